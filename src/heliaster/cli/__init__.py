@@ -1,0 +1,60 @@
+"""The command line. Each command parses, calls the library and prints.
+
+Commands import the library inside their bodies, so that `--help` stays instant.
+"""
+
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from heliaster import __version__
+from heliaster.cli import cycle, examples, flares, reproduce, spectra
+from heliaster.errors import HeliasterError
+
+app = typer.Typer(
+    help="Forecast solar flares and the sunspot cycle, and measure stars from their spectra.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(examples.examples)
+app.add_typer(flares.app, name="flares")
+app.add_typer(cycle.app, name="cycle")
+app.add_typer(spectra.app, name="spectra")
+app.add_typer(reproduce.app, name="reproduce")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"heliaster {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. The library's messages go to stderr, and an error is one line there."""
+    log, handler = logging.getLogger("heliaster"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    # Unwinding on a plain kill removes half-written drafts, as Ctrl-C does.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(arguments, prog_name="heliaster")
+    except HeliasterError as error:
+        print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+        log.removeHandler(handler)

@@ -1,0 +1,84 @@
+"""The options and printing that commands share."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from heliaster.errors import OutputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_TERMINAL_ROWS = 200
+
+
+def _known_format(path: Path | None) -> Path | None:
+    if path is not None:
+        from heliaster.tables import check_format
+
+        check_format(path)
+    return path
+
+
+Out = Annotated[
+    Path | None,
+    typer.Option(help="Write the table here: .csv, .parquet, .json, .ecsv or .fits.", callback=_known_format),
+]
+Report = Annotated[Path | None, typer.Option(help="Also write an HTML page here.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]
+Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
+
+
+def protect_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse outputs that would overwrite an input or each other."""
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise OutputError(f"{path}: this command already reads or writes that file. Choose another name.")
+        taken.add(path.resolve())
+
+
+def say(message: str) -> None:
+    """Tell the user something, on stderr."""
+    print(message, file=sys.stderr)
+
+
+def save(frame: "pd.DataFrame", out: Path) -> None:
+    """Write a table and say so."""
+    from heliaster.tables import write_table
+
+    write_table(frame, out)
+    say(f"Wrote {len(frame):,} rows to {out}.")
+
+
+def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | None = None) -> None:
+    """Print a table on stdout. `formats` maps a column to a format specification such as ".0%"."""
+    from pandas.api.types import is_numeric_dtype
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from heliaster.tables.display import display_cells
+
+    def plain(text: str) -> Text:
+        return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name, dtype in frame.dtypes.items():
+        table.add_column(
+            plain(str(name)), justify="right" if is_numeric_dtype(dtype) else "left", overflow="fold"
+        )
+    for row in display_cells(frame.head(MAX_TERMINAL_ROWS), formats):
+        table.add_row(*map(plain, row))
+    # A pipe has no width, and wrapped rows would defeat grep.
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    if title:
+        console.print(plain(title), style="bold")
+    console.print(table)
+    if len(frame) > MAX_TERMINAL_ROWS:
+        say(f"Showing {MAX_TERMINAL_ROWS} of {len(frame):,} rows. Use --out for all of them.")

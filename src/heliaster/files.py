@@ -1,0 +1,88 @@
+"""Reading files within a size limit, and writing them whole or not at all."""
+
+import gzip
+import hashlib
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from heliaster.errors import InputError, OutputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 2**30
+_CHUNK_BYTES = 2**24
+
+
+def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
+    """Return a file's content, inflated if its name ends in .gz. `limit` holds before and after inflating."""
+    path = Path(path)
+    too_large = InputError(f"{path}: larger than the limit of {limit // 2**20:,} MiB. Split it into parts.")
+    chunks: list[bytes] = []
+    size = 0
+    try:
+        if path.stat().st_size > limit:
+            raise too_large
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                size += len(chunk)
+                if size > limit:
+                    raise too_large
+                chunks.append(chunk)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: the gzip data is damaged or cut off. Fetch the file again.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+    if not size:
+        raise InputError(f"{path}: the file is empty. Export or fetch it again.")
+    return b"".join(chunks)
+
+
+def decode(content: bytes, name: str) -> str:
+    """Return a file's text with Unix line ends. `name` is the file's name in messages."""
+    from charset_normalizer import from_bytes
+
+    # Rows of numbers look like noise to the default threshold.
+    match = from_bytes(content, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252", "gb18030"]).best()
+    if match is None:
+        raise InputError(f"{name}: not a text file. Save it as CSV in UTF-8.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: PathLike, limit: int = MAX_FILE_BYTES) -> str:
+    """Return a file's text with Unix line ends."""
+    return decode(read_bytes(path, limit), str(path))
+
+
+def checksum(path: PathLike) -> str:
+    """Return a file's SHA-256 in hexadecimal."""
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        if target.exists() and not target.is_file():
+            raise OutputError(f"{path}: not an ordinary file. Give the name of a file to write.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,1 @@
+"""The four published protocols, each a short recipe made of the subjects' parts."""

@@ -1,0 +1,19 @@
+"""Tables in and out: every subject reads and writes through here."""
+
+from heliaster.tables.reading import Columns, TableSource, parse_table, read_table
+from heliaster.tables.table import Table
+from heliaster.tables.times import TimeLike, iso, parse_time
+from heliaster.tables.writing import check_format, write_table
+
+__all__ = [
+    "Columns",
+    "Table",
+    "TableSource",
+    "TimeLike",
+    "check_format",
+    "iso",
+    "parse_table",
+    "parse_time",
+    "read_table",
+    "write_table",
+]

@@ -1,0 +1,78 @@
+"""Write a table in the format that its file's extension names."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import OutputError
+from heliaster.files import PathLike, replacing
+
+FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
+
+
+def check_format(path: PathLike) -> str:
+    """Return the extension, or refuse an unknown one. Call it before long work."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise OutputError(f"{path}: unknown format. End the name in one of {', '.join(FORMATS)}.")
+    return suffix
+
+
+def write_table(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write the columns of `frame`, whole or not at all. Times are UTC; outside Parquet, ISO 8601 text."""
+    suffix = check_format(path)
+    with replacing(path) as draft:
+        if suffix == ".parquet":
+            frame.to_parquet(draft, index=False)
+            return
+        frame = _spell_times(frame)
+        if suffix == ".csv":
+            _disarm_formulas(frame).to_csv(draft, index=False, lineterminator="\n")
+        elif suffix == ".json":
+            records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+            draft.write_text(json.dumps(records, default=str), encoding="utf-8")
+        else:
+            _write_with_astropy(frame, draft, suffix)
+
+
+def _text_columns(frame: pd.DataFrame) -> pd.Index:
+    return frame.select_dtypes(["str", "object", "category"]).columns
+
+
+def _spell_times(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for column in frame.select_dtypes(["datetime", "datetimetz"]):
+        codes, times = pd.factorize(pd.to_datetime(frame[column], utc=True), use_na_sentinel=False)
+        frame[column] = times.strftime("%Y-%m-%dT%H:%M:%SZ").take(codes)
+    return frame
+
+
+def _disarm_formulas(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run."""
+
+    def disarm(text: pd.Series) -> pd.Series:
+        risky = text.str.match(r"[-+=@\t\r]") & ~text.str.fullmatch(r"[-+][\d.:eE+ -]*")
+        return text.mask(risky, "'" + text) if risky.any() else text
+
+    frame = frame.copy(deep=False)
+    for column in _text_columns(frame):
+        frame[column] = disarm(frame[column].astype("str"))
+    return frame.set_axis(disarm(pd.Series(frame.columns, dtype="str")), axis=1)
+
+
+def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
+    from astropy.table import Table
+
+    def storable(text: pd.Series) -> np.ndarray:
+        text = text.astype("str").fillna("")
+        if suffix == ".fits":  # FITS holds only ASCII
+            text = text.str.encode("ascii", "backslashreplace").str.decode("ascii")
+        return np.array(text.tolist(), dtype=str)
+
+    text_columns = _text_columns(frame)
+    table = Table.from_pandas(frame.assign(**dict.fromkeys(text_columns, 0)))
+    for column in text_columns:
+        table[column] = storable(frame[column])
+    table.write(path, format="fits" if suffix == ".fits" else "ascii.ecsv")

@@ -1,0 +1,60 @@
+import contextlib
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heliaster import model_file
+from heliaster.errors import InputError
+from heliaster.model_file import ModelFile, open_model, write_model
+
+MODEL = ModelFile({"method": "test"}, {"slope": np.arange(6.0).reshape(2, 3)}, {"trees": b"bytes"})
+
+
+def read(path, subject="flares"):
+    with open_model(path, subject) as model:
+        return model.card["method"], model.arrays["slope"].tolist(), model.weights["trees"]
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.model"
+    write_model(path, "flares", MODEL)
+    return path
+
+
+def test_a_model_reads_back(saved):
+    assert read(saved) == ("test", [[0, 1, 2], [3, 4, 5]], b"bytes")
+
+
+def test_other_subjects_and_newer_formats_are_refused(saved, monkeypatch):
+    with pytest.raises(InputError, match="a flares model"):
+        read(saved, "spectra")
+    monkeypatch.setattr(model_file, "FORMAT_VERSION", 0)
+    with pytest.raises(InputError, match="Upgrade Heliaster"):
+        read(saved)
+
+
+def test_pickled_arrays_are_refused(saved, tmp_path):
+    path = tmp_path / "m.model"
+    path.write_bytes(saved.read_bytes())
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([{}], dtype=object))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("arrays/extra.npy", buffer.getvalue())
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
+@given(st.floats(0, 0.999), st.integers(1, 255), st.booleans())
+def test_damage_is_refused_or_harmless(saved, place, change, cut):
+    content = bytearray(saved.read_bytes())
+    index = int(place * len(content))
+    content[index] ^= change
+    damaged = saved.with_name("damaged.model")
+    damaged.write_bytes(content[:index] if cut else content)
+    with contextlib.suppress(InputError):
+        assert read(damaged) == read(saved)

@@ -1,0 +1,122 @@
+import contextlib
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heliaster.errors import InputError, OutputError
+from heliaster.files import read_bytes, replacing
+from heliaster.tables import parse_table, parse_time, read_table, write_table
+
+COLUMNS = {"time": ["date"], "flux": [], "id": []}
+CLEAN = "time,flux,id\n2024-05-08 10:00,1234.5,4295806720038145537\n2024-05-13 00:00,-0.25,\n"
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        ("Relevé d'été\n" + CLEAN).encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace(",", "\t").encode(),
+        CLEAN.replace(",", " | ").encode(),
+        SEMICOLONS.replace(".", ",").encode(),
+        SEMICOLONS.replace(".", ",").replace("1234", "1.234").encode(),
+        CLEAN.replace("1234.5", '"1,234.5"').encode(),
+        ("My flux by time\n\n" + CLEAN.replace("\n", "\n,,\n\n")).encode(),
+        (CLEAN.replace("time,flux", "DATE, Flux (W/m2)") + "# the end\n").encode(),
+        (CLEAN + "time,flux,id\n").encode(),
+        CLEAN.replace("2024-05-08", "08/05/2024").replace("2024-05-13", "13/05/2024").encode(),
+        CLEAN.replace("2024-05-08 10:00", "5/8/24 10:00 AM").replace("2024-05-13", "5/13/24").encode(),
+        CLEAN.replace("2024-05-08 10:00", "8 May 2024 10:00").replace("2024-05-13", "2024/5/13").encode(),
+        CLEAN.replace("2024-05-08 10:00", "2024-05-08T12:00+02:00").encode(),
+        CLEAN.replace("2024-05-08 10:00", "2024.05.08_10:00:00_TAI").encode(),
+    ],
+)
+def test_tables_as_people_save_them_read_alike(tmp_path, content):
+    (tmp_path / "t.csv").write_bytes(content)
+    table = read_table(tmp_path / "t.csv", COLUMNS)
+    assert table.times("time").tolist() == [pd.Timestamp("2024-05-08 10:00"), pd.Timestamp("2024-05-13")]
+    assert table.numbers("flux").tolist() == [1234.5, -0.25]
+    assert table.integers("id").tolist() == [4295806720038145537, pd.NA]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,flux\n01/02/2024,1\n", "day-first or month-first"),
+        ("time,flux\n45000,1\n", "not a date"),
+        ("time;flux\n2024-01-01;1,234\n", "decimal comma or thousands"),
+        ("time,flux\n2024-01-01,high\n", "data row 1, 'high', is not a number"),
+        ("time,flux,id\n2024-01-01,1,2\n2024-01", "cut off"),
+        ("time,flux,FLUX\n2024-01-01,1,2\n", "two different columns"),
+        ("a,b\n1,2\n", "no header line"),
+        ('[{"time": "2024', "JSON breaks off"),
+    ],
+)
+def test_unclear_tables_are_refused_with_the_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        table = parse_table(text, "t.csv", COLUMNS)
+        table.times("time"), table.numbers("flux")
+
+
+@given(st.text('0123456789,;.-/: \t\n"eE#[]{}TZ+', max_size=60), st.sampled_from(["", "time,flux,id\n"]))
+def test_any_text_is_read_or_refused(body, header):
+    for convert, column in (("times", "time"), ("numbers", "flux"), ("integers", "id")):
+        with contextlib.suppress(InputError):
+            table = parse_table(header + body, "t.csv", COLUMNS)
+            table.require(column)
+            assert len(getattr(table, convert)(column)) == len(table)
+
+
+def test_typed_times():
+    assert (
+        parse_time("2024-05-08T10:00Z") == parse_time("8 May 2024 10:00") == pd.Timestamp("2024-05-08 10:00")
+    )
+    with pytest.raises(InputError, match="swapped"):
+        parse_time("05/08/2024")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".ecsv", ".fits"])
+def test_every_format_reads_back(tmp_path, suffix):
+    frame = pd.DataFrame(
+        {
+            "time": pd.to_datetime(["2024-05-08 10:00", None]),
+            "flux": [1.5e22, np.nan],
+            "id": pd.array([4295806720038145537, None], dtype="Int64"),
+            "note": ["a, b", "c"],
+        }
+    )
+    write_table(frame, tmp_path / f"t{suffix}")
+    table = read_table(tmp_path / f"t{suffix}", COLUMNS)
+    assert table.times("time").tolist() == frame["time"].tolist()
+    np.testing.assert_array_equal(table.numbers("flux"), frame["flux"])
+    assert table.integers("id").tolist() == frame["id"].tolist()
+    assert table.text("note").tolist() == ["a, b", "c"]
+
+
+def test_text_is_not_a_formula_in_csv(tmp_path):
+    write_table(pd.DataFrame({"=name": ["=1+1", "@x", "-3.5", "fine"]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split() == ["'=name", "'=1+1", "'@x", "-3.5", "fine"]
+
+
+def test_an_interrupted_write_keeps_the_earlier_file(tmp_path):
+    (tmp_path / "t.csv").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "t.csv") as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    with pytest.raises(OutputError, match="unknown format"):
+        write_table(pd.DataFrame(), tmp_path / "t.xls")
+
+
+def test_the_size_limit_holds_after_inflating(tmp_path):
+    (tmp_path / "t.gz").write_bytes(gzip.compress(bytes(2**22)))
+    with pytest.raises(InputError, match="limit of 1 MiB"):
+        read_bytes(tmp_path / "t.gz", limit=2**20)
