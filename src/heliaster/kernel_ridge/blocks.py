@@ -1,0 +1,44 @@
+"""Work on an array block by block, on as many threads as BLAS is allowed."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+Array: TypeAlias = NDArray[Any]
+Result = TypeVar("Result")
+
+# BLAS's thread count belongs to the process, so only one caller at a time may change and restore it.
+_blas_threads = threading.Lock()
+
+
+def slices(length: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def row_blocks(n_rows: int, n_centres: int) -> list[slice]:
+    """Cut rows into blocks whose kernel with the centres takes a few megabytes."""
+    return slices(n_rows, max(256, 2**19 // n_centres))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def map_blocks(work: Callable[[slice], Result], blocks: Sequence[slice], threaded: bool) -> Iterator[Result]:
+    """Yield `work` of each block, in order.
+
+    BLAS's own threads would speed up the matrix products alone; these share out the exponentials too.
+    """
+    if not threaded or len(blocks) < 3:
+        yield from map(work, blocks)
+        return
+    with _blas_threads:
+        threads = min((library["num_threads"] for library in _blas().info()), default=1)
+        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(work, blocks)

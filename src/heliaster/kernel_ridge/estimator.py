@@ -1,0 +1,111 @@
+"""The drop-in for scikit-learn's `KernelRidge`."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from heliaster.errors import InputError
+from heliaster.kernel_ridge.base import KernelRegressor
+from heliaster.kernel_ridge.exact import solve_exact
+from heliaster.kernel_ridge.nystrom import centres_within, solve_nystrom
+from heliaster.kernel_ridge.pairwise import choose_kernel
+from heliaster.kernel_ridge.problem import Problem
+from heliaster.kernel_ridge.triangle import triangle_bytes
+
+logger = logging.getLogger(__name__)
+
+
+class KernelRidge(KernelRegressor):
+    """Kernel ridge regression, with scikit-learn's parameters, defaults and results.
+
+    Parameters
+    ----------
+    alpha : the penalty, or one for each target.
+    kernel : "rbf", "matern", "laplacian", any other of scikit-learn's names, "precomputed", or a function
+        of two rows.
+    gamma, degree, coef0, kernel_params : as in scikit-learn.
+    nu : the Matern kernel's smoothness: 0.5, 1.5 or 2.5.
+    solver : "exact", "nystrom", or "auto", which is exact whenever that fits in `memory_limit`.
+    memory_limit : bytes for the solver's matrices, the data aside. None means half of the machine's memory.
+    n_centres : how many rows the Nystrom solver builds on. None means 4,000, or what the limit allows.
+    random_state : seeds the choice of those rows.
+
+    Attributes
+    ----------
+    X_fit_ : (m, features) the training rows, or the Nystrom solver's centres.
+    dual_coef_ : (m,) or (m, targets) their coefficients.
+    solver_ : "exact" or "nystrom".
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1,
+        *,
+        kernel: str | Callable[..., float] = "linear",
+        gamma: float | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        nu: float = 1.5,
+        solver: str = "auto",
+        memory_limit: float | None = None,
+        n_centres: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.nu = nu
+        self.solver = solver
+        self.memory_limit = memory_limit
+        self.n_centres = n_centres
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit y (n,) or (n, targets) to X (n, features), with an optional weight for each row."""
+        rows, targets = self._training_data(X, y)
+        problem = Problem.of(choose_kernel(self, self.gamma, rows), rows, targets, sample_weight)
+        limit = _half_of_memory() if self.memory_limit is None else self.memory_limit
+        solver = self._choose_solver(problem.size, limit)
+        if solver == "exact":
+            centres, dual_coef = rows, solve_exact(problem, self.alpha, limit)
+        else:
+            n_centres, random = self.n_centres or centres_within(limit), check_random_state(self.random_state)
+            centres, dual_coef = solve_nystrom(problem, self.alpha, n_centres, random)
+        self.solver_, self.gamma_, self.X_fit_ = solver, self.gamma, centres
+        self.dual_coef_ = dual_coef.reshape(-1, *targets.shape[1:])
+        return self
+
+    def _choose_solver(self, n_rows: int, limit: float) -> str:
+        if self.solver not in ("auto", "exact", "nystrom"):
+            raise InputError(f"unknown solver {self.solver!r}: choose auto, exact or nystrom")
+        if isinstance(limit, str) or not limit >= 1e6:
+            raise InputError(f"memory_limit is a number of bytes, 1e6 or more, such as 4e9; not {limit!r}")
+        if self.n_centres is not None and self.n_centres < 1:
+            raise InputError(f"n_centres must be 1 or more, not {self.n_centres}")
+        if self.kernel == "precomputed":
+            if self.solver == "nystrom":
+                raise InputError("the Nystrom solver needs features, not a precomputed kernel")
+            return "exact"
+        needed = triangle_bytes(n_rows, np.float64)
+        if self.solver == "nystrom" or needed <= limit:
+            return "nystrom" if self.solver == "nystrom" else "exact"
+        cause = f"an exact fit of {n_rows:,} rows needs {needed / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f}"
+        if self.solver == "exact":
+            raise InputError(f"{cause}: raise memory_limit, or use solver='nystrom'")
+        logger.warning("%s: using the Nystrom approximation", cause)
+        return "nystrom"
+
+
+@cache
+def _half_of_memory() -> float:
+    return psutil.virtual_memory().total / 2

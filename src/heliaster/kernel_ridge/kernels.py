@@ -1,0 +1,127 @@
+"""The RBF, Matern and Laplacian kernels, and prediction from dual coefficients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, TypeAlias
+
+import numpy as np
+
+from heliaster.errors import InputError
+from heliaster.kernel_ridge.blocks import Array, map_blocks, row_blocks, slices
+
+NAMES = ("rbf", "matern", "laplacian")
+# exp(-80) is as good as zero. Smaller numbers are subnormal in float32, and slow to compute with.
+LARGEST_EXPONENT = 80.0
+CACHED_ELEMENTS = 2**15
+
+Basis: TypeAlias = Callable[[Array, int], Array]
+"""Takes rows and `first`, and returns their kernel with `centres[first:]` as a new C-ordered float64 array,
+shaped (centres, rows)."""
+
+
+class AnyKernel(Protocol):
+    """What the solvers need of a kernel."""
+
+    @property
+    def thread_safe(self) -> bool: ...
+
+    def basis(self, centres: Array) -> Basis: ...
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel that depends on the distance between two rows, and is 1 where they are equal.
+
+    Parameters
+    ----------
+    name : "rbf" is exp(-gamma |x - y|^2), and "laplacian" is exp(-gamma |x - y|_1). "matern" has the RBF
+        kernel's length scale, 1 / sqrt(2 gamma).
+    gamma : None means 1 / n_features.
+    nu : the Matern kernel's smoothness: 0.5, 1.5 or 2.5.
+    """
+
+    name: str = "rbf"
+    gamma: float | None = None
+    nu: float = 1.5
+    thread_safe: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.name not in NAMES:
+            raise InputError(f"unknown kernel {self.name!r}: choose from {', '.join(NAMES)}")
+        if self.gamma is not None and not 0 <= self.gamma < np.inf:
+            raise InputError(f"gamma must be zero or more, not {self.gamma}")
+        if self.nu not in (0.5, 1.5, 2.5):
+            raise InputError(f"nu must be 0.5, 1.5 or 2.5, not {self.nu}")
+
+    def __call__(self, X: Array, Y: Array) -> Array:
+        """Return the float64 kernel matrix (n, m) of X (n, features) and Y (m, features)."""
+        return self.basis(Y)(X, 0).T
+
+    def basis(self, centres: Array) -> Basis:
+        """Prepare `centres` (m, features) once, for many blocks of rows."""
+        gamma = 1 / centres.shape[1] if self.gamma is None else float(self.gamma)
+        if self.name == "laplacian":
+            distances = _manhattan_distances(centres, gamma)
+        else:
+            distances = _squared_distances(centres, gamma if self.name == "rbf" else 4 * self.nu * gamma)
+
+        def evaluate(rows: Array, first: int) -> Array:
+            block = distances(rows, first)
+            flat = block.reshape(-1)
+            for part in slices(flat.size, CACHED_ELEMENTS):
+                self._decay(flat[part])
+            return block
+
+        return evaluate
+
+    def _decay(self, z: Array) -> None:
+        """Turn scaled distances into kernel values, in place."""
+        if self.name != "matern":
+            np.exp(np.negative(z.clip(0, LARGEST_EXPONENT, out=z), out=z), out=z)
+            return
+        np.sqrt(z.clip(0, LARGEST_EXPONENT**2, out=z), out=z)
+        polynomial = 1 if self.nu == 0.5 else 1 + z if self.nu == 1.5 else 1 + z * (1 + z / 3)
+        np.exp(np.negative(z, out=z), out=z)
+        z *= polynomial
+
+
+def _manhattan_distances(centres: Array, scale: float) -> Basis:
+    from scipy.spatial.distance import cdist
+
+    centres = np.ascontiguousarray(centres, dtype=np.float64)
+
+    def distances(rows: Array, first: int) -> Array:
+        block = cdist(centres[first:], np.ascontiguousarray(rows, dtype=np.float64), "cityblock")
+        return np.multiply(block, scale, out=block)
+
+    return distances
+
+
+def _squared_distances(centres: Array, scale: float) -> Basis:
+    """Get scale |x - y|^2 from one matrix product: [x, |x|^2, 1] . scale [-2 y, 1, |y|^2]."""
+    # The sum cancels badly far from the origin, so move that to a median, which no outlier can drag away.
+    sample = centres[:: 1 + len(centres) // 16]
+    origin = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
+
+    def extended(rows: Array, norm_column: int) -> Array:
+        result = np.empty((len(rows), len(origin) + 2))
+        moved = np.subtract(rows, origin, out=result[:, :-2])
+        result[:, -2:] = 1
+        # Rounding down leaves equal rows at or below zero, where the kernel is exactly 1.
+        result[:, norm_column] = np.einsum("ij,ij->i", moved, moved) * (1 - 4 * np.finfo(float).eps)
+        return result
+
+    left = extended(centres, -2)
+    factors = scale * np.append(np.full(len(origin), -2.0), [1, 1])
+    return lambda rows, first: left[first:] @ (extended(rows, -1) * factors).T
+
+
+def predict(kernel: AnyKernel, X: Array, centres: Array, dual_coef: Array) -> Array:
+    """Return kernel(X, centres) @ dual_coef, without ever holding that matrix.
+
+    X is (n, features), `centres` is (m, features) and `dual_coef` is (m,) or (m, targets).
+    """
+    basis = kernel.basis(centres)
+    blocks = row_blocks(X.shape[0], centres.shape[0])
+    parts = map_blocks(lambda rows: basis(X[rows], 0).T @ dual_coef, blocks, kernel.thread_safe)
+    return np.concatenate([np.empty((0, *dual_coef.shape[1:])), *parts])

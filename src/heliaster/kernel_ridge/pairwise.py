@@ -1,0 +1,76 @@
+"""Every kernel that scikit-learn's `KernelRidge` takes, in the form that the solvers need."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+
+from heliaster.errors import InputError
+from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.kernels import NAMES, AnyKernel, Basis, Kernel
+
+
+def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKernel:
+    """Return the kernel that an estimator's settings name, for use on these dense or sparse inputs."""
+    name = settings.kernel
+    if callable(name):
+        return _Function(partial(pairwise_kernels, metric=name, **(settings.kernel_params or {})))
+    if name == "precomputed":
+        return _Precomputed()
+    if name in NAMES and not any(map(issparse, inputs)):
+        return Kernel(name, gamma, settings.nu)
+    if name == "matern":
+        matern = Kernel(name, gamma, settings.nu)
+        return _Blockwise(lambda centres, rows: matern(_dense(centres), _dense(rows)))
+    if name not in kernel_metrics():
+        known = ", ".join(sorted({*NAMES, *kernel_metrics(), "precomputed"}))
+        raise InputError(f"unknown kernel {name!r}: choose from {known}, or give a function")
+    given = {"gamma": gamma, "degree": settings.degree, "coef0": settings.coef0}
+    parameters = {key: value for key, value in given.items() if value is not None}
+    return _Blockwise(partial(pairwise_kernels, metric=name, filter_params=True, **parameters))
+
+
+def _dense(matrix: Any) -> Array:
+    return matrix.toarray() if issparse(matrix) else matrix
+
+
+@dataclass(frozen=True)
+class _Blockwise:
+    matrix: Callable[..., Array]
+    thread_safe: ClassVar[bool] = True
+
+    def basis(self, centres: Array) -> Basis:
+        centres = centres.astype(np.float64, copy=False)
+        return lambda rows, first: np.ascontiguousarray(
+            self.block(centres[first:], rows.astype(np.float64, copy=False)), dtype=np.float64
+        )
+
+    def block(self, centres: Array, rows: Array) -> Array:
+        return self.matrix(centres, rows)
+
+
+class _Function(_Blockwise):
+    """A user's function of two rows. Each call is slow, so none is spent on the mirror half of a block."""
+
+    thread_safe: ClassVar[bool] = False
+
+    def block(self, centres: Array, rows: Array) -> Array:
+        if issparse(rows) or not np.array_equal(centres[: len(rows)], rows):
+            return self.matrix(rows, centres).T
+        square, rest = self.matrix(rows), centres[len(rows) :]
+        return np.vstack([square, self.matrix(rows, rest).T]) if len(rest) else square
+
+
+class _Precomputed:
+    """Each row already holds its kernel with every centre."""
+
+    thread_safe = True
+
+    def basis(self, centres: Array) -> Basis:
+        if centres.shape[0] != centres.shape[1]:
+            raise InputError(f"a precomputed kernel must be square, not of shape {centres.shape}")
+        return lambda rows, first: np.array(_dense(rows[:, first:]).T, dtype=np.float64, order="C")

@@ -1,0 +1,87 @@
+"""A kernel ridge problem, checked and written as one symmetric system.
+
+With S the square roots of the weights on a diagonal, it is (S K S + alpha I) x = S y, and the dual
+coefficients are S x.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heliaster.errors import InputError
+from heliaster.kernel_ridge.blocks import Array, map_blocks
+from heliaster.kernel_ridge.kernels import AnyKernel
+from heliaster.kernel_ridge.triangle import Symmetric, panel_columns
+
+# Stands in for a weight of zero: too little to move a fit, yet the row's residual can be divided by it.
+LEAST_WEIGHT = 1e-40
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows X (n, features), float64 targets y (n, targets), and the square roots of the weights (n, 1)."""
+
+    kernel: AnyKernel
+    X: Array
+    y: Array
+    root_weights: Array
+
+    @classmethod
+    def of(cls, kernel: AnyKernel, X: Array, y: Array, sample_weight: ArrayLike | None) -> "Problem":
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+        if weights.shape not in ((), (len(y),)):
+            raise InputError(f"sample_weight has shape {weights.shape}: give one for each of {len(y)} rows")
+        if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+            raise InputError("sample_weight must be finite, never negative and not all zero")
+        roots = np.sqrt(np.maximum(weights, np.full(len(y), LEAST_WEIGHT * weights.max())))
+        return cls(kernel, X, np.asarray(y, dtype=np.float64).reshape(len(y), -1), roots[:, None])
+
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
+    @property
+    def rhs(self) -> Array:
+        return self.root_weights * self.y
+
+    def spread(self) -> Array:
+        """Return each target's weighted standard deviation, or a trace of its size if it is constant."""
+        weights = self.root_weights[:, 0] ** 2
+        mean = np.average(self.y, axis=0, weights=weights)
+        deviation = np.sqrt(np.average((self.y - mean) ** 2, axis=0, weights=weights))
+        return np.maximum(deviation, 1e-9 * np.abs(mean))
+
+    def penalties(self, alpha: ArrayLike) -> Iterator[tuple[float, Array]]:
+        """Yield each distinct penalty, largest first, with a mask of the targets that have it."""
+        alphas, n_targets = checked_penalties(alpha), self.y.shape[1]
+        if (alphas == alphas[0]).all():
+            alphas = np.full(n_targets, alphas[0])
+        if len(alphas) != n_targets:
+            raise InputError(f"alpha has {len(alphas)} values for {n_targets} targets: give one, or one each")
+        for value in sorted(set(alphas.tolist()), reverse=True):
+            yield value, alphas == value
+
+    def gram(self) -> Symmetric:
+        """Build S K S in float64."""
+        basis, weighted = self.kernel.basis(self.X), (self.root_weights != 1).any()
+
+        def panel(columns: slice) -> Array:
+            block = basis(self.X[columns], columns.start)
+            if weighted:
+                block *= self.root_weights[columns.start :]
+                block *= self.root_weights[columns].T
+            return block
+
+        gram = Symmetric(list(map_blocks(panel, panel_columns(self.size), self.kernel.thread_safe)))
+        if not np.isfinite(gram.diagonal()).all():
+            raise InputError("the kernel is not finite on these rows: scale the features")
+        return gram
+
+
+def checked_penalties(alpha: ArrayLike) -> Array:
+    alphas = np.asarray(alpha, dtype=np.float64).ravel()
+    if not (alphas.size and alphas.min() >= 0 and alphas.max() < np.inf):
+        raise InputError(f"alpha must be finite and zero or more, not {alpha!r}")
+    return alphas

@@ -1,0 +1,57 @@
+"""Float64 answers at float32 speed: a float32 factor preconditions the float64 system."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.conjugate_gradients import Operator, conjugate_gradients
+from heliaster.kernel_ridge.problem import Problem
+from heliaster.kernel_ridge.triangle import Cholesky, Symmetric
+
+# Below this many rows, refinement costs more than float32 saves.
+FEWEST_ROWS = 2500
+# The error allowed in a prediction, as a share of the target's spread.
+TOLERANCE = 1e-5
+MAX_ITER = 20
+
+
+def resolves(dtype: DTypeLike, gram: Symmetric, alpha: float) -> bool:
+    """Tell whether the penalty stands clear of the rounding noise in a factor of this precision."""
+    return bool(alpha > 4 * np.finfo(np.dtype(dtype)).eps * np.sqrt(gram.size) * gram.diagonal().max())
+
+
+def worth_refining(gram: Symmetric, alpha: float) -> bool:
+    return gram.size >= FEWEST_ROWS and resolves(np.float32, gram, alpha)
+
+
+class Refinement:
+    """Solves with gram + alpha I. Raises `LinAlgError` wherever float32 proves too coarse."""
+
+    def __init__(self, problem: Problem, gram: Symmetric, alpha: float) -> None:
+        self.gram, self.alpha = gram, alpha
+        diagonal = np.abs(gram.diagonal())
+        self.scale = 1 / (diagonal.max() + alpha)
+        # An error e in the solution moves the prediction at x by at most sqrt(k(x, x)) sqrt(e^T A e).
+        reach = np.sqrt(np.max(diagonal / problem.root_weights[:, 0] ** 2))
+        self.tolerance = TOLERANCE * problem.spread() / max(reach, 1e-100)
+
+    def factor(self) -> Cholesky:
+        """Factor a copy of the matrix, scaled into float32's range."""
+        return self.gram.scaled_copy(self.scale, np.float32).factor(self.scale * self.alpha)
+
+    def multiply(self, vectors: Array) -> Array:
+        return self.gram @ vectors + self.alpha * vectors
+
+    def solve(self, rough_solve: Operator, rhs: Array, tolerance: Array, kept: Array | bool = True) -> Array:
+        """Solve for `rhs` (n, k) on the `kept` rows of each column, given a solver made from `factor`."""
+
+        def precondition(residual: Array) -> Array:
+            sizes = np.abs(residual).max(axis=0) + np.finfo(float).tiny
+            return rough_solve(residual / sizes) * (sizes * self.scale)
+
+        solution, converged = conjugate_gradients(
+            lambda vectors: kept * self.multiply(vectors), precondition, kept * rhs, tolerance, MAX_ITER
+        )
+        if not converged:
+            raise np.linalg.LinAlgError("refinement did not converge")
+        return solution

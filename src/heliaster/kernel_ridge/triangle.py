@@ -1,0 +1,133 @@
+"""Symmetric matrices in half the memory, factored and inverted in place.
+
+All products go through SciPy's BLAS. It accumulates in place, and NumPy's would bring a second pool of
+threads to fight for the same cores. BLAS sees a C-ordered array as its transpose, hence each `.T`.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
+
+from heliaster.kernel_ridge.blocks import Array, slices
+
+PANEL_WIDTH = 512
+
+
+def panel_columns(size: int) -> list[slice]:
+    return slices(size, PANEL_WIDTH)
+
+
+def triangle_bytes(size: int, dtype: DTypeLike) -> int:
+    return size * (size + min(size, PANEL_WIDTH)) // 2 * np.dtype(dtype).itemsize
+
+
+def add_product(total: Array, left: Array, right: Array, sign: int = 1) -> None:
+    """total += sign left @ right, for a C-ordered total and factors that are contiguous in either order."""
+    if total.size and left.size:
+        a, flip_a = (right.T, False) if right.flags.c_contiguous else (right, True)
+        b, flip_b = (left.T, False) if left.flags.c_contiguous else (left, True)
+        gemm = get_blas_funcs("gemm", dtype=total.dtype)
+        gemm(sign, a, b, 1, total.T, trans_a=flip_a, trans_b=flip_b, overwrite_c=True)
+
+
+def _divide(rows: Array, lower: Array, *, side: int, transposed: bool) -> None:
+    """Multiply `rows` in place by the inverse of `lower` or of its transpose: on the right (0) or left (1)."""
+    if rows.size:
+        trsm = get_blas_funcs("trsm", dtype=rows.dtype)
+        trsm(1, lower.T, rows.T, side=side, trans_a=transposed, overwrite_b=True)
+
+
+class Panels:
+    """The lower triangle of a square matrix, as C-ordered panels of columns from the diagonal block down.
+
+    Any run of a panel's rows is contiguous, so BLAS works on it without a copy.
+    """
+
+    def __init__(self, panels: list[Array]) -> None:
+        self.panels = panels
+        self.size = len(panels[0])
+        self.dtype = panels[0].dtype
+
+    def blocks(self) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield each panel's columns, its square block on the diagonal, and the rest below that."""
+        for panel in self.panels:
+            start, width = self.size - len(panel), panel.shape[1]
+            yield slice(start, start + width), panel[:width], panel[width:]
+
+
+class Symmetric(Panels):
+    """A symmetric matrix. Its diagonal blocks are stored whole."""
+
+    def diagonal(self) -> Array:
+        return np.concatenate([panel.diagonal() for panel in self.panels])
+
+    def scaled_copy(self, scale: float, dtype: DTypeLike) -> "Symmetric":
+        return Symmetric([np.multiply(p, scale, out=np.empty(p.shape, dtype)) for p in self.panels])
+
+    def take(self, indices: Array) -> "Symmetric":
+        """Return the submatrix of these rows and columns, which must be in increasing order."""
+        panels = []
+        for panel in self.panels:
+            start, width = self.size - len(panel), panel.shape[1]
+            rows = indices[indices >= start] - start
+            if (columns := rows[rows < width]).size:
+                panels.append(panel.take(rows, axis=0).take(columns, axis=1))
+        return Symmetric(panels)
+
+    def __matmul__(self, vectors: Array) -> Array:
+        vectors = np.ascontiguousarray(vectors, self.dtype)
+        total = np.zeros_like(vectors)
+        for (columns, _, below), panel in zip(self.blocks(), self.panels, strict=True):
+            add_product(total[columns.start :], panel, vectors[columns])
+            add_product(total[columns], below.T, vectors[columns.stop :])
+        return total
+
+    def factor(self, shift: float = 0.0) -> "Cholesky":
+        """Overwrite the matrix with the Cholesky factor of itself + shift I.
+
+        Raises `LinAlgError` if that is not positive definite.
+        """
+        potrf = get_lapack_funcs("potrf", dtype=self.dtype)
+        for place, (_, block, below) in enumerate(self.blocks()):
+            block.flat[:: len(block) + 1] += shift
+            if potrf(block.T, overwrite_a=True)[1]:
+                raise np.linalg.LinAlgError("the matrix is not positive definite")
+            _divide(below, block, side=0, transposed=True)
+            for later in self.panels[place + 1 :]:
+                rows = below[-len(later) :]
+                add_product(later, rows, rows[: later.shape[1]].T, -1)
+        return Cholesky(self.panels)
+
+
+class Cholesky(Panels):
+    """The lower triangular L of a matrix A = L L^T."""
+
+    def solve(self, vectors: Array) -> Array:
+        """Return inv(A) @ vectors (n, k)."""
+        result = np.array(vectors, self.dtype, order="C")
+        blocks = list(self.blocks())
+        for columns, block, below in blocks:
+            _divide(result[columns], block, side=1, transposed=False)
+            add_product(result[columns.stop :], below, result[columns], -1)
+        for columns, block, below in reversed(blocks):
+            add_product(result[columns], below.T, result[columns.stop :], -1)
+            _divide(result[columns], block, side=1, transposed=True)
+        return result
+
+    def invert(self) -> Symmetric:
+        """Overwrite the factor with B = inv(A), from the last panel to the first.
+
+        With Z = L21 inv(L11), B21 = -B22 Z and B11 = inv(L11 L11^T) - Z^T B21.
+        """
+        potri = get_lapack_funcs("potri", dtype=self.dtype)
+        for place, (_, block, below) in reversed(list(enumerate(self.blocks()))):
+            _divide(below, block, side=0, transposed=False)
+            potri(block.T, overwrite_c=True)
+            if below.size:
+                product = Symmetric(self.panels[place + 1 :]) @ below
+                add_product(block, below.T, product)
+                np.negative(product, out=below)
+            block[:] = np.tril(block) + np.tril(block, -1).T
+        return Symmetric(self.panels)
