@@ -1,0 +1,100 @@
+"""Time Heliaster beside its peers: each contender in a fresh process, one after another."""
+
+import argparse
+import contextlib
+import fnmatch
+import multiprocessing
+import os
+import pkgutil
+import tempfile
+import time
+from importlib import import_module
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import psutil
+
+from benchmarks import cases
+from benchmarks.case import Case
+
+
+def all_cases() -> dict[str, Case]:
+    names = (module.name for module in pkgutil.iter_modules(cases.__path__))
+    return {case.name: case for name in names for case in import_module(f"{cases.__name__}.{name}").CASES}
+
+
+def run_contender(case: str, contender: str, folder: Path, size: int, reply: Connection) -> None:
+    job = all_cases()[case].contenders[contender](folder, size)
+    start = time.perf_counter()
+    notes = job()
+    reply.send({"seconds": time.perf_counter() - start} | (notes if isinstance(notes, dict) else {}))
+
+
+def resident_bytes(process: psutil.Process) -> int:
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            total += member.memory_info().rss
+    return total
+
+
+def measure(case: Case, contender: str, folder: Path, size: int) -> tuple[dict[str, float] | None, int]:
+    """Return the job's notes, None if it failed, and the sampled peak memory of its processes in bytes."""
+    context = multiprocessing.get_context("spawn")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=run_contender, args=(case.name, contender, folder, size, sender))
+    process.start()
+    watched, peak = psutil.Process(process.pid), 0
+    while process.is_alive():
+        peak = max(peak, resident_bytes(watched))
+        process.join(0.05)
+    return (receiver.recv() if receiver.poll() else None), peak
+
+
+def run_case(case: Case, size: int, only: str) -> None:
+    peer_seconds = None
+    with tempfile.TemporaryDirectory() as folder:
+        if case.prepare:
+            case.prepare(Path(folder), size)
+        for place, contender in enumerate(case.contenders):
+            if not fnmatch.fnmatch(contender, only):
+                continue
+            notes, peak = measure(case, contender, Path(folder), size)
+            start = f"| {case.name} | {size:,} {case.unit} | {contender} |"
+            if notes is None:
+                print(start, "failed | | | |", flush=True)
+                continue
+            seconds = notes.pop("seconds")
+            if place == 0:
+                peer_seconds = seconds
+            ratio = f"{peer_seconds / seconds:.1f}x" if peer_seconds else ""
+            remarks = ", ".join(
+                f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}"
+                for key, value in notes.items()
+            )
+            print(start, f"{seconds:.3g} | {peak / 1e6:,.0f} | {ratio} | {remarks} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["*"], help="case names, with wildcards")
+    parser.add_argument("--size", action="append", choices=["small", "usual", "large"], help="default: all")
+    parser.add_argument("--only", default="*", help="contender names, with wildcards")
+    parser.add_argument("--list", action="store_true", help="name the cases and stop")
+    options = parser.parse_args()
+    # These pin OpenBLAS to older, slower kernels.
+    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(variable, None)
+    chosen = [
+        case
+        for name, case in all_cases().items()
+        if any(fnmatch.fnmatch(name, pattern) for pattern in options.patterns)
+    ]
+    if options.list:
+        print("\n".join(case.name for case in chosen))
+        return
+    print("| case | size | contender | seconds | peak MB | speed against peer | notes |\n" + "|---" * 7 + "|")
+    for case in chosen:
+        for label, size in case.sizes.items():
+            if options.size is None or label in options.size:
+                run_case(case, size, options.only)
