@@ -1,0 +1,58 @@
+"""Tests that tell data from error pages and cut-off replies. Each raises ValueError with the cause."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from typing import Any
+
+from heliaster.services.session import MAX_REPLY_BYTES, Check
+
+_FITS_BLOCK_BYTES = 2880
+
+
+def json_value(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        raise ValueError("an error page or cut-off JSON") from None
+
+
+def json_records(field: str) -> Check:
+    """Accept a JSON list whose records all have `field`."""
+
+    def check(content: bytes) -> None:
+        if not are_records(json_value(content), field):
+            raise ValueError(f"JSON that is not a list of records with {field}")
+
+    return check
+
+
+def are_records(value: object, field: str) -> bool:
+    return isinstance(value, list) and all(isinstance(record, dict) and field in record for record in value)
+
+
+def text(start: bytes, end: bytes) -> Check:
+    """Accept text that starts and ends with these regular expressions."""
+
+    def check(content: bytes) -> None:
+        if not (re.match(start, content) and re.search(end + rb"\Z", content[-1000:])):
+            raise ValueError("an error page or cut-off text")
+
+    return check
+
+
+def fits(content: bytes) -> None:
+    """Accept a whole FITS file, gzipped or not."""
+    if is_gzip(content):
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_REPLY_BYTES)
+        except (OSError, EOFError, zlib.error):
+            raise ValueError("damaged gzip data") from None
+    if not content.startswith(b"SIMPLE  =") or len(content) % _FITS_BLOCK_BYTES:
+        raise ValueError("an error page or a cut-off FITS file")
+
+
+def is_gzip(content: bytes) -> bool:
+    return content.startswith(b"\x1f\x8b")

@@ -1,0 +1,37 @@
+"""The JSON feeds of NOAA's Space Weather Prediction Center."""
+
+from datetime import timedelta
+
+from heliaster.services import checks
+from heliaster.services.cache import Download, cached
+from heliaster.services.session import Session
+from heliaster.services.settings import Archive
+
+SWPC = Archive("SWPC", "https://services.swpc.noaa.gov/json/")
+
+EVENTS_SPAN = timedelta(days=28)
+"""How far back `events` is sure to reach."""
+
+
+def events(session: Session) -> Download:
+    """Return about a month of edited events of every type, with the region of each flare."""
+    return _feed(session, "edited_events.json", "begin_datetime")
+
+
+def regions(session: Session) -> Download:
+    """Return about a month of daily region summaries, with SWPC's probabilities for each region."""
+    return _feed(session, "solar_regions.json", "observed_date")
+
+
+def probabilities(session: Session) -> Download:
+    """Return about a month of SWPC's full-disk probabilities for UTC days 1, 2 and 3."""
+    return _feed(session, "solar_probabilities.json", "m_class_1_day")
+
+
+def cycle_indices(session: Session) -> Download:
+    """Return the monthly sunspot number and F10.7 since 1749."""
+    return _feed(session, "solar-cycle/observed-solar-cycle-indices.json", "ssn", timedelta(hours=6))
+
+
+def _feed(session: Session, path: str, field: str, keep: timedelta = timedelta(minutes=1)) -> Download:
+    return cached(session, SWPC, path, checks.json_records(field), keep)
