@@ -2,4 +2,8 @@
 
 import typer
 
+from heliaster.cli.cycle import forecast, hindcast
+
 app = typer.Typer(help="Forecast the sunspot cycle, F10.7 and Ap.", no_args_is_help=True)
+app.command()(forecast.forecast)
+app.command()(hindcast.hindcast)

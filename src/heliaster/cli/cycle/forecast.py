@@ -1,0 +1,62 @@
+"""`heliaster cycle forecast`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
+from heliaster.cli.output import Offline, Out, Report, protect_inputs, save, say, show
+
+
+def forecast(
+    sunspots: Annotated[Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Default: the archives.")] = None,
+    space_weather: Annotated[
+        Path | None, typer.Option(help="CelesTrak's SW-All.txt, for F10.7 and Ap.")
+    ] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="The last month to use.")] = None,
+    method: Method = "blend",
+    years: Annotated[int, typer.Option(help="How far ahead, up to 100. Past ten it is climatology.")] = 10,
+    offline: Offline = False,
+    out: Out = None,
+    msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
+    cssi: Annotated[Path | None, typer.Option(help="Write them here as a CSSI space-weather file.")] = None,
+    percentile: Annotated[float, typer.Option(min=1, max=99, help="The CSSI file's percentile.")] = 50,
+    trajectories: Annotated[Path | None, typer.Option(help="Write a table of sampled futures here.")] = None,
+    samples: Annotated[int, typer.Option(min=1, max=1000, help="How many futures to sample.")] = 100,
+    noaa: Annotated[
+        Path | None, typer.Option(help="SWPC's predicted-solar-cycle.json, for the page.")
+    ] = None,
+    report: Report = None,
+) -> None:
+    """Forecast the smoothed sunspot number, F10.7 and Ap, and the next minimum and maximum."""
+    from heliaster import cycle
+    from heliaster.reports.cycle import forecast_page, turn_summary
+    from heliaster.tables import check_format
+
+    protect_inputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
+    if trajectories:
+        check_format(trajectories)
+    noaa_curve = cycle.read_noaa_prediction(noaa) if noaa else None
+    result = cycle.forecast(
+        sunspots, space_weather=space_weather, as_of=as_of, method=method, years=years, offline=offline
+    )
+    say(f"Using {result.source}.")
+    if msafe:
+        result.write_msafe(msafe)
+    if cssi:
+        result.write_cssi(cssi, percentile)
+    if report:
+        forecast_page(result, noaa_curve).write(report)
+    for path in filter(None, [msafe, cssi, report]):
+        say(f"Wrote {path}.")
+    if trajectories:
+        save(result.trajectories(samples), trajectories)
+    if out:
+        save(result.table, out)
+    else:
+        table = result.table.drop(columns=["as_of", "smoothing", "method", "source"])
+        title = f"13-month smoothed values as of {result.as_of}. F10.7 is as observed, not adjusted to 1 AU."
+        show(table, title, dict.fromkeys(table.select_dtypes("number"), ".1f"))
+        print()
+    show(turn_summary(result))

@@ -1,0 +1,111 @@
+"""Replay a forecaster through the record, and score it against what happened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from heliaster.cycle import plots
+from heliaster.cycle.bands import (
+    ERROR_MEMORY_MONTHS,
+    FEWEST_BAND_MONTHS,
+    band_columns,
+    fit_and_forecast,
+    past_errors,
+)
+from heliaster.cycle.forecaster import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
+from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
+from heliaster.cycle.sunspot_files import SunspotSource, read_sunspots
+from heliaster.errors import InputError
+from heliaster.progress import track
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+USUAL_LEADS = (12, 24, 60, 120)
+FIRST_UNTUNED_ORIGIN = "1960-01"
+"""The default forecaster's settings were chosen on origins before this one."""
+
+
+@dataclass(frozen=True)
+class Hindcast:
+    """Forecasts from many origins.
+
+    Attributes
+    ----------
+    table : `as_of`, `month`, `lead` in months from the last smoothed value, and `ssn` with its 90% band.
+    record : the whole record, which holds the outcomes.
+    """
+
+    table: pd.DataFrame
+    record: Record
+
+    def verified(self) -> pd.DataFrame:
+        """Return the rows whose outcome is known, with that in `observed`."""
+        outcomes = self.record.smoothed.set_axis(self.record.smoothed.index.astype("str"))
+        return self.table.assign(observed=self.table["month"].map(outcomes)).dropna(subset="observed")
+
+    def scores(self, leads: Sequence[int] = USUAL_LEADS) -> pd.DataFrame:
+        """Return RMSE, bias and the band's coverage by lead: for all origins, and either side of 1960."""
+        rows = self.verified()
+        rows = rows[rows["lead"].isin(leads)]
+        error = rows["ssn"] - rows["observed"]
+        cases = rows.assign(
+            origins=np.where(rows["as_of"] < FIRST_UNTUNED_ORIGIN, "before 1960", "from 1960"),
+            error=error,
+            squared=error**2,
+            covered=rows["observed"].between(rows["ssn_p05"], rows["ssn_p95"]),
+        )
+        if cases["origins"].nunique() > 1:
+            cases = pd.concat([cases.assign(origins="all"), cases])
+        scores = cases.groupby(["origins", "lead"], as_index=False).agg(
+            cases=("error", "size"),
+            rmse=("squared", "mean"),
+            bias=("error", "mean"),
+            coverage=("covered", "mean"),
+        )
+        return scores.assign(rmse=np.sqrt(scores["rmse"]))
+
+    def plot(self) -> "Figure":
+        """Draw error and coverage by lead."""
+        return plots.skill(self.scores(range(1, HORIZON + 1)))
+
+
+def hindcast(
+    sunspots: SunspotSource,
+    start: MonthLike,
+    *,
+    every: int = 6,
+    end: MonthLike | None = None,
+    method: str | Forecaster = DEFAULT_METHOD,
+) -> Hindcast:
+    """Forecast from `start` and every `every` months up to `end`, refitting on only what was known then.
+
+    Nothing that the package carries is used. Origins are spread by joblib's active backend.
+    """
+    if every < 1:
+        raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
+    forecaster, record = make_forecaster(method), read_sunspots(sunspots)
+    first = record.until(parse_month(start, "start"))
+    first.require(FEWEST_BAND_MONTHS, "a hindcast's first origin")
+    seen = record if end is None else record.until(min(parse_month(end, "end"), record.as_of))
+    if seen.as_of < first.as_of:
+        raise InputError(f"The last origin, {seen.as_of}, comes before the first, {first.as_of}. Swap them.")
+
+    monthly = seen.monthly.to_numpy()
+    lengths = range(len(first.monthly), len(monthly) + 1, every)
+    errors = past_errors(forecaster, seen, lengths[0] - ERROR_MEMORY_MONTHS - HORIZON)
+    forecasts = Parallel()(
+        delayed(fit_and_forecast)(forecaster, monthly[:length], length, np.array([length]))
+        for length in track(lengths, "Hindcasting")
+    )
+    bands = [errors.band(central, length) for (central,), length in zip(forecasts, lengths, strict=True)]
+
+    leads, origins = np.tile(np.arange(1, HORIZON + 1), len(lengths)), np.repeat(lengths, HORIZON) - 1
+    months = pd.period_range(record.start, periods=len(monthly) + HORIZON).astype("str")
+    columns = {"as_of": months[origins], "month": months[origins - SMOOTHING_LAG + leads], "lead": leads}
+    table = pd.DataFrame(columns | band_columns("ssn", np.hstack(bands).round(1)))
+    return Hindcast(table.assign(method=forecaster.name, source=record.source), record)

@@ -1,0 +1,76 @@
+"""Turn a table's dated values into consecutive monthly means."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.tables import Table
+
+log = logging.getLogger(__name__)
+
+FIRST_YEAR, LAST_YEAR = 1600, 2200
+LONGEST_GAP = 3
+
+
+def row_days(table: Table) -> pd.DatetimeIndex:
+    """Return each row's day, from the columns year, month and perhaps day, or else from date."""
+    if "year" in table and "month" in table:
+        column, parts = "month", {"year": table.numbers("year"), "month": table.numbers("month"), "day": 1}
+        if "day" in table:
+            parts["day"] = table.numbers("day")
+        frame = pd.DataFrame(parts)
+        days = pd.to_datetime(frame.where((frame % 1 == 0) & frame.abs().le(LAST_YEAR)), errors="coerce")
+    else:
+        column = "month" if "month" in table and "date" not in table else "date"
+        table.require(column, remedy="Add it, or the columns year and month.")
+        days = table.times(column).dt.normalize()
+    if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
+        table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
+    return pd.DatetimeIndex(days)
+
+
+def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
+    """Average values that are indexed by day, or by any one day of each month. NaN is missing.
+
+    Unfinished months at the ends of daily values are left out. A missing month in between stays NaN.
+    """
+    rows = values.rename("value").rename_axis("day").reset_index().drop_duplicates()
+    days = pd.DatetimeIndex(rows.dropna()["day"])
+    if days.has_duplicates:
+        twice = days[days.duplicated()][0].date()
+        raise InputError(f"{name}: two different values of {quantity} for {twice}. Remove one.")
+    nothing = InputError(f"{name}: holds no whole month of {quantity}. Give a longer record.")
+    if days.empty:
+        raise nothing
+    means = rows.dropna()["value"].groupby(days.to_period("M")).mean()
+    first, last = means.index[0], means.index[-1]
+    if len(days) > 2 * len(means):
+        first += int(days.min().day > 1)
+        last -= int(not days.max().is_month_end)
+    elif len(days) > len(means):
+        twice = days.to_period("M")[days.to_period("M").duplicated()][0]
+        raise InputError(f"{name}: two monthly values of {quantity} for {twice}. Remove one.")
+    if first > last:
+        raise nothing
+    return means.reindex(pd.period_range(first, last))
+
+
+def fill_gaps(monthly: pd.Series, name: str, longest: int = LONGEST_GAP) -> pd.Series:
+    """Let a missing month repeat the one before, which uses nothing later. Refuse a gap past `longest`."""
+    missing = monthly.isna().to_numpy()
+    if not missing.any():
+        return monthly
+    filled = monthly.ffill(limit=longest) if longest else monthly
+    if filled.hasnans:
+        start = monthly.loc[: filled.isna().idxmax()].last_valid_index() or monthly.index[0]
+        raise InputError(
+            f"{name}: no values for the months after {start}. Give monthly means or daily values with gaps "
+            f"of at most {LONGEST_GAP} months, or smoothed values with none."
+        )
+    months = ", ".join(map(str, monthly.index[np.flatnonzero(missing)[:5]]))
+    log.warning(
+        "%s: each month without a value repeats the one before (%d: %s).", name, missing.sum(), months
+    )
+    return filled

@@ -1,0 +1,30 @@
+"""The layout of NASA's MSAFE files of future solar activity."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_COLUMNS = ["f107_obs_p95", "f107_obs", "f107_obs_p05", "ap_p95", "ap", "ap_p05"]
+_HEADING = """\
+    TIME         10.7 CM SOLAR FLUX   (F10.7)      GEOMAGNETIC INDEX   (Ap)
+                         PERCENTILE                    PERCENTILE
+                  95.0%       50%      5.0%     95.0%       50%      5.0%
+"""
+
+
+def text(table: pd.DataFrame, notes: Sequence[str]) -> str:
+    """Lay out a forecast's table. Notes go in the title, as readers refuse text after the rows."""
+    title = "  ESTIMATES OF 13-MONTH SMOOTH SOLAR ACTIVITY. F10.7 IS AS OBSERVED, NOT ADJUSTED TO 1 AU."
+    lines = [title, f"  {header_line(' '.join(notes))}", "", _HEADING]
+    for month, values in zip(
+        pd.PeriodIndex(table["month"], freq="M"), table[_COLUMNS].to_numpy(), strict=True
+    ):
+        start = f" {month.year + (month.month - 1) / 12 + 0.0003:.4f}   {_MONTHS[month.month - 1]}"
+        lines.append(start + f"{values[0]:8.1f}" + "".join(f"{value:10.1f}" for value in values[1:]))
+    return "\n".join(lines) + "\n"
+
+
+def header_line(note: str) -> str:
+    """Keep a file's name from breaking the line, or the ASCII that orbit tools expect."""
+    return note.encode("unicode_escape").decode()

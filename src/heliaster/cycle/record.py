@@ -1,0 +1,95 @@
+"""The monthly sunspot record, and the 13-month smoothing that defines the cycle."""
+
+import re
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from heliaster.cycle.space_weather import SpaceWeather
+from heliaster.errors import InputError
+from heliaster.tables import TimeLike, parse_time
+
+MonthLike: TypeAlias = TimeLike | pd.Period
+
+SMOOTHING_WEIGHTS = np.array([0.5, *[1] * 11, 0.5]) / 12
+SMOOTHING_LAG = 6
+"""The months that smoothing loses at each end of a record."""
+
+
+def smooth(monthly: np.ndarray) -> np.ndarray:
+    """Return the 13-month mean with half weights at both ends: (..., n) gives (..., n - 12)."""
+    if monthly.shape[-1] < len(SMOOTHING_WEIGHTS):
+        return monthly[..., :0]
+    return np.apply_along_axis(np.convolve, -1, monthly, SMOOTHING_WEIGHTS, "valid")
+
+
+def smooth_series(monthly: pd.Series) -> pd.Series:
+    """Smooth consecutive monthly means, and keep their months."""
+    return pd.Series(smooth(monthly.to_numpy()), monthly.index[SMOOTHING_LAG:-SMOOTHING_LAG])
+
+
+def parse_month(value: MonthLike, option: str = "as_of") -> pd.Period:
+    """Convert a month that a user typed or passed. `option` names it in the message."""
+    if not re.search(r"\d{4}\D|\D\d{4}", str(value).strip()):
+        raise InputError(f"{option} {value!r} is not a month. Write it like 2019-12.")
+    try:
+        return parse_time(re.sub(r"^(\d{4})[./](\d\d)$", r"\1-\2", str(value))).to_period("M")
+    except InputError as error:
+        raise InputError(f"{option} {value!r} is not clearly one month. Write it like 2019-12.") from error
+
+
+@dataclass(frozen=True)
+class Record:
+    """Version 2 sunspot numbers, indexed by consecutive months.
+
+    Attributes
+    ----------
+    monthly : the monthly means. Those of a smoothed file are recovered from its values.
+    smoothed : their 13-month mean, which starts six months later and ends six months earlier.
+    source : where they came from, in words.
+    space_weather : the F10.7 and Ap of the same file, if it has them.
+    """
+
+    monthly: pd.Series
+    smoothed: pd.Series
+    source: str
+    space_weather: SpaceWeather | None = None
+
+    @classmethod
+    def from_monthly(cls, monthly: pd.Series, source: str) -> "Record":
+        return cls(monthly, smooth_series(monthly), source)
+
+    @classmethod
+    def from_space_weather(cls, observed: SpaceWeather) -> "Record":
+        monthly = observed.monthly["ssn"]
+        return cls(monthly, smooth_series(monthly), observed.source, observed)
+
+    @property
+    def start(self) -> pd.Period:
+        return self.monthly.index[0]
+
+    @property
+    def as_of(self) -> pd.Period:
+        """The month of the last monthly mean."""
+        return self.monthly.index[-1]
+
+    def until(self, as_of: MonthLike) -> "Record":
+        """Return what was known once the month `as_of` had ended."""
+        month = parse_month(as_of)
+        if not self.start <= month <= self.as_of:
+            raise InputError(
+                f"{self.source}: runs from {self.start} to {self.as_of}, and {month} is outside that. "
+                "Choose a month within it, or give another record."
+            )
+        monthly, smoothed = self.monthly.loc[:month], self.smoothed.loc[: month - SMOOTHING_LAG]
+        return Record(monthly, smoothed, self.source, self.space_weather and self.space_weather.until(month))
+
+    def require(self, months: int, purpose: str) -> None:
+        """Refuse a record of fewer than `months`. `purpose` is what needs them: "a forecast"."""
+        if len(self.monthly) < months:
+            raise InputError(
+                f"{self.source}: {len(self.monthly)} months up to {self.as_of}, but {purpose} needs {months} "
+                f"months ({months // 12} years). Give a longer record, such as SILSO's SN_m_tot_V2.0.csv."
+            )

@@ -1,0 +1,79 @@
+"""Pages about the sunspot cycle."""
+
+import pandas as pd
+
+from heliaster.cycle import Forecast, Hindcast, plots
+from heliaster.cycle.hindcasting import USUAL_LEADS
+from heliaster.reports.page import Page
+
+
+def turn_summary(forecast: Forecast) -> pd.DataFrame:
+    """Return the next minimum and maximum as people read them."""
+    rows = [
+        (
+            turn.event,
+            turn.month,
+            f"{turn.month_p05} to {turn.month_p95}",
+            round(turn.ssn),
+            f"{turn.ssn_p05:.0f} to {turn.ssn_p95:.0f}",
+        )
+        for turn in forecast.turns.itertuples()
+    ]
+    return pd.DataFrame(
+        rows, columns=["next", "month", "90% range of month", "height", "90% range of height"]
+    )
+
+
+def add_cycle_section(
+    page: Page, forecast: Forecast, noaa: pd.Series | None = None, problem: str = ""
+) -> None:
+    """Add the forecast's source, fan and next turns. `problem` says why the record may be out of date."""
+    page.heading("The sunspot cycle")
+    page.text(f"The {forecast.method} forecast, from {forecast.source}.")
+    if problem:
+        page.notice(f"The record ends in {forecast.as_of} and may be out of date. {problem}")
+    page.figure(
+        forecast.plot(noaa),
+        "The 13-month smoothed sunspot number. Single months scatter beyond its band.",
+    )
+    page.table(turn_summary(forecast))
+
+
+def forecast_page(forecast: Forecast, noaa: pd.Series | None = None) -> Page:
+    """Return the forecast beside the record and earlier cycles."""
+    page = Page("Sunspot cycle forecast", f"As of {forecast.as_of}")
+    add_cycle_section(page, forecast, noaa)
+    if forecast.space_weather is not None:
+        page.heading("F10.7 and Ap")
+        page.figure(
+            plots.index_fans(forecast.space_weather.monthly, forecast.table),
+            "F10.7 is as observed, not adjusted to 1 AU, and without radio bursts.",
+        )
+    page.heading("Earlier cycles")
+    page.figure(plots.overlaid_cycles(forecast.record, forecast.table), "Each cycle from its minimum.")
+    page.figure(
+        plots.whole_record(forecast.record), f"The record, {forecast.record.start} to {forecast.as_of}."
+    )
+    return page
+
+
+def hindcast_page(hindcast: Hindcast) -> Page:
+    """Return a hindcast's error and coverage by lead."""
+    table, record = hindcast.table, hindcast.record
+    page = Page(
+        f"Sunspot cycle hindcast: {table['method'].iloc[0]}",
+        f"Origins {table['as_of'].iloc[0]} to {table['as_of'].iloc[-1]}. "
+        f"Record to {record.as_of} from {record.source}.",
+    )
+    page.text("Each forecast saw only the months up to its origin. Leads count from the last smoothed value.")
+    verified = hindcast.verified()
+    if verified.empty:
+        page.notice("No outcome is known yet. Start the hindcast earlier to score it.")
+        return page
+    page.table(hindcast.scores(), {"coverage": ".0%"})
+    page.figure(hindcast.plot(), "Error and coverage by lead.")
+    leads = [lead for lead in USUAL_LEADS if lead <= verified["lead"].max()] or [1]
+    page.figure(
+        plots.forecasts_by_lead(verified, leads), "The smoothed number as it was forecast, and as it came."
+    )
+    return page
