@@ -13,7 +13,7 @@ Array: TypeAlias = NDArray[Any]
 Result = TypeVar("Result")
 
 # BLAS's thread count belongs to the process, so only one caller at a time may change and restore it.
-_blas_threads = threading.Lock()
+_blas_lock = threading.Lock()
 
 
 def slices(length: int, step: int) -> list[slice]:
@@ -30,15 +30,18 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _blas_threads() -> int:
+    return min((library["num_threads"] for library in _blas().info()), default=1)
+
+
 def map_blocks(work: Callable[[slice], Result], blocks: Sequence[slice], threaded: bool) -> Iterator[Result]:
     """Yield `work` of each block, in order.
 
     BLAS's own threads would speed up the matrix products alone; these share out the exponentials too.
     """
-    if not threaded or len(blocks) < 3:
+    threads = _blas_threads() if threaded and len(blocks) > 2 else 1
+    if threads == 1:
         yield from map(work, blocks)
         return
-    with _blas_threads:
-        threads = min((library["num_threads"] for library in _blas().info()), default=1)
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(work, blocks)
+    with _blas_lock, _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, blocks)

@@ -2,21 +2,19 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from heliaster.errors import InputError
 from heliaster.kernel_ridge.base import KernelRegressor
 from heliaster.kernel_ridge.exact import solve_exact
+from heliaster.kernel_ridge.memory import bytes_allowed, has_room, require_room
 from heliaster.kernel_ridge.nystrom import centres_within, solve_nystrom
 from heliaster.kernel_ridge.pairwise import choose_kernel
 from heliaster.kernel_ridge.problem import Problem
-from heliaster.kernel_ridge.triangle import triangle_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +72,7 @@ class KernelRidge(KernelRegressor):
         """Fit y (n,) or (n, targets) to X (n, features), with an optional weight for each row."""
         rows, targets = self._training_data(X, y)
         problem = Problem.of(choose_kernel(self, self.gamma, rows), rows, targets, sample_weight)
-        limit = _half_of_memory() if self.memory_limit is None else self.memory_limit
+        limit = bytes_allowed(self.memory_limit)
         solver = self._choose_solver(problem.size, limit)
         if solver == "exact":
             centres, dual_coef = rows, solve_exact(problem, self.alpha, limit)
@@ -88,24 +86,17 @@ class KernelRidge(KernelRegressor):
     def _choose_solver(self, n_rows: int, limit: float) -> str:
         if self.solver not in ("auto", "exact", "nystrom"):
             raise InputError(f"unknown solver {self.solver!r}: choose auto, exact or nystrom")
-        if isinstance(limit, str) or not limit >= 1e6:
-            raise InputError(f"memory_limit is a number of bytes, 1e6 or more, such as 4e9; not {limit!r}")
         if self.n_centres is not None and self.n_centres < 1:
             raise InputError(f"n_centres must be 1 or more, not {self.n_centres}")
         if self.kernel == "precomputed":
             if self.solver == "nystrom":
                 raise InputError("the Nystrom solver needs features, not a precomputed kernel")
             return "exact"
-        needed = triangle_bytes(n_rows, np.float64)
-        if self.solver == "nystrom" or needed <= limit:
-            return "nystrom" if self.solver == "nystrom" else "exact"
-        cause = f"an exact fit of {n_rows:,} rows needs {needed / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f}"
         if self.solver == "exact":
-            raise InputError(f"{cause}: raise memory_limit, or use solver='nystrom'")
-        logger.warning("%s: using the Nystrom approximation", cause)
+            require_room(n_rows, 1, limit, "raise memory_limit, or use solver='nystrom'")
+        if self.solver != "auto":
+            return self.solver
+        if has_room(n_rows, 1, limit):
+            return "exact"
+        logger.warning("An exact fit of %d rows is over memory_limit: using the Nystrom solver", n_rows)
         return "nystrom"
-
-
-@cache
-def _half_of_memory() -> float:
-    return psutil.virtual_memory().total / 2

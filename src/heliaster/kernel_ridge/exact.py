@@ -2,15 +2,19 @@
 
 import contextlib
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgWarning, lstsq
 
 from heliaster.kernel_ridge.blocks import Array
-from heliaster.kernel_ridge.problem import Problem
+from heliaster.kernel_ridge.memory import has_room
+from heliaster.kernel_ridge.problem import LEAST_WEIGHT, Problem
 from heliaster.kernel_ridge.refinement import Refinement, worth_refining
-from heliaster.kernel_ridge.triangle import triangle_bytes
+from heliaster.kernel_ridge.triangle import Symmetric
+
+ROUNDING = 8 * float(np.finfo(float).eps)
 
 
 def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf) -> Array:
@@ -19,30 +23,35 @@ def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf
     The kernel takes 4 n^2 bytes. Where `memory_limit` (bytes) has room for half as much again and the
     conditioning allows, a float32 copy is factored; otherwise the kernel itself is, in place.
     """
-    spare_bytes = memory_limit - triangle_bytes(problem.size, np.float64)
-    room_for_copy = spare_bytes >= triangle_bytes(problem.size, np.float32)
+    room_for_copy = has_room(problem.size, 1.5, memory_limit)
     solution, gram = np.empty_like(problem.y), None
     for penalty, targets in problem.penalties(alpha):
         gram, rhs = gram or problem.gram(), problem.rhs[:, targets]
         if room_for_copy and worth_refining(gram, penalty):
             with contextlib.suppress(np.linalg.LinAlgError):
-                refined = Refinement(problem, gram, penalty)
-                solution[:, targets] = refined.solve(refined.factor().solve, rhs, refined.tolerance[targets])
+                solution[:, targets] = _refine(Refinement(problem, gram, penalty), rhs, targets)
                 continue
-            del refined
-        try:
-            solution[:, targets] = gram.factor(penalty).solve(rhs)
-        except np.linalg.LinAlgError:
-            solution[:, targets] = _least_squares(problem, penalty, rhs)
-        gram = None
+        solution[:, targets] = solve_in_place(gram, penalty, rhs, rebuild=problem.gram)
+        gram = None  # Its factor has overwritten it.
     return problem.root_weights * solution
 
 
-def _least_squares(problem: Problem, alpha: float, rhs: Array) -> Array:
+def _refine(refined: Refinement, rhs: Array, targets: Array) -> Array:
+    return refined.solve(refined.factor().solve, rhs, refined.tolerance[targets])
+
+
+def solve_in_place(gram: Symmetric, alpha: float, rhs: Array, rebuild: Callable[[], Symmetric]) -> Array:
+    """Solve in float64, overwriting `gram`. As in scikit-learn, least squares is the last resort."""
+    diagonal = gram.diagonal()
+    # Without any penalty, even the rows of least weight would be interpolated.
+    shift = max(alpha, LEAST_WEIGHT**0.5 * diagonal.max())
+    with contextlib.suppress(np.linalg.LinAlgError):
+        factor = gram.factor(shift)
+        # A repeated row leaves a pivot of mere rounding, which is positive half of the time.
+        if (factor.diagonal() ** 2 > ROUNDING * diagonal).all():
+            return factor.solve(rhs)
     message = "the kernel plus alpha is singular or indefinite: using the least-squares solution"
     warnings.warn(message, LinAlgWarning, stacklevel=4)
-    matrix = problem.kernel.basis(problem.X)(problem.X, 0).T
-    matrix *= problem.root_weights
-    matrix *= problem.root_weights.T
-    matrix.flat[:: problem.size + 1] += alpha
-    return lstsq(matrix, rhs, overwrite_a=True)[0]
+    matrix = rebuild().dense()
+    matrix.flat[:: len(matrix) + 1] += alpha
+    return lstsq(matrix.T, rhs, cond=ROUNDING, overwrite_a=True)[0]

@@ -6,15 +6,18 @@ solve(B[I, I], a[I]).
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from heliaster.kernel_ridge.blocks import Array, slices
-from heliaster.kernel_ridge.exact import solve_exact
-from heliaster.kernel_ridge.problem import LEAST_WEIGHT, Problem
+from heliaster.kernel_ridge.exact import solve_in_place
+from heliaster.kernel_ridge.problem import Problem
 from heliaster.kernel_ridge.refinement import Refinement, resolves, worth_refining
 from heliaster.kernel_ridge.triangle import Symmetric
+
+# Unlike a refined solution, the formula passes rounding straight on, so alpha must stand further clear of it.
+INVERSE_MARGIN = 1e4
 
 
 def inverse_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array]) -> list[Array]:
@@ -22,7 +25,7 @@ def inverse_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Seq
 
     Raises `LinAlgError` if the penalty is too small for the inverse to be trusted.
     """
-    if not resolves(np.float64, gram, alpha / 1e3):
+    if not resolves(np.float64, gram, alpha / INVERSE_MARGIN):
         raise np.linalg.LinAlgError("the penalty is lost in rounding")
     factor = gram.scaled_copy(1, np.float64).factor(alpha)
     solution = factor.solve(problem.rhs)
@@ -38,6 +41,7 @@ def inverse_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Seq
 
 def split_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array]) -> list[Array]:
     """Return the same for a few large sets, by the fastest way that the conditioning allows."""
+    # Each target of each set is one more system to refine, and too many cost more than float32 saves.
     if worth_refining(gram, alpha) and len(sets) * problem.y.shape[1] < problem.size / 20:
         with contextlib.suppress(np.linalg.LinAlgError):
             return _refined_residuals(problem, Refinement(problem, gram, alpha), sets)
@@ -80,8 +84,7 @@ def _refine_batch(
 
 
 def _refitted_residuals(problem: Problem, gram: Symmetric, alpha: float, rows: Array) -> Array:
-    roots = problem.root_weights.copy()
-    roots[rows] *= LEAST_WEIGHT
-    dual_coef = solve_exact(replace(problem, root_weights=roots), alpha)
-    dual_coef[rows] = 0
-    return problem.y[rows] - (gram @ (dual_coef / problem.root_weights) / problem.root_weights)[rows]
+    others, solution = np.delete(np.arange(problem.size), rows), np.zeros_like(problem.y)
+    rebuild = partial(gram.take, others)
+    solution[others] = solve_in_place(rebuild(), alpha, problem.rhs[others], rebuild)
+    return problem.y[rows] - (gram @ solution / problem.root_weights)[rows]

@@ -30,8 +30,8 @@ MAX_PASSES = 100
 
 
 def centres_within(memory_limit: float) -> int:
-    """Return how many centres to use, given that the solver holds four float64 matrices of m x m."""
-    return int(np.clip(np.sqrt(memory_limit / 32), 1, DEFAULT_CENTRES))
+    """Return how many centres to use, leaving room for six float64 matrices of m x m."""
+    return int(np.clip(np.sqrt(memory_limit / 48), 1, DEFAULT_CENTRES))
 
 
 def solve_nystrom(
@@ -94,7 +94,7 @@ class _System:
         return self.project(lambda block, _: block.T @ dual_coef) + alpha * vectors
 
     def estimate_covariance(self, centres: Array, others: Array) -> Array:
-        """Estimate the upper triangle of F^T W F from the centres' rows and the first of the shuffled others."""
+        """Estimate F^T W F, above its diagonal, from the centres and a sample of the shuffled others."""
         trsm, syrk = get_blas_funcs(("trsm", "syrk"), dtype=np.float64)
         covariance = np.zeros_like(self.lower, order="F")
         sample = others[: SAMPLE_ROWS_PER_CENTRE * len(centres)]

@@ -16,7 +16,7 @@ from heliaster.kernel_ridge.kernels import AnyKernel
 from heliaster.kernel_ridge.triangle import Symmetric, panel_columns
 
 # Stands in for a weight of zero: too little to move a fit, yet the row's residual can be divided by it.
-LEAST_WEIGHT = 1e-40
+LEAST_WEIGHT = 1e-120
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Float64 answers at float32 speed: a float32 factor preconditions the float64 system."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.conjugate_gradients import Operator, conjugate_gradients
@@ -10,14 +9,14 @@ from heliaster.kernel_ridge.triangle import Cholesky, Symmetric
 
 # Below this many rows, refinement costs more than float32 saves.
 FEWEST_ROWS = 2500
-# The error allowed in a prediction, as a share of the target's spread.
-TOLERANCE = 1e-5
+# A bound on the error of any prediction, as a share of the target's spread. True errors are far smaller.
+TOLERANCE = 1e-4
 MAX_ITER = 20
 
 
-def resolves(dtype: DTypeLike, gram: Symmetric, alpha: float) -> bool:
+def resolves(dtype: type[np.floating], gram: Symmetric, alpha: float) -> bool:
     """Tell whether the penalty stands clear of the rounding noise in a factor of this precision."""
-    return bool(alpha > 4 * np.finfo(np.dtype(dtype)).eps * np.sqrt(gram.size) * gram.diagonal().max())
+    return bool(alpha > 4 * np.finfo(dtype).eps * np.sqrt(gram.size) * gram.diagonal().max())
 
 
 def worth_refining(gram: Symmetric, alpha: float) -> bool:
@@ -32,8 +31,9 @@ class Refinement:
         diagonal = np.abs(gram.diagonal())
         self.scale = 1 / (diagonal.max() + alpha)
         # An error e in the solution moves the prediction at x by at most sqrt(k(x, x)) sqrt(e^T A e).
-        reach = np.sqrt(np.max(diagonal / problem.root_weights[:, 0] ** 2))
-        self.tolerance = TOLERANCE * problem.spread() / max(reach, 1e-100)
+        weights = problem.root_weights[:, 0] ** 2
+        reach = np.sqrt(np.max(diagonal / weights) + alpha / weights.max())
+        self.tolerance = TOLERANCE * problem.spread() / reach
 
     def factor(self) -> Cholesky:
         """Factor a copy of the matrix, scaled into float32's range."""

@@ -12,6 +12,7 @@ from heliaster.kernel_ridge.base import ACCEPTED
 from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.estimator import KernelRidge
 from heliaster.kernel_ridge.hold_out import split_residuals
+from heliaster.kernel_ridge.memory import bytes_allowed, require_room
 from heliaster.kernel_ridge.pairwise import choose_kernel
 from heliaster.kernel_ridge.problem import Problem
 
@@ -29,7 +30,7 @@ def hold_out_residuals(
 
     Parameters
     ----------
-    model : gives the kernel and the penalties. It need not be fitted, and is left as it is.
+    model : gives the kernel, penalties and memory limit. It need not be fitted, and is left as it is.
     X, y, sample_weight : as for `KernelRidge.fit`.
     test_sets : row numbers or boolean masks. Sets may overlap.
     """
@@ -38,6 +39,7 @@ def hold_out_residuals(
     checked = [_distinct_rows(test, problem.size) for test in test_sets]
     if not checked:
         return []
+    require_room(problem.size, 2.5, bytes_allowed(model.memory_limit), "raise the model's memory_limit")
     sets, gram = [distinct for distinct, _ in checked], problem.gram()
     residuals = [np.empty((len(test), problem.y.shape[1])) for test in sets]
     for alpha, columns in problem.penalties(model.alpha):

@@ -13,14 +13,12 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from heliaster.kernel_ridge.blocks import Array, slices
 
 PANEL_WIDTH = 512
+CACHED_ROWS = 128
+FEW_VECTORS = 4
 
 
 def panel_columns(size: int) -> list[slice]:
     return slices(size, PANEL_WIDTH)
-
-
-def triangle_bytes(size: int, dtype: DTypeLike) -> int:
-    return size * (size + min(size, PANEL_WIDTH)) // 2 * np.dtype(dtype).itemsize
 
 
 def add_product(total: Array, left: Array, right: Array, sign: int = 1) -> None:
@@ -33,7 +31,7 @@ def add_product(total: Array, left: Array, right: Array, sign: int = 1) -> None:
 
 
 def _divide(rows: Array, lower: Array, *, side: int, transposed: bool) -> None:
-    """Multiply `rows` in place by the inverse of `lower` or of its transpose: on the right (0) or left (1)."""
+    """Multiply `rows` in place by the inverse of `lower` or its transpose, from the right (0) or left (1)."""
     if rows.size:
         trsm = get_blas_funcs("trsm", dtype=rows.dtype)
         trsm(1, lower.T, rows.T, side=side, trans_a=transposed, overwrite_b=True)
@@ -50,6 +48,9 @@ class Panels:
         self.size = len(panels[0])
         self.dtype = panels[0].dtype
 
+    def diagonal(self) -> Array:
+        return np.concatenate([panel.diagonal() for panel in self.panels])
+
     def blocks(self) -> Iterator[tuple[slice, Array, Array]]:
         """Yield each panel's columns, its square block on the diagonal, and the rest below that."""
         for panel in self.panels:
@@ -60,8 +61,12 @@ class Panels:
 class Symmetric(Panels):
     """A symmetric matrix. Its diagonal blocks are stored whole."""
 
-    def diagonal(self) -> Array:
-        return np.concatenate([panel.diagonal() for panel in self.panels])
+    def dense(self) -> Array:
+        matrix = np.empty((self.size, self.size), self.dtype)
+        for columns, block, below in self.blocks():
+            matrix[columns, columns] = block
+            matrix[columns.stop :, columns], matrix[columns, columns.stop :] = below, below.T
+        return matrix
 
     def scaled_copy(self, scale: float, dtype: DTypeLike) -> "Symmetric":
         return Symmetric([np.multiply(p, scale, out=np.empty(p.shape, dtype)) for p in self.panels])
@@ -79,9 +84,13 @@ class Symmetric(Panels):
     def __matmul__(self, vectors: Array) -> Array:
         vectors = np.ascontiguousarray(vectors, self.dtype)
         total = np.zeros_like(vectors)
-        for (columns, _, below), panel in zip(self.blocks(), self.panels, strict=True):
-            add_product(total[columns.start :], panel, vectors[columns])
-            add_product(total[columns], below.T, vectors[columns.stop :])
+        for columns, block, below in self.blocks():
+            add_product(total[columns], block, vectors[columns])
+            lower_total, lower_vectors = total[columns.stop :], vectors[columns.stop :]
+            # With few vectors the time goes in reading the matrix, so each tile is used twice while cached.
+            for rows in slices(len(below), CACHED_ROWS if vectors.shape[1] <= FEW_VECTORS else self.size):
+                add_product(lower_total[rows], below[rows], vectors[columns])
+                add_product(total[columns], below[rows].T, lower_vectors[rows])
         return total
 
     def factor(self, shift: float = 0.0) -> "Cholesky":

@@ -2,16 +2,19 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.model_selection import GroupKFold, check_cv
 
 from heliaster.errors import InputError
 from heliaster.kernel_ridge.base import KernelRegressor
 from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.exact import solve_exact
 from heliaster.kernel_ridge.hold_out import inverse_residuals
+from heliaster.kernel_ridge.memory import bytes_allowed, require_room
 from heliaster.kernel_ridge.pairwise import choose_kernel
 from heliaster.kernel_ridge.problem import Problem, checked_penalties
 
@@ -19,7 +22,7 @@ LOSSES = {"squared": np.square, "absolute": np.abs}
 
 
 class KernelRidgeCV(KernelRegressor):
-    """Kernel ridge tuned by closed-form leave-one-out or, given groups, by holding out each group in turn.
+    """Kernel ridge tuned in closed form, by holding out each row, group or block of rows in turn.
 
     Parameters
     ----------
@@ -27,6 +30,8 @@ class KernelRidgeCV(KernelRegressor):
     gammas : the kernel widths to try. All targets share the one whose losses have the least product, so that
         no target's unit matters.
     kernel, degree, coef0, kernel_params, nu : as in `KernelRidge`, but the default kernel is "rbf".
+    cv : None for leave-one-out, a number of contiguous blocks, or a scikit-learn splitter or list of splits.
+        Each row must be held out once, with all rows outside its set used for training.
     alpha_per_target : whether each target gets its own penalty.
     loss : "squared" or "absolute", averaged over the held-out residuals with the sample weights.
 
@@ -34,7 +39,7 @@ class KernelRidgeCV(KernelRegressor):
     ----------
     alpha_ : the chosen penalty; (targets,) if there is one for each column of y.
     gamma_ : the chosen width.
-    residuals_ : shaped like y. Each target less its prediction by a fit without that row or its group.
+    residuals_ : shaped like y. Each target less its prediction by a fit without that row's held-out set.
     losses_ : (gammas, alphas, targets); infinite where the penalty is too small to invert with.
     X_fit_, dual_coef_ : as in `KernelRidge`, fitted to all rows.
     """
@@ -49,6 +54,7 @@ class KernelRidgeCV(KernelRegressor):
         coef0: float = 1,
         kernel_params: dict[str, Any] | None = None,
         nu: float = 1.5,
+        cv: Any = None,
         alpha_per_target: bool = True,
         loss: str = "squared",
     ) -> None:
@@ -59,6 +65,7 @@ class KernelRidgeCV(KernelRegressor):
         self.coef0 = coef0
         self.kernel_params = kernel_params
         self.nu = nu
+        self.cv = cv
         self.alpha_per_target = alpha_per_target
         self.loss = loss
 
@@ -69,17 +76,19 @@ class KernelRidgeCV(KernelRegressor):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Tune on X (n, features) and y (n,) or (n, targets). Rows that share a label in `groups` (n,) are held
-        out together."""
+        """Tune on X (n, features) and y (n,) or (n, targets), and fit all rows with the best settings.
+
+        Rows that share a label in `groups` (n,) are held out together.
+        """
         if self.loss not in LOSSES:
             raise InputError(f"unknown loss {self.loss!r}: choose squared or absolute")
         if np.ndim(np.asarray(self.gammas)) != 1 or not len(self.gammas):
             raise InputError(f"gammas must be a list of one or more widths, not {self.gammas!r}")
         rows, targets = self._training_data(X, y)
-        alphas, sets = checked_penalties(self.alphas), _group_rows(groups, len(targets))
-        problems = [
-            Problem.of(choose_kernel(self, g, rows), rows, targets, sample_weight) for g in self.gammas
-        ]
+        require_room(len(targets), 2, bytes_allowed(None), "tune on a sample of them")
+        alphas, sets = checked_penalties(self.alphas), _held_out_sets(self.cv, rows, groups)
+        kernels = [choose_kernel(self, gamma, rows) for gamma in self.gammas]
+        problems = [Problem.of(kernel, rows, targets, sample_weight) for kernel in kernels]
         residuals = np.array([_residuals(problem, alphas, sets) for problem in problems])
         losses = np.average(LOSSES[self.loss](residuals), axis=2, weights=problems[0].root_weights[:, 0] ** 2)
         if not np.isfinite(losses).any():
@@ -102,14 +111,24 @@ class KernelRidgeCV(KernelRegressor):
         return width, scores[width].argmin(axis=0)
 
 
-def _group_rows(groups: ArrayLike | None, n_rows: int) -> list[Array]:
+def _held_out_sets(cv: Any, X: Array, groups: ArrayLike | None) -> list[Array]:
+    """Share the rows out into sets of increasing row numbers."""
+    n_rows = X.shape[0]
     labels = np.arange(n_rows) if groups is None else np.asarray(groups)
     if labels.shape != (n_rows,):
         raise InputError(f"groups has shape {labels.shape}: give a label for each of {n_rows} rows")
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(counts) < 2:
         raise InputError("nothing is left to fit when the one sample or group is held out: give two or more")
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
+    if cv is None:
+        return np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
+    splitter = GroupKFold(int(cv)) if isinstance(cv, Integral) and groups is not None else check_cv(cv)
+    splits = list(splitter.split(X, groups=groups))
+    sets = [np.sort(test) for _, test in splits]
+    all_trained = all(len(train) + len(test) == n_rows for train, test in splits)
+    if not (all_trained and np.array_equal(np.sort(np.concatenate(sets)), np.arange(n_rows))):
+        raise InputError("cv must hold out each row once and train on all the rest, as KFold does")
+    return sets
 
 
 def _residuals(problem: Problem, alphas: Array, sets: list[Array]) -> Array:

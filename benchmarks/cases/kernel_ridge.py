@@ -1,0 +1,151 @@
+"""The kernel ridge solver beside scikit-learn's and himalaya's, on simulated rows of 300 features."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks.case import Case
+
+FEATURES, HIDDEN, NOISE = 300, 6, 0.1
+SETTINGS = {"kernel": "rbf", "gamma": 1 / FEATURES, "alpha": NOISE**2}
+SPLITS, PEER_SPLITS = 50, 2
+EXACT_ROWS = 14_000
+ALPHAS = np.logspace(-4, 1, 6)
+
+
+def simulate(n_rows, seed, dtype=np.float64):
+    """Return features and three noisy targets, all driven by six hidden numbers."""
+    mixing = np.random.default_rng(0).normal(size=(HIDDEN, FEATURES)) / np.sqrt(HIDDEN)
+    random = np.random.default_rng(seed)
+    hidden = random.normal(size=(n_rows, HIDDEN))
+    X = np.empty((n_rows, FEATURES), dtype)
+    for start in range(0, n_rows, 2000):
+        signal = np.tanh(hidden[start : start + 2000] @ mixing)
+        X[start : start + 2000] = signal + random.normal(scale=NOISE, size=signal.shape)
+    a, b, c, d, e, f = hidden.T
+    y = np.column_stack([np.sin(a) + b / 2, np.tanh(c * d), np.cos(e) * np.tanh(f)])
+    return X, (y + random.normal(scale=NOISE, size=y.shape)).astype(dtype)
+
+
+def scores(residuals):
+    return {"held-out RMSE": f"{np.sqrt(np.mean(np.square(residuals))):.6f}"}
+
+
+def scikit_learn(**settings):
+    from sklearn.kernel_ridge import KernelRidge
+
+    return KernelRidge(**SETTINGS | settings)
+
+
+def himalaya():
+    from himalaya.kernel_ridge import KernelRidge
+
+    # Its default solver, an eigendecomposition, is slower still.
+    parameters = {"gamma": SETTINGS["gamma"]}
+    return KernelRidge(SETTINGS["alpha"], "rbf", parameters, solver="conjugate_gradient", warn=False)
+
+
+def heliaster(**settings):
+    from heliaster.kernel_ridge import KernelRidge
+
+    return KernelRidge(**SETTINGS | settings)
+
+
+def fit_and_predict(make_model, dtype, folder, size):
+    """Fit `size` rows and predict 3/7 as many, as in a 70/30 split. Small sizes give the best of many runs."""
+    (X, y), (X_test, y_test) = simulate(size, 1, dtype), simulate(size * 3 // 7, 2, dtype)
+    model = make_model()
+
+    def job():
+        seconds = []
+        while sum(seconds) < 1:
+            start = time.perf_counter()
+            predicted = model.fit(X, y).predict(X_test)
+            seconds.append(time.perf_counter() - start)
+        return {"seconds": min(seconds)} | scores(y_test - predicted)
+
+    return job
+
+
+def held_out_sets(size):
+    random = np.random.default_rng(3)
+    return [random.permutation(size)[: size * 3 // 10] for _ in range(SPLITS)]
+
+
+def refit_each_split(folder, size):
+    (X, y), sets, model = simulate(size, 1), held_out_sets(size)[:PEER_SPLITS], scikit_learn()
+
+    def job():
+        start = time.perf_counter()
+        residuals = [
+            y[test] - model.fit(np.delete(X, test, axis=0), np.delete(y, test, axis=0)).predict(X[test])
+            for test in sets
+        ]
+        seconds = (time.perf_counter() - start) * SPLITS / PEER_SPLITS
+        return {"seconds": seconds, "scaled from splits": PEER_SPLITS} | scores(residuals)
+
+    return job
+
+
+def splits_from_one_inverse(folder, size):
+    from heliaster.kernel_ridge import hold_out_residuals
+
+    (X, y), sets, model = simulate(size, 1), held_out_sets(size), heliaster()
+    return lambda: scores(hold_out_residuals(model, X, y, sets)[:PEER_SPLITS])
+
+
+def grid_search(folder, size):
+    from sklearn.model_selection import GridSearchCV
+
+    search = GridSearchCV(scikit_learn(), {"alpha": ALPHAS}, scoring="neg_mean_squared_error")
+    return partial(search.fit, *simulate(size, 1))
+
+
+def leave_one_out(folder, size):
+    from heliaster.kernel_ridge import KernelRidgeCV
+
+    return partial(KernelRidgeCV(ALPHAS, gammas=[SETTINGS["gamma"]]).fit, *simulate(size, 1))
+
+
+def beyond_memory(most_rows, folder, size):
+    X, y = simulate(min(size, most_rows), 1, np.float32)
+    X_test, y_test = simulate(10_000, 2)
+    model = heliaster(memory_limit=2e9)
+    return lambda: scores(y_test - model.fit(X, y).predict(X_test)) | {"solver": model.solver_}
+
+
+CASES = [
+    Case(
+        "kernel-ridge-fit",
+        "rows",
+        {"small": 200, "usual": 2000, "large": EXACT_ROWS},
+        {
+            "scikit-learn float64": partial(fit_and_predict, scikit_learn, np.float64),
+            "scikit-learn float32": partial(fit_and_predict, scikit_learn, np.float32),
+            "himalaya float32": partial(fit_and_predict, himalaya, np.float32),
+            "heliaster": partial(fit_and_predict, heliaster, np.float64),
+        },
+    ),
+    Case(
+        "kernel-ridge-splits",
+        "rows",
+        {"small": 200, "usual": 2000, "large": 20_000},
+        {"scikit-learn float64": refit_each_split, "heliaster": splits_from_one_inverse},
+    ),
+    Case(
+        "kernel-ridge-tuning",
+        "rows",
+        {"small": 200, "usual": 2000},
+        {"scikit-learn 5-fold search": grid_search, "heliaster leave-one-out": leave_one_out},
+    ),
+    Case(
+        "kernel-ridge-beyond-memory",
+        "rows",
+        {"usual": 100_000, "large": 1_000_000},
+        {
+            f"heliaster on {EXACT_ROWS:,} rows": partial(beyond_memory, EXACT_ROWS),
+            "heliaster on all rows": partial(beyond_memory, np.inf),
+        },
+    ),
+]
