@@ -53,7 +53,7 @@ def heliaster(**settings):
 
 
 def fit_and_predict(make_model, dtype, folder, size):
-    """Fit `size` rows and predict 3/7 as many, as in a 70/30 split. Small sizes give the best of many runs."""
+    """Fit `size` rows and predict 3/7 as many, as in a 70/30 split. Quick fits give their best of many."""
     (X, y), (X_test, y_test) = simulate(size, 1, dtype), simulate(size * 3 // 7, 2, dtype)
     model = make_model()
 

@@ -54,4 +54,4 @@ def solve_in_place(gram: Symmetric, alpha: float, rhs: Array, rebuild: Callable[
     warnings.warn(message, LinAlgWarning, stacklevel=4)
     matrix = rebuild().dense()
     matrix.flat[:: len(matrix) + 1] += alpha
-    return lstsq(matrix.T, rhs, cond=ROUNDING, overwrite_a=True)[0]
+    return lstsq(matrix.T, rhs, cond=ROUNDING, overwrite_a=True, lapack_driver="gelsy")[0]

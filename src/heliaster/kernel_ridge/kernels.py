@@ -98,7 +98,7 @@ def _manhattan_distances(centres: Array, scale: float) -> Basis:
 
 
 def _squared_distances(centres: Array, scale: float) -> Basis:
-    """Get scale |x - y|^2 from one matrix product: [x, |x|^2, 1] . scale [-2 y, 1, |y|^2]."""
+    """Get scale |x - y|^2 from one matrix product: scale [-2 x, |x|^2, 1] . [y, 1, |y|^2]."""
     # The sum cancels badly far from the origin, so move that to a median, which no outlier can drag away.
     sample = centres[:: 1 + len(centres) // 16]
     origin = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
@@ -112,8 +112,9 @@ def _squared_distances(centres: Array, scale: float) -> Basis:
         return result
 
     left = extended(centres, -2)
-    factors = scale * np.append(np.full(len(origin), -2.0), [1, 1])
-    return lambda rows, first: left[first:] @ (extended(rows, -1) * factors).T
+    left *= scale
+    left[:, :-2] *= -2
+    return lambda rows, first: left[first:] @ extended(rows, -1).T
 
 
 def predict(kernel: AnyKernel, X: Array, centres: Array, dual_coef: Array) -> Array:

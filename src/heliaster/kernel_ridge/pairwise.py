@@ -26,12 +26,23 @@ def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKern
     if name == "matern":
         matern = Kernel(name, gamma, settings.nu)
         return _Blockwise(lambda centres, rows: matern(_dense(centres), _dense(rows)))
+    # On small inputs scikit-learn spends longer checking the rows again than computing these two.
+    if name == "linear":
+        return _Blockwise(_products)
+    if name in ("poly", "polynomial"):
+        scale = 1 / inputs[0].shape[1] if gamma is None else gamma
+        return _Blockwise(lambda *pair: (scale * _products(*pair) + settings.coef0) ** settings.degree)
     if name not in kernel_metrics():
         known = ", ".join(sorted({*NAMES, *kernel_metrics(), "precomputed"}))
         raise InputError(f"unknown kernel {name!r}: choose from {known}, or give a function")
-    given = {"gamma": gamma, "degree": settings.degree, "coef0": settings.coef0}
-    parameters = {key: value for key, value in given.items() if value is not None}
-    return _Blockwise(partial(pairwise_kernels, metric=name, filter_params=True, **parameters))
+    parameters = {} if gamma is None else {"gamma": gamma}
+    return _Blockwise(
+        partial(pairwise_kernels, metric=name, filter_params=True, coef0=settings.coef0, **parameters)
+    )
+
+
+def _products(centres: Array, rows: Array) -> Array:
+    return _dense(centres @ rows.T)
 
 
 def _dense(matrix: Any) -> Array:
