@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,22 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.register_profile("fuzz", max_examples=2000, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(request, tmp_path_factory):
+    """Keep tests from the real archives and from the user's cache and log, unless live tests were asked for."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
+        if request.config.getoption("markexpr") != "live":
+            for name in [
+                name for name in os.environ if name.startswith("HELIASTER_") and name != "HELIASTER_DATA"
+            ]:
+                patch.delenv(name)
+            closed.bind(("127.0.0.1", 0))  # bound but not listening, so that connections are refused
+            patch.setenv("HELIASTER_ARCHIVES_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("HELIASTER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HELIASTER_LOG", str(tmp_path_factory.mktemp("log")))
+        yield
 
 
 @pytest.fixture(scope="session")

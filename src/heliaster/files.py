@@ -82,7 +82,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
 
 
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Write a file whole or not at all."""
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text, whole or not at all."""
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+    write_bytes(path, text.encode(errors="replace"))

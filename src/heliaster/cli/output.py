@@ -78,7 +78,7 @@ def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | No
     # A pipe has no width, and wrapped rows would defeat grep.
     console = Console(width=None if sys.stdout.isatty() else 1000)
     if title:
-        console.print(plain(title), style="bold")
+        console.print(Text(title), style="bold")
     console.print(table)
     if len(frame) > MAX_TERMINAL_ROWS:
         say(f"Showing {MAX_TERMINAL_ROWS} of {len(frame):,} rows. Use --out for all of them.")

@@ -1,0 +1,51 @@
+"""`heliaster flares train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.flares import options
+from heliaster.cli.output import protect_inputs, say, show
+
+
+def train(
+    sharp: options.Sharp,
+    events: options.Events,
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    until: Annotated[str | None, typer.Option(help="Use nothing later than this time.")] = None,
+    method: Annotated[str, typer.Option(help="The method's name. A wrong one lists them all.")] = "ensemble",
+    keywords: options.Keywords = None,
+    settings: options.Settings = None,
+    series: options.Series = None,
+    harps: options.Harps = None,
+    scale: options.Scale = "modern",
+    reprocessed: options.Reprocessed = False,
+) -> None:
+    """Train a flare model."""
+    import pandas as pd
+
+    from heliaster import flares
+
+    protect_inputs([out], [*sharp, *events, harps])
+    model = flares.train(
+        sharp,
+        events,
+        until=until,
+        method=method,
+        scale=scale,
+        series=series,
+        harps=harps,
+        reprocessed=reprocessed,
+        **options.method_settings(keywords, settings),
+    )
+    model.save(out)
+    if scores := model.card["scores"]:
+        table = pd.DataFrame(scores, dtype=float).T.assign(threshold=model.method.thresholds_)
+        simulated = " (simulated data)" * model.card["training"]["simulated"]
+        show(
+            table.reset_index(names="target"),
+            f"Scores on held-out regions{simulated}",
+            dict.fromkeys(table, ".3f"),
+        )
+    say(f"Wrote the model to {out}.")

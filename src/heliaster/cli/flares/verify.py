@@ -1,0 +1,48 @@
+"""`heliaster flares verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.flares import options
+from heliaster.cli.output import Out, Report, protect_inputs, save, say, show
+
+
+def verify(
+    forecasts: Annotated[Path, typer.Argument(help="A table of forecasts, ours or anyone's.")],
+    events: options.Events,
+    flare_class: Annotated[str | None, typer.Option("--class", help="Only this class: C, M or X.")] = None,
+    horizon: Annotated[int | None, typer.Option(help="Only this horizon, in hours.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Alert from this probability. By default the table's alerts, or 0.5.")
+    ] = None,
+    scale: options.Scale = "modern",
+    reprocessed: options.Reprocessed = False,
+    out: Out = None,
+    report: Report = None,
+) -> None:
+    """Score forecasts against the flares that followed, beside climatology and persistence."""
+    from heliaster import flares
+    from heliaster.flares.verification import KIND, with_intervals
+
+    protect_inputs([out, report], [forecasts, *events])
+    flare_list = flares.read_events(events, reprocessed=reprocessed)
+    result = flares.verify(
+        forecasts, flare_list, flare_class=flare_class, horizon_h=horizon, threshold=threshold, scale=scale
+    )
+    if report:
+        from heliaster.reports.flare_verification import verification_page
+
+        verification_page(result).write(report)
+        say(f"Wrote the page to {report}.")
+    if out:
+        save(result.scores, out)
+        return
+    for (scope, letter, hours), scores in result.scores.groupby(KIND, sort=False):
+        flared = scores["hits"].iloc[0] + scores["misses"].iloc[0]
+        title = (
+            f"\n{scope}, {letter} or stronger in {hours} h: {flared:,} of {scores['cases'].iloc[0]:,} cases"
+        )
+        show(scores[["forecaster"]].join(with_intervals(scores, ["bss", "tss", "auc"])), title)
+    say("Brackets hold 95% intervals. --out and --report give the confusion matrix and every other score.")

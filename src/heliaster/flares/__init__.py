@@ -1,0 +1,20 @@
+"""Solar flare forecasts from SHARP keywords and flare history."""
+
+from heliaster.flares.events import FlareList, read_events
+from heliaster.flares.forecasting import forecast
+from heliaster.flares.model import FlareModel, load_model
+from heliaster.flares.sharp import read_sharp
+from heliaster.flares.training import train
+from heliaster.flares.verification import Verification, verify
+
+__all__ = [
+    "FlareList",
+    "FlareModel",
+    "Verification",
+    "forecast",
+    "load_model",
+    "read_events",
+    "read_sharp",
+    "train",
+    "verify",
+]

@@ -1,0 +1,48 @@
+"""The SHARP keywords, under JSOC's names (Bobra et al. 2014, Solar Physics 289, 3549)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Keyword(NamedTuple):
+    meaning: str
+    unit: str
+    floor: float | None = None
+    """For a keyword that spans decades: a value too small to matter, added before taking its logarithm."""
+
+
+KEYWORDS = {
+    "TOTUSJH": Keyword("total current helicity", "G2/m", 10),
+    "TOTPOT": Keyword("free magnetic energy", "erg/cm", 1e20),
+    "TOTUSJZ": Keyword("total vertical current", "A", 1e11),
+    "ABSNJZH": Keyword("net current helicity", "G2/m", 1),
+    "SAVNCPP": Keyword("net current per polarity", "A", 1e11),
+    "USFLUX": Keyword("unsigned flux", "Mx", 1e20),
+    "AREA_ACR": Keyword("strong-field area", "millionths of a hemisphere", 1),
+    "MEANPOT": Keyword("mean free energy density", "erg/cm3", 100),
+    "R_VALUE": Keyword("flux near the inversion line", "log10 G"),
+    "SHRGT45": Keyword("area sheared over 45 degrees", "%"),
+    "MEANGAM": Keyword("mean inclination", "degrees"),
+    "MEANGBT": Keyword("mean gradient of the total field", "G/pixel"),
+    "MEANGBZ": Keyword("mean gradient of the vertical field", "G/pixel"),
+    "MEANGBH": Keyword("mean gradient of the horizontal field", "G/pixel"),
+    "MEANSHR": Keyword("mean shear angle", "degrees"),
+    "MEANJZD": Keyword("mean vertical current density", "mA/m2"),
+    "MEANJZH": Keyword("mean current helicity", "G2/m"),
+    "MEANALP": Keyword("mean twist", "1/Mm"),
+}
+CORE_KEYWORDS = ("TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX")
+PAPER_KEYWORDS = (*CORE_KEYWORDS, "AREA_ACR", "MEANPOT", "R_VALUE", "SHRGT45")
+SIGNED_KEYWORDS = ("MEANJZD", "MEANJZH", "MEANALP")
+
+
+def log_values(records: pd.DataFrame, keywords: Sequence[str]) -> np.ndarray:
+    """Return (records, keywords) in float32, as log10 for those that span decades."""
+    values = np.empty((len(records), len(keywords)), np.float32)
+    for column, keyword in enumerate(keywords):
+        raw, floor = records[keyword].to_numpy(np.float64), KEYWORDS[keyword].floor
+        values[:, column] = raw if floor is None else np.log10(raw + floor)
+    return values

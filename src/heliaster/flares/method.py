@@ -1,0 +1,96 @@
+"""What a flare method provides. A new one is a module in `methods/` that names its class `METHOD`."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from heliaster.errors import InputError
+from heliaster.flares.keywords import CORE_KEYWORDS, KEYWORDS
+from heliaster.flares.labels import M48, Target
+from heliaster.flares.logistic import logit
+from heliaster.flares.samples import STEP, Samples
+from heliaster.registry import method_class
+
+PACKAGE = "heliaster.flares.methods"
+DEFAULT_METHOD = "ensemble"
+
+
+@dataclass
+class Method:
+    """A forecaster of regions, in scikit-learn's manner: fields are settings, and learned state ends in `_`.
+
+    Settings must be JSON types, because the model file records them. `fit` sets `thresholds_`, one for each
+    target, from data that it held out.
+    """
+
+    keywords: tuple[str, ...] = CORE_KEYWORDS
+    targets: tuple[Target, ...] = (M48,)
+    seed: int = 0
+
+    sample_every: ClassVar = STEP
+    """The time between the training samples of one region."""
+
+    def __post_init__(self) -> None:
+        if unknown := [keyword for keyword in self.keywords if keyword not in KEYWORDS]:
+            raise InputError(f"{', '.join(unknown)}: not a SHARP keyword. Choose from {', '.join(KEYWORDS)}.")
+        self.thresholds_: np.ndarray
+        self.held_out_: np.ndarray | None = None
+        """Out-of-fold probabilities of all training samples. With them, a model also forecasts the full disk."""
+
+    def fit(self, samples: Samples, labels: np.ndarray) -> Self:
+        """Learn from (samples, targets) labels of 0, 1 or NaN. Each sample has at least one known label."""
+        raise NotImplementedError
+
+    def predict_proba(self, samples: Samples) -> np.ndarray:
+        """Return (samples, targets) calibrated probabilities."""
+        raise NotImplementedError
+
+    def predict(self, samples: Samples) -> np.ndarray:
+        """Return (samples, targets) alerts."""
+        return self.predict_proba(samples) >= self.thresholds_
+
+    def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
+        """Return by how much each input moves the (samples, targets) log odds, against its `typical` value."""
+        actual = logit(self.predict_proba(samples))
+        return {
+            keyword: actual
+            - logit(self.predict_proba(replace(samples, records=samples.records.assign(**{keyword: value}))))
+            for keyword, value in typical.items()
+        }
+
+    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
+        """Return a mask of the samples for each caveat that is particular to this method."""
+        return {}
+
+    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+        """Return what was learned, apart from the thresholds, as arrays and native weights."""
+        raise NotImplementedError
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        """Take back what `dump` gave."""
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        return type(self).__module__.rpartition(".")[2].replace("_", "-")
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        vars(self).update(replace(self, **settings).get_params())
+        return self
+
+
+def make_method(name: str, **settings: Any) -> Method:
+    """Return the method called `name`, unfitted."""
+    method = method_class(PACKAGE, name)
+    known = [field.name for field in fields(method)]
+    if unknown := [setting for setting in settings if setting not in known]:
+        raise InputError(f"The method {name} has no setting {unknown[0]}. It has: {', '.join(known)}.")
+    if "keywords" in settings:
+        settings["keywords"] = tuple(keyword.strip().upper() for keyword in settings["keywords"])
+    if "targets" in settings:
+        settings["targets"] = tuple(Target(*target) for target in settings["targets"])
+    return method(**settings)

@@ -1,0 +1,1 @@
+"""The flare methods, one to a module. See `heliaster.flares.method`."""

@@ -1,0 +1,101 @@
+"""Scores of probability and yes/no forecasts, and their spread when whole regions are resampled.
+
+tss : true skill statistic, recall - false_alarm_rate (Peirce, Hanssen-Kuipers). -1 to 1; no skill is 0.
+hss : Heidke skill score, the share of correct forecasts beyond chance. At most 1; no skill is 0.
+recall : hits / flares (probability of detection, true positive rate).
+precision : hits / alerts. f1 is its harmonic mean with recall.
+false_alarm_rate : false alarms / quiet cases (probability of false detection).
+false_alarm_ratio : false alarms / alerts, which is 1 - precision.
+accuracy : the proportion correct.
+auc : area under the ROC curve. No skill is 0.5.
+brier : mean squared error of the probability. bss is 1 - brier / that of always forecasting the sample's rate.
+
+A score that the cases leave undefined, such as recall with no flare, is NaN.
+"""
+
+import numpy as np
+import pandas as pd
+
+COUNTS = ("hits", "misses", "false_alarms", "correct_negatives")
+SCORES = (
+    *("tss", "hss", "f1", "recall", "precision", "false_alarm_rate", "false_alarm_ratio", "accuracy"),
+    *("auc", "brier", "bss"),
+)
+DRAWS = 1000
+
+
+def score(happened: np.ndarray, probability: np.ndarray, alert: np.ndarray) -> dict[str, float]:
+    """Return the confusion matrix and every score of one set of forecasts."""
+    return (
+        _weighted(happened, probability, alert, np.zeros(len(happened), int), np.ones((1, 1)))
+        .iloc[0]
+        .to_dict()
+    )
+
+
+def resample(
+    happened: np.ndarray, probability: np.ndarray, alert: np.ndarray, groups: np.ndarray, seed: int = 0
+) -> pd.DataFrame:
+    """Return the scores of 1,000 bootstrap draws of whole groups, one draw a row.
+
+    The same groups and seed give the same draws, so subtracting two results gives paired differences.
+    """
+    codes, names = pd.factorize(np.asarray(groups))
+    weights = np.random.default_rng(seed).multinomial(len(names), np.full(len(names), 1 / len(names)), DRAWS)
+    # One group says nothing about the spread.
+    return _weighted(happened, probability, alert, codes, weights * (1.0 if len(names) > 1 else np.nan))
+
+
+def interval(draws: pd.DataFrame) -> pd.DataFrame:
+    """Return the `low` and `high` ends of each score's 95% interval, one score a row."""
+    return draws[list(SCORES)].quantile([0.025, 0.975]).set_axis(["low", "high"]).T
+
+
+def _weighted(
+    happened: np.ndarray, probability: np.ndarray, alert: np.ndarray, groups: np.ndarray, weights: np.ndarray
+) -> pd.DataFrame:
+    """Score once for each row of `weights`, which says how often each group counts."""
+    flared, alerted = np.asarray(happened).astype(bool), np.asarray(alert).astype(bool)
+    probability = np.asarray(probability, np.float64)
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return weights @ np.bincount(groups, values, weights.shape[1])
+
+    hits, misses = total(flared & alerted), total(flared & ~alerted)
+    false, right = total(~flared & alerted), total(~flared & ~alerted)
+    flares, quiet, alerts = hits + misses, false + right, hits + false
+    cases, squared_error = flares + quiet, total((probability - flared) ** 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scores = {
+            "tss": hits / flares - false / quiet,
+            "hss": 2 * (hits * right - misses * false) / (flares * (misses + right) + alerts * quiet),
+            "f1": 2 * hits / (flares + alerts),
+            "recall": hits / flares,
+            "precision": hits / alerts,
+            "false_alarm_rate": false / quiet,
+            "false_alarm_ratio": false / alerts,
+            "accuracy": (hits + right) / cases,
+            "auc": _ordered_pairs(flared, probability, groups, weights) / (flares * quiet),
+            "brier": squared_error / cases,
+            "bss": 1 - squared_error * cases / (flares * quiet),
+        }
+    counts = dict(zip(COUNTS, (hits, misses, false, right), strict=True))
+    return pd.DataFrame(counts | scores).replace(-np.inf, np.nan)
+
+
+def _ordered_pairs(
+    flared: np.ndarray, probability: np.ndarray, groups: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Count the pairs in which the flare had the higher probability, ties as half, for each row of weights.
+
+    Pairs are counted once between groups, so that a draw costs a matrix product and no sort.
+    """
+    order = np.argsort(probability[~flared])
+    quiet, quiet_groups = probability[~flared][order], groups[~flared][order]
+    flaring_groups = np.unique(groups[flared])
+    between = np.zeros((len(flaring_groups), weights.shape[1]))
+    for row, group in enumerate(flaring_groups):
+        own = np.sort(probability[flared & (groups == group)])
+        above = len(own) - (np.searchsorted(own, quiet, "left") + np.searchsorted(own, quiet, "right")) / 2
+        between[row] = np.bincount(quiet_groups, above, weights.shape[1])
+    return (weights[:, flaring_groups] @ between * weights).sum(axis=1)

@@ -1,0 +1,79 @@
+"""Plots of flare forecasts and their verification."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from heliaster.flares.events import FlareList
+from heliaster.flares.events.classes import CLASS_FLUX
+from heliaster.flares.keywords import KEYWORDS
+from heliaster.flares.noaa import explode_regions
+from heliaster.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CLASS_COLOURS = {"C": BLUE, "M": ORANGE, "X": RED}
+_RELIABILITY_EDGES = [0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1]
+_FEWEST_IN_BIN = 5
+_LONGEST_JOINED_GAP = pd.Timedelta(hours=12)
+
+
+def plot_region(records: pd.DataFrame, forecasts: pd.DataFrame, flares: FlareList | None) -> "Figure":
+    """Draw one HARP's keywords, its probabilities at one horizon, and the flares known by the last forecast."""
+    from matplotlib import dates, ticker
+
+    figure, (field, risk, flared) = new_figure(3, size=(9, 5.2), sharex=True, height_ratios=[3, 3, 2])
+    for keyword in records.filter([name for name, about in KEYWORDS.items() if about.floor]).columns[:6]:
+        # Matplotlib breaks a line at NaN, which keeps a gap from looking like data.
+        values = records[keyword].mask(records["time"].diff() > _LONGEST_JOINED_GAP)
+        field.plot(records["time"], values / values.max(), linewidth=1.2, label=keyword)
+    field.set(ylabel="Keyword / its peak", ylim=(0, 1.05))
+    for flare_class, rows in forecasts.groupby("flare_class"):
+        colour = CLASS_COLOURS[flare_class]
+        risk.plot(
+            rows["issue_time"], rows["probability"], ".-", color=colour, label=f"{flare_class} or stronger"
+        )
+    risk.set(ylabel=f"Chance in {forecasts['horizon_h'].iloc[0]} h", ylim=(0, 1.05))
+    risk.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    for panel in (field, risk):
+        if panel.lines:
+            panel.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small")
+    _mark_flares(flared, records, forecasts["issue_time"].max(), flares)
+    flared.xaxis.set_major_formatter(dates.ConciseDateFormatter(flared.xaxis.get_major_locator()))
+    return figure
+
+
+def _mark_flares(panel: Any, records: pd.DataFrame, now: pd.Timestamp, flares: FlareList | None) -> None:
+    panel.set(ylabel="Flares", ylim=(-6.5, -3))
+    panel.set_yticks(np.log10([CLASS_FLUX[name] for name in CLASS_COLOURS]), list(CLASS_COLOURS))
+    regions = explode_regions(records["noaa_ars"].tail(1))[1]
+    if flares is None or not len(regions):
+        panel.text(0.5, 0.5, "not known", transform=panel.transAxes, ha="center", color=GREY)
+        return
+    own = flares.table[np.isin(flares.regions, regions) & (flares.known_at <= now)]
+    own = own[(own["start"] >= records["time"].min()) & (own["flux"] > 0)]
+    colours = [CLASS_COLOURS.get(goes_class[0], GREY) for goes_class in own["goes_class"]]
+    panel.vlines(own["start"], -7, np.log10(own["flux"]), colors=colours, linewidth=1.2)
+
+
+def plot_skill(cases: pd.DataFrame, by: str = "flare_class") -> "Figure":
+    """Draw ROC and reliability diagrams of `probability`, `alert` and `happened`, one curve for each `by`."""
+    from sklearn.metrics import roc_curve
+
+    figure, (roc, reliability) = new_figure(1, 2, size=(9, 4.4))
+    for name, rows in cases.groupby(by, sort=False):
+        bins = rows.groupby(pd.cut(rows["probability"], _RELIABILITY_EDGES, include_lowest=True))
+        means = bins[["probability", "happened"]].mean()[bins.size() >= _FEWEST_IN_BIN]
+        style = {"color": CLASS_COLOURS.get(name), "label": literal(str(name))}
+        (line,) = reliability.plot(means["probability"], means["happened"], "o-", markersize=4, **style)
+        if rows["happened"].nunique() == 2:
+            roc.plot(*roc_curve(rows["happened"], rows["probability"])[:2], color=line.get_color())
+            roc.plot(*rows.groupby("happened")["alert"].mean(), "o", color=line.get_color())
+    roc.set(title="ROC, with the alert as a dot", xlabel="False-alarm rate", ylabel="Recall")
+    reliability.set(title="Reliability", xlabel="Forecast probability", ylabel="Observed frequency")
+    reliability.legend(frameon=False)
+    for panel in (roc, reliability):
+        panel.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    return figure

@@ -1,0 +1,39 @@
+"""The page of a flare verification."""
+
+import pandas as pd
+
+from heliaster.flares import Verification
+from heliaster.flares.flags import MEANINGS
+from heliaster.flares.metrics import COUNTS, SCORES
+from heliaster.flares.verification import with_intervals
+from heliaster.reports.page import Page
+from heliaster.tables import iso
+
+
+def verification_page(verification: Verification) -> Page:
+    """Return the scores with ROC and reliability diagrams, for each scope and horizon."""
+    cases = verification.cases
+    page = Page(
+        "Flare forecast verification",
+        f"{len(cases):,} forecasts issued from {iso(cases['issue_time'].min())} to "
+        f"{iso(cases['issue_time'].max())}; {verification.unscored:,} more could not be scored.",
+    )
+    if cases["flags"].str.contains("simulated").any():
+        page.notice(MEANINGS["simulated"])
+    page.text(
+        "Brackets hold 95% intervals, from resampling whole regions, or solar rotations for the full disk. "
+        "Climatology always gives these cases' own rate. Persistence says that the next window will be like "
+        "the last. The false-alarm rate is the share of quiet cases with an alert; the false-alarm ratio is "
+        "the share of alerts that were wrong."
+    )
+    for (scope, hours), scores in verification.scores.groupby(["scope", "horizon_h"], sort=False):
+        page.heading(f"{scope.capitalize()}, within {hours} hours")
+        page.figure(verification.plot(scope, hours), "Each curve is a class or stronger.")
+        names = scores[["flare_class", "forecaster"]]
+        for columns in (
+            with_intervals(scores, SCORES[-3:] + SCORES[:3]),
+            with_intervals(scores, SCORES[3:-3]),
+        ):
+            page.table(pd.concat([names, columns], axis=1))
+        page.table(pd.concat([names, scores[list(COUNTS)]], axis=1))
+    return page
