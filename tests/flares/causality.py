@@ -1,0 +1,34 @@
+"""The no-look-ahead check that every flare method must pass."""
+
+import numpy as np
+import pandas as pd
+
+from heliaster import flares
+from heliaster.flares.keywords import KEYWORDS
+
+
+def with_another_future(records, events, time, seed):
+    """Return `simulate`'s tables with what follows `time` changed, thinned or cut off altogether."""
+    generator = np.random.default_rng(seed)
+    records, events = records.copy(), events.copy()
+    later = records["T_REC"] > time + pd.Timedelta(seconds=37)
+    for keyword in records.filter(list(KEYWORDS)):
+        records.loc[later, keyword] *= generator.uniform(0, 10, later.sum())
+    records.loc[later, "NOAA_ARS"] = generator.choice(records["NOAA_ARS"], later.sum())
+    # A flare under way at the issue time has no class yet, so that is changed too.
+    unknown = events["peak"] > time
+    events.loc[unknown, "goes_class"] = generator.choice(["B1.0", "M5.0", "X9.0"], unknown.sum())
+    events.loc[unknown, "noaa_ar"] = generator.choice(events["noaa_ar"], unknown.sum())
+    kept = generator.choice([0, 0.5, 1])
+    return (
+        records[~later | (generator.random(len(records)) < kept)],
+        events[~unknown | (generator.random(len(events)) < kept)],
+    )
+
+
+def assert_no_look_ahead(model, records, events, time, seed=0, **options):
+    """Check that the forecast at `time` is the same, flags and drivers included, whatever happens later."""
+    pd.testing.assert_frame_equal(
+        flares.forecast(records, events, model=model, at=time, **options),
+        flares.forecast(*with_another_future(records, events, time, seed), model=model, at=time, **options),
+    )
