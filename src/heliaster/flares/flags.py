@@ -17,6 +17,8 @@ MEANINGS = {
     "near_limb": "The region is over 70 degrees from the central meridian, where keywords are unreliable.",
     "outside_training": "A keyword or the series lies outside what the model was trained on.",
     "single_region": "Only one HARP was given. If there are others, the full-disk probability is too low.",
+    "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
+    "regions_missing": "A numbered HARP's records could not be had, so the full-disk probability may be low.",
 }
 _LIMB_DEGREES = 70
 _RANGE_MARGIN = 0.05
