@@ -80,6 +80,7 @@ def text(observed: SpaceWeather, predicted: pd.DataFrame, notes: Sequence[str]) 
         "OBSERVED": _observed_rows(days.loc[:last_day]),
         "DAILY_PREDICTED": _rows(days[daily]),
         "MONTHLY_PREDICTED": _rows(days[(days.index >= first_month) & (days.index.day == 1)]),
+        "MONTHLY_FIT": [],  # Orekit fails without this heading
     }
     updated = last_day + pd.Timedelta(days=1)
     lines = ["DATATYPE CssiSpaceWeather", "VERSION 1.2"]
@@ -99,7 +100,7 @@ def _by_day(monthly: pd.DataFrame, start: pd.Timestamp, adjusted: bool, extra_da
         {name: np.interp(days.to_julian_date(), middles, monthly[name]) for name in monthly}, days
     )
     # The inverse square of the Sun's distance in AU, which is least on 3 January.
-    nearness = (1 + 0.0167 * np.cos(2 * np.pi * (days.dayofyear.to_numpy() - 3) / 365.25)) ** 2
+    nearness = (1 + 0.0167 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - 3) / 365.25)) ** 2
     flux = frame["f107_obs"]
     return (
         frame.assign(f107_adj=flux, f107_obs=flux * nearness)

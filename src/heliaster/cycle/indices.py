@@ -64,7 +64,7 @@ def with_indices(
     for name, terms in _TERMS.items():
         design = np.column_stack([np.ones(len(observed)), *terms(past)])
         (intercept, *slopes), *_ = np.linalg.lstsq(design, observed[name])
-        lowest = observed[name].min() / 2
+        lowest = observed[name].min()
         departures = np.log(observed[name].to_numpy() / np.maximum(design @ [intercept, *slopes], lowest))
         expected = intercept + sum(slope * term for slope, term in zip(slopes, terms(ssn), strict=True))
         result[name] = np.maximum(expected, lowest) * np.exp(_continued(departures, places))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_COLUMNS = ["f107_obs_p95", "f107_obs", "f107_obs_p05", "ap_p95", "ap", "ap_p05"]
+COLUMNS = ["f107_obs_p95", "f107_obs", "f107_obs_p05", "ap_p95", "ap", "ap_p05"]
 _HEADING = """\
     TIME         10.7 CM SOLAR FLUX   (F10.7)      GEOMAGNETIC INDEX   (Ap)
                          PERCENTILE                    PERCENTILE
@@ -18,7 +18,7 @@ def text(table: pd.DataFrame, notes: Sequence[str]) -> str:
     title = "  ESTIMATES OF 13-MONTH SMOOTH SOLAR ACTIVITY. F10.7 IS AS OBSERVED, NOT ADJUSTED TO 1 AU."
     lines = [title, f"  {header_line(' '.join(notes))}", "", _HEADING]
     for month, values in zip(
-        pd.PeriodIndex(table["month"], freq="M"), table[_COLUMNS].to_numpy(), strict=True
+        pd.PeriodIndex(table["month"], freq="M"), table[COLUMNS].to_numpy(), strict=True
     ):
         start = f" {month.year + (month.month - 1) / 12 + 0.0003:.4f}   {_MONTHS[month.month - 1]}"
         lines.append(start + f"{values[0]:8.1f}" + "".join(f"{value:10.1f}" for value in values[1:]))

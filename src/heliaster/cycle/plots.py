@@ -79,7 +79,8 @@ def overlaid_cycles(record: Record, table: pd.DataFrame) -> "Figure":
         )
     present = smoothed[minima.max(initial=0) :]
     axes.plot(np.arange(len(present)) / 12, present, color="black", lw=2, label="This cycle")
-    _band(axes, table, "ssn", (len(present) + np.arange(len(table))) / 12)
+    ahead = table[table["basis"] == "forecast"]
+    _band(axes, ahead, "ssn", (len(present) + np.arange(len(ahead))) / 12)
     axes.set(xlabel="Years since the minimum", ylabel="Smoothed sunspot number", xlim=(0, 14), ylim=0)
     _legend(figure, axes)
     return figure

@@ -6,6 +6,8 @@ from heliaster.cycle import Forecast, Hindcast, plots
 from heliaster.cycle.hindcasting import USUAL_LEADS
 from heliaster.reports.page import Page
 
+SCORE_FORMATS = {"rmse": ".1f", "bias": ".1f", "coverage": ".2f"}
+
 
 def turn_summary(forecast: Forecast) -> pd.DataFrame:
     """Return the next minimum and maximum as people read them."""
@@ -70,7 +72,7 @@ def hindcast_page(hindcast: Hindcast) -> Page:
     if verified.empty:
         page.notice("No outcome is known yet. Start the hindcast earlier to score it.")
         return page
-    page.table(hindcast.scores(), {"coverage": ".0%"})
+    page.table(hindcast.scores(), SCORE_FORMATS)
     page.figure(hindcast.plot(), "Error and coverage by lead.")
     leads = [lead for lead in USUAL_LEADS if lead <= verified["lead"].max()] or [1]
     page.figure(

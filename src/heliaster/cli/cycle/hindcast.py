@@ -23,7 +23,7 @@ def hindcast(
     from heliaster import cycle
     from heliaster.cluster import workers
     from heliaster.cycle.record import parse_month
-    from heliaster.reports.cycle import hindcast_page
+    from heliaster.reports.cycle import SCORE_FORMATS, hindcast_page
 
     protect_inputs([out, report], [sunspots])
     first, last = parse_month(start, "--from"), None if end is None else parse_month(end, "--to")
@@ -36,4 +36,4 @@ def hindcast(
         hindcast_page(result).write(report)
         say(f"Wrote {report}.")
     title = "Errors of the smoothed number, and coverage of the 90% band, by lead in months"
-    show(result.scores(), title, {"rmse": ".1f", "bias": ".1f", "coverage": ".2f"})
+    show(result.scores(), title, SCORE_FORMATS)

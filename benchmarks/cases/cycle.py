@@ -1,0 +1,205 @@
+"""The cycle commands, on simulated sunspot numbers. They time the code and say nothing of its skill."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.case import Case, Job, command
+
+PEER_FITS_PER_PLAN = 2
+"""The plain loop is timed on this many fits of each step plan and slicing, of 22 and of 12, and scaled."""
+_STEP_PLANS = {34: [6], 136: [2, 6, 15, 40], 544: [steps for steps in range(1, 121) if 120 % steps == 0]}
+
+
+def write_record(folder: Path, size: int) -> None:
+    from tests.cycle.simulation import silso_text, simulated_monthly
+
+    (folder / "monthly.csv").write_text(silso_text(simulated_monthly(seed=size)))
+
+
+def scikit_learn_forecasts(folder: Path, origins: int) -> Job:
+    """One of the default's three parts, as people would write it: a Gaussian process at each origin."""
+
+    def job() -> None:
+        import pandas as pd
+        from sklearn.gaussian_process import GaussianProcessRegressor
+        from sklearn.gaussian_process.kernels import ExpSineSquared, Matern, WhiteKernel
+
+        monthly = pd.read_csv(folder / "monthly.csv", sep=";", header=None)[3].to_numpy()
+        kernel = ExpSineSquared(2, 22) * Matern(80, nu=0.5) + WhiteKernel(0.03)
+        for length in range(len(monthly) - origins + 1, len(monthly) + 1):
+            roots = np.sqrt(monthly[length % 6 : length].reshape(-1, 6).mean(axis=1))
+            times = np.arange(len(roots) + 22)[:, None]
+            process = GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True)
+            process.fit(times[:-22], roots).predict(times[-22:], return_std=True)
+
+    return job
+
+
+def forecast_command(folder: Path, years: int) -> Job:
+    return command(
+        "cycle", "forecast", "--sunspots", folder / "monthly.csv", "--years", years, "--out", folder / "f.csv"
+    )
+
+
+def forecast_with_every_output(folder: Path, years: int) -> Job:
+    names = {
+        "out": "f.csv",
+        "msafe": "m.txt",
+        "cssi": "c.txt",
+        "trajectories": "t.parquet",
+        "report": "r.html",
+    }
+    outputs = [f"--{option}={folder / name}" for option, name in names.items()]
+    return command("cycle", "forecast", "--sunspots", folder / "monthly.csv", "--years", years, *outputs)
+
+
+def forecast_api(folder: Path, years: int) -> Job:
+    from heliaster import cycle
+
+    return lambda: len(cycle.forecast(folder / "monthly.csv", years=years).table)
+
+
+def _first_origin(origins: int) -> str:
+    return str(np.datetime64("2025-01") - origins)
+
+
+def hindcast_command(folder: Path, origins: int) -> Job:
+    options = ["--from", _first_origin(origins), "--every", 1, "--out", folder / "h.csv"]
+    return command("cycle", "hindcast", "--sunspots", folder / "monthly.csv", *options)
+
+
+def hindcast_api(folder: Path, origins: int) -> Job:
+    from heliaster import cycle
+
+    return lambda: len(cycle.hindcast(folder / "monthly.csv", _first_origin(origins), every=1).scores())
+
+
+def _smoothed(folder: Path) -> np.ndarray:
+    from heliaster.cycle import read_sunspots
+
+    return read_sunspots(folder / "monthly.csv").smoothed.to_numpy()
+
+
+def plain_lstm(series: np.ndarray, steps: int) -> np.ndarray:
+    """Fit `torch.nn.LSTM` to one series, (months, inputs), with the grid's batches. Forecast 120 months."""
+    import torch
+
+    mean, spread = series.mean(axis=0), series.std(axis=0)
+    blocks = torch.tensor((series - mean) / spread, dtype=torch.float32).view(
+        -1, steps, 120 // steps, len(mean)
+    )
+    lstm, head = torch.nn.LSTM(len(mean), 50, num_layers=2), torch.nn.Linear(50, 1)
+    optimizer = torch.optim.Adam([*lstm.parameters(), *head.parameters()])
+    for _ in range(100):
+        for block in torch.randperm(len(blocks) - 1).tolist():
+            optimizer.zero_grad()
+            (head(lstm(blocks[block])[0]) - blocks[block + 1][..., :1]).abs().mean().backward()
+            optimizer.step()
+    return head(lstm(blocks[-1])[0]).detach().numpy().ravel() * spread[0] + mean[0]
+
+
+def _sampled_fits(size: int) -> list[tuple[int, int, str, int]]:
+    """Return the peer's fits: slices, steps, inputs and slice."""
+    generator = np.random.default_rng(0)
+    return [
+        (slices, steps, ("univariate", "multivariate")[fit % 2], int(generator.integers(slices)) + 1)
+        for steps in _STEP_PLANS[size]
+        for slices in (11, 6)
+        for fit in range(PEER_FITS_PER_PLAN)
+    ]
+
+
+def grid_plain(folder: Path, size: int) -> Job:
+    import torch
+
+    from heliaster.papers.cycle_lstm_grid import SLICINGS, rmse, training_series
+
+    smoothed, slicings = _smoothed(folder), {slicing.count: slicing for slicing in SLICINGS}
+    # Networks this small run faster on one thread, and the first fit pays for start-up.
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    plain_lstm(smoothed[:240, None], 1)
+
+    def job() -> dict[str, float]:
+        seconds, errors = 0.0, []
+        for slices, steps, inputs, number in _sampled_fits(size):
+            end = slicings[slices].ends[[number - 1]]
+            series = training_series(smoothed, end, slicings[slices].training, inputs)[0]
+            start = time.perf_counter()
+            forecast = plain_lstm(series if inputs == "multivariate" else series[:, :1], steps)
+            seconds += (time.perf_counter() - start) * 2 * slices / PEER_FITS_PER_PLAN
+            errors.append(rmse(forecast[None], smoothed, end)[0])
+        return {"seconds": seconds, "fits timed": len(errors), "their mean RMSE": float(np.mean(errors))}
+
+    return job
+
+
+def grid_api(folder: Path, size: int) -> Job:
+    from joblib.externals.loky import get_reusable_executor
+
+    from heliaster.papers.cycle_lstm_grid import run_grid
+
+    smoothed = _smoothed(folder)
+
+    def job() -> dict[str, float]:
+        with tempfile.TemporaryDirectory() as scratch:
+            fits = run_grid(smoothed, _STEP_PLANS[size], 100, Path(scratch))
+        get_reusable_executor().shutdown()  # idle workers would keep this process alive for minutes
+        errors = fits.set_index(["slices", "steps", "inputs", "slice"])["rmse"]
+        return {"mean RMSE of the same fits": float(errors[_sampled_fits(size)].mean())}
+
+    return job
+
+
+CASES = [
+    Case(
+        "cycle-forecast",
+        "years",
+        {"small": 1, "usual": 10, "large": 100},
+        {
+            "scikit-learn GP, with its imports": lambda folder, _: scikit_learn_forecasts(folder, 1),
+            "command": forecast_command,
+            "command, every output": forecast_with_every_output,
+            "API": forecast_api,
+        },
+        write_record,
+    ),
+    Case(
+        "cycle-hindcast",
+        "origins",
+        {"small": 25, "usual": 250, "large": 2500},
+        {
+            "scikit-learn GP, with its imports": scikit_learn_forecasts,
+            "command": hindcast_command,
+            "API": hindcast_api,
+        },
+        write_record,
+    ),
+    Case(
+        "cycle-lstm-grid",
+        "fits",
+        {"small": 34, "usual": 136, "large": 544},
+        {"plain PyTorch loop": grid_plain, "API": grid_api},
+        write_record,
+    ),
+    Case(
+        "cycle-lstm-quick",
+        "runs",
+        {"small": 1},
+        {
+            "command": lambda folder, _: command(
+                "reproduce",
+                "cycle-lstm",
+                "--data",
+                folder / "monthly.csv",
+                "--quick",
+                "--out",
+                folder / "out",
+            )
+        },
+        write_record,
+    ),
+]

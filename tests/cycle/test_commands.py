@@ -1,0 +1,91 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from heliaster import cycle
+from heliaster.cycle.examples import write_examples
+from tests.cycle.simulation import cssi_text, silso_text
+
+
+def test_offline_needs_no_file_no_network_and_no_heavy_library(archives):
+    script = (
+        "import atexit, sys; from heliaster.cli import main;"
+        "atexit.register(lambda: print({'torch', 'sklearn', 'scipy', 'matplotlib'} & set(sys.modules)));"
+        "main(['cycle', 'forecast', '--offline'])"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "to 2025-06 from the bundled" in run.stderr
+    assert "2035-06" in run.stdout
+    assert run.stdout.endswith("set()\n")
+    assert not archives.requests
+
+
+def test_without_files_the_archives_are_used_and_then_the_cache(heliaster, archives, monthly):
+    newer = monthly.set_axis(monthly.index + 24)
+    archives.on("SN_m_tot", silso_text(newer).encode())
+    archives.on("SW-All", cssi_text(newer["2000-01":]).encode())
+    for options in ([], ["--offline"]):
+        run = heliaster("cycle", "forecast", *options)
+        assert "sunspot numbers to 2026-12 from SILSO" in run.err
+        assert "Ap to 2026-12 from CelesTrak" in run.err
+        assert "older" not in run.err
+
+
+def test_swpc_stands_in_for_silso(heliaster, archives, monthly):
+    records = [{"time-tag": str(month), "ssn": value} for month, value in monthly.items()]
+    archives.on("observed-solar-cycle", json.dumps(records).encode())
+    assert "2024-12 from SWPC" in heliaster("cycle", "forecast").err
+
+
+def test_with_the_archives_down_the_bundled_record_is_used(heliaster, archives):
+    archives.on("SN_m_tot", 500)
+    run = heliaster("cycle", "forecast")
+    assert run.code == 0
+    assert "Using older sunspot numbers" in run.err
+    assert "500" in run.err
+    assert "2025-06 from the bundled" in run.err
+
+
+def test_every_output_states_its_source_as_text(heliaster, silso_file, tmp_path):
+    record = tmp_path / "<script>é.csv"
+    record.write_bytes(silso_file.read_bytes())
+    (tmp_path / "noaa.json").write_text('[{"time-tag": "2025-01", "predicted_ssn": 120}]')
+    names = {"out": "f.csv", "trajectories": "t.csv", "msafe": "m.txt", "cssi": "c.txt", "report": "r.html"}
+    options = [f"--{option}={tmp_path / name}" for option, name in names.items()]
+    run = heliaster("cycle", "forecast", "--sunspots", record, "--noaa", tmp_path / "noaa.json", *options)
+    assert run.code == 0
+    for name in names.values():
+        assert "sunspot numbers to 2024-12 from" in (tmp_path / name).read_text("utf-8")
+    assert "<script>" not in (tmp_path / "r.html").read_text("utf-8")
+    assert (tmp_path / "m.txt").read_bytes().isascii()
+    assert len(pd.read_csv(tmp_path / "t.csv")) == 100 * 120
+
+
+def test_the_plot_shows_noaas_curve(bundled_forecast):
+    noaa = cycle.read_noaa_prediction(
+        pd.DataFrame({"time-tag": ["2026-01", "2026-02"], "predicted_ssn": [99, 98]})
+    )
+    lines = {line.get_label(): line for line in bundled_forecast.plot(noaa).axes[0].lines}
+    assert lines["NOAA's prediction"].get_ydata().tolist() == [99, 98]
+    assert lines["Forecast"].get_ydata().tolist() == bundled_forecast.table["ssn"].tolist()
+
+
+@pytest.mark.parametrize(("start", "phrase"), [("2010-01", "coverage"), ("2024-12", "No outcome is known")])
+def test_the_hindcast_writes_its_page(heliaster, silso_file, tmp_path, start, phrase):
+    options = ["--from", start, "--every", 60, "--method", "persistence", "--report", tmp_path / "h.html"]
+    assert heliaster("cycle", "hindcast", "--sunspots", silso_file, *options).code == 0
+    assert phrase in (tmp_path / "h.html").read_text()
+
+
+def test_an_input_is_never_overwritten(heliaster, silso_file, monthly):
+    run = heliaster("cycle", "forecast", "--sunspots", silso_file, "--cssi", silso_file)
+    assert (run.code, run.err.count("\n")) == (1, 1)
+    assert silso_file.read_text() == silso_text(monthly)
+
+
+def test_the_examples_run(heliaster, tmp_path):
+    assert [heliaster(*shlex.split(line)[1:]).code for line in write_examples(tmp_path / "my demo")] == [0, 0]
