@@ -29,7 +29,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     cells = table.assign(
         row=row,
         kind=table["flare_class"] + " " + table["horizon_h"].astype("str") + " h",
-        text=table["probability"].map(_percent) + table["alert"].map({0: "", 1: "*"}),
+        text=table["probability"].map(percent) + table["alert"].map({0: "", 1: "*"}),
     )
     wide = cells.pivot(index="row", columns="kind", values="text")[cells["kind"].unique()]
     flare_class, hours = main_target(table)
@@ -37,6 +37,6 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([main[["issue_time", "region", "harpnum"]], wide, main[["flags", "drivers"]]], axis=1)
 
 
-def _percent(probability: float) -> str:
+def percent(probability: float) -> str:
     """Never round to certainty."""
     return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
