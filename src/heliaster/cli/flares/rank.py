@@ -1,0 +1,52 @@
+"""`heliaster flares rank`."""
+
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.flares import options
+from heliaster.cli.flares.compare import FlareClass, Horizon
+from heliaster.cli.output import Out, Report, protect_inputs, save, say, show
+
+
+def rank(
+    sharp: options.Sharp,
+    events: options.Events,
+    until: Annotated[str | None, typer.Option(help="Use nothing later, to keep that for testing.")] = None,
+    keep: Annotated[int, typer.Option(help="How many keywords to select.")] = 6,
+    keywords: options.Keywords = None,
+    flare_class: FlareClass = "M",
+    horizon: Horizon = 48,
+    series: options.Series = None,
+    harps: options.Harps = None,
+    scale: options.Scale = "modern",
+    reprocessed: options.Reprocessed = False,
+    out: Out = None,
+    report: Report = None,
+) -> None:
+    """Rank SHARP keywords by XGBoost's weight, gain and cover, and select the best."""
+    from heliaster import flares
+
+    protect_inputs([out, report], [*sharp, *events, harps])
+    ranking = flares.rank(
+        sharp,
+        flares.read_events(events, reprocessed=reprocessed),
+        keep=keep,
+        until=until,
+        flare_class=flare_class,
+        horizon_h=horizon,
+        scale=scale,
+        series=series,
+        harps=harps,
+        **options.method_settings(keywords, None),
+    )
+    if report:
+        from heliaster.reports.flare_ranking import ranking_page
+
+        ranking_page(ranking).write(report)
+        say(f"Wrote the page to {report}.")
+    if out:
+        save(ranking.table, out)
+    else:
+        show(ranking.table, "Keywords, the most important first" + " (simulated data)" * ranking.simulated)
+    say(f"To train on the selection, add: --keywords {','.join(ranking.selected)}")

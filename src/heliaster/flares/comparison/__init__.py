@@ -1,0 +1,7 @@
+"""Methods compared on the same cases, with paired intervals for their differences."""
+
+from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.comparison.running import compare
+from heliaster.flares.comparison.trial import Trial, make_trial
+
+__all__ = ["Comparison", "Trial", "compare", "make_trial"]

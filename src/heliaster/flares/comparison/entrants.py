@@ -1,0 +1,59 @@
+"""What a user enters into a comparison, as named methods and tables."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.classifiers.estimator import Estimator
+from heliaster.flares.method import Method, make_method
+from heliaster.tables import TableSource
+
+Methods: TypeAlias = Sequence[Any] | Mapping[str, Any]
+"""Names, unfitted methods or scikit-learn classifiers. A mapping also says what to call each."""
+Predictions: TypeAlias = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
+
+
+def named_methods(methods: Methods, settings: Mapping[str, Any]) -> dict[str, Method]:
+    """Return the methods by name, each with those of the `settings` that it has."""
+    if isinstance(methods, Mapping):
+        named = {name: _as_method(entry) for name, entry in methods.items()}
+    else:
+        named = _by_name([_as_method(entry) for entry in methods], lambda method: method.name)
+    for setting in settings:
+        if named and not any(setting in method.get_params() for method in named.values()):
+            raise InputError(f"None of {', '.join(named)} has a setting {setting}. Check its spelling.")
+    return {
+        name: replace(method, **{key: settings[key] for key in method.get_params() if key in settings})
+        for name, method in named.items()
+    }
+
+
+def named_predictions(predictions: Predictions, taken: Mapping[str, Method]) -> dict[str, TableSource]:
+    """Return the tables by name, which for a file is its own."""
+    if isinstance(predictions, str | os.PathLike | pd.DataFrame):
+        predictions = [predictions]
+    named = dict(predictions) if isinstance(predictions, Mapping) else _by_name(predictions, _table_name)
+    _by_name([*taken, *named], str)
+    return named
+
+
+def _as_method(entry: Any) -> Method:
+    if isinstance(entry, str):
+        return make_method(entry)
+    return entry if isinstance(entry, Method) else Estimator(estimator=entry)
+
+
+def _table_name(source: TableSource) -> str:
+    return "predictions" if isinstance(source, pd.DataFrame) else Path(source).stem
+
+
+def _by_name(entries: Sequence[Any], name_of: Callable[[Any], str]) -> dict[str, Any]:
+    names = [name_of(entry) for entry in entries]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two entries are called {repeated[0]}. Give each once, under a name of its own.")
+    return dict(zip(names, entries, strict=True))

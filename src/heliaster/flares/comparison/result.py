@@ -1,0 +1,100 @@
+"""The scores of several forecasters on the same cases."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from heliaster.flares.metrics import COUNTS, SCORES, interval, resample, score
+from heliaster.flares.plots import plot_skill
+from heliaster.plotting import BLUE, GREY, literal, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAIN_SCORES = ("bss", "tss", "auc")
+_OUTCOME = ("happened", "probability", "alert")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How methods did against the first of them.
+
+    Attributes
+    ----------
+    cases : each `method`'s `probability` and `alert` for the same cases in the same order, with their `fold`,
+        the `group` that is resampled as a whole, and what `happened`.
+    description : the target and the split, in words.
+    """
+
+    cases: pd.DataFrame
+    description: str
+    simulated: bool = False
+
+    @property
+    def reference(self) -> str:
+        return self.cases["method"].iloc[0]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row for each `method`: `cases`, the confusion matrix, and the scores of `heliaster.flares.metrics`.
+
+        `tss_difference` and its like are the method's score less the reference's. Scores and differences have
+        95% intervals in `*_low` and `*_high`, from the same bootstrap draws of whole groups for all methods.
+        """
+        values, draws = {}, {}
+        for name, rows in self.cases.groupby("method", sort=False):
+            outcome = [rows[column].to_numpy() for column in _OUTCOME]
+            values[name], draws[name] = (
+                pd.Series(score(*outcome)),
+                resample(*outcome, rows["group"].to_numpy()),
+            )
+        rows = [
+            {
+                "method": name,
+                "cases": len(self.cases) // len(values),
+                **values[name][list(COUNTS)].astype(int),
+            }
+            | _with_bounds(values[name], draws[name])
+            | _with_bounds(
+                values[name] - values[self.reference], draws[name] - draws[self.reference], "_difference"
+            )
+            for name in values
+        ]
+        return pd.DataFrame(rows)
+
+    def by_fold(self) -> pd.DataFrame:
+        """Return each `fold` and `method`'s confusion matrix and scores, without intervals."""
+        rows = [
+            {"fold": fold, "method": name} | score(*(rows[column].to_numpy() for column in _OUTCOME))
+            for (fold, name), rows in self.cases.groupby(["fold", "method"], sort=False)
+        ]
+        return pd.DataFrame(rows)
+
+    def plot(self) -> "Figure":
+        """Draw each method's ROC curve and reliability diagram."""
+        return plot_skill(self.cases, by="method")
+
+    def plot_differences(self) -> "Figure":
+        """Draw the other methods' differences from the reference, with their intervals."""
+        others = self.scores.iloc[1:]
+        figure, panels = new_figure(1, 3, size=(9, 1.2 + 0.35 * len(others)), sharey=True)
+        for panel, name in zip(panels, MAIN_SCORES, strict=True):
+            low, middle, high = (others[f"{name}_difference{end}"] for end in ("_low", "", "_high"))
+            panel.hlines(others.index, low, high, color=BLUE)
+            panel.plot(middle, others.index, "o", color=BLUE)
+            panel.axvline(0, color=GREY, linewidth=1)
+            panel.locator_params(axis="x", nbins=5)
+            panel.set_xlabel(literal(f"{name.upper()} less that of {self.reference}"))
+        panels[0].set_yticks(others.index, map(literal, others["method"]))
+        panels[0].set_ylim(len(others) + 0.5, 0.5)
+        return figure
+
+
+def _with_bounds(values: pd.Series, draws: pd.DataFrame, suffix: str = "") -> dict[str, float]:
+    bounds = interval(draws).assign(value=values)
+    ends = {"value": "", "low": "_low", "high": "_high"}
+    return {
+        f"{name}{suffix}{end}": bounds.at[name, column] for name in SCORES for column, end in ends.items()
+    }

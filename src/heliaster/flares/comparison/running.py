@@ -1,0 +1,112 @@
+"""Fit every method in every fold."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.cases import Cases, parse_keywords
+from heliaster.flares.comparison.entrants import Methods, Predictions, named_methods, named_predictions
+from heliaster.flares.comparison.folds import Fold
+from heliaster.flares.comparison.outside import outside_predictions
+from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.comparison.trial import Trial, make_trial
+from heliaster.flares.events import EventSources
+from heliaster.flares.keywords import CORE_KEYWORDS
+from heliaster.flares.method import DEFAULT_METHOD, Method
+from heliaster.flares.ranking import rank_cases
+from heliaster.flares.sources import Sources
+from heliaster.progress import track
+
+log = logging.getLogger(__name__)
+
+
+def compare(
+    sharp: Sources,
+    events: EventSources,
+    methods: Methods = (DEFAULT_METHOD, "logistic"),
+    *,
+    predictions: Predictions = (),
+    keywords: Sequence[str] | None = None,
+    select: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Comparison:
+    """Train and test methods on the same cases, and measure each against the first.
+
+    Folds are spread by joblib's active backend.
+
+    Parameters
+    ----------
+    sharp, events, options : the inputs, the target and the split, as for `make_trial`.
+    methods : names, unfitted methods or scikit-learn classifiers, in a list or in a dict that names them.
+    predictions : tables of predictions made elsewhere for the same test cases. See `Trial.export`.
+    keywords : give every method these, in place of its own.
+    select : give every method only this many keywords, ranked on each fold's training cases.
+    settings : each applies to every method that has it, such as {"epochs": 5}.
+    """
+    chosen = {} if keywords is None else {"keywords": parse_keywords(keywords)}
+    entered = named_methods(
+        [methods] if isinstance(methods, str) else methods, {**(settings or {}), **chosen}
+    )
+    tables = named_predictions(predictions, entered)
+    if not entered and not tables:
+        raise InputError("There is nothing to compare. Name a method, or give predictions.")
+    needed = [keyword for method in entered.values() for keyword in method.keywords]
+    trial = make_trial(sharp, events, keywords=needed if entered else keywords or CORE_KEYWORDS, **options)
+    # Read first, so that a faulty table is refused before the wait.
+    outside = {name: outside_predictions(table, trial) for name, table in tables.items()}
+    if trial.cases.simulated:
+        log.warning("These records are simulated, so the scores say nothing about real skill.")
+    return comparison_of(trial, run_methods(trial, entered, select) | outside)
+
+
+def comparison_of(trial: Trial, predictions: Mapping[str, pd.DataFrame]) -> Comparison:
+    """Join each method's `probability` and `alert` to `trial.test_cases()`."""
+    tested, target = trial.test_cases(), trial.cases.target
+    cases = [tested.assign(method=name).join(rows) for name, rows in predictions.items()]
+    description = f"{target.flare_class} or stronger within {target.horizon_h} h, by {trial.split}"
+    return Comparison(pd.concat(cases, ignore_index=True), description, trial.cases.simulated)
+
+
+def run_methods(
+    trial: Trial, methods: Mapping[str, Method], select: int | None = None
+) -> dict[str, pd.DataFrame]:
+    """Return each method's `probability` and `alert` for `trial.test_cases()`."""
+    from joblib import Parallel, delayed
+
+    jobs = []
+    for fold in trial.folds:
+        changes: dict[str, Any] = {"targets": (trial.cases.target,)}
+        if select is not None:
+            changes["keywords"] = rank_cases(trial.cases[fold.train], trial.keywords, select).selected
+            log.info("Fold %s uses %s.", fold.name, ", ".join(changes["keywords"]))
+        jobs += [
+            delayed(_fit_and_test)(replace(method, **changes), trial.cases, fold)
+            for method in methods.values()
+        ]
+    results = list(track(Parallel(return_as="generator")(jobs), "Comparing", len(jobs)))
+    return {
+        name: pd.concat(results[place :: len(methods)], ignore_index=True)
+        for place, name in enumerate(methods)
+    }
+
+
+def _fit_and_test(method: Method, cases: Cases, fold: Fold) -> pd.DataFrame:
+    training = cases[fold.train].thinned(method.sample_every)
+    try:
+        method.fit(training.samples, training.labels[:, None])
+    except InputError as error:
+        raise InputError(f"In fold {fold.name}: {error}") from error
+    return predictions_of(method, cases[fold.test])
+
+
+def predictions_of(method: Method, cases: Cases) -> pd.DataFrame:
+    """Return a fitted method's `probability` and `alert` for each case."""
+    probability = method.predict_proba(cases.samples)[:, 0]
+    return pd.DataFrame(
+        {"probability": probability, "alert": (probability >= method.thresholds_[0]).astype("int64")}
+    )

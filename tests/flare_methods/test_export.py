@@ -1,0 +1,88 @@
+"""Cases out to another framework, and its predictions back in."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+
+from heliaster import flares
+from heliaster.errors import InputError
+from heliaster.flares.comparison import make_trial
+from heliaster.flares.comparison.outside import outside_predictions
+from heliaster.reports.flare_comparison import comparison_page
+
+
+@pytest.fixture(scope="module")
+def trial(simulated):
+    return make_trial(*simulated, every="1d")
+
+
+@pytest.fixture(scope="module")
+def oracle(trial):
+    cases = trial.test_cases()
+    return cases[["issue_time", "harpnum", "noaa_ars"]].assign(probability=0.1 + 0.8 * cases["happened"])
+
+
+def test_round_trip_through_another_framework(heliaster, inputs, simulated, tmp_path):
+    options = [*inputs, "--every", "1d", "--keywords", "TOTPOT,USFLUX"]
+    assert heliaster("flares", "compare", *options, "--export", tmp_path / "cases.npz").code == 0
+    data = np.load(tmp_path / "cases.npz")
+    windows = data["values"][data["rows"]]
+    own = simulated[0].query(f"HARPNUM == {data['harpnum'][5]} and T_REC <= '{data['issue_time'][5]}'")
+    np.testing.assert_allclose(windows[5, :, 0], np.log10(own["TOTPOT"].tail(16) + 1e20), rtol=1e-6)
+
+    table = pd.DataFrame({key: data[key] for key in ("issue_time", "harpnum", "noaa_ars")})
+    for train, test in zip(data["train"], data["test"], strict=True):
+        fitted = LogisticRegression().fit(windows[train, -1], data["labels"][train])
+        table.loc[test, "probability"] = fitted.predict_proba(windows[test, -1])[:, 1]
+    table.sample(frac=1, random_state=0).to_csv(tmp_path / "mine.csv", index=False)
+    options += ["--method", "logistic", "--predictions", tmp_path / "mine.csv", "--out", tmp_path / "s.csv"]
+    assert heliaster("flares", "compare", *options).code == 0
+    scores = pd.read_csv(tmp_path / "s.csv", index_col="method")
+    assert scores.at["mine", "cases"] == data["test"].sum()
+    assert scores.at["mine", "auc"] > 0.75
+
+
+def test_own_alerts_count_and_otherwise_the_training_rate(trial, oracle):
+    assert outside_predictions(oracle, trial)["alert"].tolist() == trial.test_cases()["happened"].tolist()
+    assert not outside_predictions(oracle.assign(alert="no"), trial)["alert"].any()
+    rate = trial.cases.labels[trial.folds[0].train].mean()
+    assert outside_predictions(oracle.assign(probability=rate + 0.01), trial)["alert"][0] == 1
+    assert outside_predictions(oracle.assign(probability=rate - 0.01), trial)["alert"][0] == 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda table: table.iloc[2:], "no prediction for 2 of"),
+        (
+            lambda table: pd.concat([table, table.head(1).assign(probability=0.5)]),
+            "two different predictions for 1",
+        ),
+        (lambda table: table.drop(columns="harpnum"), "no column harpnum"),
+        (lambda table: table.assign(probability=7), "not between 0 and 1"),
+        (lambda table: table.assign(horizon_h=24), "no forecast to score"),
+    ],
+)
+def test_predictions_that_do_not_fit_are_refused(trial, oracle, spoil, message):
+    with pytest.raises(InputError, match=message):
+        outside_predictions(spoil(oracle), trial)
+
+
+@given(st.integers(0, 99), st.integers(0, 3), st.text(max_size=8))
+def test_any_cell_is_read_or_refused(trial, oracle, row, column, cell):
+    table = oracle.astype(str)
+    table.iloc[row, column] = cell
+    try:
+        assert outside_predictions(table, trial)["probability"].between(0, 1).all()
+    except InputError as error:
+        assert "\n" not in str(error)
+
+
+def test_a_name_stays_text_on_the_page(simulated, oracle):
+    tables = {"<script>$\\x$": oracle, "<b>$\\y$": oracle}
+    page = comparison_page(flares.compare(*simulated, [], predictions=tables, every="1d")).html()
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from heliaster.errors import InputError
+from heliaster.flares.classifiers.windows import Windows
+from heliaster.flares.metrics import score
+from heliaster.flares.thresholds import corner_threshold
+from tests.flare_methods.inputs import KEYWORDS, samples_of, small_method
+
+TRAIN, TEST = slice(0, 1000), slice(1000, None)
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Regions that flare when the first keyword is high."""
+    generator = np.random.default_rng(0)
+    levels = generator.normal(size=(2000, 1, 2))
+    labels = generator.random(2000) < 1 / (1 + np.exp(6 - 5 * levels[:, 0, 0]))
+    return samples_of(levels + generator.normal(0, 0.1, (2000, 16, 2))), labels.astype(np.float32)
+
+
+def skill(method, samples, labels, taught):
+    method.set_params(keywords=KEYWORDS).fit(samples[TRAIN], taught[TRAIN, None])
+    test = samples[TEST]
+    return score(labels[TEST], method.predict_proba(test)[:, 0], method.predict(test)[:, 0])
+
+
+def test_learns_a_planted_signal(method, planted):
+    scores = skill(method, *planted, taught=planted[1])
+    assert scores["auc"] > 0.8
+    assert scores["tss"] > 0.6
+    assert scores["bss"] > 0.4
+
+
+def test_shuffled_labels_give_no_skill(method, planted):
+    shuffled = np.random.default_rng(1).permutation(planted[1])
+    scores = skill(method, planted[0], shuffled, taught=shuffled)
+    assert scores["auc"] == pytest.approx(0.5, abs=0.08)
+    assert scores["tss"] == pytest.approx(0, abs=0.13)
+    assert -0.05 < scores["bss"] < 0.01
+
+
+def test_lstm_learns_a_signal_that_is_only_in_the_order():
+    generator = np.random.default_rng(2)
+    sequences, labels = generator.normal(size=(2000, 16, 2)), np.float32(generator.random(2000) < 0.3)
+    # All regions draw their values alike. Those that flare then have them rising, up to an ordinary last one.
+    sequences[labels == 1, :-1] = np.sort(sequences[labels == 1, :-1], axis=1)
+    assert skill(small_method("lstm"), samples_of(sequences), labels, labels)["auc"] > 0.97
+    disordered = samples_of(generator.permuted(sequences, axis=1))
+    assert skill(small_method("lstm"), disordered, labels, labels)["auc"] == pytest.approx(0.5, abs=0.07)
+
+
+def test_lstm_output_is_too_high_until_calibrated(planted):
+    samples, labels = planted
+    lstm = small_method("lstm", keywords=KEYWORDS).fit(samples[TRAIN], labels[TRAIN, None])
+    probability = lstm.predict_proba(samples[TEST])
+    assert probability.mean() == pytest.approx(labels[TEST].mean(), abs=0.03)
+    assert lstm.uncalibrated(probability).mean() > labels[TEST].mean() + 0.04
+
+
+def test_the_seed_decides_the_result(method, planted):
+    samples, labels = planted[0][:300], planted[1][:300, None]
+    first, again, other = (
+        method.set_params(keywords=KEYWORDS, seed=seed).fit(samples, labels).predict_proba(samples)
+        for seed in (1, 1, 2)
+    )
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_forest_arrays_and_svm_agree_with_scikit_learn(planted):
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.svm import SVC
+
+    samples, labels = planted[0][:500], planted[1][:500]
+    held = np.arange(500) >= 400
+    forest, svm = (
+        small_method(name, keywords=KEYWORDS, **settings).fit(samples, labels[:, None], held)
+        for name, settings in (("random-forest", {}), ("svm", {"per_class": 400}))
+    )
+    windows = Windows.of(samples, KEYWORDS).standardised(svm.centre_, svm.spread_)
+    seen, new = windows[~held].flat(), windows[held].flat()
+    peer = RandomForestClassifier(15, min_samples_leaf=5, max_samples=400, random_state=0).fit(
+        seen, labels[~held]
+    )
+    np.testing.assert_allclose(forest.trees_.predict(new), peer.predict_proba(new)[:, 1])
+    peer = SVC(gamma="auto", class_weight="balanced").fit(seen, labels[~held])
+    np.testing.assert_allclose(
+        svm.raw_scores(windows[held]), peer.decision_function(new) - peer.intercept_, atol=0.01
+    )
+    assert roc_auc_score(labels[held], svm.raw_scores(windows[held])) > 0.9
+
+
+def test_threshold_is_nearest_the_corner():
+    labels, probability = np.array([0, 0, 0, 1, 0, 1, 1]), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7])
+    # Alerting from 0.4 is a quarter from the corner; from 0.6, a third.
+    assert corner_threshold(labels, probability) == pytest.approx(0.35)
+
+
+def test_one_flaring_region_is_too_few(planted):
+    labels = np.zeros((50, 1))
+    labels[3] = 1
+    with pytest.raises(InputError, match="Give more regions"):
+        small_method("logistic", keywords=KEYWORDS).fit(planted[0][:50], labels)
