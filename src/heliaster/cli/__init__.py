@@ -3,7 +3,6 @@
 Commands import the library inside their bodies, so that `--help` stays instant.
 """
 
-import logging
 import signal
 import sys
 from typing import Annotated
@@ -11,7 +10,8 @@ from typing import Annotated
 import typer
 
 from heliaster import __version__
-from heliaster.cli import cycle, examples, flares, reproduce, spectra
+from heliaster.cli import cycle, examples, flares, outlook, reproduce, spectra
+from heliaster.cli.messages import library_messages
 from heliaster.errors import HeliasterError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(outlook.outlook)
 app.command()(examples.examples)
 app.add_typer(flares.app, name="flares")
 app.add_typer(cycle.app, name="cycle")
@@ -45,16 +46,13 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. The library's messages go to stderr, and an error is one line there."""
-    log, handler = logging.getLogger("heliaster"), logging.StreamHandler()
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
     # Unwinding on a plain kill removes half-written drafts, as Ctrl-C does.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="heliaster")
+        with library_messages():
+            app(arguments, prog_name="heliaster")
     except HeliasterError as error:
         print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, earlier)
-        log.removeHandler(handler)

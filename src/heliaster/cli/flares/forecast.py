@@ -6,37 +6,54 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import Out, Report, protect_inputs, save, say, show
+from heliaster.cli.output import Offline, Out, Report, protect_inputs, save, say, show
+from heliaster.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def forecast(
-    sharp: options.Sharp,
+    sharp: Annotated[list[Path] | None, options.SHARP] = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
     model: Annotated[Path | None, typer.Option(help="A model file. By default, the shipped model.")] = None,
     at: Annotated[
-        str | None, typer.Option(help="The issue time, UTC. By default, the latest record's.")
+        str | None, typer.Option(help="The issue time, UTC. By default, now or the latest record's.")
     ] = None,
     start: Annotated[str | None, typer.Option("--from", help="The first issue time of a range.")] = None,
     end: Annotated[str | None, typer.Option("--to", help="The last issue time of a range.")] = None,
     every: Annotated[str, typer.Option(help="The step of a range, such as 96min or 6h.")] = "24h",
     series: options.Series = None,
     harps: options.Harps = None,
+    images: options.Images = None,
     reprocessed: options.Reprocessed = False,
+    offline: Offline = False,
     out: Out = None,
     report: Report = None,
 ) -> None:
-    """Give each region's and the full disk's chance of C, M and X flares."""
+    """Give each region's and the full disk's chance of C, M and X flares. Without files, from the archives."""
     from heliaster import flares
     from heliaster.flares.forecasting import forecast_records
 
-    protect_inputs([out, report], [*sharp, *(events or []), model, harps])
+    files = [*(sharp or []), *(events or []), harps, *(images or [])]
+    protect_inputs([out, report], [*files, model])
     trained = flares.load_model(model)
-    records = flares.read_sharp(sharp, series=series, harps=harps)
-    flare_list = flares.read_events(events, reprocessed=reprocessed) if events else None
-    table = forecast_records(records, flare_list, trained, at=at, start=start, end=end, every=every)
+    if sharp:
+        records = flares.read_sharp(sharp, series=series, harps=harps, images=images)
+        flare_list = flares.read_events(events, reprocessed=reprocessed) if events else None
+        table = forecast_records(records, flare_list, trained, at=at, start=start, end=end, every=every)
+    elif any(files) or start or end:
+        raise InputError(
+            "Other files and ranges need --sharp too. `heliaster flares fetch` downloads records."
+        )
+    else:
+        from heliaster.flares.live import forecast_now
+        from heliaster.services import Session
+
+        live = forecast_now(at, model=trained, session=Session.quick(offline))
+        assert live.table is not None
+        table, records, trained = live.table, live.records, live.model
+        flare_list = live.observations.flares.data
     if report:
         from heliaster.reports.flares import forecast_page
 

@@ -1,0 +1,53 @@
+"""Our forecasts beside SWPC's, only where the window and the regions are the same."""
+
+import pandas as pd
+
+from heliaster.flares.labels import CLASSES
+from heliaster.flares.live import Nowcast
+from heliaster.flares.noaa import explode_regions
+
+COLUMNS = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "probability", "swpc"]
+
+
+def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
+    """Return the 24-hour forecasts issued at a midnight, with SWPC's probability for that UTC day in `swpc`.
+
+    A HARP that holds several NOAA regions is set against SWPC's chance that any of them flares, taking them
+    as independent. `swpc` is missing unless SWPC forecast every one. HARPs with no number are left out.
+    """
+    if midnight.table is None:
+        return pd.DataFrame(columns=COLUMNS)
+    table = midnight.table
+    whole_disk = table["harpnum"].isna() & (table["noaa_ars"] == "")
+    pairs = table[(table["horizon_h"] == 24) & (whole_disk | (table["noaa_ars"] != ""))]
+    pairs = pairs.reset_index(drop=True).assign(swpc=float("nan"))
+    summaries, forecasts = midnight.observations.summaries.data, midnight.observations.swpc.data
+    if summaries is not None:
+        pairs["swpc"] = _any_region(pairs, summaries[summaries["valid"] == midnight.at])
+    if forecasts is not None:
+        day_one = forecasts[
+            (forecasts["day"] == midnight.at) & (midnight.at - forecasts["issued"] < pd.Timedelta("1D"))
+        ]
+        chances = pairs["flare_class"].map(day_one.set_index("flare_class")["probability"])
+        pairs["swpc"] = pairs["swpc"].mask(pairs["noaa_ars"] == "", chances)
+    return pairs[COLUMNS]
+
+
+def _any_region(pairs: pd.DataFrame, summary: pd.DataFrame) -> pd.Series:
+    chances = (
+        summary.set_index("noaa_ar")[[f"swpc_{name}" for name in CLASSES]].set_axis(CLASSES, axis=1).stack()
+    )
+    rows, regions = explode_regions(pairs["noaa_ars"])
+    each = chances.reindex(pd.MultiIndex.from_arrays([regions, pairs["flare_class"].take(rows)]))
+    combined = 1 - pd.Series(1 - each.to_numpy(float)).groupby(rows).prod(skipna=False)
+    # SWPC writes zero where it made no forecast.
+    return combined.where(combined > 0).round(4)
+
+
+def later_days(current: Nowcast) -> pd.DataFrame:
+    """Return SWPC's latest full-disk probabilities for each coming UTC day: days as rows, classes as columns."""
+    forecasts = current.observations.swpc.data
+    if forecasts is None:
+        return pd.DataFrame()
+    coming = forecasts[(forecasts["issued"] <= current.at) & (forecasts["day"] > current.at)]
+    return coming.groupby(["day", "flare_class"])["probability"].last().unstack()

@@ -1,0 +1,76 @@
+"""How the logged forecasts and SWPC's have done, once their windows have closed."""
+
+import pandas as pd
+
+from heliaster.flares import FlareList
+from heliaster.flares.live import Nowcast
+from heliaster.flares.metrics import interval, resample, score
+from heliaster.flares.verification import FULL_DISK, REGIONS, with_outcomes
+from heliaster.outlook.log import ForecastLog
+
+COLUMNS = ["scope", "flare_class", "cases", "flared", "bss", "swpc_bss", "lead_low", "lead_high"]
+
+_CASE = ["issue_time", "noaa_ars", "flare_class"]
+_DAY = pd.Timedelta(days=1)
+_FEWEST_GROUPS = 5
+
+
+def update_log(log: ForecastLog, current: Nowcast, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Log a run's forecasts and the outcomes that it can see. Return the closed days with what `happened`.
+
+    A day keeps the first forecast that was logged beside SWPC's, so running again cannot improve it.
+    """
+    if current.table is not None:
+        log.add("forecasts", current.table)
+    days = log.read("days")
+    today = days[days["issue_time"] == current.at.normalize()]
+    if len(pairs) and (today.empty or (today["swpc"].isna().all() and pairs["swpc"].notna().any())):
+        log.add("days", pairs)
+    closed = days[days["issue_time"] + _DAY <= current.at]
+    standing = closed["entry"] == closed.groupby("issue_time")["entry"].transform("max")
+    outcomes = log.read("outcomes").drop_duplicates(_CASE, keep="last")[[*_CASE, "happened"]]
+    cases = closed[standing].drop_duplicates(_CASE).merge(outcomes, how="left", on=_CASE)
+    flares = current.observations.flares.data
+    if flares is not None and len(cases):
+        _settle(log, cases, flares.until(current.at))
+    return cases.dropna(subset="happened")
+
+
+def _settle(log: ForecastLog, cases: pd.DataFrame, flares: FlareList) -> None:
+    """SWPC's list reaches back a month and is revised, so outcomes are logged, and again if they change."""
+    seen = with_outcomes(cases.assign(horizon_h=24), flares)["happened"]
+    changed = seen.notna() & (seen != cases["happened"])
+    if changed.any():
+        cases.loc[changed, "happened"] = seen[changed].astype("float64")
+        log.add("outcomes", cases[changed])
+
+
+def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
+    """Score `update_log`'s cases, on those that SWPC also forecast if there are any.
+
+    Returns
+    -------
+    One row for each `scope` and `flare_class`: the number of `cases` and of those that `flared`, our Brier
+    skill `bss` and `swpc_bss` against the cases' own rate, and the 95% interval of ours less SWPC's.
+    """
+    if cases is None:
+        return pd.DataFrame(columns=COLUMNS)
+    whole_disk = cases["noaa_ars"] == ""
+    # Days of one region, or of one week, are not independent.
+    cases = cases.assign(
+        scope=whole_disk.map({True: FULL_DISK, False: REGIONS}),
+        group=cases["noaa_ars"].str[:5].mask(whole_disk, cases["issue_time"].dt.strftime("%G-%V")),
+    )
+    rows = [(*kind, *_scores(part)) for kind, part in cases.groupby(["scope", "flare_class"])]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _scores(cases: pd.DataFrame) -> tuple[float, ...]:
+    paired = cases["swpc"].notna()
+    cases = cases[paired | ~paired.any()]
+    happened, groups = cases["happened"].to_numpy(), cases["group"].to_numpy()
+    ours, swpc = ((happened, cases[column].to_numpy(), happened) for column in ("probability", "swpc"))
+    low = high = float("nan")
+    if paired.any() and len(set(groups)) >= _FEWEST_GROUPS:
+        low, high = interval(resample(*ours, groups) - resample(*swpc, groups)).loc["bss"]
+    return len(cases), int(happened.sum()), score(*ours)["bss"], score(*swpc)["bss"], low, high

@@ -1,0 +1,113 @@
+"""Download LAMOST and SDSS spectra by id or from a catalogue."""
+
+import logging
+import re
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from heliaster.errors import InputError, ServiceError
+from heliaster.files import PathLike, write_bytes
+from heliaster.progress import track
+from heliaster.services import NotFoundError, Session, lamost, sdss
+from heliaster.services.folder import claimed
+from heliaster.tables import Columns, TableSource, read_table
+
+log = logging.getLogger(__name__)
+
+Target: TypeAlias = int | str | TableSource
+SpectrumId: TypeAlias = tuple[int, ...]
+"""LAMOST's obsid alone, or SDSS's plate, MJD and fibre."""
+
+COLUMNS: Columns = {
+    "obsid": ["catalogue_obsid", "combined_obsid"],
+    "plate": [],
+    "mjd": [],
+    "fiberid": ["fiber", "fibre"],
+}
+_CONNECTIONS = 4
+_MAX_FAILURES_IN_A_ROW = 8
+
+
+def fetch(
+    targets: Target | Iterable[Target],
+    out: PathLike,
+    *,
+    release: str = lamost.DEFAULT_RELEASE,
+    session: Session | None = None,
+) -> pd.DataFrame:
+    """Download spectra into `out`. Those already there are not asked for again.
+
+    Parameters
+    ----------
+    targets : LAMOST obsids, SDSS ids such as "266-51602-31", or catalogues with a column obsid or with
+        plate, mjd and fiberid.
+    release : LAMOST's data release.
+
+    Returns
+    -------
+    One row a spectrum: `id`, `file`, and the `problem` where there is no file.
+    """
+    listed = [targets] if isinstance(targets, int | str | Path | pd.DataFrame) else targets
+    ids = list(dict.fromkeys(found for target in listed for found in _ids(target)))  # type: ignore[union-attr]
+    session, rows, failures = session or Session(), [], 0
+    with claimed(out, ".") as folder:
+        held = {path.name.partition("_")[0]: path for path in folder.glob("*.fits*")}
+        jobs = (delayed(_fetch_one)(session, spectrum, release, folder, held) for spectrum in ids)
+        with closing(Parallel(_CONNECTIONS, backend="threading", return_as="generator")(jobs)) as outcomes:
+            for spectrum, outcome in track(zip(ids, outcomes, strict=True), "Spectra", len(ids)):
+                name = "-".join(map(str, spectrum))
+                if isinstance(outcome, Path):
+                    rows.append((name, str(outcome), ""))
+                    failures = 0
+                    continue
+                failures += not isinstance(outcome, NotFoundError)
+                if failures == _MAX_FAILURES_IN_A_ROW:
+                    raise outcome
+                rows.append((name, "", str(outcome)))
+    return pd.DataFrame(rows, columns=["id", "file", "problem"], dtype="str")
+
+
+def _ids(target: Target) -> list[SpectrumId]:
+    if not isinstance(target, pd.DataFrame):
+        text = str(target).strip()
+        if re.fullmatch(r"[0-9]{1,18}", text):
+            return [(int(text),)]
+        if parts := re.fullmatch(r"(?:spec-)?([0-9]{1,5})-([0-9]{5})-([0-9]{1,4})", text):
+            return [tuple(map(int, parts.groups()))]
+        if not Path(text).exists():
+            raise InputError(
+                f"{text}: not a catalogue file, a LAMOST obsid or an SDSS plate-mjd-fibre. Check it."
+            )
+    table = read_table(target if isinstance(target, pd.DataFrame) else text, COLUMNS)
+    columns = ["plate", "mjd", "fiberid"] if "plate" in table and "obsid" not in table else ["obsid"]
+    table.require(*columns, remedy="A catalogue needs obsid for LAMOST, or plate, mjd and fiberid for SDSS.")
+    numbers = pd.DataFrame({column: table.integers(column) for column in columns})
+    given = (numbers.fillna(0) > 0).all(axis=1)
+    if not given.any():
+        raise InputError(f"{table.name}: no row has an id. Check the catalogue.")
+    if not given.all():
+        log.warning(f"{table.name}: skipped {(~given).sum():,} rows with no id.")
+    return list(map(tuple, numbers[given].to_numpy("int64").tolist()))
+
+
+def _fetch_one(
+    session: Session, spectrum: SpectrumId, release: str, folder: Path, held: dict[str, Path]
+) -> Path | ServiceError:
+    """`held` maps the obsid that starts a LAMOST file's name, or the whole of an SDSS name, to the file."""
+    name = str(spectrum[0]) if len(spectrum) == 1 else sdss.file_name(*spectrum)
+    if name in held:
+        return held[name]
+    try:
+        if len(spectrum) == 1:
+            name, content = lamost.spectrum(session, spectrum[0], release)
+        else:
+            content = sdss.spectrum(session, *spectrum)
+    except ServiceError as error:
+        return error
+    write_bytes(folder / name, content)
+    return folder / name
