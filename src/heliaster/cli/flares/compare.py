@@ -37,6 +37,7 @@ def compare(
     keywords: options.Keywords = None,
     select: Annotated[int | None, typer.Option(help="Keep this many keywords, ranked in each fold.")] = None,
     settings: options.Settings = None,
+    images: options.Images = None,
     series: options.Series = None,
     harps: options.Harps = None,
     scale: options.Scale = "modern",
@@ -53,10 +54,10 @@ def compare(
     from heliaster.cluster import workers
     from heliaster.flares.comparison import make_trial
 
-    protect_inputs([out, report, export], [*sharp, *events, *(predictions or []), harps])
+    protect_inputs([out, report, export], [*sharp, *events, *(predictions or []), *(images or []), harps])
     if export and export.suffix != ".npz":
         raise OutputError(f"{export}: the export is a NumPy archive. End its name in .npz.")
-    if export and any((method, predictions, select, settings, out, report)):
+    if export and any((method, predictions, images, select, settings, out, report)):
         raise InputError("--export only writes the cases. Run the comparison as a second command.")
     trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
         "events": flares.read_events(events, reprocessed=reprocessed),
@@ -69,6 +70,7 @@ def compare(
         "scale": scale,
         "series": series,
         "harps": harps,
+        "images": images,
     }
     if export:
         trial = make_trial(sharp, **trial_options)

@@ -1,7 +1,8 @@
 """Methods compared on the same cases, with paired intervals for their differences."""
 
+from heliaster.flares.comparison.issued import compare_issued
 from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.comparison.running import compare
 from heliaster.flares.comparison.trial import Trial, make_trial
 
-__all__ = ["Comparison", "Trial", "compare", "make_trial"]
+__all__ = ["Comparison", "Trial", "compare", "compare_issued", "make_trial"]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from heliaster.flares.metrics import COUNTS, SCORES, interval, resample, score
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAIN_SCORES = ("bss", "tss", "auc")
-_OUTCOME = ("happened", "probability", "alert")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Comparison:
         """
         values, draws = {}, {}
         for name, rows in self.cases.groupby("method", sort=False):
-            outcome = [rows[column].to_numpy() for column in _OUTCOME]
+            outcome = _outcome(rows)
             values[name], draws[name] = (
                 pd.Series(score(*outcome)),
                 resample(*outcome, rows["group"].to_numpy()),
@@ -67,7 +67,7 @@ class Comparison:
     def by_fold(self) -> pd.DataFrame:
         """Return each `fold` and `method`'s confusion matrix and scores, without intervals."""
         rows = [
-            {"fold": fold, "method": name} | score(*(rows[column].to_numpy() for column in _OUTCOME))
+            {"fold": fold, "method": name} | score(*_outcome(rows))
             for (fold, name), rows in self.cases.groupby(["fold", "method"], sort=False)
         ]
         return pd.DataFrame(rows)
@@ -90,6 +90,10 @@ class Comparison:
         panels[0].set_yticks(others.index, map(literal, others["method"]))
         panels[0].set_ylim(len(others) + 0.5, 0.5)
         return figure
+
+
+def _outcome(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return rows["happened"].to_numpy(), rows["probability"].to_numpy(), rows["alert"].to_numpy()
 
 
 def _with_bounds(values: pd.Series, draws: pd.DataFrame, suffix: str = "") -> dict[str, float]:

@@ -57,6 +57,8 @@ def compare(
         raise InputError("There is nothing to compare. Name a method, or give predictions.")
     needed = [keyword for method in entered.values() for keyword in method.keywords]
     trial = make_trial(sharp, events, keywords=needed if entered else keywords or CORE_KEYWORDS, **options)
+    if entered and not any(method.reads_images for method in entered.values()):
+        next(iter(entered.values())).check_images(trial.cases.samples.records)
     # Read first, so that a faulty table is refused before the wait.
     outside = {name: outside_predictions(table, trial) for name, table in tables.items()}
     if trial.cases.simulated:

@@ -13,7 +13,7 @@ from heliaster.flares.classifiers.windows import Windows
 from heliaster.flares.comparison.folds import Fold, region_folds, year_folds
 from heliaster.flares.events import EventSources, read_events
 from heliaster.flares.events.classes import MODERN
-from heliaster.flares.issue_times import _step as parse_step
+from heliaster.flares.issue_times import parse_step
 from heliaster.flares.keywords import CORE_KEYWORDS
 from heliaster.flares.samples import with_keywords
 from heliaster.flares.sharp import read_sharp
@@ -73,12 +73,13 @@ def make_trial(
     scale: str = MODERN,
     series: str | None = None,
     harps: Sources | None = None,
+    images: Sources | None = None,
 ) -> Trial:
     """Label the records and split them into folds.
 
     Parameters
     ----------
-    sharp, series, harps, events, scale : as for `train`.
+    sharp, series, harps, images, events, scale : as for `train`.
     split : "years" tests on each of `years` after learning from earlier cases. "regions" deals whole regions
         into `folds` folds, five by default.
     every : the time between the cases of a region.
@@ -89,7 +90,7 @@ def make_trial(
         raise InputError("--years goes with --split years, and --folds with --split regions. Give one pair.")
     target, step = parse_target(flare_class, horizon_h), parse_step(every)
     keywords = parse_keywords(keywords)
-    records = with_keywords(read_sharp(sharp, series=series, harps=harps), keywords)
+    records = with_keywords(read_sharp(sharp, series=series, harps=harps, images=images), keywords)
     cases = Cases.of(records, read_events(events), target, step, scale)
     if split == "regions":
         dealt = region_folds(cases, 5 if folds is None else folds)
