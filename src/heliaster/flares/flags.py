@@ -11,7 +11,8 @@ from heliaster.flares.samples import STALE_AFTER, Samples
 MEANINGS = {
     "simulated": "The records, or those that the model learned from, are simulated. This is no real forecast.",
     "no_noaa_number": "The HARP has no NOAA number yet, so no flare can be assigned to it.",
-    "no_flare_history": "Recent flares are not known, so the forecast rests on the magnetic field alone.",
+    "no_flare_history": "Recent flares are not known, so the forecast does without them.",
+    "no_image": "No readable magnetogram goes with the latest record, so the forecast does without one.",
     "short_history": "The records span less than a day, so trends are understated.",
     "stale": "The latest record is over 4 hours old.",
     "near_limb": "The region is over 70 degrees from the central meridian, where keywords are unreliable.",

@@ -36,12 +36,13 @@ def forecast(
     every: str | pd.Timedelta = "24h",
     series: str | None = None,
     harps: Sources | None = None,
+    images: Sources | None = None,
 ) -> pd.DataFrame:
     """Forecast flares for every region and the full disk, from what was known at each issue time.
 
     Parameters
     ----------
-    sharp, series, harps : the records, as for `read_sharp`.
+    sharp, series, harps, images : the records, as for `read_sharp`.
     events : the flares, as for `read_events`. Without them, rows are flagged `no_flare_history`.
     model : a model or its file. By default, the shipped one.
     at : the one issue time, in UTC. By default, that of the latest record.
@@ -53,7 +54,7 @@ def forecast(
     the regions by risk: `issue_time`, `series`, `harpnum`, `noaa_ars`, `flare_class`, `horizon_h`,
     `probability`, `alert`, `flags`, `drivers` and `record_time`.
     """
-    records = read_sharp(sharp, series=series, harps=harps)
+    records = read_sharp(sharp, series=series, harps=harps, images=images)
     flares = None if events is None else read_events(events)
     return forecast_records(records, flares, load_model(model), at=at, start=start, end=end, every=every)
 
@@ -70,6 +71,7 @@ def forecast_records(
 ) -> pd.DataFrame:
     """Return `forecast`'s table for inputs that are already read."""
     records = with_keywords(records, model.method.keywords)
+    model.method.check_images(records)
     times = issue_times(records["time"], at, start, end, every)
     samples = samples_at(records, times, flares)
     _report_coverage(samples, times, model)

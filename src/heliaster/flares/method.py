@@ -1,9 +1,11 @@
 """What a flare method provides. A new one is a module in `methods/` that names its class `METHOD`."""
 
+import logging
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.keywords import CORE_KEYWORDS, KEYWORDS
@@ -11,6 +13,8 @@ from heliaster.flares.labels import M48, Target
 from heliaster.flares.logistic import logit
 from heliaster.flares.samples import STEP, Samples
 from heliaster.registry import method_class
+
+log = logging.getLogger(__name__)
 
 PACKAGE = "heliaster.flares.methods"
 DEFAULT_METHOD = "ensemble"
@@ -30,6 +34,7 @@ class Method:
 
     sample_every: ClassVar = STEP
     """The time between the training samples of one region."""
+    reads_images: ClassVar = False
 
     def __post_init__(self) -> None:
         if unknown := [keyword for keyword in self.keywords if keyword not in KEYWORDS]:
@@ -62,6 +67,13 @@ class Method:
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         """Return a mask of the samples for each caveat that is particular to this method."""
         return {}
+
+    def check_images(self, records: pd.DataFrame) -> None:
+        """Warn of magnetograms that were given in vain."""
+        if "image" in records and not self.reads_images:
+            log.warning(
+                "The method %s does not look at images. Train --method fusion to use them.", self.name
+            )
 
     def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
         """Return what was learned, apart from the thresholds, as arrays and native weights."""

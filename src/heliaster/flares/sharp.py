@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
+from heliaster.flares.images.solar_storm2 import read_solar_storm2
 from heliaster.flares.keywords import KEYWORDS, SIGNED_KEYWORDS
 from heliaster.flares.noaa import region_lists
 from heliaster.flares.series import series_of
 from heliaster.flares.sources import Sources, each_source
 from heliaster.flares.tai import tai_to_utc
+from heliaster.progress import input_notes
 from heliaster.tables import Columns, Table, read_table
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,12 @@ _RECORD_NAME = r"hmi\.sharp\w*[.\[](\d+)(?:\.|\]\[)([\d._:]+_TAI)"
 
 
 def read_sharp(
-    sources: Sources, *, series: str | None = None, harps: Sources | None = None, clean: bool = True
+    sources: Sources,
+    *,
+    series: str | None = None,
+    harps: Sources | None = None,
+    images: Sources | None = None,
+    clean: bool = True,
 ) -> pd.DataFrame:
     """Read SHARP records from CSV, Parquet, JSOC replies, folders of them or DataFrames.
 
@@ -45,6 +52,7 @@ def read_sharp(
     series : "nrt" or "definitive", for inputs that do not say which they are.
     harps : JSOC's HARP-to-NOAA file or an `mharp` reply, for records with no NOAA_ARS of their own.
         These may also stand among `sources`.
+    images : magnetograms, as files, folders, zip files or index tables. They give the column `image`.
     clean : drop records with zero flux or bad QUALITY.
 
     Returns
@@ -55,7 +63,7 @@ def read_sharp(
     """
     inputs = each_source(sources)
     tables = [
-        read_table(source, COLUMNS)
+        read_table(_as_table(source), COLUMNS)
         for source in [*inputs, *(each_source(harps) if harps is not None else [])]
     ]
     numberings = [table for table in tables if "NOAA_ARS" in table and not _keywords_of(table)]
@@ -71,7 +79,16 @@ def read_sharp(
         records["noaa_ars"] = _numbered(records, numbering, series)
     _report(records, dropped, name)
     records.attrs = {"name": name, "dropped": dropped}
-    return records
+    if images is None:
+        return records
+    from heliaster.flares.images.index import attach_images
+
+    return attach_images(records, images)
+
+
+def _as_table(source: Path | pd.DataFrame) -> Path | pd.DataFrame:
+    """SOLAR-STORM2's parameter files have no header."""
+    return read_solar_storm2(source) if isinstance(source, Path) and "para_input" in source.name else source
 
 
 def _keywords_of(table: Table) -> list[str]:
@@ -99,6 +116,8 @@ def _records(table: Table, series: str | None) -> pd.DataFrame:
             records[column] = table.numbers(column)
     if "simulated" in table:
         records["simulated"] = table.text("simulated").str.lower().isin(["true", "1", "1.0", "yes"])
+    if "image" in table:
+        records["image"] = table.text("image")
     if "QUALITY" in table:
         records["bad_quality"] = _bad_quality(table)
     return records
@@ -215,7 +234,7 @@ def harp_starts(records: pd.DataFrame) -> np.ndarray:
 def _report(records: pd.DataFrame, dropped: dict[str, int], name: str) -> None:
     first = harp_starts(records)
     gaps = (~first & (records["time"].diff() > pd.Timedelta(minutes=100))).sum()
-    log.info(
+    input_notes.info(
         f"{name}: {len(records):,} records of {first.sum():,} HARPs, {(records['noaa_ars'] == '').sum():,} "
         f"with no NOAA number; {gaps:,} gaps over 96 minutes; dropped {_spell(dropped)}."
     )

@@ -36,6 +36,7 @@ def train(
     scale: str = MODERN,
     series: str | None = None,
     harps: Sources | None = None,
+    images: Sources | None = None,
     reprocessed: bool = False,
     **settings: Any,
 ) -> FlareModel:
@@ -43,14 +44,15 @@ def train(
 
     Parameters
     ----------
-    sharp, series, harps : the records, as for `read_sharp`.
+    sharp, series, harps, images : the records, as for `read_sharp`.
     events, reprocessed : the flares, as for `read_events`.
     until : use nothing later than this, neither as an input nor as a label.
     method, settings : a method's name with its settings, such as `keywords`, or an unfitted method.
     scale : label by classes on today's scale ("modern"), or as "listed", as papers before 2020 did.
     """
     method = make_method(method, **settings) if isinstance(method, str) else replace(method, **settings)
-    records = with_keywords(read_sharp(sharp, series=series, harps=harps), method.keywords)
+    records = with_keywords(read_sharp(sharp, series=series, harps=harps, images=images), method.keywords)
+    method.check_images(records)
     flares = read_events(events, reprocessed=reprocessed)
     if until is not None:
         last = parse_time(until, "--until")

@@ -8,6 +8,7 @@ from heliaster.flares.forecasting import forecast_samples
 from heliaster.flares.plots import plot_region
 from heliaster.flares.samples import samples_at, with_keywords
 from heliaster.flares.summary import main_target, region_names, summarise
+from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
 from heliaster.tables import iso
 
@@ -17,7 +18,7 @@ _HISTORY_STEP = "288min"
 
 
 def forecast_page(
-    table: pd.DataFrame, records: pd.DataFrame, flares: FlareList | None, model: FlareModel
+    table: pd.DataFrame, records: pd.DataFrame | None, flares: FlareList | None, model: FlareModel
 ) -> Page:
     """Return the page of a forecast table's last issue time."""
     now, training = table["issue_time"].max(), model.card["training"]
@@ -29,7 +30,8 @@ def forecast_page(
     if len(latest) < len(table):
         page.text(f"This is the last of {table['issue_time'].nunique():,} issue times.")
     add_ranking(page, latest)
-    add_histories(page, latest, records, flares, model)
+    if records is not None:
+        add_histories(page, latest, records, flares, model)
     return page
 
 
@@ -73,3 +75,5 @@ def add_histories(
             plot_region(seen, own[own["horizon_h"] == hours], flares),
             f"{row.region}: keywords, forecasts as they would have been issued, and flares.",
         )
+        if model.method.reads_images and "no_image" not in row.flags:
+            add_attention(page, model.method, seen["image"].iloc[-1], row.region)

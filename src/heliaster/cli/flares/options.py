@@ -15,6 +15,12 @@ Sharp = Annotated[list[Path], SHARP]
 Events = Annotated[list[Path], EVENTS]
 Series = Annotated[str | None, typer.Option(help="nrt or definitive, for records that do not say.")]
 Harps = Annotated[Path | None, typer.Option(help="JSOC's HARP-to-NOAA file, for records with no NOAA_ARS.")]
+Images = Annotated[
+    list[Path] | None,
+    typer.Option(
+        help="Magnetograms: FITS, JPEG or PNG in a folder or zip, or an index table. May be repeated."
+    ),
+]
 Scale = Annotated[str, typer.Option(help="Judge classes on today's scale (modern), or as listed.")]
 Reprocessed = Annotated[
     bool, typer.Option("--reprocessed", help="The list's classes before 2020 are already on today's scale.")

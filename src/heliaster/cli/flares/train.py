@@ -19,6 +19,7 @@ def train(
     settings: options.Settings = None,
     series: options.Series = None,
     harps: options.Harps = None,
+    images: options.Images = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
 ) -> None:
@@ -27,7 +28,7 @@ def train(
 
     from heliaster import flares
 
-    protect_inputs([out], [*sharp, *events, harps])
+    protect_inputs([out], [*sharp, *events, harps, *(images or [])])
     model = flares.train(
         sharp,
         events,
@@ -36,6 +37,7 @@ def train(
         scale=scale,
         series=series,
         harps=harps,
+        images=images,
         reprocessed=reprocessed,
         **options.method_settings(keywords, settings),
     )

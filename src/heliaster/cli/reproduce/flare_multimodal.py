@@ -1,0 +1,32 @@
+"""`heliaster reproduce flare-multimodal`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.output import save, say, show
+from heliaster.errors import InputError
+
+
+def flare_multimodal(
+    data: Annotated[Path, typer.Option(help="The folder of SOLAR-STORM2, or of the 2026 patches.")],
+    out: Annotated[Path, typer.Option(help="The folder for the tables and the page.")],
+    quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Use the paper's sizes and epochs. Wants a GPU.")
+    ] = False,
+) -> None:
+    """Flares from magnetograms and keywords: ResNet34, Inception V4, a keyword network and their fusion."""
+    from heliaster.papers.flare_multimodal import reproduce
+    from heliaster.papers.flare_multimodal_page import page, papers_table, size_note, verdict
+
+    if quick and full:
+        raise InputError("--quick and --full are different sizes. Give one.")
+    result = reproduce(data, "quick" if quick else "full" if full else "reduced")
+    save(result.comparison.scores, out / "scores.csv")
+    save(result.comparison.cases, out / "cases.csv")
+    page(result).write(out / "report.html")
+    say(f"Wrote {out / 'report.html'}.")
+    show(papers_table(result), result.data.description)
+    say(f"{size_note(result)}\n{verdict(result)}")

@@ -1,0 +1,87 @@
+"""The protocol that the papers' methods share: learn a score, then calibrate it on regions held out."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+from heliaster.errors import InputError
+from heliaster.flares.logistic import fit_logistic, logits_of, sigmoid
+from heliaster.flares.method import Method
+from heliaster.flares.samples import Samples
+from heliaster.flares.splits import group_folds, region_groups
+from heliaster.flares.thresholds import corner_threshold
+
+_ONE_HELD_OUT_IN = 5
+
+
+def setting(default: float, low: float, high: float) -> Any:
+    """Declare a numeric setting and its range. It must be whole if its default is."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
+def check_settings(method: Method) -> None:
+    """Refuse a value outside the range that its `setting` declares."""
+    for declared in fields(method):
+        if "range" in declared.metadata:
+            value, (low, high) = getattr(method, declared.name), declared.metadata["range"]
+            whole = isinstance(declared.default, int)
+            if not (isinstance(value, int if whole else int | float) and low <= value <= high):
+                kind = "whole number" if whole else "number"
+                raise InputError(f"{declared.name} cannot be {value}. Give a {kind} from {low} to {high}.")
+
+
+def regions_to_hold_out(samples: Samples, flared: np.ndarray, seed: int) -> np.ndarray:
+    """Mark a fifth of the regions, or more where fewer than five flared."""
+    groups = region_groups(samples.table)
+    folds = np.clip(len(np.unique(groups[flared == 1])), 1, _ONE_HELD_OUT_IN)
+    return group_folds(groups, flared, folds, seed) == 0
+
+
+@dataclass
+class Calibrated(Method):
+    """A method for one target. A subclass provides `fit_scores` and `scores`, and extends `dump` and `restore`."""
+
+    seed: int = setting(0, 0, 2**31 - 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.targets) != 1:
+            raise InputError(f"The method {self.name} forecasts one class at one horizon. Give one target.")
+        check_settings(self)
+
+    def fit_scores(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
+        """Learn (samples,) labels of 0 or 1 outside the mask `held`, which may only tell when to stop."""
+        raise NotImplementedError
+
+    def scores(self, samples: Samples) -> np.ndarray:
+        """Return (samples,) scores that rise with the risk, about as log odds do."""
+        raise NotImplementedError
+
+    def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
+        """Learn, then calibrate and set the threshold on the mask `held_out`: by default a fifth of the regions."""
+        flared = labels[:, 0]
+        held = regions_to_hold_out(samples, flared, self.seed) if held_out is None else held_out
+        if min(len(np.unique(flared[part])) for part in (held, ~held)) < 2:
+            raise InputError(
+                f"The method {self.name} needs samples with and without a flare, both to learn from and in "
+                "other regions to set its threshold. Give more regions."
+            )
+        self.fit_scores(samples, flared, held)
+        scores = self.scores(samples[held])
+        self.calibration_ = fit_logistic(scores[:, None], flared[held])
+        self.thresholds_ = np.array([corner_threshold(flared[held], self.calibrated(scores))])
+        return self
+
+    def predict_proba(self, samples: Samples) -> np.ndarray:
+        return self.calibrated(self.scores(samples))[:, None]
+
+    def calibrated(self, scores: np.ndarray) -> np.ndarray:
+        """Turn (samples,) scores into probabilities."""
+        return sigmoid(logits_of(scores[:, None], self.calibration_))
+
+    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+        return {"calibration": self.calibration_}, {}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        self.calibration_ = arrays["calibration"].reshape(2)

@@ -1,0 +1,1 @@
+"""Magnetograms: their files, the SHARP keywords in their pixels, and the networks that look at them."""

@@ -1,0 +1,78 @@
+"""Turn FITS, JPEG and PNG files into arrays."""
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from heliaster.errors import InputError
+from heliaster.flares.images.locations import FITS_SUFFIXES, content
+
+MAX_PIXELS = 2**25
+ZERO_FIELD_GREY = 127
+SATURATION_GAUSS = 1000
+
+
+def read_fits(location: str) -> tuple[np.ndarray, Any]:
+    """Return the first image of a FITS file, shape (rows, columns) with NaN for blanks, and its header."""
+    from astropy.io import fits
+
+    stream = io.BytesIO(content(location))
+    try:
+        # Astropy would also inflate other formats, with no limit.
+        if not stream.getvalue().startswith(b"SIMPLE"):
+            raise OSError("no FITS signature")
+        with fits.open(stream) as parts:
+            image = next(part for part in parts if part.is_image and len(part.shape) == 2)
+            _check_dimensions(location, image.shape)
+            image.verify("silentfix+ignore")
+            return image.data.astype(np.float64), image.header
+    except InputError:
+        raise
+    except Exception as error:  # Damage surfaces from astropy and its decompressors as a dozen types.
+        raise InputError(f"{location}: damaged, cut off or no FITS image. Fetch it again.") from error
+
+
+def read_grey(location: str, size: int | None = None) -> np.ndarray:
+    """Return a magnetogram as uint8 with its top row first, stretched to (size, size) if that is given."""
+    if location.lower().endswith(FITS_SUFFIXES):
+        gauss, _ = read_fits(location)
+        if not np.isfinite(gauss).any():
+            raise InputError(f"{location}: every pixel is blank. Leave it out.")
+        picture = Image.fromarray(to_grey(gauss[::-1]))
+    else:
+        picture = _read_picture(location)
+    return np.asarray(picture.resize((size, size), Image.Resampling.BILINEAR) if size else picture)
+
+
+def to_grey(gauss: np.ndarray) -> np.ndarray:
+    """Map -1000..1000 G to 0..254. Pixels off the disc (NaN) have no field."""
+    fraction = np.nan_to_num(gauss / SATURATION_GAUSS).clip(-1, 1)
+    return np.rint(ZERO_FIELD_GREY * (1 + fraction)).astype(np.uint8)
+
+
+def _read_picture(location: str) -> Image.Image:
+    stream = io.BytesIO(content(location))
+    try:
+        picture = Image.open(stream, formats=["JPEG", "PNG"])
+        _check_dimensions(location, picture.size)
+        if picture.mode == "I;16":  # `convert` would clip it
+            return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        return picture.convert("L")
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large(location) from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"{location}: damaged, cut off or no JPEG or PNG image. Fetch it again.") from error
+
+
+def _check_dimensions(location: str, shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > MAX_PIXELS:
+        raise _too_large(location)
+
+
+def _too_large(location: str) -> InputError:
+    return InputError(f"{location}: more than the limit of {MAX_PIXELS:,} pixels. Crop it to the region.")

@@ -1,0 +1,131 @@
+"""List magnetograms, and pair them with SHARP records by region and time."""
+
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
+from heliaster.flares.images.names import parse_names
+from heliaster.flares.samples import STEP
+from heliaster.flares.series import series_of
+from heliaster.flares.sharp import COLUMNS, HARP, harp_numbers, record_times
+from heliaster.flares.sources import Sources
+from heliaster.flares.tai import tai_to_utc
+from heliaster.tables import Table, TableSource, read_table
+
+log = logging.getLogger(__name__)
+
+_INDEX_COLUMNS = {"file": ["image", "path", "file_name"]} | {
+    column: COLUMNS[column] for column in ("HARPNUM", "T_REC", "time", "series")
+}
+
+
+def list_images(sources: Sources) -> pd.DataFrame:
+    """List the magnetograms in files, folders, zip files and index tables, without decoding them.
+
+    Returns
+    -------
+    `image` (its location), `series` (NaN if nothing says), `harpnum` and `time` (UTC).
+    """
+    several = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources
+    if not len(several):
+        raise InputError("No images were given. Name a folder, a zip file or an index table.")
+    return pd.concat(map(_list_source, several), ignore_index=True)
+
+
+def attach_images(records: pd.DataFrame, sources: Sources) -> pd.DataFrame:
+    """Add the column `image` to `read_sharp`'s records: the HARP's latest magnetogram, or NaN.
+
+    An image may be less than 96 minutes older than its record, and never newer.
+    """
+    images = list_images(sources)
+    if images["series"].isna().any():
+        if records["series"].nunique() > 1:
+            raise InputError(
+                "The records are of both SHARP series, whose HARP numbers collide, and the images' index does "
+                "not say which it means. Add a column `series` to it, with nrt or definitive."
+            )
+        images["series"] = images["series"].fillna(records["series"].iloc[0])
+    wanted = records[[*HARP, "time"]].reset_index(drop=True).sort_values("time")
+    images = images.astype(wanted.dtypes.to_dict()).sort_values("time", kind="stable")
+    oldest = STEP - pd.Timedelta(minutes=1)
+    found = pd.merge_asof(wanted, images, on="time", by=HARP, tolerance=oldest)["image"]
+    if found.isna().all():
+        raise InputError(
+            f"{images['image'].iloc[0]}: neither this image nor any other has a SHARP record of the same "
+            "series and HARP within 96 minutes after it. Give the records of these images."
+        )
+    log.info(f"Paired {found.nunique():,} of {len(images):,} images with {found.count():,} records.")
+    return records.assign(image=found.set_axis(wanted.index).sort_index().set_axis(records.index))
+
+
+def _list_source(source: TableSource) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return _list_table(read_table(source, _INDEX_COLUMNS), Path())
+    if Path(source).is_file() and not str(source).lower().endswith((*IMAGE_SUFFIXES, ".zip")):
+        return _list_table(read_table(source, _INDEX_COLUMNS), Path(source).parent)
+    return _identify(pd.Series(find(source), dtype="str"), str(source))
+
+
+def _identify(locations: pd.Series, name: str) -> pd.DataFrame:
+    """Take regions and times from file names, and keep the line-of-sight magnetograms."""
+    names = parse_names(locations)
+    named = names["T_REC"].notna()
+    wanted = named & _is_magnetogram(names)
+    if not wanted.any():
+        raise InputError(
+            f"{name}: no image with a name like hmi.sharp_cea_720s.377.20110215_020000_TAI.magnetogram.fits. "
+            "For other names, give an index table with the columns file, HARPNUM and T_REC."
+        )
+    if not named.all():
+        log.warning(f"{name}: skipped {(~named).sum():,} images whose names give no HARP and time.")
+    names = names[wanted]
+    return pd.DataFrame(
+        {
+            "image": locations[wanted],
+            "series": names["series"],
+            "harpnum": names["HARPNUM"].astype(np.int64),
+            "time": tai_to_utc(names["T_REC"]),
+        }
+    )
+
+
+def _is_magnetogram(names: pd.DataFrame) -> pd.Series:
+    return names["segment"].fillna("magnetogram").str.lower() == "magnetogram"
+
+
+def _list_table(table: Table, folder: Path) -> pd.DataFrame:
+    table.require("file", remedy="An index table names an image in each row.")
+    table = Table(table.name, table.frame[table.text("file").notna()].reset_index(drop=True))
+    if not len(table):
+        raise InputError(f"{table.name}: names no image. Check the file.")
+    locations = locate(table.text("file"), folder)
+    names = parse_names(locations)
+    if names["T_REC"].notna().all():
+        return _identify(locations, table.name)
+    images = {
+        "image": locations,
+        "series": series_of(table, None) if "series" in table else names["series"],
+        "harpnum": harp_numbers(table),
+        "time": record_times(table),
+    }
+    if "time" in table:
+        # An image made after the T_REC beside it was not known then. A minute allows for TAI.
+        images["time"] = images["time"].clip(lower=table.times("time") - pd.Timedelta(minutes=1))
+    return pd.DataFrame(images)[_is_magnetogram(names)]
+
+
+def locate(files: pd.Series, folder: Path) -> pd.Series:
+    """Return the locations of `files`, which lie relative to `folder` or in a zip file in it."""
+    paths = pd.Series([str(folder / file.replace("\\", "/")) for file in files], files.index, dtype="str")
+    absent = ~paths.map(os.path.exists) & ~paths.str.contains(r"(?i)\.zip/")
+    if not absent.any():
+        return paths
+    zipped = {
+        file_name(member): member for archive in sorted(folder.glob("*.zip")) for member in find(archive)
+    }
+    return paths.mask(absent, paths.map(file_name).map(zipped).astype("str")).fillna(paths)

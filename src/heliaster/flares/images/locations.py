@@ -1,0 +1,126 @@
+"""Find and open image files, in folders and inside zip files.
+
+A location is a path, or a zip file's path followed by a member's name: `patches.zip/r001.png`.
+"""
+
+import logging
+import lzma
+import os
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+from heliaster.errors import InputError
+from heliaster.files import PathLike, read_bytes
+from heliaster.progress import track
+
+log = logging.getLogger(__name__)
+
+FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fits.fz")
+IMAGE_SUFFIXES = (*FITS_SUFFIXES, ".jpg", ".jpeg", ".png")
+MAX_IMAGE_BYTES = 2**28
+
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def find(source: PathLike, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[str]:
+    """List the locations in a folder and below it, in a zip file, or of one file."""
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"{source}: no such file or folder. Check the path.")
+    if path.is_dir():
+        walk = os.walk(path, followlinks=True)
+        names = [f"{folder}{os.sep}{name}" for folder, _, names in walk for name in names]
+    elif path.suffix.lower() == ".zip":
+        names = [f"{path}/{member}" for member in _archive(str(path)).namelist()]
+    else:
+        return [str(path)]
+    # macOS leaves a hidden twin of each file in zips and on shared disks.
+    return sorted(name for name in names if name.lower().endswith(suffixes) and file_name(name)[0] != ".")
+
+
+def file_name(location: str) -> str:
+    """Return the last part of a location."""
+    return location.replace("\\", "/").rpartition("/")[2]
+
+
+def content(location: str) -> bytes:
+    """Return the bytes at a location, within `MAX_IMAGE_BYTES` after inflating."""
+    if (inside := _member(location)) is None:
+        return read_bytes(location, MAX_IMAGE_BYTES)
+    archive, member = inside
+    if member.file_size > MAX_IMAGE_BYTES:
+        raise InputError(
+            f"{location}: unpacks to more than the limit of {MAX_IMAGE_BYTES // 2**20} MiB. Crop the image."
+        )
+    try:
+        with archive.open(member) as stream:
+            return stream.read(member.file_size)
+    except _ZIP_ERRORS as error:
+        raise InputError(f"{location}: cannot be unpacked. Fetch the zip file again.") from error
+
+
+def version(location: str) -> str:
+    """Return text that changes whenever the file at a location does, without reading it."""
+    try:
+        if inside := _member(location):
+            return f"{inside[1].filename} {inside[1].file_size} {inside[1].CRC}"
+        status = Path(location).stat()
+    except (OSError, ValueError):
+        return f"{location} absent"
+    return f"{Path(location).absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def read_each(
+    read: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> Iterator[Result | None]:
+    """Yield `read(item)` in order, computed on all cores. A refused item is reported, and yields None."""
+    from joblib import Parallel, delayed
+
+    def attempt(item: Item) -> Result | None:
+        try:
+            return read(item)
+        except InputError as error:
+            log.warning("Skipped %s", error)
+            return None
+
+    # JSOC's headers break the FITS standard in harmless ways. Filters are shared by all threads.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="astropy|PIL")
+        # Results wait in memory until they are consumed, so the work is handed out in portions.
+        with Parallel(n_jobs=-1, backend="threading") as parallel:
+            for start in track(range(0, len(items), 64), description):
+                yield from parallel(map(delayed(attempt), items[start : start + 64]))
+
+
+def _member(location: str) -> tuple[zipfile.ZipFile, zipfile.ZipInfo] | None:
+    parts = re.fullmatch(r"(?is)(.*\.zip)/(.+)", location)
+    if parts is None or not Path(parts[1]).is_file():
+        return None
+    archive = _archive(parts[1])
+    try:
+        return archive, archive.getinfo(parts[2])
+    except KeyError as error:
+        raise InputError(f"{location}: not in the zip file. Check the name.") from error
+
+
+def _archive(path: str) -> zipfile.ZipFile:
+    try:
+        status = Path(path).stat()
+        return _open_archive(Path(path).absolute(), status.st_size, status.st_mtime_ns)
+    except _ZIP_ERRORS as error:
+        raise InputError(f"{path}: the zip file is damaged or cut off. Fetch it again.") from error
+
+
+@lru_cache(maxsize=4)
+def _open_archive(path: Path, *_version: int) -> zipfile.ZipFile:
+    """Keep zip files open, because reading the directory of 70,000 members takes longer than an image."""
+    return zipfile.ZipFile(path)

@@ -1,0 +1,78 @@
+"""The multimodal paper's network on one record's keywords: one hidden layer of 200 ReLU units."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heliaster.errors import InputError
+from heliaster.networks import History, seeded, train
+
+# isort: split
+import torch
+
+_HIDDEN = 200
+_SMOTE_NEIGHBOURS = 5
+
+
+class Perceptron(torch.nn.Module):
+    """Holds its inputs' mean and spread beside its weights. It stays on the CPU, being too small for a GPU."""
+
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, inputs: int, seed: int = 0) -> None:
+        super().__init__()
+        self.seed = seed
+        # Squaring an energy of 1e23 overflows float32.
+        self.register_buffer("mean", torch.zeros(inputs, dtype=torch.float64))
+        self.register_buffer("spread", torch.ones(inputs, dtype=torch.float64))
+        with seeded(seed):
+            self.layers = torch.nn.Sequential(
+                torch.nn.Linear(inputs, _HIDDEN), torch.nn.ReLU(), torch.nn.Linear(_HIDDEN, 2)
+            )
+
+    def fit(
+        self, values: np.ndarray, labels: np.ndarray, *, epochs: int, batch_size: int, learning_rate: float
+    ) -> History:
+        """Balance (rows, keywords) `values` with SMOTE, standardise them, and train by plain SGD."""
+        values, labels = _balance(values, labels.astype(np.int64), self.seed)
+        spread = values.std(axis=0)
+        self.mean, self.spread = (
+            torch.tensor(values.mean(axis=0)),
+            torch.tensor(np.where(spread > 0, spread, 1)),
+        )
+        inputs, targets = self._standardise(values), torch.from_numpy(labels)
+
+        def batches(generator: np.random.Generator) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+            order = generator.permutation(len(targets))
+            return zip(inputs[order].split(batch_size), targets[order].split(batch_size), strict=True)
+
+        return train(
+            self,
+            torch.optim.SGD(self.parameters(), learning_rate, fused=True),
+            lambda batch, target: torch.nn.functional.cross_entropy(self.layers(batch), target),
+            batches,
+            epochs=epochs,
+            seed=self.seed,
+            description="Training the keyword network",
+        )
+
+    @torch.inference_mode()
+    def log_odds(self, values: np.ndarray) -> np.ndarray:
+        """Return each row's log-odds of a flare, in a world where half of all rows flare."""
+        parts = self._standardise(values).split(2**14)
+        return torch.cat([self.layers(part).diff()[:, 0] for part in parts]).double().numpy()
+
+    def _standardise(self, values: np.ndarray) -> torch.Tensor:
+        return ((torch.tensor(values) - self.mean) / self.spread).float()
+
+
+def _balance(values: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    from imblearn.over_sampling import SMOTE
+
+    rarer = np.bincount(labels, minlength=2).min()
+    if rarer < 2:
+        raise InputError("SMOTE needs at least two samples with a flare and two without. Give more records.")
+    return SMOTE(k_neighbors=min(_SMOTE_NEIGHBOURS, rarer - 1), random_state=seed).fit_resample(
+        values, labels
+    )

@@ -1,0 +1,33 @@
+"""Pictures of magnetograms."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from heliaster.flares.images.decoding import ZERO_FIELD_GREY, read_grey
+from heliaster.plotting import new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from heliaster.flares.images.cnn import ImageNetwork
+
+
+def plot_attention(networks: Sequence["ImageNetwork"], location: str) -> "Figure":
+    """Draw a magnetogram and, beside it, where each network looked."""
+    from scipy.ndimage import gaussian_filter
+
+    grey, count = read_grey(location), 1 + len(networks)
+    height = 3 * min(grey.shape[0] / grey.shape[1], 1) + 0.4
+    figure, panels = new_figure(1, count, size=(3 * count, height))
+    for panel in panels:
+        picture = panel.imshow(grey, cmap="gray", vmin=0, vmax=2 * ZERO_FIELD_GREY)
+        panel.set_axis_off()
+    panels[0].set_title("Magnetogram", fontsize=10)
+    for panel, network in zip(panels[1:], networks, strict=True):
+        # The sign of single pixels is noise; their size shows what the network responds to.
+        weight = gaussian_filter(np.abs(network.attribution(location)), network.size / 64)
+        panel.imshow(weight, cmap="inferno", vmin=0, alpha=0.7, extent=picture.get_extent())
+        panel.set_title(f"Where {network.architecture} looked", fontsize=10)
+    return figure

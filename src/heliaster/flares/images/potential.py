@@ -1,0 +1,47 @@
+"""The horizontal components of the current-free field that has a given vertical component."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy import fft
+
+Horizontal: TypeAlias = tuple[np.ndarray, np.ndarray]
+
+_REACH_PIXELS = 10
+_DEPTH_PIXELS = 0.001
+
+
+def jsoc_potential(vertical: np.ndarray) -> Horizontal:
+    """Return (Bx, By) as the SHARP pipeline defines them, in the unit and shape of `vertical`.
+
+    Each pixel is a monopole a thousandth of a pixel deep, scaled so that its potential on the spot equals
+    its field, and felt only ten pixels away. The result is close to minus the gradient of `vertical`, far
+    weaker than the physical field, but every published TOTPOT, MEANPOT and SHRGT45 rests on it.
+    """
+    offsets = np.arange(1 - _REACH_PIXELS, 1 + _REACH_PIXELS)
+    kernel = _DEPTH_PIXELS / np.sqrt(offsets[:, None] ** 2 + offsets**2 + _DEPTH_PIXELS**2)
+    padded = [fft.next_fast_len(length + len(offsets), real=True) for length in vertical.shape]
+    spread = fft.irfft2(fft.rfft2(np.nan_to_num(vertical), padded) * fft.rfft2(kernel, padded), padded)
+    rows, columns = vertical.shape
+    along_y, along_x = np.gradient(spread[_REACH_PIXELS - 1 :, _REACH_PIXELS - 1 :][:rows, :columns])
+    return -along_x, -along_y
+
+
+def physical_potential(vertical: np.ndarray) -> Horizontal:
+    """Return (Bx, By) from Laplace's equation above a plane: each Fourier mode is -i k / |k| times Bz."""
+    rows, columns = vertical.shape
+    # Empty margins keep the periodic copies of the region at a distance.
+    padded = [fft.next_fast_len(2 * length, real=True) for length in vertical.shape]
+    k_y, k_x = fft.fftfreq(padded[0])[:, None], fft.rfftfreq(padded[1])
+    magnitude = np.hypot(k_x, k_y)
+    magnitude[0, 0] = np.inf
+    modes = -1j * fft.rfft2(np.nan_to_num(vertical), padded) / magnitude
+    along_x, along_y = (fft.irfft2(k * modes, padded)[:rows, :columns] for k in (k_x, k_y))
+    return along_x, along_y
+
+
+POTENTIALS: dict[str, Callable[[np.ndarray], Horizontal]] = {
+    "jsoc": jsoc_potential,
+    "physical": physical_potential,
+}

@@ -1,0 +1,121 @@
+"""What the methods that look at magnetograms share."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.calibrated import Calibrated, setting
+from heliaster.flares.images.cache import cached_pixels
+from heliaster.flares.logistic import logit
+from heliaster.flares.method import Method
+from heliaster.flares.samples import Samples
+
+if TYPE_CHECKING:
+    from heliaster.flares.images.cnn import ImageNetwork
+
+LARGEST_SIZE = 1024
+
+
+@dataclass
+class ImageMethod(Method):
+    """A method with convolutional networks. The defaults are the multimodal paper's.
+
+    Attributes
+    ----------
+    learning_rate : falls tenfold after half, and again after three quarters, of the `epochs`.
+    pretrained : start from timm's ImageNet weights, which are downloaded from the Hugging Face hub.
+    """
+
+    epochs: int = setting(40, 1, 10_000)
+    batch_size: int = setting(64, 2, 4096)
+    learning_rate: float = setting(0.01, 1e-6, 1)
+    pretrained: bool = False
+
+    reads_images: ClassVar = True
+
+    def image_networks(self) -> list["ImageNetwork"]:
+        """Return the fitted convolutional networks."""
+        raise NotImplementedError
+
+    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
+        return {"no_image": ~has_image(samples, self.image_networks()[0].size)}
+
+
+def has_image(samples: Samples, size: int) -> np.ndarray:
+    """Mark the samples whose magnetogram can be read. It is then in the cache, at `size` pixels."""
+    return cached_pixels(_images(samples), size).readable
+
+
+def pictured(samples: Samples, size: int) -> np.ndarray:
+    """Return `has_image` for training, which cannot do without images."""
+    found = has_image(samples, size)
+    if not found.any():
+        raise InputError("No labelled sample has a readable magnetogram. Give them with --images.")
+    return found
+
+
+def _images(samples: Samples) -> pd.Series:
+    return samples.latest(["image"])["image"]
+
+
+@dataclass
+class ImageClassifier(ImageMethod, Calibrated):
+    """One network, on each sample's latest magnetogram stretched to `size` x `size` pixels.
+
+    A sample without one is flagged, and gets the rate of flares in training.
+    """
+
+    size: int = 0
+
+    architecture: ClassVar[str]
+
+    def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
+        rows = pictured(samples, self.size)
+        return super().fit(samples[rows], labels[rows], None if held_out is None else held_out[rows])
+
+    def fit_scores(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
+        self.rate_ = np.array([flared.mean()])
+        self.network_ = self._new_network(self.pretrained)
+        # Records come more often than images in some archives.
+        once = ~held & ~_images(samples).duplicated().to_numpy()
+        self.history_ = self.network_.fit(
+            _images(samples)[once],
+            flared[once],
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+        )
+
+    def scores(self, samples: Samples) -> np.ndarray:
+        """Return the network's log odds, NaN where there is no image."""
+        return self.network_.log_odds(_images(samples))
+
+    def predict_proba(self, samples: Samples) -> np.ndarray:
+        return np.nan_to_num(super().predict_proba(samples), nan=self.rate_[0])
+
+    def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
+        moves = logit(self.predict_proba(samples)) - logit(self.rate_)
+        return {"the magnetogram": moves}
+
+    def image_networks(self) -> list["ImageNetwork"]:
+        return [self.network_]
+
+    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+        from heliaster.networks import dump_weights
+
+        return super().dump()[0] | {"rate": self.rate_}, {"safetensors": dump_weights(self.network_.module)}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        from heliaster.networks import load_weights
+
+        super().restore(arrays, weights)
+        self.rate_, self.network_ = arrays["rate"].reshape(1), self._new_network(pretrained=False)
+        load_weights(self.network_.module, weights["safetensors"])
+
+    def _new_network(self, pretrained: bool) -> "ImageNetwork":
+        from heliaster.flares.images.cnn import ImageNetwork
+
+        return ImageNetwork(self.architecture, self.size, pretrained, self.seed)

@@ -1,0 +1,102 @@
+"""Ma et al.'s multimodal flare forecast: two convolutional networks, a keyword network and their fusion."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heliaster.extras import require_extra
+from heliaster.files import PathLike
+from heliaster.flares.cases import Cases
+from heliaster.flares.comparison import Comparison
+from heliaster.flares.comparison.running import predictions_of
+from heliaster.flares.images.rules import fuse, post_process
+from heliaster.flares.labels import M48
+from heliaster.flares.logistic import sigmoid
+from heliaster.flares.method import make_method
+from heliaster.flares.methods.fusion import Fusion
+from heliaster.flares.methods.multimodal import Multimodal
+from heliaster.papers.flare_multimodal_data import DataSet, read_data_set
+
+log = logging.getLogger(__name__)
+
+SIZES: dict[str, dict[str, Any]] = {
+    "full": {},
+    "reduced": {"resnet_size": 64, "inception_size": 75, "epochs": 10},
+    "quick": {"resnet_size": 32, "inception_size": 75, "epochs": 1, "keyword_epochs": 2},
+}
+PAPERS_FUSION = "fusion, published, post-processed"
+SINGLE_MODELS = ("logistic", "resnet34", "inception-v4", "keyword-network")
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """Every model's answers on the test cases, with the paper's fusion as the reference.
+
+    Attributes
+    ----------
+    size : a key of `SIZES`.
+    networks : the settings of that size, and the three networks, trained on all training cases.
+    """
+
+    comparison: Comparison
+    data: DataSet
+    size: str
+    networks: Multimodal
+
+
+def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
+    """Train every model on the data set in `folder`, and test it on the later regions."""
+    require_extra("deep", "The multimodal paper")
+    data = read_data_set(folder, Multimodal(**SIZES[size]).resnet_size)
+    networks = Multimodal(data.keywords, **SIZES[size])
+    answers = _networks(networks, data)
+    answers = _fusions(answers, data.test) | answers | _others(data, size)
+    cases = pd.DataFrame({"fold": "test", "group": data.test.groups, "happened": data.test.labels})
+    cases = data.test.samples.table[["issue_time", "harpnum"]].join(cases)
+    # The first method is the reference.
+    order = sorted(answers, key=lambda name: name != PAPERS_FUSION)
+    table = pd.concat([cases.assign(method=name).join(answers[name]) for name in order], ignore_index=True)
+    return Reproduction(Comparison(table, data.description, data.test.simulated), data, size, networks)
+
+
+def _networks(networks: Multimodal, data: DataSet) -> dict[str, pd.DataFrame]:
+    """As published, a network learns from all training cases, and its likelier class is its answer."""
+    networks.networks_, answers = networks.new_networks(), {}
+    for network in networks.networks_:
+        log.info(f"Training {network.name} on {len(data.training):,} cases.")
+        network.fit_scores(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
+        answers[network.name] = _answers(sigmoid(network.scores(data.test.samples)))
+    return answers
+
+
+def _fusions(networks: dict[str, pd.DataFrame], test: Cases) -> dict[str, pd.DataFrame]:
+    resnet, inception, keyword = (answers["alert"].to_numpy(bool) for answers in networks.values())
+    regions, times = test.groups, test.samples.table["issue_time"].to_numpy()
+    fusions = {"either CNN": resnet | inception}
+    for form, causal in (("published", False), ("causal", True)):
+        fused = fuse(resnet | inception, keyword, regions, causal=causal)
+        fusions[f"fusion, {form}"] = fused
+        fusions[f"fusion, {form}, post-processed"] = post_process(fused, regions, times, causal=causal)
+    return {name: _answers(positive.astype(np.float64)) for name, positive in fusions.items()}
+
+
+def _others(data: DataSet, size: str) -> dict[str, pd.DataFrame]:
+    """These set their thresholds on held-out training regions."""
+    fusion = Fusion(data.keywords, (M48,), inception=False, **SIZES[size])
+    methods = {
+        "logistic": make_method("logistic", keywords=data.keywords, steps=1),
+        "lstm": make_method("lstm", keywords=data.keywords, **({"epochs": 1} if size == "quick" else {})),
+        "calibrated fusion": fusion,
+    }
+    for name, method in methods.items():
+        log.info(f"Training {name}.")
+        method.fit(data.training.samples, data.training.labels[:, None])
+    methods["ensemble"] = fusion.default_
+    return {name: predictions_of(method, data.test) for name, method in methods.items()}
+
+
+def _answers(probability: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"probability": probability, "alert": (probability > 0.5).astype(np.int64)})

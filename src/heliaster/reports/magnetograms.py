@@ -1,0 +1,16 @@
+"""A magnetogram on a page, with where the networks looked."""
+
+from typing import Any
+
+from heliaster.reports.page import Page
+
+
+def add_attention(page: Page, method: Any, location: str, title: str) -> None:
+    """Add the image at `location` beside the map of each convolutional network of a fitted `method`."""
+    from heliaster.flares.images.plots import plot_attention
+
+    page.figure(
+        plot_attention(method.image_networks(), location),
+        f"{title}. White is field towards the observer, black away from it. In the maps, brighter pixels "
+        "weighed more in the network's answer, for or against a flare (integrated gradients).",
+    )
