@@ -28,6 +28,9 @@ def run_contender(case: str, contender: str, folder: Path, size: int, reply: Con
     start = time.perf_counter()
     notes = job()
     reply.send({"seconds": time.perf_counter() - start} | (notes if isinstance(notes, dict) else {}))
+    # Idle joblib workers would keep this process alive for five minutes.
+    for child in multiprocessing.active_children():
+        child.terminate()
 
 
 def resident_bytes(process: psutil.Process) -> int:

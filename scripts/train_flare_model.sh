@@ -1,9 +1,11 @@
 #!/bin/sh
 # Make the shipped flare model from all labelled data in $HELIASTER_DATA.
+# It serves for years, so its alert thresholds come from four years of the cycle, not from one.
 set -eu
 data="$HELIASTER_DATA/flares"
 heliaster flares train \
   --sharp "$data/sharp/definitive_96min_2010_2019.parquet" \
   --sharp "$data/sharp/nrt_96min_2021_2026.parquet" \
   --events "$data/events/swpc_flares_2010_2024.csv" \
+  --set threshold_days=1460 \
   --out "$(dirname "$0")/../src/heliaster/flares/shipped.model"

@@ -5,6 +5,15 @@ from typing import Annotated
 
 import typer
 
+from heliaster.cli.output import say
+
 
 def examples(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
     """Write small inputs for every command."""
+    from heliaster.cycle import examples as cycle
+    from heliaster.flares import examples as flares
+    from heliaster.spectra import examples as spectra
+
+    commands = [line for subject in (flares, cycle, spectra) for line in subject.write_examples(folder)]
+    say(f"Wrote the examples to {folder}. The flare regions are simulated. Try:")
+    print("\n".join(commands))

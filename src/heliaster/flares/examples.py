@@ -1,5 +1,6 @@
 """The flare example: a few weeks of simulated regions."""
 
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -18,4 +19,8 @@ def write_examples(folder: Path) -> list[str]:
     numbers = records.select_dtypes("float").map(lambda value: float(f"{value:.5g}"))
     write_table(records.assign(**numbers, T_REC=records["T_REC"].dt.strftime("%Y.%m.%d_%H:%M:%S_TAI")), sharp)
     write_table(flares[flares["start"] <= _LAST_RECORD], events)
-    return [f"heliaster flares forecast --sharp {sharp} --events {events} --report {folder / 'flares.html'}"]
+    inputs = ["--sharp", str(sharp), "--events", str(events)]
+    return [
+        shlex.join(["heliaster", "flares", "forecast", *inputs, "--report", str(folder / "flares.html")]),
+        shlex.join(["heliaster", "outlook", "--offline", *inputs, "--out", str(folder / "outlook")]),
+    ]

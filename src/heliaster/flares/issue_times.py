@@ -24,7 +24,7 @@ def issue_times(
     if at is not None:
         raise InputError("--at cannot be combined with --from or --to. Give one time or a range.")
     first = record_times.min().ceil("D") if start is None else parse_time(start, "--from")
-    last, step = latest if end is None else parse_time(end, "--to"), _step(every)
+    last, step = latest if end is None else parse_time(end, "--to"), parse_step(every)
     if last < first:
         raise InputError(
             f"The range ends at {iso(last)}, before it starts at {iso(first)}. Check --from and --to."
@@ -36,7 +36,7 @@ def issue_times(
     return pd.date_range(first, last, freq=step)
 
 
-def _step(every: str | pd.Timedelta) -> pd.Timedelta:
+def parse_step(every: str | pd.Timedelta) -> pd.Timedelta:
     problem = InputError(f"--every {every} is not a step of a minute or more. Write it like 96min, 6h or 1d.")
     try:
         # pandas wants a capital D for days and a small h for hours.

@@ -36,9 +36,10 @@ class FlareModel:
         write_model(path, "flares", ModelFile(card, arrays, weights))
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike, method: Method | None = None) -> Self:
+        """Open a model file. `method` is an unfitted instance, for one that is not registered by name."""
         with open_model(path, "flares") as file:
-            method = make_method(file.card["method"], **file.card["settings"])
+            method = method or make_method(file.card["method"], **file.card["settings"])
             method.restore(file.arrays, file.weights)
             method.thresholds_ = file.arrays["thresholds"].reshape(len(method.targets))
             card = {part: file.card[part] for part in ("inputs", "scale", "training", "data", "scores")}

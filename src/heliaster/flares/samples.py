@@ -1,6 +1,5 @@
 """Samples: a HARP at an issue time, seen through the records made until then."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,8 +10,7 @@ from heliaster.errors import InputError
 from heliaster.flares.events import FlareList
 from heliaster.flares.noaa import expand_ranges
 from heliaster.flares.sharp import harp_starts
-
-log = logging.getLogger(__name__)
+from heliaster.progress import input_notes
 
 STEP = pd.Timedelta(minutes=96)
 STALE_AFTER = pd.Timedelta(hours=4)
@@ -98,7 +96,7 @@ def with_keywords(records: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFram
         return records
     if not complete.any():
         raise InputError(f"{name}: no record has all of {', '.join(keywords)}. Export them together.")
-    log.info(f"{name}: dropped {(~complete).sum():,} records that lack one of {', '.join(keywords)}.")
+    input_notes.info(f"{name}: dropped {(~complete).sum():,} records that lack one of {', '.join(keywords)}.")
     return records[complete].reset_index(drop=True)
 
 

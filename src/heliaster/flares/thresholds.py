@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 
-def rate_thresholds(table: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
-    """Return each target's rate of flares in training: overall or in the latest series, whichever is higher.
+def rate_thresholds(table: pd.DataFrame, labels: np.ndarray, days: float = 4 * 365) -> np.ndarray:
+    """Return each target's rate of flares over all of training or over its last `days`, whichever is higher.
 
     For calibrated probabilities, alerting above the rate maximises the true skill statistic. It is steadier
-    than the best point of an empirical ROC curve, which a few regions decide. A series that began near
-    solar minimum has too low a rate for the years that follow, hence the overall rate as a floor.
+    than the best point of an empirical ROC curve, which a few regions decide. The rate follows the solar
+    cycle, and one from solar minimum would be too low for the years after, hence the overall rate as a floor.
     """
-    latest_series = table["series"].iloc[table["issue_time"].argmax()]
-    return np.maximum(_rate(labels), _rate(labels[(table["series"] == latest_series).to_numpy()]))
+    days_ago = (table["issue_time"].max() - table["issue_time"]) / pd.Timedelta(days=1)
+    return np.maximum(_rate(labels), _rate(labels[(days_ago < days).to_numpy()]))
 
 
 def _rate(labels: np.ndarray) -> np.ndarray:

@@ -4,10 +4,16 @@ import pandas as pd
 
 from heliaster.flares import Verification
 from heliaster.flares.flags import MEANINGS
-from heliaster.flares.metrics import COUNTS, SCORES
+from heliaster.flares.metrics import COUNTS
 from heliaster.flares.verification import with_intervals
 from heliaster.reports.page import Page
 from heliaster.tables import iso
+
+_TABLES = (
+    ("bss", "brier", "auc"),
+    ("tss", "hss", "f1", "accuracy"),
+    ("recall", "precision", "false_alarm_rate", "false_alarm_ratio"),
+)
 
 
 def verification_page(verification: Verification) -> Page:
@@ -30,10 +36,7 @@ def verification_page(verification: Verification) -> Page:
         page.heading(f"{scope.capitalize()}, within {hours} hours")
         page.figure(verification.plot(scope, hours), "Each curve is a class or stronger.")
         names = scores[["flare_class", "forecaster"]]
-        for columns in (
-            with_intervals(scores, SCORES[-3:] + SCORES[:3]),
-            with_intervals(scores, SCORES[3:-3]),
-        ):
-            page.table(pd.concat([names, columns], axis=1))
+        for metrics in _TABLES:
+            page.table(pd.concat([names, with_intervals(scores, metrics)], axis=1))
         page.table(pd.concat([names, scores[list(COUNTS)]], axis=1))
     return page

@@ -34,7 +34,8 @@ def read_table(source: TableSource, columns: Columns) -> Table:
     """
     if isinstance(source, pd.DataFrame):
         named_index = any(name is not None and name not in source for name in source.index.names)
-        return _standardise("the DataFrame", source.reset_index(drop=not named_index), columns)
+        name = source.attrs.get("name", "the DataFrame")
+        return _standardise(name, source.reset_index(drop=not named_index), columns)
     name, content = str(source), read_bytes(source)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if content.startswith(b"PAR1") or suffix == ".parquet":

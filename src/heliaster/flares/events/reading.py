@@ -13,6 +13,7 @@ from heliaster.flares.events.flare_list import FlareList, join_spans
 from heliaster.flares.events.native import Span
 from heliaster.flares.events.tabular import COLUMNS, standard_flares
 from heliaster.flares.sources import Sources, each_source, source_text
+from heliaster.progress import input_notes
 from heliaster.tables import Table, TimeLike, parse_table, parse_time, read_table
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ def _report(flares: FlareList, repeats: int) -> None:
         return
     strong = table[reaches(flares.flux(), "M")]
     rescaled = (table["scale"] == PRE_2020).sum()
-    log.info(
+    input_notes.info(
         f"{flares.name}: {len(table):,} flares from {table['start'].min():%Y-%m-%d} to "
         f"{table['start'].max():%Y-%m-%d}, {repeats:,} repeats merged; {strong['noaa_ar'].isna().sum():,} of "
         f"{len(strong):,} M and X flares have no region"

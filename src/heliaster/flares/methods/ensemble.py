@@ -25,9 +25,14 @@ _WITH_HISTORY, _WITHOUT_HISTORY = "with_history", "without_history"
 
 @dataclass
 class Ensemble(Method):
-    """Two blends: one with flare history, and one for samples whose history is not known."""
+    """Two blends: one with flare history, and one for samples whose history is not known.
+
+    Alerts begin at the flare rate of the last `threshold_days` of training. A year suits the year that
+    follows; a model that will serve for longer needs more.
+    """
 
     targets: tuple[Target, ...] = ALL_TARGETS
+    threshold_days: int = 365
 
     sample_every: ClassVar = pd.Timedelta(hours=8)
 
@@ -49,7 +54,7 @@ class Ensemble(Method):
                 )
                 self.typical_[name] = np.median(features, axis=0)
         self.held_out_ = consistent(held_out, self.targets)
-        self.thresholds_ = rate_thresholds(samples.table, labels)
+        self.thresholds_ = rate_thresholds(samples.table, labels, self.threshold_days)
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:

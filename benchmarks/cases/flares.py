@@ -1,0 +1,112 @@
+"""The default flare forecaster on simulated regions, beside a plain pandas and XGBoost pipeline."""
+
+import time
+from pathlib import Path
+
+from benchmarks.case import Case, Job, command
+
+SIZES = {"small": 30, "usual": 300, "large": 3000}
+_PEER_DRAWS = 50
+
+
+def inputs(folder: Path) -> tuple[Path, Path]:
+    return folder / "sharp.parquet", folder / "flares.csv"
+
+
+def options(folder: Path) -> list[object]:
+    return ["--sharp", inputs(folder)[0], "--events", inputs(folder)[1]]
+
+
+def prepare(folder: Path, regions: int) -> None:
+    from heliaster.flares.simulation import simulate
+    from heliaster.tables import write_table
+
+    for table, path in zip(simulate(regions, days_apart=1, seed=1), inputs(folder), strict=True):
+        write_table(table, path)
+
+
+def prepare_forecasts(folder: Path, regions: int) -> None:
+    from heliaster import flares
+    from heliaster.tables import write_table
+
+    prepare(folder, regions)
+    write_table(flares.forecast(*inputs(folder), start="2031-01-01"), folder / "forecasts.csv")
+
+
+def plain_train(folder: Path, size: int) -> Job:
+    from benchmarks import plain_flares
+
+    return lambda: bool(plain_flares.train(folder))
+
+
+def api_train(folder: Path, size: int) -> Job:
+    import sklearn.linear_model  # noqa: F401  (the peer's imports are not timed either)
+    import xgboost  # noqa: F401
+
+    from heliaster import flares
+
+    return lambda: flares.train(*inputs(folder))
+
+
+def plain_forecast(folder: Path, size: int) -> Job:
+    from benchmarks import plain_flares
+
+    models = plain_flares.train(folder, validate=False)
+    return lambda: plain_flares.forecast(folder, models)
+
+
+def api_forecast(folder: Path, size: int) -> Job:
+    from heliaster import flares
+
+    model = flares.load_model()
+    return lambda: flares.forecast(*inputs(folder), model=model, start="2031-01-01")
+
+
+def plain_verify(folder: Path, size: int) -> Job:
+    from benchmarks import plain_flares
+    from heliaster import flares
+    from heliaster.flares.metrics import DRAWS
+
+    cases = flares.verify(folder / "forecasts.csv", inputs(folder)[1], flare_class="M", horizon_h=48).cases
+
+    def job() -> dict[str, object]:
+        start = time.perf_counter()
+        plain_flares.bootstrap(cases.query("scope == 'regions'"), _PEER_DRAWS)
+        return {
+            "seconds": (time.perf_counter() - start) * DRAWS / _PEER_DRAWS,
+            "scaled from draws": _PEER_DRAWS,
+        }
+
+    return job
+
+
+def api_verify(folder: Path, size: int) -> Job:
+    import scipy.sparse.csgraph  # noqa: F401
+
+    from heliaster import flares
+
+    return lambda: flares.verify(folder / "forecasts.csv", inputs(folder)[1], flare_class="M", horizon_h=48)
+
+
+def cli_train(folder: Path, size: int) -> Job:
+    return command("flares", "train", *options(folder), "--out", folder / "m.model")
+
+
+def cli_forecast(folder: Path, size: int) -> Job:
+    return command("flares", "forecast", *options(folder), "--from", "2031-01-01", "--out", folder / "f.csv")
+
+
+def cli_verify(folder: Path, size: int) -> Job:
+    return command(
+        "flares", "verify", folder / "forecasts.csv", *options(folder)[2:], "--class", "M", "--horizon", 48
+    )
+
+
+CASES = [
+    Case(f"flares-{name}", "regions", SIZES, {"plain": plain, "API": api, "command": cli}, setup)
+    for name, plain, api, cli, setup in (
+        ("train", plain_train, api_train, cli_train, prepare),
+        ("forecast", plain_forecast, api_forecast, cli_forecast, prepare),
+        ("verify", plain_verify, api_verify, cli_verify, prepare_forecasts),
+    )
+]

@@ -1,0 +1,76 @@
+import pandas as pd
+import pytest
+
+from heliaster.flares.examples import write_examples
+from heliaster.flares.model import SHIPPED_MODEL
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    write_examples(folder)
+    return folder / "flares/simulated_sharp.csv", folder / "flares/simulated_flares.csv"
+
+
+def test_train_forecast_and_verify(heliaster, example, tmp_path):
+    inputs = ["--sharp", example[0], "--events", example[1]]
+    model, table, page = tmp_path / "m.model", tmp_path / "f.csv", tmp_path / "page.html"
+    assert "simulated" in heliaster("flares", "train", *inputs, "--until", "2031-02-10", "--out", model).out
+    assert "simulated" in heliaster("flares", "forecast", *inputs, "--model", model, "--report", page).out
+    assert "simulated" in page.read_text()
+    assert page.read_text().count("data:image/png") == 6
+    heliaster(
+        "flares",
+        "forecast",
+        *inputs,
+        "--model",
+        model,
+        "--from",
+        "2031-02-11",
+        "--every",
+        "1d",
+        "--out",
+        table,
+    )
+    assert list(pd.read_csv(table))[:10] == [
+        *("issue_time", "series", "harpnum", "noaa_ars", "flare_class", "horizon_h"),
+        *("probability", "alert", "flags", "drivers"),
+    ]
+    verified = heliaster("flares", "verify", table, "--events", example[1], "--horizon", 24, "--report", page)
+    assert "persistence" in verified.out
+    assert "simulated" in verified.err
+    assert page.read_text().count("data:image/png") == 2
+
+
+@pytest.mark.parametrize(
+    ("option", "damage", "cause"),
+    [
+        ("--sharp", lambda content: content.replace(b"TOTPOT", b"OTHER"), "no values of TOTPOT"),
+        ("--sharp", lambda content: content.replace(b"HARPNUM", b"OTHER"), "no column HARPNUM"),
+        ("--sharp", lambda content: b"", "empty"),
+        ("--sharp", lambda content: content[: content.index(b"_TAI", 5000)], "cut off"),
+        ("--sharp", lambda content: content.replace(b"2031.", b"2035."), "no record in the 24 hours before"),
+        ("--events", lambda content: content.replace(b"goes_class", b"other"), "no column goes_class"),
+        ("--model", lambda content: content[:9000], "damaged"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_outputs_alone(
+    heliaster, example, tmp_path, option, damage, cause
+):
+    inputs = {"--sharp": example[0], "--events": example[1], "--model": SHIPPED_MODEL}
+    bad, out = tmp_path / "bad.csv", tmp_path / "out.csv"
+    bad.write_bytes(damage(inputs[option].read_bytes()))
+    out.write_text("earlier")
+    arguments = [word for pair in (inputs | {option: bad}).items() for word in pair]
+    result = heliaster("flares", "forecast", *arguments, "--at", "2031-03-01", "--out", out)
+    (line,) = result.err.splitlines()
+    assert result.code == 1
+    assert str(bad) in line
+    assert cause in line
+    assert out.read_text() == "earlier"
+
+
+def test_an_input_is_never_overwritten(heliaster, example):
+    before = example[0].read_bytes()
+    assert heliaster("flares", "forecast", "--sharp", example[0], "--out", example[0]).code == 1
+    assert example[0].read_bytes() == before

@@ -1,0 +1,136 @@
+import contextlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heliaster.errors import InputError
+from heliaster.flares import read_events
+
+# One invented flare, which peaks after midnight, in every layout.
+SWPC_DAY = """\
+:Product: 20140301events.txt
+:Created: 2014 Mar 04 0357 UT
+:Date: 2014 03 01
+#Event    Begin    Max       End  Obs  Q  Type  Loc/Frq   Particulars       Reg#
+1230       2201   ////      2202  PAL  C   RSP  025-075   III/1
+1240 +     2355   0004      0011  G15  5   XRA  1-8A      C7.0    4.1E-03   1991
+"""
+NGDC = "31777140301  2355 0011 0004 S10E10" + " " * 25 + "C 70    G15  4.1E-03 11991\n"
+START, PEAK, END = "2014-03-01T23:55:00", "2014-03-02T00:04:00", "2014-03-02T00:11:00"
+LAYOUTS = {
+    "swpc.txt": SWPC_DAY,
+    "ngdc.txt": NGDC,
+    "plain.csv": "Start;Peak;End;Class;Region\n2014/03/01 23:55;2014-03-01 00:04;2014-03-02 00:11;c7,0;1991\n",
+    "clocks.csv": "date,start,peak,stop,goes_class,noaa\n2014-03-01,23:55,00:04,00:11,C7.0,AR 11991\n",
+    "hek.json": json.dumps(
+        {
+            "result": [
+                {"event_starttime": START, "event_peaktime": PEAK, "event_endtime": END}
+                | {"fl_goescls": "C7.0", "ar_noaanum": region}
+                for region in (0, 1991)
+            ]
+        }
+    ),
+    "edited_events.json": json.dumps(
+        [
+            {"begin_datetime": START, "max_datetime": PEAK, "end_datetime": END, "region": 1991}
+            | {"type": kind, "particulars1": size}
+            for kind, size in (("XRA", "C7.0"), ("FLA", "SF"))
+        ]
+    ),
+}
+
+
+@pytest.fixture
+def files(tmp_path):
+    for name, text in LAYOUTS.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", [*LAYOUTS, "."])
+def test_every_layout_and_their_mixture_give_the_same_flare(files, name):
+    flares = read_events(files / name)
+    expected = [*pd.to_datetime([START, PEAK, END]), "C7.0", 11991, "pre-2020", pytest.approx(1e-5)]
+    assert flares.table.to_numpy().tolist() == [expected]
+    pd.testing.assert_frame_equal(read_events(flares.table).table, flares.table)
+
+
+def test_scales(files):
+    assert read_events(files / "swpc.txt").flux("listed") == pytest.approx([7e-6])
+    assert read_events(files / "swpc.txt", reprocessed=True).flux() == pytest.approx([7e-6])
+    recent = pd.DataFrame({"start": ["2024-01-01"], "goes_class": ["C7.0"]})
+    assert read_events(recent).flux() == pytest.approx([7e-6])
+
+
+def test_simultaneous_flares_of_two_regions_stay_apart():
+    pair = pd.DataFrame({"start": START, "peak": PEAK, "goes_class": "M1.0", "noaa_ar": [11991, 11992]})
+    assert len(read_events(pair)) == 2
+
+
+def test_a_daily_file_covers_its_day_until_it_was_written(tmp_path):
+    (tmp_path / "today.txt").write_text(SWPC_DAY.replace("Mar 04 0357", "Mar 01 1200"))
+    assert read_events(tmp_path / "today.txt").spans.astype("M8[m]").astype(str).tolist() == [
+        ["2014-03-01T00:00", "2014-03-01T12:00"]
+    ]
+
+
+def test_a_list_stops_when_its_silence_is_implausible():
+    busy = pd.DataFrame({"start": pd.date_range("2024-01-01", "2024-01-11", freq="3h"), "goes_class": "C2.0"})
+    times = pd.to_datetime(["2023-12-31", "2024-01-05", "2024-01-12", "2024-01-13"]).to_numpy()
+    np.testing.assert_allclose(read_events(busy).days_of_history(times), [0, 4, 11, 0])
+    complete = read_events(busy, covers=("2024-01-01", "2024-01-20"))
+    np.testing.assert_allclose(complete.days_of_history(times), [0, 4, 11, 12])
+
+
+@pytest.mark.parametrize("text", [SWPC_DAY[:-25], NGDC[:50]])
+def test_cut_off_files_are_refused(tmp_path, text):
+    (tmp_path / "cut.txt").write_text(text)
+    with pytest.raises(InputError, match="cut off"):
+        read_events(tmp_path / "cut.txt")
+
+
+@given(st.sampled_from(sorted(LAYOUTS)), st.floats(0, 1), st.text('0123456789 ,./:-"XM\n', max_size=4))
+def test_damaged_lists_are_read_or_refused(tmp_path_factory, name, place, insertion):
+    text, path = LAYOUTS[name], tmp_path_factory.getbasetemp() / name
+    index = int(place * len(text))
+    path.write_text(text[:index] + insertion + text[index + 1 :])
+    with contextlib.suppress(InputError):
+        assert read_events(path).table["start"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "last"),
+    [
+        ("ngdc", "2010-01-01", "2017-06-01"),
+        ("swpc_events_2010_2019.tar.xz", "2010-01-01", "2019-12-01"),
+        ("hek_sunpy_flares_2010_2019.csv", "2010-05-01", "2019-05-01"),
+        ("ssw_latest_events_20220128_20240603.csv", "2022-02-01", "2024-06-01"),
+    ],
+)
+def test_real_lists_agree_on_the_x_flares(data, name, first, last):
+    def x_flares(name):
+        table = read_events(data / "flares/events" / name).table
+        return table[table["start"].between(first, last) & (table["flux"] >= 1.2e-4)].dropna(subset="peak")
+
+    ours, reference = x_flares(name), x_flares("swpc_flares_2010_2024.csv")
+    matched = pd.merge_asof(
+        reference.sort_values("peak"),
+        ours.sort_values("peak"),
+        on="peak",
+        direction="nearest",
+        tolerance=pd.Timedelta("3min"),
+    ).dropna(subset="flux_y")
+    assert len(matched) > 0.9 * len(reference)
+    # NGDC gives some flares to another region than SWPC does.
+    assert (matched["noaa_ar_x"] == matched["noaa_ar_y"]).mean() > 0.8
+    assert (matched["flux_x"] / matched["flux_y"]).median() == pytest.approx(1)
+
+
+def test_real_daily_files_hold_one_flare_for_each_x_ray_line(data):
+    folder = data / "flares/events/swpc_events_2026"
+    assert len(read_events(folder)) == sum(path.read_text().count(" XRA ") for path in folder.iterdir())
