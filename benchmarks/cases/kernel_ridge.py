@@ -41,7 +41,7 @@ def scikit_learn(**settings):
 def himalaya():
     from himalaya.kernel_ridge import KernelRidge
 
-    # Its default solver, an eigendecomposition, is slower still.
+    # Its fastest solver. This stops after 100 steps, converged or not: see the error beside its time.
     parameters = {"gamma": SETTINGS["gamma"]}
     return KernelRidge(SETTINGS["alpha"], "rbf", parameters, solver="conjugate_gradient", warn=False)
 
@@ -53,13 +53,13 @@ def heliaster(**settings):
 
 
 def fit_and_predict(make_model, dtype, folder, size):
-    """Fit `size` rows and predict 3/7 as many, as in a 70/30 split. Quick fits give their best of many."""
+    """Fit `size` rows and predict 3/7 as many, as in a 70/30 split. The best of two or more runs counts."""
     (X, y), (X_test, y_test) = simulate(size, 1, dtype), simulate(size * 3 // 7, 2, dtype)
     model = make_model()
 
     def job():
         seconds = []
-        while sum(seconds) < 1:
+        while len(seconds) < 2 or sum(seconds) < 1:
             start = time.perf_counter()
             predicted = model.fit(X, y).predict(X_test)
             seconds.append(time.perf_counter() - start)
@@ -88,7 +88,7 @@ def refit_each_split(folder, size):
     return job
 
 
-def splits_from_one_inverse(folder, size):
+def all_splits_at_once(folder, size):
     from heliaster.kernel_ridge import hold_out_residuals
 
     (X, y), sets, model = simulate(size, 1), held_out_sets(size), heliaster()
@@ -111,7 +111,7 @@ def leave_one_out(folder, size):
 def beyond_memory(most_rows, folder, size):
     X, y = simulate(min(size, most_rows), 1, np.float32)
     X_test, y_test = simulate(10_000, 2)
-    model = heliaster(memory_limit=2e9)
+    model = heliaster(memory_limit=2e9, n_centres=2500)
     return lambda: scores(y_test - model.fit(X, y).predict(X_test)) | {"solver": model.solver_}
 
 
@@ -131,7 +131,7 @@ CASES = [
         "kernel-ridge-splits",
         "rows",
         {"small": 200, "usual": 2000, "large": 20_000},
-        {"scikit-learn float64": refit_each_split, "heliaster": splits_from_one_inverse},
+        {"scikit-learn float64": refit_each_split, "heliaster": all_splits_at_once},
     ),
     Case(
         "kernel-ridge-tuning",

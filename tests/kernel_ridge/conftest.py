@@ -1,22 +1,28 @@
 import numpy as np
 import pytest
 
-from heliaster.kernel_ridge import blocks, refinement, triangle
+from heliaster.kernel_ridge import low_rank, refinement, triangle
 
 
-@pytest.fixture(params=["small", "large"])
-def either_size(request):
-    if request.param == "large":
-        request.getfixturevalue("as_if_large")
+@pytest.fixture(params=["small", "large", "very large"])
+def any_size(request):
+    if request.param != "small":
+        request.getfixturevalue("as_if_" + request.param.replace(" ", "_"))
+
+
+@pytest.fixture
+def as_if_very_large(as_if_large, monkeypatch):
+    """Also try a partial factor first, and give it steps enough to answer most inputs."""
+    monkeypatch.setattr(low_rank, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(low_rank, "ROWS_PER_STEP", 2)
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    """Send small inputs the way of large ones: many panels and tiles, two threads, float32 factors."""
+    """Send small inputs the way of large ones: many panels and tiles, and float32 factors."""
     monkeypatch.setattr(triangle, "PANEL_WIDTH", 32)
     monkeypatch.setattr(triangle, "CACHED_ROWS", 48)
     monkeypatch.setattr(refinement, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(blocks, "_blas_threads", lambda: 2)
 
 
 @pytest.fixture

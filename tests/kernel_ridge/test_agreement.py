@@ -7,7 +7,7 @@ from scipy.linalg import LinAlgWarning
 from sklearn.kernel_ridge import KernelRidge as Reference
 from sklearn.metrics.pairwise import kernel_metrics, rbf_kernel
 
-from heliaster.kernel_ridge import KernelRidge, refinement
+from heliaster.kernel_ridge import KernelRidge, exact, refinement
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*([Ss]ingular|ill-conditioned)")
 
@@ -37,7 +37,7 @@ def gap_to_reference(X, y, X_new, weights=None, **settings):
 @pytest.mark.parametrize("distortion", DISTORTIONS)
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "linear", "poly"])
 @pytest.mark.parametrize("n_features", [2, 20])
-def test_hard_inputs(simulate, either_size, distortion, kernel, n_features):
+def test_hard_inputs(simulate, any_size, distortion, kernel, n_features):
     X_all, y, _ = simulate(140, n_features)
     X_all, y = DISTORTIONS[distortion](X_all), y[:110]
     X, compared = X_all[:110], 0
@@ -55,13 +55,13 @@ def test_hard_inputs(simulate, either_size, distortion, kernel, n_features):
 
 @pytest.mark.parametrize("kernel", [*kernel_metrics(), lambda a, b: (a @ b + 1) ** 2])
 @pytest.mark.parametrize("alpha", [0.1, 1e4])
-def test_every_kernel_of_scikit_learn(simulate, either_size, kernel, alpha):
+def test_every_kernel_of_scikit_learn(simulate, any_size, kernel, alpha):
     X, y, weights = simulate(70)
     settings = {"alpha": alpha, "kernel": kernel, "gamma": 0.3, "degree": 2, "coef0": 0.5}
     assert gap_to_reference(abs(X), y, abs(X[:20] + 0.1), weights, **settings) < 1e-4
 
 
-def test_a_function_gets_its_parameters_and_each_pair_once(simulate, either_size):
+def test_a_function_gets_its_parameters_and_each_pair_once(simulate, any_size):
     (X, y, _), calls = simulate(70), []
 
     def kernel(a, b, power):
@@ -72,7 +72,7 @@ def test_a_function_gets_its_parameters_and_each_pair_once(simulate, either_size
     assert calls == [2] * (70 * 71 // 2)
 
 
-def test_a_precomputed_kernel_is_left_unchanged(simulate, either_size):
+def test_a_precomputed_kernel_is_left_unchanged(simulate, any_size):
     X, y, weights = simulate()
     gram = rbf_kernel(X)
     gram.flags.writeable = False
@@ -80,7 +80,7 @@ def test_a_precomputed_kernel_is_left_unchanged(simulate, either_size):
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "laplacian", "matern"])
-def test_sparse_rows_give_what_dense_rows_give(simulate, either_size, kernel):
+def test_sparse_rows_give_what_dense_rows_give(simulate, any_size, kernel):
     X, y, _ = simulate()
     X[X < 0] = 0
     model, expected = KernelRidge(kernel=kernel), KernelRidge(kernel=kernel).fit(X, y).predict(X)
@@ -90,13 +90,13 @@ def test_sparse_rows_give_what_dense_rows_give(simulate, either_size, kernel):
 
 @pytest.mark.parametrize("alpha", [[1e-2, 1e-7], [1e-7, 1e-6], [1, 0.1], [0.5]])
 @pytest.mark.parametrize("scale", [1e-3, 1])
-def test_a_penalty_for_each_target_with_weights(simulate, either_size, alpha, scale):
+def test_a_penalty_for_each_target_with_weights(simulate, any_size, alpha, scale):
     X, y, weights = simulate()
     assert gap_to_reference(X, y, X + 0.1, scale * weights, kernel="rbf", alpha=alpha) < 1e-4
 
 
 @pytest.mark.parametrize("alpha", [0, 1e-3])
-def test_rows_of_zero_weight_are_ignored(simulate, either_size, alpha):
+def test_rows_of_zero_weight_are_ignored(simulate, any_size, alpha):
     X, y, weights = simulate()
     model, kept = KernelRidge(alpha, kernel="laplacian"), weights > 0
     expected = model.fit(X[kept], y[kept], weights[kept]).predict(X)
@@ -112,14 +112,14 @@ def test_targets_of_any_size(simulate, as_if_large, scale, offset):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_float32_rows_get_the_float64_answer(simulate, either_size, kernel):
+def test_float32_rows_get_the_float64_answer(simulate, any_size, kernel):
     X, y, _ = simulate()
     X = (X + 100).astype(np.float32)
     expected = Reference(1e-3, kernel=kernel).fit(X.astype(float), y).predict(X.astype(float))
     assert gap(KernelRidge(1e-3, kernel=kernel).fit(X, y).predict(X), expected, y) < 1e-4
 
 
-def test_an_offset_that_defeats_scikit_learn_changes_nothing(simulate, either_size):
+def test_an_offset_that_defeats_scikit_learn_changes_nothing(simulate, any_size):
     X, y, _ = simulate()
     expected = Reference(1e-4, kernel="rbf").fit(X, y).predict(X + 0.1)
     assert gap(KernelRidge(1e-4, kernel="rbf").fit(X + 1e8, y).predict(X + 1e8 + 0.1), expected, y) < 1e-4
@@ -140,8 +140,17 @@ def test_precision_follows_the_conditioning(simulate, factored):
     assert factored == ["float32", "float64"]
 
 
+@pytest.mark.parametrize(("gamma", "n_factors"), [(0.01, 2), (1, 3)])
+def test_a_full_factor_is_made_only_if_a_partial_one_stalls(
+    simulate, as_if_very_large, factored, gamma, n_factors
+):
+    X, y, _ = simulate(200, 3)
+    assert gap_to_reference(X, y, X + 0.1, kernel="rbf", gamma=gamma, alpha=1e-4) < 1e-4
+    assert len(factored) == n_factors  # A partial factor is two small ones.
+
+
 def test_a_refinement_that_stalls_gives_way_to_float64(simulate, as_if_large, factored, monkeypatch):
     X, y, _ = simulate()
-    monkeypatch.setattr(refinement, "MAX_ITER", 0)
+    monkeypatch.setattr(exact, "MAX_ITER", 0)
     assert gap_to_reference(X, y, X, kernel="rbf") < 1e-10
     assert factored == ["float32", "float64"]

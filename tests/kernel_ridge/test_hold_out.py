@@ -28,7 +28,7 @@ def assert_close(found, expected, y):
         *(("linear", alpha, 5) for alpha in (1, 1e-3, 1e-7)),
     ],
 )
-def test_repeated_splits(simulate, either_size, kernel, alpha, n_features):
+def test_repeated_splits(simulate, any_size, kernel, alpha, n_features):
     (X, y, weights), random = simulate(200, n_features), np.random.default_rng(0)
     sets = [random.permutation(200)[:60], np.arange(200) > 120, [7], [9, 0, 9, -1]]
     found = hold_out_residuals(KernelRidge(alpha, kernel=kernel), X, y, iter(sets), weights)
@@ -36,11 +36,11 @@ def test_repeated_splits(simulate, either_size, kernel, alpha, n_features):
         assert_close(residuals, refitted(X, y, weights, test, kernel=kernel, alpha=alpha), y)
 
 
-def test_large_splits_share_one_float32_inverse(simulate, as_if_large, factored):
+def test_large_splits_share_one_float32_factor(simulate, as_if_large, factored):
     (X, y, _), random = simulate(300), np.random.default_rng(0)
-    sets = [random.permutation(300)[:200] for _ in range(9)]
+    sets = [random.permutation(300)[:90] for _ in range(9)]
     found = hold_out_residuals(KernelRidge(0.01, kernel="rbf"), X, y[:, 0], sets)
-    assert factored == ["float32"] * (1 + len(sets))
+    assert factored == ["float32"]
     for test, residuals in zip(sets, found, strict=True):
         assert_close(residuals, refitted(X, y[:, 0], np.ones(300), test, kernel="rbf", alpha=0.01), y[:, 0])
 
@@ -52,7 +52,7 @@ def test_a_bad_test_set_is_named(simulate, test):
 
 
 @pytest.mark.parametrize("groups", [None, np.array(list("abcab" * 10) + list("defghijklm"))])
-def test_tuning_exposes_true_held_out_residuals(simulate, either_size, groups):
+def test_tuning_exposes_true_held_out_residuals(simulate, any_size, groups):
     X, y, weights = simulate(60)
     model = KernelRidgeCV(gammas=[0.03, 0.3]).fit(X, y, weights, groups)
     settings = {"kernel": "rbf", "alpha": model.alpha_, "gamma": model.gamma_}

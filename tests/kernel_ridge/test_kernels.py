@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from heliaster.kernel_ridge import Kernel, predict
+from heliaster.kernel_ridge import Kernel, blocks, predict
 
 
 @pytest.mark.parametrize("name", ["rbf", "laplacian"])
@@ -38,7 +38,8 @@ def test_one_wild_row_does_not_spoil_the_others(simulate):
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 3000])
-def test_prediction_in_blocks_is_the_whole_product(simulate, as_if_large, n_rows):
+def test_prediction_in_blocks_is_the_whole_product(simulate, monkeypatch, n_rows):
+    monkeypatch.setattr(blocks, "_blas_threads", lambda: 2)
     (centres, coefficients, _), X = simulate(700), simulate(n_rows, seed=1)[0]
     expected = Kernel()(X, centres) @ coefficients
     np.testing.assert_allclose(predict(Kernel(), X, centres, coefficients), expected)

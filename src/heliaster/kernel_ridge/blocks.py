@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Array: TypeAlias = NDArray[Any]
+Block = TypeVar("Block")
 Result = TypeVar("Result")
 
 # BLAS's thread count belongs to the process, so only one caller at a time may change and restore it.
@@ -34,7 +35,7 @@ def _blas_threads() -> int:
     return min((library["num_threads"] for library in _blas().info()), default=1)
 
 
-def map_blocks(work: Callable[[slice], Result], blocks: Sequence[slice], threaded: bool) -> Iterator[Result]:
+def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block], threaded: bool) -> Iterator[Result]:
     """Yield `work` of each block, in order.
 
     BLAS's own threads would speed up the matrix products alone; these share out the exponentials too.

@@ -9,22 +9,35 @@ from heliaster.kernel_ridge.blocks import Array
 
 Operator: TypeAlias = Callable[[Array], Array]
 
+STEPS_TO_JUDGE = 8
+
 
 def conjugate_gradients(
-    multiply: Operator, precondition: Operator, rhs: Array, tolerance: Array, max_iter: int
+    multiply: Operator,
+    precondition: Operator,
+    rhs: Array,
+    tolerance: Array,
+    max_iter: int,
+    *,
+    impatient: bool = False,
 ) -> tuple[Array, bool]:
     """Solve A x = rhs (n, k) for a positive definite A. Return x, and whether every column converged.
 
     `multiply` applies A, and `precondition` applies something near its inverse. A column has converged when
     its error e has sqrt(e^T A e) within `tolerance` (k,), as estimated through the preconditioner.
+    An `impatient` run stops as soon as its pace so far would not converge within `max_iter` steps.
     """
     solution, residual = np.zeros_like(rhs), rhs
     direction = correction = precondition(residual)
-    energy = _dot(residual, correction)
-    for _ in range(max_iter):
+    energy = first_energy = _dot(residual, correction)
+    for done in range(max_iter):
         active = ~(np.abs(energy) <= tolerance**2)
         if not active.any():
             break
+        if impatient and done >= STEPS_TO_JUDGE:
+            share = done / max_iter
+            if np.any(active & (energy > np.abs(first_energy) ** (1 - share) * tolerance ** (2 * share))):
+                break
         image = multiply(direction)
         step = _ratio(energy, _dot(direction, image), active)
         solution += step * direction

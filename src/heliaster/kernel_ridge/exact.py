@@ -1,4 +1,4 @@
-"""The exact solver: one Cholesky factor for each distinct penalty."""
+"""The exact solver: for each distinct penalty, the cheapest factor that its conditioning allows."""
 
 import contextlib
 import warnings
@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgWarning, lstsq
 
 from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.low_rank import solve_low_rank, worth_trying
 from heliaster.kernel_ridge.memory import has_room
 from heliaster.kernel_ridge.problem import LEAST_WEIGHT, Problem
-from heliaster.kernel_ridge.refinement import Refinement, worth_refining
+from heliaster.kernel_ridge.refinement import MAX_ITER, Refinement, worth_refining
 from heliaster.kernel_ridge.triangle import Symmetric
 
 ROUNDING = 8 * float(np.finfo(float).eps)
@@ -21,7 +22,7 @@ def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf
     """Return the dual coefficients (n, targets).
 
     The kernel takes 4 n^2 bytes. Where `memory_limit` (bytes) has room for half as much again and the
-    conditioning allows, a float32 copy is factored; otherwise the kernel itself is, in place.
+    conditioning allows, a float32 copy is factored, in part or whole; otherwise the kernel itself is, in place.
     """
     room_for_copy = has_room(problem.size, 1.5, memory_limit)
     solution, gram = np.empty_like(problem.y), None
@@ -37,7 +38,11 @@ def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf
 
 
 def _refine(refined: Refinement, rhs: Array, targets: Array) -> Array:
-    return refined.solve(refined.factor().solve, rhs, refined.tolerance[targets])
+    tolerance = refined.tolerance[targets]
+    if worth_trying(*rhs.shape):
+        with contextlib.suppress(np.linalg.LinAlgError):
+            return solve_low_rank(refined, rhs, tolerance)
+    return refined.solve(refined.factor().solve, rhs, tolerance, MAX_ITER)
 
 
 def solve_in_place(gram: Symmetric, alpha: float, rhs: Array, rebuild: Callable[[], Symmetric]) -> Array:

@@ -11,13 +11,16 @@ from functools import partial
 import numpy as np
 
 from heliaster.kernel_ridge.blocks import Array, slices
+from heliaster.kernel_ridge.conjugate_gradients import conjugate_gradients
 from heliaster.kernel_ridge.exact import solve_in_place
 from heliaster.kernel_ridge.problem import Problem
-from heliaster.kernel_ridge.refinement import Refinement, resolves, worth_refining
-from heliaster.kernel_ridge.triangle import Symmetric
+from heliaster.kernel_ridge.refinement import MAX_ITER, Refinement, rounding_noise, worth_refining
+from heliaster.kernel_ridge.triangle import Cholesky, Symmetric
 
 # Unlike a refined solution, the formula passes rounding straight on, so alpha must stand further clear of it.
 INVERSE_MARGIN = 1e4
+ROUGH_TOLERANCE = 1e-5
+ROUGH_STEPS = 100
 
 
 def inverse_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array]) -> list[Array]:
@@ -25,7 +28,7 @@ def inverse_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Seq
 
     Raises `LinAlgError` if the penalty is too small for the inverse to be trusted.
     """
-    if not resolves(np.float64, gram, alpha / INVERSE_MARGIN):
+    if alpha <= INVERSE_MARGIN * rounding_noise(np.float64, gram):
         raise np.linalg.LinAlgError("the penalty is lost in rounding")
     factor = gram.scaled_copy(1, np.float64).factor(alpha)
     solution = factor.solve(problem.rhs)
@@ -51,36 +54,33 @@ def split_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Seque
 
 
 def _refined_residuals(problem: Problem, refined: Refinement, sets: Sequence[Array]) -> list[Array]:
-    inverse = refined.factor().invert()
-    # Sets are refined together, as many as keep their factors within the size of the float64 kernel.
-    together = int(2 * (problem.size / max(map(len, sets))) ** 2)
-    batches = slices(len(sets), together)
-    return [found for batch in batches for found in _refine_batch(problem, refined, inverse, sets[batch])]
-
-
-def _refine_batch(
-    problem: Problem, refined: Refinement, inverse: Symmetric, sets: Sequence[Array]
-) -> list[Array]:
-    """Solve each set's training system, side by side in the columns of one array."""
+    """Solve every set's training system, side by side in the columns of one array."""
     n_targets = problem.y.shape[1]
     places = list(zip(sets, slices(len(sets) * n_targets, n_targets), strict=True))
-    factors = [inverse.take(rows).factor() for rows in sets]
     rhs = np.tile(problem.rhs, len(sets))
-    kept = np.ones(rhs.shape, dtype=bool)
+    held = np.zeros(rhs.shape, dtype=bool)
     for place in places:
-        kept[place] = False
-
-    def rough_solve(vectors: Array) -> Array:
-        # On the kept rows T, inv(A[T, T]) = B[T, T] - B[T, I] inv(B[I, I]) B[I, T].
-        whole = inverse @ vectors
-        held = np.zeros_like(whole)
-        for place, factor in zip(places, factors, strict=True):
-            held[place] = factor.solve(whole[place])
-        return kept * (whole - inverse @ held)
-
-    solution = refined.solve(rough_solve, rhs, np.tile(refined.tolerance, len(sets)), kept)
+        held[place] = True
+    rough_solve = partial(_solve_without, refined.factor(), held)
+    solution = refined.solve(rough_solve, rhs, np.tile(refined.tolerance, len(sets)), MAX_ITER, ~held)
     residuals = (rhs - refined.multiply(solution)) / problem.root_weights
     return [residuals[place] for place in places]
+
+
+def _solve_without(factor: Cholesky, held: Array, vectors: Array) -> Array:
+    """Apply inv(A[T, T]) = B[T, T] - B[T, I] inv(B[I, I]) B[I, T], where T is all but a column's held rows I.
+
+    B is applied through the factor. B[I, I] is well conditioned when the kept rows surround the held ones, so
+    a few steps for all sets at once cost less than a factor for each.
+    """
+    whole = factor.solve(vectors)
+    tolerance = ROUGH_TOLERANCE * np.linalg.norm(whole, axis=0)
+    missed, converged = conjugate_gradients(
+        lambda x: held * factor.solve(x), np.copy, held * whole, tolerance, ROUGH_STEPS, impatient=True
+    )
+    if not converged:
+        raise np.linalg.LinAlgError("the held-out rows are too far from the others")
+    return ~held * (whole - factor.solve(missed))
 
 
 def _refitted_residuals(problem: Problem, gram: Symmetric, alpha: float, rows: Array) -> Array:

@@ -11,16 +11,16 @@ from heliaster.kernel_ridge.triangle import Cholesky, Symmetric
 FEWEST_ROWS = 2500
 # A bound on the error of any prediction, as a share of the target's spread. True errors are far smaller.
 TOLERANCE = 1e-4
-MAX_ITER = 20
+MAX_ITER = 12
 
 
-def resolves(dtype: type[np.floating], gram: Symmetric, alpha: float) -> bool:
-    """Tell whether the penalty stands clear of the rounding noise in a factor of this precision."""
-    return bool(alpha > 4 * np.finfo(dtype).eps * np.sqrt(gram.size) * gram.diagonal().max())
+def rounding_noise(dtype: type[np.floating], gram: Symmetric) -> float:
+    """Return how far a factor of this precision may move the eigenvalues. Alpha must stand clear of it."""
+    return float(4 * np.finfo(dtype).eps * np.sqrt(gram.size) * gram.diagonal().max())
 
 
 def worth_refining(gram: Symmetric, alpha: float) -> bool:
-    return gram.size >= FEWEST_ROWS and resolves(np.float32, gram, alpha)
+    return gram.size >= FEWEST_ROWS and alpha > rounding_noise(np.float32, gram)
 
 
 class Refinement:
@@ -42,15 +42,22 @@ class Refinement:
     def multiply(self, vectors: Array) -> Array:
         return self.gram @ vectors + self.alpha * vectors
 
-    def solve(self, rough_solve: Operator, rhs: Array, tolerance: Array, kept: Array | bool = True) -> Array:
-        """Solve for `rhs` (n, k) on the `kept` rows of each column, given a solver made from `factor`."""
+    def solve(
+        self, rough_solve: Operator, rhs: Array, tolerance: Array, max_iter: int, kept: Array | bool = True
+    ) -> Array:
+        """Solve for `rhs` (n, k) on each column's `kept` rows, given a rough solver of the scaled system."""
 
         def precondition(residual: Array) -> Array:
             sizes = np.abs(residual).max(axis=0) + np.finfo(float).tiny
             return rough_solve(residual / sizes) * (sizes * self.scale)
 
         solution, converged = conjugate_gradients(
-            lambda vectors: kept * self.multiply(vectors), precondition, kept * rhs, tolerance, MAX_ITER
+            lambda vectors: kept * self.multiply(vectors),
+            precondition,
+            kept * rhs,
+            tolerance,
+            max_iter,
+            impatient=True,
         )
         if not converged:
             raise np.linalg.LinAlgError("refinement did not converge")

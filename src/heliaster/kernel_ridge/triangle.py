@@ -1,16 +1,17 @@
 """Symmetric matrices in half the memory, factored and inverted in place.
 
-All products go through SciPy's BLAS. It accumulates in place, and NumPy's would bring a second pool of
+Large products go through SciPy's BLAS. It accumulates in place, and NumPy's would bring a second pool of
 threads to fight for the same cores. BLAS sees a C-ordered array as its transpose, hence each `.T`.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from heliaster.kernel_ridge.blocks import Array, slices
+from heliaster.kernel_ridge.blocks import Array, map_blocks, slices
 
 PANEL_WIDTH = 512
 CACHED_ROWS = 128
@@ -37,6 +38,23 @@ def _divide(rows: Array, lower: Array, *, side: int, transposed: bool) -> None:
         trsm(1, lower.T, rows.T, side=side, trans_a=transposed, overwrite_b=True)
 
 
+def _tiled_product(vectors: Array, panel: tuple[slice, Array, Array]) -> Array:
+    """Return one panel's share of a symmetric product.
+
+    With few vectors the time goes in reading the matrix, so each tile is used twice while it is cached.
+    """
+    columns, block, below = panel
+    share = np.zeros_like(vectors)
+    share[columns] = block @ vectors[columns]
+    own, own_share = vectors[columns], share[columns]
+    lower, lower_share = vectors[columns.stop :], share[columns.stop :]
+    for rows in slices(len(below), CACHED_ROWS):
+        tile = below[rows]
+        lower_share[rows] = tile @ own
+        own_share += tile.T @ lower[rows]
+    return share
+
+
 class Panels:
     """The lower triangle of a square matrix, as C-ordered panels of columns from the diagonal block down.
 
@@ -51,6 +69,13 @@ class Panels:
     def diagonal(self) -> Array:
         return np.concatenate([panel.diagonal() for panel in self.panels])
 
+    def dense(self) -> Array:
+        """Return the stored columns as one array, with zeros above the panels."""
+        matrix = np.zeros((self.size, sum(panel.shape[1] for panel in self.panels)), self.dtype)
+        for (columns, _, _), panel in zip(self.blocks(), self.panels, strict=True):
+            matrix[columns.start :, columns] = panel
+        return matrix
+
     def blocks(self) -> Iterator[tuple[slice, Array, Array]]:
         """Yield each panel's columns, its square block on the diagonal, and the rest below that."""
         for panel in self.panels:
@@ -62,10 +87,9 @@ class Symmetric(Panels):
     """A symmetric matrix. Its diagonal blocks are stored whole."""
 
     def dense(self) -> Array:
-        matrix = np.empty((self.size, self.size), self.dtype)
-        for columns, block, below in self.blocks():
-            matrix[columns, columns] = block
-            matrix[columns.stop :, columns], matrix[columns, columns.stop :] = below, below.T
+        matrix = super().dense()
+        for columns, _, below in self.blocks():
+            matrix[columns, columns.stop :] = below.T
         return matrix
 
     def scaled_copy(self, scale: float, dtype: DTypeLike) -> "Symmetric":
@@ -84,13 +108,13 @@ class Symmetric(Panels):
     def __matmul__(self, vectors: Array) -> Array:
         vectors = np.ascontiguousarray(vectors, self.dtype)
         total = np.zeros_like(vectors)
-        for columns, block, below in self.blocks():
-            add_product(total[columns], block, vectors[columns])
-            lower_total, lower_vectors = total[columns.stop :], vectors[columns.stop :]
-            # With few vectors the time goes in reading the matrix, so each tile is used twice while cached.
-            for rows in slices(len(below), CACHED_ROWS if vectors.shape[1] <= FEW_VECTORS else self.size):
-                add_product(lower_total[rows], below[rows], vectors[columns])
-                add_product(total[columns], below[rows].T, lower_vectors[rows])
+        if vectors.shape[1] <= FEW_VECTORS:
+            return sum(
+                map_blocks(partial(_tiled_product, vectors), list(self.blocks()), threaded=True), total
+            )
+        for (columns, _, below), panel in zip(self.blocks(), self.panels, strict=True):
+            add_product(total[columns.start :], panel, vectors[columns])
+            add_product(total[columns], below.T, vectors[columns.stop :])
         return total
 
     def factor(self, shift: float = 0.0) -> "Cholesky":

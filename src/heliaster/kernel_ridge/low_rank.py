@@ -1,0 +1,61 @@
+"""The exact solution without a full factor, for large kernels whose spectrum falls off quickly.
+
+The leading panels are factored, which gives K = F F^T + remainder. With D the remainder's diagonal plus
+alpha, F F^T + D is cheap to invert and preconditions conjugate gradients on the whole float64 system.
+"""
+
+import numpy as np
+from scipy.linalg import get_blas_funcs
+
+from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.conjugate_gradients import Operator
+from heliaster.kernel_ridge.refinement import Refinement, rounding_noise
+from heliaster.kernel_ridge.triangle import FEW_VECTORS, Symmetric, add_product, panel_columns
+
+FEWEST_ROWS = 8000
+ROWS_PER_RANK = 7
+# A full factor costs about as much as one step for each so many rows.
+ROWS_PER_STEP = 300
+
+
+def worth_trying(n_rows: int, n_targets: int) -> bool:
+    return n_rows >= FEWEST_ROWS and n_targets <= FEW_VECTORS
+
+
+def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
+    """Solve for `rhs` (n, k). Raises `LinAlgError` as soon as a full factor looks to be the quicker way."""
+    factor = _leading_factor(refined)
+    remainder = refined.scale * refined.gram.diagonal() - np.einsum("ij,ij->i", factor, factor)
+    penalty = refined.scale * refined.alpha
+    diagonal = remainder.clip(min=0) + penalty
+    # D overstates the system where the remainder is large, and the error is understated as much.
+    caution = min(2, 5 * np.sqrt(penalty / diagonal.max()))
+    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, len(rhs) // ROWS_PER_STEP)
+
+
+def _leading_factor(refined: Refinement) -> Array:
+    """Return F (n, rank) in float32, for the scaled kernel."""
+    gram = refined.gram
+    leading = Symmetric(gram.panels[: len(panel_columns(gram.size // ROWS_PER_RANK))])
+    jitter = refined.scale * rounding_noise(np.float32, gram)
+    return leading.scaled_copy(refined.scale, np.float32).factor(jitter).dense()
+
+
+def _woodbury(factor: Array, diagonal: Array) -> Operator:
+    """Return the product with inv(F F^T + D), overwriting F.
+
+    With G = F / sqrt(D), it is (I - G inv(I + G^T G) G^T) between two divisions by sqrt(D).
+    """
+    root = np.sqrt(diagonal).astype(np.float32)[:, None]
+    factor /= root
+    upper = get_blas_funcs("syrk", dtype=np.float32)(1, factor.T)
+    core = Symmetric([upper.T]).factor(1)
+
+    def solve(vectors: Array) -> Array:
+        result = np.ascontiguousarray(vectors / root, np.float32)
+        projection = np.zeros((core.size, vectors.shape[1]), np.float32)
+        add_product(projection, factor.T, result)
+        add_product(result, factor, core.solve(projection), -1)
+        return result / root
+
+    return solve
