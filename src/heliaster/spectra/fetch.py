@@ -3,12 +3,11 @@
 import logging
 import re
 from collections.abc import Iterable
-from contextlib import closing
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
-from joblib import Parallel, delayed
 
 from heliaster.errors import InputError, ServiceError
 from heliaster.files import PathLike, write_bytes
@@ -55,20 +54,25 @@ def fetch(
     listed = [targets] if isinstance(targets, int | str | Path | pd.DataFrame) else targets
     ids = list(dict.fromkeys(found for target in listed for found in _ids(target)))  # type: ignore[union-attr]
     session, rows, failures = session or Session(), [], 0
-    with claimed(out, ".") as folder:
+    # Unlike an executor, this pool lets Ctrl-C end the run without waiting for slow replies.
+    with claimed(out, ".") as folder, ThreadPool(_CONNECTIONS) as pool:
         held = {path.name.partition("_")[0]: path for path in folder.glob("*.fits*")}
-        jobs = (delayed(_fetch_one)(session, spectrum, release, folder, held) for spectrum in ids)
-        with closing(Parallel(_CONNECTIONS, backend="threading", return_as="generator")(jobs)) as outcomes:
-            for spectrum, outcome in track(zip(ids, outcomes, strict=True), "Spectra", len(ids)):
-                name = "-".join(map(str, spectrum))
-                if isinstance(outcome, Path):
-                    rows.append((name, str(outcome), ""))
-                    failures = 0
-                    continue
+        outcomes = pool.imap(
+            lambda spectrum: held.get(_stem(spectrum)) or _download(session, spectrum, release), ids
+        )
+        for spectrum, outcome in track(zip(ids, outcomes, strict=True), "Spectra", len(ids)):
+            name = "-".join(map(str, spectrum))
+            if isinstance(outcome, ServiceError):
                 failures += not isinstance(outcome, NotFoundError)
                 if failures == _MAX_FAILURES_IN_A_ROW:
                     raise outcome
                 rows.append((name, "", str(outcome)))
+                continue
+            if not isinstance(outcome, Path):
+                file, content = outcome
+                write_bytes(outcome := folder / file, content)
+                failures = 0
+            rows.append((name, str(outcome), ""))
     return pd.DataFrame(rows, columns=["id", "file", "problem"], dtype="str")
 
 
@@ -95,19 +99,15 @@ def _ids(target: Target) -> list[SpectrumId]:
     return list(map(tuple, numbers[given].to_numpy("int64").tolist()))
 
 
-def _fetch_one(
-    session: Session, spectrum: SpectrumId, release: str, folder: Path, held: dict[str, Path]
-) -> Path | ServiceError:
-    """`held` maps the obsid that starts a LAMOST file's name, or the whole of an SDSS name, to the file."""
-    name = str(spectrum[0]) if len(spectrum) == 1 else sdss.file_name(*spectrum)
-    if name in held:
-        return held[name]
+def _stem(spectrum: SpectrumId) -> str:
+    """Return a spectrum's file name up to its first underscore."""
+    return str(spectrum[0]) if len(spectrum) == 1 else sdss.file_name(*spectrum)
+
+
+def _download(session: Session, spectrum: SpectrumId, release: str) -> tuple[str, bytes] | ServiceError:
     try:
         if len(spectrum) == 1:
-            name, content = lamost.spectrum(session, spectrum[0], release)
-        else:
-            content = sdss.spectrum(session, *spectrum)
+            return lamost.spectrum(session, spectrum[0], release)
+        return sdss.file_name(*spectrum), sdss.spectrum(session, *spectrum)
     except ServiceError as error:
         return error
-    write_bytes(folder / name, content)
-    return folder / name

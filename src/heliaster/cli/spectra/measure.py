@@ -1,0 +1,54 @@
+"""`heliaster spectra measure`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heliaster.cli.output import Out, Report, Scheduler, save, say, show
+from heliaster.cli.spectra import options
+from heliaster.errors import InputError
+
+
+def measure(
+    sources: options.Spectra,
+    model: options.Model = None,
+    out: Out = None,
+    report: Report = None,
+    parts: Annotated[
+        Path | None, typer.Option(help="Stream Parquet parts into this folder. A killed run resumes.")
+    ] = None,
+    catalogue: Annotated[
+        Path | None,
+        typer.Option("--catalogue", "--catalog", help="A table whose columns are passed through."),
+    ] = None,
+    medium: options.Medium = None,
+    fwhm: options.Fwhm = None,
+    jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure Teff, log g and [Fe/H], with errors and flags."""
+    from heliaster import spectra
+    from heliaster.spectra.display import FORMATS, brief
+
+    options.protect([out, report], sources, model, catalogue)
+    if parts and (out or report):
+        raise InputError("--parts takes the place of --out and --report. Give one or the other.")
+    loaded = spectra.StellarModel.load(model)
+    reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm}
+    settings: dict[str, Any] = reading | {"catalogue": catalogue, "jobs": jobs, "scheduler": scheduler}
+    if parts:
+        say(f"{parts} holds {spectra.measure_survey(sources, parts, loaded, **settings):,} rows.")
+        return
+    rows = spectra.measure(sources, loaded, **settings)
+    if out:
+        save(rows, out)
+    else:
+        show(brief(rows, loaded.labels), formats=FORMATS)
+    if report:
+        from heliaster.reports.spectra import SPECTRA_SHOWN, catalogue_page
+
+        catalogue_page(rows, loaded, spectra.read_spectra(sources, limit=SPECTRA_SHOWN, **reading)).write(
+            report
+        )
+        say(f"Wrote {report}.")

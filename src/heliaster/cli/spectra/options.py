@@ -1,0 +1,55 @@
+"""The options and printing that the spectra commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from heliaster.cli.output import protect_inputs, show
+from heliaster.errors import OutputError
+
+if TYPE_CHECKING:
+    from heliaster.spectra import Evaluation
+
+Spectra = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FITS_OR_DIR...",
+        help="LAMOST or SDSS files, folders of them, or tables of wavelength and flux.",
+        readable=False,
+    ),
+]
+Labels = Annotated[Path, typer.Option(help="A catalogue of known labels, with obsid or filename.")]
+Model = Annotated[Path | None, typer.Option(help="A model file. By default, the shipped one.")]
+Medium = Annotated[
+    Literal["air", "vacuum"] | None,
+    typer.Option(help="The wavelengths of spectra in tables.", case_sensitive=False),
+]
+Fwhm = Annotated[
+    float | None, typer.Option(help="Their line width in angstroms, if they are sharper than LAMOST's.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Local processes. By default one a core, up to four.")]
+
+
+def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Path | None) -> None:
+    """Refuse outputs that are inputs, or FITS files inside a folder of spectra."""
+    from heliaster.spectra.sources import FITS_SUFFIXES
+
+    protect_inputs(outputs, [*spectra, *others])
+    for path in filter(None, outputs):
+        if path.name.lower().endswith(FITS_SUFFIXES) and any(
+            path.resolve().is_relative_to(folder.resolve()) for folder in spectra
+        ):
+            raise OutputError(
+                f"{path}: would be taken for one of the spectra. Write it outside their folder."
+            )
+
+
+def show_evaluation(evaluation: "Evaluation", title: str, by_group: bool) -> None:
+    from heliaster.spectra.display import FORMATS
+
+    if len(overall := evaluation.overall()):
+        show(evaluation.by_group() if by_group else overall, title, FORMATS)
+    if len(repeats := evaluation.repeats()):
+        show(repeats, "Between visits of one star", FORMATS)

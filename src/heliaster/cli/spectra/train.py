@@ -1,0 +1,38 @@
+"""`heliaster spectra train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.output import Report, say
+from heliaster.cli.spectra import options
+
+
+def train(
+    sources: options.Spectra,
+    labels: options.Labels,
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    target: Annotated[
+        list[str] | None,
+        typer.Option(help="A column to learn. May be repeated. By default teff, logg and feh."),
+    ] = None,
+    method: Annotated[str, typer.Option(help="ensemble, paper or svr.")] = "ensemble",
+    report: Report = None,
+    medium: options.Medium = None,
+    fwhm: options.Fwhm = None,
+) -> None:
+    """Train a model on your own labels."""
+    from heliaster import spectra
+
+    options.protect([out, report], sources, labels)
+    model = spectra.train(sources, labels, targets=target, method=method, medium=medium, fwhm=fwhm)
+    model.save(out)
+    evaluation = spectra.Evaluation(model.held_out, model.labels)
+    options.show_evaluation(evaluation, "Each star, as measured without it", by_group=False)
+    say(f"Wrote the model to {out}.")
+    if report:
+        from heliaster.reports.spectra import evaluation_page
+
+        evaluation_page(evaluation, model, []).write(report)
+        say(f"Wrote {report}.")

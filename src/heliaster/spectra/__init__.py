@@ -1,0 +1,23 @@
+"""Stellar parameters, with errors and flags, from LAMOST and other low-resolution optical spectra."""
+
+from heliaster.spectra.evaluation import Evaluation, evaluate
+from heliaster.spectra.measuring import measure
+from heliaster.spectra.model import StellarModel
+from heliaster.spectra.plots import plot_kiel, plot_spectrum
+from heliaster.spectra.sources import read_spectra
+from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.survey import measure_survey
+from heliaster.spectra.training import train
+
+__all__ = [
+    "Evaluation",
+    "Spectrum",
+    "StellarModel",
+    "evaluate",
+    "measure",
+    "measure_survey",
+    "plot_kiel",
+    "plot_spectrum",
+    "read_spectra",
+    "train",
+]

@@ -1,0 +1,53 @@
+"""Training spectra as they might have come out on another night."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from heliaster.spectra.batch import Batch
+from heliaster.spectra.continuum import Lines
+
+_SHIFT_PIXELS = 0.07
+_BLUR = 0.07
+_RIPPLE = 0.01
+_CHUNK = 400
+
+
+def reobservations(batch: Batch, copies: int, seed: int) -> Iterator[Lines]:
+    """Yield noisier copies of the whole batch, in order and a few hundred spectra at a time."""
+    lines, generator = batch.lines, np.random.default_rng(seed)
+    noise = Lines((lines.depth - batch.basis.rebuild(batch.coefficients)) * (lines.weight > 0), lines.weight)
+    for _ in range(copies):
+        for start in range(0, len(lines.depth), _CHUNK):
+            yield _reobserve(lines[start : start + _CHUNK], noise, generator)
+
+
+def _reobserve(lines: Lines, noise: Lines, generator: np.random.Generator) -> Lines:
+    """Shift, blur and ripple each spectrum a little, and add a random row of `noise` with its masks.
+
+    `noise` holds real residuals, so sky lines, spikes and correlated pixels come as they really do.
+    """
+    count, pixels = lines.depth.shape
+    place = np.arange(pixels, dtype=np.float32)
+
+    def normal(columns: int) -> np.ndarray:
+        return generator.standard_normal((count, columns), dtype=np.float32)
+
+    ramps = np.maximum(0, 1 - np.abs(3 * place / pixels - np.arange(4, dtype=np.float32)[:, None]))
+    slope = np.gradient(lines.depth, axis=1)
+    curvature = np.pad(np.diff(lines.depth, 2, axis=1), [(0, 0), (1, 1)])
+    depth = lines.depth + _SHIFT_PIXELS * (normal(4) @ ramps) * slope
+    depth += _BLUR * (normal(4) @ ramps + normal(1)) * curvature
+
+    # What a bad flux calibration leaves once the continuum is divided out.
+    humps = np.exp(-0.5 * (np.abs(place - place[::30, None]) / 20).clip(max=6) ** 2)
+    ripples = humps - gaussian_filter1d(humps, 40, axis=1)
+    depth += (1 + depth) * ((_RIPPLE * normal(1) * normal(len(ripples))) @ ripples)
+
+    donors = generator.integers(len(noise.depth), size=count)
+    # In place, residuals hold none of the shapes that were fitted, and so would change no coefficient.
+    slide = int(generator.choice([-1, 1]) * generator.integers(3, 12))
+    depth += np.roll(noise.depth[donors], slide, axis=1)
+    added = np.roll(noise.weight[donors], slide, axis=1)
+    return Lines(depth, lines.weight * added / (lines.weight + added + 1e-9))

@@ -1,0 +1,126 @@
+"""Measurements against known labels, and visits of one star against each other."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.spectra import plots
+from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.measuring import ModelSource, as_model, measure
+from heliaster.spectra.sources import Sources
+from heliaster.spectra.stars import number_stars
+from heliaster.tables import TableSource
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
+
+GIANT_LOGG = 3.5
+_SNR = {"below 10": 10, "10 to 20": 20, "20 to 50": 50, "50 to 100": 100, "above 100": np.inf}
+_TYPES = {"M": 3900, "K": 5300, "G": 6000, "F": 7300, "A": 10_000, "B": np.inf}
+_FEH = {"below -1.5": -1.5, "-1.5 to -1": -1, "-1 to -0.5": -0.5, "-0.5 to 0": 0, "above 0": np.inf}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Measured rows, with the known value of each of `labels` in `<label>_true`."""
+
+    rows: pd.DataFrame
+    labels: list[str]
+
+    def overall(self) -> pd.DataFrame:
+        """Return one row for each label; see `accuracy`."""
+        return accuracy(self.rows, self.labels)
+
+    def by_group(self) -> pd.DataFrame:
+        """Return the accuracy of all rows, then by S/N, by type, and by [Fe/H] with giants apart.
+
+        Types and metallicities are those of the known labels. Giants have log g below 3.5.
+        """
+        tables = [
+            accuracy(rows, self.labels).assign(by=by, group=group)
+            for by, groups in self._groupings().items()
+            for group, rows in self.rows.groupby(groups, observed=True)
+        ]
+        return pd.concat(tables).set_index(["by", "group"]).reset_index()
+
+    def repeats(self) -> pd.DataFrame:
+        """Compare every two visits of a star, and return one row for each label.
+
+        `scatter` is what one visit contributes to their difference, as a robust standard deviation, and
+        `error` the median stated error. Honest errors put 68% or more `within_1sigma`.
+        """
+        visits = self.rows.dropna(subset=self.labels).reset_index() if "star" in self.rows else None
+        if visits is None or not visits["star"].duplicated().any():
+            return pd.DataFrame()
+        pairs = visits.merge(visits, on="star", suffixes=("", "_2")).query("index < index_2")
+        summaries = []
+        for name in self.labels:
+            gap = (pairs[name] - pairs[f"{name}_2"]).abs() / np.sqrt(2)
+            error = np.hypot(pairs[f"{name}_err"], pairs[f"{name}_err_2"]) / np.sqrt(2)
+            summaries.append((name, len(pairs), gap.quantile(0.683), error.median(), (gap <= error).mean()))
+        return pd.DataFrame(summaries, columns=["label", "pairs", "scatter", "error", "within_1sigma"])
+
+    def plot(self) -> "Figure":
+        """Plot each label against its known value, with its errors."""
+        return plots.plot_comparison(self.rows, list(self.overall()["label"]))
+
+    def _groupings(self) -> dict[str, pd.Series]:
+        rows = self.rows
+        groupings = {"all": pd.Series("all", rows.index), "S/N": _binned(rows["snr"], _SNR)}
+        sizes = {"stars": pd.Series(True, rows.index)}
+        if "logg_true" in rows:
+            sizes = {"dwarfs": rows["logg_true"] >= GIANT_LOGG, "giants": rows["logg_true"] < GIANT_LOGG}
+        for title, column, bins in (("type", "teff_true", _TYPES), ("[Fe/H]", "feh_true", _FEH)):
+            for size, chosen in sizes.items() if column in rows else ():
+                groupings[f"{title} of {size}"] = _binned(rows[column].where(chosen), bins)
+        return groupings
+
+
+def accuracy(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each label with known values: the mean error (`bias`), the mean and median absolute
+    errors, and the shares of errors `within_1sigma` and of `flagged` rows."""
+    summaries = []
+    for name in labels:
+        miss = (rows[name] - rows.get(f"{name}_true", np.nan)).dropna()
+        if len(miss):
+            known = rows.loc[miss.index]
+            shares = (miss.abs() <= known[f"{name}_err"]).mean(), (known["flags"] != "").mean()
+            summaries.append((name, len(miss), miss.mean(), miss.abs().mean(), miss.abs().median(), *shares))
+    columns = ["label", "spectra", "bias", "mae", "median_error", "within_1sigma", "flagged"]
+    return pd.DataFrame(summaries, columns=columns)
+
+
+def evaluate(sources: Sources, labels: TableSource, model: ModelSource = None, **options: Any) -> Evaluation:
+    """Measure spectra, and compare them with a catalogue's labels and with other visits of their stars.
+
+    `options` are those of `measure`.
+    """
+    model = as_model(model)
+    catalogue = Catalogue(labels, model.labels)
+    known = catalogue.labels([name for name in model.labels if name in catalogue.table])
+    rows = measure(sources, model, **options)
+    found = catalogue.rows_of(rows["file"], rows["obsid"])
+    rows = rows.join(known.reindex(found).add_suffix("_true").set_axis(rows.index))
+    rows["star"] = number_stars(
+        catalogue.stars().reindex(found), rows["ra"].to_numpy(), rows["dec"].to_numpy()
+    )
+    evaluation = Evaluation(rows, model.labels)
+    if evaluation.overall().empty and evaluation.repeats().empty:
+        raise InputError(
+            f"{catalogue.table.name}: gives {', '.join(model.labels)} for none of the spectra, and no star has "
+            "two visits. Check its columns."
+        )
+    if seen := int(rows["obsid"].isin(model.obsids).sum()):
+        log.warning("The model was trained on %d of these spectra, so their errors look too small.", seen)
+    return evaluation
+
+
+def _binned(values: pd.Series, upper_edges: dict[str, float]) -> pd.Series:
+    return pd.cut(values, [-np.inf, *upper_edges.values()], labels=list(upper_edges), right=False)

@@ -1,0 +1,77 @@
+"""From spectra to a catalogue in memory."""
+
+import logging
+import math
+from typing import TypeAlias
+
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.files import PathLike
+from heliaster.progress import track
+from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.grid import Medium
+from heliaster.spectra.model import StellarModel
+from heliaster.spectra.sources import PARCEL_SIZE, Sources, count_spectra, parcels
+from heliaster.spectra.workers import measured
+from heliaster.tables import TableSource
+
+log = logging.getLogger(__name__)
+
+ModelSource: TypeAlias = StellarModel | PathLike | None
+
+MAX_SPECTRA_IN_MEMORY = 500_000
+
+
+def measure(
+    sources: Sources,
+    model: ModelSource = None,
+    *,
+    catalogue: TableSource | None = None,
+    medium: Medium | None = None,
+    fwhm: float | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Return one row for each spectrum, with its labels, their one-sigma errors and its flags.
+
+    Parameters
+    ----------
+    sources : files, folders of FITS files, `Spectrum` or specutils objects, or a list of these.
+    model : a model or its file. By default, the shipped one.
+    catalogue : a table with `obsid` or `filename`, whose columns are passed through.
+    medium : "air" or "vacuum", for spectra in tables and from specutils.
+    fwhm : their line width in angstroms, if they are sharper than LAMOST's.
+    jobs : local processes. By default, one for each core, up to four.
+    scheduler : the address of a Dask cluster to use instead.
+    """
+    model = as_model(model)
+    passed_through = None if catalogue is None else Catalogue(catalogue)
+    count = count_spectra(sources)
+    if count > MAX_SPECTRA_IN_MEMORY:
+        raise InputError(
+            f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
+            "Use --parts FOLDER (in Python, measure_survey)."
+        )
+    work = measured(model, parcels(sources, medium, fwhm), jobs, scheduler)
+    frames = list(track(work, "Measuring", math.ceil(count / PARCEL_SIZE) or None))
+    if not frames:
+        raise InputError("There are no spectra to measure. Give a file or a folder.")
+    rows = pd.concat(frames, ignore_index=True)
+    if (rows["problem"] != "").all():
+        raise InputError(rows["problem"].iloc[0])
+    return finished(rows, passed_through)
+
+
+def as_model(model: ModelSource) -> StellarModel:
+    return model if isinstance(model, StellarModel) else StellarModel.load(model)
+
+
+def finished(rows: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
+    """Report the files that could not be read, and add the catalogue's columns."""
+    problems = rows["problem"][rows["problem"] != ""]
+    if len(problems):
+        log.warning(
+            "%d of %d spectra could not be read. The first: %s", len(problems), len(rows), problems.iloc[0]
+        )
+    return rows if catalogue is None else catalogue.beside(rows)

@@ -1,0 +1,119 @@
+"""The default method: kernel ridge and noise-trained perceptrons on the basis coefficients, averaged."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heliaster import kernel_ridge
+from heliaster.spectra.batch import Batch
+from heliaster.spectra.continuum import Lines
+from heliaster.spectra.methods import Method, folds_by_star
+from heliaster.spectra.neighbours import distance_to_nearest
+from heliaster.spectra.perceptrons import fit_perceptron, forward
+
+_INPUT_SIZE = 3.0
+_GAMMA = 0.22
+_PENALTIES = (1e-3, 3e-3, 1e-2, 3e-2)
+_MOST_COPIES = 16
+
+
+@dataclass
+class Ensemble(Method):
+    """Kernel ridge is precise where stars are many; the perceptrons cope better with noise and bad labels.
+
+    Parameters
+    ----------
+    networks : each leaves out one fold of the stars, which gives held-out predictions at no further cost.
+    hidden : the widths of a network's hidden layers.
+    passes : how often a network sees each training star.
+    reobserved : about how many noisy copies of the training spectra the networks learn from.
+    kernel_stars : the most stars that kernel ridge keeps, which bounds its memory and its cost per spectrum.
+    """
+
+    networks: int = 10
+    hidden: tuple[int, ...] = (96, 96, 96)
+    passes: int = 250
+    reobserved: int = 30_000
+    kernel_stars: int = 6000
+    seed: int = 0
+    log_temperature = True
+
+    def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
+        self.learned_ = {"scale": np.sqrt(2 * batch.coefficients.var(axis=0).sum() + 1e-9)[None]}
+        by_networks = self._fit_networks(batch, targets, stars, weights)
+        points = self._points(batch.coefficients)
+        trust = _trust(targets - by_networks, distance_to_nearest(points, points, stars=stars))
+        self.held_out_ = (by_networks + self._fit_kernel(points, targets, stars, weights * trust)) / 2
+        return self
+
+    def predict(self, batch: Batch) -> np.ndarray:
+        layers = [self.learned_[f"layer{place}"] for place in range(len(self.hidden) + 1)]
+        by_networks = forward(layers, self._inputs(batch.coefficients, batch.lines)).mean(axis=0)
+        return (by_networks + self._by_kernel(self._points(batch.coefficients))) / 2
+
+    def _points(self, coefficients: np.ndarray) -> np.ndarray:
+        """Scale coefficients so that two training spectra are typically one apart."""
+        return coefficients / self.learned_["scale"]
+
+    def _inputs(self, coefficients: np.ndarray, lines: Lines) -> np.ndarray:
+        return np.hstack([_INPUT_SIZE * self._points(coefficients), (np.log(lines.noise()) + 3.5) / 1.5])
+
+    def _by_kernel(self, points: np.ndarray) -> np.ndarray:
+        kernel = kernel_ridge.Kernel("matern", _GAMMA)
+        return kernel_ridge.predict(kernel, points, self.learned_["centres"], self.learned_["dual"])
+
+    def _fit_networks(
+        self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """Fit the networks and return their held-out predictions."""
+        from joblib import Parallel, delayed
+
+        from heliaster.spectra.augmentation import reobservations
+
+        copies = min(_MOST_COPIES, self.reobserved // len(targets) + 1)
+        clean = self._inputs(batch.coefficients, batch.lines)
+        noisy = reobservations(batch, copies, self.seed)
+        inputs = np.vstack([clean, *(self._inputs(batch.basis.encode(lines), lines) for lines in noisy)])
+        repeated = np.tile(targets.astype(np.float32), (copies + 1, 1))
+        folds = folds_by_star(stars, self.networks, self.seed)
+        steps = int(np.clip(self.passes * weights.sum() / 128, 300, 30_000))
+        networks = Parallel(n_jobs=-1 if steps > 1000 else 1)(
+            delayed(fit_perceptron)(
+                inputs,
+                repeated,
+                np.tile(weights * (folds != fold), copies + 1),
+                hidden=self.hidden,
+                steps=steps,
+                seed=self.seed + fold,
+            )
+            for fold in range(self.networks)
+        )
+        stacked = [np.stack(layers) for layers in zip(*networks, strict=True)]
+        self.learned_ |= {f"layer{place}": layers for place, layers in enumerate(stacked)}
+        return forward(stacked, clean)[folds, np.arange(len(clean))]
+
+    def _fit_kernel(
+        self, points: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """Fit kernel ridge and return its held-out predictions."""
+        kept = folds_by_star(stars, stars.max() + 1, self.seed) < self.kernel_stars
+        ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=[_GAMMA], kernel="matern", loss="absolute")
+        ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
+        self.learned_ |= {"centres": points[kept], "dual": ridge.dual_coef_}
+        held_out = self._by_kernel(points)
+        held_out[kept] = targets[kept] - ridge.residuals_
+        return held_out
+
+
+def _trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
+    """Return weights that fall for labels that are probably wrong.
+
+    A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
+    """
+    surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
+    surprise /= np.median(surprise, axis=0) + 1e-9
+    return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5
+
+
+METHOD = Ensemble

@@ -1,0 +1,47 @@
+"""The baseline of Li et al.: support vector regression on the same features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heliaster.spectra.methods import folds_by_star
+from heliaster.spectra.methods._wavelet_pca import WaveletPca
+
+
+@dataclass
+class Svr(WaveletPca):
+    """One RBF support vector regression for each standardised label.
+
+    The paper gives no settings. These are scikit-learn's kernel width for such features, with a cost and
+    a tube that suit labels of unit spread.
+    """
+
+    gamma: float = 2.0
+    cost: float = 10.0
+    tube: float = 0.05
+
+    def machine(self, kernel: str = "rbf") -> Any:
+        """Return the unfitted scikit-learn estimator for one label."""
+        from sklearn.svm import SVR
+
+        return SVR(kernel=kernel, gamma=self.gamma, C=self.cost, epsilon=self.tube)
+
+    def _fit_kernel(
+        self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
+    ) -> None:
+        from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+        folds = PredefinedSplit(folds_by_star(stars, 5, seed=0))
+        self.held_out_, dual = np.zeros((2, *targets.shape))
+        offset = np.zeros(targets.shape[1])
+        for label, values in enumerate(targets.T):
+            self.held_out_[:, label] = cross_val_predict(
+                self.machine(), features, values, cv=folds, params={"sample_weight": weights}
+            )
+            machine = self.machine().fit(features, values, weights)
+            dual[machine.support_, label], offset[label] = machine.dual_coef_[0], machine.intercept_[0]
+        self.learned_ |= {"gamma": np.array([self.gamma]), "dual": dual, "offset": offset}
+
+
+METHOD = Svr

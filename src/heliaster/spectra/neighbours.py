@@ -1,0 +1,24 @@
+"""How far points lie from those of a training set."""
+
+import numpy as np
+
+_ROWS_AT_ONCE = 256
+
+
+def distance_to_nearest(
+    points: np.ndarray, others: np.ndarray, *, rank: int = 1, stars: np.ndarray | None = None
+) -> np.ndarray:
+    """Return each point's distance to its `rank`-th nearest among `others`, (points,).
+
+    Where the two sets are the same, `stars` (points,) keeps a star from being its own neighbour.
+    """
+    norms = (others**2).sum(axis=1)
+    nearest = (points**2).sum(axis=1)
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        excess = (-2 * points[rows]) @ others.T
+        excess += norms
+        if stars is not None:
+            excess[stars[rows, None] == stars] = np.inf
+        nearest[rows] += excess.min(axis=1) if rank == 1 else np.partition(excess, rank - 1)[:, rank - 1]
+    return np.sqrt(nearest.clip(min=0))

@@ -1,0 +1,81 @@
+"""Simulated stars in LAMOST's file formats, for tests, examples and timing. They are toys, not physics."""
+
+import gzip
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from heliaster.files import write_bytes
+from heliaster.spectra import grid
+from heliaster.spectra.spectrum import Spectrum
+from heliaster.tables import write_table
+
+_HYDROGEN = (3971.2, 4102.9, 4341.7, 4862.7, 6564.6)
+_CALCIUM = (3934.8, 3969.6)
+_MAGNESIUM_AND_SODIUM = (5168.8, 5174.1, 5185.0, 5891.6, 5897.6)
+_IRON = (4046.9, 4227.9, 4272.9, 4309.1, 4326.9, 4384.8, 4406.0, 4416.4, 4958.9, 5271.0, 5329.5, 6496.8)
+_HEADER_CARDS = 130  # as in the survey's files, so that timings are fair
+
+
+def simulate(count: int, seed: int = 0) -> tuple[list[Spectrum], pd.DataFrame]:
+    """Return noisy spectra and a catalogue of their labels. Every tenth repeats the star before it."""
+    generator = np.random.default_rng(seed)
+    star = np.arange(count) - (np.arange(count) % 10 == 9)
+    ranges = {"teff": (4500, 7500), "logg": (2, 4.8), "feh": (-1.5, 0.4), "ra": (0, 360), "dec": (-5, 60)}
+    labels = pd.DataFrame(
+        {name: generator.uniform(*ends, count)[star].round(3) for name, ends in ranges.items()}
+    )
+    labels.insert(0, "obsid", 1_000_000 * seed + np.arange(count) + 1)
+    labels.insert(0, "filename", [f"simulated-{obsid:06}.fits" for obsid in labels["obsid"]])
+    spectra = []
+    for row in labels.itertuples():
+        rv, snr = generator.normal(0, 60), generator.uniform(20, 150)
+        flux = _flux(grid.WAVELENGTH / (1 + rv / grid.LIGHT_KM_S), row.teff, row.logg, row.feh)
+        flux += generator.normal(0, 1 / snr, grid.PIXELS)
+        details = {"file": row.filename, "obsid": row.obsid, "ra": row.ra, "dec": row.dec, "rv": rv}
+        spectra.append(Spectrum.from_pixels(flux, np.full(grid.PIXELS, snr**2), 0, **details))
+    return spectra, labels
+
+
+def write_simulated_survey(folder: Path, count: int, seed: int = 0) -> None:
+    """Write .fits.gz files and their labels.csv."""
+    spectra, labels = simulate(count, seed)
+    for spectrum in spectra:
+        write_bytes(folder / f"{spectrum.file}.gz", gzip.compress(lamost_file(spectrum), 1, mtime=0))
+    write_table(labels, folder / "labels.csv")
+
+
+def lamost_file(spectrum: Spectrum) -> bytes:
+    """Return a FITS file in the table layout of DR9 and later."""
+    from astropy.io import fits
+
+    cards = {"DATA_V": "SIMULATED", "OBSID": spectrum.obsid, "RA": spectrum.ra, "DEC": spectrum.dec}
+    cards |= {"COEFF0": grid.LOG_START, "COEFF1": grid.LOG_STEP, "Z": round(spectrum.rv / grid.LIGHT_KM_S, 9)}
+    header = fits.Header.fromstring("".join(f"{f'SPARE{n:03}= {n}':80}" for n in range(_HEADER_CARDS)))
+    header.update(cards)
+    unmasked = np.zeros(grid.PIXELS)
+    arrays = {"FLUX": spectrum.flux, "IVAR": spectrum.ivar, "WAVELENGTH": grid.WAVELENGTH}
+    arrays |= {"ANDMASK": unmasked, "ORMASK": unmasked}
+    columns = [fits.Column(name, f"{grid.PIXELS}E", array=values[None]) for name, values in arrays.items()]
+    buffer = io.BytesIO()
+    fits.HDUList(
+        [fits.PrimaryHDU(header=header), fits.BinTableHDU.from_columns(columns, name="COADD")]
+    ).writeto(buffer)
+    return buffer.getvalue()
+
+
+def _flux(wavelength: np.ndarray, teff: float, logg: float, feh: float) -> np.ndarray:
+    heat, metals = teff / 5800, 10 ** (feh / 2)
+
+    def lines(centres: tuple[float, ...], strength: float, width: float) -> np.ndarray:
+        return strength * (1 / (1 + ((wavelength[:, None] - centres) / width) ** 2)).sum(axis=1)
+
+    opacity = (
+        lines(_HYDROGEN, 0.5 * heat**2, 2.5 * heat**3)
+        + lines(_CALCIUM, 1.5 * metals / heat, 6 / heat**2)
+        + lines(_MAGNESIUM_AND_SODIUM, 0.08 * logg * metals / heat**3, 2)
+        + lines(_IRON, 0.35 * metals / heat**3, 1.8)
+    )
+    return (wavelength / 5500) ** (2 - 3 * heat) * np.exp(-opacity)

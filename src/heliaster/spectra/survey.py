@@ -1,0 +1,103 @@
+"""Measure any number of spectra into a folder of Parquet parts, and carry on after a kill.
+
+A part is written whole or not at all, in order, and its name holds a digest of its inputs. So a second run
+can tell which parts are done, and that they belong to the same job.
+"""
+
+import hashlib
+import json
+import logging
+import math
+from collections import deque
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from heliaster.errors import InputError, OutputError
+from heliaster.files import PathLike
+from heliaster.progress import track
+from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.grid import Medium
+from heliaster.spectra.measuring import ModelSource, as_model, finished
+from heliaster.spectra.sources import PARCEL_SIZE, Parcel, Sources, count_spectra, parcels
+from heliaster.spectra.workers import measured
+from heliaster.tables import TableSource, write_table
+
+log = logging.getLogger(__name__)
+
+PARCELS_PER_PART = 10
+
+
+def measure_survey(
+    sources: Sources,
+    folder: PathLike,
+    model: ModelSource = None,
+    *,
+    catalogue: TableSource | None = None,
+    medium: Medium | None = None,
+    fwhm: float | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> int:
+    """Do what `measure` does in constant memory, and return the number of rows now in `folder`.
+
+    `pandas.read_parquet(folder)` reads the parts as one table. The same call again resumes.
+    """
+    folder, model = Path(folder), as_model(model)
+    passed_through = None if catalogue is None else Catalogue(catalogue)
+    identity = [model.card[key] for key in ("method", "settings", "labels", "training")]
+    job: list[object] = [identity, medium, fwhm, passed_through and passed_through.checksum()]
+    total = count_spectra(sources)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            work = parcels(sources, medium, fwhm)
+            first, rows = _skip_finished(folder, work, job)
+            # The workers run ahead of the writing, so what they were given is noted on the way in.
+            contents: deque[list[object]] = deque()
+            frames = measured(model, _noting(work, contents), jobs, scheduler)
+            frames = iter(track(frames, "Measuring", math.ceil((total - rows) / PARCEL_SIZE) or None))
+            for number in count(first):
+                if not (part := list(islice(frames, PARCELS_PER_PART))):
+                    break
+                table = finished(pd.concat(part, ignore_index=True), passed_through)
+                write_table(table, folder / _part_name(number, job, [contents.popleft() for _ in part]))
+                rows += len(table)
+    except Timeout as error:
+        raise OutputError(f"{folder}: another run is writing here. Wait for it, or stop it.") from error
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
+    return rows
+
+
+def _skip_finished(folder: Path, work: Iterator[Parcel], job: list[object]) -> tuple[int, int]:
+    """Take the parcels of the parts in `folder` out of `work`, and return the count of parts and of rows."""
+    parts, rows = sorted(path.name for path in folder.iterdir() if not path.name.startswith((".", "_"))), 0
+    for number, name in enumerate(parts):
+        done = list(islice(work, PARCELS_PER_PART))
+        if name != _part_name(number, job, [_contents(parcel) for parcel in done]):
+            raise InputError(
+                f"{folder}: {name} is not what these spectra, model and options give. Repeat the first "
+                "command exactly, or choose an empty folder."
+            )
+        rows += sum(map(len, done))
+    if parts:
+        log.info("Resuming after %d spectra.", rows)
+    return len(parts), rows
+
+
+def _noting(work: Iterator[Parcel], contents: deque[list[object]]) -> Iterator[Parcel]:
+    for parcel in work:
+        contents.append(_contents(parcel))
+        yield parcel
+
+
+def _contents(parcel: Parcel) -> list[object]:
+    return [len(parcel), parcel.names()]
+
+
+def _part_name(number: int, job: list[object], contents: list[list[object]]) -> str:
+    digest = hashlib.sha256(json.dumps([job, contents], sort_keys=True).encode()).hexdigest()
+    return f"part-{number:06}-{digest[:12]}.parquet"

@@ -1,0 +1,120 @@
+"""Train a model on a user's spectra and labels."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.registry import method_class
+from heliaster.spectra import methods
+from heliaster.spectra.batch import is_empty
+from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.evaluation import accuracy
+from heliaster.spectra.grid import Medium
+from heliaster.spectra.label_scale import UNITS
+from heliaster.spectra.model import DEFAULT_METHOD, StellarModel
+from heliaster.spectra.sources import Sources, parcels
+from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.stars import number_stars
+from heliaster.tables import TableSource
+
+log = logging.getLogger(__name__)
+
+MAX_TRAINING_SPECTRA = 50_000
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Spectra with flux, their finite labels (spectra, labels), their stars' numbers and their weights."""
+
+    spectra: list[Spectrum]
+    labels: pd.DataFrame
+    stars: np.ndarray
+    weights: np.ndarray | None = None
+
+    def fit(self, method: str = DEFAULT_METHOD, **settings: Any) -> StellarModel:
+        """Train a model, and put the data's checksum and the held-out scores on its card."""
+        model = StellarModel.fit(self.spectra, self.labels, self.stars, self.weights, method, **settings)
+        digest = hashlib.sha256(self.labels.to_numpy(float).tobytes())
+        for spectrum in self.spectra:
+            digest.update(spectrum.flux.tobytes())
+        model.card["training"]["sha256"] = digest.hexdigest()
+        model.card["held_out_scores"] = accuracy(model.held_out, model.labels).to_dict("records")
+        return model
+
+
+def train(
+    sources: Sources,
+    labels: TableSource,
+    *,
+    targets: Sequence[str] | None = None,
+    method: str = DEFAULT_METHOD,
+    medium: Medium | None = None,
+    fwhm: float | None = None,
+    **settings: Any,
+) -> StellarModel:
+    """Train a model, with errors and flags, on spectra that have labels.
+
+    Parameters
+    ----------
+    sources : files, folders of FITS files, or spectra.
+    labels : a catalogue with `obsid` or `filename`.
+    targets : its columns to learn. By default, those of `teff`, `logg` and `feh` that it has.
+    medium, fwhm : "air" or "vacuum", and the line width in angstroms, of spectra in tables.
+    settings : for the method.
+    """
+    method_class(methods.__name__, method)  # a misspelt name should not wait for the reading
+    return training_set(sources, labels, targets, medium, fwhm).fit(method, **settings)
+
+
+def training_set(
+    sources: Sources,
+    labels: TableSource,
+    targets: Sequence[str] | None = None,
+    medium: Medium | None = None,
+    fwhm: float | None = None,
+) -> TrainingSet:
+    """Read spectra and keep those that have flux and every label."""
+    catalogue = Catalogue(labels, targets or UNITS)
+    names = list(dict.fromkeys(targets or [name for name in UNITS if name in catalogue.table]))
+    if not names:
+        raise InputError(
+            f"{catalogue.table.name}: no column teff, logg or feh. Name the labels with --target."
+        )
+    values = catalogue.labels(names).dropna()
+    spectra: list[Spectrum] = []
+    rows: list[int] = []
+    offered = unusable = 0
+    for parcel in parcels(sources, medium, fwhm):
+        read = list(parcel.read())
+        found = catalogue.rows_of(
+            pd.Series([one.file for one in read], dtype=object),
+            pd.Series([one.obsid for one in read], dtype="Int64"),
+        )
+        empty = np.array([is_empty(spectrum) for spectrum in read])
+        keep = pd.Index(found).isin(values.index) & ~empty
+        spectra += compress(read, keep)
+        rows += compress(found, keep)
+        offered, unusable = offered + len(read), unusable + int(empty.sum())
+        if len(spectra) > MAX_TRAINING_SPECTRA:
+            raise InputError(
+                f"More than the limit of {MAX_TRAINING_SPECTRA:,} labelled spectra. Give a sample."
+            )
+    if not spectra:
+        raise InputError(
+            f"{catalogue.table.name}: labels none of the {offered - unusable} readable spectra. "
+            "Check its obsid or filename column."
+        )
+    log.info(
+        "Using %d of %d spectra (%d unreadable or empty, %d without %s).",
+        *(len(spectra), offered, unusable, offered - unusable - len(spectra), ", ".join(names)),
+    )
+    ra, dec = np.array([(spectrum.ra, spectrum.dec) for spectrum in spectra], float).T
+    ids = catalogue.stars().iloc[rows]
+    return TrainingSet(spectra, values.loc[rows].reset_index(drop=True), number_stars(ids, ra, dec))

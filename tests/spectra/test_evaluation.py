@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from heliaster import spectra
+from heliaster.spectra import Evaluation
+
+ROWS = pd.DataFrame(
+    {
+        "teff": [5030, 4990, 6500, np.nan],
+        "teff_true": [5000, 5000, 6400, 7000],
+        "teff_err": [20, 40, 50, np.nan],
+        "logg_true": [2, 2, 4, 4],
+        "snr": [15, 60, 60, np.nan],
+        "flags": ["", "", "poor_fit", "empty"],
+        "star": [0, 0, 1, 1],
+    }
+)
+
+
+def test_scores_match_a_worked_example():
+    (scores,) = Evaluation(ROWS, ["teff"]).overall().to_dict("records")
+    assert list(scores.values())[1:] == pytest.approx([3, 40, 140 / 3, 30, 1 / 3, 1 / 3])
+
+
+def test_groups_keep_giants_apart():
+    bias = Evaluation(ROWS, ["teff"]).by_group().set_index(["by", "group"])["bias"].to_dict()
+    assert bias == {
+        ("all", "all"): 40,
+        ("S/N", "10 to 20"): 30,
+        ("S/N", "50 to 100"): 45,
+        ("type of dwarfs", "F"): 100,
+        ("type of giants", "K"): 10,
+    }
+
+
+def test_repeats_match_a_worked_example():
+    (repeats,) = Evaluation(ROWS, ["teff"]).repeats().to_dict("records")
+    assert list(repeats.values())[1:] == pytest.approx([1, 40 / 2**0.5, 1000**0.5, 1])
+
+
+def test_evaluating_on_training_spectra_warns(model, stars, caplog):
+    spectra.evaluate(stars[0][:5], stars[1], model)
+    assert "trained on 5 of these" in caplog.text

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.interpolate import CubicSpline
+from scipy.spatial.distance import cdist
+
+from heliaster.spectra import grid
+from heliaster.spectra.batch import Batch, signal_to_noise
+from heliaster.spectra.continuum import WAVELENGTH, Lines, at_rest
+from heliaster.spectra.methods._wavelet_pca import denoised_flux
+from heliaster.spectra.neighbours import distance_to_nearest
+from heliaster.spectra.perceptrons import forward, gradients
+from heliaster.spectra.stars import number_stars
+from heliaster.spectra.uncertainty import ErrorModel
+from heliaster.spectra.velocity import velocities
+
+
+@pytest.mark.parametrize("rv", [-1400, -20, 0, 333])
+def test_the_rest_frame_shift_matches_a_spline(unseen, rv):
+    smooth = replace(unseen[0][0], flux=np.sin(grid.WAVELENGTH / 5).astype("f4"))
+    expected = CubicSpline(grid.WAVELENGTH / (1 + rv / grid.LIGHT_KM_S), smooth.flux)(WAVELENGTH)
+    np.testing.assert_allclose(at_rest([smooth], np.array([rv]))[0][0], expected, atol=1e-3)
+
+
+def test_missing_and_extragalactic_velocities_are_measured(unseen):
+    stars = unseen[0][:30]
+    speeds, measured = velocities(
+        [stars[0], replace(stars[1], rv=3e5), *(replace(s, rv=np.nan) for s in stars[2:])]
+    )
+    assert measured.tolist() == [False] + [True] * 29
+    assert np.abs(speeds - [star.rv for star in stars]).mean() < 8
+
+
+def test_coefficients_match_weighted_least_squares_with_the_prior(model, unseen):
+    basis, lines = model.basis, Batch.of(unseen[0][:1], model.basis).lines
+    weight = np.repeat(np.linspace(20, 400, len(WAVELENGTH) // 16), 16).astype("f4")
+    design = np.vstack([basis.shapes.T * np.sqrt(weight)[:, None], np.diag(1 / basis.spreads)])
+    wanted = np.r_[(lines.depth[0] - basis.mean) * np.sqrt(weight), 0 * basis.spreads]
+    found = basis.encode(Lines(lines.depth, weight[None]))[0]
+    np.testing.assert_allclose(found, np.linalg.lstsq(design, wanted)[0], atol=1e-4)
+
+
+def test_gradients_match_finite_differences():
+    generator = np.random.default_rng(0)
+    layers = [generator.normal(size=shape) for shape in ((4, 5), (6, 4), (5, 2))]
+    inputs, targets = generator.normal(size=(7, 3)), 9 + generator.normal(size=(7, 2))
+    nudges = [1e-6 * generator.normal(size=layer.shape) for layer in layers]
+
+    def loss(sign):
+        moved = [layer + sign * nudge for layer, nudge in zip(layers, nudges, strict=True)]
+        return np.abs(forward(moved, inputs) - targets).sum(axis=1).mean()
+
+    expected = sum(
+        (slope * nudge).sum() for slope, nudge in zip(gradients(layers, inputs, targets), nudges, strict=True)
+    )
+    assert (loss(1) - loss(-1)) / 2 == pytest.approx(expected, rel=1e-5)
+
+
+def test_nearest_distances_match_scipy_and_skip_a_star_s_own_visits():
+    points, stars = np.random.default_rng(0).normal(size=(300, 4)), np.arange(300) // 2
+    distances = np.sort(np.where(stars[:, None] == stars, np.inf, cdist(points, points)))
+    for rank in (1, 5):
+        np.testing.assert_allclose(
+            distance_to_nearest(points, points, rank=rank, stars=stars), distances[:, rank - 1]
+        )
+
+
+def test_the_error_model_recovers_a_known_law_despite_wrong_labels():
+    generator = np.random.default_rng(0)
+    predicted, noise, distance = (
+        generator.normal(size=(3000, 1)),
+        *generator.uniform(0.01, [[0.1], [0.4]], (2, 3000)),
+    )
+    sigma = np.sqrt(0.05**2 + (3 * noise) ** 2 + (0.5 * distance) ** 2)[:, None] * np.exp(predicted / 2)
+    residuals = generator.normal(0, sigma)
+    residuals[::100] = 50
+    ratio = (
+        ErrorModel.fit(predicted, residuals, noise, distance, np.ones(3000)).sigma(predicted, noise, distance)
+        / sigma
+    )
+    assert np.quantile(ratio, [0.05, 0.95]) == pytest.approx([1, 1], abs=0.25)
+
+
+def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
+    import pywt
+
+    star = replace(unseen[0][0], rv=0)
+    flux = star.flux[grid.pixels_between(3850, 8800)].astype(float)
+    smooth, *details = pywt.wavedec(flux, "db4", level=3)
+    threshold = np.median(np.abs(details[-1])) / 0.6745 * np.sqrt(2 * np.log(len(flux)))
+    expected = pywt.waverec([smooth, *(pywt.threshold(part, threshold) for part in details)], "db4")[
+        : len(flux)
+    ]
+    np.testing.assert_allclose(
+        denoised_flux(Batch.of([star], model.basis))[0], expected / np.linalg.norm(expected), atol=1e-6
+    )
+
+
+def test_signal_to_noise_ignores_masked_pixels(unseen):
+    star = replace(
+        unseen[0][0], flux=np.full(grid.PIXELS, 6, "f4"), ivar=np.arange(grid.PIXELS) % 2 * np.float32(25)
+    )
+    assert signal_to_noise(star) == pytest.approx(30)
+
+
+def test_stars_are_told_apart_by_id_and_else_by_position():
+    ids = pd.Series(["a", "a", "b", None, None, None, None, None])
+    ra = np.array([10, 20, 20, 359.9999, 0.0001, 0.01, np.nan, np.nan])
+    assert number_stars(ids, ra, np.zeros(8)).tolist() == [0, 0, 1, 2, 2, 3, 4, 5]

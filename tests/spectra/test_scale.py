@@ -1,0 +1,109 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from heliaster import spectra
+from heliaster.errors import InputError, OutputError
+from heliaster.spectra import measuring, sources
+from heliaster.spectra import survey as survey_module
+
+KILLED_WHILE_WRITING = """
+import os, signal, sys, pandas
+from heliaster import spectra
+spectra.sources.PARCEL_SIZE, spectra.survey.PARCELS_PER_PART = 3, 2
+write, written = pandas.DataFrame.to_parquet, []
+def write_then_die(frame, path, **options):
+    written.append(write(frame, path, **options))
+    if len(written) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+pandas.DataFrame.to_parquet = write_then_die
+spectra.measure_survey(*sys.argv[1:], jobs=1)
+"""
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr(sources, "PARCEL_SIZE", 3)
+    monkeypatch.setattr(survey_module, "PARCELS_PER_PART", 2)
+
+
+@pytest.fixture
+def serial(survey, model):
+    return spectra.measure(survey, model, jobs=1)
+
+
+def test_local_workers_give_the_serial_rows(survey, model, serial):
+    pd.testing.assert_frame_equal(spectra.measure(survey, model, jobs=2), serial, check_exact=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_killed_run_resumes_with_no_row_lost_or_doubled(survey, model_file, serial, tmp_path):
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, survey, tmp_path, model_file])
+    assert killed.returncode == -signal.SIGKILL
+    assert len(pd.read_parquet(tmp_path)) == 12
+    before = {path: path.stat().st_ino for path in tmp_path.glob("part-*")}
+    for _ in range(2):
+        assert spectra.measure_survey(survey, tmp_path, model_file, jobs=1) == 40
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path), serial, check_exact=True)
+    assert before == {path: path.stat().st_ino for path in before}
+
+
+def test_parts_of_another_job_are_left_alone(survey, model, shipped, tmp_path):
+    files = sorted(survey.glob("*.gz"))[:9]
+    spectra.measure_survey(files, tmp_path, model)
+    before = pd.read_parquet(tmp_path)
+    for changed in (
+        {"sources": files[1:]},
+        {"sources": files[:6]},
+        {"model": shipped},
+        {"catalogue": survey / "labels.csv"},
+    ):
+        with pytest.raises(InputError, match="empty folder"):
+            spectra.measure_survey(**{"sources": files, "model": model} | changed, folder=tmp_path)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path), before)
+
+
+def test_parts_share_one_schema_even_if_one_is_all_unreadable(survey, model, tmp_path):
+    broken = [spectra.Spectrum.unreadable(f"{n}.fits", "damaged") for n in range(6)]
+    spectra.measure_survey([broken, survey], tmp_path, model, catalogue=survey / "labels.csv", jobs=1)
+    rows = pd.read_parquet(tmp_path)
+    assert rows["teff_catalogue"].notna().tolist() == [False] * 6 + [True] * 40
+
+
+def test_two_runs_cannot_share_a_folder(survey, model, tmp_path):
+    from filelock import FileLock
+
+    with FileLock(tmp_path / ".lock"), pytest.raises(OutputError, match="another run"):
+        spectra.measure_survey(survey, tmp_path, model)
+
+
+def test_too_many_spectra_for_one_table_are_refused_before_any_is_read(survey, model, monkeypatch):
+    monkeypatch.setattr(measuring, "MAX_SPECTRA_IN_MEMORY", 39)
+    with pytest.raises(InputError, match="--parts"):
+        spectra.measure(survey, model)
+
+
+def test_a_cluster_gives_the_serial_rows_although_a_worker_is_killed(survey, model, serial, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        pids, killed = client.run(os.getpid), []
+
+        def files():
+            for number, path in enumerate(sorted(survey.glob("*.gz"))):
+                while number == 24 and not killed:
+                    holders = client.who_has().items()
+                    killed.extend(held[0] for key, held in holders if key.startswith("_unchanged") and held)
+                    time.sleep(0.01)
+                if number == 24:
+                    os.kill(pids[killed[0]], signal.SIGKILL)
+                yield path
+
+        spectra.measure_survey(files(), tmp_path, model, scheduler=cluster.scheduler_address)
+        assert killed[0] not in client.nthreads()
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path), serial, check_exact=True)

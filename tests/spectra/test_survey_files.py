@@ -1,0 +1,160 @@
+import gzip
+import io
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heliaster import spectra
+from heliaster.errors import InputError
+from heliaster.spectra import grid
+from heliaster.spectra.readers import survey_files
+from heliaster.spectra.readers.survey_files import read_survey_file
+from heliaster.spectra.simulation import lamost_file, simulate
+
+(STAR,), _ = simulate(1)
+CONTENT = lamost_file(STAR)
+
+
+def image_file(path, dtype="f4", first=0, **cards):
+    """Write the layout of DR1 to DR8, with two masked pixels and no wavelength row."""
+    rows = np.zeros((5, grid.PIXELS - first), dtype)
+    rows[0], rows[1] = STAR.flux[first:], STAR.ivar[first:]
+    rows[3, 1000], rows[4, 1001] = 1, 64
+    cards = {"COEFF0": grid.LOG_START + first * grid.LOG_STEP, "COEFF1": grid.LOG_STEP, **cards}
+    fits.writeto(path, rows, fits.Header(cards))
+    return str(path)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_table_layout_is_read_gzipped_or_not_whatever_its_name(tmp_path, pack):
+    (tmp_path / "a.fits.gz").write_bytes(pack(CONTENT))
+    read = read_survey_file(str(tmp_path / "a.fits.gz"))
+    np.testing.assert_array_equal([read.flux, read.ivar], [STAR.flux, STAR.ivar])
+    assert (read.obsid, read.ra, read.dec) == (STAR.obsid, STAR.ra, STAR.dec)
+    assert read.rv == pytest.approx(STAR.rv, abs=1e-3)
+
+
+@pytest.mark.parametrize(("dtype", "first"), [("f4", 0), ("f8", 158)])
+def test_image_layout_is_placed_by_its_coefficients_and_masked(tmp_path, dtype, first):
+    read = read_survey_file(image_file(tmp_path / "a.fits", dtype, first, Z=-9999, OBSID=-28762))
+    masked = [*range(first), first + 1000, first + 1001]
+    assert np.flatnonzero(read.ivar == 0).tolist() == masked
+    np.testing.assert_array_equal(np.delete(read.flux, masked), np.delete(STAR.flux, masked))
+    assert np.isnan(read.rv)
+    assert read.obsid is None
+
+
+def test_a_header_that_says_air_is_believed(tmp_path, model):
+    air, vacuum = (image_file(tmp_path / f"{flag}.fits", VACUUM=flag) for flag in (False, True))
+    rv = spectra.measure([air, vacuum], model)["rv"]
+    assert rv[0] - rv[1] == pytest.approx(84, abs=5)
+
+
+def test_sdss_takes_position_from_the_fibre_and_redshift_from_the_third_unit(tmp_path):
+    pixels = {"flux": STAR.flux, "loglam": np.log10(grid.WAVELENGTH).astype("f4"), "ivar": STAR.ivar}
+    pixels["and_mask"] = (np.arange(grid.PIXELS) == 700).astype("i4")
+    units = [
+        fits.PrimaryHDU(header=fits.Header({"RA": 1.0, "PLUG_RA": 2.5, "PLUG_DEC": -3.0})),
+        fits.BinTableHDU(np.rec.fromarrays(list(pixels.values()), names=list(pixels)), name="COADD"),
+        fits.BinTableHDU(np.rec.fromarrays([["STAR"], [1e-4]], names=["CLASS", "Z"])),
+    ]
+    fits.HDUList(units).writeto(tmp_path / "a.fits")
+    read = read_survey_file(str(tmp_path / "a.fits"))
+    assert (read.ra, read.dec, round(read.rv)) == (2.5, -3.0, 30)
+    assert np.flatnonzero(read.ivar == 0).tolist() == [700]
+
+
+def test_medium_resolution_is_refused_by_name(tmp_path, model):
+    table = fits.BinTableHDU(np.zeros(9, [("FLUX", "f4")]), name="COADD_B")
+    fits.HDUList([fits.PrimaryHDU(), table]).writeto(tmp_path / "med.fits")
+    with pytest.raises(InputError, match="medium-resolution"):
+        spectra.measure(tmp_path / "med.fits", model)
+    assert spectra.measure([tmp_path, STAR], model)["flags"][0] == "medium_resolution"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a FITS file"),
+        (b"<html>Not found</html>", "not a FITS file"),
+        (CONTENT[:40_000], "cut off"),
+        (gzip.compress(CONTENT)[:-4], "cut off"),
+        (gzip.compress(CONTENT)[:-8] + bytes(8), "damaged"),
+    ],
+    ids=["empty", "page", "short", "short gzip", "checksum"],
+)
+def test_a_damaged_file_is_one_flagged_row(tmp_path, model, content, cause):
+    (tmp_path / "a.fits").write_bytes(content)
+    (tmp_path / "b.fits").write_bytes(CONTENT)
+    bad, good = spectra.measure(tmp_path, model).itertuples()
+    assert (bad.flags, good.problem) == ("unreadable", "")
+    assert cause in bad.problem
+    assert np.isnan(bad.teff)
+    assert np.isfinite(good.teff)
+
+
+def test_another_kind_of_fits_file_is_named_as_such(tmp_path):
+    fits.writeto(tmp_path / "a.fits", np.ones((8, 8)))
+    with pytest.raises(InputError, match="not a LAMOST or SDSS spectrum"):
+        read_survey_file(str(tmp_path / "a.fits"))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_size_is_limited_before_and_after_inflating(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(survey_files, "MAX_FITS_BYTES", 2**20)
+    (tmp_path / "a.fits").write_bytes(pack(CONTENT + bytes(2**20)))
+    with pytest.raises(InputError, match="limit of 1 MiB"):
+        read_survey_file(str(tmp_path / "a.fits"))
+
+
+_LIVE_CARDS = [
+    start
+    for start in range(0, 20_000, 80)
+    if CONTENT[start + 8] == ord("=") and CONTENT[start : start + 2] != b"SP"
+]
+_VALUES = (
+    st.integers()
+    | st.integers(-3, 6)
+    | st.floats()
+    | st.sampled_from(["'9999999999999E'", "'3A'", "'0E'", "F"])
+)
+
+
+@given(
+    cards=st.dictionaries(st.sampled_from(_LIVE_CARDS), _VALUES, max_size=2),
+    scribble=st.tuples(st.integers(0, len(CONTENT)), st.binary(max_size=400)),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_damage_gives_a_row_and_no_traceback(tmp_path_factory, model, cards, scribble):
+    content = io.BytesIO(CONTENT)
+    for start, new in [
+        scribble,
+        *((start + 10, f"{value!s:70.70}".encode()) for start, value in cards.items()),
+    ]:
+        content.seek(start)
+        content.write(new)
+    path = tmp_path_factory.getbasetemp() / "damaged.fits"
+    path.write_bytes(content.getvalue())
+    row = spectra.measure([path, STAR], model).iloc[0]
+    assert np.isfinite(row["teff"]) != (row["flags"] in ("unreadable", "empty"))
+
+
+def test_every_real_layout_matches_astropy(data):
+    paths = [path for path in (data / "spectra/native").glob("*/*") if path.parent.name != "mrs"]
+    assert len(paths) == 38
+    for path in paths:
+        with fits.open(path) as units:
+            header = units[0].header
+            if path.parent.name == "sdss":
+                flux, wavelength = units[1].data["flux"], 10 ** units[1].data["loglam"].astype(float)
+            else:
+                flux = units[1].data["FLUX"][0] if units[0].data is None else units[0].data[0]
+                wavelength = 10 ** (header["COEFF0"] + header["COEFF1"] * np.arange(len(flux)))
+            read = read_survey_file(str(path))
+            good = read.ivar > 0
+            expected = flux[np.searchsorted(wavelength, grid.WAVELENGTH[good] - 0.3)]
+            assert good.mean() > 0.7
+            assert np.corrcoef(read.flux[good], expected)[0, 1] > 1 - 1e-6, path
