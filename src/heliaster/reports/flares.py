@@ -12,7 +12,7 @@ from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
 from heliaster.tables import iso
 
-_PLOTTED_REGIONS = 6
+PLOTTED_REGIONS = 6
 _HISTORY = pd.Timedelta(days=7)
 _HISTORY_STEP = "288min"
 
@@ -59,7 +59,7 @@ def add_histories(
     ranked = table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)].dropna(
         subset="harpnum"
     )
-    ranked = ranked.assign(region=region_names(ranked)).head(_PLOTTED_REGIONS)
+    ranked = ranked.assign(region=region_names(ranked)).head(PLOTTED_REGIONS)
     records = with_keywords(records[records["harpnum"].isin(ranked["harpnum"])], model.method.keywords)
     times = pd.date_range(now - _HISTORY, now, freq=_HISTORY_STEP)
     history = forecast_samples(samples_at(records, times, flares), model)
