@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster.errors import InputError, OutputError
-from heliaster.files import read_bytes, replacing
+from heliaster.files import decode, read_bytes, replacing
 from heliaster.tables import parse_table, parse_time, read_table, write_table
 
 COLUMNS = {"time": ["date"], "flux": [], "id": []}
@@ -29,6 +29,8 @@ SEMICOLONS = CLEAN.replace(",", ";")
         SEMICOLONS.replace(".", ",").encode(),
         SEMICOLONS.replace(".", ",").replace("1234", "1.234").encode(),
         CLEAN.replace("1234.5", '"1,234.5"').encode(),
+        CLEAN.replace("1234.5", "\uff11\u00a0234.5").encode(),
+        CLEAN.replace("4295806720038145537", "4.295806720038145537E+18").encode(),
         ("My flux by time\n\n" + CLEAN.replace("\n", "\n,,\n\n")).encode(),
         (CLEAN.replace("time,flux", "DATE, Flux (W/m2)") + "# the end\n").encode(),
         (CLEAN + "time,flux,id\n").encode(),
@@ -73,6 +75,16 @@ def test_any_text_is_read_or_refused(body, header):
             table = parse_table(header + body, "t.csv", COLUMNS)
             table.require(column)
             assert len(getattr(table, convert)(column)) == len(table)
+
+
+def test_an_identifier_that_a_spreadsheet_rounded_is_refused():
+    with pytest.raises(InputError, match="export the column as text"):
+        parse_table("id\n4.29581E+18\n", "t.csv", COLUMNS).integers("id")
+
+
+@pytest.mark.parametrize("text", ["id\nFeë Fämé-Veçvégä\n", "id\n太阳\n", "id\n±\n"])
+def test_valid_utf_8_is_never_read_as_something_else(text):
+    assert decode(text.encode(), "t.csv") == text
 
 
 def test_typed_times():

@@ -47,7 +47,8 @@ def decode(content: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
     # Rows of numbers look like noise to the default threshold.
-    match = from_bytes(content, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252", "gb18030"]).best()
+    readings = from_bytes(content, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252", "gb18030"])
+    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(f"{name}: not a text file. Save it as CSV in UTF-8.")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")

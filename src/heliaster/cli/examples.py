@@ -12,8 +12,11 @@ def examples(folder: Annotated[Path, typer.Argument(help="Where to write them.")
     """Write small inputs for every command."""
     from heliaster.cycle import examples as cycle
     from heliaster.flares import examples as flares
+    from heliaster.flares.images import examples as images
     from heliaster.spectra import examples as spectra
 
-    commands = [line for subject in (flares, cycle, spectra) for line in subject.write_examples(folder)]
-    say(f"Wrote the examples to {folder}. The flare regions are simulated. Try:")
+    commands = [
+        line for subject in (flares, images, cycle, spectra) for line in subject.write_examples(folder)
+    ]
+    say(f"Wrote the examples to {folder}. The flare regions and magnetograms are simulated. Try:")
     print("\n".join(commands))

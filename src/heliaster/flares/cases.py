@@ -14,6 +14,7 @@ from heliaster.flares.labels import CLASSES, Target, region_labels
 from heliaster.flares.method import Method
 from heliaster.flares.samples import Samples
 from heliaster.flares.splits import region_groups
+from heliaster.flares.thinning import first_in_period
 from heliaster.flares.training import training_samples
 
 _LONGEST_HORIZON_H = 14 * 24
@@ -58,9 +59,7 @@ class Cases:
 
     def thinned(self, every: pd.Timedelta) -> Self:
         """Keep each HARP's first case in every period of that length."""
-        table = self.samples.table
-        periods = table[["series", "harpnum"]].assign(period=table["issue_time"].dt.floor(every))
-        return self[~periods.duplicated().to_numpy()]
+        return self[first_in_period(self.samples.table, "issue_time", every)]
 
 
 def parse_keywords(keywords: Sequence[str]) -> tuple[str, ...]:

@@ -39,6 +39,8 @@ def read_forecasts(
     """
     table = read_table(source, COLUMNS)
     table.require("issue_time", "probability")
+    if not len(table):
+        raise InputError(f"{table.name}: has a header but no forecasts. Export it again.")
     if flare_class is None:
         table.require("flare_class", remedy="Say which class is forecast, with --class.")
     if horizon_h is None:
@@ -56,7 +58,7 @@ def read_forecasts(
     rows = pd.DataFrame(
         {
             "issue_time": table.times("issue_time"),
-            "series": table.text("series").fillna(""),
+            "series": table.text("series").str.lower().fillna(""),
             "harpnum": table.integers("harpnum"),
             "noaa_ars": region_lists(table, "noaa_ars"),
             "flare_class": _class_letters(table.text("flare_class")),

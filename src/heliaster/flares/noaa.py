@@ -15,14 +15,18 @@ def full_number(number: int) -> int:
     return number + 10_000 if 0 < number < 10_000 else number
 
 
+def without_grouping(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
+    """Undo a spreadsheet's thousands mark, as in 13,664."""
+    return cells.str.replace("^([12]?[0-9])[,. \u00a0]([0-9]{3})$", r"\1\2", regex=True)
+
+
 def region_lists(table: Table, column: str) -> pd.Series:
     """Return each cell's regions as "13664,13668", sorted and in full, or "" for none."""
     codes, cells = pd.factorize(table.text(column).fillna(""))
-    # A spreadsheet takes 13664,13668 for one number, and may regroup its digits.
-    cells = cells.str.replace(r"^1,(\d{3}),(\d{3}),(\d{3})$", r"1\1\2\3", regex=True)
+    cells = without_grouping(cells)
     readable = np.asarray(cells.str.fullmatch(_LIST))
     lists = [_numbers(cell) for cell in cells]
-    readable = readable & [all(1000 <= number < 30_000 for number in numbers) for numbers in lists]
+    readable = readable & np.array([all(1000 <= n < 30_000 for n in numbers) for numbers in lists], bool)
     if not readable.all():
         table.refuse(column, ~readable[codes], "is not a list of NOAA regions. Write it like 13664,13668.")
     spelt = [",".join(map(str, sorted(set(map(full_number, numbers))))) for numbers in lists]

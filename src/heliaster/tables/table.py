@@ -1,6 +1,7 @@
 """A table whose cells are converted on request, so that a bad one is reported with its place."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import NoReturn
 
@@ -13,7 +14,7 @@ from heliaster.tables.times import AmbiguousDateError, parse_times, to_utc
 
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
-_NUMBER = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
+_NUMBER = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
 
 
@@ -65,7 +66,10 @@ class Table:
         cells = self.frame[column]
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
-        text = self._number_text(column).str.replace(r"^\+|\.0*$", "", regex=True)
+        text = self._number_text(column)
+        if (scientific := text.str.contains("[eE]")).any():
+            text[scientific] = text[scientific].map(_written_out)
+        text = text.str.replace(r"^\+|\.0*$", "", regex=True)
         whole = text.str.fullmatch(r"-?(\d{1,18}|[1-8]\d{18})")
         if (bad := text.notna() & ~whole).any():
             self.refuse(column, bad, "is not a whole number. Correct it, or export the column as text.")
@@ -92,7 +96,7 @@ class Table:
         text = self.text(column).str.replace("\N{MINUS SIGN}", "-")
         if self._decimal_mark != "," and (text.str.fullmatch(_NUMBER) | text.isna()).all():
             return text
-        text = text.str.replace("(\\d)[ '\u2019\u00a0\u202f](\\d{3})", r"\1\2", regex=True)
+        text = text.str.normalize("NFKC").str.replace("(\\d)[ '\u2019](\\d{3})", r"\1\2", regex=True)
         if self._decimal_mark is None and (bad := text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")).any():
             self.refuse(column, bad, "could hold a decimal comma or thousands. Use decimal points.")
         thousands = "." if self._decimal_mark == "," else ","
@@ -119,3 +123,10 @@ class Table:
             for mark, other in (".,", ",.")
         }
         return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _written_out(number: str) -> str:
+    """Spell 1.3664E+04 as 13664. Leave 4.29581E+18 alone: its last digits are lost."""
+    mantissa, _, exponent = number.lower().partition("e")
+    exact = len(exponent) < 5 and 0 <= int(exponent) <= len(mantissa.partition(".")[2])
+    return f"{Decimal(number):f}" if exact else number

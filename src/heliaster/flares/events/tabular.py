@@ -3,6 +3,7 @@
 import pandas as pd
 
 from heliaster.flares.events.classes import MODERN, PRE_2020, class_flux, modern_flux
+from heliaster.flares.noaa import without_grouping
 from heliaster.tables import Columns, Table
 
 COLUMNS: Columns = {
@@ -94,7 +95,8 @@ def _regions(table: Table, start: pd.Series) -> pd.Series:
     if "noaa_ar" not in table:
         return pd.Series(pd.NA, index=start.index, dtype="Int64")
     # SSW puts the position here when there is no region, and names the main one first when there are two.
-    text = table.text("noaa_ar").str.replace(r"(?i)[NS]\d\d[EW]\d\d|NOAA|AR|[\s()+/?]", " ", regex=True)
+    text = without_grouping(table.text("noaa_ar"))
+    text = text.str.replace(r"(?i)[NS]\d\d[EW]\d\d/?|NOAA|AR|\s\+|[\s()?]", " ", regex=True)
     text = text.str.strip().str.replace(r"^(\d{4,5})[ ,;]+\d{4,5}.*", r"\1", regex=True)
     numbers = Table(table.name, text.to_frame("noaa_ar")).integers("noaa_ar")
     numbers = numbers.where(numbers > 0)
