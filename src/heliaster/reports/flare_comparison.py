@@ -4,7 +4,7 @@ import pandas as pd
 
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.result import MAIN_SCORES
-from heliaster.flares.metrics import COUNTS, SCORES
+from heliaster.flares.metrics import COUNTS
 from heliaster.flares.verification import with_intervals
 from heliaster.reports.page import Page
 
@@ -54,11 +54,11 @@ def comparison_page(comparison: Comparison) -> Page:
         )
     page.heading("Alerts and calibration")
     page.figure(comparison.plot(), "All folds together. Each fold's threshold came from its training cases.")
-    page.table(score_table(comparison, tuple(name for name in SCORES if name not in MAIN_SCORES)))
+    page.table(score_table(comparison, ("recall", "precision", "false_alarm_rate", "false_alarm_ratio")))
+    page.table(score_table(comparison, ("hss", "f1", "accuracy", "brier")))
     page.table(comparison.scores[["method", *COUNTS]])
     page.heading("Each fold")
     folds = comparison.by_fold()
     folds["flares"] = (folds["hits"] + folds["misses"]).astype(int)
-    columns = folds.sort_values("fold", key=lambda names: names.str.zfill(4), kind="stable")
-    page.table(columns[["fold", "flares", "method", *MAIN_SCORES]], dict.fromkeys(MAIN_SCORES, ".2f"))
+    page.table(folds[["fold", "flares", "method", *MAIN_SCORES]], dict.fromkeys(MAIN_SCORES, ".2f"))
     return page

@@ -68,13 +68,17 @@ class Comparison:
         """Return each `fold` and `method`'s confusion matrix and scores, without intervals."""
         rows = [
             {"fold": fold, "method": name} | score(*_outcome(rows))
-            for (fold, name), rows in self.cases.groupby(["fold", "method"], sort=False)
+            for fold, in_fold in self.cases.groupby("fold", sort=False)
+            for name, rows in in_fold.groupby("method", sort=False)
         ]
         return pd.DataFrame(rows)
 
     def plot(self) -> "Figure":
         """Draw each method's ROC curve and reliability diagram."""
-        return plot_skill(self.cases, by="method")
+        figure = plot_skill(self.cases, by="method")
+        # Many curves leave no room for the names inside.
+        figure.axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        return figure
 
     def plot_differences(self) -> "Figure":
         """Draw the other methods' differences from the reference, with their intervals."""

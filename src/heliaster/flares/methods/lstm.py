@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heliaster.flares.classifiers.base import Classifier, Labelled, setting
+from heliaster.flares.calibrated import setting
+from heliaster.flares.classifiers.base import Classifier, Labelled
 from heliaster.flares.classifiers.windows import Windows
 from heliaster.flares.logistic import logit, sigmoid
 

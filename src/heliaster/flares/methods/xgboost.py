@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heliaster.flares.classifiers.base import Classifier, Labelled, setting
+from heliaster.flares.calibrated import setting
+from heliaster.flares.classifiers.base import Classifier, Labelled
 from heliaster.flares.classifiers.windows import Windows
 
 _WEIGHTS = "xgboost.ubj"

@@ -1,0 +1,66 @@
+"""Print the default flare forecaster's scores beside those of forecasts that were really issued.
+
+python scripts/compare_issued_flares.py $HELIASTER_DATA/flares
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from heliaster import flares
+from heliaster.flares.comparison import Comparison, compare_issued
+from heliaster.flares.verification import with_intervals
+
+
+def regional_forecasts(folder: Path) -> dict[str, pd.DataFrame]:
+    board = pd.read_csv(folder / "ccmc_scoreboard_regions_2023_2024.csv")
+    board["issue_time"] = pd.to_datetime(board["prediction_window_start"])
+    net = pd.read_csv(folder / "solarflarenet_2023_2024.csv").assign(model="SolarFlareNet")
+    net["issue_time"] = pd.to_datetime(net["prediction_date"], format="%Y%m%d")
+    rows = pd.concat([board, net])
+    # For some models this column is the sum of their M and X probabilities, which can pass 1.
+    rows = rows.assign(noaa_ars=rows["noaaID"], probability=rows["MPlus"].clip(upper=1))
+    return {model: own[["issue_time", "noaa_ars", "probability"]] for model, own in rows.groupby("model")}
+
+
+def full_disk_forecasts(path: Path) -> pd.DataFrame:
+    """Read year, month, day, hour, minute and the first day's chance of an M flare in percent."""
+    names = ["year", "month", "day", "hour", "minute", "percent"]
+    rows = pd.read_csv(path, sep=r"\s+", header=None, usecols=range(6), names=names)
+    return pd.DataFrame({"issue_time": pd.to_datetime(rows[names[:5]]), "probability": rows["percent"] / 100})
+
+
+def print_row(comparison: Comparison, only: str = "") -> None:
+    scores = replace(comparison, cases=comparison.cases.query(only) if only else comparison.cases).scores
+    theirs, ours = (row for _, row in scores.iterrows())
+    cells = [comparison.reference, only or "all", f"{ours['cases']:,}", ours["hits"] + ours["misses"]]
+    for name in ("bss", "auc"):
+        cells += [
+            f"{theirs[name]:.2f}",
+            f"{ours[name]:.2f}",
+            with_intervals(scores, [f"{name}_difference"]).iat[1, 0],
+        ]
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main(data: Path) -> None:
+    records = flares.read_sharp(sorted((data / "sharp").glob("*_96min_*.parquet")))
+    events = flares.read_events(data / "events" / "swpc_flares_2010_2024.csv")
+    print("| issued by | rows | cases | flares | BSS | ours | difference | AUC | ours | difference |")
+    for comparison in compare_issued(regional_forecasts(data / "issued"), records, events).values():
+        for only in ("", "not shared_harp", "fold == '2024'"):
+            print_row(comparison, only)
+    files = {"SWPC": "SWPC_fcast.txt", "Met Office": "IFF_fcast.txt"}
+    disks = {
+        name: full_disk_forecasts(data / "issued" / "full_disk_2014_2016" / file)
+        for name, file in files.items()
+    }
+    # These were issued for the classes of their time.
+    for comparison in compare_issued(disks, records, events, scale="listed").values():
+        print_row(comparison)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,41 @@
+"""`heliaster reproduce flare-lstm`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.output import save, say, show
+
+
+def flare_lstm(
+    data: Annotated[
+        Path, typer.Option(help="The flare data folder, with papers_split/, sharp/ and events/.")
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for the tables, the plots and the page.")],
+    quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
+) -> None:
+    """Flares by an LSTM on SHARP keywords, and five baselines, under three splits."""
+    from heliaster.files import replacing
+    from heliaster.papers.flare_lstm import reproduce
+    from heliaster.papers.flare_lstm_page import QUICK, SHOWN, figures, page, summary
+
+    # Entered first, so that a folder which cannot be written is refused before the wait.
+    with replacing(out / "report.html") as report:
+        result = reproduce(data, quick)
+        scores, plots = result.scores, figures(result)
+        report.write_text(page(result, plots).html(), encoding="utf-8")
+    tables = {
+        "scores": scores,
+        "seeds": result.seeds,
+        "inflation": result.inflation,
+        "ranking": result.ranking.table,
+    }
+    for name, table in tables.items():
+        save(table, out / f"{name}.csv")
+    for name, figure in plots.items():
+        with replacing(out / f"{name}.png") as draft:
+            figure.savefig(draft, format="png", dpi=110)
+    say(f"Wrote the plots and {out / 'report.html'}.")
+    show(scores[["split", "method", *SHOWN]], formats=dict.fromkeys(SHOWN, ".3f"))
+    say(f"{summary(result)} {QUICK * quick}")

@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from heliaster.flares.comparison import make_trial
+from heliaster.flares.simulation import simulate
+from heliaster.papers import flare_lstm
+from heliaster.papers.flare_lstm_cases import solar_storm2_trial
+from heliaster.tables import write_table
+
+
+def with_ten_keywords(records):
+    return records.drop(columns="series").assign(
+        AREA_ACR=records["USFLUX"] / 3e19,
+        MEANPOT=records["TOTPOT"] / records["USFLUX"] * 500,
+        R_VALUE=np.log10(records["TOTUSJH"]),
+        SHRGT45=records["ABSNJZH"] / records["TOTUSJH"] * 100,
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Simulated regions, laid out as the real data is."""
+    folder = tmp_path_factory.mktemp("flares")
+    records, events = simulate(30, start="2011-06-01", days_apart=10)
+    records = with_ten_keywords(records)
+    write_table(records, folder / "sharp" / "definitive_96min_2010_2019.parquet")
+    write_table(events, folder / "events" / "swpc_flares_2010_2024.csv")
+    rows = records.assign(label=(records["TOTPOT"] > 5e23).astype(int))
+    tested = rows["HARPNUM"] % 3 == 0
+    write_table(rows[~tested], folder / "papers_split" / "train.parquet")
+    write_table(rows[tested].sample(frac=1, random_state=0), folder / "papers_split" / "test.parquet")
+    return folder
+
+
+def test_quick_run_writes_tables_plots_and_page(heliaster, folder, tmp_path):
+    pytest.importorskip("torch")
+    assert heliaster("reproduce", "flare-lstm", "--data", folder, "--quick", "--out", tmp_path).code == 0
+    scores = pd.read_csv(tmp_path / "scores.csv", index_col=["split", "method"])
+    assert scores.groupby("split", sort=False).size().tolist() == [8, 6, 6]
+    assert scores.at[("SOLAR-STORM2", "logistic"), "auc"] > 0.9
+    assert scores.at[("region-disjoint", "logistic"), "auc"] > 0.6
+    inflation = scores.loc["within regions", "tss"] - scores.loc["region-disjoint", "tss"]
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "inflation.csv")["tss_difference"], inflation, atol=1e-9
+    )
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"ranking", "roc", "inflation", "cases"}
+    page = (tmp_path / "report.html").read_text()
+    assert all(text in page for text in ("0.7402", "0.7483", "quick run", "simulated"))
+
+
+def test_a_wrong_folder_gets_one_line(heliaster, tmp_path):
+    result = heliaster("reproduce", "flare-lstm", "--data", tmp_path, "--out", tmp_path)
+    assert result.code == 1
+    assert "train.parquet" in result.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_labels_stay_with_their_rows(folder):
+    cases = solar_storm2_trial(folder).cases
+    np.testing.assert_array_equal(cases.labels, cases.samples.latest(["TOTPOT"])["TOTPOT"] > 5e23)
+
+
+def test_a_tenth_of_every_region_is_tested(simulated):
+    cases = make_trial(*simulated).cases
+    tested, held_out = flare_lstm._tenths_of_each_region(cases)
+    counts = pd.Series(tested).groupby(cases.groups).agg(["sum", "size"])
+    assert (counts["sum"] - counts["size"] / 10).abs().max() < 1
+    assert not (tested & held_out).any()
+
+
+def test_the_real_test_rows_are_all_there(data):
+    trial = solar_storm2_trial(data / "flares")
+    train, test = (trial.cases[rows] for rows in trial.folds[0][1:])
+    assert (len(train), len(test), test.labels.sum()) == (59_706 - 1_582, 14_104, 154)
