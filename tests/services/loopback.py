@@ -17,6 +17,7 @@ class Archives(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.latency = 0
         self.routes, self.requests, self.closing = [], [], threading.Event()
 
     def on(self, pattern, *replies):
@@ -43,6 +44,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(SimpleNamespace(url=url, query=self.query))
         replies = next((replies for pattern, replies in self.server.routes if re.search(pattern, url)), [404])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        self.server.closing.wait(self.server.latency)
         if callable(reply):
             reply = reply(self)
         if isinstance(reply, int):

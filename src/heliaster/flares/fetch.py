@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from heliaster.progress import track
 from heliaster.services import NotFoundError, Session, hek, jsoc, ngdc, swpc
 from heliaster.services.cache import modified, now
 from heliaster.services.folder import claimed
+from heliaster.services.parallel import side_by_side
 from heliaster.tables import TimeLike, parse_time, write_table
 
 log = logging.getLogger(__name__)
@@ -112,8 +114,9 @@ def _fetch_flares(session: Session, month: pd.Period, folder: Path) -> None:
     if _is_final(daily, month.end_time, "events"):
         return
     days = pd.date_range(month.start_time, min(month.end_time, now()))
-    reports = {day: _daily_report(session, day) for day in days}
-    missing = [day for day, report in reports.items() if not report]
+    with side_by_side(partial(_daily_report, session), days) as answers:
+        reports = list(answers)
+    missing = [day for day, report in zip(days, reports, strict=True) if not report]
     in_feed = [day for day in missing if day >= now() - swpc.EVENTS_SPAN]
     if in_feed:
         write_bytes(folder / f"edited_{month}.json", swpc.events(session).path.read_bytes())
@@ -122,7 +125,7 @@ def _fetch_flares(session: Session, month: pd.Period, folder: Path) -> None:
     elif len(missing) > len(in_feed):
         write_bytes(folder / f"hek_{month}.json", hek.flares(session, days[0], days[-1] + _DAY))
     if len(missing) < len(days):
-        write_bytes(daily, b"".join(reports.values()))
+        write_bytes(daily, b"".join(reports))
 
 
 def _daily_report(session: Session, day: date) -> bytes:

@@ -5,6 +5,7 @@ import logging
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from heliaster.files import replacing
 from heliaster.flares.keywords import KEYWORDS
 from heliaster.progress import track
 from heliaster.services import NotFoundError, Session, jsoc
+from heliaster.services.parallel import side_by_side
 
 log = logging.getLogger(__name__)
 
@@ -40,37 +42,48 @@ def fetch_images(
     """Write the `segments` of each record of `days`, under JSOC's file names, into a folder for the month."""
     listing = jsoc.records(session, days[0], len(days), _TEXT_CARDS + _NUMBER_CARDS, segments, nrt=nrt)
     series, month = jsoc.sharp_series(nrt=nrt, remapped=True), f"{days[0]:%Y-%m}"
-    missing = 0
-    for record in track(listing.to_dict("records"), f"Images of {month}"):
-        # Only digits and letters of the reply reach the name.
-        harpnum, time = (re.sub(r"\W", "", record[key], flags=re.ASCII) for key in ("HARPNUM", "T_REC"))
-        for segment in segments:
-            path = folder / month / f"{series}.{harpnum}.{time}.{segment}.fits"
-            missing += not (path.exists() or _fetch_image(session, record, segment, path))
-    if missing:
+    wanted = [
+        (path, record, record[segment])
+        for record in listing.to_dict("records")
+        for segment in segments
+        if not (path := folder / month / f"{series}.{_record_name(record)}.{segment}.fits").exists()
+    ]
+    with side_by_side(partial(_download, session), [source for _, _, source in wanted]) as contents:
+        written = sum(
+            content is not None and _write(path, content, record)
+            for (path, record, _), content in zip(track(wanted, f"Images of {month}"), contents, strict=True)
+        )
+    if missing := len(wanted) - written:
         log.warning(
             f"{month}: JSOC lacks {missing:,} of {len(listing) * len(segments):,} images, or has damaged ones."
         )
 
 
-def _fetch_image(session: Session, record: Mapping[str, str], segment: str, path: Path) -> bool:
-    """Tell whether the image could be had."""
+def _record_name(record: Mapping[str, str]) -> str:
+    """Return "377.20110215_020000_TAI". No dot or slash of the reply gets into it."""
+    return ".".join(re.sub(r"\W", "", record[key], flags=re.ASCII) for key in ("HARPNUM", "T_REC"))
+
+
+def _download(session: Session, source: str) -> bytes | None:
+    try:
+        # In place of a path JSOC may give a word, such as NoDataDirectory.
+        return jsoc.segment(session, source) if source.startswith("/") else None
+    except NotFoundError:
+        return None
+
+
+def _write(path: Path, content: bytes, record: Mapping[str, str]) -> bool:
+    """Tell whether the file was sound enough to be written."""
     from astropy.io import fits
 
-    # In place of a path JSOC may give a word, such as NoDataDirectory.
-    if not record[segment].startswith("/"):
-        return False
     try:
-        content = io.BytesIO(jsoc.segment(session, record[segment]))
         # JSOC's headers break the FITS standard in harmless ways.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            fits.open(content, disable_image_compression=True) as hdus,
-        ):
+        with warnings.catch_warnings(action="ignore"):
+            hdus = fits.open(io.BytesIO(content), disable_image_compression=True)
             hdus[-1].header.update(_cards(record))
             with replacing(path) as draft:
                 hdus.writeto(draft, output_verify="silentfix")
-    except (NotFoundError, OSError, ValueError, TypeError, fits.VerifyError):
+    except (OSError, ValueError, TypeError, fits.VerifyError):
         return False
     return True
 

@@ -1,12 +1,36 @@
 """Our forecasts beside SWPC's, only where the window and the regions are the same."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
-from heliaster.flares.labels import CLASSES
-from heliaster.flares.live import Nowcast
+from heliaster.flares import FlareModel
+from heliaster.flares.live import Nowcast, nowcast
 from heliaster.flares.noaa import explode_regions
+from heliaster.flares.sharp import HARP
+from heliaster.flares.summaries.reading import SWPC_PERCENT
 
 COLUMNS = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "probability", "swpc"]
+
+
+def at_midnight(current: Nowcast, model: FlareModel) -> Nowcast:
+    """Forecast from what was known when the UTC day began, because SWPC forecasts whole days.
+
+    JSOC may tie a HARP to its NOAA regions hours late. If SWPC had listed them by midnight, they count then.
+    """
+    observed, midnight = current.observations, current.at.normalize()
+    records, summaries = observed.sharp.data, observed.summaries.data
+    if records is not None and summaries is not None:
+        records = records[records["time"] <= current.at].reset_index(drop=True)
+        latest = records.groupby(HARP)["noaa_ars"].transform("last")
+        rows, regions = explode_regions(latest)
+        too_new = rows[~np.isin(regions, summaries["noaa_ar"][summaries["valid"] <= midnight])]
+        tied = (records["noaa_ars"] == "") & ~records.index.isin(too_new)
+        if tied.any():
+            records["noaa_ars"] = records["noaa_ars"].mask(tied, latest)
+            observed = replace(observed, sharp=replace(observed.sharp, data=records))
+    return nowcast(observed, midnight, model)
 
 
 def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
@@ -35,7 +59,8 @@ def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
 
 def _any_region(pairs: pd.DataFrame, summary: pd.DataFrame) -> pd.Series:
     chances = (
-        summary.set_index("noaa_ar")[[f"swpc_{name}" for name in CLASSES]].set_axis(CLASSES, axis=1).stack()
+        summary.set_index("noaa_ar")[list(SWPC_PERCENT.values())].set_axis(list(SWPC_PERCENT), axis=1).stack()
+        / 100
     )
     rows, regions = explode_regions(pairs["noaa_ars"])
     each = chances.reindex(pd.MultiIndex.from_arrays([regions, pairs["flare_class"].take(rows)]))

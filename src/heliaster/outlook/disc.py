@@ -41,7 +41,7 @@ def plot_disc(regions: pd.DataFrame, without_data: pd.DataFrame) -> "Figure":
     scale = {"cmap": colormaps["YlOrRd"], "norm": colors.BoundaryNorm(_RISK_STEPS, 256)}
     marks = panel.scatter(*points[0].T, s=90 + 330 * risk, c=risk, edgecolors="#1f2937", zorder=3, **scale)
     panel.scatter(*points[1].T, s=90, facecolors="none", edgecolors=GREY, linestyles=":", zorder=2)
-    _label(panel, [*placed["region"], *blank["region"]], np.concatenate(points))
+    _label(panel, [*_short_names(placed), *_short_names(blank)], np.concatenate(points))
     if len(regions):
         title = (
             f"Chance of {regions['flare_class'].iloc[0]} or stronger within {regions['horizon_h'].iloc[0]} h"
@@ -59,6 +59,14 @@ def _project(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
     return np.column_stack([np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
 
 
+def _short_names(regions: pd.DataFrame) -> list[str]:
+    """Name a patch of several regions by its largest, and a plus."""
+    return [
+        f"{row.main}{'+' * (',' in row.noaa_ars)}" if row.noaa_ars else row.region
+        for row in regions.itertuples()
+    ]
+
+
 def _label(panel: Any, names: list[str], points: np.ndarray) -> None:
     """Put each name on the side of its mark that is farthest from the other marks and names."""
     taken = list(points)
@@ -67,5 +75,4 @@ def _label(panel: Any, names: list[str], points: np.ndarray) -> None:
         places = point + _LABEL_OFFSETS
         room = (np.abs(places[:, None] - others) / _LABEL_ROOM).max(axis=2).min(axis=1, initial=1)
         taken.append(place := places[room.argmax()])
-        first, _, more = name.removeprefix("AR ").partition(",")
-        panel.text(*place, first + "+" * bool(more), ha="center", va="center", fontsize=10, zorder=4)
+        panel.text(*place, name, ha="center", va="center", fontsize=10, zorder=4)

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from heliaster.flares.summary import percent, region_names
+from heliaster.flares.summary import main_target, percent, region_names
 from heliaster.outlook import result
 from heliaster.outlook.comparison import later_days
 from heliaster.outlook.regions import location
 from heliaster.outlook.result import Outlook
 from heliaster.reports.cycle import add_cycle_section
-from heliaster.reports.flares import add_histories, add_ranking
+from heliaster.reports.flares import PLOTTED_REGIONS, add_histories, add_ranking
 from heliaster.reports.page import Page
-from heliaster.tables import iso, parse_time
+from heliaster.tables import parse_time
 
 TRY_EXAMPLES = (
     'To try flares and spectra with no network, run "heliaster examples demo" and the commands it prints.'
@@ -23,7 +23,9 @@ _KINDS = {
 
 
 def outlook_page(outlook: Outlook) -> Page:
-    page = Page(f"Outlook for {outlook.at:%Y-%m-%d %H:%M} UTC", _KINDS[outlook.kind])
+    page = Page(
+        f"Outlook, {outlook.at:%Y-%m-%d}", f"Issued at {outlook.at:%H:%M} UTC. {_KINDS[outlook.kind]}"
+    )
     if outlook.flares is None:
         page.heading("Flares")
         page.notice("There is no flare forecast, because no data is fresh enough for one.")
@@ -32,10 +34,8 @@ def outlook_page(outlook: Outlook) -> Page:
     else:
         _add_flares(page, outlook, outlook.flares)
     _add_comparison(page, outlook)
-    current = outlook.nowcast
-    if current.table is not None and current.records is not None:
-        add_histories(page, current.table, current.records, current.observations.flares.data, current.model)
-        _add_sources(page, outlook, result.SHARP, result.FLARES)
+    if len(outlook.regions):
+        _add_regions(page, outlook)
     add_cycle_section(page, outlook.cycle, problem=outlook.problems.get(result.SUNSPOTS, ""))
     _add_sources(page, outlook, result.SUNSPOTS)
     _add_skill(page, outlook)
@@ -53,7 +53,7 @@ def _add_sources(page: Page, outlook: Outlook, *names: str) -> None:
         origin, newest, _ = outlook.sources.loc[name]
         if pd.isna(newest):
             return f"{name}: none."
-        return f"{name}: {origin}; newest {iso(newest)}, {_age(outlook.at - newest)} old."
+        return f"{name}: {_age(outlook.at - newest)} old, from {origin}."
 
     page.text(" ".join(map(describe, names)))
 
@@ -75,7 +75,10 @@ def _add_flares(page: Page, outlook: Outlook, table: pd.DataFrame) -> None:
         page.notice(
             f"The model was trained on {first:%Y-%m-%d} to {last:%Y-%m-%d}, so this day is no test of it."
         )
-    regions = outlook.regions
+    regions, (flare_class, hours) = outlook.regions, main_target(table)
+    top = table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)].head(3)
+    chances = "; ".join(region_names(top) + " " + top["probability"].map(percent))
+    page.text(f"The chance of {flare_class} or stronger within {hours} hours: {chances}.")
     unplaced = regions["longitude"].isna().sum()
     page.figure(
         outlook.plot(),
@@ -84,11 +87,25 @@ def _add_flares(page: Page, outlook: Outlook, table: pd.DataFrame) -> None:
     )
     _add_sources(page, outlook, result.SHARP, result.FLARES, result.SUMMARIES)
     add_ranking(page, table)
-    page.heading("Spots and drivers", level=3)
-    page.table(_spots(regions).assign(Drivers=regions["drivers"]))
+    if len((spots := _spots(regions).dropna(thresh=2)).columns) > 1:
+        page.heading("Positions and spots", level=3)
+        page.table(spots)
     if len(outlook.without_data):
         page.heading("Regions with no usable data", level=3)
         page.table(_spots(outlook.without_data).assign(Why=outlook.without_data["reason"]))
+
+
+def _add_regions(page: Page, outlook: Outlook) -> None:
+    """Add the riskiest regions' histories, and what drives each of the others."""
+    current, others = outlook.nowcast, outlook.regions
+    if current.table is not None and current.records is not None:
+        add_histories(page, current.table, current.records, current.observations.flares.data, current.model)
+        others = others[PLOTTED_REGIONS:]
+    if len(others):
+        page.heading("Drivers" if current.records is None else "Drivers of the other regions")
+    for region in others.itertuples():
+        page.text(f"{region.region}, {percent(region.probability)}: {region.drivers}.")
+    _add_sources(page, outlook, result.SUMMARIES if current.records is None else result.SHARP, result.FLARES)
 
 
 def _spots(regions: pd.DataFrame) -> pd.DataFrame:
@@ -119,7 +136,7 @@ def _add_comparison(page: Page, outlook: Outlook) -> None:
         wide = (
             cells.groupby([region_names(pairs), pairs["flare_class"]], sort=False).first().unstack(sort=False)
         )
-        page.table(wide.add_suffix(", ours / SWPC").rename_axis("Region").reset_index())
+        page.table(wide.add_suffix(": ours / SWPC").rename_axis("Region").reset_index())
     if not later.empty:
         page.text(
             "SWPC's full-disk chances for each later day alone. Ours accumulate, so they do not compare."

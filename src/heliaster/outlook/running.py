@@ -12,7 +12,7 @@ from heliaster.flares.live import Nowcast, Observations, nowcast, observe
 from heliaster.flares.live.forecasting import issue_time
 from heliaster.flares.summaries.samples import ISSUED_AFTER
 from heliaster.outlook import result
-from heliaster.outlook.comparison import beside_swpc
+from heliaster.outlook.comparison import at_midnight, beside_swpc
 from heliaster.outlook.log import ForecastLog
 from heliaster.outlook.skill import running_skill, update_log
 from heliaster.services import Session
@@ -47,8 +47,7 @@ def run(
         cycle_forecast, cycle_problem = sunspot_job.result()
     simulated = current.table is not None and current.table["flags"].str.contains("simulated").any()
     kind = "simulated" if simulated else "live" if live else "replay"
-    # SWPC forecasts whole UTC days, so ours is also made from what was known when this one began.
-    pairs = beside_swpc(nowcast(current.observations, time.normalize(), model))
+    pairs = beside_swpc(at_midnight(current, model))
     settled, log_problem = None, ""
     try:
         settled = update_log(ForecastLog(log, kind), current, pairs)

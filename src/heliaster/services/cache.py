@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 
 from heliaster.errors import ServiceError
-from heliaster.files import replacing
+from heliaster.files import write_bytes
 from heliaster.services.session import Check, Session
 from heliaster.services.settings import Archive, cache_folder
 
@@ -49,9 +49,7 @@ def cached(session: Session, archive: Archive, path: str, check: Check, keep: ti
     problem = ""
     if not (file.is_file() and now() - modified(file) < keep):
         try:
-            content = session.get(archive, path, check).content
-            with replacing(file) as draft:
-                draft.write_bytes(content)
+            write_bytes(file, session.get(archive, path, check).content)
         except ServiceError as error:
             if not file.is_file():
                 raise

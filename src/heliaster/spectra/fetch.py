@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
-from multiprocessing.pool import ThreadPool
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,6 +14,7 @@ from heliaster.files import PathLike, write_bytes
 from heliaster.progress import track
 from heliaster.services import NotFoundError, Session, lamost, sdss
 from heliaster.services.folder import claimed
+from heliaster.services.parallel import side_by_side
 from heliaster.tables import Columns, TableSource, read_table
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,6 @@ COLUMNS: Columns = {
     "mjd": [],
     "fiberid": ["fiber", "fibre"],
 }
-_CONNECTIONS = 4
 _MAX_FAILURES_IN_A_ROW = 8
 
 
@@ -53,26 +53,25 @@ def fetch(
     """
     listed = [targets] if isinstance(targets, int | str | Path | pd.DataFrame) else targets
     ids = list(dict.fromkeys(found for target in listed for found in _ids(target)))  # type: ignore[union-attr]
-    session, rows, failures = session or Session(), [], 0
-    # Unlike an executor, this pool lets Ctrl-C end the run without waiting for slow replies.
-    with claimed(out, ".") as folder, ThreadPool(_CONNECTIONS) as pool:
-        held = {path.name.partition("_")[0]: path for path in folder.glob("*.fits*")}
-        outcomes = pool.imap(
-            lambda spectrum: held.get(_stem(spectrum)) or _download(session, spectrum, release), ids
-        )
-        for spectrum, outcome in track(zip(ids, outcomes, strict=True), "Spectra", len(ids)):
-            name = "-".join(map(str, spectrum))
-            if isinstance(outcome, ServiceError):
-                failures += not isinstance(outcome, NotFoundError)
-                if failures == _MAX_FAILURES_IN_A_ROW:
-                    raise outcome
-                rows.append((name, "", str(outcome)))
-                continue
-            if not isinstance(outcome, Path):
-                file, content = outcome
-                write_bytes(outcome := folder / file, content)
-                failures = 0
-            rows.append((name, str(outcome), ""))
+    with claimed(out, ".") as folder:
+        files = {path.name.partition("_")[0]: path for path in folder.glob("*.fits*")}
+        wanted = [spectrum for spectrum in ids if _stem(spectrum) not in files]
+        problems, failures = {}, 0
+        with side_by_side(partial(_download, session or Session(), release), wanted) as outcomes:
+            for spectrum, outcome in zip(track(wanted, "Spectra"), outcomes, strict=True):
+                if isinstance(outcome, ServiceError):
+                    problems[spectrum] = str(outcome)
+                    failures += not isinstance(outcome, NotFoundError)
+                    if failures == _MAX_FAILURES_IN_A_ROW:
+                        raise outcome
+                else:
+                    name, content = outcome
+                    write_bytes(folder / name, content)
+                    files[_stem(spectrum)], failures = folder / name, 0
+    rows = [
+        ("-".join(map(str, spectrum)), str(files.get(_stem(spectrum), "")), problems.get(spectrum, ""))
+        for spectrum in ids
+    ]
     return pd.DataFrame(rows, columns=["id", "file", "problem"], dtype="str")
 
 
@@ -104,7 +103,7 @@ def _stem(spectrum: SpectrumId) -> str:
     return str(spectrum[0]) if len(spectrum) == 1 else sdss.file_name(*spectrum)
 
 
-def _download(session: Session, spectrum: SpectrumId, release: str) -> tuple[str, bytes] | ServiceError:
+def _download(session: Session, release: str, spectrum: SpectrumId) -> tuple[str, bytes] | ServiceError:
     try:
         if len(spectrum) == 1:
             return lamost.spectrum(session, spectrum[0], release)

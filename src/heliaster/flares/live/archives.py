@@ -16,9 +16,9 @@ from heliaster.flares.series import NRT
 from heliaster.flares.sharp import COLUMNS, harp_numbers, read_sharp, record_times
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.services import Download, Session, jsoc, swpc
+from heliaster.services.parallel import side_by_side
 from heliaster.tables import iso, read_table
 
-_JSOC_CONNECTIONS = 4
 _FLARE_LIST_LAG = pd.Timedelta(hours=1)
 
 
@@ -43,7 +43,7 @@ def _feed(
     try:
         download = fetch(session)
         fetched = pd.Timestamp(download.fetched)
-        origin = f"SWPC's {download.path.name}, fetched {iso(fetched)}"
+        origin = f"SWPC's {download.path.name}" + f" as cached at {iso(fetched)}" * bool(download.problem)
         return Input(read(download.path, fetched), origin, download.problem)
     except HeliasterError as error:
         return Input(problem=str(error))
@@ -80,8 +80,8 @@ def _sharp(
         except ServiceError as error:
             return Input(problem=str(error))
 
-    with ThreadPoolExecutor(_JSOC_CONNECTIONS) as pool:
-        replies = list(pool.map(fetch, harps["harpnum"]))
+    with side_by_side(fetch, harps["harpnum"]) as answers:
+        replies = list(answers)
     harps["problem"] = [reply.problem for reply in replies]
     failed, numbered = harps["problem"] != "", harps["noaa_ars"] != ""
     # HARPs that have just emerged have no records yet, and JSOC answers for them with an empty reply.

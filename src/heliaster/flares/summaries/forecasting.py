@@ -1,20 +1,17 @@
 """Train and run the forecaster that needs no SHARP records."""
 
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.files import PathLike
-from heliaster.flares.disk import DiskModel
 from heliaster.flares.events import FlareList
 from heliaster.flares.forecasting import forecast_samples
 from heliaster.flares.model import FlareModel
 from heliaster.flares.summaries.regression import Regression
 from heliaster.flares.summaries.samples import summary_samples
 from heliaster.flares.training import fit_model
-from heliaster.model_file import open_model
 from heliaster.tables import iso
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
@@ -30,14 +27,9 @@ def train_on_summaries(summaries: pd.DataFrame, flares: FlareList) -> FlareModel
     return fit_model(Regression(), summary_samples(summaries, times, flares))
 
 
-@cache
 def load_summary_model(path: PathLike = SHIPPED_MODEL) -> FlareModel:
     """Open a model that `train_on_summaries` made: by default, the shipped one."""
-    with open_model(path, "flares") as file:
-        method = Regression()
-        method.restore(file.arrays, file.weights)
-        method.thresholds_ = file.arrays["thresholds"]
-        return FlareModel(method, DiskModel.restore(file.arrays), file.card)
+    return FlareModel.load(path, Regression())
 
 
 def forecast_summaries(

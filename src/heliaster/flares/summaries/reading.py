@@ -11,6 +11,7 @@ from heliaster.flares.noaa import region_lists
 from heliaster.flares.sources import Sources, each_source, source_text
 from heliaster.tables import Columns, Table, parse_table, read_table
 
+SWPC_PERCENT = {flare_class: f"{flare_class.lower()}_flare_probability" for flare_class in CLASSES}
 COLUMNS: Columns = {
     "valid": ["AR_info_time", "date"],
     "observed_date": [],
@@ -21,7 +22,7 @@ COLUMNS: Columns = {
     "extent": ["ll"],
     "spots": ["number_spots", "nn"],
     "mag_class": ["mag_type", "hale"],
-} | {f"{flare_class.lower()}_flare_probability": [] for flare_class in CLASSES}
+} | {column: [] for column in SWPC_PERCENT.values()}
 
 _NATIVE_FIELDS = ["valid", "noaa_ar", "location", "area", "spot_class", "extent", "spots", "mag_class"]
 _ISSUED = r"(?im)^:Issued: +(\d{4} \w{3} \d\d) (\d{4})"
@@ -35,10 +36,10 @@ def read_summaries(sources: Sources) -> pd.DataFrame:
     Returns
     -------
     One row a region and day, sorted by `noaa_ar` and `valid`, the midnight that ends the observed day. With
-    `latitude` and `longitude` (degrees, west positive), `area` (millionths of a hemisphere), `extent`
+    `location`, `latitude` and `longitude` (degrees, west positive), `area` (millionths of a hemisphere), `extent`
     (degrees), `spots`, `spot_class` (McIntosh, such as "FKC"; missing for a region with no spots) and
-    `mag_class` (such as "BGD"). `swpc_C`, `swpc_M` and `swpc_X` are SWPC's probabilities for the 24 hours
-    from `valid`, where the source has them.
+    `mag_class` (such as "BGD"). `c_flare_probability` and its M and X twins are SWPC's, in percent, for
+    the 24 hours from `valid`, where the source has them. Such a table is itself a valid input.
     """
     parts = [_summaries(_table(source)) for source in each_source(sources)]
     summaries = pd.concat(parts, ignore_index=True).drop_duplicates(["noaa_ar", "valid"], keep="last")
@@ -91,10 +92,16 @@ def _summaries(table: Table) -> pd.DataFrame:
             "mag_class": table.text("mag_class").str.upper().replace(_GREEK, regex=True),
         }
     )
-    for flare_class in CLASSES:
-        column = f"{flare_class.lower()}_flare_probability"
-        summaries[f"swpc_{flare_class}"] = table.numbers(column) / 100 if column in table else float("nan")
+    for column in SWPC_PERCENT.values():
+        summaries[column] = percentages(table, column) if column in table else float("nan")
     return summaries
+
+
+def percentages(table: Table, column: str) -> pd.Series:
+    percent = table.numbers(column)
+    if (bad := (percent < 0) | (percent > 100)).any():
+        table.refuse(column, bad, "is not a percentage. Correct it.")
+    return percent
 
 
 def _positions(table: Table) -> dict[str, pd.Series]:
@@ -106,6 +113,7 @@ def _positions(table: Table) -> dict[str, pd.Series]:
     if (bad := text.notna() & parts[0].isna()).any():
         table.refuse("location", bad, "is not a position. Write it like S20W09.")
     return {
+        "location": text,
         "latitude": parts[1].astype("float64") * parts[0].map({"N": 1.0, "S": -1.0}),
         "longitude": parts[3].astype("float64") * parts[2].map({"W": 1.0, "E": -1.0}),
     }

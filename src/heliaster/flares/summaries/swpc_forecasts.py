@@ -3,6 +3,7 @@
 import pandas as pd
 
 from heliaster.flares.labels import CLASSES
+from heliaster.flares.summaries.reading import percentages
 from heliaster.tables import Columns, TableSource, read_table
 
 _DAYS = (1, 2, 3)
@@ -27,14 +28,11 @@ def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
     dates, parts = table.times("date").dt.normalize(), []
     for field, (flare_class, day) in _FIELDS.items():
-        percent = table.numbers(field)
-        if (bad := (percent < 0) | (percent > 100)).any():
-            table.refuse(field, bad, "is not a percentage. Correct it.")
         columns = {
             "issued": dates + _ISSUED_AT,
             "day": dates + pd.Timedelta(days=day),
             "flare_class": flare_class,
         }
-        parts.append(pd.DataFrame(columns | {"probability": percent / 100}))
+        parts.append(pd.DataFrame(columns | {"probability": percentages(table, field) / 100}))
     forecasts = pd.concat(parts).dropna().drop_duplicates(["issued", "day", "flare_class"])
     return forecasts.sort_values(["issued", "day", "flare_class"], ignore_index=True)

@@ -1,0 +1,207 @@
+"""The commands that use the archives, against a loopback server that answers with simulated data after 20 ms.
+
+The peers are the plain loops that people write with drms and requests. They download and do nothing else.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.case import Case, Contender, Job, command
+
+START, AT = "2021-01-01", "2021-02-10T10:00"
+_LATENCY_SECONDS = 0.02
+_SERVERS = ExitStack()
+
+
+def served(serve: Callable, contender: Contender) -> Contender:
+    """Start the archives in the contender's process, with the replies that `serve` gives them."""
+
+    def set_up(folder: Path, size: int) -> Job:
+        from tests.services.loopback import serving
+
+        archives = _SERVERS.enter_context(serving())
+        archives.latency = _LATENCY_SECONDS
+        serve(archives, size)
+        own = folder / str(os.getpid())
+        own.mkdir()
+        os.environ.update(
+            HELIASTER_ARCHIVES_URL=archives.url, HELIASTER_CACHE=str(own), HELIASTER_LOG=str(own)
+        )
+        return contender(own / "out", size)
+
+    return set_up
+
+
+def a_day(archives, regions: int) -> None:
+    import pandas as pd
+
+    from tests.outlook import replies
+
+    records, flares, summaries = replies.simulated_sun(regions * 7 // 2, 12 / regions, START)
+    replies.serve_jsoc(archives, records, pd.Timestamp(AT))
+    replies.serve_swpc(archives, flares, summaries, pd.Timestamp(AT))
+    replies.serve_silso(archives, pd.Timestamp(AT))
+
+
+def silence(archives, size: int) -> None:
+    from tests.services.loopback import stall
+
+    archives.on("", stall)
+
+
+def some_months(archives, months: int) -> None:
+    from tests.outlook import replies
+
+    replies.serve_months(archives, *replies.simulated_sun(31 * months, 1, START)[:2])
+
+
+def any_spectrum(archives, size: int) -> None:
+    archives.on("obsid", b"SIMPLE  =".ljust(2880 * 20))
+
+
+def last_day(months: int) -> str:
+    import pandas as pd
+
+    return f"{(pd.Period(START, 'M') + months - 1).end_time:%Y-%m-%d}"
+
+
+def plain_clients():
+    import drms
+    import requests
+
+    root = os.environ["HELIASTER_ARCHIVES_URL"]
+    server = drms.ServerConfig(
+        name="local", cgi_baseurl=f"{root}/jsoc/cgi-bin/ajax/", cgi_jsoc_info="jsoc_info"
+    )
+    client = drms.Client(server)
+    return (
+        lambda records, keys: client.query(records, key=list(keys), convert_numeric=False),
+        lambda path: requests.get(f"{root}/{path}", timeout=60).content,
+    )
+
+
+def plain_day(out: Path, size: int) -> Job:
+    query, get = plain_clients()
+
+    def job() -> None:
+        for harp in query("hmi.mharp_720s_nrt[][$]", ["HARPNUM"])["HARPNUM"]:
+            query(f"hmi.sharp_720s_nrt[{harp}][]", ["T_REC", "USFLUX"])
+        for feed in ("edited_events", "solar_regions", "solar_probabilities"):
+            get(f"swpc/{feed}.json")
+
+    return job
+
+
+def api_forecast(out: Path, size: int) -> Job:
+    from heliaster.flares import load_model
+    from heliaster.flares.live import forecast_now
+
+    model = load_model()
+    return lambda: forecast_now(AT, model=model)
+
+
+def api_outlook(out: Path, size: int) -> Job:
+    from heliaster import outlook
+
+    return lambda: outlook.publish(outlook.run(at=AT), out)
+
+
+def plain_months(out: Path, months: int) -> Job:
+    import pandas as pd
+
+    from heliaster.flares.fetch import RECORD_KEYWORDS
+
+    query, get = plain_clients()
+    out.mkdir()
+
+    def job() -> None:
+        for month in pd.period_range(START, periods=months, freq="M"):
+            records = f"hmi.sharp_720s[][{month.start_time:%Y.%m.%d}_00:00:00_TAI/{month.days_in_month}d@96m]"
+            query(records, RECORD_KEYWORDS).to_csv(out / f"{month}.csv")
+        for day in pd.date_range(
+            pd.Timestamp(START) - pd.Timedelta("30D"), pd.Timestamp(last_day(months)) + pd.Timedelta("4D")
+        ):
+            (out / f"{day:%Y%m%d}.txt").write_bytes(get(f"ngdc/{day:%Y%m%d}events.txt"))
+
+    return job
+
+
+def api_months(out: Path, months: int) -> Job:
+    from heliaster.flares.fetch import fetch
+
+    return lambda: fetch(START, last_day(months), out)
+
+
+def plain_spectra(out: Path, size: int) -> Job:
+    _, get = plain_clients()
+    out.mkdir()
+    return lambda: [
+        (out / f"{obsid}.fits").write_bytes(get(f"lamost/fits?obsid={obsid}")) for obsid in range(size)
+    ]
+
+
+def api_spectra(out: Path, size: int) -> Job:
+    from heliaster.spectra.fetch import fetch
+
+    return lambda: fetch(range(size), out)
+
+
+def case(
+    name: str, unit: str, sizes: tuple[int, ...], serve: Callable, contenders: dict[str, Contender]
+) -> Case:
+    labelled = dict(zip(("usual", "small", "large"), sizes, strict=False))
+    return Case(
+        name, unit, labelled, {label: served(serve, contender) for label, contender in contenders.items()}
+    )
+
+
+CASES = [
+    case(
+        "outlook",
+        "regions",
+        (15, 2, 150),
+        a_day,
+        {
+            "plain loop, download only": plain_day,
+            "forecast_now": api_forecast,
+            "heliaster flares forecast": lambda out, size: command("flares", "forecast", "--at", AT),
+            "outlook.run and publish": api_outlook,
+            "heliaster outlook": lambda out, size: command("outlook", "--at", AT, "--out", out),
+        },
+    ),
+    case(
+        "outlook-silent-archives",
+        "page",
+        (1,),
+        silence,
+        {"heliaster outlook": lambda out, size: command("outlook", "--out", out)},
+    ),
+    case(
+        "flares-fetch",
+        "months",
+        (3, 1, 30),
+        some_months,
+        {
+            "plain loop": plain_months,
+            "flares.fetch": api_months,
+            "heliaster flares fetch": lambda out, months: command(
+                "flares", "fetch", "--from", START, "--to", last_day(months), "--out", out
+            ),
+        },
+    ),
+    case(
+        "spectra-fetch",
+        "spectra",
+        (100, 10, 1000),
+        any_spectrum,
+        {
+            "plain loop": plain_spectra,
+            "spectra.fetch": api_spectra,
+            "heliaster spectra fetch": lambda out, size: command(
+                "spectra", "fetch", *range(size), "--out", out
+            ),
+        },
+    ),
+]

@@ -1,0 +1,96 @@
+import os
+import shutil
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from tests.outlook import replies
+from tests.services.conftest import archives  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def sun():
+    return SimpleNamespace(
+        **dict(zip(("records", "flares", "summaries"), replies.simulated_sun(), strict=True))
+    )
+
+
+@pytest.fixture
+def travel(archives, sun, monkeypatch, tmp_path):  # noqa: F811
+    """Return a function that sets the clock, and has the archives answer as they would at that time."""
+
+    def to(at):
+        for module in ("services.cache", "flares.live.forecasting", "flares.fetch"):
+            monkeypatch.setattr(f"heliaster.{module}.now", at.to_pydatetime)
+        monkeypatch.setattr("heliaster.services.cache.write_bytes", stamped(at))
+        replies.serve_jsoc(archives, sun.records, at)
+        replies.serve_swpc(archives, sun.flares, sun.summaries, at)
+        replies.serve_silso(archives, at)
+
+    def stamped(at):
+        from heliaster.files import write_bytes
+
+        def write(path, content):
+            write_bytes(path, content)
+            os.utime(path, (at.timestamp(),) * 2)
+
+        return write
+
+    monkeypatch.chdir(tmp_path)
+    return to
+
+
+@pytest.fixture
+def today(archives, travel):  # noqa: F811
+    """The archives on a simulated day, with the clock set to it."""
+    travel(replies.AT)
+    return archives
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """Most of a page's time goes into its plots."""
+    monkeypatch.setattr(
+        "heliaster.reports.page.Page.figure", lambda page, figure, caption: page.text(caption)
+    )
+    monkeypatch.setattr("heliaster.outlook.page.add_histories", lambda *arguments: None)
+
+
+@pytest.fixture
+def poll(archives, data):  # noqa: F811
+    """The archives as they answered at 2024-05-08T10:00. SWPC's replies are rebuilt from that day's lists."""
+    at, folder = pd.Timestamp("2024-05-08T10:00"), data / "flares/replies/jsoc/poll_20240508"
+    for reply in folder.glob("hmi_sharp_*.json"):
+        archives.on(rf"sharp_720s_nrt\[{reply.stem.rpartition('_')[2]}\]", reply.read_bytes())
+    archives.on("mharp", (folder / "hmi_mharp_720s_nrt.json").read_bytes())
+    events = data / "flares/events/swpc_flares_2010_2024.csv"
+    flares = (
+        pd.read_csv(events).query("start_time.str.startswith('2024')").rename(columns={"label": "goes_class"})
+    )
+    for name in ("start", "peak"):
+        flares[name] = pd.to_datetime(flares[f"{name}_time"], format="mixed")
+    regions = data / "flares/regions/srs_regions_20220215_20240602.csv"
+    summaries = pd.read_csv(regions, parse_dates=["AR_info_time"]).iloc[:, [1, 2, 3, 5, 6, 7, 8, 9]]
+    summaries.columns = [
+        "date",
+        "region",
+        "location",
+        "area",
+        "spot_class",
+        "extent",
+        "number_spots",
+        "mag_class",
+    ]
+    archives.on("edited_events", replies.events_feed(flares, at))
+    archives.on("solar_regions", replies.regions_feed(summaries, at))
+    return SimpleNamespace(at=at, folder=folder, events=events, regions=regions)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])

@@ -1,0 +1,137 @@
+"""The archives' replies for one moment, built from tables of records, flares and summaries."""
+
+import re
+
+import pandas as pd
+
+from heliaster.cycle.bundled import bundled_record
+from heliaster.flares.simulation import simulate
+from tests.services.loopback import jsoc_reply
+
+AT = pd.Timestamp("2031-02-10T10:00")
+DAY = pd.Timedelta(days=1)
+
+
+def simulated_sun(regions=24, days_apart=2, start="2031-01-01"):
+    """Return simulated records, flares and summaries, not marked as simulated, since no archive marks them."""
+    records, flares = simulate(regions, start=start, days_apart=days_apart)
+    # SWPC's feeds hold only a region's last four digits.
+    records = records.drop(columns="simulated").assign(NOAA_ARS=records["NOAA_ARS"] - 10_000)
+    flares = flares.drop(columns="simulated").assign(noaa_ar=flares["noaa_ar"] - 10_000)
+    flares.loc[(flares["start"] - AT).abs().idxmin(), "goes_class"] = "M2.0"
+    daily = records[records["T_REC"] == records["T_REC"].dt.normalize()]
+    big = daily["TOTPOT"] > 5e23
+    places = zip(daily["LAT_FWT"], daily["LON_FWT"], strict=True)
+    summaries = pd.DataFrame(
+        {
+            "date": daily["T_REC"],
+            "region": daily["NOAA_ARS"],
+            "location": [f"{'NS'[b < 0]}{abs(b):02.0f}{'WE'[w < 0]}{abs(w):02.0f}" for b, w in places],
+            "area": (daily["USFLUX"] / 1e20).round(-1),
+            "spot_class": big.map({True: "Ekc", False: "Cso"}),
+            "extent": 5 + 8 * big,
+            "number_spots": 4 + 20 * big,
+            "mag_class": big.map({True: "BGD", False: "B"}),
+        }
+    )
+    return records, flares, summaries
+
+
+def sharp_reply(records):
+    return jsoc_reply(
+        records.assign(T_REC=records["T_REC"].dt.strftime("%Y.%m.%d_%H:%M:%S_TAI")).to_dict("list")
+    )
+
+
+def serve_jsoc(archives, records, at):
+    """Answer for the HARPs of the last frame before `at`."""
+    known = records[records["T_REC"] <= at]
+    frame = known[known["T_REC"] == known["T_REC"].max()]
+    archives.on("mharp", sharp_reply(frame[["T_REC", "HARPNUM", "NOAA_ARS"]]))
+    for harpnum in frame["HARPNUM"]:
+        archives.on(rf"sharp_720s_nrt\[{harpnum}\]", sharp_reply(known[known["HARPNUM"] == harpnum]))
+
+
+def serve_months(archives, records, flares):
+    """Answer JSOC's queries for a span of days, and NCEI's for daily event files."""
+
+    def span(handler):
+        first, days = re.search(r"\[([\d.]+)_00:00:00_TAI/(\d+)d@96m\]", handler.query["ds"]).groups()
+        start = pd.Timestamp(first)
+        found = records[records["T_REC"].between(start, start + int(days) * DAY, inclusive="left")]
+        reply = sharp_reply(found.filter(handler.query["key"].split(",")))
+        for segment in filter(None, handler.query.get("seg", "").split(",")):
+            paths = [f"/SUM1/D{row}/S00000/{segment}.fits" for row in found.index]
+            reply.get("segments", []).append({"name": segment, "values": paths})
+        return reply
+
+    by_day = dict(list(flares.groupby(flares["start"].dt.normalize())))
+
+    def daily(handler):
+        day = pd.Timestamp(re.search(r"(\d{8})events", handler.path)[1])
+        lines = [f":Product: {day:%Y%m%d}events.txt", f":Date: {day:%Y %m %d}"]
+        for row in by_day.get(day, flares[:0]).itertuples():
+            clocks = f"{row.start:%H%M}   {row.peak:%H%M}      {row.peak:%H%M}"
+            lines.append(
+                f"1000 {clocks}  G16  5   XRA  1-8A  {row.goes_class}  1.0E-03  {row.noaa_ar % 10_000}"
+            )
+        return "\n".join(lines) + "\n"
+
+    archives.on("@96m", span)
+    archives.on(r"\d{8}events.txt", daily)
+
+
+def events_feed(flares, at):
+    listed = flares[flares["peak"].between(at - 30 * DAY, at)]
+    return [
+        {
+            "begin_datetime": row.start.isoformat(),
+            "max_datetime": row.peak.isoformat(),
+            "observatory": "G16",
+            "type": "XRA",
+            "particulars1": row.goes_class,
+            "particulars2": "1.0E-03",
+            "region": int(row.noaa_ar) % 10_000 or None,
+        }
+        for row in listed.itertuples()
+    ]
+
+
+def regions_feed(summaries, at, chances=None):
+    """Spell summaries as solar_regions.json does, with the same `chances` of C, M and X for every region."""
+    listed = summaries[summaries["date"].between(at - 30 * DAY, at)]
+    feed = listed.assign(
+        observed_date=(listed["date"] - DAY).dt.strftime("%Y-%m-%d"), region=listed["region"] % 10_000
+    )
+    percents = dict(zip((f"{name}_flare_probability" for name in "cmx"), chances or [None] * 3, strict=True))
+    return feed.drop(columns="date").assign(**percents).to_dict("records")
+
+
+def probabilities_feed(at):
+    """M is 31, 32 and 33 % for days 1 to 3 in the last forecast before `at`, and 9 % in the placeholder after."""
+    last = (at - pd.Timedelta(hours=22)).normalize()
+
+    def row(date, m_class):
+        chances = {"c": [99] * 3, "m": m_class, "x": [5] * 3}
+        days = {f"{name}_class_{day + 1}_day": chances[name][day] for name in chances for day in range(3)}
+        return {"date": date.isoformat(), **days}
+
+    return [row(last + DAY, [9] * 3), row(last, [31, 32, 33]), row(last - DAY, [21, 22, 23])]
+
+
+def serve_swpc(archives, flares, summaries, at):
+    archives.on("edited_events", events_feed(flares, at))
+    archives.on("solar_regions", regions_feed(summaries, at, (60, 20, 1)))
+    archives.on("solar_probabilities", probabilities_feed(at))
+
+
+def serve_silso(archives, at):
+    """Answer with the bundled record, and its last eleven years again up to the month before `at`."""
+    monthly = bundled_record().monthly.to_dict()
+    for month in pd.period_range(max(monthly) + 1, at.to_period("M") - 1):
+        monthly[month] = monthly[month - 132]
+    lines = (
+        f"{m.year};{m.month:02d};{m.year + (m.month - 0.5) / 12:.3f};{v:6.1f}; -1.0;   -1;1\n"
+        for m, v in monthly.items()
+    )
+    archives.on("SN_m_tot", "".join(lines))

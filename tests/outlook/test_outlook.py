@@ -1,0 +1,255 @@
+import html
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from heliaster import flares, outlook
+from heliaster.flares.examples import write_examples
+from heliaster.flares.live import read_observations
+from heliaster.services import Session
+from tests.outlook import replies
+from tests.outlook.replies import AT, DAY
+from tests.services.loopback import cut, stall
+
+pytestmark = pytest.mark.usefixtures("no_plots")
+HOUR = DAY / 24
+
+
+def page_text(folder="outlook"):
+    return html.unescape(re.sub("<[^>]*>", " ", Path(folder, "index.html").read_text()))
+
+
+def names(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+def written(folder="outlook"):
+    return json.loads(Path(folder, "outlook.json").read_text())
+
+
+def test_the_recorded_poll_ranks_13664_first_with_the_numbers_of_the_same_files(poll, heliaster, tmp_path):
+    result = heliaster("outlook", "--at", poll.at, "--out", tmp_path / "live")
+    assert result.code == 0
+    assert re.findall(r"AR \d+", page_text(tmp_path / "live"))[0] == "AR 13664"
+    month = flares.read_events(poll.events).table.query("peak >= '2024-04-08T10:00'")
+    month.to_csv(tmp_path / "month.csv")
+    for events in (tmp_path / "month.csv", poll.events):
+        files = ["--sharp", poll.folder, "--events", events, "--at", poll.at]
+        heliaster("flares", "forecast", *files, "--out", tmp_path / "files.csv")
+        assert (tmp_path / "live/flares.csv").read_text() == (tmp_path / "files.csv").read_text()
+    found = written(tmp_path / "live")
+    assert [harp["harpnum"] for harp in found["without_data"]] == [10037, 10038, 10040, 10041]
+    assert {pair["noaa_ars"] for pair in found["beside_swpc"]} >= {"", "13664,13668", "13661,13663"}
+    assert "empty reply" in found["without_data"][0]["reason"]
+    assert (found["regions"][0]["latitude"], found["regions"][0]["longitude"]) == (-20, 9 + 13.2 * 10 / 24)
+
+
+def test_a_live_run_equals_the_same_records_given_as_tables(today, sun, heliaster):
+    result = heliaster("outlook", "--strict")
+    assert result.code == 0
+    live = pd.read_csv("outlook/flares.csv")
+    on_disc = sun.records[sun.records["HARPNUM"].isin(live["harpnum"])]
+    assert live["probability"].tolist() == flares.forecast(on_disc, sun.flares, at=AT)["probability"].tolist()
+    assert "Full disk" in result.out
+    assert "minimum" in result.out
+    assert written()["kind"] == "live"
+    assert "SHARP records: 25 min old, from JSOC's near-real-time series." in page_text()
+
+
+def test_swpc_is_compared_on_its_own_day_and_regions(today, sun):
+    two_regions = sun.records.assign(
+        NOAA_ARS=sun.records["NOAA_ARS"].astype("str").replace("19018", "19018,19019")
+    )
+    two_regions["NOAA_ARS"] = two_regions["NOAA_ARS"].replace("19017", "19017,19999")
+    replies.serve_jsoc(today, two_regions, AT)
+    found = outlook.run()
+    pairs = found.beside_swpc.query("flare_class == 'M'").set_index("noaa_ars")
+    assert (pairs["issue_time"] == AT.normalize()).all()
+    assert pairs.loc[["", "19020", "19018,19019"], "swpc"].tolist() == [0.31, 0.2, 0.36]
+    assert pd.isna(pairs.loc["19017,19999", "swpc"])
+    on_disc = two_regions[two_regions["HARPNUM"].isin(found.flares["harpnum"].dropna())]
+    midnight = flares.forecast(on_disc, sun.flares, at=AT.normalize()).query(
+        "flare_class == 'M' and horizon_h == 24"
+    )
+    assert pairs["probability"].tolist() == midnight["probability"].tolist()
+    outlook.publish(found, "outlook")
+    assert re.search(r"2031-02-11\s+99%\s+32%\s+5%\s+2031-02-12\s+99%\s+33%", page_text())
+
+
+def test_the_scoreboard_message_holds_the_tables_numbers(today):
+    found = outlook.run()
+    outlook.publish(found, "outlook")
+    forecast = ElementTree.parse("outlook/scoreboard_48h.xml").find("forecast")
+    assert [time.text for time in forecast.find("predictionwindow")] == [
+        "2031-02-10T10:00:00Z",
+        "2031-02-12T10:00:00Z",
+    ]
+    disk, first, *_ = forecast.iter("group")
+    assert (disk.findtext("forecasttype"), first.findtext("forecasttype")) == ("Full Disk", "Region")
+    assert first.findtext("sourceregion/id") == found.regions["noaa_ars"][0][1:]
+    assert re.fullmatch(r"[NS]\d\d[EW]\d\d", first.findtext("sourceregion/location"))
+    assert [bin.get("name") for bin in first.iter("fluxbin")] == ["C+", "M+", "X"]
+    values = [float(value.text) for value in forecast.iter("value")]
+    assert values == pytest.approx(found.flares.query("horizon_h == 48")["probability"].tolist(), abs=5e-5)
+
+
+JSOC_FAULTS = {
+    "empty": (b"", "empty reply"),
+    "status 4": ({"status": 4, "error": "<script>"}, "status 4"),
+    "zero records": ({"count": 0, "status": 0}, "no HARP"),
+    "429": (429, "429"),
+    "cut": (cut(b'{"count": 0, "status": 0}'), "broke off"),
+    "stall": (stall, "did not answer"),
+}
+
+
+@pytest.mark.parametrize(("fault", "cause"), JSOC_FAULTS.values(), ids=JSOC_FAULTS)
+def test_with_jsoc_down_the_forecast_is_the_labelled_fallback(today, fault, cause):
+    today.on("mharp", fault)
+    found = outlook.run(session=Session(timeout=1, tries=1))
+    assert cause in found.problems["SHARP records"]
+    assert found.flares["flags"].str.startswith("summaries_only").all()
+    assert len(found.regions) == 6
+
+
+def test_the_fallback_exits_0_unless_strict(today, heliaster):
+    today.on("jsoc_info", 500)
+    assert heliaster("outlook").code == 0
+    assert "This is the fallback forecast" in page_text()
+    assert "Heliaster_SRS<" in Path("outlook/scoreboard_24h.xml").read_text()
+    strict = heliaster("outlook", "--strict", "--out", "strict")
+    assert (strict.code, strict.err.splitlines()[-1][:45]) == (
+        1,
+        "Error: Missing or out of date: SHARP records.",
+    )
+    assert Path("strict/index.html").exists()
+
+
+def test_old_sharp_records_are_never_todays_forecast(today, sun):
+    replies.serve_jsoc(today, sun.records, AT - 5 * HOUR)
+    live = outlook.run()
+    files = outlook.run(
+        read_observations(sun.records[sun.records["T_REC"] < AT - 5 * HOUR], sun.flares), at=AT
+    )
+    assert set(live.flares["series"]) == {"summaries"}
+    assert files.flares is None
+    assert all("too old" in found.problems["SHARP records"] for found in (live, files))
+
+
+def test_regions_with_no_usable_data_are_listed(today, sun):
+    today.on(r"nrt\[90018\]", b"")
+    today.on(
+        r"nrt\[90019\]",
+        replies.sharp_reply(sun.records.query("HARPNUM == 90019 and T_REC < '2031-02-10T02'")),
+    )
+    found = outlook.run()
+    assert found.without_data["region"].tolist() == ["AR 19018", "AR 19019"]
+    assert not found.flares["harpnum"].isin([90018, 90019]).any()
+    assert "regions_missing" in found.flares["flags"][0]
+    assert "1 of 6 numbered HARPs" in found.problems["SHARP records"]
+
+
+def test_with_most_harps_missing_jsoc_counts_as_down(today):
+    today.on(r"nrt\[9001\d\]", 500)
+    assert set(outlook.run().flares["series"]) == {"summaries"}
+
+
+def test_an_old_flare_list_is_not_read_as_a_quiet_sun(today, travel):
+    outlook.run()
+    travel(AT + 3 * HOUR)
+    today.on("swpc/", 503)
+    found = outlook.run()
+    assert found.flares["flags"].str.contains("no_flare_history").all()
+    assert "503" in found.problems["Flare list"]
+
+
+def test_with_no_network_the_page_has_the_cycle_and_drops_old_flare_files(today, travel, heliaster):
+    heliaster("outlook")
+    travel(AT + 2 * DAY)
+    asked = len(today.requests)
+    result = heliaster("outlook", "--offline")
+    assert (result.code, len(today.requests)) == (0, asked)
+    assert names("outlook") == ["cycle.csv", "index.html", "outlook.json"]
+    assert "There is no flare forecast" in page_text()
+    assert "sunspot numbers to 2031-01 from SILSO" in page_text()
+
+
+def test_with_every_archive_unreachable_the_first_command_still_gives_a_page(
+    heliaster, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    result = heliaster("outlook")
+    assert result.code == 0
+    for text in (result.err, page_text()):
+        assert "could not be reached" in text
+        assert "heliaster examples demo" in text
+    assert "bundled" in page_text()
+    assert len(pd.read_csv("outlook/cycle.csv")) == 126
+
+
+def test_the_examples_run_offline_and_say_that_they_are_simulated(archives, heliaster, tmp_path):
+    write_examples(tmp_path)
+    sharp, events = (next(tmp_path.glob(f"flares/*_{name}.csv")) for name in ("sharp", "flares"))
+    result = heliaster("outlook", "--sharp", sharp, "--events", events, "--out", tmp_path / "out")
+    assert "simulated" in result.out
+    assert "The regions are simulated" in page_text(tmp_path / "out")
+    assert "Heliaster_SHARP_simulated" in (tmp_path / "out/scoreboard_24h.xml").read_text()
+    assert (names(tmp_path / "log"), archives.requests) == (["simulated"], [])
+
+
+def test_a_replay_sees_nothing_later(archives, sun):
+    def replay(records, events, summaries):
+        return outlook.run(read_observations(records, events, summaries), at=AT)
+
+    whole = replay(sun.records, sun.flares, sun.summaries)
+    known = replay(
+        *(
+            table[table[time] <= AT]
+            for table, time in zip(vars(sun).values(), ("T_REC", "peak", "date"), strict=True)
+        )
+    )
+    for part in ("flares", "regions", "beside_swpc", "sources"):
+        pd.testing.assert_frame_equal(getattr(whole, part), getattr(known, part))
+
+
+def test_a_replays_cycle_ends_with_the_month_before(archives, sun):
+    assert str(outlook.run(read_observations(sun.records), at="2019-12-08").cycle.as_of) == "2019-11"
+
+
+def test_a_distant_time_needs_files(today):
+    assert "flares fetch" in outlook.run(at=AT - 40 * DAY).problems["SHARP records"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--at", "01/02/2024"], "could be swapped"),
+        (["--sharp", "absent.csv"], "absent.csv"),
+        (["--sharp", "outlook/flares.csv"], "already reads"),
+        (["--offline", "--out", "file"], "cannot be written"),
+    ],
+)
+def test_bad_input_gets_one_line(today, heliaster, arguments, message):
+    Path("file").touch()
+    result = heliaster("outlook", *arguments)
+    assert (result.code, result.err.count("\n")) == (1, 1)
+    assert message in result.err
+
+
+def test_flares_forecast_without_files_uses_the_archives_then_the_fallback_then_fails(
+    today, travel, heliaster
+):
+    assert heliaster("flares", "forecast", "--out", "live.csv").code == 0
+    assert set(pd.read_csv("live.csv")["series"]) == {"nrt"}
+    today.on("jsoc_info", {"status": 6, "error": ""})
+    fallback = heliaster("flares", "forecast", "--report", "fallback.html")
+    assert (fallback.code, "summaries_only" in fallback.out, "status 6" in fallback.err) == (0, True, True)
+    travel(AT + 2 * DAY)
+    today.on("", 500)
+    failed = heliaster("flares", "forecast", "--out", "none.csv")
+    assert (failed.code, failed.err.splitlines()[-1][:21]) == (1, "Error: No fresh data.")
+    assert not Path("none.csv").exists()
