@@ -13,6 +13,7 @@ MEANINGS = {
     "no_noaa_number": "The HARP has no NOAA number yet, so no flare can be assigned to it.",
     "no_flare_history": "Recent flares are not known, so the forecast does without them.",
     "no_image": "No readable magnetogram goes with the latest record, so the forecast does without one.",
+    "other_image_format": "The model saw only FITS files, or only pictures, and their grey scales differ.",
     "short_history": "The records span less than a day, so trends are understated.",
     "stale": "The latest record is over 4 hours old.",
     "near_limb": "The region is over 70 degrees from the central meridian, where keywords are unreliable.",
