@@ -8,6 +8,8 @@ import numpy as np
 
 from benchmarks.case import Case, Job, command
 
+PEER_ORIGINS = 250
+"""The Gaussian process is timed on at most this many origins, evenly spread, and scaled."""
 PEER_FITS_PER_PLAN = 2
 """The plain loop is timed on this many fits of each step plan and slicing, of 22 and of 12, and scaled."""
 _STEP_PLANS = {34: [6], 136: [2, 6, 15, 40], 544: [steps for steps in range(1, 121) if 120 % steps == 0]}
@@ -22,18 +24,23 @@ def write_record(folder: Path, size: int) -> None:
 def scikit_learn_forecasts(folder: Path, origins: int) -> Job:
     """One of the default's three parts, as people would write it: a Gaussian process at each origin."""
 
-    def job() -> None:
+    stride = max(origins // PEER_ORIGINS, 1)
+
+    def job() -> dict[str, float]:
+        start = time.perf_counter()
         import pandas as pd
         from sklearn.gaussian_process import GaussianProcessRegressor
         from sklearn.gaussian_process.kernels import ExpSineSquared, Matern, WhiteKernel
 
         monthly = pd.read_csv(folder / "monthly.csv", sep=";", header=None)[3].to_numpy()
         kernel = ExpSineSquared(2, 22) * Matern(80, nu=0.5) + WhiteKernel(0.03)
-        for length in range(len(monthly) - origins + 1, len(monthly) + 1):
+        ready = time.perf_counter()
+        for length in range(len(monthly) - origins + 1, len(monthly) + 1, stride):
             roots = np.sqrt(monthly[length % 6 : length].reshape(-1, 6).mean(axis=1))
             times = np.arange(len(roots) + 22)[:, None]
             process = GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True)
             process.fit(times[:-22], roots).predict(times[-22:], return_std=True)
+        return {"seconds": ready - start + stride * (time.perf_counter() - ready)}
 
     return job
 
@@ -88,17 +95,17 @@ def plain_lstm(series: np.ndarray, steps: int) -> np.ndarray:
     import torch
 
     mean, spread = series.mean(axis=0), series.std(axis=0)
-    blocks = torch.tensor((series - mean) / spread, dtype=torch.float32).view(
-        -1, steps, 120 // steps, len(mean)
-    )
+    scaled = torch.tensor((series - mean) / spread, dtype=torch.float32)
+    lag = 120 // steps
+    sequences = scaled.view(-1, steps, lag, len(mean)).transpose(0, 1).flatten(1, 2)
     lstm, head = torch.nn.LSTM(len(mean), 50, num_layers=2), torch.nn.Linear(50, 1)
     optimizer = torch.optim.Adam([*lstm.parameters(), *head.parameters()])
     for _ in range(100):
-        for block in torch.randperm(len(blocks) - 1).tolist():
+        for batch in torch.randperm(sequences.shape[1] - lag).split(16):
             optimizer.zero_grad()
-            (head(lstm(blocks[block])[0]) - blocks[block + 1][..., :1]).abs().mean().backward()
+            (head(lstm(sequences[:, batch])[0]) - sequences[:, batch + lag, :1]).abs().mean().backward()
             optimizer.step()
-    return head(lstm(blocks[-1])[0]).detach().numpy().ravel() * spread[0] + mean[0]
+    return head(lstm(sequences[:, -lag:])[0]).detach().numpy().ravel() * spread[0] + mean[0]
 
 
 def _sampled_fits(size: int) -> list[tuple[int, int, str, int]]:
@@ -138,8 +145,6 @@ def grid_plain(folder: Path, size: int) -> Job:
 
 
 def grid_api(folder: Path, size: int) -> Job:
-    from joblib.externals.loky import get_reusable_executor
-
     from heliaster.papers.cycle_lstm_grid import run_grid
 
     smoothed = _smoothed(folder)
@@ -147,7 +152,6 @@ def grid_api(folder: Path, size: int) -> Job:
     def job() -> dict[str, float]:
         with tempfile.TemporaryDirectory() as scratch:
             fits = run_grid(smoothed, _STEP_PLANS[size], 100, Path(scratch))
-        get_reusable_executor().shutdown()  # idle workers would keep this process alive for minutes
         errors = fits.set_index(["slices", "steps", "inputs", "slice"])["rmse"]
         return {"mean RMSE of the same fits": float(errors[_sampled_fits(size)].mean())}
 

@@ -16,15 +16,15 @@ from heliaster.papers.cycle_lstm_grid import SLICINGS, training_series  # noqa: 
 
 @pytest.mark.parametrize("steps", [1, 6, 120])
 def test_the_stack_has_the_outputs_and_gradients_of_pytorchs_lstm(steps):
-    stack, months = LSTMStack(3, 2, steps), torch.randn(3, 120, 2)
+    stack, months = LSTMStack(3, 2), torch.randn(3, steps, 120 // steps, 2)
     reference = torch.nn.LSTM(2, 50, num_layers=2)
     weights = {}
     for place, layer in enumerate(stack.layers):
         weights |= {f"weight_ih_l{place}": layer.input[1].T, f"weight_hh_l{place}": layer.recurrent[1].T}
         weights |= {f"bias_ih_l{place}": layer.bias[1, 0], f"bias_hh_l{place}": torch.zeros(200)}
     reference.load_state_dict(weights)
-    states, _ = reference(months[1].view(steps, 120 // steps, 2))
-    outputs, expected = stack(months)[1], (states @ stack.head[1] + stack.offset[1]).ravel()
+    states, _ = reference(months[1])
+    outputs, expected = stack(months)[1], (states @ stack.head[1] + stack.offset[1])[..., 0]
     torch.testing.assert_close(outputs, expected)
 
     (outputs.square().sum() + expected.square().sum()).backward()

@@ -29,6 +29,8 @@ SPELLINGS = {
     "windows": "\ufeff" + CSV.replace("\n", "\r\n\r\n"),
     "header": "year;month;decimal_year;number;deviation;observations;flag\n" + CSV,
     "foreign header": "Mes données\nan;mois;fraction;nombre;écart;observations;état\n" + CSV,
+    "starred title": "*** Monthly means ***\n" + TXT,
+    "four columns": CSV.replace("; -1.0;   -1;1", ""),
     "newest first": "".join(reversed(CSV.splitlines(keepends=True))),
     "repeated rows": CSV + CSV,
     "kaggle": "Index,Date,Monthly Mean Total Sunspot Number\n"
@@ -95,7 +97,7 @@ def test_predictions_in_celestraks_csv_are_not_observations(tmp_path):
         (CSV + "2010;13;2010.958; 99.0;1;1;1\n", "not part of a date"),
         (CSV + "2010;01;2010.042; 9999.0;1;1;1\n", "from 0 to 1000"),
         (CSV + "2010;01;2010.042; many;1;1;1\n", "not a number"),
-        (CSV + "2010;01", "cut off"),
+        (CSV + "2010;01;2010.042; 15", "cut off"),
         ("1700.5;   8.3; -1.0;    -1;1\n", "yearly"),
         ("date,ssn\n01/02/2020,5\n01/03/2020,6\n", "day-first or month-first"),
         ("date,flux\n2020-01,5\n", "no column ssn"),

@@ -1,6 +1,5 @@
 """One forecast of the sunspot number, F10.7 and Ap."""
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -19,12 +18,11 @@ from heliaster.cycle.sunspot_files import SunspotSource, read_sunspots
 from heliaster.cycle.trajectories import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
 from heliaster.errors import InputError
 from heliaster.files import PathLike, write_text
+from heliaster.progress import input_notes
 from heliaster.services import Session
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-log = logging.getLogger(__name__)
 
 _SEED = 0
 
@@ -204,7 +202,7 @@ def _inputs(
         space_weather, problems["F10.7 and Ap"] = sources.latest_space_weather(session)
     for subject, problem in problems.items():
         if problem and not offline:
-            log.warning("Using older %s. %s", subject, problem)
+            input_notes.warning("Using older %s. %s", subject, problem)
     return record, space_weather
 
 

@@ -20,6 +20,7 @@ from heliaster.cycle.lstm_stack import LSTMStack
 SPAN = 120
 STEP_PLANS = tuple(steps for steps in range(1, SPAN + 1) if SPAN % steps == 0)
 EPOCHS = 100
+BATCH_SEQUENCES = 16  # the paper gives no batch size
 
 
 class TrainedLSTMs:
@@ -32,17 +33,19 @@ class TrainedLSTMs:
         spread = series.std(axis=1, keepdims=True)
         self._mean, self._spread = series.mean(axis=1, keepdims=True), np.where(spread > 0, spread, 1)
         self._device = choose_device()
-        blocks = self._standardise(series[:, length % SPAN :]).split(SPAN, dim=1)
+        self._steps = steps
+        usable = series[:, length % SPAN :]
+        earlier, later = self._sequences(usable[:, :-SPAN]), self._sequences(usable[:, SPAN:])[..., 0]
         with seeded(seed):
-            self.network = LSTMStack(count, inputs, steps).to(self._device)
+            self.network = LSTMStack(count, inputs).to(self._device)
 
         def batches(generator: np.random.Generator) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-            for block in generator.permutation(len(blocks) - 1):
-                yield blocks[block], blocks[block + 1][..., 0]
+            for batch in torch.from_numpy(generator.permutation(later.shape[2])).split(BATCH_SEQUENCES):
+                yield earlier[:, :, batch], later[:, :, batch]
 
-        def loss(months: torch.Tensor, later: torch.Tensor) -> torch.Tensor:
+        def loss(sequences: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
             # Summed over networks, so that each gets the gradient that it would get alone.
-            return (self.network(months) - later).abs().mean(dim=1).sum()
+            return (self.network(sequences) - targets).abs().mean(dim=(1, 2)).sum()
 
         optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
         train(
@@ -52,8 +55,10 @@ class TrainedLSTMs:
     def predict(self, series: np.ndarray) -> np.ndarray:
         """Return the 120 smoothed numbers that follow each series: (count, 120)."""
         with torch.no_grad():
-            scaled = self.network(self._standardise(series[:, -SPAN:])).cpu().numpy()
+            scaled = self.network(self._sequences(series[:, -SPAN:])).flatten(1).cpu().numpy()
         return np.maximum(scaled * self._spread[..., 0] + self._mean[..., 0], 0)
 
-    def _standardise(self, series: np.ndarray) -> torch.Tensor:
-        return torch.tensor((series - self._mean) / self._spread, dtype=torch.float32, device=self._device)
+    def _sequences(self, series: np.ndarray) -> torch.Tensor:
+        """Standardise whole spans of 120 months, and cut them up: (count, steps, sequences, inputs)."""
+        scaled = torch.tensor((series - self._mean) / self._spread, dtype=torch.float32, device=self._device)
+        return scaled.unflatten(1, (-1, self._steps, SPAN // self._steps)).transpose(1, 2).flatten(2, 3)

@@ -12,6 +12,10 @@ def _weights(count: int, inputs: int, outputs: int) -> torch.nn.Parameter:
     return torch.nn.Parameter(torch.empty(count, inputs, outputs).uniform_(-(UNITS**-0.5), UNITS**-0.5))
 
 
+def _linear(inputs: torch.Tensor, weights: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    return torch.baddbmm(bias, inputs.flatten(1, 2), weights).unflatten(1, inputs.shape[1:3])
+
+
 class _Recurrence(torch.autograd.Function):
     """Turn the inputs' share of the gates, (steps, count, batch, 4 UNITS), into the hidden states.
 
@@ -67,26 +71,18 @@ class _Layer(torch.nn.Module):
         self.recurrent = _weights(count, UNITS, 4 * UNITS)
         self.bias = _weights(count, 1, 4 * UNITS)
 
-    def forward(self, inputs: torch.Tensor, steps: int) -> torch.Tensor:
-        gates = torch.baddbmm(self.bias, inputs, self.input)
-        by_step = gates.unflatten(1, (steps, -1)).transpose(0, 1)
-        states = _Recurrence.apply(by_step, self.recurrent.to(gates.dtype))
-        return states.transpose(0, 1).flatten(1, 2)
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        gates = _linear(inputs, self.input, self.bias)
+        return _Recurrence.apply(gates.transpose(0, 1), self.recurrent.to(gates.dtype)).transpose(0, 1)
 
 
 class LSTMStack(torch.nn.Module):
-    """`count` two-layer networks with one output a step: (count, rows, inputs) gives (count, rows).
+    """`count` two-layer networks: (count, steps, batch, inputs) gives (count, steps, batch)."""
 
-    The rows are a batch's first step, then its second, and so on for `steps`.
-    """
-
-    def __init__(self, count: int, inputs: int, steps: int) -> None:
+    def __init__(self, count: int, inputs: int) -> None:
         super().__init__()
-        self.steps = steps
-        self.layers = torch.nn.ModuleList([_Layer(count, inputs), _Layer(count, UNITS)])
+        self.layers = torch.nn.Sequential(_Layer(count, inputs), _Layer(count, UNITS))
         self.head, self.offset = _weights(count, UNITS, 1), _weights(count, 1, 1)
 
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        for layer in self.layers:
-            rows = layer(rows, self.steps)
-        return torch.baddbmm(self.offset, rows, self.head)[..., 0]
+    def forward(self, sequences: torch.Tensor) -> torch.Tensor:
+        return _linear(self.layers(sequences), self.head, self.offset)[..., 0]

@@ -1,14 +1,11 @@
 """Turn a table's dated values into consecutive monthly means."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
+from heliaster.progress import input_notes
 from heliaster.tables import Table
-
-log = logging.getLogger(__name__)
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
@@ -70,7 +67,7 @@ def fill_gaps(monthly: pd.Series, name: str, longest: int = LONGEST_GAP) -> pd.S
             f"of at most {LONGEST_GAP} months, or smoothed values with none."
         )
     months = ", ".join(map(str, monthly.index[np.flatnonzero(missing)[:5]]))
-    log.warning(
+    input_notes.warning(
         "%s: each month without a value repeats the one before (%d: %s).", name, missing.sum(), months
     )
     return filled

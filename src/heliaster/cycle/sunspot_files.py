@@ -97,8 +97,6 @@ def _text_table(text: str, name: str) -> Table:
     first_row = _SILSO_ROW.search(text[:_HEAD_CHARACTERS])
     if first_row is None:
         return parse_table(text, name, _COLUMNS)
-    # A star marks provisional rows, and only those have a cell for it.
-    text = re.sub(r'[ ,;\t]*"?\*"?[ \t]*(?=\n|\Z)', "", text)
     if first_row.start():
         with suppress(InputError):
             table = parse_table(text, name, _COLUMNS)
@@ -108,11 +106,15 @@ def _text_table(text: str, name: str) -> Table:
 
 
 def _by_position(rows: str, first_row: re.Match[str], name: str) -> Table:
-    """Read SILSO's columns, which have no header. Those after the number vary, and are cut off."""
-    names = ["year", "month", *["day"] * bool(first_row["day"]), "fraction", "ssn"]
+    """Read SILSO's columns, which have no header.
+
+    The last ones vary from row to row and are dropped. The deviation stays, to show that the number is whole.
+    """
     separator = first_row["separator"][-1]
-    cell, gap = (
-        (r"\S+", " +") if separator == " " else (rf'(?: *"[^"\n]*"|[^{separator}\n]*)', f"[{separator}]")
-    )
-    kept = re.sub(rf"(?m)^( *(?:{cell}{gap}){{{len(names) - 1}}}{cell}).*", r"\1", rows)
+    cell, gap = rf'(?: *"[^"\n]*"|[^{separator}\n]*)', f"[{separator}]"
+    if separator == " ":
+        cell, gap = r"\S+", " +"
+    names = ["year", "month", *["day"] * bool(first_row["day"]), "fraction", "ssn", "deviation"]
+    names = names[: len(re.split(gap, first_row[0].strip()))]
+    kept = re.sub(rf"(?m)^( *+(?:{cell}{gap}){{{len(names) - 1}}}{cell}).*", r"\1", rows)
     return parse_table(f"{separator.join(names)}\n{kept}", name, _COLUMNS)

@@ -41,7 +41,6 @@ def forecast(
     result = cycle.forecast(
         sunspots, space_weather=space_weather, as_of=as_of, method=method, years=years, offline=offline
     )
-    say(f"Using {result.source}.")
     if msafe:
         result.write_msafe(msafe)
     if cssi:
@@ -60,3 +59,4 @@ def forecast(
         show(table, title, dict.fromkeys(table.select_dtypes("number"), ".1f"))
         print()
     show(turn_summary(result))
+    say(f"Used {result.source}.")

@@ -29,7 +29,6 @@ def hindcast(
     first, last = parse_month(start, "--from"), None if end is None else parse_month(end, "--to")
     with workers(scheduler):
         result = cycle.hindcast(sunspots, first, every=every, end=last, method=method)
-    say(f"Using sunspot numbers to {result.record.as_of} from {result.record.source}.")
     if out:
         save(result.table, out)
     if report:
@@ -37,3 +36,4 @@ def hindcast(
         say(f"Wrote {report}.")
     title = "Errors of the smoothed number, and coverage of the 90% band, by lead in months"
     show(result.scores(), title, SCORE_FORMATS)
+    say(f"Used sunspot numbers to {result.record.as_of} from {result.record.source}.")
