@@ -125,7 +125,7 @@ class ImageNetwork:
 
 def _create(architecture: str, pretrained: bool) -> Any:
     try:
-        module = timm.create_model(architecture, pretrained, in_chans=1, num_classes=2)
+        module: Any = timm.create_model(architecture, pretrained, in_chans=1, num_classes=2)
     except Exception as error:  # The hub's client lets those of its HTTP library through.
         if not pretrained:
             raise

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ MAX_PIXELS = 2**25
 ZERO_FIELD_GREY = 127
 SATURATION_GAUSS = 1000
 
+_IMPOSSIBLE_COUNT = re.compile(rb"(?:NAXIS|TFIELDS) += *\+?0*[1-9][0-9]{3}|NAXIS[0-9] *= *-")
+
 
 def read_fits(location: str) -> tuple[np.ndarray, Any]:
     """Return the first image of a FITS file, shape (rows, columns) with NaN for blanks, and its header."""
@@ -21,9 +24,9 @@ def read_fits(location: str) -> tuple[np.ndarray, Any]:
 
     stream = io.BytesIO(content(location))
     try:
-        # Astropy would also inflate other formats, with no limit.
-        if not stream.getvalue().startswith(b"SIMPLE"):
-            raise OSError("no FITS signature")
+        # Astropy would inflate other formats with no limit, and hangs or crashes on impossible counts.
+        if not stream.getvalue().startswith(b"SIMPLE") or _IMPOSSIBLE_COUNT.search(stream.getvalue()):
+            raise OSError("not FITS")
         with fits.open(stream) as parts:
             image = next(part for part in parts if part.is_image and len(part.shape) == 2)
             _check_dimensions(location, image.shape)

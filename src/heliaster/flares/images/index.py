@@ -105,7 +105,8 @@ def _list_table(table: Table, folder: Path) -> pd.DataFrame:
         raise InputError(f"{table.name}: names no image. Check the file.")
     locations = locate(table.text("file"), folder)
     names = parse_names(locations)
-    if names["T_REC"].notna().all():
+    named = names["T_REC"].notna()
+    if named.all() or (named.any() and "T_REC" not in table and "time" not in table):
         return _identify(locations, table.name)
     images = {
         "image": locations,

@@ -9,6 +9,7 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.calibrated import Calibrated, setting
 from heliaster.flares.images.cache import cached_pixels
+from heliaster.flares.images.locations import FITS_SUFFIXES
 from heliaster.flares.logistic import logit
 from heliaster.flares.method import Method
 from heliaster.flares.samples import Samples
@@ -40,9 +41,6 @@ class ImageMethod(Method):
         """Return the fitted convolutional networks."""
         raise NotImplementedError
 
-    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
-        return {"no_image": ~has_image(samples, self.image_networks()[0].size)}
-
 
 def has_image(samples: Samples, size: int) -> np.ndarray:
     """Mark the samples whose magnetogram can be read. It is then in the cache, at `size` pixels."""
@@ -59,6 +57,10 @@ def pictured(samples: Samples, size: int) -> np.ndarray:
 
 def _images(samples: Samples) -> pd.Series:
     return samples.latest(["image"])["image"]
+
+
+def _is_fits(samples: Samples) -> np.ndarray:
+    return _images(samples).astype("str").str.lower().str.endswith(FITS_SUFFIXES).to_numpy(int)
 
 
 @dataclass
@@ -78,6 +80,7 @@ class ImageClassifier(ImageMethod, Calibrated):
 
     def fit_scores(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
         self.rate_ = np.array([flared.mean()])
+        self.formats_seen_ = np.isin([0, 1], _is_fits(samples))
         self.network_ = self._new_network(self.pretrained)
         # Records come more often than images in some archives.
         once = ~held & ~_images(samples).duplicated().to_numpy()
@@ -100,19 +103,25 @@ class ImageClassifier(ImageMethod, Calibrated):
         moves = logit(self.predict_proba(samples)) - logit(self.rate_)
         return {"the magnetogram": moves}
 
+    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
+        seen = has_image(samples, self.size)
+        return {"no_image": ~seen, "other_image_format": seen & ~self.formats_seen_[_is_fits(samples)]}
+
     def image_networks(self) -> list["ImageNetwork"]:
         return [self.network_]
 
     def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
         from heliaster.networks import dump_weights
 
-        return super().dump()[0] | {"rate": self.rate_}, {"safetensors": dump_weights(self.network_.module)}
+        arrays = super().dump()[0] | {"rate": self.rate_, "formats_seen": self.formats_seen_}
+        return arrays, {"safetensors": dump_weights(self.network_.module)}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         from heliaster.networks import load_weights
 
         super().restore(arrays, weights)
-        self.rate_, self.network_ = arrays["rate"].reshape(1), self._new_network(pretrained=False)
+        self.rate_, self.formats_seen_ = arrays["rate"].reshape(1), arrays["formats_seen"].reshape(2) != 0
+        self.network_ = self._new_network(pretrained=False)
         load_weights(self.network_.module, weights["safetensors"])
 
     def _new_network(self, pretrained: bool) -> "ImageNetwork":

@@ -33,9 +33,8 @@ class ThreeNetworks(ImageMethod):
 
     def new_networks(self) -> list[Calibrated]:
         """Return the networks unfitted, the keyword network last."""
-        shared = {field.name: getattr(self, field.name) for field in fields(ImageMethod)} | {
-            "targets": (M48,)
-        }
+        shared = {field.name: getattr(self, field.name) for field in fields(ImageMethod)}
+        shared["targets"] = (M48,)
         return [
             resnet34.ResNet34(size=self.resnet_size, **shared),
             *([inception_v4.InceptionV4(size=self.inception_size, **shared)] if self.inception else []),
@@ -50,11 +49,15 @@ class ThreeNetworks(ImageMethod):
         """Return (samples, networks) log odds, NaN for a convolutional network without an image."""
         return np.column_stack([network.scores(samples) for network in self.networks_])
 
+    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
+        return self.networks_[0].flags(samples)
+
     def image_networks(self) -> list["ImageNetwork"]:
         return [network.network_ for network in self.networks_ if isinstance(network, ImageClassifier)]
 
     def dump_networks(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
-        arrays, weights = {}, {}
+        arrays: dict[str, np.ndarray] = {}
+        weights: dict[str, bytes] = {}
         for network in self.networks_:
             own_arrays, own_weights = network.dump()
             arrays |= {f"{network.name}.{name}": array for name, array in own_arrays.items()}

@@ -1,0 +1,268 @@
+"""Magnetograms, all simulated: keywords from pixels, the image cache and the convolutional networks."""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.case import Case, Job, command
+
+SHARP_SHAPE = (377, 744)  # HARP 377
+EPOCHS, BATCH_SIZE, PASSES = 5, 64, 3
+
+
+def write_pictures(
+    folder: Path, count: int, shape: tuple[int, int] = (250, 500), suffix: str = ".jpg"
+) -> None:
+    """Every second region has a strong inversion line."""
+    from heliaster.flares.images.simulated import write_pictures_of
+
+    regions = pd.DataFrame({"HARPNUM": 100_000 + np.arange(count), "T_REC": pd.Timestamp("2031-01-01")})
+    write_pictures_of(regions, np.arange(count) % 2 == 1, folder / "images", shape, suffix, seed=1)
+
+
+def pictures(folder: Path) -> tuple[list[str], np.ndarray]:
+    """Return the pictures and their labels, and start with an empty cache."""
+    os.environ["HELIASTER_CACHE"] = str(folder / f"cache-{os.getpid()}")
+    paths = sorted(map(str, (folder / "images").iterdir()))
+    return paths, np.arange(len(paths)) % 2
+
+
+def decode(path: str, size: int) -> np.ndarray:
+    from PIL import Image
+
+    return np.asarray(Image.open(path).convert("L").resize((size, size), Image.Resampling.BILINEAR))
+
+
+def write_records(folder: Path, count: int) -> None:
+    from heliaster.flares.images.simulated import write_vector_record
+
+    write_vector_record(folder / "0", 1, pd.Timestamp("2031-01-01"), SHARP_SHAPE)
+    for copy in range(1, count):
+        for path in (folder / "0").iterdir():
+            os.link(path, folder / path.name.replace("_nrt.1.", f"_nrt.{copy + 1}."))
+
+
+def astropy_reading(folder: Path, count: int) -> Job:
+    from astropy.io import fits
+
+    return lambda: sum(fits.getdata(path).size for path in folder.rglob("*.fits"))
+
+
+def measuring(folder: Path, count: int) -> Job:
+    import astropy.io.fits  # noqa: F401
+    import joblib  # noqa: F401
+
+    from heliaster.flares.images.measure import measure_keywords
+
+    return lambda: measure_keywords(folder)
+
+
+def write_archive(folder: Path, count: int) -> None:
+    write_pictures(folder, 100)
+    for path in list((folder / "images").iterdir()):
+        for copy in range(1, count // 100):
+            os.link(path, path.with_name(f"{copy}.{path.name}"))
+
+
+def decoding_every_pass(folder: Path, count: int) -> Job:
+    """Timed on 700 images, and scaled."""
+    paths = pictures(folder)[0][:700]
+
+    def job() -> dict[str, float]:
+        start = time.perf_counter()
+        np.stack([decode(path, 128) for path in paths])
+        return {"seconds": (time.perf_counter() - start) * PASSES * count / len(paths)}
+
+    return job
+
+
+def caching(folder: Path, count: int) -> Job:
+    from heliaster.flares.images.cache import cached_pixels
+
+    paths = pictures(folder)[0]
+
+    def job() -> dict[str, float]:
+        for _ in range(PASSES):
+            start = time.perf_counter()
+            pixels = cached_pixels(paths, 128)
+            for rows in np.array_split(np.random.default_rng(0).permutation(count), count // BATCH_SIZE):
+                pixels[rows].sum()
+        return {"seconds of a later pass": time.perf_counter() - start}
+
+    return job
+
+
+def plain_timm_loop(folder: Path, count: int) -> Job:
+    """Float32, decoding each epoch. It draws the same weights, order and flips, so that losses compare."""
+    import timm
+    import torch
+
+    paths, labels = pictures(folder)
+
+    def job() -> dict[str, float]:
+        torch.manual_seed(0)
+        network = timm.create_model("resnet34", in_chans=1, num_classes=2)
+        optimizer = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9)
+        schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [3, 4])
+        for epoch in range(EPOCHS):
+            generator, losses = np.random.default_rng([0, epoch]), []
+            generator.integers(2**63)
+            for rows in generator.permutation(count).reshape(-1, BATCH_SIZE):
+                images = torch.tensor(np.stack([decode(paths[row], 128) for row in rows])).float()[:, None]
+                for axis in (2, 3):
+                    chosen = generator.random(BATCH_SIZE) < 0.5
+                    images[chosen] = images[chosen].flip(axis)
+                logits = network((images - 127) / 32)
+                loss = torch.nn.functional.cross_entropy(logits, torch.tensor(labels[rows]))
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+                losses.append(loss.item())
+            schedule.step()
+        return {"last loss": float(np.mean(losses))}
+
+    return job
+
+
+def training(
+    folder: Path, count: int, architecture: str, size: int, epochs: int = EPOCHS, bfloat16: bool = True
+) -> Job:
+    """Learn from `count` pictures, and give the AUC on any others."""
+    from sklearn.metrics import roc_auc_score
+
+    from heliaster.flares.images.cnn import ImageNetwork
+    from heliaster.networks import devices
+
+    if not bfloat16:
+        devices.has_fast_bfloat16 = lambda device: False
+    paths, labels = pictures(folder)
+
+    def job() -> dict[str, float]:
+        start, network = time.perf_counter(), ImageNetwork(architecture, size)
+        history = network.fit(
+            paths[:count], labels[:count], epochs=epochs, batch_size=BATCH_SIZE, learning_rate=0.01
+        )
+        notes = {
+            "last loss": history.training[-1],
+            "images/s": count * epochs / (time.perf_counter() - start),
+        }
+        if len(paths) > count:
+            notes["AUC on unseen regions"] = float(
+                roc_auc_score(labels[count:], network.log_odds(paths[count:]))
+            )
+        return notes
+
+    return job
+
+
+def write_regions(folder: Path, count: int) -> None:
+    from heliaster.flares.images.simulated import write_pictures_of
+    from heliaster.flares.simulation import simulate
+
+    records, flares = simulate(count)
+    daily = records[::15]
+    write_pictures_of(daily, daily["TOTPOT"] > 4e23, folder / "images", (125, 250), ".jpg")
+    daily.to_parquet(folder / "sharp.parquet")
+    flares.to_parquet(folder / "flares.parquet")
+
+
+def in_python(folder: Path, count: int) -> Job:
+    import timm  # noqa: F401
+
+    from heliaster import flares
+
+    inputs, images = (folder / "sharp.parquet", folder / "flares.parquet"), pictures(folder)[0]
+
+    def job() -> dict[str, float]:
+        model = flares.train(*inputs, images=Path(images[0]).parent, method="resnet34", epochs=1)
+        start = time.perf_counter()
+        flares.forecast(*inputs, images=Path(images[0]).parent, model=model)
+        return {"seconds of the forecast": time.perf_counter() - start}
+
+    return job
+
+
+def by_command(folder: Path, count: int) -> Job:
+    pictures(folder)
+    inputs = [
+        "--sharp",
+        folder / "sharp.parquet",
+        "--events",
+        folder / "flares.parquet",
+        "--images",
+        folder / "images",
+    ]
+
+    def job() -> dict[str, float]:
+        command(
+            "flares", "train", *inputs, "--method", "resnet34", "--set", "epochs=1", "--out", folder / "m"
+        )()
+        start = time.perf_counter()
+        command("flares", "forecast", *inputs, "--model", folder / "m")()
+        return {"seconds of the forecast": time.perf_counter() - start}
+
+    return job
+
+
+RESNET34 = partial(training, architecture="resnet34", size=128)
+CASES = [
+    Case(
+        "images-keywords",
+        "records",
+        {"small": 1, "usual": 15, "large": 150},
+        {
+            "astropy, only reading": astropy_reading,
+            "heliaster": measuring,
+            "heliaster command": lambda folder, _: command(
+                "flares", "keywords", folder, "--out", folder / "k.csv"
+            ),
+        },
+        write_records,
+    ),
+    Case(
+        "images-cache",
+        "images",
+        {"small": 700, "usual": 7_000, "large": 70_000},
+        {"Pillow, every pass": decoding_every_pass, "heliaster": caching},
+        write_archive,
+    ),
+    Case(
+        "images-resnet34",
+        "images",
+        {"small": 64, "usual": 192, "large": 1920},
+        {
+            "plain timm loop": plain_timm_loop,
+            "heliaster": RESNET34,
+            "heliaster, no bfloat16": partial(RESNET34, bfloat16=False),
+        },
+        write_pictures,
+    ),
+    Case(
+        "images-inception-v4",
+        "images",
+        {"usual": 3 * BATCH_SIZE},
+        {"heliaster": partial(training, architecture="inception_v4", size=512, epochs=1)},
+        write_pictures,
+    ),
+    Case(
+        "images-inversion-line",
+        "regions",
+        {"usual": 1024},
+        {
+            "resnet34": partial(training, architecture="resnet34", size=64, epochs=4),
+            "inception-v4": partial(training, architecture="inception_v4", size=75, epochs=4),
+        },
+        lambda folder, count: write_pictures(folder, count + 400, (64, 64), ".png"),
+    ),
+    Case(
+        "images-train-forecast",
+        "regions",
+        {"small": 12, "usual": 40, "large": 400},
+        {"heliaster": in_python, "heliaster command": by_command},
+        write_regions,
+    ),
+]

@@ -1,0 +1,18 @@
+import pytest
+
+
+@pytest.fixture(scope="module")
+def small_networks():
+    """Put two small layers in the place of timm's networks, for tests of what is built around them."""
+    torch, timm = pytest.importorskip("torch"), pytest.importorskip("timm")
+    from heliaster.flares.images import cnn
+
+    def create(architecture, pretrained):
+        layers = [timm.layers.ConvNormAct(inputs, 16, 5, stride=2) for inputs in (1, 16)]
+        return torch.nn.Sequential(
+            *layers, torch.nn.AdaptiveMaxPool2d(1), torch.nn.Flatten(), torch.nn.Linear(16, 2)
+        )
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cnn, "_create", create)
+        yield

@@ -1,0 +1,185 @@
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from heliaster import flares
+from heliaster.errors import InputError
+from heliaster.flares.images.simulated import write_pictures_of, write_vector_record
+from heliaster.flares.labels import M48, region_labels
+from heliaster.flares.logistic import sigmoid
+from heliaster.flares.method import make_method
+from heliaster.flares.methods.fusion import fit_shift
+from heliaster.flares.samples import samples_of_records
+from heliaster.flares.simulation import simulate
+from tests.flares.causality import assert_no_look_ahead
+
+UNTIL = pd.Timestamp("2031-02-01")
+FUSED = {"epochs": 8, "batch_size": 32, "keyword_epochs": 1, "resnet_size": 32, "inception": False}
+SETTINGS = {
+    "resnet34": {"epochs": 8, "batch_size": 32, "size": 32},
+    "keyword-network": {"epochs": 1},
+    "multimodal": FUSED,
+    "fusion": FUSED | {"targets": [("M", 24), ("M", 48)]},
+}
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """Every third record, with a picture that shows an inversion line if an M flare follows."""
+    records, events = simulate(32, days_apart=1.5)
+    records = records[::3].reset_index(drop=True)
+    samples = samples_of_records(flares.read_sharp(records))
+    labels = region_labels(samples.table, flares.read_events(events), [M48])[:, 0]
+    records["file"] = write_pictures_of(records, labels == 1, tmp_path_factory.mktemp("images"))
+    return records, events, labels
+
+
+@pytest.fixture(scope="module")
+def models(world, small_networks):
+    records, events, _ = world
+    return {
+        name: flares.train(records, events, images=records[["file"]], until=UNTIL, method=name, **own)
+        for name, own in SETTINGS.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def later(world):
+    """The samples of the regions that no model has seen, and their labels."""
+    records, events, labels = world
+    samples = samples_of_records(
+        flares.read_sharp(records, images=records[["file"]]), flares.read_events(events)
+    )
+    new = (records.groupby("HARPNUM")["T_REC"].transform("min") > UNTIL).to_numpy() & ~np.isnan(labels)
+    return samples[new], labels[new]
+
+
+def test_the_image_methods_learn_what_only_the_images_show(models, later):
+    samples, labels = later
+    fusion = models["fusion"].method
+    assert roc_auc_score(labels, models["resnet34"].method.predict_proba(samples)) > 0.95
+    assert (
+        roc_auc_score(labels, fusion.predict_proba(samples)[:, 1])
+        > roc_auc_score(labels, fusion.default_.predict_proba(samples)[:, 1]) + 0.03
+    )
+    alerts = models["multimodal"].method.predict(samples)[:, 0]
+    assert labels[alerts].mean() > labels[~alerts].mean() + 0.3
+
+
+def test_shuffled_labels_give_a_network_no_skill(later, small_networks):
+    samples, labels = later
+    shuffled, first = np.random.default_rng(0).permutation(labels), np.arange(len(labels)) < len(labels) // 2
+    method = make_method("resnet34", **SETTINGS["resnet34"]).fit(samples[first], shuffled[first, None])
+    assert roc_auc_score(shuffled[~first], method.predict_proba(samples[~first])) == pytest.approx(
+        0.5, abs=0.1
+    )
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@settings(max_examples=3)
+@given(hours=st.integers(0, 400), seed=st.integers(0, 100))
+def test_nothing_after_the_issue_time_matters(world, models, name, hours, seed):
+    records, events, _ = world
+    time, model = UNTIL + pd.Timedelta(hours=hours), models[name]
+    assert_no_look_ahead(model, records, events, time, seed, images=records[["file"]])
+
+
+@pytest.mark.parametrize("name", ["multimodal", "fusion"])
+def test_later_images_do_not_matter(world, models, name):
+    records, events, _ = world
+    forecast = partial(flares.forecast, records, events, model=models[name], at=UNTIL)
+    past = records[records["T_REC"] <= UNTIL]
+    pd.testing.assert_frame_equal(forecast(images=records[["file"]]), forecast(images=past[["file"]]))
+
+
+def test_compare_takes_images(world, small_networks):
+    records, events, _ = world
+    options = {"images": records[["file"]], "split": "regions", "folds": 2, "settings": SETTINGS["resnet34"]}
+    scores = flares.compare(records, events, ["logistic", "resnet34"], **options).scores
+    assert scores["auc_difference"][1] > 0
+
+
+def test_the_rules_do_not_depend_on_which_times_are_asked_for(models, later):
+    samples, method = later[0], models["multimodal"].method
+    np.testing.assert_array_equal(method.predict(samples[::7]), method.predict(samples)[::7])
+
+
+def test_without_an_image_the_fusion_is_the_default_forecaster(world, models, tmp_path):
+    records, events, _ = world
+    now = records[records["T_REC"] == UNTIL]
+    (tmp_path / Path(now["file"].iloc[0]).name).write_text("damaged")
+    images = [tmp_path, *now["file"].iloc[2:]]
+    fused = flares.forecast(records, events, model=models["fusion"], at=UNTIL, images=images)
+    default = flares.FlareModel(models["fusion"].method.default_, None, models["fusion"].card)
+    default.method.thresholds_ = models["fusion"].method.thresholds_
+    both = fused.merge(flares.forecast(records, events, model=default, at=UNTIL), on=["harpnum", "horizon_h"])
+    blind = ~both["harpnum"].isin(now["HARPNUM"].iloc[2:]).to_numpy(bool)
+    np.testing.assert_array_equal(both["probability_x"] == both["probability_y"], blind)
+    np.testing.assert_array_equal(both["flags_x"].str.contains("no_image"), blind)
+
+
+@pytest.mark.parametrize("name", ["resnet34", "multimodal"])
+def test_a_missing_image_is_flagged_and_not_read_as_quiet(world, models, name):
+    table = flares.forecast(*world[:2], model=models[name], at=UNTIL)
+    assert table["flags"].str.contains("no_image").all()
+    assert table["probability"].max() > 0.2
+
+
+def test_fits_files_are_flagged_by_a_model_that_saw_only_pictures(world, models, tmp_path):
+    records = world[0][:1]
+    write_vector_record(tmp_path, records["HARPNUM"][0], records["T_REC"][0], (16, 16))
+    for images, flagged in ((tmp_path, True), (records["file"][0], False)):
+        table = flares.forecast(records, images=images, model=models["fusion"])
+        assert ("other_image_format" in table["flags"][0]) == flagged
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_saved_model_forecasts_the_same(models, later, name, tmp_path):
+    models[name].save(tmp_path / "m.model")
+    loaded, samples = flares.load_model(tmp_path / "m.model").method, later[0][:80]
+    np.testing.assert_allclose(
+        loaded.predict_proba(samples), models[name].method.predict_proba(samples), atol=1e-5
+    )
+
+
+def test_the_page_shows_where_the_network_looked(world, models, heliaster, tmp_path):
+    records = world[0][world[0]["HARPNUM"] == world[0]["HARPNUM"].max()]
+    records.to_parquet(tmp_path / "sharp.parquet")
+    models["fusion"].save(tmp_path / "m.model")
+    inputs = ["--sharp", tmp_path / "sharp.parquet", "--images", Path(records["file"].iloc[0]).parent]
+    result = heliaster(
+        "flares", "forecast", *inputs, "--model", tmp_path / "m.model", "--report", tmp_path / "f.html"
+    )
+    assert result.code == 0
+    assert "integrated gradients" in (tmp_path / "f.html").read_text()
+
+
+def test_the_shift_recovers_a_planted_weight_and_ignores_noise():
+    generator = np.random.default_rng(0)
+    scores, log_odds = generator.normal(3, 2, (20_000, 2)), generator.normal(-1, 1, 20_000)
+    flared = generator.random(20_000) < sigmoid(log_odds + 0.5 * scores[:, 0] - 1.5)
+    np.testing.assert_allclose(fit_shift(scores, log_odds, flared, worth=1), [0.5, 0, -1.5], atol=0.1)
+    assert abs(fit_shift(scores[:6], log_odds[:6], flared[:6], worth=1 / 6)[0]) < 0.25
+
+
+def test_training_without_images_names_the_option(world):
+    with pytest.raises(InputError, match="--images"):
+        flares.train(*world[:2], method="fusion")
+
+
+@pytest.mark.parametrize(("name", "size"), [("inception-v4", 64), ("resnet34", 5000)])
+def test_an_impossible_size_is_refused(name, size):
+    with pytest.raises(InputError, match="size cannot be"):
+        make_method(name, size=size)
+
+
+def test_the_defaults_are_the_papers():
+    settings = make_method("multimodal").get_params()
+    names = ("resnet_size", "inception_size", "epochs", "batch_size", "learning_rate", "keyword_epochs")
+    assert [settings[name] for name in names] == [128, 512, 40, 64, 0.01, 100]
