@@ -23,7 +23,7 @@ def add_keyword_ranking(page: Page, ranking: Ranking) -> None:
     page.text(
         f"Selected: {', '.join(ranking.selected)}. Keywords are ordered by their best place in any of XGBoost's "
         "three measures, then by their mean place. Most SHARP keywords rise and fall together, so a low place "
-        "means that others carry the same information, not that it carries none."
+        "may only mean that others carry the same information."
     )
     page.figure(ranking.plot(), "XGBoost's weight, gain and cover. The selected keywords are blue.")
     page.table(ranking.table.assign(selected=ranking.table["selected"].map({True: "yes", False: ""})))

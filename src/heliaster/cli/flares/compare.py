@@ -106,7 +106,7 @@ def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> Non
         say(f"Wrote the page to {report}.")
     if out:
         save(result.scores, out)
-    show(score_table(result), result.description)
+    show(score_table(result), result.description + " (simulated data)" * result.simulated)
     if len(result.scores) > 1:
         show(difference_table(result), f"\nDifferences from {result.reference}")
     say(f"{extent(result)} Brackets hold 95% intervals, from resampling whole regions.")

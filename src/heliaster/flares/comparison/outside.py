@@ -1,7 +1,5 @@
 """Predictions that were made elsewhere, lined up with a trial's test cases."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 
@@ -9,9 +7,8 @@ from heliaster.errors import InputError
 from heliaster.flares.comparison.trial import Trial
 from heliaster.flares.forecast_table import COLUMNS, read_forecasts
 from heliaster.flares.thresholds import rate_thresholds
+from heliaster.progress import input_notes
 from heliaster.tables import TableSource, iso, read_table
-
-log = logging.getLogger(__name__)
 
 
 def outside_predictions(source: TableSource, trial: Trial) -> pd.DataFrame:
@@ -38,7 +35,9 @@ def outside_predictions(source: TableSource, trial: Trial) -> pd.DataFrame:
                 f"{first['harpnum']} at {iso(first['issue_time'])}. {remedy}"
             )
     if "alert" not in table:
-        log.info("%s: no alert column, so it alerts above the rate of flares in training.", table.name)
+        input_notes.info(
+            "%s: no alert column, so it alerts above the rate of flares in training.", table.name
+        )
         joined["alert"] = joined["probability"] >= _training_rates(trial)
     return joined[["probability", "alert"]].astype({"alert": "int64"})
 

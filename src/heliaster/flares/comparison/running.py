@@ -61,9 +61,10 @@ def compare(
         next(iter(entered.values())).check_images(trial.cases.samples.records)
     # Read first, so that a faulty table is refused before the wait.
     outside = {name: outside_predictions(table, trial) for name, table in tables.items()}
+    inside = run_methods(trial, entered, select)
     if trial.cases.simulated:
         log.warning("These records are simulated, so the scores say nothing about real skill.")
-    return comparison_of(trial, run_methods(trial, entered, select) | outside)
+    return comparison_of(trial, inside | outside)
 
 
 def comparison_of(trial: Trial, predictions: Mapping[str, pd.DataFrame]) -> Comparison:
