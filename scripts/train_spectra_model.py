@@ -27,6 +27,8 @@ HOTTEST = 14_000  # LAMOST's own labels end here
 MILES_SNR = 200
 # MILES labels scatter more, so they count for little where LAMOST has plenty of its own.
 MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.05
+# The pack is one third A stars, far more than the survey, which would pull doubtful stars towards them.
+HOT, HOT_WEIGHT = 8500, 0.5
 
 Stars = tuple[list[Spectrum], pd.DataFrame]
 
@@ -69,13 +71,14 @@ def write_templates(spectra: list[Spectrum], count: int = 24) -> None:
 def joined(sets: dict[str, Stars]) -> tuple[TrainingSet, pd.Series]:
     """Return one training set, and the source of each of its spectra."""
     table = pd.concat([table.assign(source=name) for name, (_, table) in sets.items()], ignore_index=True)
-    well_covered = table["teff"].between(5200, 11_000) & (table["logg"] > 3.3)
+    well_covered = table["teff"].between(5200, 11_000) & (table["logg"] > 3.3) & (table["feh"] > -1.2)
     weights = np.where(well_covered, MILES_WEIGHT_AMONG_LAMOST, MILES_WEIGHT)
+    weights = np.where(table["source"] == "MILES", weights, 1) * np.where(table["teff"] > HOT, HOT_WEIGHT, 1)
     return TrainingSet(
         [spectrum for spectra, _ in sets.values() for spectrum in spectra],
         table[LABELS],
         table.groupby(["source", "star_id"]).ngroup().to_numpy(),
-        np.where(table["source"] == "MILES", weights, 1),
+        weights,
     ), table["source"]
 
 
@@ -139,7 +142,6 @@ def main() -> None:
         "LAMOST, 3,763 to 8,363 K": (source == "LAMOST") & rows["teff_true"].between(3763, 8363),
         "LAMOST giants": (source == "LAMOST") & (rows["logg_true"] < GIANT_LOGG),
         "MILES giants below 5,500 K": giants & (rows["teff_true"] < 5500),
-        "MILES giants, unflagged": giants & (rows["flags"] == ""),
         "MILES giants, all": giants,
         "M dwarfs": source == "M dwarfs",
     }.items():

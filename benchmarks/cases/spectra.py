@@ -4,6 +4,7 @@ The files are links to the real DR10 files under $HELIASTER_DATA or, without it,
 come from the page cache: these are timings of the processor, not of a disk.
 """
 
+import logging
 import os
 import time
 from pathlib import Path
@@ -85,7 +86,13 @@ def parts_command(folder: Path, size: int) -> Job:
 def parts_on_cluster(folder: Path, size: int) -> Job:
     from distributed import LocalCluster
 
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+    )
     arguments = ["--parts", folder / "cluster", "--scheduler", cluster.scheduler_address]
 
     def job() -> dict[str, float]:

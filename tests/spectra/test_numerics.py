@@ -9,12 +9,12 @@ from scipy.spatial.distance import cdist
 from heliaster.spectra import grid
 from heliaster.spectra.batch import Batch, signal_to_noise
 from heliaster.spectra.continuum import WAVELENGTH, Lines, at_rest
-from heliaster.spectra.methods._wavelet_pca import denoised_flux
 from heliaster.spectra.neighbours import distance_to_nearest
 from heliaster.spectra.perceptrons import forward, gradients
 from heliaster.spectra.stars import number_stars
 from heliaster.spectra.uncertainty import ErrorModel
 from heliaster.spectra.velocity import velocities
+from heliaster.spectra.wavelet_features import denoised_flux
 
 
 @pytest.mark.parametrize("rv", [-1400, -20, 0, 333])

@@ -9,6 +9,7 @@ import pytest
 
 from heliaster import spectra
 from heliaster.errors import InputError, OutputError
+from heliaster.services.folder import claimed
 from heliaster.spectra import measuring, sources
 from heliaster.spectra import survey as survey_module
 
@@ -50,7 +51,15 @@ def test_a_killed_run_resumes_with_no_row_lost_or_doubled(survey, model_file, se
     for _ in range(2):
         assert spectra.measure_survey(survey, tmp_path, model_file, jobs=1) == 40
         pd.testing.assert_frame_equal(pd.read_parquet(tmp_path), serial, check_exact=True)
+    assert not list(tmp_path.glob(".*.part"))
     assert before == {path: path.stat().st_ino for path in before}
+
+
+def test_a_parcel_finds_relative_paths_from_another_working_folder(survey, tmp_path, monkeypatch):
+    monkeypatch.chdir(survey)
+    parcel = next(sources.parcels("."))
+    monkeypatch.chdir(tmp_path)
+    assert [(one.file, one.problem) for one in parcel.read()] == [(name, "") for name in parcel.names()]
 
 
 def test_parts_of_another_job_are_left_alone(survey, model, shipped, tmp_path):
@@ -76,9 +85,7 @@ def test_parts_share_one_schema_even_if_one_is_all_unreadable(survey, model, tmp
 
 
 def test_two_runs_cannot_share_a_folder(survey, model, tmp_path):
-    from filelock import FileLock
-
-    with FileLock(tmp_path / ".lock"), pytest.raises(OutputError, match="another run"):
+    with claimed(tmp_path), pytest.raises(OutputError, match="is writing here"):
         spectra.measure_survey(survey, tmp_path, model)
 
 

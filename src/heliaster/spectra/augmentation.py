@@ -11,7 +11,6 @@ from heliaster.spectra.continuum import Lines
 _SHIFT_PIXELS = 0.07
 _BLUR = 0.07
 _RIPPLE = 0.01
-_CHUNK = 400
 
 
 def reobservations(batch: Batch, copies: int, seed: int) -> Iterator[Lines]:
@@ -19,8 +18,7 @@ def reobservations(batch: Batch, copies: int, seed: int) -> Iterator[Lines]:
     lines, generator = batch.lines, np.random.default_rng(seed)
     noise = Lines((lines.depth - batch.basis.rebuild(batch.coefficients)) * (lines.weight > 0), lines.weight)
     for _ in range(copies):
-        for start in range(0, len(lines.depth), _CHUNK):
-            yield _reobserve(lines[start : start + _CHUNK], noise, generator)
+        yield from (_reobserve(chunk, noise, generator) for chunk in lines.chunks())
 
 
 def _reobserve(lines: Lines, noise: Lines, generator: np.random.Generator) -> Lines:

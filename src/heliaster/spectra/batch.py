@@ -39,7 +39,8 @@ class Batch:
         speeds, measured = velocities(spectra)
         lines = normalise(spectra, speeds)
         basis = basis or Basis.learn(lines)
-        return cls(spectra, speeds, measured, lines, basis, basis.encode(lines))
+        coefficients = np.vstack([basis.encode(chunk) for chunk in lines.chunks()])
+        return cls(spectra, speeds, measured, lines, basis, coefficients)
 
 
 def is_empty(spectrum: Spectrum) -> bool:

@@ -44,6 +44,10 @@ class Catalogue:
                 rows = rows.fillna(pd.Series(self._first_rows[kind].reindex(wanted).to_numpy(float)))
         return rows.fillna(-1).to_numpy(int)
 
+    def has(self, name: str) -> bool:
+        """Tell whether there is such a column, with something in it."""
+        return name in self.table and bool(self.table.text(name).notna().any())
+
     def labels(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the named columns as numbers, NaN where missing, for every row."""
         self.table.require(*names)

@@ -1,7 +1,7 @@
 """Spectra at rest and divided by their continuum, which removes reddening and flux calibration."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,8 +15,11 @@ _FIRST = grid.pixels_between(3750, 9000).start
 WINDOW = slice(_FIRST, _FIRST + 2624)
 WAVELENGTH = grid.WAVELENGTH[WINDOW]
 _SMOOTHING_PIXELS = 40
+_ARMS = (slice(280, 1660), slice(1660, None))  # from 4,000 and from 5,500 A
 _DEEPEST = 1.5
 _NOISE_FLOOR = 0.01
+
+_CHUNK = 400
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,13 @@ class Lines:
     def __getitem__(self, rows: slice) -> "Lines":
         return Lines(self.depth[rows], self.weight[rows])
 
+    def chunks(self) -> Iterator["Lines"]:
+        """Yield a few hundred spectra at a time, which keeps working arrays small."""
+        return (self[start : start + _CHUNK] for start in range(0, len(self.depth), _CHUNK))
+
     def noise(self) -> np.ndarray:
         """Return the typical error of a pixel in the blue and in the red, (spectra, 2). Masks raise it."""
-        means = [self.weight[:, arm].mean(axis=1) for arm in (slice(280, 1660), slice(1660, None))]
+        means = [self.weight[:, arm].mean(axis=1) for arm in _ARMS]
         return (np.stack(means, axis=1) + 1) ** -0.5
 
 

@@ -104,7 +104,7 @@ def evaluate(sources: Sources, labels: TableSource, model: ModelSource = None, *
     """
     model = as_model(model)
     catalogue = Catalogue(labels, model.labels)
-    known = catalogue.labels([name for name in model.labels if name in catalogue.table])
+    known = catalogue.labels([name for name in model.labels if catalogue.has(name)])
     rows = measure(sources, model, **options)
     found = catalogue.rows_of(rows["file"], rows["obsid"])
     rows = rows.join(known.reindex(found).add_suffix("_true").set_axis(rows.index))

@@ -29,6 +29,7 @@ class LabelScale:
         values = standard * self.spread + self.centre
         np.exp(values, where=self.logarithmic, out=values)
         errors = errors * self.spread * np.where(self.logarithmic, values, 1)
+        # Four or five digits of a label's spread.
         typical = self.spread * np.exp(self.centre * self.logarithmic)
         steps = 10 ** (4 - np.round(np.log10(typical)))
         return np.round(values * steps) / steps, np.ceil(errors * steps) / steps

@@ -127,7 +127,9 @@ class StellarModel:
             model = cls(stored.card, method, obsids=stored.arrays["obsids"], **parts)
             # Parts that do not fit together show now, as damage, instead of in the middle of a survey.
             flat = np.ones(PIXELS, np.float32)
-            if model.predict([Spectrum(flat, flat, rv=0)])[model.labels].isna().any(axis=None):
+            with np.errstate(all="ignore"):
+                trial = model.predict([Spectrum(flat, flat, rv=0)] * 5)
+            if trial.loc[:, "rv":"snr"].isna().any(axis=None):
                 raise ValueError("the model predicts nothing")
             return model
 

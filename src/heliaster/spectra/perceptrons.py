@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-_BATCH = 128
+BATCH = 128
 _WARM_UP_STEPS = 100
 _ROUNDED_CORNER = 0.02
 
@@ -43,7 +43,7 @@ def fit_perceptron(
         for before, after in pairwise([inputs.shape[1], *hidden, targets.shape[1]])
     ]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    for step, rows in enumerate(generator.choice(len(inputs), (steps, _BATCH), p=weights / weights.sum())):
+    for step, rows in enumerate(generator.choice(len(inputs), (steps, BATCH), p=weights / weights.sum())):
         rate = learning_rate * min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
         slopes = gradients(layers, inputs[rows], targets[rows])
         for layer, slope, mean, square in zip(layers, slopes, means, squares, strict=True):

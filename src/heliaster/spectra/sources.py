@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -35,11 +35,12 @@ class _Rows:
 
 @dataclass(frozen=True)
 class Parcel:
-    """About `PARCEL_SIZE` spectra, yet to be read."""
+    """About `PARCEL_SIZE` spectra, yet to be read. Paths keep their meaning on a worker that started elsewhere."""
 
     items: list[str | Spectrum | _Rows]
     medium: Medium | None
     fwhm: float | None
+    working_folder: str = field(default_factory=os.getcwd)
 
     def names(self) -> list[str]:
         """Say what the parcel holds, without reading it."""
@@ -57,16 +58,17 @@ class Parcel:
                 yield self._read_file(item) if isinstance(item, str) else item
 
     def _read_file(self, file: str) -> Spectrum:
+        path = os.path.join(self.working_folder, file)  # noqa: PTH118
         try:
-            if file.lower().endswith(FITS_SUFFIXES):
-                return read_survey_file(file)
-            return read_pixel_table(file, self.medium, self.fwhm)
+            is_fits = file.lower().endswith(FITS_SUFFIXES)
+            spectrum = read_survey_file(path) if is_fits else read_pixel_table(path, self.medium, self.fwhm)
         except UnstatedMediumError:
             raise
-        except MediumResolutionError as error:
-            return Spectrum.unreadable(file, str(error), "medium_resolution")
         except InputError as error:
-            return Spectrum.unreadable(file, str(error))
+            flag = "medium_resolution" if isinstance(error, MediumResolutionError) else "unreadable"
+            return Spectrum.unreadable(file, str(error).replace(path, file), flag)
+        spectrum.file = file
+        return spectrum
 
 
 def parcels(sources: Sources, medium: Medium | None = None, fwhm: float | None = None) -> Iterator[Parcel]:

@@ -113,6 +113,11 @@ class Spectrum:
         return cls.from_pixels(np.zeros(0), np.zeros(0), 0, file=file, flag=flag, problem=problem)
 
 
+def check_pixel_count(name: str, count: int) -> None:
+    if count > MAX_PIXELS:
+        raise InputError(f"{name}: more than the limit of {MAX_PIXELS:,} pixels. Bin it first.")
+
+
 def _tidy(
     name: str, wavelength: ArrayLike, flux: ArrayLike, ivar: ArrayLike | None, mask: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,8 +126,7 @@ def _tidy(
     given = [np.full(waves.shape, usual) if part is None else part for part, usual in ((ivar, 1), (mask, 0))]
     if waves.ndim != 1 or any(np.shape(part) != waves.shape for part in (flux, *given)):
         raise InputError(f"{name}: wavelength, flux, noise and mask must be single rows of one length.")
-    if len(waves) > MAX_PIXELS:
-        raise InputError(f"{name}: more than the limit of {MAX_PIXELS:,} pixels. Bin it first.")
+    check_pixel_count(name, len(waves))
     order = np.argsort(waves, kind="stable")
     order = order[(waves[order] > 1000) & (waves[order] < 20_000)]
     columns = np.array([np.ma.asarray(part, float).filled(np.nan) for part in (waves, flux, *given)])

@@ -10,13 +10,12 @@ import logging
 import math
 from collections import deque
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
-from heliaster.errors import InputError, OutputError
+from heliaster.errors import InputError
 from heliaster.files import PathLike
 from heliaster.progress import track
 from heliaster.spectra.catalogue import Catalogue
@@ -46,29 +45,24 @@ def measure_survey(
 
     `pandas.read_parquet(folder)` reads the parts as one table. The same call again resumes.
     """
+    from heliaster.services.folder import claimed
+
     folder, model = Path(folder), as_model(model)
     passed_through = None if catalogue is None else Catalogue(catalogue)
     identity = [model.card[key] for key in ("method", "settings", "labels", "training")]
     job: list[object] = [identity, medium, fwhm, passed_through and passed_through.checksum()]
     total = count_spectra(sources)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            work = parcels(sources, medium, fwhm)
-            first, rows = _skip_finished(folder, work, job)
-            # The workers run ahead of the writing, so what they were given is noted on the way in.
-            contents: deque[list[object]] = deque()
-            frames = measured(model, _noting(work, contents), jobs, scheduler)
-            frames = iter(track(frames, "Measuring", math.ceil((total - rows) / PARCEL_SIZE) or None))
-            for number in count(first):
-                if not (part := list(islice(frames, PARCELS_PER_PART))):
-                    break
-                table = finished(pd.concat(part, ignore_index=True), passed_through)
-                write_table(table, folder / _part_name(number, job, [contents.popleft() for _ in part]))
-                rows += len(table)
-    except Timeout as error:
-        raise OutputError(f"{folder}: another run is writing here. Wait for it, or stop it.") from error
-    except OSError as error:
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
+    with claimed(folder, "."):
+        work = parcels(sources, medium, fwhm)
+        first, rows = _skip_finished(folder, work, job)
+        # The workers run ahead of the writing, so what they were given is noted on the way in.
+        contents: deque[list[object]] = deque()
+        frames = measured(model, _noting(work, contents), jobs, scheduler)
+        frames = iter(track(frames, "Measuring", math.ceil((total - rows) / PARCEL_SIZE) or None))
+        for number, part in enumerate(iter(lambda: list(islice(frames, PARCELS_PER_PART)), []), first):
+            table = finished(pd.concat(part, ignore_index=True), passed_through)
+            write_table(table, folder / _part_name(number, job, [contents.popleft() for _ in part]))
+            rows += len(table)
     return rows
 
 

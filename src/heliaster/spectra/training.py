@@ -82,7 +82,7 @@ def training_set(
 ) -> TrainingSet:
     """Read spectra and keep those that have flux and every label."""
     catalogue = Catalogue(labels, targets or UNITS)
-    names = list(dict.fromkeys(targets or [name for name in UNITS if name in catalogue.table]))
+    names = list(dict.fromkeys(targets or [name for name in UNITS if catalogue.has(name)]))
     if not names:
         raise InputError(
             f"{catalogue.table.name}: no column teff, logg or feh. Name the labels with --target."

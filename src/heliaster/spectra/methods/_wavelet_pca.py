@@ -1,4 +1,4 @@
-"""The features of Li et al.: wavelet denoising, flux normalisation and principal components."""
+"""What the paper's method and its baseline share."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -7,38 +7,9 @@ from typing import Self
 import numpy as np
 
 from heliaster import kernel_ridge
-from heliaster.spectra import grid
 from heliaster.spectra.batch import Batch
-from heliaster.spectra.continuum import at_rest
 from heliaster.spectra.methods import Method
-
-_WINDOW = grid.pixels_between(3850, 8800)
-_MEDIAN_TO_SIGMA = 0.6745
-
-
-def denoised_flux(batch: Batch) -> np.ndarray:
-    """Return (spectra, pixels) of unit length. The paper names no wavelet: this is db4, softly thresholded."""
-    import pywt
-
-    flux, ivar = at_rest(batch.spectra, batch.velocities, _WINDOW)
-    pixels = np.arange(flux.shape[1])
-    for row, good in zip(flux, ivar > 0, strict=True):
-        if good.any():
-            row[~good] = np.interp(pixels[~good], pixels[good], row[good])
-    smooth, *details = pywt.wavedec(flux, "db4", level=3)
-    noise = np.median(np.abs(details[-1]), axis=1, keepdims=True) / _MEDIAN_TO_SIGMA
-    threshold = noise * np.float32(np.sqrt(2 * np.log(len(pixels))))
-    details = [detail - detail.clip(-threshold, threshold) for detail in details]
-    flux = pywt.waverec([smooth, *details], "db4")[:, : len(pixels)]
-    return flux / (np.linalg.norm(flux, axis=1, keepdims=True) + 1e-30)
-
-
-def principal_axes(flux: np.ndarray, components: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean (pixels,) and axes (pixels, components), scaled so that spectra lie about one apart."""
-    from sklearn.decomposition import PCA
-
-    pca = PCA(min(components, len(flux) - 1), svd_solver="randomized", random_state=0).fit(flux)
-    return pca.mean_, pca.components_.T / np.sqrt(2 * pca.explained_variance_.sum() + 1e-12)
+from heliaster.spectra.wavelet_features import denoised_flux, principal_axes
 
 
 @dataclass

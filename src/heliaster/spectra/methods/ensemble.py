@@ -1,6 +1,6 @@
-"""The default method: kernel ridge and noise-trained perceptrons on the basis coefficients, averaged."""
+"""The default method: kernel ridge and noise-trained perceptrons on the basis coefficients, averaged and refined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -8,19 +8,23 @@ import numpy as np
 from heliaster import kernel_ridge
 from heliaster.spectra.batch import Batch
 from heliaster.spectra.continuum import Lines
+from heliaster.spectra.emulator import Emulator
 from heliaster.spectra.methods import Method, folds_by_star
 from heliaster.spectra.neighbours import distance_to_nearest
-from heliaster.spectra.perceptrons import fit_perceptron, forward
+from heliaster.spectra.perceptrons import BATCH, fit_perceptron, forward
 
 _INPUT_SIZE = 3.0
 _GAMMA = 0.22
 _PENALTIES = (1e-3, 3e-3, 1e-2, 3e-2)
 _MOST_COPIES = 16
+_STEP_TAKEN = 0.4
 
 
 @dataclass
 class Ensemble(Method):
     """Kernel ridge is precise where stars are many; the perceptrons cope better with noise and bad labels.
+
+    Their mean is then moved part of the way towards the labels whose emulated spectrum fits best.
 
     Parameters
     ----------
@@ -32,8 +36,8 @@ class Ensemble(Method):
     """
 
     networks: int = 10
-    hidden: tuple[int, ...] = (96, 96, 96)
-    passes: int = 250
+    hidden: tuple[int, ...] = (64, 64, 64, 64)
+    passes: int = 220
     reobserved: int = 30_000
     kernel_stars: int = 6000
     seed: int = 0
@@ -41,30 +45,40 @@ class Ensemble(Method):
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
         self.learned_ = {"scale": np.sqrt(2 * batch.coefficients.var(axis=0).sum() + 1e-9)[None]}
-        by_networks = self._fit_networks(batch, targets, stars, weights)
+        folds = folds_by_star(stars, self.networks, self.seed)
+        by_networks = self._fit_networks(batch, targets, folds, weights)
         points = self._points(batch.coefficients)
         trust = _trust(targets - by_networks, distance_to_nearest(points, points, stars=stars))
         self.held_out_ = (by_networks + self._fit_kernel(points, targets, stars, weights * trust)) / 2
+        strict = weights * trust**2
+        for held in (folds == fold for fold in range(self.networks)):
+            emulator = Emulator.fit(targets[~held], points[~held], strict[~held])
+            self.held_out_[held] += _STEP_TAKEN * emulator.step(self.held_out_[held], points[held])
+        self.learned_ |= vars(Emulator.fit(targets, points, strict))
         return self
 
     def predict(self, batch: Batch) -> np.ndarray:
         layers = [self.learned_[f"layer{place}"] for place in range(len(self.hidden) + 1)]
         by_networks = forward(layers, self._inputs(batch.coefficients, batch.lines)).mean(axis=0)
-        return (by_networks + self._by_kernel(self._points(batch.coefficients))) / 2
+        points = self._points(batch.coefficients)
+        start = (by_networks + self._by_kernel(points)) / 2
+        emulator = Emulator(*(self.learned_[part.name] for part in fields(Emulator)))
+        return start + _STEP_TAKEN * emulator.step(start, points)
 
     def _points(self, coefficients: np.ndarray) -> np.ndarray:
         """Scale coefficients so that two training spectra are typically one apart."""
         return coefficients / self.learned_["scale"]
 
     def _inputs(self, coefficients: np.ndarray, lines: Lines) -> np.ndarray:
+        """Add the noise level, so that the networks can learn how far to trust the coefficients."""
         return np.hstack([_INPUT_SIZE * self._points(coefficients), (np.log(lines.noise()) + 3.5) / 1.5])
 
     def _by_kernel(self, points: np.ndarray) -> np.ndarray:
         kernel = kernel_ridge.Kernel("matern", _GAMMA)
-        return kernel_ridge.predict(kernel, points, self.learned_["centres"], self.learned_["dual"])
+        return kernel_ridge.predict(kernel, points, self.learned_["points"], self.learned_["dual"])
 
     def _fit_networks(
-        self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
+        self, batch: Batch, targets: np.ndarray, folds: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """Fit the networks and return their held-out predictions."""
         from joblib import Parallel, delayed
@@ -76,8 +90,7 @@ class Ensemble(Method):
         noisy = reobservations(batch, copies, self.seed)
         inputs = np.vstack([clean, *(self._inputs(batch.basis.encode(lines), lines) for lines in noisy)])
         repeated = np.tile(targets.astype(np.float32), (copies + 1, 1))
-        folds = folds_by_star(stars, self.networks, self.seed)
-        steps = int(np.clip(self.passes * weights.sum() / 128, 300, 30_000))
+        steps = int(np.clip(self.passes * weights.sum() / BATCH, 300, 30_000))
         networks = Parallel(n_jobs=-1 if steps > 1000 else 1)(
             delayed(fit_perceptron)(
                 inputs,
@@ -100,7 +113,7 @@ class Ensemble(Method):
         kept = folds_by_star(stars, stars.max() + 1, self.seed) < self.kernel_stars
         ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=[_GAMMA], kernel="matern", loss="absolute")
         ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
-        self.learned_ |= {"centres": points[kept], "dual": ridge.dual_coef_}
+        self.learned_ |= {"points": points[kept], "dual": ridge.dual_coef_}
         held_out = self._by_kernel(points)
         held_out[kept] = targets[kept] - ridge.residuals_
         return held_out

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -40,22 +40,23 @@ class Unit:
         except ValueError:
             return default
 
+    @cached_property
     def shape(self) -> list[int]:
-        """Return the lengths of the data's axes, slowest first."""
+        """The lengths of the data's axes, slowest first."""
         lengths = [int(self.text(f"NAXIS{axis}")) for axis in range(int(self.text("NAXIS")), 0, -1)]
         if min(lengths, default=0) < 0:
             raise ValueError("an axis has a negative length")
         return lengths
 
     def image(self) -> np.ndarray:
-        shape = self.shape()
+        shape = self.shape
         stored = np.frombuffer(self.rest, _IMAGE_TYPES[int(self.text("BITPIX"))], math.prod(shape))
         scale, zero = self.number("BSCALE", 1), self.number("BZERO", 0)
         return (stored if (scale, zero) == (1, 0) else stored * scale + zero).reshape(shape)
 
     def table(self) -> np.ndarray:
         """Return the rows as a structured array, with column names in capitals."""
-        rows, row_bytes = self.shape()
+        rows, row_bytes = self.shape
         layout = _row_layout(self.header)
         if layout.itemsize != row_bytes:
             raise ValueError("the columns do not fill the row")
@@ -72,7 +73,7 @@ def units(content: bytes) -> Iterator[Unit]:
         data_start = start + _whole_blocks((count + 1) * CARD)
         unit = Unit(content[start : start + count * CARD], cards, memoryview(content)[data_start:])
         yield unit
-        shape = unit.shape()
+        shape = unit.shape
         values = math.prod(shape) + abs(int(unit.text("PCOUNT") or 0)) if shape else 0
         start = data_start + _whole_blocks(values * abs(int(unit.text("BITPIX"))) // 8)
 

@@ -28,7 +28,7 @@ def read_survey_file(file: str) -> Spectrum:
         primary = next(parts, None)
         if primary is None:
             raise InputError(f"{file}: not a FITS file. Fetch it again.")
-        if shape := primary.shape():
+        if shape := primary.shape:
             if len(shape) == 2 and shape[0] == 5:
                 flux, ivar, _, and_mask, or_mask = primary.image()
                 return _lamost(file, primary, flux, ivar, and_mask, or_mask)

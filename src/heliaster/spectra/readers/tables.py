@@ -12,10 +12,10 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from heliaster.errors import InputError
-from heliaster.files import read_text
+from heliaster.files import read_bytes, read_text
 from heliaster.spectra.grid import Medium
 from heliaster.spectra.readers.survey_files import MAX_FITS_BYTES, from_logarithm, velocity_of
-from heliaster.spectra.spectrum import MAX_PIXELS, Spectrum, UnstatedMediumError
+from heliaster.spectra.spectrum import MAX_PIXELS, Spectrum, UnstatedMediumError, check_pixel_count
 from heliaster.tables import Table, parse_table, read_table
 
 COLUMNS = {
@@ -46,7 +46,11 @@ _NUMBERS_ONLY = r"(?m)\A(?:\s*#[^\n]*\n)*\s*[-+.\d][-+.\deE]*([ \t,;]+)[-+.\deE]
 
 def read_pixel_table(file: str, medium: Medium | None, fwhm: float | None) -> Spectrum:
     """Read one spectrum from a table with a row for each pixel. Text with just two columns needs no header."""
-    if file.lower().removesuffix(".gz").endswith((".parquet", ".ecsv")):
+    if file.lower().endswith(".parquet"):
+        with _damage_reported(file):
+            check_pixel_count(file, parquet.read_metadata(file).num_rows)
+        table = read_table(file, COLUMNS)
+    elif b"%ECSV" in read_bytes(file, MAX_FITS_BYTES)[:20]:
         table = read_table(file, COLUMNS)
     else:
         text = read_text(file, MAX_FITS_BYTES)
@@ -55,6 +59,8 @@ def read_pixel_table(file: str, medium: Medium | None, fwhm: float | None) -> Sp
         table = parse_table(text, file, COLUMNS)
     table.require("flux")
     cells = {name: table.numbers(name).to_numpy() for name in _PER_PIXEL if name in table and name != "mask"}
+    if not np.isfinite(cells.get("ivar", cells.get("flux_err", 0))).any():
+        cells |= {"ivar": None, "flux_err": None}
     if "mask" in table:
         marks = table.text("mask").str.lower()
         cells["mask"] = (marks.notna() & ~marks.str.fullmatch(r"false|0([.,]0*)?")).to_numpy()
@@ -75,15 +81,16 @@ def count_flux_arrays(file: str) -> int:
 
 
 def flux_array_rows(file: str, rows: int) -> Iterator[pa.RecordBatch]:
-    """Stream a Parquet table, `rows` at a time."""
+    """Stream a Parquet table, `rows` at a time or, if its spectra are long, fewer."""
     with _damage_reported(file), parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
-        for index in range(table.num_row_groups):
-            group = table.metadata.row_group(index)
-            if any(
-                group.column(i).num_values > MAX_PIXELS * group.num_rows for i in range(group.num_columns)
-            ):
-                raise InputError(f"{file}: more than the limit of {MAX_PIXELS:,} pixels. Bin it first.")
-        yield from table.iter_batches(rows, use_threads=False)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        pixels = max(
+            group.column(place).num_values // max(group.num_rows, 1)
+            for group in groups
+            for place in range(group.num_columns)
+        )
+        check_pixel_count(file, pixels)
+        yield from table.iter_batches(min(rows, MAX_PIXELS // max(pixels, 1)), use_threads=False)
 
 
 def read_flux_arrays(
