@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.case import Case, Job, command
 
 SHARP_SHAPE = (377, 744)  # HARP 377
-EPOCHS, BATCH_SIZE, PASSES = 5, 64, 3
+EPOCHS, BATCH_SIZE, PASSES = 4, 64, 3
 
 
 def write_pictures(
@@ -32,9 +32,40 @@ def pictures(folder: Path) -> tuple[list[str], np.ndarray]:
 
 
 def decode(path: str, size: int) -> np.ndarray:
+    from astropy.io import fits
     from PIL import Image
 
-    return np.asarray(Image.open(path).convert("L").resize((size, size), Image.Resampling.BILINEAR))
+    if path.endswith(".fits"):
+        picture = Image.fromarray(
+            np.rint(127 + 127 * (fits.getdata(path)[::-1] / 1000).clip(-1, 1)).astype("u1")
+        )
+    else:
+        picture = Image.open(path).convert("L")
+    return np.asarray(picture.resize((size, size), Image.Resampling.BILINEAR))
+
+
+def write_strong_and_weak(folder: Path, count: int, suffix: str) -> None:
+    """Every second region is twice as strong, which a network learns within a few steps.
+
+    FITS files hold Rice-compressed hundredths of a gauss, as JSOC's do.
+    """
+    from astropy.io import fits
+    from PIL import Image
+
+    from heliaster.flares.images.decoding import to_grey
+    from heliaster.flares.images.simulated import bipolar_region
+
+    (folder / "images").mkdir()
+    generator = np.random.default_rng(1)
+    for region in range(count):
+        path = folder / "images" / f"{region:06}{suffix}"
+        gauss = bipolar_region(generator, True, SHARP_SHAPE) / (2 - region % 2)
+        if suffix == ".fits":
+            image = fits.CompImageHDU((100 * gauss).astype(np.int32))
+            image.header["BSCALE"] = 0.01
+            image.writeto(path)
+        else:
+            Image.fromarray(to_grey(gauss)).save(path)
 
 
 def write_records(folder: Path, count: int) -> None:
@@ -71,6 +102,7 @@ def write_archive(folder: Path, count: int) -> None:
 def decoding_every_pass(folder: Path, count: int) -> Job:
     """Timed on 700 images, and scaled."""
     paths = pictures(folder)[0][:700]
+    decode(paths[0], 128)
 
     def job() -> dict[str, float]:
         start = time.perf_counter()
@@ -98,6 +130,7 @@ def caching(folder: Path, count: int) -> Job:
 
 def plain_timm_loop(folder: Path, count: int) -> Job:
     """Float32, decoding each epoch. It draws the same weights, order and flips, so that losses compare."""
+    import astropy.io.fits  # noqa: F401
     import timm
     import torch
 
@@ -107,7 +140,7 @@ def plain_timm_loop(folder: Path, count: int) -> Job:
         torch.manual_seed(0)
         network = timm.create_model("resnet34", in_chans=1, num_classes=2)
         optimizer = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9)
-        schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [3, 4])
+        schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [2, 3])
         for epoch in range(EPOCHS):
             generator, losses = np.random.default_rng([0, epoch]), []
             generator.integers(2**63)
@@ -132,6 +165,7 @@ def training(
     folder: Path, count: int, architecture: str, size: int, epochs: int = EPOCHS, bfloat16: bool = True
 ) -> Job:
     """Learn from `count` pictures, and give the AUC on any others."""
+    import astropy.io.fits  # noqa: F401
     from sklearn.metrics import roc_auc_score
 
     from heliaster.flares.images.cnn import ImageNetwork
@@ -230,16 +264,19 @@ CASES = [
         {"Pillow, every pass": decoding_every_pass, "heliaster": caching},
         write_archive,
     ),
-    Case(
-        "images-resnet34",
-        "images",
-        {"small": 64, "usual": 192, "large": 1920},
-        {
-            "plain timm loop": plain_timm_loop,
-            "heliaster": RESNET34,
-            "heliaster, no bfloat16": partial(RESNET34, bfloat16=False),
-        },
-        write_pictures,
+    *(
+        Case(
+            f"images-resnet34-{kind}",
+            "images",
+            {"small": 64, "usual": 320, "large": 3200},
+            {
+                "plain timm loop": plain_timm_loop,
+                "heliaster": RESNET34,
+                "heliaster, no bfloat16": partial(RESNET34, bfloat16=False),
+            },
+            partial(write_strong_and_weak, suffix=f".{kind}"),
+        )
+        for kind in ("jpg", "fits")
     ),
     Case(
         "images-inception-v4",
@@ -253,7 +290,7 @@ CASES = [
         "regions",
         {"usual": 1024},
         {
-            "resnet34": partial(training, architecture="resnet34", size=64, epochs=4),
+            "resnet34": partial(training, architecture="resnet34", size=64, epochs=10),
             "inception-v4": partial(training, architecture="inception_v4", size=75, epochs=4),
         },
         lambda folder, count: write_pictures(folder, count + 400, (64, 64), ".png"),

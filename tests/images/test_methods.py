@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -158,6 +159,29 @@ def test_the_page_shows_where_the_network_looked(world, models, heliaster, tmp_p
     )
     assert result.code == 0
     assert "integrated gradients" in (tmp_path / "f.html").read_text()
+
+
+def test_a_killed_network_resumes_and_ends_the_same(later, small_networks, monkeypatch, caplog):
+    from heliaster.flares.images import cnn
+
+    def log_odds():
+        network, images = cnn.ImageNetwork("resnet34", 32), later[0].latest(["image"])["image"]
+        network.fit(images, later[1], epochs=3, batch_size=len(images), learning_rate=0.01)
+        return network.log_odds(images)
+
+    def flip_once(images, generator):
+        monkeypatch.setattr(cnn, "_flip_at_random", lambda *_: sys.exit())
+        return flip(images, generator)
+
+    unbroken, flip = log_odds(), cnn._flip_at_random
+    monkeypatch.setattr(cnn, "_CHECKPOINT_ABOVE_PIXELS", 0)
+    monkeypatch.setattr(cnn, "_flip_at_random", flip_once)
+    with pytest.raises(SystemExit):
+        log_odds()
+    monkeypatch.setattr(cnn, "_flip_at_random", flip)
+    with caplog.at_level("INFO", "heliaster"):
+        np.testing.assert_array_equal(log_odds(), unbroken)
+    assert "Resuming after epoch 1" in caplog.text
 
 
 def test_the_shift_recovers_a_planted_weight_and_ignores_noise():

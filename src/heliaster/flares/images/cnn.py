@@ -24,6 +24,8 @@ _GREY_LEVELS_PER_UNIT = 32
 _PIXELS_AT_ONCE = 2**20
 # A batch of 64 at 512 x 512 would keep about 20 GB of Inception's activations for the backward pass.
 _RECOMPUTE_ABOVE_PIXELS = 2**22
+# A run of a few minutes would spend a tenth of them on checkpoints.
+_CHECKPOINT_ABOVE_PIXELS = 2**28
 
 
 class ImageNetwork:
@@ -46,7 +48,7 @@ class ImageNetwork:
         batch_size: int,
         learning_rate: float,
     ) -> History:
-        """Train on images with labels of 0 or 1, flipped at random. A killed run resumes.
+        """Train on images with labels of 0 or 1, flipped at random. A long run resumes after a kill.
 
         The learning rate falls tenfold after half, and again after three quarters, of the epochs.
         """
@@ -72,6 +74,7 @@ class ImageNetwork:
         cuts = [math.ceil(epochs * fraction) for fraction in (0.5, 0.75)]
         recipe = (self.architecture, self.size, self.pretrained, self.seed, epochs, batch_size, learning_rate)
         run = hashlib.sha256(repr((recipe, pixels.keys, targets.tolist())).encode()).hexdigest()
+        long_run = epochs * len(pixels) * self.size**2 > _CHECKPOINT_ABOVE_PIXELS
         self._answers.clear()
         return train(
             self.module,
@@ -82,7 +85,7 @@ class ImageNetwork:
             seed=self.seed,
             schedule=torch.optim.lr_scheduler.MultiStepLR(optimizer, cuts, gamma=0.1),
             bfloat16=True,
-            checkpoint=cache_folder() / "checkpoints" / f"{run}.pt",
+            checkpoint=cache_folder() / "checkpoints" / f"{run}.pt" if long_run else None,
             description=f"Training {self.architecture}",
         )
 
