@@ -87,6 +87,11 @@ def test_valid_utf_8_is_never_read_as_something_else(text):
     assert decode(text.encode(), "t.csv") == text
 
 
+def test_a_wordy_header_is_split_at_its_separator():
+    table = parse_table("time\tflux or id\n2024-01-01\t1\n", "t.csv", COLUMNS)
+    assert list(table.frame) == ["time", "flux or id"]
+
+
 def test_typed_times():
     assert (
         parse_time("2024-05-08T10:00Z") == parse_time("8 May 2024 10:00") == pd.Timestamp("2024-05-08 10:00")

@@ -130,11 +130,13 @@ def _find_header(lines: list[str], name: str, columns: Columns) -> tuple[int, st
         for separator in _SEPARATORS
         for index, line in enumerate(lines)
     }
-    best = max(matches, key=lambda place: (matches[place], place[1] in lines[place[0]]))
-    if not matches[best]:
+    index, separator = max(matches, key=lambda place: (matches[place], place[1] in lines[place[0]]))
+    if not matches[index, separator]:
         expected = ", ".join(list(columns)[:8])
         raise InputError(f"{name}: no header line with columns such as {expected}. Check the file.")
-    return best
+    # The words of a long label may match more names than whole labels do.
+    marks = [mark for mark in _SEPARATORS if matches[index, mark] and mark in lines[index]]
+    return index, marks[0] if separator == " " and marks else separator
 
 
 def _delimited(text: str, name: str, columns: Columns) -> pd.DataFrame:
