@@ -5,23 +5,21 @@ The peers are the plain loops that people write with drms and requests. They dow
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.case import Case, Contender, Job, command
 
 START, AT = "2021-01-01", "2021-02-10T10:00"
 _LATENCY_SECONDS = 0.02
-_SERVERS = ExitStack()
 
 
 def served(serve: Callable, contender: Contender) -> Contender:
     """Start the archives in the contender's process, with the replies that `serve` gives them."""
 
     def set_up(folder: Path, size: int) -> Job:
-        from tests.services.loopback import serving
+        from tests.services.loopback import Archives
 
-        archives = _SERVERS.enter_context(serving())
+        archives = Archives().start()
         archives.latency = _LATENCY_SECONDS
         serve(archives, size)
         own = folder / str(os.getpid())

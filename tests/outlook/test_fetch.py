@@ -192,7 +192,7 @@ def test_a_failing_archive_stops_the_run_and_leaves_no_bad_file(past, heliaster)
 
 
 def test_two_downloads_do_not_share_a_folder(past):
-    with claimed("got"), pytest.raises(OutputError, match="another download"):
+    with claimed("got"), pytest.raises(OutputError, match="another run"):
         fetch("2020-01-01", "2020-01-01", "got")
 
 

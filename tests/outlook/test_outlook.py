@@ -57,7 +57,7 @@ def test_a_live_run_equals_the_same_records_given_as_tables(today, sun, heliaste
     assert "Full disk" in result.out
     assert "minimum" in result.out
     assert written()["kind"] == "live"
-    assert "SHARP records: 25 min old, from JSOC's near-real-time series." in page_text()
+    assert "SHARP records: JSOC's near-real-time series, newest entry 25 min old." in page_text()
 
 
 def test_swpc_is_compared_on_its_own_day_and_regions(today, sun):

@@ -20,6 +20,10 @@ class Archives(ThreadingHTTPServer):
         self.latency = 0
         self.routes, self.requests, self.closing = [], [], threading.Event()
 
+    def start(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
     def on(self, pattern, *replies):
         """Answer URLs that match with each of `replies` in turn, and then with the last one for ever.
 
@@ -104,8 +108,7 @@ def jsoc_reply(keywords, segments=None):
 
 @contextmanager
 def serving():
-    with Archives() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with Archives().start() as server:
         try:
             yield server
         finally:

@@ -24,12 +24,14 @@ _KINDS = {
 
 def outlook_page(outlook: Outlook) -> Page:
     page = Page(
-        f"Outlook, {outlook.at:%Y-%m-%d}", f"Issued at {outlook.at:%H:%M} UTC. {_KINDS[outlook.kind]}"
+        f"Outlook for {outlook.at.day} {outlook.at:%B %Y}",
+        f"Issued at {outlook.at:%H:%M} UTC. {_KINDS[outlook.kind]}",
     )
     if outlook.flares is None:
         page.heading("Flares")
         page.notice("There is no flare forecast, because no data is fresh enough for one.")
         _add_problems(page, outlook, result.SHARP, result.SUMMARIES)
+        _add_sources(page, outlook, result.SHARP, result.SUMMARIES)
         page.text(TRY_EXAMPLES)
     else:
         _add_flares(page, outlook, outlook.flares)
@@ -53,7 +55,7 @@ def _add_sources(page: Page, outlook: Outlook, *names: str) -> None:
         origin, newest, _ = outlook.sources.loc[name]
         if pd.isna(newest):
             return f"{name}: none."
-        return f"{name}: {_age(outlook.at - newest)} old, from {origin}."
+        return f"{name}: {origin}, newest entry {_age(outlook.at - newest)} old."
 
     page.text(" ".join(map(describe, names)))
 
@@ -77,7 +79,9 @@ def _add_flares(page: Page, outlook: Outlook, table: pd.DataFrame) -> None:
         )
     regions, (flare_class, hours) = outlook.regions, main_target(table)
     top = table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)].head(3)
-    chances = "; ".join(region_names(top) + " " + top["probability"].map(percent))
+    chances = "; ".join(
+        top["probability"].map(percent) + " for " + region_names(top).replace("Full disk", "the Sun")
+    )
     page.text(f"The chance of {flare_class} or stronger within {hours} hours: {chances}.")
     unplaced = regions["longitude"].isna().sum()
     page.figure(

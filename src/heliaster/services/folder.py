@@ -1,4 +1,4 @@
-"""A folder that downloads go into, so that a killed run can be taken up again."""
+"""A folder that one run fills, so that a killed run can be taken up again."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,13 +14,13 @@ _DRAFT = f".{'[0-9a-f]' * 32}.part"
 
 @contextmanager
 def claimed(folder: PathLike, *subfolders: str) -> Iterator[Path]:
-    """Keep other downloads out of `folder`, and remove the drafts that a killed one left in `subfolders`."""
+    """Keep other runs out of `folder`, and remove the drafts that a killed one left in `subfolders`."""
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".fetch.lock").acquire(blocking=False)
     except Timeout:
-        raise OutputError(f"{folder}: another download is writing here. Wait for it to end.") from None
+        raise OutputError(f"{folder}: another run is writing here. Wait for it to end.") from None
     except OSError as error:
         raise OutputError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
     with lock:

@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.labels import CLASSES
 from heliaster.flares.noaa import region_lists
 from heliaster.flares.sources import Sources, each_source, source_text
+from heliaster.progress import input_notes
 from heliaster.tables import Columns, Table, parse_table, read_table
 
 SWPC_PERCENT = {flare_class: f"{flare_class.lower()}_flare_probability" for flare_class in CLASSES}
@@ -75,7 +77,9 @@ def _native(text: str, name: str) -> Table:
 def _summaries(table: Table) -> pd.DataFrame:
     dated = "observed_date" if "observed_date" in table else "valid"
     table.require(dated, *_NATIVE_FIELDS[1:], remedy="Give SWPC's Solar Region Summaries.")
-    table = Table(table.name, table.frame[table.text("noaa_ar").notna()])
+    if (unnumbered := table.text("noaa_ar").isna()).any():
+        input_notes.info(f"{table.name}: left out {unnumbered.sum():,} rows with no region number.")
+        table = Table(table.name, table.frame[~unnumbered])
     days = table.times(dated).dt.normalize()
     if (bad := ~days.between(pd.Timestamp("1970"), pd.Timestamp("2200"))).any():
         table.refuse(dated, bad, "is not the day of a summary. Write it like 2024-05-08.")
@@ -88,8 +92,7 @@ def _summaries(table: Table) -> pd.DataFrame:
             "valid": days + pd.Timedelta(days=1 if dated == "observed_date" else 0),
             **_positions(table),
             **{column: table.numbers(column).clip(0, 10**4) for column in ("area", "extent", "spots")},
-            "spot_class": table.text("spot_class").str.upper(),
-            "mag_class": table.text("mag_class").str.upper().replace(_GREEK, regex=True),
+            **_classes(table),
         }
     )
     for column in SWPC_PERCENT.values():
@@ -104,6 +107,16 @@ def percentages(table: Table, column: str) -> pd.Series:
     return percent
 
 
+def _classes(table: Table) -> dict[str, pd.Series]:
+    mcintosh = table.text("spot_class").str.upper()
+    if (bad := mcintosh.notna() & ~mcintosh.str.fullmatch(r"[A-FH][A-Z]{0,2}")).any():
+        table.refuse("spot_class", bad, "is not a McIntosh class. Write it like Fkc.")
+    magnetic = table.text("mag_class").str.upper().replace(_GREEK, regex=True).astype("str")
+    if (bad := magnetic.notna() & ~magnetic.str.fullmatch(r"[ABGD]{1,3}")).any():
+        table.refuse("mag_class", bad, "is not a magnetic class. Write it like Beta-Gamma or BG.")
+    return {"spot_class": mcintosh, "mag_class": magnetic}
+
+
 def _positions(table: Table) -> dict[str, pd.Series]:
     text = table.text("location").str.upper().str.replace(" ", "")
     # SWPC spells a longitude of 100 degrees or more with an asterisk.
@@ -114,6 +127,6 @@ def _positions(table: Table) -> dict[str, pd.Series]:
         table.refuse("location", bad, "is not a position. Write it like S20W09.")
     return {
         "location": text,
-        "latitude": parts[1].astype("float64") * parts[0].map({"N": 1.0, "S": -1.0}),
-        "longitude": parts[3].astype("float64") * parts[2].map({"W": 1.0, "E": -1.0}),
+        "latitude": parts[1].astype("float64") * np.where(parts[0] == "S", -1, 1),
+        "longitude": parts[3].astype("float64") * np.where(parts[2] == "E", -1, 1),
     }
