@@ -29,9 +29,9 @@ def turn_scores(record: cycle.Record) -> pd.DataFrame:
 
 
 def bundled_differences(record: cycle.Record) -> pd.DataFrame:
-    """Return the RMS difference over ten years, as of the record's last month and each year before."""
+    """Return the RMS difference over ten years, as of the record's last month and each half-year before."""
     bundled, rows = bundled_record(), []
-    for as_of in (record.as_of - 12 * years for years in range(26)):
+    for as_of in (record.as_of - months for months in range(0, 301, 6)):
         ours, full = (cycle.forecast(source, as_of=as_of).table["ssn"] for source in (bundled, record))
         rows.append((str(as_of), ((ours - full) ** 2).mean() ** 0.5))
     return pd.DataFrame(rows, columns=["as_of", "rms"])

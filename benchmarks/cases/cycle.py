@@ -125,7 +125,7 @@ def grid_plain(folder: Path, size: int) -> Job:
     from heliaster.papers.cycle_lstm_grid import SLICINGS, rmse, training_series
 
     smoothed, slicings = _smoothed(folder), {slicing.count: slicing for slicing in SLICINGS}
-    # Networks this small run faster on one thread, and the first fit pays for start-up.
+    # Networks this small are too brief to share between threads. The first fit pays for start-up.
     torch.set_num_threads(1)
     torch.manual_seed(0)
     plain_lstm(smoothed[:240, None], 1)

@@ -29,8 +29,8 @@ _PUBLISHED = {
 _CHOSEN_INPUTS = {11: "multivariate", 6: "univariate"}
 # By slices: the peaks' published errors in cycles 21 to 24, and the forecast of cycle 25.
 _PUBLISHED_PEAKS: dict[int, tuple[str, ...]] = {
-    11: ("-12.7%", "-11.5%", "-6.7%", "+50%", "144.9 in 2022-12"),
-    6: ("-23.4%", "-7.5%", "+12.4%", "+54.9%", "180.4 in 2024-05"),
+    11: ("peak -12.7%", "peak -11.5%", "peak -6.7%", "peak +50%", "144.9 in 2022-12"),
+    6: ("peak -23.4%", "peak -7.5%", "peak +12.4%", "peak +54.9%", "180.4 in 2024-05"),
 }
 _QUICK_PLANS, _QUICK_EPOCHS = (1, 6), 5
 _FILE_NAMES = ("SN_ms_tot_V2.0.csv", "SN_ms_tot_V2.0.txt", "SN_m_tot_V2.0.csv", "SN_m_tot_V2.0.txt")

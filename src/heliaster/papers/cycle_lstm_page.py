@@ -16,7 +16,7 @@ LOOK_AHEAD = (
     "The protocol looks ahead three times: its last smoothed input holds six test months, its cycle "
     "position uses minima known only later, and its best setting is picked on the test slices. The other "
     "forecasters get the same six months, and the blend's settings were chosen on years that most slices "
-    "test on. `heliaster cycle hindcast` from 1960 has none of these faults."
+    "test on. A hindcast from 1960 has none of these faults."
 )
 QUICK = (
     "This was a quick run with a few epochs. It checks that the protocol runs, and is no measure of the LSTM."
