@@ -192,6 +192,14 @@ def test_the_shift_recovers_a_planted_weight_and_ignores_noise():
     assert abs(fit_shift(scores[:6], log_odds[:6], flared[:6], worth=1 / 6)[0]) < 0.25
 
 
+def test_contrary_held_out_regions_never_turn_a_network_upside_down(later, small_networks):
+    samples = later[0]
+    energy = samples.latest(["TOTPOT"])["TOTPOT"].to_numpy()
+    held, strong = np.arange(len(samples)) % 3 == 0, energy > np.median(energy)
+    method = make_method("keyword-network", epochs=2).fit(samples, (strong ^ held)[:, None] * 1.0, held)
+    assert roc_auc_score(strong, method.predict_proba(samples)) > 0.9
+
+
 def test_training_without_images_names_the_option(world):
     with pytest.raises(InputError, match="--images"):
         flares.train(*world[:2], method="fusion")

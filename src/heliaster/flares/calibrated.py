@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.flares.logistic import fit_logistic, logits_of, sigmoid
+from heliaster.flares.logistic import fit_logistic, logit, logits_of, sigmoid
 from heliaster.flares.method import Method
 from heliaster.flares.samples import Samples
 from heliaster.flares.splits import group_folds, region_groups
 from heliaster.flares.thresholds import corner_threshold
 
 _ONE_HELD_OUT_IN = 5
+_LEAST_SLOPE = 0.01
 
 
 def setting(default: float, low: float, high: float) -> Any:
@@ -70,6 +71,10 @@ class Calibrated(Method):
         self.fit_scores(samples, flared, held)
         scores = self.scores(samples[held])
         self.calibration_ = fit_logistic(scores[:, None], flared[held])
+        if self.calibration_[0] < _LEAST_SLOPE:
+            # A few contrary regions show that the scores tell little, not that they mean the opposite.
+            intercept = logit(flared[held].mean()) - _LEAST_SLOPE * scores.mean()
+            self.calibration_ = np.array([_LEAST_SLOPE, intercept])
         self.thresholds_ = np.array([corner_threshold(flared[held], self.calibrated(scores))])
         return self
 

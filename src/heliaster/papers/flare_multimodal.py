@@ -9,6 +9,7 @@ import pandas as pd
 
 from heliaster.extras import require_extra
 from heliaster.files import PathLike
+from heliaster.flares.calibrated import Calibrated
 from heliaster.flares.cases import Cases
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.running import predictions_of
@@ -17,6 +18,7 @@ from heliaster.flares.labels import M48
 from heliaster.flares.logistic import sigmoid
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.fusion import Fusion
+from heliaster.flares.methods.logistic import Logistic
 from heliaster.flares.methods.multimodal import Multimodal
 from heliaster.papers.flare_multimodal_data import DataSet, read_data_set
 
@@ -29,6 +31,8 @@ SIZES: dict[str, dict[str, Any]] = {
 }
 PAPERS_FUSION = "fusion, published, post-processed"
 SINGLE_MODELS = ("logistic", "resnet34", "inception-v4", "keyword-network")
+
+_QUICK_STEP = pd.Timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,13 @@ def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
     """Train every model on the data set in `folder`, and test it on the later regions."""
     require_extra("deep", "The multimodal paper")
     data = read_data_set(folder, Multimodal(**SIZES[size]).resnet_size)
+    if size == "quick":
+        data = data._replace(training=data.training.thinned(_QUICK_STEP), test=data.test.thinned(_QUICK_STEP))
     networks = Multimodal(data.keywords, **SIZES[size])
-    answers = _networks(networks, data)
-    answers = _fusions(answers, data.test) | answers | _others(data, size)
+    networks.networks_ = networks.new_networks()
+    answers = {network.name: _as_published(network, data) for network in networks.networks_}
+    answers |= _fusions(answers, data.test) | _others(data, size)
+    answers["logistic"] = _as_published(Logistic(data.keywords, steps=1, penalty=1), data)
     cases = pd.DataFrame({"fold": "test", "group": data.test.groups, "happened": data.test.labels})
     cases = data.test.samples.table[["issue_time", "harpnum"]].join(cases)
     # The first method is the reference.
@@ -62,14 +70,11 @@ def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
     return Reproduction(Comparison(table, data.description, data.test.simulated), data, size, networks)
 
 
-def _networks(networks: Multimodal, data: DataSet) -> dict[str, pd.DataFrame]:
-    """As published, a network learns from all training cases, and its likelier class is its answer."""
-    networks.networks_, answers = networks.new_networks(), {}
-    for network in networks.networks_:
-        log.info(f"Training {network.name} on {len(data.training):,} cases.")
-        network.fit_scores(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
-        answers[network.name] = _answers(sigmoid(network.scores(data.test.samples)))
-    return answers
+def _as_published(model: Calibrated, data: DataSet) -> pd.DataFrame:
+    """Learn from all training cases, and answer with the likelier class."""
+    log.info(f"Training {model.name} on {len(data.training):,} cases.")
+    model.fit_scores(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
+    return _answers(sigmoid(model.scores(data.test.samples)))
 
 
 def _fusions(networks: dict[str, pd.DataFrame], test: Cases) -> dict[str, pd.DataFrame]:
@@ -87,7 +92,6 @@ def _others(data: DataSet, size: str) -> dict[str, pd.DataFrame]:
     """These set their thresholds on held-out training regions."""
     fusion = Fusion(data.keywords, (M48,), inception=False, **SIZES[size])
     methods = {
-        "logistic": make_method("logistic", keywords=data.keywords, steps=1),
         "lstm": make_method("lstm", keywords=data.keywords, **({"epochs": 1} if size == "quick" else {})),
         "calibrated fusion": fusion,
     }

@@ -30,16 +30,16 @@ def size_note(result: Reproduction) -> str:
     """Say at what size the networks ran."""
     networks = result.networks
     note = (
-        f"ResNet34 ran at {networks.resnet_size} pixels and Inception V4 at {networks.inception_size}, for "
-        f"{networks.epochs} epochs from random weights, and the keyword network for {networks.keyword_epochs} "
-        f"epochs on {len(networks.keywords)} keywords. "
+        f"ResNet34 ran at {networks.resnet_size} pixels and Inception V4 at {networks.inception_size}, from "
+        f"random weights, and the keyword network on {len(networks.keywords)} keywords. Epochs: "
+        f"{networks.epochs} and {networks.keyword_epochs}. "
     )
     return (
         note
         + {
             "full": "Those are the paper's sizes and epochs.",
             "reduced": "That is a reduced size: the paper has 128 and 512 pixels, and 40 and 100 epochs.",
-            "quick": "That only checks that the protocol runs, and measures nothing.",
+            "quick": "This run kept one case in six hours. It checks the protocol, and measures nothing.",
         }[result.size]
     )
 
@@ -83,7 +83,7 @@ def page(result: Reproduction) -> Page:
     for flared, rows in cases.join(test.samples.latest(["image"])).groupby(test.labels == 1):
         case = rows.loc[rows["risk"].idxmax()]
         title = (
-            f"HARP {case['harpnum']} at {iso(case['issue_time'].round('min'))}, ResNet34's riskiest test case "
+            f"HARP {case['harpnum']} at {iso(case['issue_time'])}, ResNet34's riskiest test case "
             f"that {'a' if flared else 'no'} flare followed"
         )
         add_attention(report, result.networks, case["image"], title)

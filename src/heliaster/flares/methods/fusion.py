@@ -81,7 +81,7 @@ def fit_shift(scores: np.ndarray, log_odds: np.ndarray, flared: np.ndarray, wort
     """Return d weights and an intercept, whose sum over (n, d) `scores` best corrects (n,) `log_odds`.
 
     This is logistic regression with an offset, which scikit-learn lacks. Each standardised weight has a
-    standard normal prior, and each row counts as `worth` observations.
+    standard normal prior and cannot be negative. Each row counts as `worth` observations.
     """
     from scipy.optimize import minimize
 
@@ -93,7 +93,8 @@ def fit_shift(scores: np.ndarray, log_odds: np.ndarray, flared: np.ndarray, wort
         loss = worth * np.sum(np.logaddexp(0, shifted) - flared * shifted) + weights @ weights / 2
         return loss, worth * (sigmoid(shifted) - flared) @ inputs + weights
 
-    *slopes, intercept = minimize(cost, np.zeros(inputs.shape[1]), jac=True).x
+    bounds = [(0, None)] * len(centre) + [(None, None)]
+    *slopes, intercept = minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return np.r_[slopes / spread, intercept - slopes / spread @ centre]
 
 

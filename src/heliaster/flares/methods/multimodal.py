@@ -13,8 +13,6 @@ from heliaster.flares.noaa import expand_ranges
 from heliaster.flares.samples import STEP, Samples, samples_of_records
 from heliaster.flares.thinning import first_in_period
 
-_LEAST_SLOPE = 0.01
-
 
 @dataclass
 class Multimodal(ThreeNetworks, Calibrated):
@@ -28,7 +26,6 @@ class Multimodal(ThreeNetworks, Calibrated):
         rows = pictured(samples, self.resnet_size)
         super().fit(samples[rows], labels[rows], None if held_out is None else held_out[rows])
         # Yes must alert and no must not, even if the held-out regions did not tell them apart.
-        self.calibration_[0] = max(self.calibration_[0], _LEAST_SLOPE)
         self.thresholds_ = self.calibrated(np.array([0.5]))
         return self
 
