@@ -80,6 +80,16 @@ def test_the_output_is_a_sharp_table(record, heliaster, tmp_path):
     assert (records[list(PAPER_KEYWORDS)] > 0).all(axis=None)
 
 
+def test_headers_of_different_exports_share_one_table(record, heliaster, tmp_path):
+    write_vector_record(record, 8, NOON, (24, 48))
+    for harpnum, cards in {7: (0, 13664, "nan"), 8: ("0x00000000", "13665,13666", 12.5)}.items():
+        for path in record.glob(f"*.{harpnum}.*"):
+            with fits.open(path, "update") as parts:
+                parts[1].header.update(zip(["QUALITY", "NOAA_ARS", "LAT_FWT"], cards, strict=True))
+    assert heliaster("flares", "keywords", record, "--out", tmp_path / "k.parquet").code == 0
+    assert read_sharp(tmp_path / "k.parquet")["noaa_ars"].tolist() == ["13664", "13665,13666"]
+
+
 def test_absent_and_damaged_segments_cost_only_their_keywords(record, caplog):
     whole = measure_keywords(record)
     segment(record, "magnetogram").unlink()

@@ -200,7 +200,7 @@ def test_contrary_held_out_regions_never_turn_a_network_upside_down(later, small
     assert roc_auc_score(strong, method.predict_proba(samples)) > 0.9
 
 
-def test_training_without_images_names_the_option(world):
+def test_training_without_images_names_the_option(world, small_networks):
     with pytest.raises(InputError, match="--images"):
         flares.train(*world[:2], method="fusion")
 

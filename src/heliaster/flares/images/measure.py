@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,19 @@ log = logging.getLogger(__name__)
 
 _SEGMENTS = {name.lower(): name for names in SEGMENTS_NEEDED.values() for name in names}
 _SEGMENT_FILE = re.compile(rf"(?i)(|.*[._-])({'|'.join(_SEGMENTS)})\.f[\w.]+")
-_COPIED_CARDS = ("NOAA_ARS", "QUALITY", "LAT_FWT", "LON_FWT")
+
+
+class _Segment(NamedTuple):
+    pixels: np.ndarray
+    header: Any
+    harpnum: int
+    t_rec: str
+    scale: PixelScale
+
+    @property
+    def identity(self) -> tuple[int, str, tuple[int, ...]]:
+        """What the segments of one record share."""
+        return self.harpnum, self.t_rec, self.pixels.shape
 
 
 def measure_keywords(sources: PathLike | Sequence[PathLike], potential: str = "jsoc") -> pd.DataFrame:
@@ -52,9 +64,8 @@ def measure_keywords(sources: PathLike | Sequence[PathLike], potential: str = "j
         )
     table = pd.DataFrame(rows).sort_values(["HARPNUM", "T_REC"], ignore_index=True)
     _report_gaps(table)
-    return table.drop(
-        columns=[name for name in table if name not in SEGMENTS_NEEDED and table[name].isna().all()]
-    )
+    # An empty column would keep `read_sharp` from taking the series from the file's name.
+    return table.drop(columns="series") if table["series"].isna().all() else table
 
 
 def _group(locations: list[str]) -> list[list[tuple[str, str]]]:
@@ -69,51 +80,60 @@ def _group(locations: list[str]) -> list[list[tuple[str, str]]]:
 
 
 def _measure(files: list[tuple[str, str]], potential: str) -> dict[str, Any] | None:
-    segments: dict[str, np.ndarray] = {}
-    identity = None
-    for segment, location in files:
+    """Return a record's row, from those of its segments that can be read."""
+    segments: dict[str, _Segment] = {}
+    for name, location in files:
         try:
-            pixels, header = read_fits(location)
-            own, own_scale = _describe(location, header, pixels.shape)
-            if identity not in (None, own):
+            segment = _read_segment(location)
+            if any(segment.identity != other.identity for other in segments.values()):
                 raise InputError(
                     f"{location}: its HARP, time or shape is not that of its fellows. Rename it."
                 )
+            segments[name] = segment
         except InputError as error:
             log.warning("Skipped %s", error)
-            continue
-        segments[segment] = np.where(np.isfinite(pixels), pixels, np.nan)
-        identity, scale, cards = own, own_scale, {name: header.get(name) for name in _COPIED_CARDS}
-        series, simulated = named_series(file_name(location)), header.get("SIMULATE")
-    if identity is None:
+    if not segments:
         return None
+    first, fields = (
+        next(iter(segments.values())),
+        {name: segment.pixels for name, segment in segments.items()},
+    )
     return {
-        "HARPNUM": identity[0],
-        "T_REC": identity[1],
+        "HARPNUM": first.harpnum,
+        "T_REC": first.t_rec,
         **dict.fromkeys(SEGMENTS_NEEDED, np.nan),
-        **sharp_keywords(segments, scale, POTENTIALS[potential]),
+        **sharp_keywords(fields, first.scale, POTENTIALS[potential]),
         "missing_segments": " ".join(name for name in _SEGMENTS.values() if name not in segments),
-        "series": series,
-        **{name: None if value in ("nan", "MISSING") else value for name, value in cards.items()},
-        "simulated": simulated,
+        "series": named_series(file_name(files[0][1])),
+        **_copied_cards(first.header),
     }
 
 
-def _describe(location: str, header: Any, shape: tuple[int, ...]) -> tuple[tuple[Any, ...], PixelScale]:
-    """Return what the segments of one record share (HARP, time and shape), and the pixel's size."""
+def _read_segment(location: str) -> _Segment:
+    pixels, header = read_fits(location)
+    pixels[np.isinf(pixels)] = np.nan
     try:
-        identity, scale = (
-            (int(header["HARPNUM"]), str(header["T_REC"]), shape),
-            PixelScale.from_header(header),
-        )
+        scale = PixelScale.from_header(header)
+        segment = _Segment(pixels, header, int(header["HARPNUM"]), str(header["T_REC"]), scale)
     except (KeyError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(
             f"{location}: the header lacks a usable HARPNUM, T_REC, CDELT1, RSUN_REF, RSUN_OBS or DSUN_OBS. "
             "Export it from hmi.sharp_cea_720s with protocol FITS, not as-is."
         ) from error
-    if header.get("CTYPE1") != "CRLN-CEA" or min(shape) < 3 or not 1e3 < scale.metres < 1e8:
+    if header.get("CTYPE1") != "CRLN-CEA" or min(pixels.shape) < 3 or not 1e3 < scale.metres < 1e8:
         raise InputError(f"{location}: not a cylindrical equal-area map. Export it from hmi.sharp_cea_720s.")
-    return identity, scale
+    return segment
+
+
+def _copied_cards(header: Any) -> dict[str, Any]:
+    """Give each card one type: exports differ, and spell an unknown number as the text nan."""
+    return {
+        **{name: str(header[name]) for name in ("NOAA_ARS", "QUALITY") if header.get(name) is not None},
+        **{
+            name: header[name] for name in ("LAT_FWT", "LON_FWT") if isinstance(header.get(name), int | float)
+        },
+        **({"simulated": True} if header.get("SIMULATE") else {}),
+    }
 
 
 def _report_gaps(table: pd.DataFrame) -> None:

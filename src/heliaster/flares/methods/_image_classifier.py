@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
+from heliaster.extras import require_extra
 from heliaster.flares.calibrated import Calibrated, setting
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
@@ -49,6 +50,8 @@ def has_image(samples: Samples, size: int) -> np.ndarray:
 
 def pictured(samples: Samples, size: int) -> np.ndarray:
     """Return `has_image` for training, which cannot do without images."""
+    # Said now, and not after the wait for an archive to be decoded.
+    require_extra("deep", "Learning from magnetograms")
     found = has_image(samples, size)
     if not found.any():
         raise InputError("No labelled sample has a readable magnetogram. Give them with --images.")
