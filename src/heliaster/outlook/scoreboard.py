@@ -34,7 +34,7 @@ def scoreboard_xml(outlook: Outlook, hours: int) -> str | None:
             SubElement(source, "id", scheme="NOAA_AR_numbering_scheme").text = f"{number % 10_000:04d}"
             if place := location(region.latitude, region.longitude):
                 SubElement(source, "location", time=issued).text = place
-        _add_entries(group, rows[rows["noaa_ars"] == region.noaa_ars].drop_duplicates("flare_class"))
+        _add_entries(group, rows[rows["noaa_ars"] == region.noaa_ars])
     indent(message)
     return tostring(message, encoding="unicode") + "\n"
 
@@ -46,7 +46,7 @@ def _add_group(forecast: Element, kind: str) -> Element:
 
 
 def _add_entries(group: Element, rows: pd.DataFrame) -> None:
-    for row in rows.itertuples():
+    for row in rows.drop_duplicates("flare_class").itertuples():
         entry = SubElement(group, "entry")
         SubElement(entry, "fluxbin", name=_BINS[row.flare_class])
         SubElement(SubElement(entry, "probability"), "value").text = f"{row.probability:.4f}"
