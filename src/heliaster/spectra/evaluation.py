@@ -24,7 +24,13 @@ log = logging.getLogger(__name__)
 GIANT_LOGG = 3.5
 _SNR = {"below 10": 10, "10 to 20": 20, "20 to 50": 50, "50 to 100": 100, "above 100": np.inf}
 _TYPES = {"M": 3900, "K": 5300, "G": 6000, "F": 7300, "A": 10_000, "B": np.inf}
-_FEH = {"below -1.5": -1.5, "-1.5 to -1": -1, "-1 to -0.5": -0.5, "-0.5 to 0": 0, "above 0": np.inf}
+_FEH = {
+    "below -1.5": -1.5,
+    "from -1.5 to -1": -1,
+    "from -1 to -0.5": -0.5,
+    "from -0.5 to 0": 0,
+    "above 0": np.inf,
+}
 
 
 @dataclass(frozen=True)
