@@ -25,7 +25,9 @@ def region_drivers(samples: Samples, influences: dict[str, np.ndarray], targets:
     for place, driver in enumerate(np.moveaxis(np.argsort(-np.abs(moves))[..., :_MOST_DRIVERS], -1, 0)):
         move = np.take_along_axis(moves, driver[..., None], axis=-1)[..., 0]
         phrase = phrases[(move > 0).astype(int), driver, sample]
-        text = np.where(np.abs(move) >= _LEAST_MOVE, text + "; " + phrase, text) if place else phrase
+        # The first is named however small, unless it moved nothing.
+        named = np.abs(move) > (_LEAST_MOVE if place else 1e-6)
+        text = np.where(named, text + "; " * bool(place) + phrase, text)
     return text
 
 
