@@ -18,7 +18,7 @@ def regional_forecasts(folder: Path) -> dict[str, pd.DataFrame]:
     board = pd.read_csv(folder / "ccmc_scoreboard_regions_2023_2024.csv")
     board["issue_time"] = pd.to_datetime(board["prediction_window_start"])
     net = pd.read_csv(folder / "solarflarenet_2023_2024.csv").assign(model="SolarFlareNet")
-    net["issue_time"] = pd.to_datetime(net["prediction_date"], format="%Y%m%d")
+    net["issue_time"] = pd.to_datetime(net["prediction_date"].astype(str), format="%Y%m%d")
     rows = pd.concat([board, net])
     # For some models this column is the sum of their M and X probabilities, which can pass 1.
     rows = rows.assign(noaa_ars=rows["noaaID"], probability=rows["MPlus"].clip(upper=1))
@@ -49,9 +49,11 @@ def main(data: Path) -> None:
     records = flares.read_sharp(sorted((data / "sharp").glob("*_96min_*.parquet")))
     events = flares.read_events(data / "events" / "swpc_flares_2010_2024.csv")
     print("| issued by | rows | cases | flares | BSS | ours | difference | AUC | ours | difference |")
-    for comparison in compare_issued(regional_forecasts(data / "issued"), records, events).values():
-        for only in ("", "not shared_harp", "fold == '2024'"):
-            print_row(comparison, only)
+    regional = compare_issued(regional_forecasts(data / "issued"), records, events)
+    for comparison in regional.values():
+        print_row(comparison)
+    for only in ("not shared_harp", "fold == '2024'"):
+        print_row(regional["NOAA_1"], only)
     files = {"SWPC": "SWPC_fcast.txt", "Met Office": "IFF_fcast.txt"}
     disks = {
         name: full_disk_forecasts(data / "issued" / "full_disk_2014_2016" / file)

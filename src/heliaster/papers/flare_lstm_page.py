@@ -86,7 +86,7 @@ def page(result: Reproduction, plots: dict[str, "Figure"]) -> Page:
     report.figure(
         plots["cases"],
         "Each window, and the region's flares in the 48 hours after it. The paper names no region, so this is the "
-        "largest with that outcome at that time. The LSTM had not seen it.",
+        "largest with that outcome nearest that time. The LSTM had not seen it.",
     )
     return report
 
@@ -146,7 +146,7 @@ def _plot_splits(result: Reproduction) -> "Figure":
 def _plot_cases(result: Reproduction) -> "Figure":
     samples = result.illustrated.samples
     assert samples.flares is not None
-    figure, panels = new_figure(2, 2, size=(9, 5.6), sharex="col", sharey="col")
+    figure, panels = new_figure(2, 2, size=(9, 5.6), sharex="col")
     for place, ((before, after), rows) in enumerate(zip(panels, samples.window_rows(16), strict=True)):
         case, window = samples.table.iloc[place], samples.records.take(rows)
         for keyword in SIX_KEYWORDS:
