@@ -1,7 +1,7 @@
 """The protocol that the papers' methods share: learn a score, then calibrate it on regions held out."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,22 +16,6 @@ _ONE_HELD_OUT_IN = 5
 _LEAST_SLOPE = 0.01
 
 
-def setting(default: float, low: float, high: float) -> Any:
-    """Declare a numeric setting and its range. It must be whole if its default is."""
-    return field(default=default, metadata={"range": (low, high)})
-
-
-def check_settings(method: Method) -> None:
-    """Refuse a value outside the range that its `setting` declares."""
-    for declared in fields(method):
-        if "range" in declared.metadata:
-            value, (low, high) = getattr(method, declared.name), declared.metadata["range"]
-            whole = isinstance(declared.default, int)
-            if not (isinstance(value, int if whole else int | float) and low <= value <= high):
-                kind = "whole number" if whole else "number"
-                raise InputError(f"{declared.name} cannot be {value}. Give a {kind} from {low} to {high}.")
-
-
 def regions_to_hold_out(samples: Samples, flared: np.ndarray, seed: int) -> np.ndarray:
     """Mark a fifth of the regions, or more where fewer than five flared."""
     groups = region_groups(samples.table)
@@ -43,13 +27,10 @@ def regions_to_hold_out(samples: Samples, flared: np.ndarray, seed: int) -> np.n
 class Calibrated(Method):
     """A method for one target. A subclass provides `fit_scores` and `scores`, and extends `dump` and `restore`."""
 
-    seed: int = setting(0, 0, 2**31 - 1)
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if len(self.targets) != 1:
             raise InputError(f"The method {self.name} forecasts one class at one horizon. Give one target.")
-        check_settings(self)
 
     def fit_scores(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
         """Learn (samples,) labels of 0 or 1 outside the mask `held`, which may only tell when to stop."""

@@ -1,7 +1,7 @@
 """What a flare method provides. A new one is a module in `methods/` that names its class `METHOD`."""
 
 import logging
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +20,11 @@ PACKAGE = "heliaster.flares.methods"
 DEFAULT_METHOD = "ensemble"
 
 
+def setting(default: float, low: float, high: float) -> Any:
+    """Declare a numeric setting and its range. It must be whole if its default is."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
 @dataclass
 class Method:
     """A forecaster of regions, in scikit-learn's manner: fields are settings, and learned state ends in `_`.
@@ -30,7 +35,7 @@ class Method:
 
     keywords: tuple[str, ...] = CORE_KEYWORDS
     targets: tuple[Target, ...] = (M48,)
-    seed: int = 0
+    seed: int = setting(0, 0, 2**31 - 1)
 
     sample_every: ClassVar = STEP
     """The time between the training samples of one region."""
@@ -39,6 +44,7 @@ class Method:
     def __post_init__(self) -> None:
         if unknown := [keyword for keyword in self.keywords if keyword not in KEYWORDS]:
             raise InputError(f"{', '.join(unknown)}: not a SHARP keyword. Choose from {', '.join(KEYWORDS)}.")
+        _check_settings(self)
         self.thresholds_: np.ndarray
         self.held_out_: np.ndarray | None = None
         """Out-of-fold probabilities of all training samples. With them, a model also forecasts the full disk."""
@@ -88,18 +94,29 @@ class Method:
         return type(self).__module__.rpartition(".")[2].replace("_", "-")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
     def set_params(self, **settings: Any) -> Self:
         vars(self).update(replace(self, **settings).get_params())
         return self
 
 
+def _check_settings(method: Method) -> None:
+    """Refuse a value outside the range that its `setting` declares."""
+    for declared in fields(method):
+        if "range" in declared.metadata:
+            value, (low, high) = getattr(method, declared.name), declared.metadata["range"]
+            whole = isinstance(declared.default, int)
+            if not (isinstance(value, int if whole else int | float) and low <= value <= high):
+                kind = "whole number" if whole else "number"
+                raise InputError(f"{declared.name} cannot be {value}. Give a {kind} from {low} to {high}.")
+
+
 def make_method(name: str, **settings: Any) -> Method:
     """Return the method called `name`, unfitted."""
     method = method_class(PACKAGE, name)
-    known = [field.name for field in fields(method)]
-    if unknown := [setting for setting in settings if setting not in known]:
+    known = [declared.name for declared in fields(method)]
+    if unknown := [given for given in settings if given not in known]:
         raise InputError(f"The method {name} has no setting {unknown[0]}. It has: {', '.join(known)}.")
     if "keywords" in settings:
         settings["keywords"] = tuple(keyword.strip().upper() for keyword in settings["keywords"])

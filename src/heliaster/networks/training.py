@@ -71,6 +71,7 @@ def train(
         and ends with the same weights, so its name must stand for the data and the settings.
     description : the progress bar's text, or None for no bar.
     """
+    _keep_freed_memory()
     device = next(network.parameters()).device
     parts: dict[str, Any] = {"network": network, "optimizer": optimizer}
     if schedule is not None:
@@ -130,3 +131,11 @@ def _resume(checkpoint: PathLike | None, parts: dict[str, Any]) -> tuple[History
     history = History(**state["history"])
     log.info("Resuming after epoch %d.", len(history.training))
     return history, state["best"]
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each step's workspace back to the system, which can cost a third of the time.
+
+    It keeps twice the largest block that was ever freed, up to a block of 32 MiB.
+    """
+    np.empty(2**25 - 2**16, np.uint8)

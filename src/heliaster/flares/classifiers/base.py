@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.flares.calibrated import Calibrated, setting
+from heliaster.flares.calibrated import Calibrated
 from heliaster.flares.classifiers.windows import STEPS, Windows
+from heliaster.flares.method import setting
 from heliaster.flares.samples import Samples
 
 _SCORED_AT_ONCE = 2048

@@ -53,7 +53,6 @@ class LSTMNetwork(torch.nn.Module):
         checkpoint: Path,
     ) -> History:
         """Train with Adam on weighted cross-entropy, and keep the epoch with the least validation loss."""
-        _keep_freed_memory()
         entropy = torch.nn.BCEWithLogitsLoss(pos_weight=torch.tensor(positive_weight, device=self.device))
         return train(
             self,
@@ -72,14 +71,6 @@ class LSTMNetwork(torch.nn.Module):
     @torch.inference_mode()
     def log_odds(self, windows: Windows) -> np.ndarray:
         return self(torch.from_numpy(windows.sequences()).to(self.device)).cpu().numpy()
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each step's workspace back to the system, which costs a third of the time.
-
-    It keeps twice the largest block that was ever freed, up to a block of 32 MiB.
-    """
-    np.empty(2**25 - 2**16, np.uint8)
 
 
 def _keras_like_lstm(inputs: int, units: int) -> torch.nn.LSTM:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.extras import require_extra
-from heliaster.flares.calibrated import Calibrated, setting
+from heliaster.flares.calibrated import Calibrated
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
 from heliaster.flares.logistic import logit
-from heliaster.flares.method import Method
+from heliaster.flares.method import Method, setting
 from heliaster.flares.samples import Samples
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from heliaster.flares.calibrated import Calibrated, setting
+from heliaster.flares.calibrated import Calibrated
 from heliaster.flares.labels import M48
+from heliaster.flares.method import setting
 from heliaster.flares.methods import inception_v4, keyword_network, resnet34
 from heliaster.flares.methods._image_classifier import ImageClassifier, ImageMethod
 from heliaster.flares.samples import Samples

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from heliaster.flares.calibrated import setting
 from heliaster.flares.classifiers.base import Labelled
+from heliaster.flares.method import setting
 from heliaster.flares.methods._tree_classifier import TreeClassifier
 
 

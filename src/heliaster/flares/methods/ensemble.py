@@ -14,7 +14,7 @@ from heliaster.flares.features import history_features, magnetic_features
 from heliaster.flares.history import region_history_known
 from heliaster.flares.labels import ALL_TARGETS, M48, Target, coming_flux, consistent
 from heliaster.flares.logistic import logit
-from heliaster.flares.method import Method
+from heliaster.flares.method import Method, setting
 from heliaster.flares.samples import Samples
 from heliaster.flares.splits import group_folds, region_groups
 from heliaster.flares.thresholds import rate_thresholds
@@ -32,7 +32,7 @@ class Ensemble(Method):
     """
 
     targets: tuple[Target, ...] = ALL_TARGETS
-    threshold_days: int = 365
+    threshold_days: int = setting(365, 1, 36_500)
 
     sample_every: ClassVar = pd.Timedelta(hours=8)
 

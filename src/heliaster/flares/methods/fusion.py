@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.calibrated import check_settings, regions_to_hold_out
+from heliaster.flares.calibrated import regions_to_hold_out
 from heliaster.flares.labels import ALL_TARGETS, M48, Target
 from heliaster.flares.logistic import logit, logits_of, sigmoid
 from heliaster.flares.methods._image_classifier import pictured
@@ -26,10 +26,6 @@ class Fusion(ThreeNetworks):
     """
 
     targets: tuple[Target, ...] = ALL_TARGETS
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self)
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
         main = self.targets.index(M48) if M48 in self.targets else 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from heliaster.flares.calibrated import setting
+from heliaster.flares.method import setting
 from heliaster.flares.methods._image_classifier import LARGEST_SIZE, ImageClassifier
 
 SIZE = (512, 75, LARGEST_SIZE)

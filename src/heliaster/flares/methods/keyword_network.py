@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heliaster.flares.calibrated import Calibrated, setting
+from heliaster.flares.calibrated import Calibrated
+from heliaster.flares.method import setting
 from heliaster.flares.samples import Samples
 
 if TYPE_CHECKING:

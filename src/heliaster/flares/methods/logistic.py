@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heliaster.flares.calibrated import setting
 from heliaster.flares.classifiers.base import Classifier, Labelled
 from heliaster.flares.classifiers.windows import Windows
 from heliaster.flares.logistic import fit_logistic, logits_of
+from heliaster.flares.method import setting
 
 
 @dataclass

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heliaster.flares.calibrated import setting
 from heliaster.flares.classifiers.base import Classifier, Labelled
 from heliaster.flares.classifiers.windows import Windows
 from heliaster.flares.logistic import logit, sigmoid
+from heliaster.flares.method import setting
 
 if TYPE_CHECKING:
     from heliaster.flares.classifiers.lstm_network import LSTMNetwork

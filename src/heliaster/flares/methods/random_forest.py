@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from heliaster.flares.calibrated import setting
 from heliaster.flares.classifiers.base import Labelled
 from heliaster.flares.classifiers.trees import Trees
+from heliaster.flares.method import setting
 from heliaster.flares.methods._tree_classifier import TreeClassifier
 
 

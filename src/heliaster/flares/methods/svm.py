@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heliaster.flares.calibrated import setting
 from heliaster.flares.classifiers.base import Classifier, Labelled
 from heliaster.flares.classifiers.windows import Windows
+from heliaster.flares.method import setting
 from heliaster.kernel_ridge import Kernel, predict
 
 
