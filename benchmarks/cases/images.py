@@ -290,8 +290,9 @@ CASES = [
         "regions",
         {"usual": 1024},
         {
-            "resnet34": partial(training, architecture="resnet34", size=64, epochs=10),
-            "inception-v4": partial(training, architecture="inception_v4", size=75, epochs=4),
+            "resnet34 at 32": partial(training, architecture="resnet34", size=32, epochs=10),
+            "resnet34 at 64": partial(training, architecture="resnet34", size=64, epochs=30),
+            "inception-v4 at 75": partial(training, architecture="inception_v4", size=75, epochs=4),
         },
         lambda folder, count: write_pictures(folder, count + 400, (64, 64), ".png"),
     ),
