@@ -30,6 +30,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
         SEMICOLONS.replace(".", ",").replace("1234", "1.234").encode(),
         CLEAN.replace("1234.5", '"1,234.5"').encode(),
         CLEAN.replace("1234.5", "\uff11\u00a0234.5").encode(),
+        CLEAN.replace("4295806720038145537", "4 295 806 720 038 145 537").encode(),
         CLEAN.replace("4295806720038145537", "4.295806720038145537E+18").encode(),
         ("My flux by time\n\n" + CLEAN.replace("\n", "\n,,\n\n")).encode(),
         (CLEAN.replace("time,flux", "DATE, Flux (W/m2)") + "# the end\n").encode(),

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -35,6 +36,13 @@ def _blas_threads() -> int:
     return min((library["num_threads"] for library in _blas().info()), default=1)
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS's threads asleep. Once woken they spin for a while, on the cores that `map_blocks` needs."""
+    with _blas_lock, _blas().limit(limits=1):
+        yield
+
+
 def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block], threaded: bool) -> Iterator[Result]:
     """Yield `work` of each block, in order.
 
@@ -44,5 +52,5 @@ def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block], threade
     if threads == 1:
         yield from map(work, blocks)
         return
-    with _blas_lock, _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         yield from pool.map(work, blocks)

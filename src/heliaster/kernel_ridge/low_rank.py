@@ -7,15 +7,16 @@ alpha, F F^T + D is cheap to invert and preconditions conjugate gradients on the
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
-from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.blocks import Array, one_blas_thread, slices
 from heliaster.kernel_ridge.conjugate_gradients import Operator
 from heliaster.kernel_ridge.refinement import Refinement, rounding_noise
-from heliaster.kernel_ridge.triangle import FEW_VECTORS, Symmetric, add_product, panel_columns
+from heliaster.kernel_ridge.triangle import FEW_VECTORS, Symmetric, panel_columns
 
 FEWEST_ROWS = 8000
 ROWS_PER_RANK = 7
 # A full factor costs about as much as one step for each so many rows.
 ROWS_PER_STEP = 300
+TILE_ELEMENTS = 2**17
 
 
 def worth_trying(n_rows: int, n_targets: int) -> bool:
@@ -50,12 +51,15 @@ def _woodbury(factor: Array, diagonal: Array) -> Operator:
     factor /= root
     upper = get_blas_funcs("syrk", dtype=np.float32)(1, factor.T)
     core = Symmetric([upper.T]).factor(1)
+    # A matrix product would copy G first. A tile stays cached while each vector is multiplied with it.
+    tiles = slices(len(factor), TILE_ELEMENTS // core.size + 1)
 
+    @one_blas_thread()
     def solve(vectors: Array) -> Array:
-        result = np.ascontiguousarray(vectors / root, np.float32)
-        projection = np.zeros((core.size, vectors.shape[1]), np.float32)
-        add_product(projection, factor.T, result)
-        add_product(result, factor, core.solve(projection), -1)
-        return result / root
+        scaled = np.ascontiguousarray((vectors / root).T, np.float32)
+        projection = np.sum([scaled[:, None, rows] @ factor[rows] for rows in tiles], axis=0)[:, 0]
+        weights = np.ascontiguousarray(core.solve(projection.T).T)[..., None]
+        removed = np.hstack([(factor[rows] @ weights)[..., 0] for rows in tiles])
+        return (scaled - removed).T / root
 
     return solve

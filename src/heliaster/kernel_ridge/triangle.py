@@ -14,7 +14,7 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 from heliaster.kernel_ridge.blocks import Array, map_blocks, slices
 
 PANEL_WIDTH = 512
-CACHED_ROWS = 128
+CACHED_ROWS = 256
 FEW_VECTORS = 4
 
 

@@ -96,7 +96,7 @@ class Table:
         text = self.text(column).str.replace("\N{MINUS SIGN}", "-")
         if self._decimal_mark != "," and (text.str.fullmatch(_NUMBER) | text.isna()).all():
             return text
-        text = text.str.normalize("NFKC").str.replace("(\\d)[ '\u2019](\\d{3})", r"\1\2", regex=True)
+        text = text.str.normalize("NFKC").str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
         if self._decimal_mark is None and (bad := text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")).any():
             self.refuse(column, bad, "could hold a decimal comma or thousands. Use decimal points.")
         thousands = "." if self._decimal_mark == "," else ","
