@@ -17,6 +17,7 @@ ROWS_PER_RANK = 7
 # A full factor costs about as much as one step for each so many rows.
 ROWS_PER_STEP = 300
 TILE_ELEMENTS = 2**17
+ROUNDING_ALLOWED = 0.25
 
 
 def worth_trying(n_rows: int, n_targets: int) -> bool:
@@ -50,6 +51,9 @@ def _woodbury(factor: Array, diagonal: Array) -> Operator:
     root = np.sqrt(diagonal).astype(np.float32)[:, None]
     factor /= root
     upper = get_blas_funcs("syrk", dtype=np.float32)(1, factor.T)
+    # Beyond this the subtraction leaves mere rounding, and the estimate of the error with it.
+    if upper.trace() * np.finfo(np.float32).eps > ROUNDING_ALLOWED:
+        raise np.linalg.LinAlgError("the preconditioner is too ill-conditioned for float32")
     core = Symmetric([upper.T]).factor(1)
     # A matrix product would copy G first. A tile stays cached while each vector is multiplied with it.
     tiles = slices(len(factor), TILE_ELEMENTS // core.size + 1)
