@@ -134,6 +134,13 @@ def test_an_interrupted_write_keeps_the_earlier_file(tmp_path):
         write_table(pd.DataFrame(), tmp_path / "t.xls")
 
 
+def test_a_parquet_file_is_measured_before_it_is_read(tmp_path, monkeypatch):
+    write_table(pd.DataFrame({"flux": np.zeros(11)}), tmp_path / "t.parquet")
+    monkeypatch.setattr("heliaster.tables.reading.MAX_CELLS", 10)
+    with pytest.raises(InputError, match="limit of 10 cells"):
+        read_table(tmp_path / "t.parquet", COLUMNS)
+
+
 def test_the_size_limit_holds_after_inflating(tmp_path):
     (tmp_path / "t.gz").write_bytes(gzip.compress(bytes(2**22)))
     with pytest.raises(InputError, match="limit of 1 MiB"):

@@ -74,3 +74,14 @@ def test_an_input_is_never_overwritten(heliaster, example):
     before = example[0].read_bytes()
     assert heliaster("flares", "forecast", "--sharp", example[0], "--out", example[0]).code == 1
     assert example[0].read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "setting", ["targets=1", "method=1", "name=1", "threshold_days=0", "seed=[]", "seed"]
+)
+def test_a_wrong_setting_gets_one_line(heliaster, example, tmp_path, setting):
+    inputs = ["--sharp", example[0], "--events", example[1]]
+    result = heliaster("flares", "train", *inputs, "--set", setting, "--out", tmp_path / "m.model")
+    (line,) = result.err.splitlines()
+    assert result.code == 1
+    assert setting.partition("=")[0] in line

@@ -54,5 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
     except HeliasterError as error:
         print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
         sys.exit(1)
+    except MemoryError:
+        print("Error: out of memory. Split the input, or use a larger machine.", file=sys.stderr)
+        sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, earlier)

@@ -112,7 +112,7 @@ def _check_settings(method: Method) -> None:
                 raise InputError(f"{declared.name} cannot be {value}. Give a {kind} from {low} to {high}.")
 
 
-def make_method(name: str, **settings: Any) -> Method:
+def make_method(name: str, /, **settings: Any) -> Method:
     """Return the method called `name`, unfitted."""
     method = method_class(PACKAGE, name)
     known = [declared.name for declared in fields(method)]

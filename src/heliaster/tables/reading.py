@@ -21,7 +21,7 @@ TableSource: TypeAlias = PathLike | pd.DataFrame
 Columns: TypeAlias = Mapping[str, Sequence[str]]
 """The standard name of each column that a reader knows, with its other names in order of preference."""
 
-MAX_CELLS = MAX_FILE_BYTES // 2
+MAX_CELLS = MAX_FILE_BYTES // 8  # as float64
 _SEPARATORS = ",;\t| "
 _HEADER_SEARCH_LINES = 100
 
@@ -79,6 +79,8 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
             raise InputError(f"{name}: more than the limit of {MAX_CELLS:,} cells. Split it into parts.")
         # Nullable integers, because float64 would round long identifiers.
         return file.read().to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{name}: the Parquet file is damaged or cut off. Fetch it again.") from error
 

@@ -37,6 +37,10 @@ def method_settings(keywords: str | None, assignments: list[str] | None) -> dict
     settings: dict[str, Any] = {} if keywords is None else {"keywords": keywords.replace(",", " ").split()}
     for assignment in assignments or []:
         name, _, value = assignment.partition("=")
+        if name.strip() in ("keywords", "targets"):
+            raise InputError(
+                f"--set {assignment}: that is no number. Use --keywords, or set targets in Python."
+            )
         try:
             settings[name.strip().replace("-", "_")] = json.loads(value.lower())
         except json.JSONDecodeError as error:

@@ -27,19 +27,19 @@ def train(
     import pandas as pd
 
     from heliaster import flares
+    from heliaster.flares.method import make_method
 
     protect_inputs([out], [*sharp, *events, harps, *(images or [])])
     model = flares.train(
         sharp,
         events,
         until=until,
-        method=method,
+        method=make_method(method, **options.method_settings(keywords, settings)),
         scale=scale,
         series=series,
         harps=harps,
         images=images,
         reprocessed=reprocessed,
-        **options.method_settings(keywords, settings),
     )
     model.save(out)
     if scores := model.card["scores"]:
