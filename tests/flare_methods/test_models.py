@@ -107,7 +107,7 @@ def test_altered_trees_are_refused_or_still_forecast(tmp_path_factory, part, pla
         ("penalty=null", "penalty cannot be None"),
         ("seed=-1", "seed cannot be -1"),
         ("epochs=3", "no setting epochs"),
-        ("keywords=[]", "no keywords"),
+        ("keywords=[]", "Use --keywords"),
     ],
 )
 def test_a_bad_setting_gets_one_line(heliaster, inputs, tmp_path, setting, message):
@@ -116,6 +116,11 @@ def test_a_bad_setting_gets_one_line(heliaster, inputs, tmp_path, setting, messa
     )
     assert result.code == 1
     assert message in result.err
+
+
+def test_a_classifier_needs_a_keyword():
+    with pytest.raises(InputError, match="no keywords"):
+        make_method("logistic", keywords=[])
 
 
 def test_one_target_only():
