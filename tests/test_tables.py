@@ -93,6 +93,11 @@ def test_a_wordy_header_is_split_at_its_separator():
     assert list(table.frame) == ["time", "flux or id"]
 
 
+@pytest.mark.parametrize("comment", ["", "// saved today\n", "# flux\n\n"])
+def test_json_may_follow_a_comment(comment):
+    assert parse_table(comment + '[{"flux": 2}]', "t.json", COLUMNS).numbers("flux").tolist() == [2]
+
+
 def test_typed_times():
     assert (
         parse_time("2024-05-08T10:00Z") == parse_time("8 May 2024 10:00") == pd.Timestamp("2024-05-08 10:00")

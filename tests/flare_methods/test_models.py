@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from heliaster import flares
 from heliaster.errors import InputError
+from heliaster.flares.method import make_method
 from heliaster.flares.simulation import simulate
 from heliaster.model_file import open_model, write_model
 from tests.flare_methods.inputs import METHODS, small_method

@@ -24,6 +24,7 @@ Columns: TypeAlias = Mapping[str, Sequence[str]]
 MAX_CELLS = MAX_FILE_BYTES // 8  # as float64
 _SEPARATORS = ",;\t| "
 _HEADER_SEARCH_LINES = 100
+_JSON_START = re.compile(r'(?:\s*+(?:#|//).*+)*+\s*+(?=\[\s*[{\]]|\{\s*["}])')  # after any comments
 
 
 def read_table(source: TableSource, columns: Columns) -> Table:
@@ -49,8 +50,8 @@ def read_table(source: TableSource, columns: Columns) -> Table:
 
 def parse_table(text: str, name: str, columns: Columns) -> Table:
     """Do what `read_table` does, for delimited text or JSON that is already in memory."""
-    if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', text):
-        return _standardise(name, _json(text, name), columns)
+    if start := _JSON_START.match(text):
+        return _standardise(name, _json(text[start.end() :], name), columns)
     return _standardise(name, _delimited(text, name, columns), columns)
 
 
