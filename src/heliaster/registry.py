@@ -13,6 +13,11 @@ def method_names(package: str) -> list[str]:
     return sorted(module.name.replace("_", "-") for module in modules if not module.name.startswith("_"))
 
 
+def method_name(method: object) -> str:
+    """Return the name under which a method's class is found."""
+    return type(method).__module__.rpartition(".")[2].replace("_", "-")
+
+
 def method_class(package: str, name: str) -> Any:
     """Return the class that the method's module names `METHOD`."""
     names = method_names(package)

@@ -31,7 +31,7 @@ class Forecaster(ABC):
 
     @property
     def name(self) -> str:
-        return type(self).__module__.rpartition(".")[2].replace("_", "-")
+        return registry.method_name(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return asdict(self)

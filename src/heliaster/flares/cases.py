@@ -55,7 +55,7 @@ class Cases:
 
     @property
     def simulated(self) -> bool:
-        return bool(self.samples.latest(["simulated"])["simulated"].eq(True).any())
+        return bool(self.samples.simulated.any())
 
     def thinned(self, every: pd.Timedelta) -> Self:
         """Keep each HARP's first case in every period of that length."""

@@ -59,7 +59,7 @@ def join_flags(masks: pd.DataFrame) -> pd.Series:
 
 
 def _simulated(samples: Samples, model: FlareModel) -> pd.Series:
-    return samples.latest(["simulated"])["simulated"].eq(True) | model.card["training"]["simulated"]
+    return samples.simulated | model.card["training"]["simulated"]
 
 
 def _outside_training(samples: Samples, model: FlareModel) -> np.ndarray:

@@ -18,7 +18,7 @@ from heliaster.flares.model import FlareModel, load_model
 from heliaster.flares.samples import Samples, samples_at, with_keywords
 from heliaster.flares.sharp import read_sharp
 from heliaster.flares.sources import Sources
-from heliaster.tables import TimeLike, iso, parse_time
+from heliaster.tables import TimeLike, iso
 
 log = logging.getLogger(__name__)
 
@@ -141,7 +141,7 @@ def _report_coverage(samples: Samples, times: pd.DatetimeIndex, model: FlareMode
         log.warning(
             f"Skipped {skipped:,} of {len(times):,} issue times, which have no record in the 24 hours before."
         )
-    first, last = (parse_time(model.card["training"][edge]) for edge in ("from", "to"))
+    first, last = model.training_span
     if issued.between(first, last).any():
         log.warning(
             f"The model was trained on {iso(first)} to {iso(last)}: forecasts in that span are no test of it."

@@ -27,6 +27,11 @@ ALL_TARGETS = tuple(Target(flare_class, hours) for flare_class in CLASSES for ho
 M48 = Target("M", 48)
 
 
+def main_column(targets: Sequence[Target]) -> int:
+    """Return the place of the target that guides training: M within 48 hours, or else the first."""
+    return targets.index(M48) if M48 in targets else 0
+
+
 def region_labels(
     table: pd.DataFrame, flares: FlareList, targets: Sequence[Target], scale: str = MODERN
 ) -> np.ndarray:

@@ -12,7 +12,7 @@ from heliaster.flares.keywords import CORE_KEYWORDS, KEYWORDS
 from heliaster.flares.labels import M48, Target
 from heliaster.flares.logistic import logit
 from heliaster.flares.samples import STEP, Samples
-from heliaster.registry import method_class
+from heliaster.registry import method_class, method_name
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ class Method:
 
     @property
     def name(self) -> str:
-        return type(self).__module__.rpartition(".")[2].replace("_", "-")
+        return method_name(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}

@@ -5,10 +5,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
 from heliaster.files import PathLike
 from heliaster.flares.disk import DiskModel
 from heliaster.flares.method import Method, make_method
 from heliaster.model_file import ModelFile, open_model, write_model
+from heliaster.tables import parse_time
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
 
@@ -28,6 +31,11 @@ class FlareModel:
     method: Method
     disk: DiskModel | None
     card: dict[str, Any]
+
+    @property
+    def training_span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The first and last issue time that it learned from."""
+        return parse_time(self.card["training"]["from"]), parse_time(self.card["training"]["to"])
 
     def save(self, path: PathLike) -> None:
         arrays, weights = self.method.dump()

@@ -55,6 +55,11 @@ class Samples:
     def record_age(self) -> pd.Series:
         return self.table["issue_time"] - self.latest(["time"])["time"]
 
+    @property
+    def simulated(self) -> pd.Series:
+        """Marks the samples whose latest record says that it is simulated."""
+        return self.latest(["simulated"])["simulated"].eq(True)
+
     def first_records(self) -> np.ndarray:
         """Return the position of the first record of each sample's HARP."""
         starts = harp_starts(self.records)

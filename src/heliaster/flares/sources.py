@@ -48,6 +48,11 @@ def _files_in(folder: Path) -> list[Path]:
     return filled
 
 
+def is_structured(path: Path) -> bool:
+    """Tell whether a file's format is one that only `read_table` can judge, and never one of NOAA's text layouts."""
+    return path.suffix.lower() in (".parquet", ".fits", ".ecsv", ".xlsx")
+
+
 def source_text(path: Path) -> str:
     """Return the text of a file, or of all the text files in a tar."""
     return _tar_text(path) if {".tar", ".tgz"} & set(path.suffixes) else read_text(path)

@@ -124,7 +124,7 @@ def _describe(samples: Samples, keywords: Sequence[str]) -> dict[str, Any]:
         "to": iso(times.max()),
         "samples": len(samples),
         "series": sorted(samples.table["series"].unique()),
-        "simulated": bool(samples.latest(["simulated"])["simulated"].eq(True).any()),
+        "simulated": bool(samples.simulated.any()),
     }
     return {"inputs": inputs, "training": training}
 

@@ -10,7 +10,6 @@ from heliaster.outlook.result import Outlook
 from heliaster.reports.cycle import add_cycle_section
 from heliaster.reports.flares import PLOTTED_REGIONS, add_histories, add_ranking
 from heliaster.reports.page import Page
-from heliaster.tables import parse_time
 
 TRY_EXAMPLES = (
     'To try flares and spectra with no network, run "heliaster examples demo" and the commands it prints.'
@@ -72,7 +71,7 @@ def _add_flares(page: Page, outlook: Outlook, table: pd.DataFrame) -> None:
     if outlook.nowcast.why_no_sharp:
         page.notice("This is the fallback forecast, from SWPC's region summaries and flare history alone.")
     _add_problems(page, outlook, result.SHARP, result.FLARES, result.SUMMARIES)
-    first, last = (parse_time(outlook.nowcast.model.card["training"][edge]) for edge in ("from", "to"))
+    first, last = outlook.nowcast.model.training_span
     if first <= outlook.at <= last:
         page.notice(
             f"The model was trained on {first:%Y-%m-%d} to {last:%Y-%m-%d}, so this day is no test of it."

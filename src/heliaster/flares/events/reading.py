@@ -12,7 +12,7 @@ from heliaster.flares.events.classes import PRE_2020, reaches
 from heliaster.flares.events.flare_list import FlareList, join_spans
 from heliaster.flares.events.native import Span
 from heliaster.flares.events.tabular import COLUMNS, standard_flares
-from heliaster.flares.sources import Sources, each_source, source_text
+from heliaster.flares.sources import Sources, each_source, is_structured, source_text
 from heliaster.progress import input_notes
 from heliaster.tables import Table, TimeLike, parse_table, parse_time, read_table
 
@@ -63,7 +63,7 @@ def _no_flares(table: Table) -> Table:
 
 
 def _read(source: Path | pd.DataFrame) -> tuple[Table, list[Span]]:
-    if isinstance(source, pd.DataFrame) or source.suffix.lower() in (".parquet", ".fits", ".ecsv", ".xlsx"):
+    if isinstance(source, pd.DataFrame) or is_structured(source):
         return read_table(source, COLUMNS), []
     name = str(source)
     text = source_text(source)

@@ -12,7 +12,7 @@ from heliaster.flares.blend import Blend
 from heliaster.flares.events.classes import CLASS_FLUX
 from heliaster.flares.features import history_features, magnetic_features
 from heliaster.flares.history import region_history_known
-from heliaster.flares.labels import ALL_TARGETS, M48, Target, coming_flux, consistent
+from heliaster.flares.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
 from heliaster.flares.logistic import logit
 from heliaster.flares.method import Method, setting
 from heliaster.flares.samples import Samples
@@ -37,7 +37,7 @@ class Ensemble(Method):
     sample_every: ClassVar = pd.Timedelta(hours=8)
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        main = self.targets.index(M48) if M48 in self.targets else 0
+        main = main_column(self.targets)
         folds = group_folds(region_groups(samples.table), labels[:, main], _FOLDS, self.seed)
         if len(np.unique(folds)) < _FOLDS:
             raise InputError(f"Training needs labelled records of at least {_FOLDS} regions. Give more data.")

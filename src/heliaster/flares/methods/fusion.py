@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.calibrated import regions_to_hold_out
-from heliaster.flares.labels import ALL_TARGETS, M48, Target
+from heliaster.flares.labels import ALL_TARGETS, Target, main_column
 from heliaster.flares.logistic import logit, logits_of, sigmoid
 from heliaster.flares.methods._image_classifier import pictured
 from heliaster.flares.methods._three_networks import ThreeNetworks
@@ -28,7 +28,7 @@ class Fusion(ThreeNetworks):
     targets: tuple[Target, ...] = ALL_TARGETS
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        main = self.targets.index(M48) if M48 in self.targets else 0
+        main = main_column(self.targets)
         flared, seen = labels[:, main], pictured(samples, self.resnet_size)
         coarse = first_in_period(samples.table, "issue_time", Ensemble.sample_every)
         self.default_ = self._new_default().fit(samples[coarse], labels[coarse])

@@ -9,7 +9,7 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.labels import CLASSES
 from heliaster.flares.noaa import region_lists
-from heliaster.flares.sources import Sources, each_source, source_text
+from heliaster.flares.sources import Sources, each_source, is_structured, source_text
 from heliaster.progress import input_notes
 from heliaster.tables import Columns, Table, parse_table, read_table
 
@@ -49,7 +49,7 @@ def read_summaries(sources: Sources) -> pd.DataFrame:
 
 
 def _table(source: Path | pd.DataFrame) -> Table:
-    if isinstance(source, pd.DataFrame) or source.suffix.lower() in (".parquet", ".fits", ".ecsv", ".xlsx"):
+    if isinstance(source, pd.DataFrame) or is_structured(source):
         return read_table(source, COLUMNS)
     text = source_text(source)
     return (
