@@ -13,6 +13,8 @@ brier : mean squared error of the probability. bss is 1 - brier / that of always
 A score that the cases leave undefined, such as recall with no flare, is NaN.
 """
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -22,6 +24,7 @@ SCORES = (
     *("auc", "brier", "bss"),
 )
 DRAWS = 1000
+_DRAWS_AT_ONCE = 50
 
 
 def score(happened: np.ndarray, probability: np.ndarray, alert: np.ndarray) -> dict[str, float]:
@@ -88,14 +91,18 @@ def _ordered_pairs(
 ) -> np.ndarray:
     """Count the pairs in which the flare had the higher probability, ties as half, for each row of weights.
 
-    Pairs are counted once between groups, so that a draw costs a matrix product and no sort.
+    The cases are tallied once by group and by level of probability, so that a draw needs no sort.
     """
-    order = np.argsort(probability[~flared])
-    quiet, quiet_groups = probability[~flared][order], groups[~flared][order]
-    flaring_groups = np.unique(groups[flared])
-    between = np.zeros((len(flaring_groups), weights.shape[1]))
-    for row, group in enumerate(flaring_groups):
-        own = np.sort(probability[flared & (groups == group)])
-        above = len(own) - (np.searchsorted(own, quiet, "left") + np.searchsorted(own, quiet, "right")) / 2
-        between[row] = np.bincount(quiet_groups, above, weights.shape[1])
-    return (weights[:, flaring_groups] @ between * weights).sum(axis=1)
+    from scipy.sparse import csr_array
+
+    levels = np.unique(probability[flared])
+
+    def tally(rows: np.ndarray, side: Literal["left", "right"]) -> csr_array:
+        places = np.searchsorted(levels, probability[rows], side), groups[rows]
+        return csr_array((np.ones(rows.sum()), places), shape=(len(levels) + 1, weights.shape[1]))
+
+    flares, quiet = tally(flared, "left"), (tally(~flared, "left") + tally(~flared, "right")) / 2
+    parts = np.split(weights.T, range(_DRAWS_AT_ONCE, len(weights), _DRAWS_AT_ONCE), axis=1)
+    return np.concatenate(
+        [np.einsum("ld,ld->d", flares @ part, (quiet @ part).cumsum(axis=0)) for part in parts]
+    )
