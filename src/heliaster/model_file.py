@@ -50,7 +50,9 @@ def write_model(path: PathLike, subject: str, model: ModelFile) -> None:
     members |= {f"weights/{name}": content for name, content in model.weights.items()}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            # A network's weights hardly shrink, and deflating them takes seconds.
+            method = zipfile.ZIP_STORED if name.endswith("safetensors") else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), content, method)
 
 
 @contextmanager
