@@ -65,14 +65,23 @@ def checksum(path: PathLike) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def writable(path: PathLike) -> Path:
+    """Return `path` with its links followed, or refuse a place that cannot take a file. Creates nothing."""
+    target = Path(os.path.realpath(path))
+    if os.path.exists(target) and not target.is_file():  # noqa: PTH110 (pathlib raises where it may not look)
+        raise OutputError(f"{path}: not an ordinary file. Give the name of a file to write.")
+    folder = next(filter(os.path.lexists, target.parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise OutputError(f"{path}: cannot be written in {folder}. Choose another place.")
+    return target
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds."""
-    target = Path(path).resolve()
+    target = writable(path)
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        if target.exists() and not target.is_file():
-            raise OutputError(f"{path}: not an ordinary file. Give the name of a file to write.")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft

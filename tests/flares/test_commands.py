@@ -85,3 +85,15 @@ def test_a_wrong_setting_gets_one_line(heliaster, example, tmp_path, setting):
     (line,) = result.err.splitlines()
     assert result.code == 1
     assert setting.partition("=")[0] in line
+
+
+@pytest.mark.parametrize("place", ["a_file/flares.model", "a_folder"])
+def test_an_unwritable_model_is_refused_before_any_reading(heliaster, tmp_path, place):
+    (tmp_path / "a_file").write_text("kept")
+    (tmp_path / "a_folder").mkdir()
+    result = heliaster(
+        "flares", "train", "--sharp", "absent", "--events", "absent", "--out", tmp_path / place
+    )
+    assert result.code == 1
+    assert result.err.startswith(f"Error: {tmp_path / place}: ")
+    assert (tmp_path / "a_file").read_text() == "kept"

@@ -7,7 +7,7 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.flares.forecast import show_forecast
-from heliaster.cli.output import Offline, protect_inputs, say, show
+from heliaster.cli.output import Offline, check_outputs, say, show
 from heliaster.errors import ServiceError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def outlook(
         bool, typer.Option("--strict", help="Fail if any data is missing or out of date.")
     ] = False,
     timeout: Annotated[
-        float | None, typer.Option(min=0.1, max=3600, help="Seconds to wait for an archive: 8.")
+        float | None, typer.Option(min=0.1, max=3600, help="Seconds to wait for an archive: 7.")
     ] = None,
     at: Annotated[str | None, typer.Option(help="Replay this time, UTC, from the files given.")] = None,
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
@@ -45,7 +45,7 @@ def outlook(
     from heliaster.services import Session
 
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
-    protect_inputs([out / name for name in FILES], [*files, sunspots, model])
+    check_outputs([out / name for name in FILES], [*files, sunspots, model])
     given = (
         read_observations(sharp, events, summaries, swpc, series=series, harps=harps) if any(files) else None
     )

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heliaster.errors import OutputError
+from heliaster.files import writable
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from heliaster.reports.page import Page
 
 MAX_TERMINAL_ROWS = 200
 
@@ -33,13 +36,13 @@ Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]
 Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
 
 
-def protect_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse outputs that would overwrite an input or each other."""
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work is done, outputs that cannot be written or would overwrite an input or each other."""
     taken = {path.resolve() for path in inputs if path is not None}
     for path in filter(None, outputs):
-        if path.resolve() in taken:
+        if (target := writable(path)) in taken:
             raise OutputError(f"{path}: this command already reads or writes that file. Choose another name.")
-        taken.add(path.resolve())
+        taken.add(target)
 
 
 def say(message: str) -> None:
@@ -53,6 +56,12 @@ def save(frame: "pd.DataFrame", out: Path) -> None:
 
     write_table(frame, out)
     say(f"Wrote {len(frame):,} rows to {out}.")
+
+
+def save_page(page: "Page", out: Path) -> None:
+    """Write a page and say so."""
+    page.write(out)
+    say(f"Wrote the page to {out}.")
 
 
 def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | None = None) -> None:

@@ -12,12 +12,10 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.kernel_ridge import Kernel, KernelRidge, hold_out_residuals
 from heliaster.progress import track
-from heliaster.reports.page import Page
 from heliaster.spectra.batch import Batch
 from heliaster.spectra.catalogue import Catalogue
 from heliaster.spectra.methods.paper import tuned_ridge
 from heliaster.spectra.methods.svr import Svr
-from heliaster.spectra.plots import plot_comparison
 from heliaster.spectra.readers.packs import read_pack
 from heliaster.spectra.training import TrainingSet, training_set
 from heliaster.spectra.wavelet_features import denoised_flux, principal_axes
@@ -25,8 +23,7 @@ from heliaster.spectra.wavelet_features import denoised_flux, principal_axes
 RANGES = {"teff": (3763, 8363), "logg": (0.319, 4.897), "feh": (-2.477, 0.62)}
 PUBLISHED_TEFF_MAE = {"krr": 82.9897, "svr": 144.2308}
 SPLITS, TEST_SHARE, COMPONENTS = 50, 0.3, 300
-QUICK = "A quick run: 3 splits of at most 400 stars. It only shows that the protocol runs."
-_LABELS = list(RANGES)
+LABELS = list(RANGES)
 _TUNING_SHARE, _MOST_TUNING_STARS = 0.4, 2000
 _REFITTED_SPLITS = 5
 
@@ -43,6 +40,7 @@ class Reproduction:
     """
 
     stars: int
+    quick: bool
     splits: pd.DataFrame
     first_split: dict[str, pd.DataFrame]
     pca_refit: pd.DataFrame
@@ -98,11 +96,12 @@ def reproduce(data: Path, quick: bool = False) -> Reproduction:
         }
         for method, parts in residuals.items()
         for split, part in enumerate(parts)
-        for name, miss in zip(_LABELS, (part * spread).T, strict=True)
+        for name, miss in zip(LABELS, (part * spread).T, strict=True)
     ]
     known = labels.iloc[tests[0]]
     return Reproduction(
         len(rows),
+        quick,
         pd.DataFrame(scores),
         {
             method: (known - parts[0] * spread).join(known.add_suffix("_true"))
@@ -110,7 +109,7 @@ def reproduce(data: Path, quick: bool = False) -> Reproduction:
         },
         pd.DataFrame(
             {
-                "label": _LABELS,
+                "label": LABELS,
                 "mae_pca_once": mae(residuals["krr"][:_REFITTED_SPLITS]),
                 "mae_pca_per_split": mae(refitted),
             }
@@ -118,44 +117,20 @@ def reproduce(data: Path, quick: bool = False) -> Reproduction:
     )
 
 
-def page(result: Reproduction, quick: bool) -> Page:
-    """Show the paper's tables and plots."""
-    splits = result.splits["split"].max()
-    report = Page(
-        "Stellar parameters by kernel ridge", f"{splits} random 70/30 splits of {result.stars:,} stars."
-    )
-    if quick:
-        report.notice(QUICK)
-    report.text("The published errors come from 20,000 DR5 spectra, 14,000 of them for training.")
-    report.table(result.summary)
-    for method, title in (("krr", "Kernel ridge"), ("svr", "Support vector regression")):
-        report.heading(title)
-        report.figure(
-            plot_comparison(result.first_split[method], _LABELS), "The test stars of the first split."
-        )
-    report.heading("Principal components fitted once")
-    report.text(
-        "As in the paper, PCA comes before the splits and sees the flux of test stars, though not their labels. "
-        "Fixed features also let one matrix inverse serve every split. Fitting PCA to each training set gives:"
-    )
-    report.table(result.pca_refit, dict.fromkeys(result.pca_refit.columns[1:], ".4g"))
-    return report
-
-
 def _read(data: Path) -> TrainingSet:
     """Read the DR10 pack under `data` or, failing that, FITS files with a labels.csv in or below it."""
     if pack := next(data.rglob("lamost_dr10_afg.npz"), None):
         spectra, table = read_pack(pack)
-        return TrainingSet(spectra, table[_LABELS], table["star_id"].to_numpy())
-    tables = [Catalogue(path, _LABELS).table for path in sorted(data.rglob("labels.csv"))]
-    labelled = [table for table in tables if all(name in table for name in _LABELS)]
+        return TrainingSet(spectra, table[LABELS], table["star_id"].to_numpy())
+    tables = [Catalogue(path, LABELS).table for path in sorted(data.rglob("labels.csv"))]
+    labelled = [table for table in tables if all(name in table for name in LABELS)]
     if not labelled:
         raise InputError(
             f"{data}: holds no labels.csv with teff, logg and feh. Put one beside the FITS files."
         )
     # Each table numbers its own stars, so positions tell them apart instead.
     frame = pd.concat([table.frame.drop(columns="star_id", errors="ignore") for table in labelled])
-    return training_set(data, frame, _LABELS)
+    return training_set(data, frame, LABELS)
 
 
 def _features(flux: np.ndarray, fitted_on: slice | np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
-from heliaster.cli.output import Offline, Out, Report, protect_inputs, save, say, show
+from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, say, show
 
 
 def forecast(
@@ -34,7 +34,7 @@ def forecast(
     from heliaster.reports.cycle import forecast_page, turn_summary
     from heliaster.tables import check_format
 
-    protect_inputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
+    check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
     if trajectories:
         check_format(trajectories)
     noaa_curve = cycle.read_noaa_prediction(noaa) if noaa else None
@@ -45,10 +45,10 @@ def forecast(
         result.write_msafe(msafe)
     if cssi:
         result.write_cssi(cssi, percentile)
-    if report:
-        forecast_page(result, noaa_curve).write(report)
-    for path in filter(None, [msafe, cssi, report]):
+    for path in filter(None, [msafe, cssi]):
         say(f"Wrote {path}.")
+    if report:
+        save_page(forecast_page(result, noaa_curve), report)
     if trajectories:
         save(result.trajectories(samples), trajectories)
     if out:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
-from heliaster.cli.output import Out, Report, Scheduler, protect_inputs, save, say, show
+from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, say, show
 
 
 def hindcast(
@@ -25,15 +25,14 @@ def hindcast(
     from heliaster.cycle.record import parse_month
     from heliaster.reports.cycle import SCORE_FORMATS, hindcast_page
 
-    protect_inputs([out, report], [sunspots])
+    check_outputs([out, report], [sunspots])
     first, last = parse_month(start, "--from"), None if end is None else parse_month(end, "--to")
     with workers(scheduler):
         result = cycle.hindcast(sunspots, first, every=every, end=last, method=method)
     if out:
         save(result.table, out)
     if report:
-        hindcast_page(result).write(report)
-        say(f"Wrote {report}.")
+        save_page(hindcast_page(result), report)
     title = "Errors of the smoothed number, and coverage of the 90% band, by lead in months"
     show(result.scores(), title, SCORE_FORMATS)
     say(f"Used sunspot numbers to {result.record.as_of} from {result.record.source}.")

@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import Out, Report, Scheduler, protect_inputs, save, say, show
+from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, say, show
 from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:
     from heliaster.flares import Comparison
-
-FlareClass = Annotated[str, typer.Option("--class", help="Forecast this class or stronger: C, M or X.")]
-Horizon = Annotated[int, typer.Option(help="Forecast this many hours ahead.")]
 
 
 def compare(
@@ -31,8 +28,8 @@ def compare(
     split: Annotated[str, typer.Option(help="Walk forward by years, or deal whole regions.")] = "years",
     years: Annotated[str | None, typer.Option(help="The years to test on: 2013-2015,2023.")] = None,
     folds: Annotated[int | None, typer.Option(help="How many folds of regions. By default 5.")] = None,
-    flare_class: FlareClass = "M",
-    horizon: Horizon = 48,
+    flare_class: options.FlareClass = "M",
+    horizon: options.Horizon = 48,
     every: Annotated[str, typer.Option(help="The time between a region's cases.")] = "96min",
     keywords: options.Keywords = None,
     select: Annotated[int | None, typer.Option(help="Keep this many keywords, ranked in each fold.")] = None,
@@ -54,7 +51,7 @@ def compare(
     from heliaster.cluster import workers
     from heliaster.flares.comparison import make_trial
 
-    protect_inputs([out, report, export], [*sharp, *events, *(predictions or []), *(images or []), harps])
+    check_outputs([out, report, export], [*sharp, *events, *(predictions or []), *(images or []), harps])
     if export and export.suffix != ".npz":
         raise OutputError(f"{export}: the export is a NumPy archive. End its name in .npz.")
     if export and any((method, predictions, images, select, settings, out, report)):
@@ -102,8 +99,7 @@ def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> Non
     from heliaster.reports.flare_comparison import comparison_page, difference_table, extent, score_table
 
     if report:
-        comparison_page(result).write(report)
-        say(f"Wrote the page to {report}.")
+        save_page(comparison_page(result), report)
     if out:
         save(result.scores, out)
     show(score_table(result), result.description + " (simulated data)" * result.simulated)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import Offline, Out, Report, protect_inputs, save, say, show
+from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
 from heliaster.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def forecast(
     from heliaster.flares.forecasting import forecast_records
 
     files = [*(sharp or []), *(events or []), harps, *(images or [])]
-    protect_inputs([out, report], [*files, model])
+    check_outputs([out, report], [*files, model])
     trained = flares.load_model(model)
     if sharp:
         records = flares.read_sharp(sharp, series=series, harps=harps, images=images)
@@ -57,8 +57,7 @@ def forecast(
     if report:
         from heliaster.reports.flares import forecast_page
 
-        forecast_page(table, records, flare_list, trained).write(report)
-        say(f"Wrote the page to {report}.")
+        save_page(forecast_page(table, records, flare_list, trained), report)
     if out:
         save(table, out)
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import Out, protect_inputs, save, show
+from heliaster.cli.output import Out, check_outputs, save, show
 
 
 def keywords(
@@ -19,7 +19,7 @@ def keywords(
     """Compute SHARP keywords from vector magnetograms."""
     from heliaster.flares.images.measure import measure_keywords
 
-    protect_inputs([out], files)
+    check_outputs([out], files)
     table = measure_keywords(files, potential)
     if out is None:
         show(table.loc[:, :"SHRGT45"])

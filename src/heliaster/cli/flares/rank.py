@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.flares.compare import FlareClass, Horizon
-from heliaster.cli.output import Out, Report, protect_inputs, save, say, show
+from heliaster.cli.output import Out, Report, check_outputs, save, save_page, say, show
 
 
 def rank(
@@ -15,8 +14,8 @@ def rank(
     until: Annotated[str | None, typer.Option(help="Use nothing later, to keep that for testing.")] = None,
     keep: Annotated[int, typer.Option(help="How many keywords to select.")] = 6,
     keywords: options.Keywords = None,
-    flare_class: FlareClass = "M",
-    horizon: Horizon = 48,
+    flare_class: options.FlareClass = "M",
+    horizon: options.Horizon = 48,
     series: options.Series = None,
     harps: options.Harps = None,
     scale: options.Scale = "modern",
@@ -27,7 +26,7 @@ def rank(
     """Rank SHARP keywords by XGBoost's weight, gain and cover, and select the best."""
     from heliaster import flares
 
-    protect_inputs([out, report], [*sharp, *events, harps])
+    check_outputs([out, report], [*sharp, *events, harps])
     ranking = flares.rank(
         sharp,
         flares.read_events(events, reprocessed=reprocessed),
@@ -43,8 +42,7 @@ def rank(
     if report:
         from heliaster.reports.flare_ranking import ranking_page
 
-        ranking_page(ranking).write(report)
-        say(f"Wrote the page to {report}.")
+        save_page(ranking_page(ranking), report)
     if out:
         save(ranking.table, out)
     else:

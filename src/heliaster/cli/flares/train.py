@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import protect_inputs, say, show
+from heliaster.cli.output import check_outputs, say, show
 
 
 def train(
@@ -29,7 +29,7 @@ def train(
     from heliaster import flares
     from heliaster.flares.method import make_method
 
-    protect_inputs([out], [*sharp, *events, harps, *(images or [])])
+    check_outputs([out], [*sharp, *events, harps, *(images or [])])
     model = flares.train(
         sharp,
         events,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import Out, Report, protect_inputs, save, say, show
+from heliaster.cli.output import Out, Report, check_outputs, save, save_page, say, show
 
 
 def verify(
@@ -26,7 +26,7 @@ def verify(
     from heliaster import flares
     from heliaster.flares.verification import KIND, with_intervals
 
-    protect_inputs([out, report], [forecasts, *events])
+    check_outputs([out, report], [forecasts, *events])
     flare_list = flares.read_events(events, reprocessed=reprocessed)
     result = flares.verify(
         forecasts, flare_list, flare_class=flare_class, horizon_h=horizon, threshold=threshold, scale=scale
@@ -34,8 +34,7 @@ def verify(
     if report:
         from heliaster.reports.flare_verification import verification_page
 
-        verification_page(result).write(report)
-        say(f"Wrote the page to {report}.")
+        save_page(verification_page(result), report)
     if out:
         save(result.scores, out)
         return

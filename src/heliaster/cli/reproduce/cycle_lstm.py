@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import Scheduler, protect_inputs, save, say, show
+from heliaster.cli.output import Scheduler, check_outputs, save, save_page, say, show
 
 _TABLES = ("summary", "fits", "cycles", "curves")
 
@@ -21,13 +21,12 @@ def cycle_lstm(
     from heliaster.papers.cycle_lstm import reproduce
     from heliaster.papers.cycle_lstm_page import LOOK_AHEAD, QUICK, page
 
-    protect_inputs([out / f"{name}.csv" for name in _TABLES], [data])
+    check_outputs([out / f"{name}.csv" for name in _TABLES], [data])
     with workers(scheduler):
         result = reproduce(data, out / "step_plans", quick)
     for name in _TABLES:
         save(getattr(result, name), out / f"{name}.csv")
-    page(result).write(out / "report.html")
-    say(f"Wrote {out / 'report.html'}.")
+    save_page(page(result), out / "report.html")
     show(
         result.summary, f"RMSE over the slices. Record to {result.record.as_of} from {result.record.source}."
     )

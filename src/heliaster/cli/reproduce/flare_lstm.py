@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import save, say, show
+from heliaster.cli.output import check_outputs, save, save_page, say, show
 
 
 def flare_lstm(
@@ -20,11 +20,9 @@ def flare_lstm(
     from heliaster.papers.flare_lstm import reproduce
     from heliaster.papers.flare_lstm_page import QUICK, SHOWN, figures, page, summary
 
-    # Entered first, so that a folder which cannot be written is refused before the wait.
-    with replacing(out / "report.html") as report:
-        result = reproduce(data, quick)
-        scores, plots = result.scores, figures(result)
-        report.write_text(page(result, plots).html(), encoding="utf-8")
+    check_outputs([out / "report.html"], [])
+    result = reproduce(data, quick)
+    scores, plots = result.scores, figures(result)
     tables = {
         "scores": scores,
         "seeds": result.seeds,
@@ -36,6 +34,6 @@ def flare_lstm(
     for name, figure in plots.items():
         with replacing(out / f"{name}.png") as draft:
             figure.savefig(draft, format="png", dpi=110)
-    say(f"Wrote the plots and {out / 'report.html'}.")
+    save_page(page(result, plots), out / "report.html")
     show(scores[["split", "method", *SHOWN]], formats=dict.fromkeys(SHOWN, ".3f"))
     say(f"{summary(result)} {QUICK * quick}")

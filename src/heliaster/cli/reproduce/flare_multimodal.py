@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import save, say, show
+from heliaster.cli.output import check_outputs, save, save_page, say, show
 from heliaster.errors import InputError
 
 
@@ -23,10 +23,10 @@ def flare_multimodal(
 
     if quick and full:
         raise InputError("--quick and --full are different sizes. Give one.")
+    check_outputs([out / "report.html"], [])
     result = reproduce(data, "quick" if quick else "full" if full else "reduced")
     save(result.comparison.scores, out / "scores.csv")
     save(result.comparison.cases, out / "cases.csv")
-    page(result).write(out / "report.html")
-    say(f"Wrote {out / 'report.html'}.")
+    save_page(page(result), out / "report.html")
     show(papers_table(result), result.data.description)
     say(f"{size_note(result)}\n{verdict(result)}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import save, say, show
+from heliaster.cli.output import check_outputs, save, save_page, say, show
 
 
 def spectra_krr(
@@ -16,13 +16,14 @@ def spectra_krr(
     quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
 ) -> None:
     """Stellar parameters by kernel ridge and by SVR, over 50 random splits."""
-    from heliaster.papers.spectra_krr import QUICK, page, reproduce
+    from heliaster.papers.spectra_krr import reproduce
+    from heliaster.papers.spectra_krr_page import QUICK, page
 
+    check_outputs([out / "report.html"], [])
     result = reproduce(data, quick)
     for name in ("summary", "splits", "pca_refit"):
         save(getattr(result, name), out / f"{name}.csv")
-    page(result, quick).write(out / "report.html")
-    say(f"Wrote {out / 'report.html'}.")
+    save_page(page(result), out / "report.html")
     show(result.summary, f"Errors over the splits of {result.stars:,} stars")
     if quick:
         say(QUICK)

@@ -1,6 +1,6 @@
 """`heliaster spectra evaluate`."""
 
-from heliaster.cli.output import Out, Report, Scheduler, save, say
+from heliaster.cli.output import Out, Report, Scheduler, save, save_page
 from heliaster.cli.spectra import options
 
 
@@ -30,5 +30,4 @@ def evaluate(
         from heliaster.reports.spectra import SPECTRA_SHOWN, evaluation_page
 
         first = spectra.read_spectra(sources, medium=medium, fwhm=fwhm, limit=SPECTRA_SHOWN)
-        evaluation_page(evaluation, loaded, first).write(report)
-        say(f"Wrote {report}.")
+        save_page(evaluation_page(evaluation, loaded, first), report)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from heliaster.cli.output import Out, Report, Scheduler, save, say, show
+from heliaster.cli.output import Out, Report, Scheduler, save, save_page, say, show
 from heliaster.cli.spectra import options
 from heliaster.errors import InputError
 
@@ -48,7 +48,5 @@ def measure(
     if report:
         from heliaster.reports.spectra import SPECTRA_SHOWN, catalogue_page
 
-        catalogue_page(rows, loaded, spectra.read_spectra(sources, limit=SPECTRA_SHOWN, **reading)).write(
-            report
-        )
-        say(f"Wrote {report}.")
+        first = spectra.read_spectra(sources, limit=SPECTRA_SHOWN, **reading)
+        save_page(catalogue_page(rows, loaded, first), report)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from heliaster.cli.output import protect_inputs, show
+from heliaster.cli.output import check_outputs, show
 from heliaster.errors import OutputError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Pa
     """Refuse outputs that are inputs, or FITS files inside a folder of spectra."""
     from heliaster.spectra.sources import FITS_SUFFIXES
 
-    protect_inputs(outputs, [*spectra, *others])
+    check_outputs(outputs, [*spectra, *others])
     for path in filter(None, outputs):
         if path.name.lower().endswith(FITS_SUFFIXES) and any(
             path.resolve().is_relative_to(folder.resolve()) for folder in spectra

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import Report, say
+from heliaster.cli.output import Report, save_page, say
 from heliaster.cli.spectra import options
 
 
@@ -34,5 +34,4 @@ def train(
     if report:
         from heliaster.reports.spectra import evaluation_page
 
-        evaluation_page(evaluation, model, []).write(report)
-        say(f"Wrote {report}.")
+        save_page(evaluation_page(evaluation, model, []), report)
