@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster import cycle
+from heliaster.cluster import workers
+from heliaster.cycle.methods.persistence import Persistence
 from heliaster.cycle.record import smooth_series
 from heliaster.errors import InputError
 from tests.cycle.simulation import simulated_monthly
@@ -58,6 +62,29 @@ def test_a_dask_cluster_gives_the_same_rows(heliaster, silso_file, tmp_path):
         assert cluster.scheduler.n_tasks > 0
     heliaster(*command, tmp_path / "serial.csv")
     assert pd.read_csv(tmp_path / "spread.csv").equals(pd.read_csv(tmp_path / "serial.csv"))
+
+
+def test_a_killed_worker_loses_no_origin(monthly, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    here, marker = os.getpid(), tmp_path / "killed"
+
+    class DiesOnce(Persistence):
+        def fit(self, monthly):
+            if os.getpid() != here and not marker.exists():
+                marker.touch()
+                os._exit(1)
+            return self
+
+    serial = cycle.hindcast(monthly, "2015-01", method=DiesOnce())
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        workers(cluster.scheduler_address),
+    ):
+        spread = cycle.hindcast(monthly, "2015-01", method=DiesOnce())
+    assert marker.exists()
+    pd.testing.assert_frame_equal(spread.table, serial.table)
 
 
 def test_the_default_beats_mcnish_lincoln_with_a_band_that_holds(silso):

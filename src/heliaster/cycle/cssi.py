@@ -23,37 +23,9 @@ _AVERAGE_DAYS = 81
 _INTERPOLATED = "4"
 _FIRST_BARTELS_DAY = pd.Timestamp("1832-02-08")
 # The ap of each third of Kp from 0 to 9.
-_AP_STEPS = np.array(
-    [
-        0,
-        2,
-        3,
-        4,
-        5,
-        6,
-        7,
-        9,
-        12,
-        15,
-        18,
-        22,
-        27,
-        32,
-        39,
-        48,
-        56,
-        67,
-        80,
-        94,
-        111,
-        132,
-        154,
-        179,
-        207,
-        236,
-        300,
-        400,
-    ]
+_AP_STEPS = (
+    *(0, 2, 3, 4, 5, 6, 7, 9, 12, 15, 18, 22, 27, 32),
+    *(39, 48, 56, 67, 80, 94, 111, 132, 154, 179, 207, 236, 300, 400),
 )
 # The daily sum of ap that each tenth of Cp goes up to, and the tenths that each C9 goes up to.
 _CP_STEPS = np.array(

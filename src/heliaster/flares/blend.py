@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from heliaster.flares.logistic import fit_logistic, logits_of, sigmoid
+from heliaster.flares.logistic import fit_logistic, logit, logits_of, sigmoid
 
 if TYPE_CHECKING:
     from xgboost import Booster
@@ -69,6 +69,9 @@ class Blend:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return _mix(logits_of(features, self.linear), logits_of(_grade(self.trees, features), self.link))
+
+    def log_odds(self, features: np.ndarray) -> np.ndarray:
+        return logit(self.predict(features))
 
     def dump(self, name: str) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
         arrays = {f"{name}_linear": self.linear, f"{name}_link": self.link}

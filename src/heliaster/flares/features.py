@@ -1,6 +1,6 @@
 """The default forecaster's inputs. Training, validation and live forecasts all come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -50,3 +50,17 @@ def history_features(samples: Samples) -> pd.DataFrame:
         "sun": sun_features(samples.table["issue_time"].to_numpy(), samples.flares),
     }
     return pd.concat(parts, axis=1).astype(np.float32)
+
+
+def moves_by_driver(
+    log_odds: Callable[[np.ndarray], np.ndarray], features: pd.DataFrame, typical: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return how far each driver's features move the (samples, targets) `log_odds` from `typical` values.
+
+    They are set together, since one keyword alone feeds several of them.
+    """
+    values, drivers = features.to_numpy(), features.columns.get_level_values(0)
+    actual = log_odds(values)
+    return {
+        driver: actual - log_odds(np.where(drivers == driver, typical, values)) for driver in drivers.unique()
+    }

@@ -90,6 +90,11 @@ def read_forecasts(
     return rows[wanted].astype({"horizon_h": "int64", "alert": "int64"}).reset_index(drop=True)
 
 
+def is_full_disk(rows: pd.DataFrame) -> pd.Series:
+    """Mark the forecasts of the whole Sun: those with no HARP and no NOAA region."""
+    return rows["harpnum"].isna() & (rows["noaa_ars"] == "")
+
+
 def _class_letters(text: pd.Series) -> pd.Series:
     """Read M, M1.0, M+ and >=M alike."""
     return text.str.upper().str.replace(r"^>=|(1(\.0)?)?\+?$", "", regex=True)

@@ -18,6 +18,12 @@ def main_target(table: pd.DataFrame) -> Target:
     return ranking_target([Target(*kind) for kind in kinds.itertuples(index=False)])
 
 
+def main_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of the `main_target`."""
+    flare_class, hours = main_target(table)
+    return table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)]
+
+
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each issue time and region, in the table's order.
 
@@ -32,8 +38,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
         text=table["probability"].map(percent) + table["alert"].map({0: "", 1: "*"}),
     )
     wide = cells.pivot(index="row", columns="kind", values="text")[cells["kind"].unique()]
-    flare_class, hours = main_target(table)
-    main = cells[(cells["flare_class"] == flare_class) & (cells["horizon_h"] == hours)].set_index("row")
+    main = main_rows(cells).set_index("row")
     return pd.concat([main[["issue_time", "region", "harpnum"]], wide, main[["flags", "drivers"]]], axis=1)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.events import EventSources, FlareList, read_events
 from heliaster.flares.events.classes import MODERN
-from heliaster.flares.forecast_table import read_forecasts
+from heliaster.flares.forecast_table import is_full_disk, read_forecasts
 from heliaster.flares.labels import Target, disk_labels, region_labels
 from heliaster.flares.metrics import COUNTS, SCORES, interval, resample, score
 from heliaster.flares.splits import region_groups
@@ -97,7 +97,7 @@ def verify(
 
 def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) -> pd.DataFrame:
     """Add `scope`, `happened` and `happened_before` (1, 0 or NaN) and the resampling `group` to forecasts."""
-    whole_disk = rows["harpnum"].isna() & (rows["noaa_ars"] == "")
+    whole_disk = is_full_disk(rows)
     rows = rows.assign(
         scope=np.where(whole_disk, FULL_DISK, REGIONS), happened=np.nan, happened_before=np.nan
     )

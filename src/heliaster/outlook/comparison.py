@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import FlareModel
+from heliaster.flares.forecast_table import is_full_disk
 from heliaster.flares.live import Nowcast, nowcast
 from heliaster.flares.noaa import explode_regions
 from heliaster.flares.sharp import HARP
@@ -42,8 +43,7 @@ def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
     if midnight.table is None:
         return pd.DataFrame(columns=COLUMNS)
     table = midnight.table
-    whole_disk = table["harpnum"].isna() & (table["noaa_ars"] == "")
-    pairs = table[(table["horizon_h"] == 24) & (whole_disk | (table["noaa_ars"] != ""))]
+    pairs = table[(table["horizon_h"] == 24) & (is_full_disk(table) | (table["noaa_ars"] != ""))]
     pairs = pairs.reset_index(drop=True).assign(swpc=float("nan"))
     summaries, forecasts = midnight.observations.summaries.data, midnight.observations.swpc.data
     if summaries is not None:

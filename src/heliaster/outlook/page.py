@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from heliaster.flares.summary import main_target, percent, region_names
+from heliaster.flares.summary import main_rows, main_target, percent, region_names
 from heliaster.outlook import result
 from heliaster.outlook.comparison import later_days
 from heliaster.outlook.regions import location
@@ -77,7 +77,7 @@ def _add_flares(page: Page, outlook: Outlook, table: pd.DataFrame) -> None:
             f"The model was trained on {first:%Y-%m-%d} to {last:%Y-%m-%d}, so this day is no test of it."
         )
     regions, (flare_class, hours) = outlook.regions, main_target(table)
-    top = table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)].head(3)
+    top = main_rows(table).head(3)
     chances = "; ".join(
         top["probability"].map(percent) + " for " + region_names(top).replace("Full disk", "the Sun")
     )

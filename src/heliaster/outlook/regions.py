@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from heliaster.flares.forecast_table import is_full_disk
 from heliaster.flares.live import Nowcast
 from heliaster.flares.noaa import explode_regions
 from heliaster.flares.samples import samples_at
 from heliaster.flares.summaries.samples import DEGREES_A_DAY, summary_samples
-from heliaster.flares.summary import main_target, region_names
+from heliaster.flares.summary import main_rows, region_names
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]
@@ -23,10 +24,8 @@ def describe_regions(current: Nowcast) -> pd.DataFrame:
     table = current.table
     if table is None:
         return pd.DataFrame(columns=["region", "probability", *_POSITION])
-    flare_class, hours = main_target(table)
-    regions = table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)]
-    regions = regions[regions["harpnum"].notna() | (regions["noaa_ars"] != "")].reset_index(drop=True)
-    regions = _with_spots(regions, current)
+    rows = main_rows(table)
+    regions = _with_spots(rows[~is_full_disk(rows)].reset_index(drop=True), current)
     if current.records is not None:
         measured = regions[["series", "harpnum"]].merge(_measured(current.records, current.at), how="left")
         regions[_POSITION] = measured[_POSITION].fillna(regions[_POSITION])

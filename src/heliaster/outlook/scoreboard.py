@@ -4,6 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
 
+from heliaster.flares.forecast_table import is_full_disk
 from heliaster.outlook.regions import location
 from heliaster.outlook.result import Outlook
 
@@ -24,7 +25,7 @@ def scoreboard_xml(outlook: Outlook, hours: int) -> str | None:
     window = SubElement(forecast, "predictionwindow")
     SubElement(window, "starttime").text = issued
     SubElement(window, "endtime").text = (outlook.at + pd.Timedelta(hours=hours)).strftime(_TIME)
-    if len(whole_disk := rows[rows["harpnum"].isna() & (rows["noaa_ars"] == "")]):
+    if len(whole_disk := rows[is_full_disk(rows)]):
         _add_entries(_add_group(forecast, "Full Disk"), whole_disk)
     # Where two HARPs carry the same numbers, the riskier one speaks for them.
     for region in outlook.regions.query("noaa_ars != ''").drop_duplicates("noaa_ars").itertuples():

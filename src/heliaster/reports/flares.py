@@ -7,7 +7,7 @@ from heliaster.flares.flags import MEANINGS
 from heliaster.flares.forecasting import forecast_samples
 from heliaster.flares.plots import plot_region
 from heliaster.flares.samples import samples_at, with_keywords
-from heliaster.flares.summary import main_target, region_names, summarise
+from heliaster.flares.summary import main_rows, main_target, region_names, summarise
 from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
 from heliaster.tables import iso
@@ -56,9 +56,7 @@ def add_histories(
 ) -> None:
     """Add the last week of the riskiest regions of one issue time: keywords, forecasts and flares."""
     now, (flare_class, hours) = table["issue_time"].iloc[0], main_target(table)
-    ranked = table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)].dropna(
-        subset="harpnum"
-    )
+    ranked = main_rows(table).dropna(subset="harpnum")
     ranked = ranked.assign(region=region_names(ranked)).head(PLOTTED_REGIONS)
     records = with_keywords(records[records["harpnum"].isin(ranked["harpnum"])], model.method.keywords)
     times = pd.date_range(now - _HISTORY, now, freq=_HISTORY_STEP)

@@ -1,6 +1,5 @@
 """A convolutional network that classifies magnetograms, trained by the multimodal paper's recipe."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from heliaster.errors import InputError, ServiceError
+from heliaster.flares.checkpoints import checkpoint_file
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.decoding import ZERO_FIELD_GREY, read_grey
 from heliaster.networks import History, choose_device, seeded, train
-from heliaster.services.settings import cache_folder
 
 # isort: split
 # Importing heliaster.networks first says how to install these.
@@ -73,7 +72,6 @@ class ImageNetwork:
         optimizer = torch.optim.SGD(self.module.parameters(), learning_rate, _MOMENTUM, fused=True)
         cuts = [math.ceil(epochs * fraction) for fraction in (0.5, 0.75)]
         recipe = (self.architecture, self.size, self.pretrained, self.seed, epochs, batch_size, learning_rate)
-        run = hashlib.sha256(repr((recipe, pixels.keys, targets.tolist())).encode()).hexdigest()
         long_run = epochs * len(pixels) * self.size**2 > _CHECKPOINT_ABOVE_PIXELS
         self._answers.clear()
         return train(
@@ -85,7 +83,7 @@ class ImageNetwork:
             seed=self.seed,
             schedule=torch.optim.lr_scheduler.MultiStepLR(optimizer, cuts, gamma=0.1),
             bfloat16=True,
-            checkpoint=cache_folder() / "checkpoints" / f"{run}.pt" if long_run else None,
+            checkpoint=checkpoint_file(recipe, b"".join(pixels.keys), targets.numpy()) if long_run else None,
             description=f"Training {self.architecture}",
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from heliaster.files import replacing
 from heliaster.flares.images.decoding import to_grey
 from heliaster.flares.images.potential import physical_potential
 
@@ -79,10 +80,9 @@ def write_vector_record(
         "DSUN_OBS": 1.496e11,
         "SIMULATE": True,
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for name, pixels in segments.items():
-        path = folder / _file_name(harpnum, time, f"{name}.fits")
-        fits.CompImageHDU(pixels, fits.Header(cards), dither_seed=1).writeto(path, overwrite=True)
+        with replacing(folder / _file_name(harpnum, time, f"{name}.fits")) as draft:
+            fits.CompImageHDU(pixels, fits.Header(cards), dither_seed=1).writeto(draft)
 
 
 def _file_name(harpnum: int, time: pd.Timestamp, ending: str) -> str:

@@ -10,10 +10,9 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.blend import Blend
 from heliaster.flares.events.classes import CLASS_FLUX
-from heliaster.flares.features import history_features, magnetic_features
+from heliaster.flares.features import history_features, magnetic_features, moves_by_driver
 from heliaster.flares.history import region_history_known
 from heliaster.flares.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
-from heliaster.flares.logistic import logit
 from heliaster.flares.method import Method, setting
 from heliaster.flares.samples import Samples
 from heliaster.flares.splits import group_folds, region_groups
@@ -64,20 +63,12 @@ class Ensemble(Method):
         return consistent(probability, self.targets)
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
-        """Set whole groups of features to typical values, since one keyword alone feeds several of them."""
         moves: dict[str, np.ndarray] = {}
         for name, rows, features in self._parts(samples):
-            blend, values, drivers = (
-                self.blends_[name],
-                features.to_numpy(),
-                features.columns.get_level_values(0),
-            )
-            actual = logit(blend.predict(values))
-            for driver in drivers.unique().drop("series"):
-                move = moves.setdefault(driver, np.zeros((len(samples), len(self.targets))))
-                move[rows] = actual - logit(
-                    blend.predict(np.where(drivers == driver, self.typical_[name], values))
-                )
+            own = moves_by_driver(self.blends_[name].log_odds, features, self.typical_[name])
+            del own["series"]  # no property of the region
+            for driver, move in own.items():
+                moves.setdefault(driver, np.zeros((len(samples), len(self.targets))))[rows] = move
         return moves
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:

@@ -34,12 +34,9 @@ class LSTM(Classifier):
     positive_weight: float = setting(0.0, 0, 10_000)
 
     def learn(self, training: Labelled, validation: Labelled) -> None:
-        import joblib
-
-        from heliaster.services.settings import cache_folder
+        from heliaster.flares.checkpoints import checkpoint_file
 
         self.network_ = self._new_network()
-        run = joblib.hash((self.get_params(), training, validation))
         self.history_ = self.network_.fit(
             training,
             validation,
@@ -49,7 +46,7 @@ class LSTM(Classifier):
             batch_size=self.batch_size,
             learning_rate=self.learning_rate,
             seed=self.seed,
-            checkpoint=cache_folder() / "checkpoints" / f"{run}.pt",
+            checkpoint=checkpoint_file(self.get_params(), training, validation),
         )
 
     def raw_scores(self, windows: Windows) -> np.ndarray:

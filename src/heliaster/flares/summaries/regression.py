@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.features import history_features
+from heliaster.flares.features import history_features, moves_by_driver
 from heliaster.flares.history import region_history_known
 from heliaster.flares.labels import ALL_TARGETS, Target, consistent
 from heliaster.flares.logistic import fit_logistic, logits_of, sigmoid
@@ -96,12 +96,8 @@ class Regression(Method):
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         features, known = self._features(samples)
-        inputs, drivers = features.to_numpy(), features.columns.get_level_values(0)
-        usual, actual = self.arrays_["typical"][: len(drivers)], self._logits(inputs, known)
-        return {
-            driver: actual - self._logits(np.where(drivers == driver, usual, inputs), known)
-            for driver in drivers.unique()
-        }
+        usual = self.arrays_["typical"][: features.shape[1]]
+        return moves_by_driver(lambda inputs: self._logits(inputs, known), features, usual)
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         return {"no_flare_history": ~region_history_known(samples.table, samples.flares)}
