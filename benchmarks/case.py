@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,7 +13,8 @@ Job: TypeAlias = Callable[[], object]
 measured time, for a peer that is timed on a stated part of the work and scaled."""
 
 Contender: TypeAlias = Callable[[Path, int], Job]
-"""Takes the case's folder and size, does the untimed set-up and returns the job. Runs in its own process."""
+"""Takes the case's folder and size, does the untimed set-up and returns the job. It runs in its own process,
+in an empty working folder."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Case:
     Attributes
     ----------
     sizes : the amount of work, in `unit`, for "small", "usual" and "large".
-    contenders : by name. The first is the peer that ratios refer to.
+    contenders : by name. If the case `has_peer`, ratios refer to the first.
     prepare : writes the inputs for a size into a folder, once and untimed.
     """
 
@@ -31,9 +33,16 @@ class Case:
     sizes: Mapping[str, int]
     contenders: Mapping[str, Contender]
     prepare: Callable[[Path, int], None] | None = None
+    has_peer: bool = True
 
 
 def command(*arguments: object) -> Job:
     """Return the job of running `heliaster` from a cold start."""
     line = [sys.executable, "-m", "heliaster", *map(str, arguments)]
     return lambda: subprocess.run(line, check=True, capture_output=True)
+
+
+def preload(*modules: str) -> None:
+    """Import what Heliaster imports only when it needs it, because the peers' imports are not timed either."""
+    for module in modules:
+        import_module(module)

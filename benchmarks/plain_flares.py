@@ -13,12 +13,19 @@ from xgboost import XGBClassifier
 
 KEYWORDS = ["TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX"]
 FLUX = {"A": 1e-8, "B": 1e-7, "C": 1e-6, "M": 1e-5, "X": 1e-4}
+JSOC_TIME = "%Y.%m.%d_%H:%M:%S_TAI"
 TARGETS = [(letter, hours) for letter in "CMX" for hours in (24, 48, 72)]
+
+
+def read_records(path: Path) -> pd.DataFrame:
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    return pd.read_csv(path, sep=";", decimal=",", parse_dates=["T_REC"], date_format=JSOC_TIME)
 
 
 def samples(folder: Path, every_hours: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Return the rows, their features and their labels."""
-    records = pd.read_parquet(folder / "sharp.parquet").sort_values(["HARPNUM", "T_REC"])
+    records = read_records(*folder.glob("sharp.*")).sort_values(["HARPNUM", "T_REC"])
     flares = pd.read_csv(folder / "flares.csv", parse_dates=["start"])
     flares["flux"] = flares["goes_class"].map(lambda name: FLUX[name[0]] * float(name[1:]))
     rows, features, labels = [], [], []

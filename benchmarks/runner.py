@@ -17,6 +17,9 @@ import psutil
 from benchmarks import cases
 from benchmarks.case import Case
 
+_NOISY_SECONDS = 2
+"""A job that is shorter than this is run three times, and the median counts."""
+
 
 def all_cases() -> dict[str, Case]:
     names = (module.name for module in pkgutil.iter_modules(cases.__path__))
@@ -24,6 +27,11 @@ def all_cases() -> dict[str, Case]:
 
 
 def run_contender(case: str, contender: str, folder: Path, size: int, reply: Connection) -> None:
+    own = folder / f"run-{os.getpid()}"
+    own.mkdir()
+    # No run finds another's outputs or cache, or touches the user's.
+    os.chdir(own)
+    os.environ.update(HELIASTER_CACHE=str(own / "cache"), HELIASTER_LOG=str(own / "log"))
     job = all_cases()[case].contenders[contender](folder, size)
     start = time.perf_counter()
     notes = job()
@@ -54,6 +62,15 @@ def measure(case: Case, contender: str, folder: Path, size: int) -> tuple[dict[s
     return (receiver.recv() if receiver.poll() else None), peak
 
 
+def typical_run(case: Case, contender: str, folder: Path, size: int) -> tuple[dict[str, float] | None, int]:
+    runs = [measure(case, contender, folder, size)]
+    if (first := runs[0][0]) and first["seconds"] < _NOISY_SECONDS:
+        runs += [measure(case, contender, folder, size) for _ in range(2)]
+    if not all(notes for notes, _ in runs):
+        return None, 0
+    return sorted(runs, key=lambda run: run[0]["seconds"])[len(runs) // 2]
+
+
 def run_case(case: Case, size: int, only: str) -> None:
     peer_seconds = None
     with tempfile.TemporaryDirectory() as folder:
@@ -62,13 +79,13 @@ def run_case(case: Case, size: int, only: str) -> None:
         for place, contender in enumerate(case.contenders):
             if not fnmatch.fnmatch(contender, only):
                 continue
-            notes, peak = measure(case, contender, Path(folder), size)
+            notes, peak = typical_run(case, contender, Path(folder), size)
             start = f"| {case.name} | {size:,} {case.unit} | {contender} |"
             if notes is None:
                 print(start, "failed | | | |", flush=True)
                 continue
             seconds = notes.pop("seconds")
-            if place == 0:
+            if place == 0 and case.has_peer:
                 peer_seconds = seconds
             ratio = f"{peer_seconds / seconds:.1f}x" if peer_seconds else ""
             remarks = ", ".join(

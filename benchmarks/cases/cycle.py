@@ -1,6 +1,5 @@
 """The cycle commands, on simulated sunspot numbers. They time the code and say nothing of its skill."""
 
-import tempfile
 import time
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def scikit_learn_forecasts(folder: Path, origins: int) -> Job:
 
 def forecast_command(folder: Path, years: int) -> Job:
     return command(
-        "cycle", "forecast", "--sunspots", folder / "monthly.csv", "--years", years, "--out", folder / "f.csv"
+        "cycle", "forecast", "--sunspots", folder / "monthly.csv", "--years", years, "--out", "f.csv"
     )
 
 
@@ -59,7 +58,7 @@ def forecast_with_every_output(folder: Path, years: int) -> Job:
         "trajectories": "t.parquet",
         "report": "r.html",
     }
-    outputs = [f"--{option}={folder / name}" for option, name in names.items()]
+    outputs = [f"--{option}={name}" for option, name in names.items()]
     return command("cycle", "forecast", "--sunspots", folder / "monthly.csv", "--years", years, *outputs)
 
 
@@ -74,7 +73,7 @@ def _first_origin(origins: int) -> str:
 
 
 def hindcast_command(folder: Path, origins: int) -> Job:
-    options = ["--from", _first_origin(origins), "--every", 1, "--out", folder / "h.csv"]
+    options = ["--from", _first_origin(origins), "--every", 1, "--out", "h.csv"]
     return command("cycle", "hindcast", "--sunspots", folder / "monthly.csv", *options)
 
 
@@ -150,8 +149,7 @@ def grid_api(folder: Path, size: int) -> Job:
     smoothed = _smoothed(folder)
 
     def job() -> dict[str, float]:
-        with tempfile.TemporaryDirectory() as scratch:
-            fits = run_grid(smoothed, _STEP_PLANS[size], 100, Path(scratch))
+        fits = run_grid(smoothed, _STEP_PLANS[size], 100, Path())
         errors = fits.set_index(["slices", "steps", "inputs", "slice"])["rmse"]
         return {"mean RMSE of the same fits": float(errors[_sampled_fits(size)].mean())}
 
@@ -187,23 +185,6 @@ CASES = [
         "fits",
         {"small": 34, "usual": 136, "large": 544},
         {"plain PyTorch loop": grid_plain, "API": grid_api},
-        write_record,
-    ),
-    Case(
-        "cycle-lstm-quick",
-        "runs",
-        {"small": 1},
-        {
-            "command": lambda folder, _: command(
-                "reproduce",
-                "cycle-lstm",
-                "--data",
-                folder / "monthly.csv",
-                "--quick",
-                "--out",
-                folder / "out",
-            )
-        },
         write_record,
     ),
 ]

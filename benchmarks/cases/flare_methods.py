@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.case import Case, Contender, Job, command
+from benchmarks.case import Case, Contender, Job, command, preload
 
 RECORDS_PER_REGION = 180
 EPOCHS, BATCH, POSITIVE_WEIGHT = 4, 256, 3.0
@@ -47,8 +47,7 @@ def _plain_windows(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def plain_windows(folder: Path, records: int) -> Job:
-    import pandas  # noqa: F401
-
+    preload("pandas")
     return lambda: {"positives": int(_plain_windows(folder)[1].sum())}
 
 
@@ -123,12 +122,11 @@ def keras_lstm(policy: str) -> Contender:
 
 
 def lstm(folder: Path, records: int) -> Job:
-    import torch._dynamo  # noqa: F401  (the optimiser would import it; Keras's imports are not timed either)
-
     from heliaster.flares.classifiers.base import Labelled
     from heliaster.flares.classifiers.windows import Windows
     from heliaster.flares.methods.lstm import LSTM
 
+    preload("torch._dynamo", "it")
     training, validation = (
         Labelled(
             Windows(sequences.reshape(-1, len(KEYWORDS)), np.arange(len(labels) * 16).reshape(-1, 16)), labels
@@ -203,10 +201,9 @@ def plain_comparison(folder: Path, records: int) -> Job:
 
 
 def compare_api(folder: Path, records: int) -> Job:
-    import xgboost  # noqa: F401
-
     from heliaster import flares
 
+    preload("xgboost")
     return lambda: len(flares.compare(*_inputs(folder), ["logistic", "xgboost"], split="regions").scores)
 
 
@@ -227,10 +224,9 @@ def plain_ranking(folder: Path, records: int) -> Job:
 
 
 def rank_api(folder: Path, records: int) -> Job:
-    import xgboost  # noqa: F401
-
     from heliaster import flares
 
+    preload("xgboost")
     return lambda: flares.rank(*_inputs(folder)).selected
 
 

@@ -3,14 +3,14 @@
 import time
 from pathlib import Path
 
-from benchmarks.case import Case, Job, command
+from benchmarks.case import Case, Job, command, preload
 
 SIZES = {"small": 30, "usual": 300, "large": 3000}
 _PEER_DRAWS = 50
 
 
 def inputs(folder: Path) -> tuple[Path, Path]:
-    return folder / "sharp.parquet", folder / "flares.csv"
+    return next(folder.glob("sharp.*"), folder / "sharp.parquet"), folder / "flares.csv"
 
 
 def options(folder: Path) -> list[object]:
@@ -23,6 +23,23 @@ def prepare(folder: Path, regions: int) -> None:
 
     for table, path in zip(simulate(regions, days_apart=1, seed=1), inputs(folder), strict=True):
         write_table(table, path)
+
+
+def prepare_text(folder: Path, regions: int) -> None:
+    """Records every 12 minutes, in time order, as a European spreadsheet saves JSOC's export."""
+    import pandas as pd
+
+    from benchmarks.plain_flares import JSOC_TIME
+
+    prepare(folder, regions)
+    coarse = pd.read_parquet(path := inputs(folder)[0])
+    path.unlink()
+    fine = pd.concat(
+        coarse.assign(T_REC=coarse["T_REC"] + pd.Timedelta(minutes=12 * slot)) for slot in range(8)
+    )
+    fine.sort_values("T_REC").to_csv(
+        folder / "sharp.csv", sep=";", decimal=",", float_format="%.6g", date_format=JSOC_TIME, index=False
+    )
 
 
 def prepare_forecasts(folder: Path, regions: int) -> None:
@@ -40,11 +57,9 @@ def plain_train(folder: Path, size: int) -> Job:
 
 
 def api_train(folder: Path, size: int) -> Job:
-    import sklearn.linear_model  # noqa: F401  (the peer's imports are not timed either)
-    import xgboost  # noqa: F401
-
     from heliaster import flares
 
+    preload("sklearn.linear_model", "xgboost")
     return lambda: flares.train(*inputs(folder))
 
 
@@ -81,19 +96,18 @@ def plain_verify(folder: Path, size: int) -> Job:
 
 
 def api_verify(folder: Path, size: int) -> Job:
-    import scipy.sparse.csgraph  # noqa: F401
-
     from heliaster import flares
 
+    preload("scipy.sparse.csgraph")
     return lambda: flares.verify(folder / "forecasts.csv", inputs(folder)[1], flare_class="M", horizon_h=48)
 
 
 def cli_train(folder: Path, size: int) -> Job:
-    return command("flares", "train", *options(folder), "--out", folder / "m.model")
+    return command("flares", "train", *options(folder), "--out", "m.model")
 
 
 def cli_forecast(folder: Path, size: int) -> Job:
-    return command("flares", "forecast", *options(folder), "--from", "2031-01-01", "--out", folder / "f.csv")
+    return command("flares", "forecast", *options(folder), "--from", "2031-01-01", "--out", "f.csv")
 
 
 def cli_verify(folder: Path, size: int) -> Job:
@@ -107,6 +121,7 @@ CASES = [
     for name, plain, api, cli, setup in (
         ("train", plain_train, api_train, cli_train, prepare),
         ("forecast", plain_forecast, api_forecast, cli_forecast, prepare),
+        ("forecast-text", plain_forecast, api_forecast, cli_forecast, prepare_text),
         ("verify", plain_verify, api_verify, cli_verify, prepare_forecasts),
     )
 ]

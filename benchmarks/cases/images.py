@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from benchmarks.case import Case, Job, command
+from benchmarks.case import Case, Job, command, preload
 
 SHARP_SHAPE = (377, 744)  # HARP 377
 EPOCHS, BATCH_SIZE, PASSES = 4, 64, 3
@@ -18,6 +17,8 @@ def write_pictures(
     folder: Path, count: int, shape: tuple[int, int] = (250, 500), suffix: str = ".jpg"
 ) -> None:
     """Every second region has a strong inversion line."""
+    import pandas as pd
+
     from heliaster.flares.images.simulated import write_pictures_of
 
     regions = pd.DataFrame({"HARPNUM": 100_000 + np.arange(count), "T_REC": pd.Timestamp("2031-01-01")})
@@ -25,8 +26,7 @@ def write_pictures(
 
 
 def pictures(folder: Path) -> tuple[list[str], np.ndarray]:
-    """Return the pictures and their labels, and start with an empty cache."""
-    os.environ["HELIASTER_CACHE"] = str(folder / f"cache-{os.getpid()}")
+    """Return the pictures and their labels."""
     paths = sorted(map(str, (folder / "images").iterdir()))
     return paths, np.arange(len(paths)) % 2
 
@@ -69,6 +69,8 @@ def write_strong_and_weak(folder: Path, count: int, suffix: str) -> None:
 
 
 def write_records(folder: Path, count: int) -> None:
+    import pandas as pd
+
     from heliaster.flares.images.simulated import write_vector_record
 
     write_vector_record(folder / "0", 1, pd.Timestamp("2031-01-01"), SHARP_SHAPE)
@@ -84,11 +86,9 @@ def astropy_reading(folder: Path, count: int) -> Job:
 
 
 def measuring(folder: Path, count: int) -> Job:
-    import astropy.io.fits  # noqa: F401
-    import joblib  # noqa: F401
-
     from heliaster.flares.images.measure import measure_keywords
 
+    preload("astropy.io.fits", "joblib")
     return lambda: measure_keywords(folder)
 
 
@@ -130,10 +130,10 @@ def caching(folder: Path, count: int) -> Job:
 
 def plain_timm_loop(folder: Path, count: int) -> Job:
     """Float32, decoding each epoch. It draws the same weights, order and flips, so that losses compare."""
-    import astropy.io.fits  # noqa: F401
     import timm
     import torch
 
+    preload("astropy.io.fits")
     paths, labels = pictures(folder)
 
     def job() -> dict[str, float]:
@@ -165,12 +165,12 @@ def training(
     folder: Path, count: int, architecture: str, size: int, epochs: int = EPOCHS, bfloat16: bool = True
 ) -> Job:
     """Learn from `count` pictures, and give the AUC on any others."""
-    import astropy.io.fits  # noqa: F401
     from sklearn.metrics import roc_auc_score
 
     from heliaster.flares.images.cnn import ImageNetwork
     from heliaster.networks import devices
 
+    preload("astropy.io.fits")
     if not bfloat16:
         devices.has_fast_bfloat16 = lambda device: False
     paths, labels = pictures(folder)
@@ -205,10 +205,9 @@ def write_regions(folder: Path, count: int) -> None:
 
 
 def in_python(folder: Path, count: int) -> Job:
-    import timm  # noqa: F401
-
     from heliaster import flares
 
+    preload("timm")
     inputs, images = (folder / "sharp.parquet", folder / "flares.parquet"), pictures(folder)[0]
 
     def job() -> dict[str, float]:
@@ -221,7 +220,6 @@ def in_python(folder: Path, count: int) -> Job:
 
 
 def by_command(folder: Path, count: int) -> Job:
-    pictures(folder)
     inputs = [
         "--sharp",
         folder / "sharp.parquet",
@@ -232,11 +230,9 @@ def by_command(folder: Path, count: int) -> Job:
     ]
 
     def job() -> dict[str, float]:
-        command(
-            "flares", "train", *inputs, "--method", "resnet34", "--set", "epochs=1", "--out", folder / "m"
-        )()
+        command("flares", "train", *inputs, "--method", "resnet34", "--set", "epochs=1", "--out", "m")()
         start = time.perf_counter()
-        command("flares", "forecast", *inputs, "--model", folder / "m")()
+        command("flares", "forecast", *inputs, "--model", "m")()
         return {"seconds of the forecast": time.perf_counter() - start}
 
     return job
@@ -251,9 +247,7 @@ CASES = [
         {
             "astropy, only reading": astropy_reading,
             "heliaster": measuring,
-            "heliaster command": lambda folder, _: command(
-                "flares", "keywords", folder, "--out", folder / "k.csv"
-            ),
+            "heliaster command": lambda folder, _: command("flares", "keywords", folder, "--out", "k.csv"),
         },
         write_records,
     ),
@@ -284,6 +278,7 @@ CASES = [
         {"usual": 3 * BATCH_SIZE},
         {"heliaster": partial(training, architecture="inception_v4", size=512, epochs=1)},
         write_pictures,
+        has_peer=False,
     ),
     Case(
         "images-inversion-line",
@@ -295,6 +290,7 @@ CASES = [
             "inception-v4 at 75": partial(training, architecture="inception_v4", size=75, epochs=4),
         },
         lambda folder, count: write_pictures(folder, count + 400, (64, 64), ".png"),
+        has_peer=False,
     ),
     Case(
         "images-train-forecast",
@@ -302,5 +298,6 @@ CASES = [
         {"small": 12, "usual": 40, "large": 400},
         {"heliaster": in_python, "heliaster command": by_command},
         write_regions,
+        has_peer=False,
     ),
 ]

@@ -52,9 +52,16 @@ def heliaster(**settings):
     return KernelRidge(**SETTINGS | settings)
 
 
-def fit_and_predict(make_model, dtype, folder, size):
+def friedman(n_rows, seed, dtype=np.float64):
+    """Return ten independent features and one target, on which none of the solver's constants was tuned."""
+    from sklearn.datasets import make_friedman1
+
+    return tuple(part.astype(dtype) for part in make_friedman1(n_rows, noise=1, random_state=seed))
+
+
+def fit_and_predict(make_model, dtype, folder, size, data=simulate):
     """Fit `size` rows and predict 3/7 as many, as in a 70/30 split. The best of two or more runs counts."""
-    (X, y), (X_test, y_test) = simulate(size, 1, dtype), simulate(size * 3 // 7, 2, dtype)
+    (X, y), (X_test, y_test) = data(size, 1, dtype), data(size * 3 // 7, 2, dtype)
     model = make_model()
 
     def job():
@@ -128,6 +135,15 @@ CASES = [
         },
     ),
     Case(
+        "kernel-ridge-friedman",
+        "rows",
+        {"small": 120, "usual": 1200, "large": 12_000},
+        {
+            name: partial(fit_and_predict, partial(model, gamma=0.5, alpha=0.1), np.float64, data=friedman)
+            for name, model in {"scikit-learn float64": scikit_learn, "heliaster": heliaster}.items()
+        },
+    ),
+    Case(
         "kernel-ridge-splits",
         "rows",
         {"small": 200, "usual": 2000, "large": 20_000},
@@ -136,7 +152,7 @@ CASES = [
     Case(
         "kernel-ridge-tuning",
         "rows",
-        {"small": 200, "usual": 2000},
+        {"small": 200, "usual": 700, "large": 7000},
         {"scikit-learn 5-fold search": grid_search, "heliaster leave-one-out": leave_one_out},
     ),
     Case(
@@ -147,5 +163,6 @@ CASES = [
             f"heliaster on {EXACT_ROWS:,} rows": partial(beyond_memory, EXACT_ROWS),
             "heliaster on all rows": partial(beyond_memory, np.inf),
         },
+        has_peer=False,
     ),
 ]

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.case import Case, Contender, Job, command
+from benchmarks.case import Case, Contender, Job, command, preload
 
 START, AT = "2021-01-01", "2021-02-10T10:00"
 _LATENCY_SECONDS = 0.02
@@ -22,12 +22,8 @@ def served(serve: Callable, contender: Contender) -> Contender:
         archives = Archives().start()
         archives.latency = _LATENCY_SECONDS
         serve(archives, size)
-        own = folder / str(os.getpid())
-        own.mkdir()
-        os.environ.update(
-            HELIASTER_ARCHIVES_URL=archives.url, HELIASTER_CACHE=str(own), HELIASTER_LOG=str(own)
-        )
-        return contender(own / "out", size)
+        os.environ["HELIASTER_ARCHIVES_URL"] = archives.url
+        return contender(Path("out"), size)
 
     return set_up
 
@@ -96,6 +92,7 @@ def api_forecast(out: Path, size: int) -> Job:
     from heliaster.flares import load_model
     from heliaster.flares.live import forecast_now
 
+    preload("requests")
     model = load_model()
     return lambda: forecast_now(AT, model=model)
 
@@ -103,6 +100,7 @@ def api_forecast(out: Path, size: int) -> Job:
 def api_outlook(out: Path, size: int) -> Job:
     from heliaster import outlook
 
+    preload("requests", "xgboost", "matplotlib.figure")
     return lambda: outlook.publish(outlook.run(at=AT), out)
 
 
@@ -143,6 +141,7 @@ def plain_spectra(out: Path, size: int) -> Job:
 def api_spectra(out: Path, size: int) -> Job:
     from heliaster.spectra.fetch import fetch
 
+    preload("requests")
     return lambda: fetch(range(size), out)
 
 
@@ -150,9 +149,8 @@ def case(
     name: str, unit: str, sizes: tuple[int, ...], serve: Callable, contenders: dict[str, Contender]
 ) -> Case:
     labelled = dict(zip(("usual", "small", "large"), sizes, strict=False))
-    return Case(
-        name, unit, labelled, {label: served(serve, contender) for label, contender in contenders.items()}
-    )
+    wrapped = {label: served(serve, contender) for label, contender in contenders.items()}
+    return Case(name, unit, labelled, wrapped, has_peer=len(wrapped) > 1)
 
 
 CASES = [

@@ -8,10 +8,11 @@ import logging
 import os
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from benchmarks.case import Case, Job, command
+from benchmarks.case import Case, Job, command, preload
 
 PEER_FILES = 1500
 """The plain loop is timed on this many files, and scaled."""
@@ -38,28 +39,37 @@ def link_files(folder: Path, size: int) -> None:
 
 
 def plain_flux(path: Path) -> np.ndarray:
-    import pywt
     from astropy.io import fits
 
     with fits.open(path) as units:
         row = units[1].data[0]
-        flux = np.interp(_PLAIN_GRID, row["WAVELENGTH"] / (1 + units[0].header["Z"]), row["FLUX"])
+        return plain_features(row["WAVELENGTH"] / (1 + units[0].header["Z"]), row["FLUX"])
+
+
+def plain_features(wavelength: np.ndarray, flux: np.ndarray) -> np.ndarray:
+    import pywt
+
+    flux = np.interp(_PLAIN_GRID, wavelength, flux)
     smooth, *details = pywt.wavedec(flux, "db4", level=3)
     threshold = np.median(np.abs(details[-1])) / 0.6745 * np.sqrt(2 * np.log(len(flux)))
     flux = pywt.waverec([smooth, *(pywt.threshold(part, threshold) for part in details)], "db4")
     return flux / np.linalg.norm(flux)
 
 
-def plain_measure(folder: Path, size: int) -> Job:
-    """One file at a time, then one prediction for all. Imports and the model's loading are not timed."""
+def plain_model() -> Any:
     from sklearn.decomposition import PCA
     from sklearn.kernel_ridge import KernelRidge
     from sklearn.pipeline import make_pipeline
 
-    paths = sorted(folder.glob("files/0/*"))[:PEER_FILES]
-    training = np.random.default_rng(0).normal(size=(1586, len(plain_flux(paths[0]))))
+    preload("astropy.io.fits")
+    training = np.random.default_rng(0).normal(size=(1586, len(plain_features(_PLAIN_GRID, _PLAIN_GRID))))
     model = make_pipeline(PCA(300, svd_solver="randomized", iterated_power=0), KernelRidge(kernel="rbf"))
-    model.fit(training, training[:, :3])
+    return model.fit(training, training[:, :3])
+
+
+def plain_measure(folder: Path, size: int) -> Job:
+    """One file at a time, then one prediction for all."""
+    paths, model = sorted(folder.glob("files/0/*"))[:PEER_FILES], plain_model()
 
     def job() -> dict[str, float]:
         start = time.perf_counter()
@@ -70,17 +80,58 @@ def plain_measure(folder: Path, size: int) -> Job:
 
 
 def measure_command(folder: Path, size: int) -> Job:
-    return command("spectra", "measure", folder / "files", "--out", folder / "stars.csv")
+    return command("spectra", "measure", folder / "files", "--out", "stars.csv")
 
 
 def measure_api(folder: Path, size: int) -> Job:
     from heliaster import spectra
 
-    return lambda: spectra.measure(folder / "files")
+    model = spectra.StellarModel.load()
+    return lambda: spectra.measure(folder / "files", model)
+
+
+def write_library(folder: Path, size: int) -> None:
+    """Noisy copies of the example stars in one table: off LAMOST's grid, sharper, with no errors or velocities."""
+    import pandas as pd
+
+    from heliaster.spectra.examples import MILES_SAMPLES
+
+    generator = np.random.default_rng(0)
+    stars = pd.read_parquet(MILES_SAMPLES).sample(size, replace=True, random_state=0)
+    noisy = [flux + np.float32(generator.normal(0, 0.02, len(flux))) for flux in stars["flux"]]
+    stars[["wavelength_air"]].assign(flux=noisy).to_parquet(folder / "library.parquet", index=False)
+
+
+def plain_library(folder: Path, size: int) -> Job:
+    """It measures no velocity and estimates no noise."""
+    import pandas as pd
+    from scipy.ndimage import gaussian_filter1d
+
+    model = plain_model()
+
+    def job() -> None:
+        stars = pd.read_parquet(folder / "library.parquet").itertuples(index=False)
+        model.predict(np.array([plain_features(waves, gaussian_filter1d(flux, 1)) for waves, flux in stars]))
+
+    return job
+
+
+def library_api(folder: Path, size: int) -> Job:
+    from heliaster import spectra
+
+    preload("scipy.interpolate", "scipy.ndimage")
+    model = spectra.StellarModel.load()
+    return lambda: spectra.measure(folder / "library.parquet", model, fwhm=2.5)
 
 
 def parts_command(folder: Path, size: int) -> Job:
-    return command("spectra", "measure", folder / "files", "--parts", folder / "parts")
+    return command("spectra", "measure", folder / "files", "--parts", "parts")
+
+
+def parts_api(folder: Path, size: int) -> Job:
+    from heliaster import spectra
+
+    return lambda: spectra.measure_survey(folder / "files", "parts")
 
 
 def parts_on_cluster(folder: Path, size: int) -> Job:
@@ -93,7 +144,7 @@ def parts_on_cluster(folder: Path, size: int) -> Job:
         dashboard_address=None,
         silence_logs=logging.CRITICAL,
     )
-    arguments = ["--parts", folder / "cluster", "--scheduler", cluster.scheduler_address]
+    arguments = ["--parts", "cluster", "--scheduler", cluster.scheduler_address]
 
     def job() -> dict[str, float]:
         with cluster:
@@ -105,18 +156,29 @@ def parts_on_cluster(folder: Path, size: int) -> Job:
 
 
 def plain_train(folder: Path, size: int) -> Job:
-    """The paper's method, tuned over the same grid by scikit-learn's five-fold search."""
+    """The paper's method, tuned over the same grid by scikit-learn's five-fold search.
+
+    Above `PEER_FILES` spectra, the search is timed on one of the grid's 36 settings and scaled.
+    """
     import pandas as pd
     from sklearn.decomposition import PCA
     from sklearn.kernel_ridge import KernelRidge
-    from sklearn.model_selection import GridSearchCV
+    from sklearn.model_selection import GridSearchCV, ParameterGrid
 
-    def job() -> None:
+    preload("astropy.io.fits", "pywt")
+
+    def job() -> dict[str, float]:
+        start = time.perf_counter()
         labels = pd.read_csv(folder / "labelled/labels.csv")
         flux = np.array([plain_flux(folder / "labelled" / f"{name}.gz") for name in labels["filename"]])
         features = PCA(min(300, size - 1)).fit_transform(flux)
         grid = {"alpha": np.logspace(-5, -1, 9), "gamma": [0.03, 0.1, 0.3, 1]}
-        GridSearchCV(KernelRidge(kernel="rbf"), grid).fit(features, labels[["teff", "logg", "feh"]])
+        timed = grid if size <= PEER_FILES else {name: values[-1:] for name, values in grid.items()}
+        ready = time.perf_counter()
+        search = GridSearchCV(KernelRidge(kernel="rbf"), timed).fit(features, labels[["teff", "logg", "feh"]])
+        searching = time.perf_counter() - ready - search.refit_time_
+        share = len(ParameterGrid(timed)) / len(ParameterGrid(grid))
+        return {"seconds": ready - start + searching / share + search.refit_time_}
 
     return job
 
@@ -128,19 +190,20 @@ def labelled(folder: Path) -> list[object]:
 def train_api(folder: Path, size: int, method: str = "ensemble") -> Job:
     from heliaster import spectra
 
+    preload("pywt", "scipy.ndimage", "sklearn.cluster", "sklearn.decomposition", "sklearn.model_selection")
     return lambda: spectra.train(folder / "labelled", folder / "labelled/labels.csv", method=method)
+
+
+def plain_reading(folder: Path, size: int) -> Job:
+    preload("astropy.io.fits", "pywt")
+    return lambda: list(map(plain_flux, folder.glob("labelled/*.gz")))
 
 
 def evaluate_api(folder: Path, size: int) -> Job:
     from heliaster import spectra
 
+    preload("scipy.sparse.csgraph", "scipy.spatial")
     return lambda: spectra.evaluate(folder / "labelled", folder / "labelled/labels.csv")
-
-
-def reproduce_api(folder: Path, size: int) -> Job:
-    from heliaster.papers.spectra_krr import reproduce
-
-    return lambda: reproduce(folder / "labelled")
 
 
 _LABELLED = {"small": 100, "usual": 1500, "large": 15_000}
@@ -153,12 +216,26 @@ CASES = [
         link_files,
     ),
     Case(
+        "spectra-library",
+        "spectra",
+        {"small": 100, "usual": 1000, "large": 10_000},
+        {
+            "plain loop": plain_library,
+            "command": lambda folder, _: command(
+                "spectra", "measure", folder / "library.parquet", "--fwhm", 2.5, "--out", "stars.csv"
+            ),
+            "Python": library_api,
+        },
+        write_library,
+    ),
+    Case(
         "spectra-survey",
         "files",
         {"small": 2000, "usual": 20_000, "large": 200_000},
         {
             "plain loop": plain_measure,
             "command --parts": parts_command,
+            "Python": parts_api,
             "on a local cluster": parts_on_cluster,
         },
         link_files,
@@ -171,9 +248,7 @@ CASES = [
             "plain grid search": plain_train,
             "Python, method paper": lambda folder, size: train_api(folder, size, "paper"),
             "Python": train_api,
-            "command": lambda folder, _: command(
-                "spectra", "train", *labelled(folder), "--out", folder / "m"
-            ),
+            "command": lambda folder, _: command("spectra", "train", *labelled(folder), "--out", "m"),
         },
         write_survey,
     ),
@@ -182,23 +257,9 @@ CASES = [
         "spectra",
         _LABELLED,
         {
-            "plain reading alone": lambda folder, _: (
-                lambda: list(map(plain_flux, folder.glob("labelled/*.gz")))
-            ),
+            "plain reading alone": plain_reading,
             "command": lambda folder, _: command("spectra", "evaluate", *labelled(folder)),
             "Python": evaluate_api,
-        },
-        write_survey,
-    ),
-    Case(
-        "spectra-reproduce",
-        "spectra",
-        {"small": 100, "usual": 1500, "large": 5000},
-        {
-            "command": lambda folder, _: command(
-                "reproduce", "spectra-krr", "--data", folder / "labelled", "--out", folder / "paper"
-            ),
-            "Python": reproduce_api,
         },
         write_survey,
     ),

@@ -3,34 +3,14 @@ import pandas as pd
 import pytest
 
 from heliaster.flares.comparison import make_trial
-from heliaster.flares.simulation import simulate
 from heliaster.papers import flare_lstm
 from heliaster.papers.flare_lstm_cases import solar_storm2_trial
-from heliaster.tables import write_table
-
-
-def with_ten_keywords(records):
-    return records.drop(columns="series").assign(
-        AREA_ACR=records["USFLUX"] / 3e19,
-        MEANPOT=records["TOTPOT"] / records["USFLUX"] * 500,
-        R_VALUE=np.log10(records["TOTUSJH"]),
-        SHRGT45=records["ABSNJZH"] / records["TOTUSJH"] * 100,
-    )
+from tests.paper_data import write_flare_folder
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Simulated regions, laid out as the real data is."""
-    folder = tmp_path_factory.mktemp("flares")
-    records, events = simulate(30, start="2011-06-01", days_apart=10)
-    records = with_ten_keywords(records)
-    write_table(records, folder / "sharp" / "definitive_96min_2010_2019.parquet")
-    write_table(events, folder / "events" / "swpc_flares_2010_2024.csv")
-    rows = records.assign(label=(records["TOTPOT"] > 5e23).astype(int))
-    tested = rows["HARPNUM"] % 3 == 0
-    write_table(rows[~tested], folder / "papers_split" / "train.parquet")
-    write_table(rows[tested].sample(frac=1, random_state=0), folder / "papers_split" / "test.parquet")
-    return folder
+    return write_flare_folder(tmp_path_factory.mktemp("flares"), 30)
 
 
 def test_quick_run_writes_tables_plots_and_page(heliaster, folder, tmp_path):

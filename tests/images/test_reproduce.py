@@ -1,27 +1,13 @@
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
-from heliaster.flares.images.simulated import write_pictures_of
-from heliaster.flares.keywords import PAPER_KEYWORDS
-from heliaster.flares.simulation import simulate
 from heliaster.papers.flare_multimodal_data import read_data_set
+from tests.paper_data import write_solar_storm2
 
 
 @pytest.fixture(scope="module")
 def storm(tmp_path_factory):
-    """Simulated regions in the layout of SOLAR-STORM2's training set."""
-    folder = tmp_path_factory.mktemp("storm")
-    records = simulate(15)[0][::12].assign(AREA_ACR=100, MEANPOT=5000, R_VALUE=3, SHRGT45=30)
-    records["label"] = (records["TOTPOT"] > records.groupby("HARPNUM")["TOTPOT"].transform("median")).astype(
-        int
-    )
-    paths = write_pictures_of(records, records["label"] == 1, folder / "train_jpg_input", suffix=".jpg")
-    records.index = [Path(path).name for path in paths]
-    records[list(PAPER_KEYWORDS)].to_csv(folder / "train_para_input.txt", sep=" ", header=False)
-    records["label"].to_csv(folder / "train_output.txt", sep=" ", header=False)
-    return folder
+    return write_solar_storm2(tmp_path_factory.mktemp("storm"), 15)
 
 
 def test_every_model_is_scored_on_the_same_later_regions(storm, small_networks, heliaster, tmp_path):
