@@ -182,4 +182,5 @@ def _delimited(text: str, name: str, columns: Columns) -> pd.DataFrame:
     suspects = cells[(first == "") | (first == header[0].strip())].apply(lambda column: column.str.strip())
     filler = (suspects == "").all(axis=1) | (suspects == [label.strip() for label in header]).all(axis=1)
     comments = cells.index[first.str.startswith("# ")]
-    return cells.drop(suspects.index[filler].union(comments)).set_axis(header, axis=1)
+    unwanted = suspects.index[filler].union(comments)
+    return (cells.drop(unwanted) if len(unwanted) else cells).set_axis(header, axis=1)

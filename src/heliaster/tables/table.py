@@ -14,8 +14,9 @@ from heliaster.tables.times import AmbiguousDateError, parse_times, to_utc
 
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
-_NUMBER = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
+_NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
+_DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
 
 
 @dataclass
@@ -93,18 +94,15 @@ class Table:
 
     def _number_text(self, column: str) -> pd.Series:
         """Return the column with decimal points and no thousands marks."""
-        text = self.text(column).str.replace("\N{MINUS SIGN}", "-")
-        if self._decimal_mark != "," and (text.str.fullmatch(_NUMBER) | text.isna()).all():
-            return text
-        text = text.str.normalize("NFKC").str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
-        if self._decimal_mark is None and (bad := text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")).any():
-            self.refuse(column, bad, "could hold a decimal comma or thousands. Use decimal points.")
-        thousands = "." if self._decimal_mark == "," else ","
-        grouped = text.str.fullmatch(_GROUPED.format(thousands) + r"([.,]\d+)?")
-        text = text.mask(grouped, text.str.replace(thousands, ""))
-        if self._decimal_mark == ",":
+        text, mark = self.text(column), self._decimal_mark or "."
+        unusual = (text.notna() & ~text.str.fullmatch(_NUMBER.format(mark))).to_numpy()
+        if unusual.any():
+            text[unusual] = _plainly_spelt(text[unusual], self._decimal_mark).to_numpy()
+        if mark == ",":
             text = text.str.replace(",", ".")
-        if (bad := text.notna() & ~text.str.fullmatch(_NUMBER)).any():
+        if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(_NUMBER.format("."))).any():
+            if (doubtful := text.str.fullmatch(_DOUBTFUL)).any():
+                self.refuse(column, doubtful, "could hold a decimal comma or thousands. Use decimal points.")
             self.refuse(column, bad, "is not a number. Correct it or leave it empty.")
         return text
 
@@ -123,6 +121,17 @@ class Table:
             for mark, other in (".,", ",.")
         }
         return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _plainly_spelt(text: pd.Series, decimal_mark: str | None) -> pd.Series:
+    """Remove typography and thousands marks. With no `decimal_mark` to go by, 1,234 stays as it is."""
+    text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    text = text.str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
+    thousands = "." if decimal_mark == "," else ","
+    grouped = text.str.fullmatch(_GROUPED.format(thousands) + r"([.,]\d+)?")
+    if decimal_mark is None:
+        grouped &= ~text.str.fullmatch(_DOUBTFUL)
+    return text.mask(grouped, text.str.replace(thousands, ""))
 
 
 def _written_out(number: str) -> str:
