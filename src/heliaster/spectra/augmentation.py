@@ -1,6 +1,7 @@
 """Training spectra as they might have come out on another night."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -38,9 +39,7 @@ def _reobserve(lines: Lines, noise: Lines, generator: np.random.Generator) -> Li
     depth = lines.depth + _SHIFT_PIXELS * (normal(4) @ ramps) * slope
     depth += _BLUR * (normal(4) @ ramps + normal(1)) * curvature
 
-    # What a bad flux calibration leaves once the continuum is divided out.
-    humps = np.exp(-0.5 * (np.abs(place - place[::30, None]) / 20).clip(max=6) ** 2)
-    ripples = humps - gaussian_filter1d(humps, 40, axis=1)
+    ripples = _ripples(pixels)
     depth += (1 + depth) * ((_RIPPLE * normal(1) * normal(len(ripples))) @ ripples)
 
     donors = generator.integers(len(noise.depth), size=count)
@@ -49,3 +48,11 @@ def _reobserve(lines: Lines, noise: Lines, generator: np.random.Generator) -> Li
     depth += np.roll(noise.depth[donors], slide, axis=1)
     added = np.roll(noise.weight[donors], slide, axis=1)
     return Lines(depth, lines.weight * added / (lines.weight + added + 1e-9))
+
+
+@cache
+def _ripples(pixels: int) -> np.ndarray:
+    """Return (ripples, pixels): what a bad flux calibration leaves once the continuum is divided out."""
+    place = np.arange(pixels, dtype=np.float32)
+    humps = np.exp(-0.5 * (np.abs(place - place[::30, None]) / 20).clip(max=6) ** 2)
+    return humps - gaussian_filter1d(humps, 40, axis=1)
