@@ -1,10 +1,12 @@
 """Send joblib's work to a Dask cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, ServiceError
 from heliaster.extras import require_extra
 
 _CONNECT_SECONDS = 10
@@ -21,11 +23,26 @@ def workers(scheduler: str | None) -> Iterator[Any]:
         return
     require_extra("cluster", "--scheduler")
     import joblib
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
-    with client, joblib.parallel_config(backend="dask", n_jobs=-1):
-        yield client
+    try:
+        with client, joblib.parallel_config(backend="dask", n_jobs=-1):
+            yield client
+    except (CancelledError, KilledWorker, OSError) as error:
+        raise ServiceError(
+            f"The Dask cluster at {scheduler} stopped working. Restart it, and repeat the command."
+        ) from error
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return a job for `joblib.Parallel` that a cluster can run again when its worker dies.
+
+    Arrays that are passed to `joblib.delayed` are scattered, and scattered data is lost with its worker.
+    """
+    from joblib import delayed
+
+    return delayed(partial(function, *arguments))()

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel
 
+from heliaster.cluster import task
 from heliaster.cycle.forecaster import FEWEST_MONTHS, HORIZON, Forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, Record
 
@@ -57,7 +58,7 @@ def past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastEr
     yearly = np.arange(FEWEST_MONTHS, len(monthly), _MONTHS_BETWEEN_ORIGINS)
     groups = np.split(yearly, range(_ORIGINS_PER_FIT, len(yearly), _ORIGINS_PER_FIT))
     forecasts = Parallel()(
-        delayed(fit_and_forecast)(forecaster, monthly, group[0], group[group >= shortest])
+        task(fit_and_forecast, forecaster, monthly, group[0], group[group >= shortest])
         for group in groups
         if group[-1] >= shortest
     )

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel
 
+from heliaster.cluster import task
 from heliaster.cycle import plots
 from heliaster.cycle.bands import (
     ERROR_MEMORY_MONTHS,
@@ -99,7 +100,7 @@ def hindcast(
     lengths = range(len(first.monthly), len(monthly) + 1, every)
     errors = past_errors(forecaster, seen, lengths[0] - ERROR_MEMORY_MONTHS - HORIZON)
     forecasts = Parallel()(
-        delayed(fit_and_forecast)(forecaster, monthly[:length], length, np.array([length]))
+        task(fit_and_forecast, forecaster, monthly[:length], length, np.array([length]))
         for length in track(lengths, "Hindcasting")
     )
     bands = [errors.band(central, length) for (central,), length in zip(forecasts, lengths, strict=True)]

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel
 
 from heliaster import __version__
+from heliaster.cluster import task
 from heliaster.cycle.lstm_network import SPAN, TrainedLSTMs
 from heliaster.cycle.turns import cycle_positions, cycle_starts
 from heliaster.progress import track
@@ -68,7 +69,7 @@ def run_grid(smoothed: np.ndarray, step_plans: Sequence[int], epochs: int, folde
             "Resuming: %d of %d step plans are already in %s.", len(plans) - len(missing), len(plans), folder
         )
     results = Parallel(n_jobs=-1, return_as="generator_unordered")(
-        delayed(_fit_plan)(smoothed, *plans[path], epochs, path) for path in missing
+        task(_fit_plan, smoothed, *plans[path], epochs, path) for path in missing
     )
     for path, scores in track(results, "Training", len(missing)):
         write_table(scores, path)

@@ -6,7 +6,6 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -15,7 +14,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from heliaster.cluster import workers
-from heliaster.errors import HeliasterError, InputError, ServiceError
+from heliaster.errors import HeliasterError, InputError
 from heliaster.spectra.model import StellarModel
 from heliaster.spectra.sources import Parcel
 
@@ -76,17 +75,10 @@ def _follow_parent(parent: int) -> None:
 
 def _on_cluster(model: StellarModel, parcels: Iterable[Parcel], scheduler: str) -> Iterator[pd.DataFrame]:
     with workers(scheduler) as client:
-        from distributed import KilledWorker
-
         # Scattered data dies with its worker, but the scheduler can run a task again.
         shared = client.submit(_unchanged, model, pure=False)
         threads = max(_USUAL_JOBS, sum(client.nthreads().values()))
-        try:
-            yield from _in_order(partial(client.submit, measure_parcel, shared, pure=False), parcels, threads)
-        except (CancelledError, KilledWorker, OSError) as error:
-            raise ServiceError(
-                f"The Dask cluster at {scheduler} stopped working. Restart it; a run with --parts resumes."
-            ) from error
+        yield from _in_order(partial(client.submit, measure_parcel, shared, pure=False), parcels, threads)
 
 
 def _unchanged(model: StellarModel) -> StellarModel:

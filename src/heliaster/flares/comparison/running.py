@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from heliaster.cluster import task
 from heliaster.errors import InputError
 from heliaster.flares.cases import Cases, parse_keywords
 from heliaster.flares.comparison.entrants import Methods, Predictions, named_methods, named_predictions
@@ -79,7 +80,7 @@ def run_methods(
     trial: Trial, methods: Mapping[str, Method], select: int | None = None
 ) -> dict[str, pd.DataFrame]:
     """Return each method's `probability` and `alert` for `trial.test_cases()`."""
-    from joblib import Parallel, delayed
+    from joblib import Parallel
 
     jobs = []
     for fold in trial.folds:
@@ -88,8 +89,7 @@ def run_methods(
             changes["keywords"] = rank_cases(trial.cases[fold.train], trial.keywords, select).selected
             log.info("Fold %s uses %s.", fold.name, ", ".join(changes["keywords"]))
         jobs += [
-            delayed(_fit_and_test)(replace(method, **changes), trial.cases, fold)
-            for method in methods.values()
+            task(_fit_and_test, replace(method, **changes), trial.cases, fold) for method in methods.values()
         ]
     results = list(track(Parallel(return_as="generator")(jobs), "Comparing", len(jobs)))
     return {
