@@ -51,8 +51,7 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """Return trimmed text, NaN for blanks and for words such as MISSING."""
-        text = self.frame[column].astype("str").str.strip()
-        return text.mask(text.str.lower().isin(_MISSING))
+        return _without_missing(self._trimmed(column))
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
@@ -67,15 +66,21 @@ class Table:
         cells = self.frame[column]
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
-        text = self._number_text(column)
+        # Identifiers repeat, so each spelling is looked at once.
+        codes, spellings = pd.factorize(self._number_text(column), use_na_sentinel=False)
+        text = pd.Series(spellings, dtype="str")
         if (scientific := text.str.contains("[eE]")).any():
             text[scientific] = text[scientific].map(_written_out)
         text = text.str.replace(r"^\+|\.0*$", "", regex=True)
         whole = text.str.fullmatch(r"-?(\d{1,18}|[1-8]\d{18})")
         if (bad := text.notna() & ~whole).any():
-            self.refuse(column, bad, "is not a whole number. Correct it, or export the column as text.")
+            self.refuse(
+                column,
+                bad.to_numpy()[codes],
+                "is not a whole number. Correct it, or export the column as text.",
+            )
         values = pa.array(text).cast(pa.int64()).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-        return values.set_axis(cells.index)
+        return values.take(codes).set_axis(cells.index)
 
     def times(self, column: str) -> pd.Series:
         """Return UTC times with no zone, NaT where missing."""
@@ -92,12 +97,15 @@ class Table:
             self.refuse(column, bad, "is not a date. Write it like 2024-05-08 or 2024-05-08T10:00.")
         return times
 
+    def _trimmed(self, column: str) -> pd.Series:
+        return self.frame[column].astype("str").str.strip()
+
     def _number_text(self, column: str) -> pd.Series:
         """Return the column with decimal points and no thousands marks."""
-        text, mark = self.text(column), self._decimal_mark or "."
+        text, mark = self._trimmed(column), self._decimal_mark or "."
         unusual = (text.notna() & ~text.str.fullmatch(_NUMBER.format(mark))).to_numpy()
         if unusual.any():
-            text[unusual] = _plainly_spelt(text[unusual], self._decimal_mark).to_numpy()
+            text[unusual] = _plainly_spelt(_without_missing(text[unusual]), self._decimal_mark).to_numpy()
         if mark == ",":
             text = text.str.replace(",", ".")
         if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(_NUMBER.format("."))).any():
@@ -121,6 +129,10 @@ class Table:
             for mark, other in (".,", ",.")
         }
         return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _without_missing(text: pd.Series) -> pd.Series:
+    return text.mask(text.str.lower().isin(_MISSING))
 
 
 def _plainly_spelt(text: pd.Series, decimal_mark: str | None) -> pd.Series:
