@@ -12,13 +12,20 @@ COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY, "#000000")
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 4), **options: Any
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] = (8, 4),
+    margins: dict[str, float] | None = None,
+    **options: Any,
 ) -> tuple["Figure", Any]:
-    """Return a figure of `size` inches and its axes, as `pyplot.subplots` does, with no global state."""
+    """Return a figure of `size` inches and its axes, as `pyplot.subplots` does, with no global state.
+
+    Fixed `margins`, as for `subplots_adjust`, save the trial drawing that finds them otherwise.
+    """
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=size, layout="constrained")
-    axes = figure.subplots(rows, columns, **options)
+    figure = Figure(figsize=size, layout=None if margins else "constrained")
+    axes = figure.subplots(rows, columns, gridspec_kw=dict(margins or {}), **options)
     for panel in figure.axes:
         panel.set_prop_cycle(color=COLOURS)
         panel.spines[["top", "right"]].set_visible(False)

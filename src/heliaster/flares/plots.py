@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 CLASS_COLOURS = {"C": BLUE, "M": ORANGE, "X": RED}
 _RELIABILITY_EDGES = [0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1]
 _FEWEST_IN_BIN = 5
+_REGION_MARGINS = {"left": 0.08, "right": 0.85, "bottom": 0.09, "top": 0.99, "hspace": 0.09}
 _LONGEST_JOINED_GAP = pd.Timedelta(hours=12)
 
 
@@ -24,7 +25,9 @@ def plot_region(records: pd.DataFrame, forecasts: pd.DataFrame, flares: FlareLis
     """Draw one HARP's keywords, its probabilities at one horizon, and the flares known by the last forecast."""
     from matplotlib import dates, ticker
 
-    figure, (field, risk, flared) = new_figure(3, size=(9, 5.2), sharex=True, height_ratios=[3, 3, 2])
+    figure, (field, risk, flared) = new_figure(
+        3, size=(9, 5.2), margins=_REGION_MARGINS, sharex=True, height_ratios=[3, 3, 2]
+    )
     for keyword in records.filter([name for name, about in KEYWORDS.items() if about.floor]).columns[:6]:
         # Matplotlib breaks a line at NaN, which keeps a gap from looking like data.
         values = records[keyword].mask(records["time"].diff() > _LONGEST_JOINED_GAP)
