@@ -10,7 +10,7 @@ from heliaster.spectra import grid
 from heliaster.spectra.batch import Batch, signal_to_noise
 from heliaster.spectra.continuum import WAVELENGTH, Lines, at_rest
 from heliaster.spectra.neighbours import distance_to_nearest
-from heliaster.spectra.perceptrons import forward, gradients
+from heliaster.spectra.perceptrons import fit_perceptrons, forward, gradients
 from heliaster.spectra.stars import number_stars
 from heliaster.spectra.uncertainty import ErrorModel
 from heliaster.spectra.velocity import velocities
@@ -40,6 +40,16 @@ def test_coefficients_match_weighted_least_squares_with_the_prior(model, unseen)
     wanted = np.r_[(lines.depth[0] - basis.mean) * np.sqrt(weight), 0 * basis.spreads]
     found = basis.encode(Lines(lines.depth, weight[None]))[0]
     np.testing.assert_allclose(found, np.linalg.lstsq(design, wanted)[0], atol=1e-4)
+
+
+def test_a_perceptron_learns_the_same_alone_and_in_a_stack():
+    generator = np.random.default_rng(0)
+    inputs, weights = generator.standard_normal((50, 3), np.float32), generator.random((3, 50))
+    together, alone = (
+        fit_perceptrons(inputs, inputs[:, :2], weights[seeds], seeds, hidden=(4,), steps=20)
+        for seeds in ([0, 1, 2], [1])
+    )
+    np.testing.assert_allclose(forward(together, inputs)[1], forward(alone, inputs)[0], atol=1e-5)
 
 
 def test_gradients_match_finite_differences():

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from functools import cache
 from typing import TypeAlias
 
 import pandas as pd
@@ -64,7 +65,14 @@ def measure(
 
 
 def as_model(model: ModelSource) -> StellarModel:
+    if model is None:
+        return _shipped()
     return model if isinstance(model, StellarModel) else StellarModel.load(model)
+
+
+@cache
+def _shipped() -> StellarModel:
+    return StellarModel.load()
 
 
 def finished(rows: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:

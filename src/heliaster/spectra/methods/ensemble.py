@@ -11,13 +11,14 @@ from heliaster.spectra.continuum import Lines
 from heliaster.spectra.emulator import Emulator
 from heliaster.spectra.methods import Method, folds_by_star
 from heliaster.spectra.neighbours import distance_to_nearest
-from heliaster.spectra.perceptrons import BATCH, fit_perceptron, forward
+from heliaster.spectra.perceptrons import BATCH, fit_perceptrons, forward
 
 _INPUT_SIZE = 3.0
 _GAMMA = 0.22
 _PENALTIES = (1e-3, 3e-3, 1e-2, 3e-2)
 _MOST_COPIES = 16
 _STEP_TAKEN = 0.4
+_NETWORKS_AT_ONCE = 5  # more are no faster
 
 
 @dataclass
@@ -91,18 +92,21 @@ class Ensemble(Method):
         inputs = np.vstack([clean, *(self._inputs(batch.basis.encode(lines), lines) for lines in noisy)])
         repeated = np.tile(targets.astype(np.float32), (copies + 1, 1))
         steps = int(np.clip(self.passes * weights.sum() / BATCH, 300, 30_000))
+        groups = np.split(
+            np.arange(self.networks), range(_NETWORKS_AT_ONCE, self.networks, _NETWORKS_AT_ONCE)
+        )
         networks = Parallel(n_jobs=-1 if steps > 1000 else 1)(
-            delayed(fit_perceptron)(
+            delayed(fit_perceptrons)(
                 inputs,
                 repeated,
-                np.tile(weights * (folds != fold), copies + 1),
+                np.tile(weights * (folds != group[:, None]), copies + 1),
+                self.seed + group,
                 hidden=self.hidden,
                 steps=steps,
-                seed=self.seed + fold,
             )
-            for fold in range(self.networks)
+            for group in groups
         )
-        stacked = [np.stack(layers) for layers in zip(*networks, strict=True)]
+        stacked = [np.concatenate(layers) for layers in zip(*networks, strict=True)]
         self.learned_ |= {f"layer{place}": layers for place, layers in enumerate(stacked)}
         return forward(stacked, clean)[folds, np.arange(len(clean))]
 
