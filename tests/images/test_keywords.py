@@ -5,6 +5,7 @@ from astropy.io import fits
 from scipy import ndimage
 
 from heliaster.errors import InputError
+from heliaster.flares.images import bulk
 from heliaster.flares.images.measure import measure_keywords
 from heliaster.flares.images.physics import PixelScale, r_value, sharp_keywords
 from heliaster.flares.images.potential import jsoc_potential, physical_potential
@@ -140,3 +141,16 @@ def test_real_records_match_their_headers(beside_jsoc, keyword):
     np.testing.assert_allclose(
         ours[both], theirs[both], rtol={"R_VALUE": 0.005, "AREA_ACR": 0.05}.get(keyword, 1e-5)
     )
+
+
+def test_processes_give_the_rows_and_warnings_of_threads(record, monkeypatch, caplog):
+    write_vector_record(record, 8, NOON, (24, 48), seed=1)
+    damaged = segment(record, "Bp")
+    damaged.write_bytes(damaged.read_bytes()[:3000])
+    monkeypatch.chdir(record)
+    by_threads, warned = measure_keywords("."), caplog.messages[:]
+    caplog.clear()
+    monkeypatch.setattr(bulk, "_WORTH_PROCESSES", 1)
+    pd.testing.assert_frame_equal(measure_keywords("."), by_threads)
+    assert caplog.messages == warned
+    assert damaged.name in warned[0]

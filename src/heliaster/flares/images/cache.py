@@ -14,8 +14,9 @@ import numpy as np
 from filelock import FileLock
 
 from heliaster.errors import InputError, OutputError
+from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_grey
-from heliaster.flares.images.locations import read_each, version
+from heliaster.flares.images.locations import FITS_SUFFIXES, version
 from heliaster.services.settings import cache_folder
 
 _KEY_BYTES = 16
@@ -89,7 +90,9 @@ def _extend(stem: Path, size: int, wanted: dict[bytes, str]) -> dict[bytes, int]
         key_file.seek(0)
         rows = {key_file.read(_KEY_BYTES): row for row in range(count)}
         new = [key for key in wanted if key not in rows and key not in _reported_damaged]
-        decoded = read_each(partial(read_grey, size=size), [wanted[key] for key in new], "Decoding images")
+        locations = [wanted[key] for key in new]
+        fits_files = sum(location.lower().endswith(FITS_SUFFIXES) for location in locations)
+        decoded = read_each(partial(_decode, size), locations, "Decoding images", fits_files)
         for key, pixels in zip(new, decoded, strict=True):
             if pixels is None:
                 _reported_damaged.add(key)
@@ -99,3 +102,10 @@ def _extend(stem: Path, size: int, wanted: dict[bytes, str]) -> dict[bytes, int]
                 key_file.write(key)
                 rows[key] = len(rows)
     return rows
+
+
+def _decode(size: int, location: str) -> Outcome[np.ndarray | None]:
+    try:
+        return read_grey(location, size), []
+    except InputError as error:
+        return None, [str(error)]

@@ -15,19 +15,23 @@ MAX_PIXELS = 2**25
 ZERO_FIELD_GREY = 127
 SATURATION_GAUSS = 1000
 
-_IMPOSSIBLE_COUNT = re.compile(rb"(?:NAXIS|TFIELDS) += *\+?0*[1-9][0-9]{3}|NAXIS[0-9] *= *-")
+# Apart, because a pattern that starts with fixed text is searched for many times faster.
+_IMPOSSIBLE_COUNTS = (
+    re.compile(rb"NAXIS(?: += *\+?0*[1-9][0-9]{3}|[0-9] *= *-)"),
+    re.compile(rb"TFIELDS += *\+?0*[1-9][0-9]{3}"),
+)
 
 
 def read_fits(location: str) -> tuple[np.ndarray, Any]:
     """Return the first image of a FITS file, shape (rows, columns) with NaN for blanks, and its header."""
     from astropy.io import fits
 
-    stream = io.BytesIO(content(location))
+    data = content(location)
     try:
         # Astropy would inflate other formats with no limit, and hangs or crashes on impossible counts.
-        if not stream.getvalue().startswith(b"SIMPLE") or _IMPOSSIBLE_COUNT.search(stream.getvalue()):
+        if not data.startswith(b"SIMPLE") or any(count.search(data) for count in _IMPOSSIBLE_COUNTS):
             raise OSError("not FITS")
-        with fits.open(stream) as parts:
+        with fits.open(io.BytesIO(data)) as parts:
             image = next(part for part in parts if part.is_image and len(part.shape) == 2)
             _check_dimensions(location, image.shape)
             image.verify("silentfix+ignore")

@@ -3,32 +3,22 @@
 A location is a path, or a zip file's path followed by a member's name: `patches.zip/r001.png`.
 """
 
-import logging
 import lzma
 import os
 import re
-import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 from heliaster.errors import InputError
 from heliaster.files import PathLike, read_bytes
-from heliaster.progress import track
-
-log = logging.getLogger(__name__)
 
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fits.fz")
 IMAGE_SUFFIXES = (*FITS_SUFFIXES, ".jpg", ".jpeg", ".png")
 MAX_IMAGE_BYTES = 2**28
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def find(source: PathLike, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[str]:
@@ -77,28 +67,6 @@ def version(location: str) -> str:
     except (OSError, ValueError):
         return f"{location} absent"
     return f"{Path(location).absolute()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def read_each(
-    read: Callable[[Item], Result], items: Sequence[Item], description: str
-) -> Iterator[Result | None]:
-    """Yield `read(item)` in order, computed on all cores. A refused item is reported, and yields None."""
-    from joblib import Parallel, delayed
-
-    def attempt(item: Item) -> Result | None:
-        try:
-            return read(item)
-        except InputError as error:
-            log.warning("Skipped %s", error)
-            return None
-
-    # JSOC's headers break the FITS standard in harmless ways. Filters are shared by all threads.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="astropy|PIL")
-        # Results wait in memory until they are consumed, so the work is handed out in portions.
-        with Parallel(n_jobs=-1, backend="threading") as parallel:
-            for start in track(range(0, len(items), 64), description):
-                yield from parallel(map(delayed(attempt), items[start : start + 64]))
 
 
 def _member(location: str) -> tuple[zipfile.ZipFile, zipfile.ZipInfo] | None:

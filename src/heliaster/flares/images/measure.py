@@ -14,8 +14,9 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.files import PathLike
+from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_fits
-from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find, read_each
+from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find
 from heliaster.flares.images.physics import SEGMENTS_NEEDED, PixelScale, sharp_keywords
 from heliaster.flares.images.potential import POTENTIALS
 from heliaster.flares.series import named_series
@@ -56,7 +57,8 @@ def measure_keywords(sources: PathLike | Sequence[PathLike], potential: str = "j
         raise InputError(f"There is no potential field {potential!r}. Choose from: {', '.join(POTENTIALS)}.")
     sources = [sources] if isinstance(sources, str | os.PathLike) else sources
     records = _group([location for source in sources for location in find(source, FITS_SUFFIXES)])
-    rows = [row for row in read_each(partial(_measure, potential=potential), records, "Measuring") if row]
+    measured = read_each(partial(_measure, potential=potential), records, "Measuring", sum(map(len, records)))
+    rows = [row for row in measured if row]
     if not rows:
         raise InputError(
             f"{', '.join(map(str, sources[:3]))}: no readable SHARP segment. Export hmi.sharp_cea_720s as FITS, "
@@ -79,9 +81,10 @@ def _group(locations: list[str]) -> list[list[tuple[str, str]]]:
     return list(records.values())
 
 
-def _measure(files: list[tuple[str, str]], potential: str) -> dict[str, Any] | None:
+def _measure(files: list[tuple[str, str]], potential: str) -> Outcome[dict[str, Any] | None]:
     """Return a record's row, from those of its segments that can be read."""
     segments: dict[str, _Segment] = {}
+    problems = []
     for name, location in files:
         try:
             segment = _read_segment(location)
@@ -91,14 +94,12 @@ def _measure(files: list[tuple[str, str]], potential: str) -> dict[str, Any] | N
                 )
             segments[name] = segment
         except InputError as error:
-            log.warning("Skipped %s", error)
+            problems.append(str(error))
     if not segments:
-        return None
-    first, fields = (
-        next(iter(segments.values())),
-        {name: segment.pixels for name, segment in segments.items()},
-    )
-    return {
+        return None, problems
+    first = next(iter(segments.values()))
+    fields = {name: segment.pixels for name, segment in segments.items()}
+    row = {
         "HARPNUM": first.harpnum,
         "T_REC": first.t_rec,
         **dict.fromkeys(SEGMENTS_NEEDED, np.nan),
@@ -107,6 +108,7 @@ def _measure(files: list[tuple[str, str]], potential: str) -> dict[str, Any] | N
         "series": named_series(file_name(files[0][1])),
         **_copied_cards(first.header),
     }
+    return row, problems
 
 
 def _read_segment(location: str) -> _Segment:

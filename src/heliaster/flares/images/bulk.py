@@ -1,0 +1,66 @@
+"""Read many images on all cores, and report those that are damaged."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import TypeAlias, TypeVar
+
+from heliaster.processes import in_processes
+from heliaster.progress import track
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Outcome: TypeAlias = tuple[Result, list[str]]
+"""What could be read, and a message for each file that could not."""
+
+_WORTH_PROCESSES = 250  # fewer FITS files are read before processes have made up for their start
+_PORTION = 8
+
+
+def read_each(
+    read: Callable[[Item], Outcome[Result]], items: Sequence[Item], description: str, fits_files: int
+) -> Iterator[Result]:
+    """Yield what `read` gives for each item, in order. `fits_files` says how many of those the items hold.
+
+    Pillow lets other threads run while it decodes, but astropy does not.
+    """
+    spread = _in_processes if fits_files >= _WORTH_PROCESSES else _in_threads
+    for result, problems in track(spread(read, items), description, len(items)):
+        for problem in problems:
+            log.warning("Skipped %s", problem)
+        yield result
+
+
+def _in_threads(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+
+    with _without_header_warnings(), Parallel(n_jobs=-1, backend="threading") as parallel:
+        # Results wait in memory until they are consumed.
+        for portion in _portions(items, 8 * _PORTION):
+            yield from parallel(map(delayed(read), portion))
+
+
+def _in_processes(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    return chain.from_iterable(in_processes(partial(_read_portion, read), _portions(items, _PORTION)))
+
+
+def _read_portion(read: Callable[[Item], Result], portion: Sequence[Item]) -> list[Result]:
+    with _without_header_warnings():
+        return list(map(read, portion))
+
+
+def _portions(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+@contextmanager
+def _without_header_warnings() -> Iterator[None]:
+    """JSOC's headers break the FITS standard in harmless ways. The filter holds for all of a process's threads."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="astropy|PIL")
+        yield
