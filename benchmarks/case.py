@@ -32,7 +32,7 @@ class Case:
     unit: str
     sizes: Mapping[str, int]
     contenders: Mapping[str, Contender]
-    prepare: Callable[[Path, int], None] | None = None
+    prepare: Callable[[Path, int], object] | None = None
     has_peer: bool = True
 
 

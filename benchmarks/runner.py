@@ -8,6 +8,8 @@ import os
 import pkgutil
 import tempfile
 import time
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -27,10 +29,8 @@ def all_cases() -> dict[str, Case]:
 
 
 def run_contender(case: str, contender: str, folder: Path, size: int, reply: Connection) -> None:
-    own = folder / f"run-{os.getpid()}"
-    own.mkdir()
     # No run finds another's outputs or cache, or touches the user's.
-    os.chdir(own)
+    os.chdir(own := Path(tempfile.mkdtemp(dir=folder.parent)))
     os.environ.update(HELIASTER_CACHE=str(own / "cache"), HELIASTER_LOG=str(own / "log"))
     job = all_cases()[case].contenders[contender](folder, size)
     start = time.perf_counter()
@@ -71,28 +71,34 @@ def typical_run(case: Case, contender: str, folder: Path, size: int) -> tuple[di
     return sorted(runs, key=lambda run: run[0]["seconds"])[len(runs) // 2]
 
 
-def run_case(case: Case, size: int, only: str) -> None:
-    peer_seconds = None
-    with tempfile.TemporaryDirectory() as folder:
-        if case.prepare:
-            case.prepare(Path(folder), size)
-        for place, contender in enumerate(case.contenders):
-            if not fnmatch.fnmatch(contender, only):
-                continue
-            notes, peak = typical_run(case, contender, Path(folder), size)
-            start = f"| {case.name} | {size:,} {case.unit} | {contender} |"
-            if notes is None:
-                print(start, "failed | | | |", flush=True)
-                continue
-            seconds = notes.pop("seconds")
-            if place == 0 and case.has_peer:
-                peer_seconds = seconds
-            ratio = f"{peer_seconds / seconds:.1f}x" if peer_seconds else ""
-            remarks = ", ".join(
-                f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}"
-                for key, value in notes.items()
-            )
-            print(start, f"{seconds:.3g} | {peak / 1e6:,.0f} | {ratio} | {remarks} |", flush=True)
+@cache
+def prepared(root: Path, prepare: Callable[[Path, int], object] | None, size: int) -> Path:
+    """Return a folder of inputs. Cases that write the same ones share it."""
+    folder = Path(tempfile.mkdtemp(dir=root))
+    if prepare:
+        prepare(folder, size)
+    return folder
+
+
+def run_case(case: Case, size: int, only: str, root: Path) -> None:
+    folder, peer_seconds = prepared(root, case.prepare, size), None
+    for place, contender in enumerate(case.contenders):
+        if not fnmatch.fnmatch(contender, only):
+            continue
+        notes, peak = typical_run(case, contender, folder, size)
+        start = f"| {case.name} | {size:,} {case.unit} | {contender} |"
+        if notes is None:
+            print(start, "failed | | | |", flush=True)
+            continue
+        seconds = notes.pop("seconds")
+        if place == 0 and case.has_peer:
+            peer_seconds = seconds
+        ratio = f"{peer_seconds / seconds:.1f}x" if peer_seconds else ""
+        remarks = ", ".join(
+            f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}"
+            for key, value in notes.items()
+        )
+        print(start, f"{seconds:.3g} | {peak / 1e6:,.0f} | {ratio} | {remarks} |", flush=True)
 
 
 def main() -> None:
@@ -114,7 +120,8 @@ def main() -> None:
         print("\n".join(case.name for case in chosen))
         return
     print("| case | size | contender | seconds | peak MB | speed against peer | notes |\n" + "|---" * 7 + "|")
-    for case in chosen:
-        for label, size in case.sizes.items():
-            if options.size is None or label in options.size:
-                run_case(case, size, options.only)
+    with tempfile.TemporaryDirectory() as root:
+        for case in chosen:
+            for label, size in case.sizes.items():
+                if options.size is None or label in options.size:
+                    run_case(case, size, options.only, Path(root))
