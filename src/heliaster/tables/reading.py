@@ -45,7 +45,9 @@ def read_table(source: TableSource, columns: Columns) -> Table:
         return _standardise(name, _astropy(content, name, suffix), columns)
     if content.startswith(b"PK\x03\x04"):
         raise InputError(f"{name}: a workbook or zip file. Save the table as CSV.")
-    return parse_table(decode(content, name), name, columns)
+    text = decode(content, name)
+    del content  # a large file should not be held twice
+    return parse_table(text, name, columns)
 
 
 def parse_table(text: str, name: str, columns: Columns) -> Table:
@@ -142,19 +144,26 @@ def _find_header(lines: list[str], name: str, columns: Columns) -> tuple[int, st
     return index, marks[0] if separator == " " and marks else separator
 
 
-def _delimited(text: str, name: str, columns: Columns) -> pd.DataFrame:
-    lines = text.split("\n", _HEADER_SEARCH_LINES)
-    index, separator = _find_header(lines[:_HEADER_SEARCH_LINES], name, columns)
-    header, body = _split(lines[index], separator), "\n".join(lines[index + 1 :]) + "\n"
+def _header_and_body(text: str, name: str, columns: Columns) -> tuple[list[str], bytes, str]:
+    """Return the labels, the rows below them in UTF-8, and the one character between cells."""
+    lines = text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES]
+    index, separator = _find_header(lines, name, columns)
+    header, body = _split(lines[index], separator), text[sum(len(line) + 1 for line in lines[: index + 1]) :]
+    body += "\n"
     if separator == " ":
         body, separator = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", body), "\t"
         body = re.sub(r"[ \t]+", "\t", body)
     elif f'{separator} "' in body:
         body = body.replace(f'{separator} "', f'{separator}"')
     # Some programs end every row with a separator, but not the header.
-    first_row = _split(body.lstrip("\n").partition("\n")[0], separator)
+    first_row = _split(body[: csv.field_size_limit()].lstrip("\n").partition("\n")[0], separator)
     if not any(first_row[len(header) :]):
         header += first_row[len(header) :]
+    return header, body.encode(), separator
+
+
+def _delimited(text: str, name: str, columns: Columns) -> pd.DataFrame:
+    header, body, separator = _header_and_body(text, name, columns)
     places = [str(place) for place in range(len(header))]
     misfits: list[arrow_csv.InvalidRow] = []
 
@@ -166,7 +175,7 @@ def _delimited(text: str, name: str, columns: Columns) -> pd.DataFrame:
 
     try:
         cells = arrow_csv.read_csv(
-            pa.BufferReader(body.encode()),
+            pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=places, use_threads=False),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=judge),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
