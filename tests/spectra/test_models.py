@@ -13,6 +13,7 @@ from heliaster import spectra
 from heliaster.errors import InputError
 from heliaster.spectra import Spectrum, StellarModel, grid
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
+from heliaster.spectra.methods import paper
 from heliaster.spectra.readers.packs import read_pack
 from heliaster.spectra.simulation import simulate
 from tests.spectra.conftest import SMALL
@@ -39,6 +40,13 @@ def test_the_paper_s_methods_learn_and_survive_saving(stars, unseen, tmp_path, m
     measured = spectra.measure(unseen[0][:20], tmp_path / "m")
     pd.testing.assert_frame_equal(measured, model.predict(unseen[0][:20]))
     assert (measured["teff"] - unseen[1]["teff"]).abs().mean() < 150
+
+
+def test_the_paper_s_method_fits_every_star_after_tuning_on_a_sample(stars, unseen, monkeypatch):
+    monkeypatch.setattr(paper, "_MOST_TUNING_STARS", 50)
+    model = spectra.train(*stars, method="paper")
+    assert len(model.method.learned_["dual"]) == model.held_out["teff"].count() == len(stars[0])
+    assert (model.predict(unseen[0])["teff"] - unseen[1]["teff"]).abs().mean() < 100
 
 
 def test_held_out_rows_saw_no_visit_of_their_star(stars):

@@ -6,23 +6,32 @@ from typing import Any
 import numpy as np
 
 from heliaster import kernel_ridge
+from heliaster.spectra.methods import folds_by_star
 from heliaster.spectra.methods._wavelet_pca import WaveletPca
+
+_PENALTIES, _WIDTHS = np.logspace(-5, -1, 9), (0.03, 0.1, 0.3, 1)
+# Each of the 36 settings costs a matrix inverse, whose time grows with the cube of the spectra.
+_MOST_TUNING_STARS = 4000
 
 
 def tuned_ridge(features: np.ndarray, targets: np.ndarray, **fitting: np.ndarray) -> Any:
     """Return a fitted `KernelRidgeCV`. The paper gives neither width nor penalty."""
-    ridge = kernel_ridge.KernelRidgeCV(np.logspace(-5, -1, 9), gammas=(0.03, 0.1, 0.3, 1), loss="absolute")
+    ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=_WIDTHS, loss="absolute")
     return ridge.fit(features, targets, **fitting)
 
 
 @dataclass
 class Paper(WaveletPca):
-    """Kernel ridge, tuned by leaving out one star at a time."""
+    """Kernel ridge, tuned by leaving out one star at a time. With many stars, a sample narrows the choice first."""
 
     def _fit_kernel(
         self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
     ) -> None:
-        ridge = tuned_ridge(features, targets, sample_weight=weights, groups=stars)
+        rows = folds_by_star(stars, stars.max() + 1, seed=0) < _MOST_TUNING_STARS
+        ridge = tuned_ridge(features[rows], targets[rows], sample_weight=weights[rows], groups=stars[rows])
+        if not rows.all():
+            ridge.set_params(alphas=np.unique(ridge.alpha_), gammas=[ridge.gamma_])
+            ridge.fit(features, targets, weights, stars)
         self.held_out_ = targets - ridge.residuals_
         self.learned_ |= {"gamma": np.array([ridge.gamma_]), "dual": ridge.dual_coef_, "offset": np.zeros(1)}
 
