@@ -121,6 +121,7 @@ def main() -> None:
         return
     print("| case | size | contender | seconds | peak MB | speed against peer | notes |\n" + "|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as root:
+        os.environ["HELIASTER_CACHE"] = str(Path(root) / "cache")  # for the preparations
         for case in chosen:
             for label, size in case.sizes.items():
                 if options.size is None or label in options.size:
