@@ -22,15 +22,14 @@ def write_record(folder: Path, size: int) -> None:
 
 def scikit_learn_forecasts(folder: Path, origins: int) -> Job:
     """One of the default's three parts, as people would write it: a Gaussian process at each origin."""
+    import pandas as pd
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import ExpSineSquared, Matern, WhiteKernel
 
     stride = max(origins // PEER_ORIGINS, 1)
 
     def job() -> dict[str, float]:
         start = time.perf_counter()
-        import pandas as pd
-        from sklearn.gaussian_process import GaussianProcessRegressor
-        from sklearn.gaussian_process.kernels import ExpSineSquared, Matern, WhiteKernel
-
         monthly = pd.read_csv(folder / "monthly.csv", sep=";", header=None)[3].to_numpy()
         kernel = ExpSineSquared(2, 22) * Matern(80, nu=0.5) + WhiteKernel(0.03)
         ready = time.perf_counter()
@@ -162,7 +161,7 @@ CASES = [
         "years",
         {"small": 1, "usual": 10, "large": 100},
         {
-            "scikit-learn GP, with its imports": lambda folder, _: scikit_learn_forecasts(folder, 1),
+            "scikit-learn GP": lambda folder, _: scikit_learn_forecasts(folder, 1),
             "command": forecast_command,
             "command, every output": forecast_with_every_output,
             "API": forecast_api,
@@ -174,7 +173,7 @@ CASES = [
         "origins",
         {"small": 25, "usual": 250, "large": 2500},
         {
-            "scikit-learn GP, with its imports": scikit_learn_forecasts,
+            "scikit-learn GP": scikit_learn_forecasts,
             "command": hindcast_command,
             "API": hindcast_api,
         },
