@@ -126,7 +126,7 @@ def lstm(folder: Path, records: int) -> Job:
     from heliaster.flares.classifiers.windows import Windows
     from heliaster.flares.methods.lstm import LSTM
 
-    preload("torch._dynamo", "it")
+    preload("torch._dynamo")  # the optimiser imports it
     training, validation = (
         Labelled(
             Windows(sequences.reshape(-1, len(KEYWORDS)), np.arange(len(labels) * 16).reshape(-1, 16)), labels
