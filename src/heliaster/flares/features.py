@@ -62,5 +62,7 @@ def moves_by_driver(
     values, drivers = features.to_numpy(), features.columns.get_level_values(0)
     actual = log_odds(values)
     return {
-        driver: actual - log_odds(np.where(drivers == driver, typical, values)) for driver in drivers.unique()
+        driver: actual - log_odds(np.where(drivers == driver, typical, values))
+        for driver in drivers.unique()
+        if driver != "series"  # no property of the region
     }

@@ -66,7 +66,6 @@ class Ensemble(Method):
         moves: dict[str, np.ndarray] = {}
         for name, rows, features in self._parts(samples):
             own = moves_by_driver(self.blends_[name].log_odds, features, self.typical_[name])
-            del own["series"]  # no property of the region
             for driver, move in own.items():
                 moves.setdefault(driver, np.zeros((len(samples), len(self.targets))))[rows] = move
         return moves

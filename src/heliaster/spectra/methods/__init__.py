@@ -40,3 +40,8 @@ class Method(ABC):
 def folds_by_star(stars: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Return a fold number for each spectrum, the same for all visits of a star."""
     return np.random.default_rng(seed).permutation(stars.max() + 1)[stars] % count
+
+
+def sample_of_stars(stars: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """Mark all the spectra of at most `most` stars, drawn at random."""
+    return folds_by_star(stars, stars.max() + 1, seed) < most

@@ -9,7 +9,7 @@ from heliaster import kernel_ridge
 from heliaster.spectra.batch import Batch
 from heliaster.spectra.continuum import Lines
 from heliaster.spectra.emulator import Emulator
-from heliaster.spectra.methods import Method, folds_by_star
+from heliaster.spectra.methods import Method, folds_by_star, sample_of_stars
 from heliaster.spectra.neighbours import distance_to_nearest
 from heliaster.spectra.perceptrons import BATCH, fit_perceptrons, forward
 
@@ -114,7 +114,7 @@ class Ensemble(Method):
         self, points: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """Fit kernel ridge and return its held-out predictions."""
-        kept = folds_by_star(stars, stars.max() + 1, self.seed) < self.kernel_stars
+        kept = sample_of_stars(stars, self.kernel_stars, self.seed)
         ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=[_GAMMA], kernel="matern", loss="absolute")
         ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
         self.learned_ |= {"points": points[kept], "dual": ridge.dual_coef_}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from heliaster import kernel_ridge
-from heliaster.spectra.methods import folds_by_star
+from heliaster.spectra.methods import sample_of_stars
 from heliaster.spectra.methods._wavelet_pca import WaveletPca
 
 _PENALTIES, _WIDTHS = np.logspace(-5, -1, 9), (0.03, 0.1, 0.3, 1)
@@ -27,7 +27,7 @@ class Paper(WaveletPca):
     def _fit_kernel(
         self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
     ) -> None:
-        rows = folds_by_star(stars, stars.max() + 1, seed=0) < _MOST_TUNING_STARS
+        rows = sample_of_stars(stars, _MOST_TUNING_STARS, seed=0)
         ridge = tuned_ridge(features[rows], targets[rows], sample_weight=weights[rows], groups=stars[rows])
         if not rows.all():
             ridge.set_params(alphas=np.unique(ridge.alpha_), gammas=[ridge.gamma_])
