@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
+from heliaster.core.files import write_text
 from heliaster.cycle.bundled import CURVES_FILE, FIRST_MONTH, sum_of_curves
 from heliaster.cycle.record import SMOOTHING_LAG
 from heliaster.cycle.sunspot_files import read_sunspots
 from heliaster.cycle.turns import MEAN_CYCLE_MONTHS, cycle_starts
-from heliaster.files import write_text
 
 CREDIT = """\
 # One Hathaway curve for each whole sunspot cycle. start is in months from 1749-01, width in months.

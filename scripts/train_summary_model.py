@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from heliaster.files import checksum
+from heliaster.core.files import checksum
 from heliaster.flares import read_events, verify
 from heliaster.flares.metrics import interval, resample, score
 from heliaster.flares.summaries import forecast_summaries, read_summaries, train_on_summaries

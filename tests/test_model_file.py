@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heliaster import model_file
+from heliaster.core import model_file
+from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
-from heliaster.model_file import ModelFile, open_model, write_model
 
 MODEL = ModelFile({"method": "test"}, {"slope": np.arange(6.0).reshape(2, 3)}, {"trees": b"bytes"})
 

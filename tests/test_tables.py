@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from heliaster.core.files import decode, read_bytes, replacing
 from heliaster.errors import InputError, OutputError
-from heliaster.files import decode, read_bytes, replacing
 from heliaster.tables import parse_table, parse_time, read_table, write_table
 
 COLUMNS = {"time": ["date"], "flux": [], "id": []}

@@ -1,48 +1,44 @@
-"""Send joblib's work to a Dask cluster."""
+"""Send Heliaster's long work to a Dask cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
+from heliaster.core.extras import require_extra
+from heliaster.core.parallel import cluster_client
 from heliaster.errors import InputError, ServiceError
-from heliaster.extras import require_extra
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
 def workers(scheduler: str | None) -> Iterator[Any]:
-    """Run every `joblib.Parallel` of the block on the Dask cluster at `scheduler`, and yield its client.
+    """Run the block's folds, origins and spectra on the Dask cluster at `scheduler`, and yield its client.
 
-    With no address, nothing changes and None is yielded.
+    With no address, the work stays here.
+
+    >>> with workers(None) as client:
+    ...     client is None
+    True
     """
     if scheduler is None:
         yield None
         return
-    require_extra("cluster", "--scheduler")
-    import joblib
+    require_extra("cluster", "A Dask cluster")
     from distributed import Client, KilledWorker
 
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
+    earlier = cluster_client.set(client)
     try:
-        with client, joblib.parallel_config(backend="dask", n_jobs=-1):
+        with client:
             yield client
     except (CancelledError, KilledWorker, OSError) as error:
         raise ServiceError(
             f"The Dask cluster at {scheduler} stopped working. Restart it, and repeat the command."
         ) from error
-
-
-def task(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Return a job for `joblib.Parallel` that a cluster can run again when its worker dies.
-
-    Arrays that are passed to `joblib.delayed` are scattered, and scattered data is lost with its worker.
-    """
-    from joblib import delayed
-
-    return delayed(partial(function, *arguments))()
+    finally:
+        cluster_client.reset(earlier)

@@ -1,4 +1,11 @@
-"""What Heliaster raises on purpose. Each message is one line: the file, the cause and the remedy."""
+"""What Heliaster raises and warns of on purpose. Each message is one line: the file, the cause and the remedy.
+
+A message names an argument as `until=` or `series='nrt'`, and the command line shows that as its option.
+"""
+
+import sys
+import warnings
+from types import FrameType
 
 
 class HeliasterError(Exception):
@@ -19,3 +26,32 @@ class ServiceError(HeliasterError):
 
 class MissingExtraError(HeliasterError, ImportError):
     """An optional dependency is not installed."""
+
+
+class HeliasterWarning(UserWarning):
+    """The base of every caveat about a result."""
+
+
+class DataWarning(HeliasterWarning):
+    """Part of an input was skipped, filled in or read on an assumption."""
+
+
+class StaleDataWarning(HeliasterWarning):
+    """The data is old, or an archive failed and something else stood in."""
+
+
+class SimulatedDataWarning(HeliasterWarning):
+    """The data is simulated, so its scores say nothing of real skill."""
+
+
+class LeakageWarning(HeliasterWarning):
+    """A score will look too good, because the method has seen or can guess the answers."""
+
+
+def warn(message: str, category: type[HeliasterWarning] = DataWarning) -> None:
+    """Warn from the line of the user's own code that led here."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("heliaster."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

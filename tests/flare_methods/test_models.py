@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster import flares
+from heliaster.core.model_file import open_model, write_model
 from heliaster.errors import InputError
 from heliaster.flares.method import make_method
 from heliaster.flares.simulation import simulate
-from heliaster.model_file import open_model, write_model
 from tests.flare_methods.inputs import METHODS, small_method
 from tests.flares.causality import assert_no_look_ahead
 

@@ -29,7 +29,7 @@ def travel(archives, sun, monkeypatch, tmp_path):  # noqa: F811
         replies.serve_silso(archives, at)
 
     def stamped(at):
-        from heliaster.files import write_bytes
+        from heliaster.core.files import write_bytes
 
         def write(path, content):
             write_bytes(path, content)

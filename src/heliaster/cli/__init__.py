@@ -11,7 +11,7 @@ import typer
 
 from heliaster import __version__
 from heliaster.cli import cycle, examples, flares, outlook, reproduce, spectra
-from heliaster.cli.messages import library_messages
+from heliaster.cli.messages import in_options, library_messages
 from heliaster.errors import HeliasterError
 
 app = typer.Typer(
@@ -52,7 +52,7 @@ def main(arguments: list[str] | None = None) -> None:
         with library_messages():
             app(arguments, prog_name="heliaster")
     except HeliasterError as error:
-        print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        print("Error:", in_options(" ".join(str(error).splitlines())), file=sys.stderr)
         sys.exit(1)
     except MemoryError:
         print("Error: out of memory. Split the input, or use a larger machine.", file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import say
+from heliaster.cli.messages import say
 
 
 def examples(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:

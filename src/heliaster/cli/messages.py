@@ -1,35 +1,84 @@
-"""The library's log, as the command line shows it."""
+"""The library's log, warnings and errors, as the command line shows them on stderr."""
 
 import logging
+import re
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from heliaster.cli.output import say
-from heliaster.progress import input_notes
+from heliaster.core.progress import input_notes
+from heliaster.errors import HeliasterWarning
+
+_OPTIONS = {"start": "from", "end": "to", "flare_class": "class", "columns": "column", "targets": "target"}
+"""The arguments whose options have another name."""
+
+_caveats: dict[str, None] = {}
+"""Warnings wait here for the command's next output, so that a failure stays one line."""
+
+
+def say(message: str) -> None:
+    """Tell the user something, after any warnings that are waiting."""
+    show_caveats()
+    print(in_options(message), file=sys.stderr)
+
+
+def show_caveats() -> None:
+    """Print the warnings that are waiting."""
+    for caveat in list(_caveats):
+        del _caveats[caveat]
+        print(in_options(caveat), file=sys.stderr)
+
+
+def in_options(message: str) -> str:
+    """Name options where the library names arguments.
+
+    >>> in_options("Add `series='nrt'`, `offline=True` or an earlier `start=`.")
+    'Add --series nrt, --offline or an earlier --from.'
+    """
+
+    def option(argument: re.Match[str]) -> str:
+        name, value = argument[1], argument[2].strip("'\"")
+        flag = "--" + _OPTIONS.get(name, name).replace("_", "-")
+        return flag if value in ("", "True") else f"{flag} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", option, message)
 
 
 class _Messages(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self.held: list[str] = []
+        self.notes: dict[str, None] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        tell = self.held.append if record.name == input_notes.name else say
+        tell = self.notes.setdefault if record.name == input_notes.name else say
         tell(record.getMessage())
 
 
 @contextmanager
 def library_messages() -> Iterator[None]:
-    """Print messages on stderr as they come, and the notes on inputs once the command has succeeded."""
-    log, messages = logging.getLogger("heliaster"), _Messages()
+    """Print progress as it comes, and the notes on inputs once the command has succeeded."""
+    log, messages, usual = logging.getLogger("heliaster"), _Messages(), warnings.showwarning
+
+    def hold(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, HeliasterWarning):
+            _caveats[str(message)] = None
+        else:
+            usual(message, category, *place, **more)
+
     log.addHandler(messages)
     log.setLevel(logging.INFO)
     try:
-        yield
+        with warnings.catch_warnings(action="always", category=HeliasterWarning):
+            warnings.showwarning = hold
+            yield
     except SystemExit as stop:  # Typer ends every command this way
         if not stop.code:
-            for note in dict.fromkeys(messages.held):
+            show_caveats()
+            for note in messages.notes:
                 say(note)
         raise
     finally:
+        _caveats.clear()
         log.removeHandler(messages)

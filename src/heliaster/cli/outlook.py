@@ -7,7 +7,8 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.flares.forecast import show_forecast
-from heliaster.cli.output import Offline, check_outputs, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import Offline, check_outputs, show
 from heliaster.errors import ServiceError
 
 if TYPE_CHECKING:

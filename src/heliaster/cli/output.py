@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from heliaster.cli.messages import say, show_caveats
+from heliaster.core.files import writable
 from heliaster.errors import OutputError
-from heliaster.files import writable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,11 +44,6 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         if (target := writable(path)) in taken:
             raise OutputError(f"{path}: this command already reads or writes that file. Choose another name.")
         taken.add(target)
-
-
-def say(message: str) -> None:
-    """Tell the user something, on stderr."""
-    print(message, file=sys.stderr)
 
 
 def save(frame: "pd.DataFrame", out: Path) -> None:
@@ -86,6 +82,7 @@ def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | No
         table.add_row(*map(plain, row))
     # A pipe has no width, and wrapped rows would defeat grep.
     console = Console(width=None if sys.stdout.isatty() else 1000)
+    show_caveats()
     if title:
         console.print(Text(title), style="bold")
     console.print(table)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
-from joblib import Parallel
 
-from heliaster.cluster import task
+from heliaster.core.parallel import spread
 from heliaster.cycle.forecaster import FEWEST_MONTHS, HORIZON, Forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, Record
 
@@ -57,15 +58,15 @@ def past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastEr
     monthly = record.monthly.to_numpy()
     yearly = np.arange(FEWEST_MONTHS, len(monthly), _MONTHS_BETWEEN_ORIGINS)
     groups = np.split(yearly, range(_ORIGINS_PER_FIT, len(yearly), _ORIGINS_PER_FIT))
-    forecasts = Parallel()(
-        task(fit_and_forecast, forecaster, monthly, group[0], group[group >= shortest])
+    fits = (
+        partial(fit_and_forecast, forecaster, monthly, group[0], group[group >= shortest])
         for group in groups
         if group[-1] >= shortest
     )
     lengths = yearly[yearly >= shortest]
     smoothed = np.append(record.smoothed, np.full(HORIZON, np.nan))
     outcomes = smoothed[lengths[:, None] - 2 * SMOOTHING_LAG + _LEADS - 1]
-    return PastErrors(lengths, np.sqrt(outcomes) - np.sqrt(np.vstack(forecasts)))
+    return PastErrors(lengths, np.sqrt(outcomes) - np.sqrt(np.vstack(list(spread(call, fits)))))
 
 
 def fit_and_forecast(

@@ -3,8 +3,8 @@
 import shlex
 from pathlib import Path
 
+from heliaster.core.files import read_text, write_text
 from heliaster.cycle.bundled import MONTHLY_FILE
-from heliaster.files import read_text, write_text
 
 
 def write_examples(folder: Path) -> list[str]:

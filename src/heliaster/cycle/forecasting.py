@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike, write_text
+from heliaster.core.progress import input_notes
 from heliaster.cycle import cssi, msafe, plots, sources
 from heliaster.cycle.bands import ERROR_MEMORY_MONTHS, FEWEST_BAND_MONTHS, band_columns, past_errors
 from heliaster.cycle.bundled import bundled_space_weather, with_earlier_cycles
@@ -17,8 +19,6 @@ from heliaster.cycle.space_weather import SpaceWeather, read_space_weather
 from heliaster.cycle.sunspot_files import SunspotSource, read_sunspots
 from heliaster.cycle.trajectories import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
 from heliaster.errors import InputError
-from heliaster.files import PathLike, write_text
-from heliaster.progress import input_notes
 from heliaster.services import Session
 
 if TYPE_CHECKING:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel
 
-from heliaster.cluster import task
+from heliaster.core.parallel import spread
+from heliaster.core.progress import track
 from heliaster.cycle import plots
 from heliaster.cycle.bands import (
     ERROR_MEMORY_MONTHS,
@@ -21,7 +23,6 @@ from heliaster.cycle.forecaster import DEFAULT_METHOD, HORIZON, Forecaster, make
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.sunspot_files import SunspotSource, read_sunspots
 from heliaster.errors import InputError
-from heliaster.progress import track
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,7 +86,7 @@ def hindcast(
 ) -> Hindcast:
     """Forecast from `start` and every `every` months up to `end`, refitting on only what was known then.
 
-    Nothing that the package carries is used. Origins are spread by joblib's active backend.
+    Nothing that the package carries is used.
     """
     if every < 1:
         raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
@@ -99,10 +100,11 @@ def hindcast(
     monthly = seen.monthly.to_numpy()
     lengths = range(len(first.monthly), len(monthly) + 1, every)
     errors = past_errors(forecaster, seen, lengths[0] - ERROR_MEMORY_MONTHS - HORIZON)
-    forecasts = Parallel()(
-        task(fit_and_forecast, forecaster, monthly[:length], length, np.array([length]))
-        for length in track(lengths, "Hindcasting")
+    fits = (
+        partial(fit_and_forecast, forecaster, monthly[:length], length, np.array([length]))
+        for length in lengths
     )
+    forecasts = list(track(spread(call, fits), "Hindcasting", len(lengths)))
     bands = [errors.band(central, length) for (central,), length in zip(forecasts, lengths, strict=True)]
 
     leads, origins = np.tile(np.arange(1, HORIZON + 1), len(lengths)), np.repeat(lengths, HORIZON) - 1

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
-from heliaster.progress import input_notes
 from heliaster.tables import Table
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, new_figure
 from heliaster.cycle.record import Record, smooth_series
 from heliaster.cycle.turns import find_turns
-from heliaster.plotting import BLUE, GREY, ORANGE, RED, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

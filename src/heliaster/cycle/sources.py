@@ -1,11 +1,11 @@
 """The newest record that can be had: from an archive, from the cache, or else the bundled one."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from heliaster.core.parallel import in_threads
 from heliaster.cycle.bundled import bundled_record, bundled_space_weather
 from heliaster.cycle.record import Record
 from heliaster.cycle.space_weather import SpaceWeather, read_space_weather
@@ -41,7 +41,6 @@ def _newest(
             return bundled, str(error)
 
     # Side by side, so that silent archives cost one wait.
-    with ThreadPoolExecutor() as pool:
-        found = list(pool.map(attempt, archives))
+    found = list(in_threads(attempt, archives, len(archives)))
     found.append((bundled, found[0][1]))
     return max(found, key=lambda pair: (pair[0] is not bundled and not pair[1], pair[0].monthly.index[-1]))

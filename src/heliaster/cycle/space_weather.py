@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike, read_text
 from heliaster.cycle.months import fill_gaps, monthly_means, row_days
 from heliaster.errors import InputError
-from heliaster.files import PathLike, read_text
 from heliaster.tables import Table
 
 MAX_FILE_BYTES = 2**26

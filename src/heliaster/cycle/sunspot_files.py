@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import read_text
 from heliaster.cycle import space_weather
 from heliaster.cycle.months import fill_gaps, monthly_means, row_days
 from heliaster.cycle.record import SMOOTHING_LAG, Record
 from heliaster.cycle.unsmoothing import is_smoothed, unsmooth
 from heliaster.errors import InputError
-from heliaster.files import read_text
 from heliaster.tables import Table, TableSource, parse_table, read_table
 
 SunspotSource: TypeAlias = TableSource | pd.Series | Record

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from heliaster.core.files import PathLike, write_bytes
+from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.files import PathLike, write_bytes
 from heliaster.flares.events import read_events
 from heliaster.flares.fetch_images import check_segments, fetch_images
 from heliaster.flares.keywords import KEYWORDS
 from heliaster.flares.series import DEFINITIVE, NRT
-from heliaster.progress import track
 from heliaster.services import NotFoundError, Session, hek, jsoc, ngdc, swpc
 from heliaster.services.cache import modified, now
 from heliaster.services.folder import claimed
-from heliaster.services.parallel import side_by_side
+from heliaster.services.session import side_by_side
 from heliaster.tables import TimeLike, parse_time, write_table
 
 log = logging.getLogger(__name__)

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from heliaster.core.files import replacing
+from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.files import replacing
 from heliaster.flares.keywords import KEYWORDS
-from heliaster.progress import track
 from heliaster.services import NotFoundError, Session, jsoc
-from heliaster.services.parallel import side_by_side
+from heliaster.services.session import side_by_side
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.files import PathLike
 from heliaster.flares.disk import Disks
 from heliaster.flares.drivers import disk_drivers, region_drivers
 from heliaster.flares.events import EventSources, FlareList, read_events

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from heliaster.files import PathLike
+from heliaster.core.files import PathLike
+from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.flares.disk import DiskModel
 from heliaster.flares.method import Method, make_method
-from heliaster.model_file import ModelFile, open_model, write_model
 from heliaster.tables import parse_time
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")

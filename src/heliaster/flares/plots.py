@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
 from heliaster.flares.events import FlareList
 from heliaster.flares.events.classes import CLASS_FLUX
 from heliaster.flares.keywords import KEYWORDS
 from heliaster.flares.noaa import explode_regions
-from heliaster.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

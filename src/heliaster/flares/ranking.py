@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from heliaster.core.plotting import BLUE, GREY, new_figure
 from heliaster.errors import InputError
 from heliaster.flares.cases import Cases, parse_keywords, parse_target
 from heliaster.flares.events import EventSources, read_events
@@ -15,7 +16,6 @@ from heliaster.flares.labels import Target
 from heliaster.flares.samples import STEP, with_keywords
 from heliaster.flares.sharp import read_sharp
 from heliaster.flares.sources import Sources
-from heliaster.plotting import BLUE, GREY, new_figure
 from heliaster.tables import TimeLike, parse_time
 
 if TYPE_CHECKING:

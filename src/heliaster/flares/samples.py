@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.events import FlareList
 from heliaster.flares.noaa import expand_ranges
 from heliaster.flares.sharp import harp_starts
-from heliaster.progress import input_notes
 
 STEP = pd.Timedelta(minutes=96)
 STALE_AFTER = pd.Timedelta(hours=4)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
 from heliaster.flares.keywords import KEYWORDS, SIGNED_KEYWORDS
@@ -13,7 +14,6 @@ from heliaster.flares.noaa import region_lists
 from heliaster.flares.series import series_of
 from heliaster.flares.sources import Sources, each_source
 from heliaster.flares.tai import tai_to_utc
-from heliaster.progress import input_notes
 from heliaster.tables import Columns, Table, read_table
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from heliaster.core.files import MAX_FILE_BYTES, decode, read_bytes, read_text
 from heliaster.errors import InputError
-from heliaster.files import MAX_FILE_BYTES, decode, read_bytes, read_text
 from heliaster.tables import TableSource
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import checksum
 from heliaster.errors import InputError
-from heliaster.files import checksum
 from heliaster.flares.disk import DiskModel, Disks
 from heliaster.flares.events import EventSources, FlareList, read_events
 from heliaster.flares.events.classes import MODERN

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
+
+from heliaster.core.parallel import in_threads
 
 Array: TypeAlias = NDArray[Any]
 Block = TypeVar("Block")
@@ -52,5 +53,5 @@ def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block], threade
     if threads == 1:
         yield from map(work, blocks)
         return
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(work, blocks)
+    with one_blas_thread():
+        yield from in_threads(work, blocks, threads)

@@ -1,6 +1,6 @@
 """The one PyTorch training loop and device choice. Importing this needs the `deep` extra."""
 
-from heliaster.extras import require_extra
+from heliaster.core.extras import require_extra
 
 require_extra("deep", "A neural network")
 

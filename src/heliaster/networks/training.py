@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from heliaster.core.files import PathLike, replacing
+from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.files import PathLike, replacing
 from heliaster.networks.devices import mixed_precision
-from heliaster.progress import track
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.plotting import GREY, new_figure
+from heliaster.core.plotting import GREY, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,8 +13,8 @@ import pandas as pd
 from platformdirs import user_data_path
 
 from heliaster import __version__
+from heliaster.core.files import PathLike, read_bytes, write_text
 from heliaster.errors import InputError
-from heliaster.files import PathLike, read_bytes, write_text
 from heliaster.outlook.json_text import json_text
 from heliaster.services.cache import now
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from heliaster import __version__
-from heliaster.files import PathLike, write_text
+from heliaster.core.files import PathLike, write_text
 from heliaster.flares.labels import HORIZONS
 from heliaster.outlook.json_text import json_text
 from heliaster.outlook.page import outlook_page

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 
 from heliaster import cycle
+from heliaster.core.files import PathLike
 from heliaster.errors import HeliasterError, InputError
-from heliaster.files import PathLike
 from heliaster.flares import FlareModel, load_model
 from heliaster.flares.live import Nowcast, Observations, nowcast, observe
 from heliaster.flares.live.forecasting import issue_time

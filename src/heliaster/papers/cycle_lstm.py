@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike
 from heliaster.cycle import Record, make_forecaster, method_names, read_sunspots
 from heliaster.cycle.lstm_network import EPOCHS, SPAN, STEP_PLANS, TrainedLSTMs
 from heliaster.cycle.record import SMOOTHING_LAG
 from heliaster.cycle.turns import cycle_starts
 from heliaster.errors import InputError
-from heliaster.files import PathLike
 from heliaster.papers.cycle_lstm_grid import SLICINGS, Slicing, rmse, run_grid, training_series
 
 FIRST_MONTH, LAST_MONTH = pd.Period("1749-07", "M"), pd.Period("2019-03", "M")

@@ -4,17 +4,18 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel
 
 from heliaster import __version__
-from heliaster.cluster import task
+from heliaster.core.parallel import cores, spread
+from heliaster.core.progress import track
 from heliaster.cycle.lstm_network import SPAN, TrainedLSTMs
 from heliaster.cycle.turns import cycle_positions, cycle_starts
-from heliaster.progress import track
 from heliaster.tables import write_table
 
 log = logging.getLogger(__name__)
@@ -68,8 +69,8 @@ def run_grid(smoothed: np.ndarray, step_plans: Sequence[int], epochs: int, folde
         log.info(
             "Resuming: %d of %d step plans are already in %s.", len(plans) - len(missing), len(plans), folder
         )
-    results = Parallel(n_jobs=-1, return_as="generator_unordered")(
-        task(_fit_plan, smoothed, *plans[path], epochs, path) for path in missing
+    results = spread(
+        call, (partial(_fit_plan, smoothed, *plans[path], epochs, path) for path in missing), cores()
     )
     for path, scores in track(results, "Training", len(missing)):
         write_table(scores, path)

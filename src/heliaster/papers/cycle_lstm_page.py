@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from heliaster.core.plotting import new_figure
 from heliaster.cycle.plots import years
 from heliaster.papers.cycle_lstm import CYCLES, Reproduction
-from heliaster.plotting import new_figure
 from heliaster.reports.page import Page
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, new_figure
 from heliaster.flares.events import FlareList
 from heliaster.flares.events.classes import CLASS_FLUX
 from heliaster.flares.noaa import explode_regions
@@ -22,7 +23,6 @@ from heliaster.papers.flare_lstm import (
     WITHIN,
     Reproduction,
 )
-from heliaster.plotting import BLUE, GREY, ORANGE, RED, new_figure
 from heliaster.reports.flare_comparison import SIMULATED, extent, score_table
 from heliaster.reports.flare_ranking import add_keyword_ranking
 from heliaster.reports.page import Page

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heliaster.extras import require_extra
-from heliaster.files import PathLike
+from heliaster.core.extras import require_extra
+from heliaster.core.files import PathLike
 from heliaster.flares.calibrated import Calibrated
 from heliaster.flares.cases import Cases
 from heliaster.flares.comparison import Comparison

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.files import PathLike
 from heliaster.flares.cases import Cases
 from heliaster.flares.images.locations import file_name
 from heliaster.flares.images.solar_storm2 import read_solar_storm2

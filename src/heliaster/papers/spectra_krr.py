@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.kernel_ridge import Kernel, KernelRidge, hold_out_residuals
-from heliaster.progress import track
 from heliaster.spectra.batch import Batch
 from heliaster.spectra.catalogue import Catalogue
 from heliaster.spectra.methods.paper import tuned_ridge

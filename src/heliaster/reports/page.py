@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 
 from heliaster import __version__
-from heliaster.files import PathLike, write_text
+from heliaster.core.files import PathLike, write_text
 from heliaster.tables.display import display_cells
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePosixPath
 
+from heliaster.core.files import write_bytes
 from heliaster.errors import ServiceError
-from heliaster.files import write_bytes
 from heliaster.services.session import Check, Session
 from heliaster.services.settings import Archive, cache_folder
 

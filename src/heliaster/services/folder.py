@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from heliaster.core.files import PathLike
 from heliaster.errors import OutputError
-from heliaster.files import PathLike
 
 _DRAFT = f".{'[0-9a-f]' * 32}.part"
 

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass, field
 from http.client import responses
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias, TypeVar
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias, TypeVar
 import tenacity
 
 from heliaster import __version__
+from heliaster.core.parallel import Results, in_threads
 from heliaster.errors import ServiceError
 from heliaster.services.settings import Archive
 
@@ -18,8 +20,10 @@ if TYPE_CHECKING:
     import requests
 
 MAX_REPLY_BYTES = 2**28
+CONNECTIONS = 4
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Check: TypeAlias = Callable[[bytes], object]
 """Raises ValueError, with the cause, for a reply that is not the data that was asked for."""
@@ -175,3 +179,8 @@ def _within(seconds: float, work: Callable[[], Result]) -> Result:
     # An executor's threads would hold up the program's exit.
     threading.Thread(target=run, daemon=True).start()
     return outcome.result(seconds)
+
+
+def side_by_side(fetch: Callable[[Item], Result], items: Iterable[Item]) -> closing[Results[Result]]:
+    """Give `fetch(item)` for each item, in order, over a polite number of connections. Leaving stops the rest."""
+    return closing(in_threads(fetch, items, CONNECTIONS))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from heliaster.files import write_text
+from heliaster.core.files import write_text
 from heliaster.spectra.simulation import write_simulated_survey
 from heliaster.tables import write_table
 

@@ -9,12 +9,12 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from heliaster.core.files import PathLike, write_bytes
+from heliaster.core.progress import track
 from heliaster.errors import InputError, ServiceError
-from heliaster.files import PathLike, write_bytes
-from heliaster.progress import track
 from heliaster.services import NotFoundError, Session, lamost, sdss
 from heliaster.services.folder import claimed
-from heliaster.services.parallel import side_by_side
+from heliaster.services.session import side_by_side
 from heliaster.tables import Columns, TableSource, read_table
 
 log = logging.getLogger(__name__)

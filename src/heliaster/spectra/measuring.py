@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from heliaster.core.files import PathLike
+from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.files import PathLike
-from heliaster.progress import track
 from heliaster.spectra.catalogue import Catalogue
 from heliaster.spectra.grid import Medium
 from heliaster.spectra.model import StellarModel

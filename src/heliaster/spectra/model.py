@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike
+from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
-from heliaster.files import PathLike
-from heliaster.model_file import ModelFile, open_model, write_model
 from heliaster.registry import method_class
 from heliaster.spectra import methods
 from heliaster.spectra.basis import Basis

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from heliaster.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
 from heliaster.spectra.batch import Batch
 from heliaster.spectra.continuum import WAVELENGTH
 from heliaster.spectra.display import SYMBOLS

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heliaster.files import write_bytes
+from heliaster.core.files import write_bytes
 from heliaster.spectra import grid
 from heliaster.spectra.spectrum import Spectrum
 from heliaster.tables import write_table

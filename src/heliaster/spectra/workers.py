@@ -8,8 +8,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from heliaster.cluster import workers
+from heliaster.core.parallel import spread, usual_jobs
 from heliaster.errors import InputError
-from heliaster.processes import USUAL_JOBS, in_order, in_processes
 from heliaster.spectra.model import StellarModel
 from heliaster.spectra.sources import Parcel
 
@@ -31,21 +31,6 @@ def measured(
     parcels = iter(parcels)
     first = list(islice(parcels, _WORTH_PROCESSES))
     parcels = chain(first, parcels)
-    if scheduler is not None:
-        yield from _on_cluster(model, parcels, scheduler)
-    elif jobs == 1 or len(first) < _WORTH_PROCESSES:
-        yield from (measure_parcel(model, parcel) for parcel in parcels)
-    else:
-        yield from in_processes(partial(measure_parcel, model), parcels, jobs)
-
-
-def _on_cluster(model: StellarModel, parcels: Iterable[Parcel], scheduler: str) -> Iterator[pd.DataFrame]:
-    with workers(scheduler) as client:
-        # Scattered data dies with its worker, but the scheduler can run a task again.
-        shared = client.submit(_unchanged, model, pure=False)
-        threads = max(USUAL_JOBS, sum(client.nthreads().values()))
-        yield from in_order(partial(client.submit, measure_parcel, shared, pure=False), parcels, threads)
-
-
-def _unchanged(model: StellarModel) -> StellarModel:
-    return model
+    jobs = 1 if len(first) < _WORTH_PROCESSES else jobs or usual_jobs()
+    with workers(scheduler):
+        yield from spread(partial(measure_parcel, model), parcels, jobs)

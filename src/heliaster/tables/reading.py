@@ -13,8 +13,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
+from heliaster.core.files import MAX_FILE_BYTES, PathLike, decode, read_bytes
 from heliaster.errors import InputError
-from heliaster.files import MAX_FILE_BYTES, PathLike, decode, read_bytes
 from heliaster.tables.table import Table
 
 TableSource: TypeAlias = PathLike | pd.DataFrame

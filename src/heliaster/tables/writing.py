@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster import __version__
+from heliaster.core.files import PathLike, replacing
 from heliaster.errors import OutputError
-from heliaster.files import PathLike, replacing
 
 FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
 
@@ -21,7 +22,12 @@ def check_format(path: PathLike) -> str:
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write the columns of `frame`, whole or not at all. Times are UTC; outside Parquet, ISO 8601 text."""
+    """Write the columns of `frame`, whole or not at all. Times are UTC; outside Parquet, ISO 8601 text.
+
+    ECSV and FITS also get the units, descriptions and model that a result has in its `attrs`.
+
+    >>> write_table(pd.DataFrame({"teff": [5772.0]}), "sun.ecsv")
+    """
     suffix = check_format(path)
     with replacing(path) as draft:
         if suffix == ".parquet":
@@ -75,4 +81,13 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
     table = Table.from_pandas(frame.assign(**dict.fromkeys(text_columns, 0)))
     for column in text_columns:
         table[column] = storable(frame[column])
-    table.write(path, format="fits" if suffix == ".fits" else "ascii.ecsv")
+    for name, column in table.columns.items():
+        column.unit = frame.attrs.get("units", {}).get(name)
+        column.description = frame.attrs.get("descriptions", {}).get(name)
+    identity = {"creator": f"heliaster {__version__}"} | frame.attrs.get("identity", {})
+    if suffix == ".fits":
+        table.meta = {key.upper(): ascii(value)[1:-1] for key, value in identity.items()}
+        table.write(path, format="fits")
+    else:
+        table.meta = identity
+        table.write(path, format="ascii.ecsv")

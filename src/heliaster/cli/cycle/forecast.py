@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
-from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
 
 
 def forecast(

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, show
 from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:

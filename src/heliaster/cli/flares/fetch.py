@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import say
+from heliaster.cli.messages import say
 
 
 def fetch(

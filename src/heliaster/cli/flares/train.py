@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import check_outputs, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import check_outputs, show
 
 
 def train(

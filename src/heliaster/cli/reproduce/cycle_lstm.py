@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import Scheduler, check_outputs, save, save_page, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import Scheduler, check_outputs, save, save_page, show
 
 _TABLES = ("summary", "fits", "cycles", "curves")
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import check_outputs, save, save_page, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import check_outputs, save, save_page, show
 
 
 def flare_lstm(
@@ -16,7 +17,7 @@ def flare_lstm(
     quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
 ) -> None:
     """Flares by an LSTM on SHARP keywords, and five baselines, under three splits."""
-    from heliaster.files import replacing
+    from heliaster.core.files import replacing
     from heliaster.papers.flare_lstm import reproduce
     from heliaster.papers.flare_lstm_page import QUICK, SHOWN, figures, page, summary
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import say
+from heliaster.cli.messages import say
 from heliaster.errors import ServiceError
 
 

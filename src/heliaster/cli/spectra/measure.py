@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from heliaster.cli.output import Out, Report, Scheduler, save, save_page, say, show
+from heliaster.cli.messages import say
+from heliaster.cli.output import Out, Report, Scheduler, save, save_page, show
 from heliaster.cli.spectra import options
 from heliaster.errors import InputError
 

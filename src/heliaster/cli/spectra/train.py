@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.output import Report, save_page, say
+from heliaster.cli.messages import say
+from heliaster.cli.output import Report, save_page
 from heliaster.cli.spectra import options
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from heliaster.core.plotting import BLUE, GREY, literal, new_figure
 from heliaster.flares.metrics import COUNTS, SCORES, interval, resample, score
 from heliaster.flares.plots import plot_skill
-from heliaster.plotting import BLUE, GREY, literal, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from operator import call
 from typing import Any
 
 import pandas as pd
 
-from heliaster.cluster import task
+from heliaster.core.parallel import spread
+from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.flares.cases import Cases, parse_keywords
 from heliaster.flares.comparison.entrants import Methods, Predictions, named_methods, named_predictions
@@ -20,7 +23,6 @@ from heliaster.flares.keywords import CORE_KEYWORDS
 from heliaster.flares.method import DEFAULT_METHOD, Method
 from heliaster.flares.ranking import rank_cases
 from heliaster.flares.sources import Sources
-from heliaster.progress import track
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ def compare(
 ) -> Comparison:
     """Train and test methods on the same cases, and measure each against the first.
 
-    Folds are spread by joblib's active backend.
+    Inside `heliaster.cluster.workers`, the folds run on that cluster.
 
     Parameters
     ----------
@@ -80,8 +82,6 @@ def run_methods(
     trial: Trial, methods: Mapping[str, Method], select: int | None = None
 ) -> dict[str, pd.DataFrame]:
     """Return each method's `probability` and `alert` for `trial.test_cases()`."""
-    from joblib import Parallel
-
     jobs = []
     for fold in trial.folds:
         changes: dict[str, Any] = {"targets": (trial.cases.target,)}
@@ -89,9 +89,10 @@ def run_methods(
             changes["keywords"] = rank_cases(trial.cases[fold.train], trial.keywords, select).selected
             log.info("Fold %s uses %s.", fold.name, ", ".join(changes["keywords"]))
         jobs += [
-            task(_fit_and_test, replace(method, **changes), trial.cases, fold) for method in methods.values()
+            partial(_fit_and_test, replace(method, **changes), trial.cases, fold)
+            for method in methods.values()
         ]
-    results = list(track(Parallel(return_as="generator")(jobs), "Comparing", len(jobs)))
+    results = list(track(spread(call, jobs), "Comparing", len(jobs)))
     return {
         name: pd.concat(results[place :: len(methods)], ignore_index=True)
         for place, name in enumerate(methods)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike, replacing
 from heliaster.errors import InputError
-from heliaster.files import PathLike, replacing
 from heliaster.flares.cases import Cases, parse_keywords, parse_target
 from heliaster.flares.classifiers.windows import Windows
 from heliaster.flares.comparison.folds import Fold, region_folds, year_folds

@@ -7,13 +7,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.flares.events import native
 from heliaster.flares.events.classes import PRE_2020, reaches
 from heliaster.flares.events.flare_list import FlareList, join_spans
 from heliaster.flares.events.native import Span
 from heliaster.flares.events.tabular import COLUMNS, standard_flares
 from heliaster.flares.sources import Sources, each_source, is_structured, source_text
-from heliaster.progress import input_notes
 from heliaster.tables import Table, TimeLike, parse_table, parse_time, read_table
 
 log = logging.getLogger(__name__)

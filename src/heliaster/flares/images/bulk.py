@@ -8,8 +8,8 @@ from functools import partial
 from itertools import chain
 from typing import TypeAlias, TypeVar
 
-from heliaster.processes import in_processes
-from heliaster.progress import track
+from heliaster.core.parallel import cores, in_processes, in_threads, usual_jobs
+from heliaster.core.progress import track
 
 log = logging.getLogger(__name__)
 
@@ -37,25 +37,18 @@ def read_each(
 
 
 def _in_threads(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    from joblib import Parallel, delayed
-
-    with _without_header_warnings(), Parallel(n_jobs=-1, backend="threading") as parallel:
-        # Results wait in memory until they are consumed.
-        for portion in _portions(items, 8 * _PORTION):
-            yield from parallel(map(delayed(read), portion))
+    with _without_header_warnings():
+        yield from in_threads(read, items, cores())
 
 
 def _in_processes(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    return chain.from_iterable(in_processes(partial(_read_portion, read), _portions(items, _PORTION)))
+    portions = (items[start : start + _PORTION] for start in range(0, len(items), _PORTION))
+    return chain.from_iterable(in_processes(partial(_read_portion, read), portions, usual_jobs()))
 
 
 def _read_portion(read: Callable[[Item], Result], portion: Sequence[Item]) -> list[Result]:
     with _without_header_warnings():
         return list(map(read, portion))
-
-
-def _portions(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from heliaster.files import replacing
+from heliaster.core.files import replacing
 from heliaster.flares.images.simulated import write_pictures_of, write_vector_record
 from heliaster.flares.simulation import FIRST_HARP, simulate
 

@@ -11,8 +11,8 @@ import zlib
 from functools import lru_cache
 from pathlib import Path
 
+from heliaster.core.files import PathLike, read_bytes
 from heliaster.errors import InputError
-from heliaster.files import PathLike, read_bytes
 
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fits.fz")
 IMAGE_SUFFIXES = (*FITS_SUFFIXES, ".jpg", ".jpeg", ".png")

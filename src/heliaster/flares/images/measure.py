@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.files import PathLike
 from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_fits
 from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from heliaster.core.plotting import new_figure
 from heliaster.flares.images.decoding import ZERO_FIELD_GREY, read_grey
-from heliaster.plotting import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

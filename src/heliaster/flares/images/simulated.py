@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from heliaster.files import replacing
+from heliaster.core.files import replacing
 from heliaster.flares.images.decoding import to_grey
 from heliaster.flares.images.potential import physical_potential
 

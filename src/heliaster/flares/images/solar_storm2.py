@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
+from heliaster.core.files import PathLike, read_text
 from heliaster.errors import InputError
-from heliaster.files import PathLike, read_text
 from heliaster.flares.images.names import parse_names
 from heliaster.flares.keywords import PAPER_KEYWORDS
 from heliaster.tables import parse_table

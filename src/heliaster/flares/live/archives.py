@@ -16,7 +16,7 @@ from heliaster.flares.series import NRT
 from heliaster.flares.sharp import COLUMNS, harp_numbers, read_sharp, record_times
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.services import Download, Session, jsoc, swpc
-from heliaster.services.parallel import side_by_side
+from heliaster.services.session import side_by_side
 from heliaster.tables import iso, read_table
 
 _FLARE_LIST_LAG = pd.Timedelta(hours=1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from heliaster.core.files import PathLike
 from heliaster.errors import ServiceError
-from heliaster.files import PathLike
 from heliaster.flares.forecasting import forecast_samples
 from heliaster.flares.live.archives import observe
 from heliaster.flares.live.observations import Observations

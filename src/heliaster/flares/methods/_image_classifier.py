@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from heliaster.core.extras import require_extra
 from heliaster.errors import InputError
-from heliaster.extras import require_extra
 from heliaster.flares.calibrated import Calibrated
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.files import PathLike
 from heliaster.flares.events import FlareList
 from heliaster.flares.forecasting import forecast_samples
 from heliaster.flares.model import FlareModel

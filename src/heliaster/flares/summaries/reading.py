@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.labels import CLASSES
 from heliaster.flares.noaa import region_lists
 from heliaster.flares.sources import Sources, each_source, is_structured, source_text
-from heliaster.progress import input_notes
 from heliaster.tables import Columns, Table, parse_table, read_table
 
 SWPC_PERCENT = {flare_class: f"{flare_class.lower()}_flare_probability" for flare_class in CLASSES}

@@ -1,11 +1,14 @@
 """The default method: kernel ridge and noise-trained perceptrons on the basis coefficients, averaged and refined."""
 
 from dataclasses import dataclass, fields
+from functools import partial
+from operator import call
 from typing import Self
 
 import numpy as np
 
 from heliaster import kernel_ridge
+from heliaster.core.parallel import cores, in_processes
 from heliaster.spectra.batch import Batch
 from heliaster.spectra.continuum import Lines
 from heliaster.spectra.emulator import Emulator
@@ -82,8 +85,6 @@ class Ensemble(Method):
         self, batch: Batch, targets: np.ndarray, folds: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """Fit the networks and return their held-out predictions."""
-        from joblib import Parallel, delayed
-
         from heliaster.spectra.augmentation import reobservations
 
         copies = min(_MOST_COPIES, self.reobserved // len(targets) + 1)
@@ -95,17 +96,19 @@ class Ensemble(Method):
         groups = np.split(
             np.arange(self.networks), range(_NETWORKS_AT_ONCE, self.networks, _NETWORKS_AT_ONCE)
         )
-        networks = Parallel(n_jobs=-1 if steps > 1000 else 1)(
-            delayed(fit_perceptrons)(
+        fits = (
+            partial(
+                fit_perceptrons,
                 inputs,
                 repeated,
                 np.tile(weights * (folds != group[:, None]), copies + 1),
-                self.seed + group,
+                (self.seed + group).tolist(),
                 hidden=self.hidden,
                 steps=steps,
             )
             for group in groups
         )
+        networks = in_processes(call, fits, min(cores(), len(groups)) if steps > 1000 else 1)
         stacked = [np.concatenate(layers) for layers in zip(*networks, strict=True)]
         self.learned_ |= {f"layer{place}": layers for place, layers in enumerate(stacked)}
         return forward(stacked, clean)[folds, np.arange(len(clean))]

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from heliaster.core.files import read_bytes, read_text
 from heliaster.errors import InputError
-from heliaster.files import read_bytes, read_text
 from heliaster.spectra.grid import Medium
 from heliaster.spectra.readers.survey_files import MAX_FITS_BYTES, from_logarithm, velocity_of
 from heliaster.spectra.spectrum import MAX_PIXELS, Spectrum, UnstatedMediumError, check_pixel_count

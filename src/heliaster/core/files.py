@@ -59,6 +59,28 @@ def read_text(path: PathLike, limit: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit), str(path))
 
 
+def walk(folder: PathLike, suffixes: tuple[str, ...]) -> Iterator[str]:
+    """Yield the files in and below `folder` that end in one of the lower-case `suffixes`, in order of name.
+
+    A folder's own files come before its subfolders'. Links are followed, to each folder once. Hidden names are
+    left out: macOS leaves a hidden twin of each file on shared disks.
+    """
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}. Check the folder.") from error
+
+    seen: set[str] = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
+        for name in sorted(names):
+            if name.lower().endswith(suffixes) and name[0] != ".":
+                yield os.path.join(parent, name)  # noqa: PTH118 (Path objects are slow by the million)
+
+
 def checksum(path: PathLike) -> str:
     """Return a file's SHA-256 in hexadecimal."""
     with Path(path).open("rb") as stream:

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from heliaster import __version__
+from heliaster.core.files import PathLike, read_bytes, replacing
 from heliaster.errors import HeliasterError, InputError
-from heliaster.files import PathLike, read_bytes, replacing
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2**31

@@ -1,0 +1,1 @@
+"""What every subject shares: files, the base of methods, model files, parallel work, plots and messages."""
