@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster import spectra
-from heliaster.papers.spectra_krr import RANGES
+from heliaster.papers.spectra_krr.protocol import RANGES
 from heliaster.spectra.evaluation import accuracy
 from heliaster.spectra.readers.packs import read_pack
 

@@ -120,7 +120,7 @@ def _sampled_fits(size: int) -> list[tuple[int, int, str, int]]:
 def grid_plain(folder: Path, size: int) -> Job:
     import torch
 
-    from heliaster.papers.cycle_lstm_grid import SLICINGS, rmse, training_series
+    from heliaster.papers.cycle_lstm.grid import SLICINGS, rmse, training_series
 
     smoothed, slicings = _smoothed(folder), {slicing.count: slicing for slicing in SLICINGS}
     # Networks this small are too brief to share between threads. The first fit pays for start-up.
@@ -143,7 +143,7 @@ def grid_plain(folder: Path, size: int) -> Job:
 
 
 def grid_api(folder: Path, size: int) -> Job:
-    from heliaster.papers.cycle_lstm_grid import run_grid
+    from heliaster.papers.cycle_lstm.grid import run_grid
 
     smoothed = _smoothed(folder)
 

@@ -20,7 +20,7 @@ def paper(
     """`data` lies in the case's folder. `settings` make the Python call a quick run, and the command follows."""
 
     def in_python(folder: Path, size: int) -> Job:
-        reproduce = import_module(f"heliaster.papers.{name.replace('-', '_')}").reproduce
+        reproduce = import_module(f"heliaster.papers.{name.replace('-', '_')}.protocol").reproduce
         return lambda: reproduce(folder / data, **settings)
 
     def by_command(folder: Path, size: int) -> Job:

@@ -11,7 +11,7 @@ torch = pytest.importorskip("torch")
 from heliaster.cycle.lstm_network import STEP_PLANS, TrainedLSTMs  # noqa: E402
 from heliaster.cycle.lstm_stack import LSTMStack  # noqa: E402
 from heliaster.cycle.methods.lstm import LSTM  # noqa: E402
-from heliaster.papers.cycle_lstm_grid import SLICINGS, training_series  # noqa: E402
+from heliaster.papers.cycle_lstm.grid import SLICINGS, training_series  # noqa: E402
 
 
 @pytest.mark.parametrize("steps", [1, 6, 120])
@@ -60,8 +60,8 @@ def test_the_grid_is_the_papers(monthly):
 
 
 def test_the_quick_protocol_writes_its_tables_and_resumes(heliaster, silso_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("heliaster.papers.cycle_lstm._QUICK_EPOCHS", 1)
-    monkeypatch.setattr("heliaster.papers.cycle_lstm.method_names", lambda: ["lstm", "persistence"])
+    monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol._QUICK_EPOCHS", 1)
+    monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol.method_names", lambda: ["lstm", "persistence"])
     command = ["reproduce", "cycle-lstm", "--data", silso_file.parent, "--quick", "--out", tmp_path]
     with joblib.parallel_config(backend="sequential"):
         assert heliaster(*command).code == 0

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from heliaster.flares.comparison import make_trial
-from heliaster.papers import flare_lstm
-from heliaster.papers.flare_lstm_cases import solar_storm2_trial
+from heliaster.papers.flare_lstm import protocol as flare_lstm
+from heliaster.papers.flare_lstm.cases import solar_storm2_trial
 from tests.paper_data import write_flare_folder
 
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from heliaster.papers.flare_multimodal_data import read_data_set
+from heliaster.papers.flare_multimodal.data import read_data_set
 from tests.paper_data import write_solar_storm2
 
 

@@ -19,8 +19,8 @@ def cycle_lstm(
 ) -> None:
     """Sunspots by a multivariate, multi-step LSTM: the grid of 544 fits, and cycles 21 to 25."""
     from heliaster.cluster import workers
-    from heliaster.papers.cycle_lstm import reproduce
-    from heliaster.papers.cycle_lstm_page import LOOK_AHEAD, QUICK, page
+    from heliaster.papers.cycle_lstm.page import LOOK_AHEAD, QUICK, page
+    from heliaster.papers.cycle_lstm.protocol import reproduce
 
     check_outputs([out / f"{name}.csv" for name in _TABLES], [data])
     with workers(scheduler):

@@ -18,8 +18,8 @@ def flare_lstm(
 ) -> None:
     """Flares by an LSTM on SHARP keywords, and five baselines, under three splits."""
     from heliaster.core.files import replacing
-    from heliaster.papers.flare_lstm import reproduce
-    from heliaster.papers.flare_lstm_page import QUICK, SHOWN, figures, page, summary
+    from heliaster.papers.flare_lstm.page import QUICK, SHOWN, figures, page, summary
+    from heliaster.papers.flare_lstm.protocol import reproduce
 
     check_outputs([out / "report.html"], [])
     result = reproduce(data, quick)

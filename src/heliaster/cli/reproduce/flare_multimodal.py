@@ -19,8 +19,8 @@ def flare_multimodal(
     ] = False,
 ) -> None:
     """Flares from magnetograms and keywords: ResNet34, Inception V4, a keyword network and their fusion."""
-    from heliaster.papers.flare_multimodal import reproduce
-    from heliaster.papers.flare_multimodal_page import page, papers_table, size_note, verdict
+    from heliaster.papers.flare_multimodal.page import page, papers_table, size_note, verdict
+    from heliaster.papers.flare_multimodal.protocol import reproduce
 
     if quick and full:
         raise InputError("--quick and --full are different sizes. Give one.")

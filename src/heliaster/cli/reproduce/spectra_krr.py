@@ -17,8 +17,8 @@ def spectra_krr(
     quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
 ) -> None:
     """Stellar parameters by kernel ridge and by SVR, over 50 random splits."""
-    from heliaster.papers.spectra_krr import reproduce
-    from heliaster.papers.spectra_krr_page import QUICK, page
+    from heliaster.papers.spectra_krr.page import QUICK, page
+    from heliaster.papers.spectra_krr.protocol import reproduce
 
     check_outputs([out / "report.html"], [])
     result = reproduce(data, quick)

@@ -1,6 +1,6 @@
 """The page that sets the reproduced kernel ridge paper beside the published one."""
 
-from heliaster.papers.spectra_krr import LABELS, Reproduction
+from heliaster.papers.spectra_krr.protocol import LABELS, Reproduction
 from heliaster.reports.page import Page
 from heliaster.spectra.plots import plot_comparison
 

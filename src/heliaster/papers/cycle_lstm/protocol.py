@@ -14,7 +14,7 @@ from heliaster.cycle.lstm_network import EPOCHS, SPAN, STEP_PLANS, TrainedLSTMs
 from heliaster.cycle.record import SMOOTHING_LAG
 from heliaster.cycle.turns import cycle_starts
 from heliaster.errors import InputError
-from heliaster.papers.cycle_lstm_grid import SLICINGS, Slicing, rmse, run_grid, training_series
+from heliaster.papers.cycle_lstm.grid import SLICINGS, Slicing, rmse, run_grid, training_series
 
 FIRST_MONTH, LAST_MONTH = pd.Period("1749-07", "M"), pd.Period("2019-03", "M")
 CYCLES = (21, 22, 23, 24, 25)

@@ -22,7 +22,7 @@ from heliaster.flares.method import Method, make_method
 from heliaster.flares.methods.lstm import LSTM
 from heliaster.flares.metrics import score
 from heliaster.flares.ranking import rank_cases
-from heliaster.papers.flare_lstm_cases import described_cases, solar_storm2_trial
+from heliaster.papers.flare_lstm.cases import described_cases, solar_storm2_trial
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from heliaster.flares.events.classes import CLASS_FLUX
 from heliaster.flares.noaa import explode_regions
 from heliaster.flares.plots import CLASS_COLOURS
 from heliaster.flares.verification import with_intervals
-from heliaster.papers.flare_lstm import (
+from heliaster.papers.flare_lstm.protocol import (
     BEST_PUBLISHED_F1,
     DISJOINT,
     OURS,

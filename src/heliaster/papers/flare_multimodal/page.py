@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.papers.flare_multimodal import PAPERS_FUSION, SINGLE_MODELS, Reproduction
+from heliaster.papers.flare_multimodal.protocol import PAPERS_FUSION, SINGLE_MODELS, Reproduction
 from heliaster.reports.flare_comparison import extent, score_table
 from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page

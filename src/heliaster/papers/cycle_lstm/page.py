@@ -6,7 +6,7 @@ import pandas as pd
 
 from heliaster.core.plotting import new_figure
 from heliaster.cycle.plots import years
-from heliaster.papers.cycle_lstm import CYCLES, Reproduction
+from heliaster.papers.cycle_lstm.protocol import CYCLES, Reproduction
 from heliaster.reports.page import Page
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from heliaster.flares.method import make_method
 from heliaster.flares.methods.fusion import Fusion
 from heliaster.flares.methods.logistic import Logistic
 from heliaster.flares.methods.multimodal import Multimodal
-from heliaster.papers.flare_multimodal_data import DataSet, read_data_set
+from heliaster.papers.flare_multimodal.data import DataSet, read_data_set
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Flares from keywords and magnetograms together: the protocol, its data and its page."""

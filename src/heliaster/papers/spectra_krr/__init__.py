@@ -1,0 +1,1 @@
+"""Stellar parameters by kernel ridge regression: the protocol and its page."""
