@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from heliaster.kernel_ridge import low_rank, refinement, triangle
+from heliaster.kernel_ridge.solvers import low_rank, refinement, triangle
 
 
 @pytest.fixture(params=["small", "large", "very large"])

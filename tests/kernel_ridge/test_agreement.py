@@ -7,7 +7,8 @@ from scipy.linalg import LinAlgWarning
 from sklearn.kernel_ridge import KernelRidge as Reference
 from sklearn.metrics.pairwise import kernel_metrics, rbf_kernel
 
-from heliaster.kernel_ridge import KernelRidge, exact, refinement
+from heliaster.kernel_ridge import KernelRidge
+from heliaster.kernel_ridge.solvers import exact, refinement
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*([Ss]ingular|ill-conditioned)")
 

@@ -7,7 +7,9 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge as Reference
 from sklearn.linear_model import Ridge
 
-from heliaster.kernel_ridge import KernelRidge, nystrom
+from heliaster.errors import HeliasterWarning
+from heliaster.kernel_ridge import KernelRidge
+from heliaster.kernel_ridge.solvers import nystrom
 
 
 def rms_gap(found, expected, y):
@@ -33,15 +35,15 @@ def test_with_every_row_a_centre_it_is_exact_even_with_duplicates(simulate, kern
     assert rms_gap(model.predict(X), Reference(0.01, kernel=kernel).fit(X, y, weights).predict(X), y) < 1e-6
 
 
-def test_a_memory_limit_selects_it_and_is_kept(simulate, caplog):
+def test_a_memory_limit_selects_it_and_is_kept(simulate):
     (X, y, _), (X_new, y_new, _) = simulate(10_000), simulate(1000, seed=1)
     model = KernelRidge(0.01, kernel="rbf", memory_limit=30e6)
     tracemalloc.start()
-    model.fit(X, y)
+    with pytest.warns(HeliasterWarning, match="Nystrom"):
+        model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert model.solver_ == "nystrom"
-    assert "Nystrom" in caplog.text
     assert peak < 30e6
     exact = KernelRidge(0.01, kernel="rbf").fit(X[:1000], y[:1000])
     assert model.score(X_new, y_new) > exact.score(X_new, y_new)

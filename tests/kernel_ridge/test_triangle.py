@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster.kernel_ridge.blocks import slices
-from heliaster.kernel_ridge.triangle import Symmetric
+from heliaster.kernel_ridge.solvers.triangle import Symmetric
 
 
 def stored(matrix, width):

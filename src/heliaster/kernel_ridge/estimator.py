@@ -1,6 +1,5 @@
 """The drop-in for scikit-learn's `KernelRidge`."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -8,15 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from heliaster.errors import InputError
+from heliaster.errors import HeliasterWarning, InputError, warn
 from heliaster.kernel_ridge.base import KernelRegressor
-from heliaster.kernel_ridge.exact import solve_exact
-from heliaster.kernel_ridge.memory import bytes_allowed, has_room, require_room
-from heliaster.kernel_ridge.nystrom import centres_within, solve_nystrom
 from heliaster.kernel_ridge.pairwise import choose_kernel
-from heliaster.kernel_ridge.problem import Problem
-
-logger = logging.getLogger(__name__)
+from heliaster.kernel_ridge.solvers.exact import solve_exact
+from heliaster.kernel_ridge.solvers.memory import bytes_allowed, has_room, require_room
+from heliaster.kernel_ridge.solvers.nystrom import centres_within, solve_nystrom
+from heliaster.kernel_ridge.solvers.problem import Problem
 
 
 class KernelRidge(KernelRegressor):
@@ -39,6 +36,12 @@ class KernelRidge(KernelRegressor):
     X_fit_ : (m, features) the training rows, or the Nystrom solver's centres.
     dual_coef_ : (m,) or (m, targets) their coefficients.
     solver_ : "exact" or "nystrom".
+
+    Examples
+    --------
+    >>> model = KernelRidge(alpha=1e-6, kernel="rbf").fit([[0.0], [1.0], [2.0]], [0.0, 1.0, 4.0])
+    >>> model.predict([[1.0], [2.0]]).round(3)
+    array([1., 4.])
     """
 
     def __init__(
@@ -98,5 +101,8 @@ class KernelRidge(KernelRegressor):
             return self.solver
         if has_room(n_rows, 1, limit):
             return "exact"
-        logger.warning("An exact fit of %d rows is over memory_limit: using the Nystrom solver", n_rows)
+        warn(
+            f"An exact fit of {n_rows:,} rows is over memory_limit: using the Nystrom solver",
+            HeliasterWarning,
+        )
         return "nystrom"

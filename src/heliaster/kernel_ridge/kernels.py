@@ -38,6 +38,11 @@ class Kernel:
         kernel's length scale, 1 / sqrt(2 gamma).
     gamma : None means 1 / n_features.
     nu : the Matern kernel's smoothness: 0.5, 1.5 or 2.5.
+
+    Examples
+    --------
+    >>> Kernel("rbf", gamma=np.log(2))(np.array([[0.0]]), np.array([[0.0], [1.0]]))
+    array([[1. , 0.5]])
     """
 
     name: str = "rbf"
@@ -121,6 +126,11 @@ def predict(kernel: AnyKernel, X: Array, centres: Array, dual_coef: Array) -> Ar
     """Return kernel(X, centres) @ dual_coef, without ever holding that matrix.
 
     X is (n, features), `centres` is (m, features) and `dual_coef` is (m,) or (m, targets).
+
+    Examples
+    --------
+    >>> predict(Kernel("rbf", gamma=np.log(2)), np.array([[0.0]]), np.array([[1.0]]), np.array([6.0]))
+    array([3.])
     """
     basis = kernel.basis(centres)
     blocks = row_blocks(X.shape[0], centres.shape[0])

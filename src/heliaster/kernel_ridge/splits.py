@@ -11,10 +11,10 @@ from heliaster.errors import InputError
 from heliaster.kernel_ridge.base import ACCEPTED
 from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.estimator import KernelRidge
-from heliaster.kernel_ridge.hold_out import split_residuals
-from heliaster.kernel_ridge.memory import bytes_allowed, require_room
 from heliaster.kernel_ridge.pairwise import choose_kernel
-from heliaster.kernel_ridge.problem import Problem
+from heliaster.kernel_ridge.solvers.hold_out import split_residuals
+from heliaster.kernel_ridge.solvers.memory import bytes_allowed, require_room
+from heliaster.kernel_ridge.solvers.problem import Problem
 
 
 def hold_out_residuals(
@@ -33,6 +33,12 @@ def hold_out_residuals(
     model : gives the kernel, penalties and memory limit. It need not be fitted, and is left as it is.
     X, y, sample_weight : as for `KernelRidge.fit`.
     test_sets : row numbers or boolean masks. Sets may overlap.
+
+    Examples
+    --------
+    >>> X, y = [[1.0], [2.0], [3.0]], [2.0, 4.0, 7.0]
+    >>> hold_out_residuals(KernelRidge(alpha=1e-6), X, y, [[2]])[0].round(3)
+    array([1.])
     """
     rows, targets = check_X_y(X, y, multi_output=True, y_numeric=True, **ACCEPTED)
     problem = Problem.of(choose_kernel(model, model.gamma, rows), rows, targets, sample_weight)

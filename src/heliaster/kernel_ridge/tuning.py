@@ -12,11 +12,11 @@ from sklearn.model_selection import GroupKFold, check_cv
 from heliaster.errors import InputError
 from heliaster.kernel_ridge.base import KernelRegressor
 from heliaster.kernel_ridge.blocks import Array
-from heliaster.kernel_ridge.exact import solve_exact
-from heliaster.kernel_ridge.hold_out import inverse_residuals
-from heliaster.kernel_ridge.memory import bytes_allowed, require_room
 from heliaster.kernel_ridge.pairwise import choose_kernel
-from heliaster.kernel_ridge.problem import Problem, checked_penalties
+from heliaster.kernel_ridge.solvers.exact import solve_exact
+from heliaster.kernel_ridge.solvers.hold_out import inverse_residuals
+from heliaster.kernel_ridge.solvers.memory import bytes_allowed, require_room
+from heliaster.kernel_ridge.solvers.problem import Problem, checked_penalties
 
 LOSSES = {"squared": np.square, "absolute": np.abs}
 
@@ -42,6 +42,13 @@ class KernelRidgeCV(KernelRegressor):
     residuals_ : shaped like y. Each target less its prediction by a fit without that row's held-out set.
     losses_ : (gammas, alphas, targets); infinite where the penalty is too small to invert with.
     X_fit_, dual_coef_ : as in `KernelRidge`, fitted to all rows.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 6, 40)[:, None]
+    >>> model = KernelRidgeCV().fit(X, np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2]]).round(2)
+    array([1.])
     """
 
     def __init__(

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 
 from heliaster.kernel_ridge.blocks import Array, slices
-from heliaster.kernel_ridge.conjugate_gradients import conjugate_gradients
-from heliaster.kernel_ridge.exact import solve_in_place
-from heliaster.kernel_ridge.problem import Problem
-from heliaster.kernel_ridge.refinement import MAX_ITER, Refinement, rounding_noise, worth_refining
-from heliaster.kernel_ridge.triangle import Cholesky, Symmetric
+from heliaster.kernel_ridge.solvers.conjugate_gradients import conjugate_gradients
+from heliaster.kernel_ridge.solvers.exact import solve_in_place
+from heliaster.kernel_ridge.solvers.problem import Problem
+from heliaster.kernel_ridge.solvers.refinement import MAX_ITER, Refinement, rounding_noise, worth_refining
+from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric
 
 # Unlike a refined solution, the formula passes rounding straight on, so alpha must stand further clear of it.
 INVERSE_MARGIN = 1e4

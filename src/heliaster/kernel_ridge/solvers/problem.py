@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from heliaster.errors import InputError
 from heliaster.kernel_ridge.blocks import Array, map_blocks
 from heliaster.kernel_ridge.kernels import AnyKernel
-from heliaster.kernel_ridge.triangle import Symmetric, panel_columns
+from heliaster.kernel_ridge.solvers.triangle import Symmetric, panel_columns
 
 # Stands in for a weight of zero: too little to move a fit, yet the row's residual can be divided by it.
 LEAST_WEIGHT = 1e-120

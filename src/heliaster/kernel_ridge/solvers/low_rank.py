@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import get_blas_funcs
 
 from heliaster.kernel_ridge.blocks import Array, one_blas_thread, slices
-from heliaster.kernel_ridge.conjugate_gradients import Operator
-from heliaster.kernel_ridge.refinement import Refinement, rounding_noise
-from heliaster.kernel_ridge.triangle import FEW_VECTORS, Symmetric, panel_columns
+from heliaster.kernel_ridge.solvers.conjugate_gradients import Operator
+from heliaster.kernel_ridge.solvers.refinement import Refinement, rounding_noise
+from heliaster.kernel_ridge.solvers.triangle import FEW_VECTORS, Symmetric, panel_columns
 
 FEWEST_ROWS = 8000
 ROWS_PER_RANK = 7

@@ -16,8 +16,8 @@ from scipy.linalg.lapack import dpstrf
 
 from heliaster.errors import InputError
 from heliaster.kernel_ridge.blocks import Array, map_blocks, row_blocks, slices
-from heliaster.kernel_ridge.conjugate_gradients import conjugate_gradients
-from heliaster.kernel_ridge.problem import Problem
+from heliaster.kernel_ridge.solvers.conjugate_gradients import conjugate_gradients
+from heliaster.kernel_ridge.solvers.problem import Problem
 
 DEFAULT_CENTRES = 4000
 # The preconditioner sees this many rows for each centre. More cost more once, and save passes.

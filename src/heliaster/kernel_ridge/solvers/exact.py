@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgWarning, lstsq
 
 from heliaster.kernel_ridge.blocks import Array
-from heliaster.kernel_ridge.low_rank import solve_low_rank, worth_trying
-from heliaster.kernel_ridge.memory import has_room
-from heliaster.kernel_ridge.problem import LEAST_WEIGHT, Problem
-from heliaster.kernel_ridge.refinement import MAX_ITER, Refinement, worth_refining
-from heliaster.kernel_ridge.triangle import Symmetric
+from heliaster.kernel_ridge.solvers.low_rank import solve_low_rank, worth_trying
+from heliaster.kernel_ridge.solvers.memory import has_room
+from heliaster.kernel_ridge.solvers.problem import LEAST_WEIGHT, Problem
+from heliaster.kernel_ridge.solvers.refinement import MAX_ITER, Refinement, worth_refining
+from heliaster.kernel_ridge.solvers.triangle import Symmetric
 
 ROUNDING = 8 * float(np.finfo(float).eps)
 

@@ -5,7 +5,7 @@ from functools import cache
 import psutil
 
 from heliaster.errors import InputError
-from heliaster.kernel_ridge.triangle import PANEL_WIDTH
+from heliaster.kernel_ridge.solvers.triangle import PANEL_WIDTH
 
 
 def bytes_allowed(memory_limit: float | None) -> float:

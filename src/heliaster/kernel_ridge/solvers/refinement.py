@@ -3,9 +3,9 @@
 import numpy as np
 
 from heliaster.kernel_ridge.blocks import Array
-from heliaster.kernel_ridge.conjugate_gradients import Operator, conjugate_gradients
-from heliaster.kernel_ridge.problem import Problem
-from heliaster.kernel_ridge.triangle import Cholesky, Symmetric
+from heliaster.kernel_ridge.solvers.conjugate_gradients import Operator, conjugate_gradients
+from heliaster.kernel_ridge.solvers.problem import Problem
+from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric
 
 # Below this many rows, refinement costs more than float32 saves.
 FEWEST_ROWS = 2500

@@ -1,0 +1,1 @@
+"""The mathematics, on checked arrays. Nothing here knows scikit-learn."""
