@@ -84,7 +84,7 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | No
     if (client := cluster_client.get()) is None:
         return in_processes(work, items, jobs or _configured_jobs())
     # Scattered data dies with its worker, but the scheduler can run a task again.
-    shared = client.submit(lambda: work, pure=False)
+    shared = client.submit(_unchanged, work, pure=False)
     return _in_order(
         lambda item: client.submit(partial(_apply, item), shared, pure=False).result,
         items,
@@ -103,6 +103,10 @@ def _in_order(
             yield under_way.popleft()()
     while under_way:
         yield under_way.popleft()()
+
+
+def _unchanged(item: Item) -> Item:
+    return item
 
 
 def _apply(item: Item, work: Callable[[Item], Result]) -> Result:
