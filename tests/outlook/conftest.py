@@ -21,8 +21,7 @@ def travel(archives, sun, monkeypatch, tmp_path):  # noqa: F811
     """Return a function that sets the clock, and has the archives answer as they would at that time."""
 
     def to(at):
-        for module in ("services.cache", "flares.live.forecasting", "flares.fetch"):
-            monkeypatch.setattr(f"heliaster.{module}.now", at.to_pydatetime)
+        monkeypatch.setattr("heliaster.services.cache.time", SimpleNamespace(time=at.timestamp))
         monkeypatch.setattr("heliaster.services.cache.write_bytes", stamped(at))
         replies.serve_jsoc(archives, sun.records, at)
         replies.serve_swpc(archives, sun.flares, sun.summaries, at)

@@ -1,8 +1,6 @@
 import gzip
 import json
 import logging
-import subprocess
-import sys
 import traceback
 from contextlib import suppress
 from datetime import date, datetime
@@ -31,16 +29,18 @@ FITS = b"SIMPLE  =                    T".ljust(2880)
 RECORD = {"T_REC": ["2024.05.08_09:24:00_TAI"], "QUALITY": ["0x00010400"], "NOAA_ARS": ["MISSING"]}
 
 
-def test_jsoc_is_asked_and_read_as_drms_alone_does(archives):
+def test_jsoc_is_asked_and_read_as_drms_does(archives):
+    drms = pytest.importorskip("drms")
     archives.on("jsoc_info", jsoc_reply(RECORD))
     ours = jsoc.harp_records(Session(), 9997, list(RECORD))
     cgi = archives.url + "/jsoc/cgi-bin/ajax/"
-    client = jsoc.drms.Client(
-        jsoc.drms.ServerConfig(name="local", cgi_baseurl=cgi, cgi_jsoc_info="jsoc_info")
-    )
+    client = drms.Client(drms.ServerConfig(name="local", cgi_baseurl=cgi, cgi_jsoc_info="jsoc_info"))
     theirs = client.query("hmi.sharp_720s_nrt[9997][]", key=list(RECORD), convert_numeric=False)
     assert archives.requests[0] == archives.requests[1]
     assert ours.to_dict("list") == theirs.to_dict("list") == RECORD
+    jsoc.query(Session(), "series[1][]", ["T_REC"], ["Br", "Bp"])
+    client.query("series[1][]", key=["T_REC"], seg=["Br", "Bp"], convert_numeric=False)
+    assert archives.requests[2] == archives.requests[3]
 
 
 def test_jsoc_months_name_their_series_and_segments(archives):
@@ -160,11 +160,6 @@ def test_sdss_looks_in_each_reduction(archives):
     assert sdss.spectrum(Session(), 4055, 55359, 1) == FITS
     with pytest.raises(NotFoundError, match="has no spec-0001-2-0003"):
         sdss.spectrum(Session(), 1, 2, 3)
-
-
-def test_importing_jsoc_leaves_the_root_logger_alone():
-    code = "import logging, heliaster.services.jsoc; print(logging.root.handlers, logging.root.level)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[] 30"
 
 
 KEYS = st.sampled_from(["status", "count", "keywords", "name", "values", "result", "overmax", "a"])

@@ -5,11 +5,21 @@ import io
 import json
 import re
 import zlib
+from pathlib import Path
 from typing import Any
 
 from heliaster.services.session import MAX_REPLY_BYTES, Check
 
 _FITS_BLOCK_BYTES = 2880
+
+
+def passes(check: Check, file: Path) -> bool:
+    """Tell whether a file is there, and is still what `check` let in."""
+    try:
+        check(file.read_bytes())
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def json_value(content: bytes) -> Any:

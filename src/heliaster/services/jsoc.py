@@ -1,22 +1,15 @@
 """JSOC, the archive of SDO/HMI: SHARP keywords and magnetograms."""
 
 import json
-import logging
 from collections.abc import Sequence
 from datetime import date
-from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import pandas as pd
 
 from heliaster.services import checks
 from heliaster.services.session import Session
 from heliaster.services.settings import Archive
-
-# Importing drms configures the application's root logger, unless that already has a handler.
-logging.root.addHandler(_placeholder := logging.NullHandler())
-import drms  # noqa: E402
-
-logging.root.removeHandler(_placeholder)
 
 JSOC = Archive("JSOC", "http://jsoc.stanford.edu/")
 
@@ -54,23 +47,21 @@ def segment(session: Session, path: str) -> bytes:
 def query(
     session: Session, record_set: str, keywords: Sequence[str], segments: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Return a column of text for each keyword and segment. drms's own conversion would lose QUALITY."""
-    reply = _Client(session).rs_list(record_set, key=list(keywords), seg=list(segments) or None)
+    """Return a column of text for each keyword and segment."""
+    reply = session.get(JSOC, _request(record_set, keywords, segments), _check)
+    return _cells(reply.content, [*keywords, *segments])
+
+
+def _request(record_set: str, keywords: Sequence[str], segments: Sequence[str] = ()) -> str:
+    fields = {"op": "rs_list", "ds": record_set, "key": ",".join(keywords), "seg": ",".join(segments)}
+    return f"cgi-bin/ajax/jsoc_info?{urlencode({name: text for name, text in fields.items() if text})}"
+
+
+def _cells(content: bytes, asked: Sequence[str]) -> pd.DataFrame:
+    reply = json.loads(content)
     columns = [*reply.get("keywords", []), *reply.get("segments", [])]
     cells = {column["name"]: column["values"] for column in columns}
-    return pd.DataFrame(cells or {name: [] for name in (*keywords, *segments)}, dtype="str")
-
-
-class _Client(drms.HttpJsonClient):  # type: ignore[misc]
-    """drms's requests, sent through a session: drms itself neither retries nor checks replies."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(drms.ServerConfig(name=JSOC.name, url_jsoc_info=f"{JSOC.url}cgi-bin/ajax/jsoc_info"))
-        self._session = session
-
-    def _json_request(self, url: str) -> SimpleNamespace:
-        reply = self._session.get(JSOC, url.removeprefix(JSOC.url), _check)
-        return SimpleNamespace(data=json.loads(reply.content))
+    return pd.DataFrame(cells or {name: [] for name in asked}, dtype="str")
 
 
 def _check(content: bytes) -> None:

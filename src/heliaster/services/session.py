@@ -72,11 +72,23 @@ class Session:
     _connections: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
     @classmethod
-    def quick(cls, offline: bool = False) -> Self:
-        """Return a session for a forecast that someone is waiting for."""
-        return cls(offline, timeout=7, tries=2, retry_for=2, backoff=0.2)
+    def quick(cls, offline: bool = False, timeout: float | None = None) -> Self:
+        """Return a session for a forecast that someone is waiting for.
 
-    def get(self, archive: Archive, path: str, check: Check, query: Mapping[str, str] | None = None) -> Reply:
+        >>> Session.quick().timeout
+        7
+        """
+        return cls(offline, timeout=timeout or 7, tries=2, retry_for=2, backoff=0.2)
+
+    def get(
+        self,
+        archive: Archive,
+        path: str,
+        check: Check,
+        query: Mapping[str, str] | None = None,
+        *,
+        once: bool = False,
+    ) -> Reply:
         """Return a reply that passed `check`. No message holds the `query`, so it may carry a token."""
         if self.offline:
             raise ServiceError(f"{archive.name} was not asked, because this run is offline.")
@@ -84,7 +96,8 @@ class Session:
             raise ServiceError(self._silent[archive])
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_PassingError),
-            stop=tenacity.stop_after_attempt(self.tries) | tenacity.stop_before_delay(self.retry_for),
+            stop=tenacity.stop_after_attempt(1 if once else self.tries)
+            | tenacity.stop_before_delay(self.retry_for),
             wait=tenacity.wait_combine(tenacity.wait_exponential(self.backoff), _as_long_as_asked),
             reraise=True,
         )
