@@ -50,8 +50,7 @@ def outlook(
     given = (
         read_observations(sharp, events, summaries, swpc, series=series, harps=harps) if any(files) else None
     )
-    session = Session.quick(offline)
-    session.timeout = timeout or session.timeout
+    session = Session.quick(offline, timeout)
     today = run(given, at=at, sunspots=sunspots, model=model, log=log, session=session)
     page = publish(today, out)
     _show(today)

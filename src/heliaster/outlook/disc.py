@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import GREY, new_figure
+from heliaster.core.plotting import GREY, Panels, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,11 +15,11 @@ _LABEL_ROOM = np.array([0.3, 0.12])  # width and height, in solar radii
 _LABEL_OFFSETS = [np.array([x, y]) for x in (0, 0.12, -0.12) for y in (0.13, -0.13)]
 
 
-def plot_disc(regions: pd.DataFrame, without_data: pd.DataFrame) -> "Figure":
+def plot_disc(regions: pd.DataFrame, without_data: pd.DataFrame, ax: Panels = None) -> "Figure":
     """Draw the regions that have a position, north up and west right. Those without data are hollow."""
     from matplotlib import colormaps, colors, patches, ticker
 
-    figure, panel = new_figure(size=(5.2, 5.4))
+    figure, panel = new_figure(size=(5.2, 5.4), ax=ax)
     panel.set(aspect="equal", xlim=(-1.16, 1.16), ylim=(-1.06, 1.06))
     panel.set_axis_off()
     panel.add_patch(patches.Circle((0, 0), 1, facecolor="#f8f6ef", edgecolor=GREY, zorder=0))
@@ -48,7 +48,7 @@ def plot_disc(regions: pd.DataFrame, without_data: pd.DataFrame) -> "Figure":
         )
         percent = ticker.PercentFormatter(1, decimals=0)
         figure.colorbar(
-            marks, location="bottom", label=title, format=percent, shrink=0.8, aspect=30, pad=0.01
+            marks, ax=panel, location="bottom", label=title, format=percent, shrink=0.8, aspect=30, pad=0.01
         )
     return figure
 

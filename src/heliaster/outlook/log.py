@@ -43,12 +43,18 @@ class ForecastLog:
 
     It has three parts. "forecasts" holds every run's table, "days" the forecasts for whole UTC days beside
     SWPC's, and "outcomes" what followed those.
+
+    >>> ForecastLog("empty").read("days").shape
+    (0, 8)
     """
 
     def __init__(self, folder: PathLike | None = None, kind: str = "live") -> None:
         self.folder = (
             Path(folder or os.environ.get("HELIASTER_LOG") or user_data_path("heliaster") / "log") / kind
         )
+
+    def __repr__(self) -> str:
+        return f"<ForecastLog in {self.folder}>"
 
     def add(self, part: str, rows: pd.DataFrame) -> None:
         """Write `rows` as a new entry."""

@@ -20,6 +20,11 @@ def publish(outlook: Outlook, folder: PathLike) -> Path:
 
     Without a flare forecast an earlier run's flare files are removed, or they would pass for today's. Their
     forecasts are in the log.
+
+    >>> from heliaster.outlook import run
+    >>> from heliaster.services import Session
+    >>> publish(run(session=Session(offline=True), log="log"), "outlook").name
+    'index.html'
     """
     folder, html = Path(folder), outlook_page(outlook).html()
     write_text(folder / "outlook.json", json_text(_everything(outlook)))

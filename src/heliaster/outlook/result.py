@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from heliaster import cycle
+from heliaster.core.plotting import Panels
 from heliaster.flares.live import Nowcast
 from heliaster.outlook.disc import plot_disc
 from heliaster.outlook.regions import describe_regions, regions_without_data
+from heliaster.tables import iso
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,6 +64,9 @@ class Outlook:
         """The regions on the disc that have no forecast. See `regions.regions_without_data`."""
         return regions_without_data(self.nowcast)
 
-    def plot(self) -> "Figure":
+    def __repr__(self) -> str:
+        return f"<Outlook ({self.kind}) of {iso(self.at)}: {len(self.regions)} regions, {len(self.problems)} problems>"
+
+    def plot(self, ax: Panels = None) -> "Figure":
         """Draw the solar disc with the regions coloured by risk."""
-        return plot_disc(self.regions, self.without_data)
+        return plot_disc(self.regions, self.without_data, ax)

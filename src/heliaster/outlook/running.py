@@ -1,11 +1,10 @@
 """One run: gather the data, forecast, compare with SWPC and keep the log."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pandas as pd
 
 from heliaster import cycle
 from heliaster.core.files import PathLike
+from heliaster.core.parallel import together
 from heliaster.errors import HeliasterError, InputError
 from heliaster.flares import FlareModel, load_model
 from heliaster.flares.live import Nowcast, Observations, nowcast, observe
@@ -37,16 +36,22 @@ def run(
     sunspots : a file of sunspot numbers, in place of the archives' record.
     model : a flare model or its file. By default, the shipped one.
     log : the log's folder. By default HELIASTER_LOG, or else in the user's data folder.
+
+    Examples
+    --------
+    >>> from heliaster.flares.live import read_observations
+    >>> files = read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
+    >>> run(files, log="log").kind
+    'simulated'
     """
     model, live = load_model(model), observations is None and at is None
     time = _latest(observations) if observations and at is None else issue_time(at)
     session = Session(offline=True) if observations else session or Session.quick()
-    with ThreadPoolExecutor() as pool:
-        sunspot_job = pool.submit(_cycle_forecast, sunspots, session, time)
-        current = nowcast(observations or observe(time, session, model.method.keywords), time, model)
-        cycle_forecast, cycle_problem = sunspot_job.result()
-    simulated = current.table is not None and current.table["flags"].str.contains("simulated").any()
-    kind = "simulated" if simulated else "live" if live else "replay"
+    current, (cycle_forecast, cycle_problem) = together(
+        lambda: nowcast(observations or observe(time, session, model.method.keywords), time, model),
+        lambda: _cycle_forecast(sunspots, session, time),
+    )
+    kind = "simulated" if _is_simulated(current) else "live" if live else "replay"
     pairs = beside_swpc(at_midnight(current, model))
     settled, log_problem = None, ""
     try:
@@ -62,12 +67,17 @@ def run(
     return result.Outlook(kind, current, cycle_forecast, pairs, running_skill(settled), table)
 
 
+def _is_simulated(current: Nowcast) -> bool:
+    marked = current.records is not None and current.records.filter(["simulated"]).any(axis=None)
+    return bool(marked or (current.table is not None and current.model.card["training"]["simulated"]))
+
+
 def _latest(observations: Observations) -> pd.Timestamp:
     records, summaries = observations.sharp.data, observations.summaries.data
     if records is not None:
         return records["time"].max().ceil("min")
     if summaries is None or summaries.empty:
-        raise InputError("The files hold no regions. Give SHARP records with --sharp, or --summaries.")
+        raise InputError("The files hold no regions. Give SHARP records with `sharp=`, or `summaries=`.")
     return summaries["valid"].max() + ISSUED_AFTER
 
 
