@@ -8,4 +8,4 @@ heliaster flares train \
   --sharp "$data/sharp/nrt_96min_2021_2026.parquet" \
   --events "$data/events/swpc_flares_2010_2024.csv" \
   --set threshold_days=1460 \
-  --out "$(dirname "$0")/../src/heliaster/flares/shipped.model"
+  --out "$(dirname "$0")/../src/heliaster/flares/model/shipped.model"

@@ -8,10 +8,10 @@ import pandas as pd
 
 from heliaster.core.files import checksum
 from heliaster.flares import read_events, verify
-from heliaster.flares.metrics import interval, resample, score
 from heliaster.flares.summaries import forecast_summaries, read_summaries, train_on_summaries
 from heliaster.flares.summaries.forecasting import SHIPPED_MODEL
-from heliaster.flares.verification import with_intervals
+from heliaster.flares.verification.metrics import interval, resample, score
+from heliaster.flares.verification.verifying import with_intervals
 
 DATA = Path(os.environ["HELIASTER_DATA"]) / "flares"
 SUMMARIES = [DATA / "regions/swpc_srs_2010_2019.tar.xz", DATA / "regions/srs_regions_20220215_20240602.csv"]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
+from heliaster.flares.data.simulation import simulate
 from heliaster.flares.images.simulated import write_pictures_of
-from heliaster.flares.keywords import PAPER_KEYWORDS
-from heliaster.flares.simulation import simulate
 from heliaster.tables import write_table
 
 

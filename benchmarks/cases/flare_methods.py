@@ -13,7 +13,7 @@ KEYWORDS = ["TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX"]
 
 
 def write_inputs(folder: Path, records: int) -> None:
-    from heliaster.flares.simulation import simulate
+    from heliaster.flares.data.simulation import simulate
 
     sharp, events = simulate(records // RECORDS_PER_REGION, seed=records)
     sharp.to_parquet(folder / "sharp.parquet")
@@ -53,9 +53,9 @@ def plain_windows(folder: Path, records: int) -> Job:
 
 def windows(folder: Path, records: int) -> Job:
     from heliaster import flares
-    from heliaster.flares.classifiers.windows import Windows
-    from heliaster.flares.labels import M48, region_labels
+    from heliaster.flares.methods.windowed.windows import Windows
     from heliaster.flares.samples import samples_of_records
+    from heliaster.flares.samples.labels import M48, region_labels
 
     def job() -> dict[str, int]:
         sharp, events = _inputs(folder)
@@ -122,9 +122,9 @@ def keras_lstm(policy: str) -> Contender:
 
 
 def lstm(folder: Path, records: int) -> Job:
-    from heliaster.flares.classifiers.base import Labelled
-    from heliaster.flares.classifiers.windows import Windows
-    from heliaster.flares.methods.lstm import LSTM
+    from heliaster.flares.methods.windowed.base import Labelled
+    from heliaster.flares.methods.windowed.lstm import LSTM
+    from heliaster.flares.methods.windowed.windows import Windows
 
     preload("torch._dynamo")  # the optimiser imports it
     training, validation = (
@@ -155,7 +155,7 @@ def entropy_cart(folder: Path, records: int) -> Job:
 
 
 def c45(folder: Path, records: int) -> Job:
-    from heliaster.flares.classifiers.c45 import fit_c45
+    from heliaster.flares.methods.windowed.c45_tree import fit_c45
 
     sequences, labels, _ = _plain_windows(folder)
     return lambda: {"nodes": len(fit_c45(sequences.reshape(len(labels), -1), labels).value)}

@@ -18,7 +18,7 @@ def options(folder: Path) -> list[object]:
 
 
 def prepare(folder: Path, regions: int) -> None:
-    from heliaster.flares.simulation import simulate
+    from heliaster.flares.data.simulation import simulate
     from heliaster.tables import write_table
 
     for table, path in zip(simulate(regions, days_apart=1, seed=1), inputs(folder), strict=True):
@@ -80,7 +80,7 @@ def api_forecast(folder: Path, size: int) -> Job:
 def plain_verify(folder: Path, size: int) -> Job:
     from benchmarks import plain_flares
     from heliaster import flares
-    from heliaster.flares.metrics import DRAWS
+    from heliaster.flares.verification.metrics import DRAWS
 
     cases = flares.verify(folder / "forecasts.csv", inputs(folder)[1], flare_class="M", horizon_h=48).cases
 

@@ -167,7 +167,7 @@ def training(
     """Learn from `count` pictures, and give the AUC on any others."""
     from sklearn.metrics import roc_auc_score
 
-    from heliaster.flares.images.cnn import ImageNetwork
+    from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
     from heliaster.networks import devices
 
     preload("astropy.io.fits")
@@ -194,8 +194,8 @@ def training(
 
 
 def write_regions(folder: Path, count: int) -> None:
+    from heliaster.flares.data.simulation import simulate
     from heliaster.flares.images.simulated import write_pictures_of
-    from heliaster.flares.simulation import simulate
 
     records, flares = simulate(count)
     daily = records[::15]

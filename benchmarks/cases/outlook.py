@@ -107,7 +107,7 @@ def api_outlook(out: Path, size: int) -> Job:
 def plain_months(out: Path, months: int) -> Job:
     import pandas as pd
 
-    from heliaster.flares.fetch import RECORD_KEYWORDS
+    from heliaster.flares.fetch.records import RECORD_KEYWORDS
 
     query, get = plain_clients()
     out.mkdir()

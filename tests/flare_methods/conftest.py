@@ -1,6 +1,6 @@
 import pytest
 
-from heliaster.flares.simulation import simulate
+from heliaster.flares.data.simulation import simulate
 from heliaster.tables import write_table
 from tests.flare_methods.inputs import METHODS, small_method
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from heliaster.flares.classifiers.c45 import Node, Split, TrainingCases, fit_c45, pessimistic_errors
+from heliaster.flares.methods.windowed.c45_tree import Node, Split, TrainingCases, fit_c45, pessimistic_errors
 
 
 def cases_of(inputs, labels):

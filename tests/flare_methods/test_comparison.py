@@ -81,7 +81,7 @@ def test_later_data_changes_neither_selection_nor_predictions(simulated):
 
 
 def test_a_users_estimator_is_left_unfitted_and_cannot_be_saved(simulated, tmp_path):
-    from heliaster.flares.classifiers.estimator import Estimator
+    from heliaster.flares.methods.windowed.estimator import Estimator
 
     estimator = LogisticRegression()
     model = flares.train(*simulated, method=Estimator(estimator=estimator, steps=1))

@@ -4,7 +4,7 @@ import pytest
 from heliaster import flares
 from heliaster.errors import InputError
 from heliaster.flares.comparison import compare_issued
-from heliaster.flares.simulation import simulate
+from heliaster.flares.data.simulation import simulate
 
 RECORDS, EVENTS = simulate(24, start="2031-11-20")
 DAYS = pd.date_range("2032-01-01", "2032-01-10")

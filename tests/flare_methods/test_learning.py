@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heliaster.errors import InputError
-from heliaster.flares.classifiers.windows import Windows
-from heliaster.flares.metrics import score
-from heliaster.flares.thresholds import corner_threshold
+from heliaster.flares.methods.thresholds import corner_threshold
+from heliaster.flares.methods.windowed.windows import Windows
+from heliaster.flares.verification.metrics import score
 from tests.flare_methods.inputs import KEYWORDS, samples_of, small_method
 
 TRAIN, TEST = slice(0, 1000), slice(1000, None)

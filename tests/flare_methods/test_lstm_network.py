@@ -5,8 +5,8 @@ from tests.flare_methods.inputs import KEYWORDS, samples_of, small_method
 
 torch = pytest.importorskip("torch")
 
-from heliaster.flares.classifiers.lstm_network import LSTMNetwork  # noqa: E402
-from heliaster.flares.methods.lstm import LSTM  # noqa: E402
+from heliaster.flares.methods.windowed.lstm import LSTM  # noqa: E402
+from heliaster.flares.methods.windowed.lstm_network import LSTMNetwork  # noqa: E402
 
 
 def test_default_network_is_the_papers():

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from heliaster import flares
 from heliaster.core.model_file import open_model, write_model
 from heliaster.errors import InputError
+from heliaster.flares.data.simulation import simulate
 from heliaster.flares.method import make_method
-from heliaster.flares.simulation import simulate
 from tests.flare_methods.inputs import METHODS, small_method
 from tests.flares.causality import assert_no_look_ahead
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import read_sharp
-from heliaster.flares.classifiers.windows import Windows
+from heliaster.flares.methods.windowed.windows import Windows
 from heliaster.flares.samples import samples_of_records
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster import flares
-from heliaster.flares.keywords import KEYWORDS
+from heliaster.flares.data.keywords import KEYWORDS
 
 
 def with_another_future(records, events, time, seed):

@@ -1,7 +1,7 @@
 import pytest
 
 from heliaster import flares
-from heliaster.flares.simulation import simulate
+from heliaster.flares.data.simulation import simulate
 
 
 @pytest.fixture(scope="session")

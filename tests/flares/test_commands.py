@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from heliaster.flares.examples import write_examples
-from heliaster.flares.model import SHIPPED_MODEL
+from heliaster.flares.data.examples import write_examples
+from heliaster.flares.model.trained import SHIPPED_MODEL
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.metrics import score
+from heliaster.flares.verification.metrics import score
 from tests.flares.causality import assert_no_look_ahead
 
 NOW = pd.Timestamp("2031-04-15")

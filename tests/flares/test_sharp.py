@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from heliaster.errors import InputError
 from heliaster.flares import read_sharp
-from heliaster.flares.tai import tai_to_utc
+from heliaster.flares.data.tai import tai_to_utc
 
 HEADER = "HARPNUM,T_REC,NOAA_ARS,QUALITY,USFLUX,TOTUSJH\n"
 ROWS = """\

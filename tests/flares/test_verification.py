@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.metrics import DRAWS, resample, score
+from heliaster.flares.verification.metrics import DRAWS, resample, score
 
 EVENTS = pd.DataFrame(
     {

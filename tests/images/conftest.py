@@ -5,7 +5,7 @@ import pytest
 def small_networks():
     """Put two small layers in the place of timm's networks, for tests of what is built around them."""
     torch, timm = pytest.importorskip("torch"), pytest.importorskip("timm")
-    from heliaster.flares.images import cnn
+    from heliaster.flares.methods.magnetograms import cnn
 
     def create(architecture, pretrained):
         layers = [timm.layers.ConvNormAct(inputs, 16, 5, stride=2) for inputs in (1, 16)]

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from heliaster.errors import InputError
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.images.decoding import read_grey
 from heliaster.flares.images.index import attach_images, list_images
 from heliaster.flares.images.names import parse_names
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
-from heliaster.flares.keywords import PAPER_KEYWORDS
-from heliaster.flares.sharp import read_sharp
+from heliaster.flares.inputs import read_sharp
 
 NAME = "hmi.sharp_720s.{}.{}_TAI.{}.png"
 ANONYMOUS = "hmi.sharp_720s.0007.00000002_013600_TAI.magnetogram.jpg"

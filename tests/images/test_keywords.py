@@ -5,13 +5,13 @@ from astropy.io import fits
 from scipy import ndimage
 
 from heliaster.errors import InputError
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.images import bulk
 from heliaster.flares.images.measure import measure_keywords
 from heliaster.flares.images.physics import PixelScale, r_value, sharp_keywords
 from heliaster.flares.images.potential import jsoc_potential, physical_potential
 from heliaster.flares.images.simulated import write_vector_record
-from heliaster.flares.keywords import PAPER_KEYWORDS
-from heliaster.flares.sharp import read_sharp
+from heliaster.flares.inputs import read_sharp
 
 SCALE = PixelScale(degrees=0.03, arcsec=0.5, metres=1e5)
 NOON = pd.Timestamp("2024-05-08 12:00")

@@ -11,13 +11,13 @@ from sklearn.metrics import roc_auc_score
 
 from heliaster import flares
 from heliaster.errors import InputError
+from heliaster.flares.data.simulation import simulate
 from heliaster.flares.images.simulated import write_pictures_of, write_vector_record
-from heliaster.flares.labels import M48, region_labels
-from heliaster.flares.logistic import sigmoid
 from heliaster.flares.method import make_method
-from heliaster.flares.methods.fusion import fit_shift
+from heliaster.flares.methods.logistic_fit import sigmoid
+from heliaster.flares.methods.magnetograms.fusion import fit_shift
 from heliaster.flares.samples import samples_of_records
-from heliaster.flares.simulation import simulate
+from heliaster.flares.samples.labels import M48, region_labels
 from tests.flares.causality import assert_no_look_ahead
 
 UNTIL = pd.Timestamp("2031-02-01")
@@ -162,7 +162,7 @@ def test_the_page_shows_where_the_network_looked(world, models, heliaster, tmp_p
 
 
 def test_a_killed_network_resumes_and_ends_the_same(later, small_networks, monkeypatch, caplog):
-    from heliaster.flares.images import cnn
+    from heliaster.flares.methods.magnetograms import cnn
 
     def log_odds():
         network, images = cnn.ImageNetwork("resnet34", 32), later[0].latest(["image"])["image"]

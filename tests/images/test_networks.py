@@ -7,10 +7,10 @@ torch = pytest.importorskip("torch")
 timm = pytest.importorskip("timm")
 
 from heliaster.errors import InputError, ServiceError  # noqa: E402
-from heliaster.flares.images import cnn  # noqa: E402
-from heliaster.flares.images.cnn import ImageNetwork  # noqa: E402
-from heliaster.flares.images.perceptron import Perceptron  # noqa: E402
 from heliaster.flares.images.simulated import write_pictures_of  # noqa: E402
+from heliaster.flares.methods.magnetograms import cnn  # noqa: E402
+from heliaster.flares.methods.magnetograms.cnn import ImageNetwork  # noqa: E402
+from heliaster.flares.methods.magnetograms.perceptron import Perceptron  # noqa: E402
 
 LABELS = np.arange(4) % 2
 

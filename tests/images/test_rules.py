@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heliaster.flares.images.rules import fuse, post_process
+from heliaster.flares.methods.magnetograms.rules import fuse, post_process
 
 
 def flags(text):

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from heliaster.cycle.bundled import bundled_record
-from heliaster.flares.simulation import simulate
+from heliaster.flares.data.simulation import simulate
 from tests.services.loopback import jsoc_reply
 
 AT = pd.Timestamp("2031-02-10T10:00")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from heliaster import flares, outlook
-from heliaster.flares.examples import write_examples
+from heliaster.flares.data.examples import write_examples
 from heliaster.flares.live import read_observations
 from heliaster.services import Session
 from tests.outlook import replies

@@ -1,13 +1,13 @@
 """Solar flare forecasts from SHARP keywords and flare history."""
 
 from heliaster.flares.comparison import Comparison, compare
-from heliaster.flares.events import FlareList, read_events
+from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.forecasting import forecast
+from heliaster.flares.inputs import read_sharp
 from heliaster.flares.model import FlareModel, load_model
-from heliaster.flares.ranking import Ranking, rank
-from heliaster.flares.sharp import read_sharp
 from heliaster.flares.training import train
 from heliaster.flares.verification import Verification, verify
+from heliaster.flares.verification.ranking import Ranking, rank
 
 __all__ = [
     "Comparison",

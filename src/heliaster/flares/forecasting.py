@@ -1,28 +1,21 @@
 """From records, flares and a model to a table of probabilities."""
 
 import logging
-from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.flares.disk import Disks
-from heliaster.flares.drivers import disk_drivers, region_drivers
-from heliaster.flares.events import EventSources, FlareList, read_events
-from heliaster.flares.flags import disk_flags, region_flags
-from heliaster.flares.issue_times import issue_times
-from heliaster.flares.labels import Target
+from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.inputs import read_sharp
 from heliaster.flares.model import FlareModel, load_model
+from heliaster.flares.model.rows import forecast_samples
 from heliaster.flares.samples import Samples, samples_at, with_keywords
-from heliaster.flares.sharp import read_sharp
-from heliaster.flares.sources import Sources
+from heliaster.flares.samples.issue_times import issue_times
 from heliaster.tables import TimeLike, iso
 
 log = logging.getLogger(__name__)
-
-_DECIMALS = 6
 
 
 def forecast(
@@ -76,56 +69,6 @@ def forecast_records(
     samples = samples_at(records, times, flares)
     _report_coverage(samples, times, model)
     return forecast_samples(samples, model)
-
-
-def forecast_samples(samples: Samples, model: FlareModel) -> pd.DataFrame:
-    """Return `forecast`'s table for samples that are already made."""
-    method, targets = model.method, model.method.targets
-    probability = method.predict_proba(samples)
-    typical = {keyword: values["median"] for keyword, values in model.card["inputs"].items()}
-    drivers = region_drivers(samples, method.influences(samples, typical), len(targets))
-    regions = samples.table.assign(flags=region_flags(samples, model), record_age=samples.record_age)
-    parts = [_rows(regions.astype({"harpnum": "Int64"}), targets, probability, method.thresholds_, drivers)]
-    if model.disk is not None:
-        disks = Disks.of(samples, probability)
-        whole = disks.table.assign(
-            harpnum=pd.array([None] * len(disks.table), "Int64"),
-            noaa_ars="",
-            flags=disk_flags(disks, samples, model),
-        )
-        drivers = np.array(disk_drivers(disks), object)[:, None].repeat(len(targets), axis=1)
-        parts.append(
-            _rows(whole, targets, model.disk.predict_proba(disks, targets), model.disk.thresholds, drivers)
-        )
-    table = pd.concat(parts, ignore_index=True).sort_values(["issue_time", "series", "order"], kind="stable")
-    return table.drop(columns="order").reset_index(drop=True)
-
-
-def ranking_target(targets: Sequence[Target]) -> Target:
-    """Return the target by which regions are ranked: M within 24 hours, or the nearest to it."""
-    return min(targets, key=lambda target: (target.flare_class != "M", target.horizon_h))
-
-
-def _rows(
-    table: pd.DataFrame,
-    targets: Sequence[Target],
-    probability: np.ndarray,
-    thresholds: np.ndarray,
-    drivers: np.ndarray,
-) -> pd.DataFrame:
-    """Spread (rows, targets) arrays to one row a target."""
-    risk = probability[:, list(targets).index(ranking_target(targets))]
-    table = table.assign(order=np.where(table["harpnum"].isna(), -2, -risk))
-    rows = table.take(np.arange(len(table)).repeat(len(targets))).reset_index(drop=True)
-    kinds = pd.DataFrame(targets).take(np.tile(np.arange(len(targets)), len(table))).reset_index(drop=True)
-    return pd.concat([rows[["issue_time", "series", "harpnum", "noaa_ars"]], kinds], axis=1).assign(
-        probability=probability.ravel().astype(np.float64).round(_DECIMALS),
-        alert=(probability >= thresholds).ravel().astype(np.int64),
-        flags=rows["flags"],
-        drivers=pd.array(drivers.ravel(), "str"),
-        record_time=rows["issue_time"] - rows["record_age"],
-        order=rows["order"],
-    )
 
 
 def _report_coverage(samples: Samples, times: pd.DatetimeIndex, model: FlareModel) -> None:

@@ -1,6 +1,7 @@
 """What a flare method provides. A new one is a module in `methods/` that names its class `METHOD`."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -8,15 +9,21 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.keywords import CORE_KEYWORDS, KEYWORDS
-from heliaster.flares.labels import M48, Target
-from heliaster.flares.logistic import logit
-from heliaster.flares.samples import STEP, Samples
+from heliaster.flares.data.keywords import CORE_KEYWORDS, KEYWORDS
+from heliaster.flares.data.sharp import STEP
+from heliaster.flares.methods.logistic_fit import logit
+from heliaster.flares.samples import Samples
+from heliaster.flares.samples.labels import M48, Target
 from heliaster.registry import method_class, method_name
 
 log = logging.getLogger(__name__)
 
-PACKAGE = "heliaster.flares.methods"
+FAMILIES = {
+    "default": ("ensemble",),
+    "windowed": ("c45", "logistic", "lstm", "random-forest", "svm", "xgboost"),
+    "magnetograms": ("fusion", "inception-v4", "keyword-network", "multimodal", "resnet34"),
+}
+METHODS = {name: family for family, names in FAMILIES.items() for name in names}
 DEFAULT_METHOD = "ensemble"
 
 
@@ -114,7 +121,9 @@ def _check_settings(method: Method) -> None:
 
 def make_method(name: str, /, **settings: Any) -> Method:
     """Return the method called `name`, unfitted."""
-    method = method_class(PACKAGE, name)
+    if name.lower() not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose from: {', '.join(sorted(METHODS))}.")
+    method = method_class(f"heliaster.flares.methods.{METHODS[name.lower()]}", name)
     known = [declared.name for declared in fields(method)]
     if unknown := [given for given in settings if given not in known]:
         raise InputError(f"The method {name} has no setting {unknown[0]}. It has: {', '.join(known)}.")
@@ -123,3 +132,8 @@ def make_method(name: str, /, **settings: Any) -> Method:
     if "targets" in settings:
         settings["targets"] = tuple(Target(*target) for target in settings["targets"])
     return method(**settings)
+
+
+def parse_keywords(keywords: Sequence[str]) -> tuple[str, ...]:
+    """Return the keywords that a user asked for, each once, refusing those that no method could take."""
+    return Method(tuple(dict.fromkeys(keyword.upper() for keyword in keywords))).keywords

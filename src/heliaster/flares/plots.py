@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
-from heliaster.flares.events import FlareList
-from heliaster.flares.events.classes import CLASS_FLUX
-from heliaster.flares.keywords import KEYWORDS
-from heliaster.flares.noaa import explode_regions
+from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.classes import CLASS_FLUX
+from heliaster.flares.data.keywords import KEYWORDS
+from heliaster.flares.data.noaa import explode_regions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,21 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from heliaster.core.files import checksum
 from heliaster.errors import InputError
-from heliaster.flares.disk import DiskModel, Disks
-from heliaster.flares.events import EventSources, FlareList, read_events
-from heliaster.flares.events.classes import MODERN
-from heliaster.flares.keywords import KEYWORDS
-from heliaster.flares.labels import region_labels
+from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.keywords import KEYWORDS
+from heliaster.flares.data.sources import Sources, each_source
+from heliaster.flares.inputs import read_sharp
 from heliaster.flares.method import DEFAULT_METHOD, Method, make_method
-from heliaster.flares.metrics import score
 from heliaster.flares.model import FlareModel
-from heliaster.flares.samples import STALE_AFTER, Samples, samples_at, with_keywords
-from heliaster.flares.sharp import read_sharp
-from heliaster.flares.sources import Sources, each_source
+from heliaster.flares.model.disk import DiskModel, Disks
+from heliaster.flares.samples import Samples, training_samples, with_keywords
+from heliaster.flares.samples.labels import region_labels
+from heliaster.flares.verification.metrics import score
 from heliaster.tables import TimeLike, iso, parse_time
 
 log = logging.getLogger(__name__)
@@ -64,13 +63,6 @@ def train(
     model = fit_model(method, training_samples(records, flares, method.sample_every), scale)
     model.card["data"] = _checksums(sharp, events, harps)
     return model
-
-
-def training_samples(records: pd.DataFrame, flares: FlareList, every: pd.Timedelta) -> Samples:
-    """Make samples `every` so often from midnight on, of each HARP that has a fresh record."""
-    times = pd.date_range(records["time"].min().floor("D"), records["time"].max() + STALE_AFTER, freq=every)
-    samples = samples_at(records, times, flares)
-    return samples[(samples.record_age <= min(every, STALE_AFTER)).to_numpy()]
 
 
 def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareModel:

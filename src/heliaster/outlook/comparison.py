@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import FlareModel
-from heliaster.flares.forecast_table import is_full_disk
+from heliaster.flares.data.forecasts import is_full_disk
+from heliaster.flares.data.noaa import explode_regions
+from heliaster.flares.data.sharp import HARP
+from heliaster.flares.data.summaries import SWPC_PERCENT
 from heliaster.flares.live import Nowcast, nowcast
-from heliaster.flares.noaa import explode_regions
-from heliaster.flares.sharp import HARP
-from heliaster.flares.summaries.reading import SWPC_PERCENT
 
 COLUMNS = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "probability", "swpc"]
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from heliaster.flares.summary import main_rows, main_target, percent, region_names
+from heliaster.flares.model.display import main_rows, main_target, percent, region_names
 from heliaster.outlook import result
 from heliaster.outlook.comparison import later_days
 from heliaster.outlook.regions import location

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from heliaster import __version__
 from heliaster.core.files import PathLike, write_text
-from heliaster.flares.labels import HORIZONS
+from heliaster.flares.samples.labels import HORIZONS
 from heliaster.outlook.json_text import json_text
 from heliaster.outlook.page import outlook_page
 from heliaster.outlook.result import Outlook

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from heliaster.flares.forecast_table import is_full_disk
+from heliaster.flares.data.forecasts import is_full_disk
+from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.live import Nowcast
-from heliaster.flares.noaa import explode_regions
+from heliaster.flares.model.display import main_rows, region_names
 from heliaster.flares.samples import samples_at
 from heliaster.flares.summaries.samples import DEGREES_A_DAY, summary_samples
-from heliaster.flares.summary import main_rows, region_names
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
 
-from heliaster.flares.forecast_table import is_full_disk
+from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.outlook.regions import location
 from heliaster.outlook.result import Outlook
 

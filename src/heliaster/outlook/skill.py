@@ -4,8 +4,8 @@ import pandas as pd
 
 from heliaster.flares import FlareList
 from heliaster.flares.live import Nowcast
-from heliaster.flares.metrics import interval, resample, score
-from heliaster.flares.verification import FULL_DISK, REGIONS, with_outcomes
+from heliaster.flares.verification.metrics import interval, resample, score
+from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, with_outcomes
 from heliaster.outlook.log import ForecastLog
 
 COLUMNS = ["scope", "flare_class", "cases", "flared", "bss", "swpc_bss", "lead_low", "lead_high"]

@@ -4,8 +4,8 @@ import pandas as pd
 
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.result import MAIN_SCORES
-from heliaster.flares.metrics import COUNTS
-from heliaster.flares.verification import with_intervals
+from heliaster.flares.verification.metrics import COUNTS
+from heliaster.flares.verification.verifying import with_intervals
 from heliaster.reports.page import Page
 
 SIMULATED = "The records are simulated, so nothing on this page says anything about real skill."

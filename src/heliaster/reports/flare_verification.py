@@ -3,9 +3,9 @@
 import pandas as pd
 
 from heliaster.flares import Verification
-from heliaster.flares.flags import MEANINGS
-from heliaster.flares.metrics import COUNTS
-from heliaster.flares.verification import with_intervals
+from heliaster.flares.model.flags import MEANINGS
+from heliaster.flares.verification.metrics import COUNTS
+from heliaster.flares.verification.verifying import with_intervals
 from heliaster.reports.page import Page
 from heliaster.tables import iso
 

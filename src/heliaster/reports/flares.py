@@ -3,11 +3,11 @@
 import pandas as pd
 
 from heliaster.flares import FlareList, FlareModel
-from heliaster.flares.flags import MEANINGS
-from heliaster.flares.forecasting import forecast_samples
+from heliaster.flares.model.display import main_rows, main_target, region_names, summarise
+from heliaster.flares.model.flags import MEANINGS
+from heliaster.flares.model.rows import forecast_samples
 from heliaster.flares.plots import plot_region
 from heliaster.flares.samples import samples_at, with_keywords
-from heliaster.flares.summary import main_rows, main_target, region_names, summarise
 from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
 from heliaster.tables import iso

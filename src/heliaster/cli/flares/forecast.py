@@ -66,8 +66,8 @@ def forecast(
 
 def show_forecast(table: "pd.DataFrame") -> None:
     """Print one row a region, narrow enough for a terminal, and then what drives the riskiest."""
-    from heliaster.flares.flags import MEANINGS
-    from heliaster.flares.summary import summarise
+    from heliaster.flares.model.display import summarise
+    from heliaster.flares.model.flags import MEANINGS
     from heliaster.tables import iso
 
     summary = summarise(table)

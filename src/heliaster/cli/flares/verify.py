@@ -25,7 +25,7 @@ def verify(
 ) -> None:
     """Score forecasts against the flares that followed, beside climatology and persistence."""
     from heliaster import flares
-    from heliaster.flares.verification import KIND, with_intervals
+    from heliaster.flares.verification.verifying import KIND, with_intervals
 
     check_outputs([out, report], [forecasts, *events])
     flare_list = flares.read_events(events, reprocessed=reprocessed)

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.classifiers.estimator import Estimator
 from heliaster.flares.method import Method, make_method
+from heliaster.flares.methods.windowed.estimator import Estimator
 from heliaster.tables import TableSource
 
 Methods: TypeAlias = Sequence[Any] | Mapping[str, Any]

@@ -7,17 +7,17 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.comparison.result import Comparison
-from heliaster.flares.events import EventSources, FlareList, read_events
-from heliaster.flares.events.classes import MODERN
-from heliaster.flares.forecast_table import read_forecasts
-from heliaster.flares.forecasting import forecast_samples
-from heliaster.flares.labels import Target
+from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.forecasts import read_forecasts
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.inputs import read_sharp
 from heliaster.flares.model import FlareModel
+from heliaster.flares.model.rows import forecast_samples
 from heliaster.flares.samples import STALE_AFTER, samples_at, with_keywords
-from heliaster.flares.sharp import read_sharp
-from heliaster.flares.sources import Sources
+from heliaster.flares.samples.labels import Target
 from heliaster.flares.training import train
-from heliaster.flares.verification import with_outcomes
+from heliaster.flares.verification.verifying import with_outcomes
 from heliaster.tables import TableSource
 
 OURS = "heliaster"

@@ -6,8 +6,8 @@ import pandas as pd
 from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.comparison.trial import Trial
-from heliaster.flares.forecast_table import COLUMNS, read_forecasts
-from heliaster.flares.thresholds import rate_thresholds
+from heliaster.flares.data.forecasts import COLUMNS, read_forecasts
+from heliaster.flares.methods.thresholds import rate_thresholds
 from heliaster.tables import TableSource, iso, read_table
 
 

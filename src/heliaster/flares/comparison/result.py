@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, literal, new_figure
-from heliaster.flares.metrics import COUNTS, SCORES, interval, resample, score
 from heliaster.flares.plots import plot_skill
+from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +38,7 @@ class Comparison:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """One row for each `method`: `cases`, the confusion matrix, and the scores of `heliaster.flares.metrics`.
+        """One row for each `method`: `cases`, the confusion matrix, and the scores of `verification.metrics`.
 
         `tss_difference` and its like are the method's score less the reference's. Scores and differences have
         95% intervals in `*_low` and `*_high`, from the same bootstrap draws of whole groups for all methods.

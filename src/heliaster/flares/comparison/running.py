@@ -12,17 +12,17 @@ import pandas as pd
 from heliaster.core.parallel import spread
 from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.flares.cases import Cases, parse_keywords
 from heliaster.flares.comparison.entrants import Methods, Predictions, named_methods, named_predictions
 from heliaster.flares.comparison.folds import Fold
 from heliaster.flares.comparison.outside import outside_predictions
 from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.comparison.trial import Trial, make_trial
-from heliaster.flares.events import EventSources
-from heliaster.flares.keywords import CORE_KEYWORDS
-from heliaster.flares.method import DEFAULT_METHOD, Method
-from heliaster.flares.ranking import rank_cases
-from heliaster.flares.sources import Sources
+from heliaster.flares.data.events import EventSources
+from heliaster.flares.data.keywords import CORE_KEYWORDS
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.method import DEFAULT_METHOD, Method, parse_keywords
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.verification.ranking import rank_cases
 
 log = logging.getLogger(__name__)
 

@@ -8,16 +8,17 @@ import pandas as pd
 
 from heliaster.core.files import PathLike, replacing
 from heliaster.errors import InputError
-from heliaster.flares.cases import Cases, parse_keywords, parse_target
-from heliaster.flares.classifiers.windows import Windows
 from heliaster.flares.comparison.folds import Fold, region_folds, year_folds
-from heliaster.flares.events import EventSources, read_events
-from heliaster.flares.events.classes import MODERN
-from heliaster.flares.issue_times import parse_step
-from heliaster.flares.keywords import CORE_KEYWORDS
+from heliaster.flares.data.events import EventSources, read_events
+from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.keywords import CORE_KEYWORDS
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.inputs import read_sharp
+from heliaster.flares.method import parse_keywords
+from heliaster.flares.methods.windowed.windows import Windows
 from heliaster.flares.samples import with_keywords
-from heliaster.flares.sharp import read_sharp
-from heliaster.flares.sources import Sources
+from heliaster.flares.samples.cases import Cases, parse_target
+from heliaster.flares.samples.issue_times import parse_step
 
 KEYS = ["issue_time", "series", "harpnum", "noaa_ars"]
 

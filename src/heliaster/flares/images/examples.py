@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from heliaster.core.files import replacing
+from heliaster.flares.data.simulation import FIRST_HARP, simulate
 from heliaster.flares.images.simulated import write_pictures_of, write_vector_record
-from heliaster.flares.simulation import FIRST_HARP, simulate
 
 
 def write_examples(folder: Path) -> list[str]:

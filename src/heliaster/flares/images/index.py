@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
+from heliaster.flares.data.series import series_of
+from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, harp_numbers, record_times
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.data.tai import tai_to_utc
 from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
 from heliaster.flares.images.names import parse_names
-from heliaster.flares.samples import STEP
-from heliaster.flares.series import series_of
-from heliaster.flares.sharp import COLUMNS, HARP, harp_numbers, record_times
-from heliaster.flares.sources import Sources
-from heliaster.flares.tai import tai_to_utc
 from heliaster.tables import Table, TableSource, read_table
 
 log = logging.getLogger(__name__)

@@ -14,12 +14,12 @@ import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError
+from heliaster.flares.data.series import named_series
 from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_fits
 from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find
 from heliaster.flares.images.physics import SEGMENTS_NEEDED, PixelScale, sharp_keywords
 from heliaster.flares.images.potential import POTENTIALS
-from heliaster.flares.series import named_series
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from heliaster.flares.series import named_series
+from heliaster.flares.data.series import named_series
 
 ANONYMOUS_HARPS_FROM = 900_000
 ANONYMOUS_DAY_ZERO = pd.Timestamp("2016-01-01")

@@ -11,7 +11,7 @@ from heliaster.flares.images.decoding import ZERO_FIELD_GREY, read_grey
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from heliaster.flares.images.cnn import ImageNetwork
+    from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
 
 def plot_attention(networks: Sequence["ImageNetwork"], location: str) -> "Figure":

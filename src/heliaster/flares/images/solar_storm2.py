@@ -6,8 +6,8 @@ import pandas as pd
 
 from heliaster.core.files import PathLike, read_text
 from heliaster.errors import InputError
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.images.names import parse_names
-from heliaster.flares.keywords import PAPER_KEYWORDS
 from heliaster.tables import parse_table
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from heliaster.errors import HeliasterError, ServiceError
-from heliaster.flares.events import FlareList, read_events
-from heliaster.flares.keywords import CORE_KEYWORDS
+from heliaster.flares.data.events import FlareList, read_events
+from heliaster.flares.data.keywords import CORE_KEYWORDS
+from heliaster.flares.data.noaa import region_lists
+from heliaster.flares.data.series import NRT
+from heliaster.flares.data.sharp import COLUMNS, harp_numbers, record_times
+from heliaster.flares.inputs import read_sharp
 from heliaster.flares.live.observations import Data, Input, Observations
-from heliaster.flares.noaa import region_lists
 from heliaster.flares.samples import STALE_AFTER, USABLE_FOR
-from heliaster.flares.series import NRT
-from heliaster.flares.sharp import COLUMNS, harp_numbers, read_sharp, record_times
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.services import Download, Session, jsoc, swpc
 from heliaster.services.session import side_by_side

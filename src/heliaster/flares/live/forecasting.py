@@ -7,10 +7,10 @@ import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import ServiceError
-from heliaster.flares.forecasting import forecast_samples
 from heliaster.flares.live.archives import observe
 from heliaster.flares.live.observations import Observations
 from heliaster.flares.model import FlareModel, load_model
+from heliaster.flares.model.rows import forecast_samples
 from heliaster.flares.samples import STALE_AFTER, samples_at, with_keywords
 from heliaster.flares.summaries import forecast_summaries, load_summary_model
 from heliaster.flares.summaries.samples import summary_samples

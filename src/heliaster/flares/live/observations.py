@@ -6,9 +6,9 @@ from typing import Generic, TypeVar
 
 import pandas as pd
 
-from heliaster.flares.events import FlareList, read_events
-from heliaster.flares.sharp import read_sharp
-from heliaster.flares.sources import Sources
+from heliaster.flares.data.events import FlareList, read_events
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.inputs import read_sharp
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.tables import TableSource
 

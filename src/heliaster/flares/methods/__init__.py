@@ -1,1 +1,1 @@
-"""The flare methods, one to a module. See `heliaster.flares.method`."""
+"""The flare methods, and what they share. `heliaster.flares.method` says what each provides."""

@@ -6,9 +6,9 @@ import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.flares.events import FlareList
-from heliaster.flares.forecasting import forecast_samples
+from heliaster.flares.data.events import FlareList
 from heliaster.flares.model import FlareModel
+from heliaster.flares.model.rows import forecast_samples
 from heliaster.flares.summaries.regression import Regression
 from heliaster.flares.summaries.samples import summary_samples
 from heliaster.flares.training import fit_model

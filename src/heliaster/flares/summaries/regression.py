@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.features import history_features, moves_by_driver
-from heliaster.flares.history import region_history_known
-from heliaster.flares.labels import ALL_TARGETS, Target, consistent
-from heliaster.flares.logistic import fit_logistic, logits_of, sigmoid
 from heliaster.flares.method import Method
+from heliaster.flares.methods.logistic_fit import fit_logistic, logits_of, sigmoid
+from heliaster.flares.methods.thresholds import rate_thresholds
 from heliaster.flares.samples import Samples
-from heliaster.flares.splits import group_folds
+from heliaster.flares.samples.features import history_features, moves_by_driver
+from heliaster.flares.samples.history import region_history_known
+from heliaster.flares.samples.labels import ALL_TARGETS, Target, consistent
+from heliaster.flares.samples.splits import group_folds
 from heliaster.flares.summaries.samples import DEGREES_A_DAY
-from heliaster.flares.thresholds import rate_thresholds
 
 _PENALTY, _FOLDS = 200, 4
 # McIntosh's three letters, each ranked from simple to complex.

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from heliaster.flares.events import FlareList
+from heliaster.flares.data.events import FlareList
 from heliaster.flares.samples import Samples, samples_at
 
 SUMMARIES = "summaries"

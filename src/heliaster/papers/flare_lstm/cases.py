@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import read_events, read_sharp
-from heliaster.flares.cases import Cases
 from heliaster.flares.comparison import Trial
 from heliaster.flares.comparison.folds import Fold
-from heliaster.flares.events.classes import LISTED
-from heliaster.flares.keywords import PAPER_KEYWORDS
-from heliaster.flares.labels import M48
-from heliaster.flares.samples import STEP, samples_of_records, with_keywords
-from heliaster.flares.sharp import COLUMNS, harp_numbers, record_times
+from heliaster.flares.data.events.classes import LISTED
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
+from heliaster.flares.data.sharp import COLUMNS, STEP, harp_numbers, record_times
+from heliaster.flares.samples import samples_of_records, with_keywords
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import M48
 from heliaster.tables import read_table
 
 _SPAN = (pd.Timestamp("2010-05-01"), pd.Timestamp("2017-06-01"))

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, new_figure
-from heliaster.flares.events import FlareList
-from heliaster.flares.events.classes import CLASS_FLUX
-from heliaster.flares.noaa import explode_regions
+from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.classes import CLASS_FLUX
+from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.plots import CLASS_COLOURS
-from heliaster.flares.verification import with_intervals
+from heliaster.flares.verification.verifying import with_intervals
 from heliaster.papers.flare_lstm.protocol import (
     BEST_PUBLISHED_F1,
     DISJOINT,

@@ -8,14 +8,14 @@ import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError
-from heliaster.flares.cases import Cases
+from heliaster.flares.data.keywords import CORE_KEYWORDS, PAPER_KEYWORDS
 from heliaster.flares.images.locations import file_name
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
-from heliaster.flares.keywords import CORE_KEYWORDS, PAPER_KEYWORDS
-from heliaster.flares.labels import M48
-from heliaster.flares.methods._image_classifier import has_image
+from heliaster.flares.inputs import read_sharp
+from heliaster.flares.methods.magnetograms.image_classifier import has_image
 from heliaster.flares.samples import samples_of_records, with_keywords
-from heliaster.flares.sharp import read_sharp
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import M48
 from heliaster.tables import read_table
 
 _PATCHES = "paired_sharp_nrt.csv"

@@ -9,17 +9,17 @@ import pandas as pd
 
 from heliaster.core.extras import require_extra
 from heliaster.core.files import PathLike
-from heliaster.flares.calibrated import Calibrated
-from heliaster.flares.cases import Cases
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.running import predictions_of
-from heliaster.flares.images.rules import fuse, post_process
-from heliaster.flares.labels import M48
-from heliaster.flares.logistic import sigmoid
 from heliaster.flares.method import make_method
-from heliaster.flares.methods.fusion import Fusion
-from heliaster.flares.methods.logistic import Logistic
-from heliaster.flares.methods.multimodal import Multimodal
+from heliaster.flares.methods.calibrated import Calibrated
+from heliaster.flares.methods.logistic_fit import sigmoid
+from heliaster.flares.methods.magnetograms.fusion import Fusion
+from heliaster.flares.methods.magnetograms.multimodal import Multimodal
+from heliaster.flares.methods.magnetograms.rules import fuse, post_process
+from heliaster.flares.methods.windowed.logistic import Logistic
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import M48
 from heliaster.papers.flare_multimodal.data import DataSet, read_data_set
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Readers of SHARP records, flare lists, region summaries and forecast tables."""

@@ -1,0 +1,103 @@
+"""Read flare lists of any format and merge them."""
+
+import logging
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from heliaster.core.progress import input_notes
+from heliaster.flares.data.events import native
+from heliaster.flares.data.events.classes import PRE_2020, reaches
+from heliaster.flares.data.events.flare_list import FlareList, join_spans
+from heliaster.flares.data.events.native import Span
+from heliaster.flares.data.events.tabular import COLUMNS, standard_flares
+from heliaster.flares.data.sources import Sources, each_source, is_structured, source_text
+from heliaster.tables import Table, TimeLike, parse_table, parse_time, read_table
+
+log = logging.getLogger(__name__)
+
+EventSources: TypeAlias = Sources | FlareList
+
+_SAME_PEAK = pd.Timedelta(minutes=2)
+
+
+def read_events(
+    sources: EventSources, *, reprocessed: bool = False, covers: tuple[TimeLike, TimeLike] | None = None
+) -> FlareList:
+    """Read NGDC reports, SWPC daily files or JSON, HEK and SSW exports, plain tables, or folders or tars of them.
+
+    A flare that is listed twice is kept once. Where lists disagree, the one given first wins.
+
+    Parameters
+    ----------
+    reprocessed : the classes are on today's scale throughout, as in NCEI's science-quality lists.
+    covers : the first and last time for which the list is known to be complete.
+    """
+    if isinstance(sources, FlareList):
+        return sources
+    inputs = each_source(sources)
+    parts: list[pd.DataFrame] = []
+    stated, unstated = [], []
+    for source in inputs:
+        table, spans = _read(source)
+        # An empty JSON list has no columns to check.
+        flares = standard_flares(table if len(table.frame.columns) else _no_flares(table), reprocessed)
+        parts.append(flares.assign(source=len(parts)))
+        stated += spans
+        unstated.append(flares["start"].to_numpy()[: 0 if spans or covers else None])
+    if covers:
+        stated.append((parse_time(covers[0], "covers"), parse_time(covers[1], "covers")))
+    name = "the flare table" if isinstance(inputs[0], pd.DataFrame) else str(inputs[0])
+    name += f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
+    listed = pd.concat(parts, ignore_index=True)
+    periods = join_spans(np.array(stated, dtype="datetime64[us]").reshape(-1, 2))
+    merged = FlareList(_without_repeats(listed), periods, np.unique(np.concatenate(unstated)), name)
+    _report(merged, repeats=len(listed) - len(merged))
+    return merged
+
+
+def _no_flares(table: Table) -> Table:
+    return Table(table.name, pd.DataFrame(columns=["start", "goes_class"], dtype="str"))
+
+
+def _read(source: Path | pd.DataFrame) -> tuple[Table, list[Span]]:
+    if isinstance(source, pd.DataFrame) or is_structured(source):
+        return read_table(source, COLUMNS), []
+    name = str(source)
+    text = source_text(source)
+    if native.is_swpc_daily(text):
+        return native.parse_swpc_daily(text, name)
+    return native.parse_ngdc(text, name) if native.is_ngdc(text) else parse_table(text, name, COLUMNS), []
+
+
+def _without_repeats(flares: pd.DataFrame) -> pd.DataFrame:
+    """Keep one row of each flare, which two satellites or two lists may report a little differently."""
+    peak = flares["peak"].fillna(flares.groupby("start")["peak"].transform("min")).fillna(flares["start"])
+    flares = flares.assign(moment=peak).sort_values(["moment", "source", "start"])
+    earlier = flares.shift()
+    # One list that gives two regions means two flares.
+    two_regions = (flares["noaa_ar"] != earlier["noaa_ar"]).fillna(False) & (
+        flares["source"] == earlier["source"]
+    )
+    new_flare = two_regions | ~(flares["moment"] - earlier["moment"] <= _SAME_PEAK)
+    ranked = flares.assign(flare=new_flare.cumsum()).sort_values(["source", "flux"], ascending=[True, False])
+    # `first` skips blanks, so a region that only the second report gives is kept.
+    merged = ranked.groupby("flare").first().drop(columns=["source", "moment"])
+    return merged.sort_values("start", kind="stable").reset_index(drop=True)
+
+
+def _report(flares: FlareList, repeats: int) -> None:
+    table = flares.table
+    if table.empty:
+        log.warning("%s: no flares are listed.", flares.name)
+        return
+    strong = table[reaches(flares.flux(), "M")]
+    rescaled = (table["scale"] == PRE_2020).sum()
+    input_notes.info(
+        f"{flares.name}: {len(table):,} flares from {table['start'].min():%Y-%m-%d} to "
+        f"{table['start'].max():%Y-%m-%d}, {repeats:,} repeats merged; {strong['noaa_ar'].isna().sum():,} of "
+        f"{len(strong):,} M and X flares have no region"
+        + (f"; {rescaled:,} classes are on the scale of before 2020." if rescaled else ".")
+    )

@@ -1,0 +1,135 @@
+"""Download SHARP records and the flares that label them, a month at a time."""
+
+import logging
+from collections.abc import Sequence
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from heliaster.core.files import PathLike, write_bytes
+from heliaster.core.progress import track
+from heliaster.errors import InputError
+from heliaster.flares.data.events import read_events
+from heliaster.flares.data.keywords import KEYWORDS
+from heliaster.flares.data.series import DEFINITIVE, NRT
+from heliaster.flares.fetch.images import check_segments, fetch_images
+from heliaster.services import NotFoundError, Session, hek, jsoc, ngdc, swpc
+from heliaster.services.cache import modified, now
+from heliaster.services.folder import claimed
+from heliaster.services.session import side_by_side
+from heliaster.tables import TimeLike, parse_time, write_table
+
+log = logging.getLogger(__name__)
+
+RECORD_KEYWORDS = ("T_REC", "HARPNUM", "NOAA_ARS", "QUALITY", "LAT_FWT", "LON_FWT", *KEYWORDS)
+
+_FIRST_DAY = pd.Timestamp("2010-05-01")
+_DAY = pd.Timedelta(days=1)
+# Forecasts look back on a month of flares, and their labels look three days ahead.
+_FLARES_BEFORE, _FLARES_AFTER = 30 * _DAY, 4 * _DAY
+# A file that was fetched sooner than this after its last day may still grow.
+_SETTLES_IN = {DEFINITIVE: 90 * _DAY, NRT: 3 * _DAY, "events": 14 * _DAY}
+
+
+class Fetched(NamedTuple):
+    """The folders to give `train` as `sharp`, `events` and `images`."""
+
+    sharp: Path
+    events: Path
+    images: Path | None
+
+
+def fetch(
+    start: TimeLike,
+    end: TimeLike,
+    out: PathLike,
+    *,
+    nrt: bool = False,
+    segments: Sequence[str] = (),
+    session: Session | None = None,
+) -> Fetched:
+    """Download the days from `start` to `end`, both included. What `out` already holds is not asked for again.
+
+    Parameters
+    ----------
+    nrt : near-real-time records in place of definitive ones.
+    segments : the images to fetch with each record, such as "magnetogram" or "Br".
+    """
+    first, last = _days(start, end)
+    segments, session = check_segments(segments), session or Session()
+    with claimed(out, "sharp", "events", "images") as folder:
+        fetched = Fetched(folder / "sharp", folder / "events", folder / "images" if segments else None)
+        count = 0
+        for month in track(pd.period_range(first, last, freq="M"), "SHARP records"):
+            days = pd.date_range(max(month.start_time, first), min(month.end_time, last))
+            count += _fetch_records(session, days, fetched.sharp, nrt)
+            if fetched.images:
+                fetch_images(session, days, segments, fetched.images, nrt)
+        if not count:
+            remedy = "Check the dates." if nrt else "Definitive ones lag by over a month: try --nrt."
+            raise InputError(f"JSOC has no records from {first:%Y-%m-%d} to {last:%Y-%m-%d}. {remedy}")
+        log.info(f"{fetched.sharp}: {count:,} records from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+        months = pd.period_range(first - _FLARES_BEFORE, min(last + _FLARES_AFTER, now()), freq="M")
+        for month in track(months, "Flare lists"):
+            _fetch_flares(session, month, fetched.events)
+    # Reading them reports the share of M and X flares that have no region.
+    read_events(fetched.events)
+    return fetched
+
+
+def _days(start: TimeLike, end: TimeLike) -> tuple[pd.Timestamp, pd.Timestamp]:
+    first, last = parse_time(start, "--from").normalize(), parse_time(end, "--to").normalize()
+    if last < first:
+        raise InputError(f"--to {last:%Y-%m-%d} is before --from {first:%Y-%m-%d}. Swap them.")
+    first, last = max(first, _FIRST_DAY), min(last, pd.Timestamp(now()).normalize())
+    if last < first:
+        raise InputError(f"SHARP records run from {_FIRST_DAY:%Y-%m-%d} to today. Choose days between.")
+    return first, last
+
+
+def _is_final(path: Path, last_day: pd.Timestamp, kind: str) -> bool:
+    return path.is_file() and modified(path) > last_day + _SETTLES_IN[kind]
+
+
+def _fetch_records(session: Session, days: pd.DatetimeIndex, folder: Path, nrt: bool) -> int:
+    """Store JSOC's cells as they came, and return how many records there are."""
+    series = NRT if nrt else DEFINITIVE
+    path = folder / f"{series}_{days[0]:%Y-%m-%d}_{days[-1]:%Y-%m-%d}.parquet"
+    if not _is_final(path, days[-1], series):
+        records = jsoc.records(session, days[0], len(days), RECORD_KEYWORDS, (), nrt=nrt)
+        write_table(records.assign(series=series), path)
+    return len(pd.read_parquet(path, columns=["T_REC"]))
+
+
+def _fetch_flares(session: Session, month: pd.Period, folder: Path) -> None:
+    """Store SWPC's daily lists, which give the most flares a region, and other lists where days are missing.
+
+    The names sort in the order of preference that `read_events` follows. The daily file is written last,
+    so it marks the month as done.
+    """
+    daily = folder / f"daily_{month}.txt"
+    if _is_final(daily, month.end_time, "events"):
+        return
+    days = pd.date_range(month.start_time, min(month.end_time, now()))
+    with side_by_side(partial(_daily_report, session), days) as answers:
+        reports = list(answers)
+    missing = [day for day, report in zip(days, reports, strict=True) if not report]
+    in_feed = [day for day in missing if day >= now() - swpc.EVENTS_SPAN]
+    if in_feed:
+        write_bytes(folder / f"edited_{month}.json", swpc.events(session).path.read_bytes())
+    if len(missing) > len(in_feed) and month.year <= ngdc.LAST_REPORT_YEAR:
+        write_bytes(folder / f"goes-xrs-report_{month.year}.txt", ngdc.yearly_report(session, month.year))
+    elif len(missing) > len(in_feed):
+        write_bytes(folder / f"hek_{month}.json", hek.flares(session, days[0], days[-1] + _DAY))
+    if len(missing) < len(days):
+        write_bytes(daily, b"".join(reports))
+
+
+def _daily_report(session: Session, day: date) -> bytes:
+    try:
+        return ngdc.daily_events(session, day)
+    except NotFoundError:
+        return b""

@@ -1,0 +1,44 @@
+"""SHARP records with their magnetograms, as every command takes them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from heliaster.flares.data.sharp import read_records
+from heliaster.flares.data.sources import Sources, each_source
+from heliaster.flares.images.index import attach_images
+from heliaster.flares.images.solar_storm2 import read_solar_storm2
+
+
+def read_sharp(
+    sources: Sources,
+    *,
+    series: str | None = None,
+    harps: Sources | None = None,
+    images: Sources | None = None,
+    clean: bool = True,
+) -> pd.DataFrame:
+    """Read SHARP records from CSV, Parquet, JSOC replies, folders of them or DataFrames.
+
+    Parameters
+    ----------
+    series : "nrt" or "definitive", for inputs that do not say which they are.
+    harps : JSOC's HARP-to-NOAA file or an `mharp` reply, for records with no NOAA_ARS of their own.
+        These may also stand among `sources`.
+    images : magnetograms, as files, folders, zip files or index tables. They give the column `image`.
+    clean : drop records with zero flux or bad QUALITY.
+
+    Returns
+    -------
+    One row a record, sorted by `series`, `harpnum` and `time` (UTC), with `noaa_ars` ("13664,13668" or ""),
+    the keywords in JSOC's units, and `LAT_FWT` and `LON_FWT` (degrees, west positive) where given.
+    Such a table is itself a valid input. Its `attrs["dropped"]` counts what was left out, by cause.
+    """
+    tables = [_as_table(source) for source in each_source(sources)]
+    records = read_records(tables, series=series, harps=harps, clean=clean)
+    return records if images is None else attach_images(records, images)
+
+
+def _as_table(source: Path | pd.DataFrame) -> Path | pd.DataFrame:
+    """SOLAR-STORM2's parameter files have no header."""
+    return read_solar_storm2(source) if isinstance(source, Path) and "para_input" in source.name else source

@@ -1,0 +1,116 @@
+"""The default: logistic regression and boosted trees on keywords, their trends and flare history."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.data.events.classes import CLASS_FLUX
+from heliaster.flares.method import Method, setting
+from heliaster.flares.methods.default.blend import Blend
+from heliaster.flares.methods.thresholds import rate_thresholds
+from heliaster.flares.samples import Samples
+from heliaster.flares.samples.features import history_features, magnetic_features, moves_by_driver
+from heliaster.flares.samples.history import region_history_known
+from heliaster.flares.samples.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
+from heliaster.flares.samples.splits import group_folds, region_groups
+
+_FOLDS = 4
+_WITH_HISTORY, _WITHOUT_HISTORY = "with_history", "without_history"
+
+
+@dataclass
+class Ensemble(Method):
+    """Two blends: one with flare history, and one for samples whose history is not known.
+
+    Alerts begin at the flare rate of the last `threshold_days` of training. A year suits the year that
+    follows; a model that will serve for longer needs more.
+    """
+
+    targets: tuple[Target, ...] = ALL_TARGETS
+    threshold_days: int = setting(365, 1, 36_500)
+
+    sample_every: ClassVar = pd.Timedelta(hours=8)
+
+    def fit(self, samples: Samples, labels: np.ndarray) -> Self:
+        main = main_column(self.targets)
+        folds = group_folds(region_groups(samples.table), labels[:, main], _FOLDS, self.seed)
+        if len(np.unique(folds)) < _FOLDS:
+            raise InputError(f"Training needs labelled records of at least {_FOLDS} regions. Give more data.")
+        grades = self._grades(samples, labels[:, main], self.targets[main].horizon_h)
+        everything, known = np.ones(len(samples), bool), region_history_known(samples.table, samples.flares)
+        self.blends_: dict[str, Blend] = {}
+        self.typical_: dict[str, np.ndarray] = {}
+        held_out = np.empty(labels.shape)
+        for name, rows in ((_WITHOUT_HISTORY, everything), (_WITH_HISTORY, known)):
+            if len(np.unique(folds[rows])) == _FOLDS:
+                features = self._features(samples[rows], name).to_numpy()
+                self.blends_[name], held_out[rows] = Blend.fit(
+                    features, labels[rows], grades[rows], folds[rows], self.seed
+                )
+                self.typical_[name] = np.median(features, axis=0)
+        self.held_out_ = consistent(held_out, self.targets)
+        self.thresholds_ = rate_thresholds(samples.table, labels, self.threshold_days)
+        return self
+
+    def predict_proba(self, samples: Samples) -> np.ndarray:
+        probability = np.empty((len(samples), len(self.targets)))
+        for name, rows, features in self._parts(samples):
+            probability[rows] = self.blends_[name].predict(features.to_numpy())
+        return consistent(probability, self.targets)
+
+    def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
+        moves: dict[str, np.ndarray] = {}
+        for name, rows, features in self._parts(samples):
+            own = moves_by_driver(self.blends_[name].log_odds, features, self.typical_[name])
+            for driver, move in own.items():
+                moves.setdefault(driver, np.zeros((len(samples), len(self.targets))))[rows] = move
+        return moves
+
+    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
+        return {"no_flare_history": ~self._has_history(samples)}
+
+    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+        arrays: dict[str, np.ndarray] = {}
+        weights: dict[str, bytes] = {}
+        for name, blend in self.blends_.items():
+            blend_arrays, blend_weights = blend.dump(name)
+            arrays |= blend_arrays | {f"{name}_typical": self.typical_[name]}
+            weights |= blend_weights
+        return arrays, weights
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        names = [_WITHOUT_HISTORY, *([_WITH_HISTORY] if f"{_WITH_HISTORY}_typical" in arrays else [])]
+        self.blends_ = {name: Blend.restore(name, arrays, weights) for name in names}
+        self.typical_ = {name: arrays[f"{name}_typical"] for name in names}
+
+    def _has_history(self, samples: Samples) -> np.ndarray:
+        return region_history_known(samples.table, samples.flares) & (_WITH_HISTORY in self.blends_)
+
+    def _parts(self, samples: Samples) -> Iterator[tuple[str, np.ndarray, pd.DataFrame]]:
+        """Yield each blend's name, the mask of the samples that it answers for, and their features."""
+        known = self._has_history(samples)
+        for name, rows in ((_WITH_HISTORY, known), (_WITHOUT_HISTORY, ~known)):
+            if rows.any():
+                yield name, rows, self._features(samples[rows], name)
+
+    def _features(self, samples: Samples, blend: str) -> pd.DataFrame:
+        magnetic = magnetic_features(samples, self.keywords)
+        return (
+            pd.concat([magnetic, history_features(samples)], axis=1) if blend == _WITH_HISTORY else magnetic
+        )
+
+    @staticmethod
+    def _grades(samples: Samples, labels: np.ndarray, hours: int) -> np.ndarray:
+        """Return what the trees learn: the main label, and the coming flares' summed flux against C and X."""
+        grades = [np.nan_to_num(labels)]
+        if samples.flares is not None:
+            flux = coming_flux(samples.table, samples.flares, hours)
+            grades += [flux / (flux + half_way) for half_way in (2 * CLASS_FLUX["C"], CLASS_FLUX["X"] / 2)]
+        return np.column_stack(grades)
+
+
+METHOD = Ensemble

@@ -1,0 +1,1 @@
+"""The multimodal paper's networks, and their fusion."""

@@ -1,0 +1,55 @@
+"""Windows of keywords, held as positions in one table and gathered a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from heliaster.flares.data.keywords import log_values
+from heliaster.flares.samples import Samples
+
+STEPS = 16
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Each sample's last records, 96 minutes apart.
+
+    Attributes
+    ----------
+    values : (records, keywords) in float32, as from `log_values`.
+    rows : (samples, steps) positions in `values`, oldest first, as from `Samples.window_rows`.
+    """
+
+    values: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, keywords: Sequence[str], steps: int = STEPS) -> Self:
+        return cls(log_values(samples.records, keywords), samples.window_rows(steps))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> Self:
+        """Select samples by mask or position. The values are shared, not copied."""
+        return replace(self, rows=self.rows[chosen])
+
+    def batches(self, size: int) -> Iterator[Self]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def standardised(self, centre: np.ndarray, spread: np.ndarray) -> Self:
+        return replace(self, values=((self.values - centre) / spread).astype(np.float32))
+
+    def latest(self) -> np.ndarray:
+        """Return (samples, keywords)."""
+        return self.values[self.rows[:, -1]]
+
+    def sequences(self) -> np.ndarray:
+        """Return (samples, steps, keywords)."""
+        return self.values.take(self.rows, axis=0)
+
+    def flat(self) -> np.ndarray:
+        """Return (samples, steps x keywords), the oldest record's keywords first."""
+        return self.sequences().reshape(len(self), -1)

@@ -1,0 +1,47 @@
+"""A forecast table rearranged for reading: one row a region."""
+
+import pandas as pd
+
+from heliaster.flares.model.rows import ranking_target
+from heliaster.flares.samples.labels import Target
+
+
+def region_names(table: pd.DataFrame) -> pd.Series:
+    """Name each row's region as a forecaster would: "AR 13664, 13668", "HARP 10036" or "Full disk"."""
+    unnumbered = ("HARP " + table["harpnum"].astype("str")).fillna("Full disk")
+    return ("AR " + table["noaa_ars"].str.replace(",", ", ")).where(table["noaa_ars"] != "", unnumbered)
+
+
+def main_target(table: pd.DataFrame) -> Target:
+    """Return the class and horizon by which a forecast table's regions are ranked."""
+    kinds = table[["flare_class", "horizon_h"]].drop_duplicates()
+    return ranking_target([Target(*kind) for kind in kinds.itertuples(index=False)])
+
+
+def main_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of the `main_target`."""
+    flare_class, hours = main_target(table)
+    return table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)]
+
+
+def summarise(table: pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each issue time and region, in the table's order.
+
+    Each probability is text in a column such as "M 24 h", starred if it is an alert. `flags` and `drivers`
+    are those of the class and horizon that rank the regions.
+    """
+    table = table.assign(region=region_names(table))
+    row = table.groupby(["issue_time", "series", "harpnum", "noaa_ars"], dropna=False, sort=False).ngroup()
+    cells = table.assign(
+        row=row,
+        kind=table["flare_class"] + " " + table["horizon_h"].astype("str") + " h",
+        text=table["probability"].map(percent) + table["alert"].map({0: "", 1: "*"}),
+    )
+    wide = cells.pivot(index="row", columns="kind", values="text")[cells["kind"].unique()]
+    main = main_rows(cells).set_index("row")
+    return pd.concat([main[["issue_time", "region", "harpnum"]], wide, main[["flags", "drivers"]]], axis=1)
+
+
+def percent(probability: float) -> str:
+    """Never round to certainty."""
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"

@@ -1,0 +1,66 @@
+"""A trained flare model, and its file."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from heliaster.core.files import PathLike
+from heliaster.core.model_file import ModelFile, open_model, write_model
+from heliaster.flares.method import Method, make_method
+from heliaster.flares.model.disk import DiskModel
+from heliaster.tables import parse_time
+
+SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
+
+
+@dataclass
+class FlareModel:
+    """What `train` returns and `forecast` uses.
+
+    Attributes
+    ----------
+    method : the fitted forecaster of regions.
+    disk : the full-disk calibration, if the method supports one.
+    card : `inputs` with their units and ranges, the GOES `scale`, the `training` span, `data` checksums and
+        cross-validated `scores`.
+    """
+
+    method: Method
+    disk: DiskModel | None
+    card: dict[str, Any]
+
+    @property
+    def training_span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The first and last issue time that it learned from."""
+        return parse_time(self.card["training"]["from"]), parse_time(self.card["training"]["to"])
+
+    def save(self, path: PathLike) -> None:
+        arrays, weights = self.method.dump()
+        arrays |= {"thresholds": self.method.thresholds_} | (self.disk.dump() if self.disk else {})
+        card = {"method": self.method.name, "settings": self.method.get_params()} | self.card
+        write_model(path, "flares", ModelFile(card, arrays, weights))
+
+    @classmethod
+    def load(cls, path: PathLike, method: Method | None = None) -> Self:
+        """Open a model file. `method` is an unfitted instance, for one that is not registered by name."""
+        with open_model(path, "flares") as file:
+            method = method or make_method(file.card["method"], **file.card["settings"])
+            method.restore(file.arrays, file.weights)
+            method.thresholds_ = file.arrays["thresholds"].reshape(len(method.targets))
+            card = {part: file.card[part] for part in ("inputs", "scale", "training", "data", "scores")}
+            return cls(method, DiskModel.restore(file.arrays), card)
+
+
+def load_model(model: PathLike | FlareModel | None = None) -> FlareModel:
+    """Open a model file, or the shipped model when none is named."""
+    if model is None:
+        return _shipped()
+    return model if isinstance(model, FlareModel) else FlareModel.load(model)
+
+
+@cache
+def _shipped() -> FlareModel:
+    return FlareModel.load(SHIPPED_MODEL)

@@ -1,0 +1,100 @@
+"""What happened after an issue time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.classes import CLASSES, MODERN, reaches
+from heliaster.flares.data.noaa import expand_ranges, explode_regions
+from heliaster.flares.samples.sampling import timeline
+
+
+class Target(NamedTuple):
+    """A flare of `flare_class` or stronger that starts in (issue time, issue time + `horizon_h`]."""
+
+    flare_class: str
+    horizon_h: int
+
+    def __str__(self) -> str:
+        return f"{self.flare_class}{self.horizon_h}"
+
+
+HORIZONS = (24, 48, 72)
+ALL_TARGETS = tuple(Target(flare_class, hours) for flare_class in CLASSES for hours in HORIZONS)
+M48 = Target("M", 48)
+
+
+def main_column(targets: Sequence[Target]) -> int:
+    """Return the place of the target that guides training: M within 48 hours, or else the first."""
+    return targets.index(M48) if M48 in targets else 0
+
+
+def region_labels(
+    table: pd.DataFrame, flares: FlareList, targets: Sequence[Target], scale: str = MODERN
+) -> np.ndarray:
+    """Label each row's `issue_time` and `noaa_ars`, with classes on today's `scale` or as "listed".
+
+    Returns
+    -------
+    (rows, targets) of 1, 0, or NaN where the answer is unknown: the row has no NOAA region that a flare
+    could be assigned to, or the list does not cover the whole window.
+    """
+    rows, regions = explode_regions(table["noaa_ars"])
+    labels = _labels(table["issue_time"].to_numpy(), rows, regions, flares, flares.regions, targets, scale)
+    labels[(table["noaa_ars"] == "").to_numpy() | (len(flares) > 0 and not flares.regions.any())] = np.nan
+    return labels
+
+
+def disk_labels(
+    times: np.ndarray, flares: FlareList, targets: Sequence[Target], scale: str = MODERN
+) -> np.ndarray:
+    """Label the whole Sun at each time, from all flares, with or without a region. See `region_labels`."""
+    rows = np.arange(len(times))
+    return _labels(times, rows, np.zeros_like(rows), flares, np.zeros(len(flares)), targets, scale)
+
+
+def coming_flux(table: pd.DataFrame, flares: FlareList, hours: int) -> np.ndarray:
+    """Sum the peak fluxes (W/m2) of the flares that start in each row's regions within `hours`."""
+    rows, regions = explode_regions(table["noaa_ars"])
+    issued = timeline(regions, table["issue_time"].to_numpy()[rows])
+    started = timeline(flares.regions, flares.table["start"].to_numpy())
+    order = np.argsort(started)
+    pair, place = expand_ranges(
+        *np.searchsorted(started[order], [issued, issued + hours * 3600], side="right")
+    )
+    return np.bincount(rows[pair], flares.flux()[order][place], len(table))
+
+
+def consistent(probability: np.ndarray, targets: Sequence[Target]) -> np.ndarray:
+    """Raise each of (rows, targets) probabilities to that of any stronger or sooner flare, which implies it."""
+
+    def implying(target: Target) -> list[bool]:
+        stronger = CLASSES[CLASSES.index(target.flare_class) :]
+        return [other.flare_class in stronger and other.horizon_h <= target.horizon_h for other in targets]
+
+    return np.column_stack([probability[:, implying(target)].max(axis=1) for target in targets])
+
+
+def _labels(
+    times: np.ndarray,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    flares: FlareList,
+    flare_owners: np.ndarray,
+    targets: Sequence[Target],
+    scale: str,
+) -> np.ndarray:
+    issued = timeline(owners, times[rows])
+    started, flux = timeline(flare_owners, flares.table["start"].to_numpy()), flares.flux(scale)
+    labels = np.zeros((len(times), len(targets)), np.float32)
+    for column, (flare_class, hours) in enumerate(targets):
+        strong = np.r_[np.sort(started[reaches(flux, flare_class)]), np.iinfo(np.int64).max]
+        following = strong[np.searchsorted(strong, issued, side="right")]
+        labels[rows[following <= issued + hours * 3600], column] = 1
+        # Flares seen early in an unfinished window are left out too, or they would bias the rate.
+        known = flares.covers(times, times + np.timedelta64(hours, "h")) & flares.lists_class(flare_class)
+        labels[~known, column] = np.nan
+    return labels

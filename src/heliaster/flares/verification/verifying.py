@@ -1,0 +1,145 @@
+"""Score forecasts against the flares that followed."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.forecasts import is_full_disk, read_forecasts
+from heliaster.flares.samples.labels import Target, disk_labels, region_labels
+from heliaster.flares.samples.splits import region_groups
+from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
+from heliaster.tables import TableSource
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
+
+REGIONS, FULL_DISK = "regions", "full disk"
+KIND = ["scope", "flare_class", "horizon_h"]
+_ROTATION = pd.Timedelta(days=27)
+
+
+@dataclass(frozen=True)
+class Verification:
+    """How forecasts did.
+
+    Attributes
+    ----------
+    scores : one row for each `scope` ("regions" or "full disk"), `flare_class`, `horizon_h` and `forecaster`
+        ("forecast", "climatology" or "persistence"), with the number of `cases`, the confusion matrix, the
+        scores of `heliaster.flares.verification.metrics` and their 95% intervals in `*_low` and `*_high`.
+    cases : the forecasts that could be scored, with what `happened`.
+    unscored : how many rows had no NOAA region, or a window that the flare list does not cover.
+    """
+
+    scores: pd.DataFrame
+    cases: pd.DataFrame
+    unscored: int
+
+    def plot(self, scope: str | None = None, horizon_h: int | None = None) -> "Figure":
+        """Draw ROC and reliability diagrams, by default of the first scope and horizon."""
+        from heliaster.flares.plots import plot_skill
+
+        cases = self.cases[self.cases["scope"] == (scope or self.scores["scope"].iloc[0])]
+        return plot_skill(cases[cases["horizon_h"] == (horizon_h or cases["horizon_h"].min())])
+
+
+def verify(
+    forecasts: TableSource,
+    events: EventSources,
+    *,
+    flare_class: str | None = None,
+    horizon_h: int | None = None,
+    threshold: float | None = None,
+    scale: str = MODERN,
+) -> Verification:
+    """Score a forecast table beside climatology and persistence.
+
+    Climatology always gives the scored cases' own rate and never alerts. Persistence says that the next
+    window will be like the last. Intervals resample whole regions, or solar rotations for the full disk.
+
+    Parameters
+    ----------
+    flare_class, horizon_h, threshold : as for `read_forecasts`.
+    scale : judge by classes on today's scale ("modern") or as "listed".
+    """
+    rows = read_forecasts(forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold)
+    flares = read_events(events)
+    cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
+    if cases.empty:
+        raise InputError(
+            f"{flares.name}: settles none of the forecasts. Give a list that covers their whole windows and "
+            "has region numbers."
+        )
+    if unscored := len(rows) - len(cases):
+        log.info(
+            f"Left out {unscored:,} of {len(rows):,} rows: no NOAA region, or not covered by the flare list."
+        )
+    if cases["flags"].str.contains("simulated").any():
+        log.warning("These forecasts are of simulated data, so their scores say nothing about real skill.")
+    scores = [
+        dict(zip(KIND, kind, strict=True)) | result
+        for kind, part in cases.groupby(KIND)
+        for result in _score_kind(part)
+    ]
+    table = pd.DataFrame(scores).astype(dict.fromkeys(COUNTS, "int64"))
+    table = table.sort_values("scope", ascending=False, kind="stable", ignore_index=True)
+    return Verification(table, cases.reset_index(drop=True), unscored)
+
+
+def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) -> pd.DataFrame:
+    """Add `scope`, `happened` and `happened_before` (1, 0 or NaN) and the resampling `group` to forecasts."""
+    whole_disk = is_full_disk(rows)
+    rows = rows.assign(
+        scope=np.where(whole_disk, FULL_DISK, REGIONS), happened=np.nan, happened_before=np.nan
+    )
+    for (scope, flare_class, hours), part in rows.groupby(KIND):
+        targets = [Target(flare_class, hours)]
+        for column, shift in (("happened", 0), ("happened_before", hours)):
+            shifted = part.assign(issue_time=part["issue_time"] - pd.Timedelta(hours=shift))
+            if scope == REGIONS:
+                labels = region_labels(shifted, flares, targets, scale)
+            else:
+                labels = disk_labels(shifted["issue_time"].to_numpy(), flares, targets, scale)
+            rows.loc[part.index, column] = labels[:, 0]
+    # Without a HARP number, only the NOAA numbers tie rows together.
+    harps = rows["harpnum"].fillna(pd.Series(-1 - pd.factorize(rows["noaa_ars"])[0], rows.index))
+    rotations = (rows["issue_time"] - rows["issue_time"].min()) // _ROTATION
+    return rows.assign(group=np.where(whole_disk, rotations, region_groups(rows.assign(harpnum=harps))))
+
+
+def _score_kind(cases: pd.DataFrame) -> list[dict[str, object]]:
+    happened, before = cases["happened"].to_numpy(), cases["happened_before"].fillna(0).to_numpy()
+    forecasters = {
+        "forecast": (cases["probability"].to_numpy(), cases["alert"].to_numpy()),
+        "climatology": (np.full(len(cases), happened.mean()), np.zeros(len(cases))),
+        "persistence": (before, before),
+    }
+    results = []
+    for name, (probability, alert) in forecasters.items():
+        bounds = interval(resample(happened, probability, alert, cases["group"].to_numpy()))
+        ends = {f"{metric}_{end}": bounds.at[metric, end] for metric in SCORES for end in bounds}
+        results.append({"forecaster": name, "cases": len(cases)} | score(happened, probability, alert) | ends)
+    return results
+
+
+def with_intervals(scores: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Spell the named scores as "0.52 [0.45, 0.58]", from their `*_low` and `*_high` columns."""
+
+    def spell(value: float, low: float, high: float) -> str:
+        value, low, high = (np.round([value, low, high], 2) + 0.0).tolist()  # adding zero mends -0.00
+        bounds = "" if np.isnan(low) else f" [{low:.2f}, {high:.2f}]"
+        return "" if np.isnan(value) else f"{value:.2f}{bounds}"
+
+    spelt = {
+        name: list(map(spell, scores[name], scores[f"{name}_low"], scores[f"{name}_high"])) for name in names
+    }
+    return pd.DataFrame(spelt, index=scores.index)
