@@ -3,13 +3,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
 from heliaster import flares
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError, ServiceError
 from heliaster.flares.verification.metrics import score
+from heliaster.tables import write_table
 from tests.flares.causality import assert_no_look_ahead
 
 NOW = pd.Timestamp("2031-04-15")
@@ -94,12 +96,27 @@ def test_flags(simulated, change, flags):
     assert m24(flares.forecast(change(one), events, at=NOW))["flags"].iloc[1] == flags
 
 
-def test_a_range_skips_times_without_records(simulated, model, caplog):
-    table = flares.forecast(*simulated, model=model, start="2030-12-29", end="2031-01-03")
+def test_a_range_skips_times_without_records(simulated, model):
+    with pytest.warns(DataWarning, match="Skipped 3 of 6"):
+        table = flares.forecast(*simulated, model=model, start="2030-12-29", end="2031-01-03")
     assert table["issue_time"].dt.day.unique().tolist() == [1, 2, 3]
-    assert "Skipped 3 of 6" in caplog.text
     with pytest.raises(InputError, match="no record in the 24 hours before any time"):
         flares.forecast(*simulated, model=model, start="2030-01-01", end="2030-02-01")
+
+
+def test_with_no_inputs_the_archives_are_asked(simulated):
+    with pytest.raises(ServiceError, match="No fresh data"):
+        flares.forecast(offline=True)
+    with pytest.raises(InputError, match="`sharp=`"):
+        flares.forecast(events=simulated[1])
+
+
+def test_an_ecsv_forecast_names_its_units_and_model(simulated, model, tmp_path):
+    write_table(flares.forecast(*simulated, model=model, at=NOW), tmp_path / "f.ecsv")
+    table = Table.read(tmp_path / "f.ecsv")
+    assert table["horizon_h"].unit == "h"
+    assert all(column.description for column in table.itercols())
+    assert table.meta["model"].startswith("ensemble, trained on")
 
 
 def test_a_saved_model_forecasts_the_same(simulated, model, tmp_path):

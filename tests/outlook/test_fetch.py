@@ -13,7 +13,7 @@ import pytest
 from astropy.io import fits
 
 from heliaster import flares
-from heliaster.errors import OutputError
+from heliaster.errors import DataWarning, OutputError
 from heliaster.flares.fetch import fetch
 from heliaster.services.folder import claimed
 from heliaster.spectra.fetch import fetch as fetch_spectra
@@ -112,11 +112,11 @@ def interrupt():
     raise KeyboardInterrupt
 
 
-def test_images_get_their_keywords_and_missing_ones_are_counted(past, caplog):
+def test_images_get_their_keywords_and_missing_ones_are_counted(past):
     past.on("SUM1/D3/", 404)
-    folder = fetch("2020-01-01", "2020-01-01", "got", segments=["br"]).images / "2020-01"
+    with pytest.warns(DataWarning, match="lacks 1 of 15 images"):
+        folder = fetch("2020-01-01", "2020-01-01", "got", segments=["br"]).images / "2020-01"
     assert len(contents(folder)) == 14
-    assert "lacks 1 of 15 images" in caplog.text
     with fits.open(folder / "hmi.sharp_cea_720s.90001.20200101_013600_TAI.Br.fits") as hdus:
         assert hdus[1].data.tolist() == [[1] * 4] * 4
         cards = [hdus[1].header[name] for name in ("HARPNUM", "T_REC", "CDELT1", "USFLUX")]

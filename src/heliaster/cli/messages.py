@@ -11,7 +11,14 @@ from typing import Any
 from heliaster.core.progress import input_notes
 from heliaster.errors import HeliasterWarning
 
-_OPTIONS = {"start": "from", "end": "to", "flare_class": "class", "columns": "column", "targets": "target"}
+_OPTIONS = {
+    "start": "from",
+    "end": "to",
+    "flare_class": "class",
+    "horizon_h": "horizon",
+    "columns": "column",
+    "targets": "target",
+}
 """The arguments whose options have another name."""
 
 _caveats: dict[str, None] = {}

@@ -1,13 +1,16 @@
-"""SHARP records with their magnetograms, as every command takes them."""
+"""The inputs as every command takes them: records with their magnetograms, and nothing after a given time."""
 
 from pathlib import Path
 
 import pandas as pd
 
+from heliaster.errors import InputError
+from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.images.index import attach_images
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
+from heliaster.tables import TimeLike, iso, parse_time
 
 
 def read_sharp(
@@ -33,6 +36,13 @@ def read_sharp(
     One row a record, sorted by `series`, `harpnum` and `time` (UTC), with `noaa_ars` ("13664,13668" or ""),
     the keywords in JSOC's units, and `LAT_FWT` and `LON_FWT` (degrees, west positive) where given.
     Such a table is itself a valid input. Its `attrs["dropped"]` counts what was left out, by cause.
+
+    Examples
+    --------
+    >>> records = read_sharp("demo/flares/simulated_sharp.csv")
+    >>> records[["series", "harpnum", "time", "noaa_ars"]].head(1)
+      series  harpnum                time noaa_ars
+    0    nrt    90001 2030-12-31 23:59:23    29001
     """
     tables = [_as_table(source) for source in each_source(sources)]
     records = read_records(tables, series=series, harps=harps, clean=clean)
@@ -42,3 +52,16 @@ def read_sharp(
 def _as_table(source: Path | pd.DataFrame) -> Path | pd.DataFrame:
     """SOLAR-STORM2's parameter files have no header."""
     return read_solar_storm2(source) if isinstance(source, Path) and "para_input" in source.name else source
+
+
+def known_until(
+    records: pd.DataFrame, flares: FlareList, until: TimeLike | None
+) -> tuple[pd.DataFrame, FlareList]:
+    """Leave out the records and flares after `until`, if it is given."""
+    if until is None:
+        return records, flares
+    last = parse_time(until, "`until=`")
+    earlier = records[records["time"] <= last].reset_index(drop=True)
+    if earlier.empty:
+        raise InputError(f"{records.attrs['name']}: no record before {iso(last)}. Choose a later `until=`.")
+    return earlier, flares.until(last)

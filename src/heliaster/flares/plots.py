@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, literal, new_figure
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, literal, new_figure
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.keywords import KEYWORDS
@@ -21,12 +21,14 @@ _REGION_MARGINS = {"left": 0.08, "right": 0.85, "bottom": 0.09, "top": 0.99, "hs
 _LONGEST_JOINED_GAP = pd.Timedelta(hours=12)
 
 
-def plot_region(records: pd.DataFrame, forecasts: pd.DataFrame, flares: FlareList | None) -> "Figure":
+def plot_region(
+    records: pd.DataFrame, forecasts: pd.DataFrame, flares: FlareList | None, ax: Panels = None
+) -> "Figure":
     """Draw one HARP's keywords, its probabilities at one horizon, and the flares known by the last forecast."""
     from matplotlib import dates, ticker
 
     figure, (field, risk, flared) = new_figure(
-        3, size=(9, 5.2), margins=_REGION_MARGINS, sharex=True, height_ratios=[3, 3, 2]
+        3, size=(9, 5.2), margins=_REGION_MARGINS, ax=ax, sharex=True, height_ratios=[3, 3, 2]
     )
     for keyword in records.filter([name for name, about in KEYWORDS.items() if about.floor]).columns[:6]:
         # Matplotlib breaks a line at NaN, which keeps a gap from looking like data.
@@ -61,11 +63,11 @@ def _mark_flares(panel: Any, records: pd.DataFrame, now: pd.Timestamp, flares: F
     panel.vlines(own["start"], -7, np.log10(own["flux"]), colors=colours, linewidth=1.2)
 
 
-def plot_skill(cases: pd.DataFrame, by: str = "flare_class") -> "Figure":
+def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) -> "Figure":
     """Draw ROC and reliability diagrams of `probability`, `alert` and `happened`, one curve for each `by`."""
     from sklearn.metrics import roc_curve
 
-    figure, (roc, reliability) = new_figure(1, 2, size=(9, 4.4))
+    figure, (roc, reliability) = new_figure(1, 2, size=(9, 4.4), ax=ax)
     for name, rows in cases.groupby(by, sort=False):
         bins = rows.groupby(pd.cut(rows["probability"], _RELIABILITY_EDGES, include_lowest=True))
         means = bins[["probability", "happened"]].mean()[bins.size() >= _FEWEST_IN_BIN]

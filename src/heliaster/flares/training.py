@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from heliaster.core.files import checksum
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.sources import Sources, each_source
-from heliaster.flares.inputs import read_sharp
+from heliaster.flares.inputs import known_until, read_sharp
 from heliaster.flares.method import DEFAULT_METHOD, Method, make_method
 from heliaster.flares.model import FlareModel
 from heliaster.flares.model.disk import DiskModel, Disks
 from heliaster.flares.samples import Samples, training_samples, with_keywords
 from heliaster.flares.samples.labels import region_labels
 from heliaster.flares.verification.metrics import score
-from heliaster.tables import TimeLike, iso, parse_time
+from heliaster.tables import TimeLike, iso
 
 log = logging.getLogger(__name__)
 
@@ -48,18 +48,17 @@ def train(
     until : use nothing later than this, neither as an input nor as a label.
     method, settings : a method's name with its settings, such as `keywords`, or an unfitted method.
     scale : label by classes on today's scale ("modern"), or as "listed", as papers before 2020 did.
+
+    Examples
+    --------
+    >>> model = train("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv", until="2031-02-10")
+    >>> model.card["training"]["to"] < "2031-02-10"
+    True
     """
     method = make_method(method, **settings) if isinstance(method, str) else replace(method, **settings)
     records = with_keywords(read_sharp(sharp, series=series, harps=harps, images=images), method.keywords)
     method.check_images(records)
-    flares = read_events(events, reprocessed=reprocessed)
-    if until is not None:
-        last = parse_time(until, "--until")
-        records, flares = records[records["time"] <= last].reset_index(drop=True), flares.until(last)
-        if records.empty:
-            raise InputError(
-                f"{records.attrs['name']}: no record before {iso(last)}. Choose a later --until."
-            )
+    records, flares = known_until(records, read_events(events, reprocessed=reprocessed), until)
     model = fit_model(method, training_samples(records, flares, method.sample_every), scale)
     model.card["data"] = _checksums(sharp, events, harps)
     return model
@@ -71,14 +70,14 @@ def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareMod
     assert flares is not None
     listed = [target for target in method.targets if flares.lists_class(target.flare_class)]
     if listed and len(listed) < len(method.targets):
-        log.warning("%s: has no flare below M, so the model will not forecast C flares.", flares.name)
+        warn(f"{flares.name}: has no flare below M, so the model will not forecast C flares.")
         method.targets = tuple(listed)
     labels = region_labels(samples.table, flares, method.targets, scale)
     labelled = ~np.isnan(labels).any(axis=1)
     if not labels[labelled].any():
         raise InputError(
             f"{flares.name}: no flare follows any record in its NOAA regions. Check that the list has region "
-            "numbers and covers the records' dates, and that the records have NOAA_ARS or --harps."
+            "numbers and covers the records' dates, and that the records have NOAA_ARS or `harps=`."
         )
     log.info(f"Training {method.name} on {labelled.sum():,} samples; {(~labelled).sum():,} have no label.")
     method.fit(samples[labelled], labels[labelled])

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from heliaster.flares import Verification
+from heliaster.flares.data.forecasts import flagged
 from heliaster.flares.model.flags import MEANINGS
 from heliaster.flares.verification.metrics import COUNTS
 from heliaster.flares.verification.verifying import with_intervals
@@ -24,7 +25,7 @@ def verification_page(verification: Verification) -> Page:
         f"{len(cases):,} forecasts issued from {iso(cases['issue_time'].min())} to "
         f"{iso(cases['issue_time'].max())}; {verification.unscored:,} more could not be scored.",
     )
-    if cases["flags"].str.contains("simulated").any():
+    if flagged(cases, "simulated").any():
         page.notice(MEANINGS["simulated"])
     page.text(
         "Brackets hold 95% intervals, from resampling whole regions, or solar rotations for the full disk. "

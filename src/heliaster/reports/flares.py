@@ -3,6 +3,7 @@
 import pandas as pd
 
 from heliaster.flares import FlareList, FlareModel
+from heliaster.flares.data.forecasts import flagged
 from heliaster.flares.model.display import main_rows, main_target, region_names, summarise
 from heliaster.flares.model.flags import MEANINGS
 from heliaster.flares.model.rows import forecast_samples
@@ -37,8 +38,7 @@ def forecast_page(
 
 def add_ranking(page: Page, table: pd.DataFrame) -> None:
     """Add the regions of one issue time, by risk, and explain their flags."""
-    flags = set(" ".join(table["flags"].unique()).split())
-    if "simulated" in flags:
+    if flagged(table, "simulated").any():
         page.notice(MEANINGS["simulated"])
     page.heading("Regions by risk")
     page.text(
@@ -47,7 +47,7 @@ def add_ranking(page: Page, table: pd.DataFrame) -> None:
     summary = summarise(table).drop(columns=["issue_time", "drivers"])
     page.table(summary.rename(columns={"region": "Region", "harpnum": "HARP", "flags": "Flags"}))
     for flag, meaning in MEANINGS.items():
-        if flag in flags - {"simulated"}:
+        if flag != "simulated" and flagged(table, flag).any():
             page.text(f"{flag}: {meaning}")
 
 
@@ -57,14 +57,16 @@ def add_histories(
     """Add the last week of the riskiest regions of one issue time: keywords, forecasts and flares."""
     now, (flare_class, hours) = table["issue_time"].iloc[0], main_target(table)
     ranked = main_rows(table).dropna(subset="harpnum")
-    ranked = ranked.assign(region=region_names(ranked)).head(PLOTTED_REGIONS)
+    ranked = ranked.assign(
+        region=region_names(ranked), **{flag: flagged(ranked, flag) for flag in ("simulated", "no_image")}
+    ).head(PLOTTED_REGIONS)
     records = with_keywords(records[records["harpnum"].isin(ranked["harpnum"])], model.method.keywords)
     times = pd.date_range(now - _HISTORY, now, freq=_HISTORY_STEP)
     history = forecast_samples(samples_at(records, times, flares), model)
     recent = records[records["time"].between(now - _HISTORY, now)]
     page.heading("The riskiest regions")
     for row in ranked.itertuples():
-        page.heading(row.region + " (simulated)" * ("simulated" in row.flags), level=3)
+        page.heading(row.region + " (simulated)" * row.simulated, level=3)
         if row.drivers:
             page.text(f"The chance of {flare_class} or stronger within {hours} h is {row.drivers}.")
         own = history[(history["series"] == row.series) & (history["harpnum"] == row.harpnum)]
@@ -73,5 +75,5 @@ def add_histories(
             plot_region(seen, own[own["horizon_h"] == hours], flares),
             f"{row.region}: keywords, forecasts as they would have been issued, and flares.",
         )
-        if model.method.reads_images and "no_image" not in row.flags:
+        if model.method.reads_images and not row.no_image:
             add_attention(page, model.method, seen["image"].iloc[-1], row.region)

@@ -7,7 +7,6 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
-from heliaster.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,14 +37,10 @@ def forecast(
     files = [*(sharp or []), *(events or []), harps, *(images or [])]
     check_outputs([out, report], [*files, model])
     trained = flares.load_model(model)
-    if sharp:
-        records = flares.read_sharp(sharp, series=series, harps=harps, images=images)
+    if any(files) or start or end:
+        records = flares.read_sharp(sharp, series=series, harps=harps, images=images) if sharp else None
         flare_list = flares.read_events(events, reprocessed=reprocessed) if events else None
         table = forecast_records(records, flare_list, trained, at=at, start=start, end=end, every=every)
-    elif any(files) or start or end:
-        raise InputError(
-            "Other files and ranges need --sharp too. `heliaster flares fetch` downloads records."
-        )
     else:
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
@@ -66,6 +61,7 @@ def forecast(
 
 def show_forecast(table: "pd.DataFrame") -> None:
     """Print one row a region, narrow enough for a terminal, and then what drives the riskiest."""
+    from heliaster.flares.data.forecasts import flagged
     from heliaster.flares.model.display import summarise
     from heliaster.flares.model.flags import MEANINGS
     from heliaster.tables import iso
@@ -84,5 +80,5 @@ def show_forecast(table: "pd.DataFrame") -> None:
             summary[(summary["region"] != "Full disk") & (summary["drivers"] != "")].head(3).itertuples()
         ):
             print(f"{row.region}: {row.drivers}")
-    if summary["flags"].str.contains("simulated").any():
+    if flagged(table, "simulated").any():
         print(MEANINGS["simulated"])

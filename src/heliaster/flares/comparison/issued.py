@@ -9,7 +9,7 @@ from heliaster.errors import InputError
 from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.events.classes import MODERN
-from heliaster.flares.data.forecasts import read_forecasts
+from heliaster.flares.data.forecasts import flagged, read_forecasts
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.model import FlareModel
@@ -73,7 +73,7 @@ def _our_forecasts(
                 model.method.thresholds_[column],
             ),
             "shared_harp": rows["noaa_ars"].str.contains(","),
-            "simulated": rows["flags"].str.contains("simulated"),
+            "simulated": flagged(rows, "simulated"),
         }
     )[wanted & fresh & (disk | (rows["noaa_ars"] != ""))].explode("noaa_ars")
     # A region may lie in two HARPs.

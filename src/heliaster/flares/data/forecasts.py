@@ -42,13 +42,13 @@ def read_forecasts(
     if not len(table):
         raise InputError(f"{table.name}: has a header but no forecasts. Export it again.")
     if flare_class is None:
-        table.require("flare_class", remedy="Say which class is forecast, with --class.")
+        table.require("flare_class", remedy="Say which class is forecast, with `flare_class=`.")
     if horizon_h is None:
-        table.require("horizon_h", remedy="Say how many hours are forecast, with --horizon.")
+        table.require("horizon_h", remedy="Say how many hours are forecast, with `horizon_h=`.")
     if "harpnum" in table:
         table.require("noaa_ars", remedy="Flares are assigned by NOAA region, so add it.")
     if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"--threshold {threshold} is not a probability. Give one from 0 to 1.")
+        raise InputError(f"`threshold=` {threshold} is not a probability. Give one from 0 to 1.")
     defaults = {"flare_class": flare_class, "horizon_h": horizon_h, "harpnum": None, "noaa_ars": None}
     absent = {
         name: value for name, value in (defaults | {"series": "", "flags": ""}).items() if name not in table
@@ -86,13 +86,20 @@ def read_forecasts(
     if horizon_h is not None:
         wanted &= rows["horizon_h"] == horizon_h
     if not wanted.any():
-        raise InputError(f"{table.name}: no forecast to score. Check the file, --class and --horizon.")
+        raise InputError(
+            f"{table.name}: no forecast to score. Check the file, `flare_class=` and `horizon_h=`."
+        )
     return rows[wanted].astype({"horizon_h": "int64", "alert": "int64"}).reset_index(drop=True)
 
 
 def is_full_disk(rows: pd.DataFrame) -> pd.Series:
     """Mark the forecasts of the whole Sun: those with no HARP and no NOAA region."""
     return rows["harpnum"].isna() & (rows["noaa_ars"] == "")
+
+
+def flagged(rows: pd.DataFrame, flag: str) -> pd.Series:
+    """Read one flag back from the `flags` of a finished forecast table."""
+    return rows["flags"].isin([flags for flags in rows["flags"].unique() if flag in flags.split()])
 
 
 def _class_letters(text: pd.Series) -> pd.Series:

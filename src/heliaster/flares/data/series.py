@@ -1,15 +1,12 @@
 """Which SHARP series a table holds. The two differ in their values and in their HARP numbers."""
 
-import logging
 import re
 from pathlib import PurePath
 
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.tables import Table
-
-log = logging.getLogger(__name__)
 
 NRT, DEFINITIVE = "nrt", "definitive"
 
@@ -29,24 +26,22 @@ def series_of(table: Table, option: str | None) -> pd.Series:
     """Return each row's series: from its cells, else from the file's name, else from the user's `option`."""
     given = None if option is None else named_series(option)
     if option is not None and given is None:
-        raise InputError(f"--series {option!r} is not a series. Choose nrt or definitive.")
+        raise InputError(f"`series=` {option!r} is not a series. Choose nrt or definitive.")
     for column in ("series", "record"):
         if column in table:
             codes, cells = pd.factorize(table.text(column).fillna(""))
             stated = pd.Series(pd.array([named_series(cell) for cell in cells], dtype="str").take(codes))
             if stated.isna().any() and given is None:
                 table.refuse(
-                    column, stated.isna(), "names no series. Write nrt or definitive, or use --series."
+                    column, stated.isna(), "names no series. Write nrt or definitive, or use `series=`."
                 )
             return stated.fillna(given) if given else stated
     named = named_series(PurePath(table.name).name)
     if not (named or given):
         raise InputError(
             f"{table.name}: nothing says whether these records are near-real-time or definitive, and the "
-            "two differ. Add --series nrt or --series definitive."
+            "two differ. Add `series='nrt'` or `series='definitive'`."
         )
     if named and given and named != given:
-        log.warning(
-            "%s: read as %s, as its name says; --series is for files that do not say.", table.name, named
-        )
+        warn(f"{table.name}: read as {named}, as its name says; `series=` is for files that do not say.")
     return pd.Series(named or given, index=table.frame.index, dtype="str")

@@ -1,21 +1,18 @@
 """Read SHARP keyword records into one clean table."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
 from heliaster.flares.data.noaa import region_lists
 from heliaster.flares.data.series import series_of
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.data.tai import tai_to_utc
 from heliaster.tables import Columns, Table, read_table
-
-log = logging.getLogger(__name__)
 
 COLUMNS: Columns = {
     "HARPNUM": ["harp", "harp_number"],
@@ -106,7 +103,7 @@ def _with_prime_keys(table: Table) -> Table:
             return Table(table.name, table.frame.assign(record=names, HARPNUM=keys[0], T_REC=keys[1]))
     stem = Path(table.name).stem
     if stem.isdecimal() and record_times(table).is_unique:
-        log.warning("%s: no HARPNUM column, so the records are taken to be of HARP %s.", table.name, stem)
+        warn(f"{table.name}: no HARPNUM column, so the records are taken to be of HARP {stem}.")
         return Table(table.name, table.frame.assign(HARPNUM=stem))
     return table
 
@@ -187,7 +184,7 @@ def _numbered(records: pd.DataFrame, table: Table, series: str | None) -> pd.Ser
         }
     ).astype({"time": records["time"].dtype})
     if not numbering["series"].isin(records["series"].unique()).any():
-        log.warning("%s: not used, because its HARP numbers are of the other series.", table.name)
+        warn(f"{table.name}: not used, because its HARP numbers are of the other series.")
     # A record stands until the next one, so it takes the last numbering made before that.
     stands_until = records.groupby(HARP)["time"].shift(-1).fillna(records["time"] + pd.Timedelta(days=1))
     queries = records[HARP].assign(time=stands_until).sort_values("time")

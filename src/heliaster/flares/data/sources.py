@@ -1,7 +1,6 @@
 """One input or several: paths, folders or DataFrames."""
 
 import io
-import logging
 import lzma
 import os
 import tarfile
@@ -12,15 +11,13 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from heliaster.core.files import MAX_FILE_BYTES, decode, read_bytes, read_text
-from heliaster.errors import InputError
+from heliaster.core.files import MAX_FILE_BYTES, decode, read_bytes, read_text, walk
+from heliaster.errors import InputError, warn
 from heliaster.tables import TableSource
-
-log = logging.getLogger(__name__)
 
 Sources: TypeAlias = TableSource | Sequence[TableSource]
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".parquet", ".ecsv", ".gz", ".xz"}
+_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".parquet", ".ecsv", ".gz", ".xz")
 
 
 def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
@@ -39,12 +36,12 @@ def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    files = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in _DATA_SUFFIXES)
+    files = sorted(map(Path, walk(folder, _DATA_SUFFIXES)))
     filled = [path for path in files if path.is_file() and path.stat().st_size]
     if not filled:
         raise InputError(f"{folder}: no data files in this folder. Check the path.")
     if len(filled) < len(files):
-        log.warning("%s: skipped %d empty files.", folder, len(files) - len(filled))
+        warn(f"{folder}: skipped {len(files) - len(filled):,} empty files.")
     return filled
 
 

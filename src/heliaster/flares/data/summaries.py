@@ -42,6 +42,13 @@ def read_summaries(sources: Sources) -> pd.DataFrame:
     (degrees), `spots`, `spot_class` (McIntosh, such as "FKC"; missing for a region with no spots) and
     `mag_class` (such as "BGD"). `c_flare_probability` and its M and X twins are SWPC's, in percent, for
     the 24 hours from `valid`, where the source has them. Such a table is itself a valid input.
+
+    Examples
+    --------
+    >>> row = {"date": "2024-05-08", "region": 3664, "location": "S20W09", "area": 630, "Z": "Fkc", "LL": 16}
+    >>> read_summaries(pd.DataFrame([row | {"NN": 37, "mag_type": "BGD"}]))[["noaa_ar", "latitude", "longitude"]]
+       noaa_ar  latitude  longitude
+    0    13664     -20.0        9.0
     """
     parts = [_summaries(_table(source)) for source in each_source(sources)]
     summaries = pd.concat(parts, ignore_index=True).drop_duplicates(["noaa_ar", "valid"], keep="last")

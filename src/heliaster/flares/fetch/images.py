@@ -1,7 +1,6 @@
 """Download SHARP images. JSOC stores them without keywords, so those are put into each header here."""
 
 import io
-import logging
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,12 +11,10 @@ import pandas as pd
 
 from heliaster.core.files import replacing
 from heliaster.core.progress import track
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.services import NotFoundError, Session, jsoc
 from heliaster.services.session import side_by_side
-
-log = logging.getLogger(__name__)
 
 SEGMENTS = ("magnetogram", "Br", "Bp", "Bt", "conf_disambig", "bitmap", "continuum")
 
@@ -54,7 +51,7 @@ def fetch_images(
             for (path, record, _), content in zip(track(wanted, f"Images of {month}"), contents, strict=True)
         )
     if missing := len(wanted) - written:
-        log.warning(
+        warn(
             f"{month}: JSOC lacks {missing:,} of {len(listing) * len(segments):,} images, or has damaged ones."
         )
 

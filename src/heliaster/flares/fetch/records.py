@@ -57,6 +57,13 @@ def fetch(
     ----------
     nrt : near-real-time records in place of definitive ones.
     segments : the images to fetch with each record, such as "magnetogram" or "Br".
+
+    Examples
+    --------
+    >>> fetched = fetch("2014-10-01", "2014-10-31", "archive")  # doctest: +SKIP
+    >>> fetch("2003-10-01", "2003-10-31", "archive")
+    Traceback (most recent call last):
+    heliaster.errors.InputError: SHARP records run from 2010-05-01 to today. Choose days between.
     """
     first, last = _days(start, end)
     segments, session = check_segments(segments), session or Session()
@@ -69,7 +76,7 @@ def fetch(
             if fetched.images:
                 fetch_images(session, days, segments, fetched.images, nrt)
         if not count:
-            remedy = "Check the dates." if nrt else "Definitive ones lag by over a month: try --nrt."
+            remedy = "Check the dates." if nrt else "Definitive ones lag by over a month: try `nrt=True`."
             raise InputError(f"JSOC has no records from {first:%Y-%m-%d} to {last:%Y-%m-%d}. {remedy}")
         log.info(f"{fetched.sharp}: {count:,} records from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
         months = pd.period_range(first - _FLARES_BEFORE, min(last + _FLARES_AFTER, now()), freq="M")
@@ -81,9 +88,9 @@ def fetch(
 
 
 def _days(start: TimeLike, end: TimeLike) -> tuple[pd.Timestamp, pd.Timestamp]:
-    first, last = parse_time(start, "--from").normalize(), parse_time(end, "--to").normalize()
+    first, last = parse_time(start, "`start=`").normalize(), parse_time(end, "`end=`").normalize()
     if last < first:
-        raise InputError(f"--to {last:%Y-%m-%d} is before --from {first:%Y-%m-%d}. Swap them.")
+        raise InputError(f"`end=` {last:%Y-%m-%d} is before `start=` {first:%Y-%m-%d}. Swap them.")
     first, last = max(first, _FIRST_DAY), min(last, pd.Timestamp(now()).normalize())
     if last < first:
         raise InputError(f"SHARP records run from {_FIRST_DAY:%Y-%m-%d} to today. Choose days between.")

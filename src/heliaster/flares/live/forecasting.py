@@ -81,9 +81,10 @@ def nowcast(observations: Observations, at: pd.Timestamp, model: FlareModel) -> 
         records = with_keywords(observations.sharp.data, model.method.keywords)
         samples = samples_at(records, times, flares)
         if (samples.record_age <= STALE_AFTER).any():
-            table = forecast_samples(samples, model)
+            incomplete = {"regions_missing": bool(observations.sharp.problem)}
+            table = forecast_samples(samples, model, full_disk_flags=incomplete)
             table = table[at - table["record_time"] <= STALE_AFTER].reset_index(drop=True)
-            return Nowcast(at, observations, _flag_missing_regions(table, observations), model)
+            return Nowcast(at, observations, table, model)
         newest = records["time"][records["time"] <= at].max()
         why_no_sharp = (
             f"The SHARP records begin after {iso(at)}."
@@ -95,11 +96,4 @@ def nowcast(observations: Observations, at: pd.Timestamp, model: FlareModel) -> 
         return Nowcast(at, observations, None, model, why_no_sharp)
     return Nowcast(
         at, observations, forecast_summaries(summaries, flares, times), load_summary_model(), why_no_sharp
-    )
-
-
-def _flag_missing_regions(table: pd.DataFrame, observations: Observations) -> pd.DataFrame:
-    incomplete = table["harpnum"].isna() & bool(observations.sharp.problem)
-    return table.assign(
-        flags=table["flags"].mask(incomplete, (table["flags"] + " regions_missing").str.strip())
     )

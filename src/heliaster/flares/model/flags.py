@@ -1,5 +1,8 @@
 """The caveats of a forecast row."""
 
+from collections.abc import Mapping
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +10,8 @@ from heliaster.flares.data.keywords import log_values
 from heliaster.flares.model.disk import Disks
 from heliaster.flares.model.trained import FlareModel
 from heliaster.flares.samples import STALE_AFTER, Samples
+
+Flags: TypeAlias = Mapping[str, bool]
 
 MEANINGS = {
     "simulated": "The records, or those that the model learned from, are simulated. This is no real forecast.",
@@ -26,8 +31,8 @@ _LIMB_DEGREES = 70
 _RANGE_MARGIN = 0.05
 
 
-def region_flags(samples: Samples, model: FlareModel) -> pd.Series:
-    """Return each sample's flags, as words with spaces between."""
+def region_flags(samples: Samples, model: FlareModel) -> pd.DataFrame:
+    """Return a column of booleans for each flag, with a row for each sample."""
     masks = {
         "simulated": _simulated(samples, model),
         "no_noaa_number": samples.table["noaa_ars"] == "",
@@ -37,22 +42,23 @@ def region_flags(samples: Samples, model: FlareModel) -> pd.Series:
         "near_limb": samples.latest(["LON_FWT"])["LON_FWT"].abs() > _LIMB_DEGREES,
         "outside_training": _outside_training(samples, model),
     }
-    return join_flags(pd.DataFrame(masks))
+    return pd.DataFrame(masks)
 
 
-def disk_flags(disks: Disks, samples: Samples, model: FlareModel) -> pd.Series:
-    """Return each disk's flags."""
+def disk_flags(disks: Disks, samples: Samples, model: FlareModel) -> pd.DataFrame:
+    """Return a column of booleans for each flag, with a row for each disk."""
     masks = {
         "simulated": disks.table["issue_time"].isin(samples.table["issue_time"][_simulated(samples, model)]),
         "no_flare_history": ~disks.has_history,
         "stale": disks.table["record_age"] > STALE_AFTER,
         "single_region": disks.table["regions"] == 1,
     }
-    return join_flags(pd.DataFrame(masks))
+    return pd.DataFrame(masks)
 
 
-def join_flags(masks: pd.DataFrame) -> pd.Series:
-    """Name the true columns of each row."""
+def join_flags(masks: pd.DataFrame, overrides: Flags) -> pd.Series:
+    """Name the true columns of each row, with spaces between. `overrides` hold for all rows, and come first."""
+    masks = pd.DataFrame({**overrides, **masks} | dict(overrides))
     return (
         masks.astype(object).dot(np.array([f"{name} " for name in masks], object)).astype("str").str.rstrip()
     )

@@ -32,6 +32,16 @@ class FlareModel:
     disk: DiskModel | None
     card: dict[str, Any]
 
+    def __repr__(self) -> str:
+        return f"<FlareModel: {self.identity}>"
+
+    @property
+    def identity(self) -> str:
+        """The method and what it learned from, in a line."""
+        first, last = self.training_span
+        samples = f"{self.card['training']['samples']:,}" + " simulated" * self.card["training"]["simulated"]
+        return f"{self.method.name}, trained on {samples} samples from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+
     @property
     def training_span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
         """The first and last issue time that it learned from."""
@@ -55,7 +65,11 @@ class FlareModel:
 
 
 def load_model(model: PathLike | FlareModel | None = None) -> FlareModel:
-    """Open a model file, or the shipped model when none is named."""
+    """Open a model file, or the shipped model when none is named.
+
+    >>> load_model().card["inputs"]["USFLUX"]["unit"]
+    'Mx'
+    """
     if model is None:
         return _shipped()
     return model if isinstance(model, FlareModel) else FlareModel.load(model)

@@ -35,12 +35,15 @@ class Cases:
         if not (cases.labels == 1).any():
             raise InputError(
                 f"{flares.name}: no {target.flare_class} flare follows any record in its NOAA regions. Check the "
-                "list's dates and region numbers, and that the records have NOAA_ARS or --harps."
+                "list's dates and region numbers, and that the records have NOAA_ARS or `harps=`."
             )
         return cases[~np.isnan(cases.labels)]
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"<Cases: {len(self):,} for {self.target}, {self.labels.sum():,.0f} with a flare>"
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, samples=self.samples[rows], labels=self.labels[rows])

@@ -20,24 +20,26 @@ def issue_times(
     """Return the one time `at`, or a range whose missing end is that of the records, or else the latest record's."""
     latest = record_times.max().ceil("min")
     if start is None and end is None:
-        return pd.DatetimeIndex([latest if at is None else parse_time(at, "--at")])
+        return pd.DatetimeIndex([latest if at is None else parse_time(at, "`at=`")])
     if at is not None:
-        raise InputError("--at cannot be combined with --from or --to. Give one time or a range.")
-    first = record_times.min().ceil("D") if start is None else parse_time(start, "--from")
-    last, step = latest if end is None else parse_time(end, "--to"), parse_step(every)
+        raise InputError("`at=` cannot be combined with `start=` or `end=`. Give one time or a range.")
+    first = record_times.min().ceil("D") if start is None else parse_time(start, "`start=`")
+    last, step = latest if end is None else parse_time(end, "`end=`"), parse_step(every)
     if last < first:
         raise InputError(
-            f"The range ends at {iso(last)}, before it starts at {iso(first)}. Check --from and --to."
+            f"The range ends at {iso(last)}, before it starts at {iso(first)}. Check `start=` and `end=`."
         )
     if (last - first) / step > MAX_ISSUE_TIMES:
         raise InputError(
-            f"That is over the limit of {MAX_ISSUE_TIMES:,} issue times. Shorten the range or raise --every."
+            f"That is over the limit of {MAX_ISSUE_TIMES:,} issue times. Shorten the range or raise `every=`."
         )
     return pd.date_range(first, last, freq=step)
 
 
 def parse_step(every: str | pd.Timedelta) -> pd.Timedelta:
-    problem = InputError(f"--every {every} is not a step of a minute or more. Write it like 96min, 6h or 1d.")
+    problem = InputError(
+        f"`every=` {every} is not a step of a minute or more. Write it like 96min, 6h or 1d."
+    )
     try:
         # pandas wants a capital D for days and a small h for hours.
         step = pd.Timedelta(re.sub(r"d$", "D", every.strip().lower()) if isinstance(every, str) else every)

@@ -42,6 +42,9 @@ class Samples:
     def __len__(self) -> int:
         return len(self.table)
 
+    def __repr__(self) -> str:
+        return f"<Samples: {len(self):,} at {self.table['issue_time'].nunique():,} issue times>"
+
     def __getitem__(self, rows: np.ndarray | slice) -> "Samples":
         """Select samples by mask or position. The records are shared, not copied."""
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True))

@@ -18,7 +18,7 @@ SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
 
 # Coprime with 24 hours, so that training sees summaries of every age.
 _SAMPLE_EVERY = "11h"
-_SHARP_ONLY_FLAGS = r" ?\b(short_history|stale|single_region)"
+_FLAGS = {"summaries_only": True, "short_history": False, "stale": False, "single_region": False}
 
 
 def train_on_summaries(summaries: pd.DataFrame, flares: FlareList) -> FlareModel:
@@ -28,7 +28,11 @@ def train_on_summaries(summaries: pd.DataFrame, flares: FlareList) -> FlareModel
 
 
 def load_summary_model(path: PathLike = SHIPPED_MODEL) -> FlareModel:
-    """Open a model that `train_on_summaries` made: by default, the shipped one."""
+    """Open a model that `train_on_summaries` made: by default, the shipped one.
+
+    >>> load_summary_model().card["training"]["series"]
+    ['summaries']
+    """
     return FlareModel.load(path, Regression())
 
 
@@ -49,8 +53,5 @@ def forecast_summaries(
         raise InputError(
             f"No summary in force at {iso(times[0])} lists a region with spots. Choose another time."
         )
-    table = forecast_samples(samples, model or load_summary_model())
-    flags = table["flags"].str.replace(_SHARP_ONLY_FLAGS, "", regex=True).str.strip()
-    return table.assign(
-        harpnum=pd.array([None] * len(table), "Int64"), flags=("summaries_only " + flags).str.strip()
-    )
+    table = forecast_samples(samples, model or load_summary_model(), flags=_FLAGS)
+    return table.assign(harpnum=pd.array([None] * len(table), "Int64"))

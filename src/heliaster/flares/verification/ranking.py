@@ -13,12 +13,12 @@ from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.inputs import read_sharp
+from heliaster.flares.inputs import known_until, read_sharp
 from heliaster.flares.method import parse_keywords
 from heliaster.flares.samples import with_keywords
 from heliaster.flares.samples.cases import Cases, parse_target
 from heliaster.flares.samples.labels import Target
-from heliaster.tables import TimeLike, parse_time
+from heliaster.tables import TimeLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,9 +85,7 @@ def rank(
     until : use nothing later than this, so that later cases remain a fair test of the selection.
     """
     target = parse_target(flare_class, horizon_h)
-    records, flares = read_sharp(sharp, series=series, harps=harps), read_events(events)
-    if until is not None:
-        flares = flares.until(parse_time(until, "--until"))
+    records, flares = known_until(read_sharp(sharp, series=series, harps=harps), read_events(events), until)
     if keywords is None:
         shares = records.filter(list(KEYWORDS)).notna().mean()
         keywords = list(shares.index[shares >= 0.9 * shares.max()])

@@ -11,7 +11,7 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.events.classes import MODERN
-from heliaster.flares.data.forecasts import is_full_disk, read_forecasts
+from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.samples.labels import Target, disk_labels, region_labels
 from heliaster.flares.samples.splits import region_groups
 from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
@@ -83,7 +83,7 @@ def verify(
         log.info(
             f"Left out {unscored:,} of {len(rows):,} rows: no NOAA region, or not covered by the flare list."
         )
-    if cases["flags"].str.contains("simulated").any():
+    if flagged(cases, "simulated").any():
         log.warning("These forecasts are of simulated data, so their scores say nothing about real skill.")
     scores = [
         dict(zip(KIND, kind, strict=True)) | result

@@ -36,6 +36,11 @@ class FlareList:
     def __len__(self) -> int:
         return len(self.table)
 
+    def __repr__(self) -> str:
+        starts = self.table["start"]
+        span = f" from {starts.min():%Y-%m-%d} to {starts.max():%Y-%m-%d}" if len(self) else ""
+        return f"<FlareList: {len(self):,} flares{span}>"
+
     def flux(self, scale: str = MODERN) -> np.ndarray:
         """Return peak fluxes in W/m2, on today's scale ("modern") or as "listed"."""
         if scale not in (MODERN, LISTED):

@@ -1,6 +1,5 @@
 """Read flare lists of any format and merge them."""
 
-import logging
 from pathlib import Path
 from typing import TypeAlias
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
+from heliaster.errors import warn
 from heliaster.flares.data.events import native
 from heliaster.flares.data.events.classes import PRE_2020, reaches
 from heliaster.flares.data.events.flare_list import FlareList, join_spans
@@ -15,8 +15,6 @@ from heliaster.flares.data.events.native import Span
 from heliaster.flares.data.events.tabular import COLUMNS, standard_flares
 from heliaster.flares.data.sources import Sources, each_source, is_structured, source_text
 from heliaster.tables import Table, TimeLike, parse_table, parse_time, read_table
-
-log = logging.getLogger(__name__)
 
 EventSources: TypeAlias = Sources | FlareList
 
@@ -34,6 +32,13 @@ def read_events(
     ----------
     reprocessed : the classes are on today's scale throughout, as in NCEI's science-quality lists.
     covers : the first and last time for which the list is known to be complete.
+
+    Examples
+    --------
+    >>> flares = read_events(pd.DataFrame({"start": ["2017-09-06 11:53"], "class": ["X9.3"], "region": [2673]}))
+    >>> flares.table[["goes_class", "noaa_ar", "scale", "flux"]]
+      goes_class  noaa_ar     scale      flux
+    0       X9.3    12673  pre-2020  0.001329
     """
     if isinstance(sources, FlareList):
         return sources
@@ -48,7 +53,7 @@ def read_events(
         stated += spans
         unstated.append(flares["start"].to_numpy()[: 0 if spans or covers else None])
     if covers:
-        stated.append((parse_time(covers[0], "covers"), parse_time(covers[1], "covers")))
+        stated.append((parse_time(covers[0], "`covers=`"), parse_time(covers[1], "`covers=`")))
     name = "the flare table" if isinstance(inputs[0], pd.DataFrame) else str(inputs[0])
     name += f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
     listed = pd.concat(parts, ignore_index=True)
@@ -91,7 +96,7 @@ def _without_repeats(flares: pd.DataFrame) -> pd.DataFrame:
 def _report(flares: FlareList, repeats: int) -> None:
     table = flares.table
     if table.empty:
-        log.warning("%s: no flares are listed.", flares.name)
+        warn(f"{flares.name}: no flares are listed.")
         return
     strong = table[reaches(flares.flux(), "M")]
     rescaled = (table["scale"] == PRE_2020).sum()

@@ -68,7 +68,7 @@ def test_the_series_comes_from_the_name_or_the_option(tmp_path, name, option, se
 
 
 def test_an_unknown_series_names_the_option(tmp_path):
-    with pytest.raises(InputError, match=r"records\.csv.*--series"):
+    with pytest.raises(InputError, match=r"records\.csv.*series='nrt'"):
         read_sharp(write(tmp_path / "records.csv", HEADER + ROWS))
 
 
