@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 from heliaster.core.files import write_text
-from heliaster.cycle.bundled import CURVES_FILE, FIRST_MONTH, sum_of_curves
+from heliaster.cycle.io.bundled import CURVES_FILE, FIRST_MONTH, sum_of_curves
+from heliaster.cycle.io.sunspots import read_sunspots
 from heliaster.cycle.record import SMOOTHING_LAG
-from heliaster.cycle.sunspot_files import read_sunspots
 from heliaster.cycle.turns import MEAN_CYCLE_MONTHS, cycle_starts
 
 CREDIT = """\

@@ -12,7 +12,7 @@ import pandas as pd
 from heliaster import cycle
 from heliaster.cli.output import show
 from heliaster.cycle.hindcasting import USUAL_LEADS
-from heliaster.cycle.msafe import COLUMNS
+from heliaster.cycle.io.msafe import COLUMNS
 from heliaster.cycle.record import smooth_series
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from heliaster import cycle
 from heliaster.cli.output import show
-from heliaster.cycle.bundled import bundled_record
+from heliaster.cycle.io.bundled import bundled_record
 from heliaster.cycle.turns import find_turns
 
 

@@ -20,7 +20,7 @@ def silso_file(monthly, tmp_path_factory):
 @pytest.fixture(scope="session")
 def bundled():
     """Real monthly means from 1957, which need no data folder."""
-    from heliaster.cycle.bundled import bundled_record
+    from heliaster.cycle.io.bundled import bundled_record
 
     return bundled_record()
 

@@ -5,9 +5,11 @@ import sys
 
 import pandas as pd
 import pytest
+from astropy.table import Table
+from matplotlib.figure import Figure
 
 from heliaster import cycle
-from heliaster.cycle.examples import write_examples
+from heliaster.cycle.io.examples import write_examples
 from tests.cycle.simulation import cssi_text, silso_text
 
 
@@ -63,6 +65,19 @@ def test_every_output_states_its_source_as_text(heliaster, silso_file, tmp_path)
     assert "<script>" not in (tmp_path / "r.html").read_text("utf-8")
     assert (tmp_path / "m.txt").read_bytes().isascii()
     assert len(pd.read_csv(tmp_path / "t.csv")) == 100 * 120
+
+
+def test_a_plot_goes_into_the_users_axes(bundled_forecast):
+    axes = Figure().subplots(2)
+    assert bundled_forecast.plot(ax=axes[1]) is axes[1].figure
+    assert axes[1].get_legend() and not axes[0].lines
+
+
+def test_ecsv_has_units_and_the_method(heliaster, tmp_path):
+    heliaster("cycle", "forecast", "--offline", "--out", tmp_path / "f.ecsv")
+    table = Table.read(tmp_path / "f.ecsv")
+    assert table["f107_obs_p95"].unit.to("W m-2 Hz-1") == pytest.approx(1e-22, abs=1e-30)
+    assert table.meta["model"] == "blend"
 
 
 def test_the_plot_shows_noaas_curve(bundled_forecast):

@@ -8,9 +8,9 @@ from heliaster.cycle.record import smooth
 
 torch = pytest.importorskip("torch")
 
-from heliaster.cycle.lstm_network import STEP_PLANS, TrainedLSTMs  # noqa: E402
-from heliaster.cycle.lstm_stack import LSTMStack  # noqa: E402
 from heliaster.cycle.methods.lstm import LSTM  # noqa: E402
+from heliaster.cycle.methods.lstm_network import STEP_PLANS, TrainedLSTMs  # noqa: E402
+from heliaster.cycle.methods.lstm_stack import LSTMStack  # noqa: E402
 from heliaster.papers.cycle_lstm.grid import SLICINGS, training_series  # noqa: E402
 
 
@@ -51,6 +51,14 @@ def test_the_lstm_is_a_method_like_the_others(bundled):
     assert (table["ssn_p95"] > table["ssn"]).all()
 
 
+def test_a_saved_lstm_predicts_the_same(bundled, tmp_path):
+    monthly = bundled.monthly.to_numpy()
+    fitted = LSTM(epochs=2, seed=1).fit(monthly)
+    fitted.save(tmp_path / "lstm.model")
+    opened = cycle.load_forecaster(tmp_path / "lstm.model")
+    np.testing.assert_array_equal(opened.predict(monthly), fitted.predict(monthly))
+
+
 def test_the_grid_is_the_papers(monthly):
     assert 2 * len(STEP_PLANS) * sum(slicing.count for slicing in SLICINGS) == 544
     assert [slicing.ends[-1] + 120 for slicing in SLICINGS] == [3220, 3220]
@@ -61,7 +69,7 @@ def test_the_grid_is_the_papers(monthly):
 
 def test_the_quick_protocol_writes_its_tables_and_resumes(heliaster, silso_file, tmp_path, monkeypatch):
     monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol._QUICK_EPOCHS", 1)
-    monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol.method_names", lambda: ["lstm", "persistence"])
+    monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol.OTHER_METHODS", ["persistence"])
     command = ["reproduce", "cycle-lstm", "--data", silso_file.parent, "--quick", "--out", tmp_path]
     with joblib.parallel_config(backend="sequential"):
         assert heliaster(*command).code == 0

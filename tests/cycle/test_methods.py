@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -5,14 +8,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 from heliaster import cycle
-from heliaster.cycle import gaussian_process
-from heliaster.cycle.bands import PastErrors
-from heliaster.cycle.forecaster import HORIZON
+from heliaster.cycle.method import HORIZON
+from heliaster.cycle.methods import gaussian_process
+from heliaster.cycle.methods.hathaway import cycle_curve
 from heliaster.cycle.record import smooth
-from heliaster.cycle.shape import cycle_curve
+from heliaster.cycle.uncertainty import PastErrors
 from heliaster.errors import InputError
 
-LIGHT_METHODS = [name for name in cycle.method_names() if name != "lstm"]
+LIGHT_METHODS = ["blend", "hathaway", "mcnish-lincoln", "persistence"]
 REPEATING = cycle_curve(np.arange(132 * 12)[:, None] - 132 * np.arange(12) + 40, 2e-3).sum(axis=1)
 
 
@@ -30,6 +33,53 @@ def test_a_repeating_cycle_is_continued(method, tolerance):
 def test_the_shortest_record_gives_a_usable_band(bundled, method):
     table = cycle.forecast(bundled.monthly.iloc[-480:], method=method).table
     assert (table["ssn_p05"].between(0, table["ssn"]) & table["ssn_p95"].between(table["ssn"], 700)).all()
+
+
+@pytest.mark.parametrize("method", LIGHT_METHODS)
+def test_a_saved_method_predicts_the_same(method, tmp_path):
+    fitted = cycle.make_forecaster(method).fit(REPEATING[:900])
+    fitted.save(tmp_path / "m.model")
+    opened = cycle.load_forecaster(tmp_path / "m.model")
+    np.testing.assert_array_equal(opened.predict(REPEATING), fitted.predict(REPEATING))
+
+
+OUTSIDE = """
+from dataclasses import dataclass
+import numpy as np
+from heliaster import cycle
+
+@cycle.register("level")
+@dataclass
+class Level(cycle.Forecaster):
+    share: float = 1.0
+
+    def fit(self, monthly):
+        self.mean_ = monthly.mean()
+        return self
+
+    def predict(self, monthly):
+        return np.full(132, self.share * self.mean_)
+"""
+
+
+def test_a_method_from_outside_is_saved_and_opens_in_another_process(tmp_path):
+    def python(code):
+        command = [sys.executable, "-c", f"from outside import *; {code}"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+
+    (tmp_path / "outside.py").write_text(OUTSIDE)
+    python("cycle.make_forecaster('level', share=0.5).fit(np.array([60, 100])).save('m.model')")
+    assert python("print(cycle.load_forecaster('m.model').predict(None)[0])") == "40.0\n"
+    with pytest.raises(InputError, match="import outside"):
+        cycle.load_forecaster(tmp_path / "m.model")
+
+
+def test_settings_reach_the_method_from_the_command_line(heliaster):
+    first, second, wrong = (
+        heliaster("cycle", "forecast", "--offline", "--set", given) for given in ("seed=0", "seed=1", "sed=1")
+    )
+    assert first.out != second.out != ""
+    assert "has no setting sed. It has: seed" in wrong.err
 
 
 def test_the_gaussian_process_matches_scikit_learn(monthly):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from heliaster import cycle
-from heliaster.cycle import cssi
-from heliaster.cycle.space_weather import without_bursts
+from heliaster.cycle.io import cssi
+from heliaster.cycle.io.space_weather import without_bursts
 from tests.cycle.simulation import cssi_text
 
 
@@ -74,12 +74,11 @@ def test_cssi_as_of_a_past_month_holds_no_later_day(monthly, celestrak_file, tmp
     assert cycle.read_space_weather(tmp_path / "cssi.txt").daily.index[-1] == pd.Timestamp("2023-06-30")
 
 
-def test_cssi_from_monthly_means_marks_its_days_as_interpolated(bundled_forecast, read_sw, tmp_path, caplog):
+def test_cssi_from_monthly_means_marks_its_days_as_interpolated(bundled_forecast, read_sw, tmp_path):
     bundled_forecast.write_cssi(tmp_path / "cssi.txt")
     days = read_sw(tmp_path / "cssi.txt")
     assert set(days["Q"][:"2025-06-30"]) == {4}
     assert len(days[:"2025-08-31"]) == len(pd.date_range("1957-10-01", "2025-08-31"))
-    assert "interpolated" in caplog.text
 
 
 def test_indices_that_end_early_are_carried_to_the_forecast(monthly, bundled, read_sw, tmp_path):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster import cycle
+from heliaster.cycle.io.space_weather import MAX_FILE_BYTES
 from heliaster.cycle.record import parse_month, smooth, smooth_series
-from heliaster.cycle.space_weather import MAX_FILE_BYTES
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from tests.cycle.simulation import cssi_text, silso_text, simulated_monthly
 
 MONTHLY = simulated_monthly("1990-01", "2009-12")
@@ -77,10 +77,10 @@ def test_days_are_averaged_without_missing_ones_or_an_unfinished_month(tmp_path)
     assert read(tmp_path, "".join(rows)).monthly.tolist() == [10, 20]
 
 
-def test_a_missing_month_repeats_the_one_before_and_says_so(tmp_path, caplog):
-    record = read(tmp_path, silso_text(MONTHLY.mask(MONTHLY.index == "2000-05", -1)))
+def test_a_missing_month_repeats_the_one_before_and_says_so(tmp_path):
+    with pytest.warns(DataWarning, match="2000-05"):
+        record = read(tmp_path, silso_text(MONTHLY.mask(MONTHLY.index == "2000-05", -1)))
     assert record.monthly["2000-05"] == MONTHLY["2000-04"]
-    assert "2000-05" in caplog.text
 
 
 def test_predictions_in_celestraks_csv_are_not_observations(tmp_path):

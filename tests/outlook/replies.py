@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from heliaster.cycle.bundled import bundled_record
+from heliaster.cycle.io.bundled import bundled_record
 from heliaster.flares.data.simulation import simulate
 from tests.services.loopback import jsoc_reply
 

@@ -6,13 +6,13 @@
 ['minimum', 'maximum']
 """
 
-from heliaster.cycle.forecaster import Forecaster, make_forecaster, method_names
 from heliaster.cycle.forecasting import Forecast, forecast
 from heliaster.cycle.hindcasting import Hindcast, hindcast
-from heliaster.cycle.record import Record
-from heliaster.cycle.sources import latest_record, latest_space_weather
-from heliaster.cycle.space_weather import SpaceWeather, read_space_weather
-from heliaster.cycle.sunspot_files import read_noaa_prediction, read_sunspots
+from heliaster.cycle.io.sources import latest_record, latest_space_weather
+from heliaster.cycle.io.space_weather import read_space_weather
+from heliaster.cycle.io.sunspots import read_noaa_prediction, read_sunspots
+from heliaster.cycle.method import Forecaster, load_forecaster, make_forecaster, method_names, register
+from heliaster.cycle.record import Record, SpaceWeather
 
 __all__ = [
     "Forecast",
@@ -24,9 +24,11 @@ __all__ = [
     "hindcast",
     "latest_record",
     "latest_space_weather",
+    "load_forecaster",
     "make_forecaster",
     "method_names",
     "read_noaa_prediction",
     "read_space_weather",
     "read_sunspots",
+    "register",
 ]

@@ -8,18 +8,26 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import PathLike, write_text
-from heliaster.core.progress import input_notes
-from heliaster.cycle import cssi, msafe, plots, sources
-from heliaster.cycle.bands import ERROR_MEMORY_MONTHS, FEWEST_BAND_MONTHS, band_columns, past_errors
-from heliaster.cycle.bundled import bundled_space_weather, with_earlier_cycles
-from heliaster.cycle.forecaster import DEFAULT_METHOD, FEWEST_MONTHS, HORIZON, Forecaster, make_forecaster
-from heliaster.cycle.indices import FEWEST_INDEX_MONTHS, Ensemble, with_indices, with_scatter
-from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record
-from heliaster.cycle.space_weather import SpaceWeather, read_space_weather
-from heliaster.cycle.sunspot_files import SunspotSource, read_sunspots
+from heliaster.core.plotting import Panels
+from heliaster.cycle import plots
+from heliaster.cycle.indices import FEWEST_INDEX_MONTHS, Futures, with_indices, with_scatter
+from heliaster.cycle.io import cssi, msafe, sources
+from heliaster.cycle.io.bundled import bundled_space_weather, with_earlier_cycles
+from heliaster.cycle.io.space_weather import read_space_weather
+from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
+from heliaster.cycle.method import DEFAULT_METHOD, FEWEST_MONTHS, HORIZON, Forecaster, make_forecaster
+from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, SpaceWeather
 from heliaster.cycle.trajectories import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
-from heliaster.errors import InputError
+from heliaster.cycle.uncertainty import (
+    COLUMNS,
+    ERROR_MEMORY_MONTHS,
+    FEWEST_BAND_MONTHS,
+    band_columns,
+    past_errors,
+)
+from heliaster.errors import InputError, StaleDataWarning, warn
 from heliaster.services import Session
+from heliaster.tables import describe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,14 +44,17 @@ class Forecast:
     record : the sunspot numbers that the forecast saw.
     space_weather : the F10.7 and Ap that it saw, or None where too few are known.
     turns : the next minimum and maximum, with the median and 90% range of `month` and `ssn`.
-    ensemble : the sampled paths that every percentile comes from.
+    futures : the sampled paths that every percentile comes from.
     """
 
     record: Record
     space_weather: SpaceWeather | None
     method: str
     turns: pd.DataFrame
-    ensemble: Ensemble
+    futures: Futures
+
+    def __repr__(self) -> str:
+        return f"<Forecast by {self.method} as of {self.as_of}, to {self.futures.months[-1]}>"
 
     @property
     def as_of(self) -> pd.Period:
@@ -70,9 +81,10 @@ class Forecast:
         columns = {"as_of": str(self.as_of), "month": ahead.months.astype("str")}
         for name, paths in ahead.paths.items():
             columns |= band_columns(name, percentiles(paths).round(1))
-        return pd.DataFrame(columns).assign(
+        table = pd.DataFrame(columns).assign(
             basis=self._basis(ahead.months), smoothing="13-month", method=self.method, source=self.source
         )
+        return describe(table, COLUMNS, model=self.method)
 
     def trajectories(self, count: int = 100) -> pd.DataFrame:
         """Return `count` equally likely futures for Monte Carlo work, one row for each `sample` and month.
@@ -91,7 +103,10 @@ class Forecast:
             [[str(self.as_of)], range(count), ahead.months.astype("str")], names=["as_of", "sample", "month"]
         )
         frame = pd.DataFrame({name: paths[:count].ravel().round(1) for name, paths in values.items()}, rows)
-        return frame.reset_index().assign(basis=np.tile(self._basis(ahead.months), count), source=self.source)
+        frame = frame.reset_index().assign(
+            basis=np.tile(self._basis(ahead.months), count), source=self.source
+        )
+        return describe(frame, COLUMNS, model=self.method)
 
     def write_msafe(self, path: PathLike) -> None:
         """Write F10.7 and Ap at the 95th, 50th and 5th percentile, in the layout of NASA's MSAFE files."""
@@ -103,7 +118,7 @@ class Forecast:
         if not 1 <= percentile <= 99:
             raise InputError(f"There is no forecast at percentile {percentile:g}. Choose from 1 to 99.")
         notes = [*self._notes(), f"Predictions are the smoothed values at percentile {percentile:g}."]
-        write_text(path, cssi.text(self.require_indices(), self.ensemble.percentile(percentile), notes))
+        write_text(path, cssi.text(self.require_indices(), self.futures.percentile(percentile), notes))
 
     def require_indices(self) -> SpaceWeather:
         """Return the observed F10.7 and Ap, or refuse a forecast that has none."""
@@ -114,12 +129,12 @@ class Forecast:
             )
         return self.space_weather
 
-    def plot(self, noaa: pd.Series | None = None) -> "Figure":
+    def plot(self, noaa: pd.Series | None = None, ax: Panels = None) -> "Figure":
         """Draw the last cycles and the fan of the forecast, with NOAA's curve if it is given."""
-        return plots.fan(self.record, self.table, self.turns, noaa)
+        return plots.fan(self.record, self.table, self.turns, noaa, ax)
 
-    def _from(self, month: pd.Period) -> Ensemble:
-        return self.ensemble.between(month, self.ensemble.months[-1])
+    def _from(self, month: pd.Period) -> Futures:
+        return self.futures.between(month, self.futures.months[-1])
 
     @property
     def _last_skilful_month(self) -> pd.Period:
@@ -156,6 +171,11 @@ def forecast(
     as_of : the last month to use. By default the record's last.
     years : how far past `as_of` to go, up to 100.
     offline : ask no archive.
+
+    Examples
+    --------
+    >>> forecast("demo/cycle/sunspots.csv", as_of="2019-12")
+    <Forecast by blend as of 2019-12, to 2029-12>
     """
     if not 1 <= years <= MOST_YEARS:
         raise InputError(f"A forecast cannot span {years} years. Choose from 1 to {MOST_YEARS}.")
@@ -173,9 +193,9 @@ def forecast(
     paths = sample_paths(known.monthly.to_numpy(), band, 12 * years + SMOOTHING_LAG, generator)
     shared = indices.monthly.loc[known.start : record.as_of]
     if has_indices := len(shared) >= FEWEST_INDEX_MONTHS:
-        ensemble = with_indices(known.smoothed, paths, shared, generator)
+        futures = with_indices(known.smoothed, paths, shared, generator)
     else:
-        ensemble = Ensemble(
+        futures = Futures(
             pd.period_range(known.smoothed.index[-1] + 1, periods=paths.shape[1]), {"ssn": paths}
         )
     return Forecast(
@@ -183,7 +203,7 @@ def forecast(
         SpaceWeather(shared, indices.daily, indices.source) if has_indices else None,
         forecaster.name,
         next_turns(record.smoothed, paths),
-        ensemble.between(ensemble.months[0], record.as_of + 12 * years),
+        futures.between(futures.months[0], record.as_of + 12 * years),
     )
 
 
@@ -202,7 +222,7 @@ def _inputs(
         space_weather, problems["F10.7 and Ap"] = sources.latest_space_weather(session)
     for subject, problem in problems.items():
         if problem and not offline:
-            input_notes.warning("Using older %s. %s", subject, problem)
+            warn(f"Using older {subject}. {problem}", StaleDataWarning)
     return record, space_weather
 
 

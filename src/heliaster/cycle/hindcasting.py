@@ -10,19 +10,22 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.parallel import spread
+from heliaster.core.plotting import Panels
 from heliaster.core.progress import track
 from heliaster.cycle import plots
-from heliaster.cycle.bands import (
+from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
+from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
+from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
+from heliaster.cycle.uncertainty import (
+    COLUMNS,
     ERROR_MEMORY_MONTHS,
     FEWEST_BAND_MONTHS,
     band_columns,
     fit_and_forecast,
     past_errors,
 )
-from heliaster.cycle.forecaster import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
-from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
-from heliaster.cycle.sunspot_files import SunspotSource, read_sunspots
 from heliaster.errors import InputError
+from heliaster.tables import describe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,6 +47,10 @@ class Hindcast:
 
     table: pd.DataFrame
     record: Record
+
+    def __repr__(self) -> str:
+        origins = self.table["as_of"].unique()
+        return f"<Hindcast of {len(origins)} origins, {origins[0]} to {origins[-1]}>"
 
     def verified(self) -> pd.DataFrame:
         """Return the rows whose outcome is known, with that in `observed`."""
@@ -71,9 +78,9 @@ class Hindcast:
         )
         return scores.assign(rmse=np.sqrt(scores["rmse"]))
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: Panels = None) -> "Figure":
         """Draw error and coverage by lead."""
-        return plots.skill(self.scores(range(1, HORIZON + 1)))
+        return plots.skill(self.scores(range(1, HORIZON + 1)), ax)
 
 
 def hindcast(
@@ -87,13 +94,16 @@ def hindcast(
     """Forecast from `start` and every `every` months up to `end`, refitting on only what was known then.
 
     Nothing that the package carries is used.
+
+    >>> hindcast("demo/cycle/sunspots.csv", "2020-01", every=24, method="persistence")
+    <Hindcast of 3 origins, 2020-01 to 2024-01>
     """
     if every < 1:
         raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
     forecaster, record = make_forecaster(method), read_sunspots(sunspots)
-    first = record.until(parse_month(start, "start"))
+    first = record.until(parse_month(start, "`start=`"))
     first.require(FEWEST_BAND_MONTHS, "a hindcast's first origin")
-    seen = record if end is None else record.until(min(parse_month(end, "end"), record.as_of))
+    seen = record if end is None else record.until(min(parse_month(end, "`end=`"), record.as_of))
     if seen.as_of < first.as_of:
         raise InputError(f"The last origin, {seen.as_of}, comes before the first, {first.as_of}. Swap them.")
 
@@ -111,4 +121,5 @@ def hindcast(
     months = pd.period_range(record.start, periods=len(monthly) + HORIZON).astype("str")
     columns = {"as_of": months[origins], "month": months[origins - SMOOTHING_LAG + leads], "lead": leads}
     table = pd.DataFrame(columns | band_columns("ssn", np.hstack(bands).round(1)))
-    return Hindcast(table.assign(method=forecaster.name, source=record.source), record)
+    table = table.assign(method=forecaster.name, source=record.source)
+    return Hindcast(describe(table, COLUMNS, model=forecaster.name), record)

@@ -31,15 +31,15 @@ _TERMS: dict[str, Callable[[np.ndarray], list[np.ndarray]]] = {"f107_obs": _flux
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class Futures:
     """Paths of 13-month smoothed quantities: `paths[name]` has the shape (members, months)."""
 
     months: pd.PeriodIndex
     paths: dict[str, np.ndarray]
 
-    def between(self, first: pd.Period, last: pd.Period) -> "Ensemble":
+    def between(self, first: pd.Period, last: pd.Period) -> "Futures":
         kept = self.months.slice_indexer(first, last)
-        return Ensemble(self.months[kept], {name: paths[:, kept] for name, paths in self.paths.items()})
+        return Futures(self.months[kept], {name: paths[:, kept] for name, paths in self.paths.items()})
 
     def percentile(self, percentile: float) -> pd.DataFrame:
         """Return each quantity's percentile by month."""
@@ -49,7 +49,7 @@ class Ensemble:
 
 def with_indices(
     smoothed: pd.Series, paths: np.ndarray, indices: pd.DataFrame, generator: np.random.Generator
-) -> Ensemble:
+) -> Futures:
     """Follow `paths`, which continue the `smoothed` number, with the monthly means in `indices`.
 
     Each index is a regression on the sunspot number, times a departure that starts from the present one.
@@ -68,17 +68,17 @@ def with_indices(
         departures = np.log(observed[name].to_numpy() / np.maximum(design @ [intercept, *slopes], lowest))
         expected = intercept + sum(slope * term for slope, term in zip(slopes, terms(ssn), strict=True))
         result[name] = np.maximum(expected, lowest) * np.exp(_continued(departures, places))
-    return Ensemble(pd.period_range(last + 1, periods=result["ssn"].shape[1]), result)
+    return Futures(pd.period_range(last + 1, periods=result["ssn"].shape[1]), result)
 
 
 def with_scatter(
-    ensemble: Ensemble, monthly: pd.DataFrame, generator: np.random.Generator
+    futures: Futures, monthly: pd.DataFrame, generator: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Return monthly means about each path, with the scatter of a random stretch of the `monthly` record."""
-    members = len(ensemble.paths["ssn"])
-    places = _stretches(len(monthly) - 2 * SMOOTHING_LAG, members, len(ensemble.months), generator)
+    members = len(futures.paths["ssn"])
+    places = _stretches(len(monthly) - 2 * SMOOTHING_LAG, members, len(futures.months), generator)
     result = {}
-    for name, paths in ensemble.paths.items():
+    for name, paths in futures.paths.items():
         excess = (monthly[name] - _FLOORS[name]).clip(lower=0)
         scatter = (np.sqrt(excess) - np.sqrt(smooth_series(excess))).dropna().to_numpy()
         roots = np.sqrt(np.maximum(paths - _FLOORS[name], 0)) + scatter[places]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, new_figure
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, new_figure
 from heliaster.cycle.record import Record, smooth_series
 from heliaster.cycle.turns import find_turns
 
@@ -34,9 +34,11 @@ def whole_record(record: Record) -> "Figure":
     return figure
 
 
-def fan(record: Record, table: pd.DataFrame, turns: pd.DataFrame, noaa: pd.Series | None = None) -> "Figure":
+def fan(
+    record: Record, table: pd.DataFrame, turns: pd.DataFrame, noaa: pd.Series | None = None, ax: Panels = None
+) -> "Figure":
     """Draw the last cycles and the forecast, with the ranges of the next turns."""
-    figure, axes = new_figure()
+    figure, axes = new_figure(ax=ax)
     _observed(axes, record.monthly.iloc[-_SHOWN_MONTHS:], record.smoothed.iloc[-_SHOWN_MONTHS:])
     _band(axes, table, "ssn", years(table["month"]))
     for turn in turns[turns["month"] <= table["month"].iloc[-1]].itertuples():
@@ -47,7 +49,7 @@ def fan(record: Record, table: pd.DataFrame, turns: pd.DataFrame, noaa: pd.Serie
         shown = noaa.loc[: table["month"].iloc[-1]]
         axes.plot(years(shown.index), shown, "--", color=ORANGE, label="NOAA's prediction")
     axes.set(ylabel=_LABELS["ssn"], ylim=0, title=f"The sunspot cycle as of {record.as_of}")
-    _legend(figure, axes)
+    _legend(figure, axes, ax)
     return figure
 
 
@@ -86,16 +88,16 @@ def overlaid_cycles(record: Record, table: pd.DataFrame) -> "Figure":
     return figure
 
 
-def skill(scores: pd.DataFrame) -> "Figure":
+def skill(scores: pd.DataFrame, ax: Panels = None) -> "Figure":
     """Draw a hindcast's error and coverage by lead."""
-    figure, (error, coverage) = new_figure(1, 2, size=(8, 3.4))
+    figure, (error, coverage) = new_figure(1, 2, size=(8, 3.4), ax=ax)
     for origins, rows in scores.groupby("origins"):
         error.plot(rows["lead"], rows["rmse"], label=f"Origins: {origins}")
         coverage.plot(rows["lead"], rows["coverage"])
     coverage.axhline(0.9, color=GREY, linestyle=":")
     error.set(xlabel="Lead (months)", ylabel="RMSE of the smoothed number", ylim=0)
     coverage.set(xlabel="Lead (months)", ylabel="Share within the 90% band", ylim=(0, 1.02))
-    _legend(figure, error)
+    _legend(figure, error, ax)
     return figure
 
 
@@ -128,7 +130,8 @@ def _band(axes: Any, table: pd.DataFrame, name: str, times: np.ndarray) -> None:
     axes.collections[0].set_label("90% band of the smoothed value")
 
 
-def _legend(figure: "Figure", axes: Any) -> None:
+def _legend(figure: "Figure", axes: Any, users_axes: Panels = None) -> None:
     handles, labels = axes.get_legend_handles_labels()
     once = dict(zip(labels, handles, strict=True))
-    figure.legend(once.values(), once, loc="outside lower center", ncols=3, frameon=False, fontsize="small")
+    owner, place = (figure, "outside lower center") if users_axes is None else (axes, "best")
+    owner.legend(once.values(), once, loc=place, ncols=3, frameon=False, fontsize="small")

@@ -1,4 +1,4 @@
-"""The monthly sunspot record, and the 13-month smoothing that defines the cycle."""
+"""The observed records, and the 13-month smoothing that defines the cycle."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.space_weather import SpaceWeather
 from heliaster.errors import InputError
 from heliaster.tables import TimeLike, parse_time
 
@@ -30,7 +29,7 @@ def smooth_series(monthly: pd.Series) -> pd.Series:
     return pd.Series(smooth(monthly.to_numpy()), monthly.index[SMOOTHING_LAG:-SMOOTHING_LAG])
 
 
-def parse_month(value: MonthLike, option: str = "as_of") -> pd.Period:
+def parse_month(value: MonthLike, option: str = "`as_of=`") -> pd.Period:
     """Convert a month that a user typed or passed. `option` names it in the message."""
     if not re.search(r"\d{4}\D|\D\d{4}", str(value).strip()):
         raise InputError(f"{option} {value!r} is not a month. Write it like 2019-12.")
@@ -38,6 +37,31 @@ def parse_month(value: MonthLike, option: str = "as_of") -> pd.Period:
         return parse_time(re.sub(r"^(\d{4})[./](\d\d)$", r"\1-\2", str(value))).to_period("M")
     except InputError as error:
         raise InputError(f"{option} {value!r} is not clearly one month. Write it like 2019-12.") from error
+
+
+@dataclass(frozen=True)
+class SpaceWeather:
+    """Observed solar and geomagnetic indices.
+
+    Attributes
+    ----------
+    monthly : means of `ssn`, `ap` and `f107_obs`, by month. The flux is in sfu as observed, not adjusted to
+        1 AU, and without radio bursts.
+    daily : the same and `f107_adj` by day, with the file's own text in `row`. None for the bundled record.
+    source : where they came from, in words.
+    """
+
+    monthly: pd.DataFrame
+    daily: pd.DataFrame | None
+    source: str
+
+    def __repr__(self) -> str:
+        return f"<SpaceWeather to {self.monthly.index[-1]} from {self.source}>"
+
+    def until(self, as_of: pd.Period) -> "SpaceWeather":
+        """Return what was known once the month `as_of` had ended."""
+        daily = None if self.daily is None else self.daily.loc[: as_of.end_time]
+        return SpaceWeather(self.monthly.loc[:as_of], daily, self.source)
 
 
 @dataclass(frozen=True)
@@ -56,6 +80,9 @@ class Record:
     smoothed: pd.Series
     source: str
     space_weather: SpaceWeather | None = None
+
+    def __repr__(self) -> str:
+        return f"<Record of sunspot numbers, {self.start} to {self.as_of}, from {self.source}>"
 
     @classmethod
     def from_monthly(cls, monthly: pd.Series, source: str) -> "Record":

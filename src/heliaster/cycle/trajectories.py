@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.analogues import Analogues
-from heliaster.cycle.bands import PERCENTILES, band_columns
-from heliaster.cycle.forecaster import HORIZON
+from heliaster.cycle.method import HORIZON
+from heliaster.cycle.methods.analogues import Analogues
+from heliaster.cycle.methods.resampling import resampled
 from heliaster.cycle.record import SMOOTHING_LAG, smooth
-from heliaster.cycle.resampling import resampled
 from heliaster.cycle.turns import find_turns
+from heliaster.cycle.uncertainty import PERCENTILES, band_columns
 
 MEMBERS = 1001
 """With this many, every whole percentile is one member's value."""

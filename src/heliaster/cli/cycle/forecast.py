@@ -8,6 +8,7 @@ import typer
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
 from heliaster.cli.messages import say
 from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
+from heliaster.cli.settings import Settings, parse_settings
 
 
 def forecast(
@@ -17,6 +18,7 @@ def forecast(
     ] = None,
     as_of: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="The last month to use.")] = None,
     method: Method = "blend",
+    settings: Settings = None,
     years: Annotated[int, typer.Option(help="How far ahead, up to 100. Past ten it is climatology.")] = 10,
     offline: Offline = False,
     out: Out = None,
@@ -35,12 +37,13 @@ def forecast(
     from heliaster.reports.cycle import forecast_page, turn_summary
     from heliaster.tables import check_format
 
+    forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
     if trajectories:
         check_format(trajectories)
     noaa_curve = cycle.read_noaa_prediction(noaa) if noaa else None
     result = cycle.forecast(
-        sunspots, space_weather=space_weather, as_of=as_of, method=method, years=years, offline=offline
+        sunspots, space_weather=space_weather, as_of=as_of, method=forecaster, years=years, offline=offline
     )
     if msafe:
         result.write_msafe(msafe)

@@ -8,6 +8,7 @@ import typer
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
 from heliaster.cli.messages import say
 from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, show
+from heliaster.cli.settings import Settings, parse_settings
 
 
 def hindcast(
@@ -16,6 +17,7 @@ def hindcast(
     end: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM", help="The last origin.")] = None,
     every: Annotated[int, typer.Option(metavar="MONTHS", help="The months between origins.")] = 6,
     method: Method = "blend",
+    settings: Settings = None,
     out: Out = None,
     report: Report = None,
     scheduler: Scheduler = None,
@@ -23,13 +25,12 @@ def hindcast(
     """Forecast from past months with only what was known then, and score error and coverage by lead."""
     from heliaster import cycle
     from heliaster.cluster import workers
-    from heliaster.cycle.record import parse_month
     from heliaster.reports.cycle import SCORE_FORMATS, hindcast_page
 
+    forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, report], [sunspots])
-    first, last = parse_month(start, "--from"), None if end is None else parse_month(end, "--to")
     with workers(scheduler):
-        result = cycle.hindcast(sunspots, first, every=every, end=last, method=method)
+        result = cycle.hindcast(sunspots, start, every=every, end=end, method=forecaster)
     if out:
         save(result.table, out)
     if report:

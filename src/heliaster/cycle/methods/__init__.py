@@ -1,1 +1,1 @@
-"""The forecasters. A module that names its class `METHOD` is a method of `forecast` and `hindcast`."""
+"""The built-in forecasters, and the parts that they are made of."""

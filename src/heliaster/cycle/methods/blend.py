@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.cycle import gaussian_process
-from heliaster.cycle.analogues import Analogues
-from heliaster.cycle.forecaster import HORIZON, Forecaster
+from heliaster.core.methods import setting
+from heliaster.cycle.method import HORIZON, Forecaster
+from heliaster.cycle.methods import gaussian_process
+from heliaster.cycle.methods.analogues import Analogues
+from heliaster.cycle.methods.resampling import resampled, stretched
 from heliaster.cycle.record import SMOOTHING_LAG, smooth
-from heliaster.cycle.resampling import resampled, stretched
 
 # Real analogues know how the present cycle goes on, but are too few to say much of the next.
 _HANDOVER_MONTHS = 96
@@ -20,19 +21,20 @@ _ANALOGUE_SHARE = np.cos(np.linspace(0, np.pi / 2, _HANDOVER_MONTHS)) ** 2
 class Blend(Forecaster):
     """Forecast the monthly means, then smooth them together with the observed ones."""
 
-    seed: int = 0
+    seed: int = setting(0, 0, 2**32 - 1)
 
     def fit(self, monthly: np.ndarray) -> Self:
-        self.resampled_ = Analogues([resampled(monthly, np.random.default_rng(self.seed))], HORIZON)
-        self.real_ = Analogues(stretched(monthly), _HANDOVER_MONTHS)
+        self.restore({"real": monthly, "resampled": resampled(monthly, np.random.default_rng(self.seed))}, {})
         return self
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        self.real_, self.resampled_ = arrays["real"], arrays["resampled"]
+        self._real = Analogues(stretched(self.real_), _HANDOVER_MONTHS)
+        self._resampled = Analogues([self.resampled_], HORIZON)
 
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         from_record = gaussian_process.extend(monthly)
         early = from_record[:_HANDOVER_MONTHS]
-        early += _ANALOGUE_SHARE * (self.real_.predict(monthly) - early)
-        future = np.maximum((from_record + self.resampled_.predict(monthly)) / 2, 0)
+        early += _ANALOGUE_SHARE * (self._real.predict(monthly) - early)
+        future = np.maximum((from_record + self._resampled.predict(monthly)) / 2, 0)
         return smooth(np.concatenate([monthly[-2 * SMOOTHING_LAG :], future]))
-
-
-METHOD = Blend

@@ -1,31 +1,49 @@
-"""Hathaway, Wilson and Reichmann's curve, fitted to the present cycle and followed by mean cycles."""
+"""Hathaway, Wilson and Reichmann's (1994) curve, fitted to the present cycle and followed by mean cycles."""
 
+from functools import cache
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from heliaster.cycle.forecaster import HORIZON, Forecaster
+from heliaster.cycle.method import HORIZON, Forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, smooth
-from heliaster.cycle.shape import LONGEST_AGE, cycle_curve
 from heliaster.cycle.turns import MEAN_CYCLE_MONTHS, cycle_starts
 
+LONGEST_AGE = 264
+_VERSION_1_SCALE = 0.6  # the published constants are for version 1 numbers
 _AMPLITUDES = np.geomspace(3e-4, 8e-3, 80)
 _DELAYS = np.arange(-18, 19)  # months from the minimum to the curve's start
 # The squared error that one deviation from the usual amplitude or delay costs. Misfits are about 25 and
 # last about six months.
 _PRIOR_WEIGHT = 6 * 25**2
 
-_CURVES = cycle_curve(np.arange(LONGEST_AGE) - _DELAYS[:, None, None], _AMPLITUDES[:, None]).reshape(
-    -1, LONGEST_AGE
-)
 _PARAMETERS = np.stack(np.meshgrid(np.log(_AMPLITUDES), _DELAYS), axis=-1).reshape(-1, 2)
+
+
+def cycle_curve(
+    age: np.ndarray, amplitude: np.ndarray | float, width: np.ndarray | None = None
+) -> np.ndarray:
+    """Return the version 2 number from a t^3 / (exp(t^2 / b^2) - 0.71), with t and b in months.
+
+    The width b defaults to the one that goes with the amplitude a: 27.12 + 25.15 / (1000 a)^(1/4).
+    """
+    age = np.clip(age, 0, LONGEST_AGE)
+    scale = 27.12 + 25.15 / (1000 * amplitude) ** 0.25 if width is None else width
+    return amplitude * age**3 / (np.exp((age / scale) ** 2) - 0.71) / _VERSION_1_SCALE
+
+
+@cache
+def _curves() -> np.ndarray:
+    """Return the curve of each row of `_PARAMETERS`."""
+    ages = np.arange(LONGEST_AGE) - _DELAYS[:, None, None]
+    return cycle_curve(ages, _AMPLITUDES[:, None]).reshape(-1, LONGEST_AGE)
 
 
 def _misfits(cycle: np.ndarray) -> np.ndarray:
     """Return the squared error of each row of `_PARAMETERS`, for monthly means that begin at a minimum."""
     cycle = cycle[:LONGEST_AGE]
-    curves = _CURVES[:, : len(cycle)]
+    curves = _curves()[:, : len(cycle)]
     return np.einsum("ij,ij->i", curves, curves) - 2 * curves @ cycle + cycle @ cycle
 
 
@@ -46,6 +64,3 @@ class Hathaway(Forecaster):
         ages = len(cycle) - SMOOTHING_LAG + np.arange(HORIZON) - delay
         later = cycle_curve(ages - MEAN_CYCLE_MONTHS * np.array([[1], [2]]), np.exp(self.usual_[0]))
         return cycle_curve(ages, np.exp(log_amplitude)) + later.sum(axis=0)
-
-
-METHOD = Hathaway

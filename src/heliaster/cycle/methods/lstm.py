@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.cycle.forecaster import HORIZON, Forecaster
-from heliaster.cycle.lstm_network import EPOCHS, SPAN, TrainedLSTMs
+from heliaster.core.methods import State, setting
+from heliaster.cycle.method import HORIZON, Forecaster
+from heliaster.cycle.methods.lstm_network import EPOCHS, SPAN, TrainedLSTMs
 from heliaster.cycle.record import smooth
 from heliaster.cycle.turns import cycle_positions, cycle_starts
+from heliaster.networks import dump_weights, load_weights
 
 
 @dataclass
@@ -22,28 +24,33 @@ class LSTM(Forecaster):
     training_months : how many of the latest smoothed values to learn from.
     """
 
-    steps: int = 6
+    steps: int = setting(6, 1, SPAN)
     multivariate: bool = True
-    training_months: int = 600
-    epochs: int = EPOCHS
-    seed: int = 0
+    training_months: int = setting(600, 2 * SPAN, 12_000)
+    epochs: int = setting(EPOCHS, 1, 100_000)
+    seed: int = setting(0, 0, 2**32 - 1)
 
     def fit(self, monthly: np.ndarray) -> Self:
-        series = self._inputs(smooth(monthly))[:, -self.training_months :]
-        self.network_ = TrainedLSTMs(series, self.steps, self.epochs, self.seed)
+        self.series_ = self._inputs(smooth(monthly))[:, -self.training_months :]
+        self.lstms_ = TrainedLSTMs(self.series_, self.steps, self.epochs, self.seed)
         return self
+
+    def dump(self) -> State:
+        return {"series": self.series_}, {"network.safetensors": dump_weights(self.lstms_.network)}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        self.series_ = arrays["series"]
+        self.lstms_ = TrainedLSTMs(self.series_, self.steps, epochs=0)
+        load_weights(self.lstms_.network, weights["network.safetensors"])
 
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         smoothed = smooth(monthly)
-        first = self.network_.predict(self._inputs(smoothed))[0]
+        first = self.lstms_.predict(self._inputs(smoothed))[0]
         # Past its 120 months, the network reads its own forecast.
-        second = self.network_.predict(self._inputs(np.append(smoothed, first)))[0]
+        second = self.lstms_.predict(self._inputs(np.append(smoothed, first)))[0]
         return np.append(first, second[: HORIZON - SPAN])
 
     def _inputs(self, smoothed: np.ndarray) -> np.ndarray:
         if not self.multivariate:
             return smoothed[None, :, None]
         return np.column_stack([smoothed, cycle_positions(cycle_starts(smoothed), len(smoothed))])[None]
-
-
-METHOD = LSTM

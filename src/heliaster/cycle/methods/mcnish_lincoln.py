@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.cycle.forecaster import HORIZON, Forecaster
+from heliaster.cycle.method import HORIZON, Forecaster
 from heliaster.cycle.record import smooth
 from heliaster.cycle.turns import cycle_starts
 
@@ -31,6 +31,3 @@ class McNishLincoln(Forecaster):
         departures = cycles - mean
         slopes, *_ = np.linalg.lstsq(departures[:, :1], departures[:, 1:])
         return np.maximum(mean[1:] + slopes[0] * (smoothed[-1] - mean[0]), 0)
-
-
-METHOD = McNishLincoln

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.cycle.forecaster import HORIZON, Forecaster
+from heliaster.cycle.method import HORIZON, Forecaster
 from heliaster.cycle.record import smooth
 from heliaster.cycle.turns import MEAN_CYCLE_MONTHS
 
@@ -15,6 +15,3 @@ class Persistence(Forecaster):
 
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         return np.resize(smooth(monthly)[-MEAN_CYCLE_MONTHS:], HORIZON)
-
-
-METHOD = Persistence

@@ -14,7 +14,7 @@ import pandas as pd
 from heliaster import __version__
 from heliaster.core.parallel import cores, spread
 from heliaster.core.progress import track
-from heliaster.cycle.lstm_network import SPAN, TrainedLSTMs
+from heliaster.cycle.methods.lstm_network import SPAN, TrainedLSTMs
 from heliaster.cycle.turns import cycle_positions, cycle_starts
 from heliaster.tables import write_table
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.cycle import Record, make_forecaster, method_names, read_sunspots
-from heliaster.cycle.lstm_network import EPOCHS, SPAN, STEP_PLANS, TrainedLSTMs
+from heliaster.cycle import Record, make_forecaster, read_sunspots
+from heliaster.cycle.methods.lstm_network import EPOCHS, SPAN, STEP_PLANS, TrainedLSTMs
 from heliaster.cycle.record import SMOOTHING_LAG
 from heliaster.cycle.turns import cycle_starts
 from heliaster.errors import InputError
@@ -18,6 +18,7 @@ from heliaster.papers.cycle_lstm.grid import SLICINGS, Slicing, rmse, run_grid, 
 
 FIRST_MONTH, LAST_MONTH = pd.Period("1749-07", "M"), pd.Period("2019-03", "M")
 CYCLES = (21, 22, 23, 24, 25)
+OTHER_METHODS = ("blend", "hathaway", "mcnish-lincoln", "persistence")
 
 # By slices and inputs: the mean RMSE of the single-step plan, the best plan's steps, and its mean RMSE.
 _PUBLISHED = {
@@ -112,7 +113,7 @@ def _other_forecasts(record: Record, method: str, ends: np.ndarray, months: int 
 
 def _other_rows(record: Record) -> Iterator[dict[str, Any]]:
     for slicing in SLICINGS:
-        for method in sorted(set(method_names()) - {"lstm"}):
+        for method in OTHER_METHODS:
             for setting, months in (("the slice alone", slicing.training), ("all earlier months", None)):
                 forecasts = _other_forecasts(record, method, slicing.ends, months)
                 errors = rmse(forecasts, record.smoothed.to_numpy(), slicing.ends)
@@ -138,9 +139,7 @@ def _cycle_forecasts(record: Record, epochs: int) -> Iterator[pd.DataFrame]:
         for slicing in SLICINGS
     ]
     runs += [
-        (method, _other_forecasts(record, method, ends), ("",) * len(CYCLES))
-        for method in method_names()
-        if method != "lstm"
+        (method, _other_forecasts(record, method, ends), ("",) * len(CYCLES)) for method in OTHER_METHODS
     ]
     for place, (cycle, end) in enumerate(zip(CYCLES, ends, strict=True)):
         months = pd.period_range(FIRST_MONTH + end, periods=SPAN)

@@ -1,15 +1,13 @@
 """The fixed-width CSSI space-weather layout: observed days, predicted days, then predicted months."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.msafe import header_line
-from heliaster.cycle.space_weather import SpaceWeather
-
-log = logging.getLogger(__name__)
+from heliaster.cycle.io.msafe import header_line
+from heliaster.cycle.record import SpaceWeather
+from heliaster.errors import warn
 
 _HEADING = """\
 # FORMAT(I4,I3,I3,I5,I3,8I3,I4,8I4,I4,F4.1,I2,I4,F6.1,I2,5F6.1)
@@ -38,7 +36,7 @@ def text(observed: SpaceWeather, predicted: pd.DataFrame, notes: Sequence[str]) 
     """Join the observed days to `predicted`, which holds `ssn`, `f107_obs` and `ap` by month."""
     known = observed.daily
     if known is None:
-        log.warning("%s For real ones, give CelesTrak's SW-All.txt as the space-weather file.", _NO_DAYS)
+        warn(f"{_NO_DAYS} For real ones, give CelesTrak's SW-All.txt as `space_weather=`.")
         notes = [*notes, _NO_DAYS]
         known = _by_day(observed.monthly, observed.monthly.index[0].start_time, adjusted=False)
     last_day = known.index[-1]

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.core.progress import input_notes
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.tables import Table
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
@@ -67,7 +66,5 @@ def fill_gaps(monthly: pd.Series, name: str, longest: int = LONGEST_GAP) -> pd.S
             f"of at most {LONGEST_GAP} months, or smoothed values with none."
         )
     months = ", ".join(map(str, monthly.index[np.flatnonzero(missing)[:5]]))
-    input_notes.warning(
-        "%s: each month without a value repeats the one before (%d: %s).", name, missing.sum(), months
-    )
+    warn(f"{name}: each month without a value repeats the one before ({missing.sum()}: {months}).")
     return filled

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from heliaster.core.files import read_text, write_text
-from heliaster.cycle.bundled import MONTHLY_FILE
+from heliaster.cycle.io.bundled import MONTHLY_FILE
 
 
 def write_examples(folder: Path) -> list[str]:

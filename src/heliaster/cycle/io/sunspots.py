@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import read_text
-from heliaster.cycle import space_weather
-from heliaster.cycle.months import fill_gaps, monthly_means, row_days
+from heliaster.cycle.io import space_weather
+from heliaster.cycle.io.months import fill_gaps, monthly_means, row_days
+from heliaster.cycle.io.unsmoothing import is_smoothed, unsmooth
 from heliaster.cycle.record import SMOOTHING_LAG, Record
-from heliaster.cycle.unsmoothing import is_smoothed, unsmooth
 from heliaster.errors import InputError
 from heliaster.tables import Table, TableSource, parse_table, read_table
 
@@ -51,6 +51,11 @@ def read_sunspots(source: SunspotSource) -> Record:
     Parameters
     ----------
     source : a file, a DataFrame with a date and a number column, or a Series indexed by date.
+
+    Examples
+    --------
+    >>> read_sunspots("demo/cycle/sunspots.csv")
+    <Record of sunspot numbers, 1957-10 to 2025-06, from sunspots.csv>
     """
     if isinstance(source, Record):
         return source
@@ -65,7 +70,11 @@ def read_sunspots(source: SunspotSource) -> Record:
 
 
 def read_noaa_prediction(source: TableSource) -> pd.Series:
-    """Read the smoothed number of SWPC's predicted-solar-cycle.json, indexed by month."""
+    """Read the smoothed number of SWPC's predicted-solar-cycle.json, indexed by month.
+
+    >>> read_noaa_prediction(pd.DataFrame({"time-tag": ["2026-01"], "predicted_ssn": [99]})).tolist()
+    [99.0]
+    """
     table = read_table(source, {"date": _DATE_NAMES, "predicted_ssn": ()})
     table.require("date", "predicted_ssn", remedy="Give SWPC's predicted-solar-cycle.json.")
     values = table.numbers("predicted_ssn").set_axis(row_days(table))

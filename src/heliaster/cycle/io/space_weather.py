@@ -1,14 +1,14 @@
 """Read F10.7 and Ap from the observed days of a CelesTrak or CSSI space-weather file."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from heliaster.core.files import PathLike, read_text
-from heliaster.cycle.months import fill_gaps, monthly_means, row_days
+from heliaster.cycle.io.months import fill_gaps, monthly_means, row_days
+from heliaster.cycle.record import SpaceWeather
 from heliaster.errors import InputError
 from heliaster.tables import Table
 
@@ -27,28 +27,6 @@ FIELDS = {
 _HIGHEST = {"ap": 400, "ssn": 1000, "f107_adj": 9999, "f107_obs": 9999}
 _BURST_RATIO = 1.3
 _BURST_WINDOW_DAYS = 5
-
-
-@dataclass(frozen=True)
-class SpaceWeather:
-    """Observed solar and geomagnetic indices.
-
-    Attributes
-    ----------
-    monthly : means of `ssn`, `ap` and `f107_obs`, by month. The flux is in sfu as observed, not adjusted to
-        1 AU, and without radio bursts.
-    daily : the same and `f107_adj` by day, with the file's own text in `row`. None for the bundled record.
-    source : where they came from, in words.
-    """
-
-    monthly: pd.DataFrame
-    daily: pd.DataFrame | None
-    source: str
-
-    def until(self, as_of: pd.Period) -> "SpaceWeather":
-        """Return what was known once the month `as_of` had ended."""
-        daily = None if self.daily is None else self.daily.loc[: as_of.end_time]
-        return SpaceWeather(self.monthly.loc[:as_of], daily, self.source)
 
 
 def is_cssi(text: str) -> bool:

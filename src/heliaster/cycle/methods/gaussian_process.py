@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from heliaster.cycle.forecaster import HORIZON
+from heliaster.cycle.method import HORIZON
 
 _STEP_MONTHS = 6
 _MOST_STEPS = 160

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.record import Record
-from heliaster.cycle.shape import cycle_curve
-from heliaster.cycle.space_weather import SpaceWeather
+from heliaster.cycle.methods.hathaway import cycle_curve
+from heliaster.cycle.record import Record, SpaceWeather
 
 MONTHLY_FILE = Path(__file__).with_name("data") / "monthly_means.csv"
 CURVES_FILE = MONTHLY_FILE.with_name("cycle_curves.csv")

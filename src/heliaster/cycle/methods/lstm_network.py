@@ -15,7 +15,7 @@ from heliaster.networks import choose_device, seeded, train
 # After `networks`, which says how to install PyTorch where it is missing.
 import torch
 
-from heliaster.cycle.lstm_stack import LSTMStack
+from heliaster.cycle.methods.lstm_stack import LSTMStack
 
 SPAN = 120
 STEP_PLANS = tuple(steps for steps in range(1, SPAN + 1) if SPAN % steps == 0)

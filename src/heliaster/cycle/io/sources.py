@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from heliaster.core.parallel import in_threads
-from heliaster.cycle.bundled import bundled_record, bundled_space_weather
-from heliaster.cycle.record import Record
-from heliaster.cycle.space_weather import SpaceWeather, read_space_weather
-from heliaster.cycle.sunspot_files import read_sunspots
+from heliaster.cycle.io.bundled import bundled_record, bundled_space_weather
+from heliaster.cycle.io.space_weather import read_space_weather
+from heliaster.cycle.io.sunspots import read_sunspots
+from heliaster.cycle.record import Record, SpaceWeather
 from heliaster.errors import HeliasterError
 from heliaster.services import Download, Session, celestrak, silso, swpc
 

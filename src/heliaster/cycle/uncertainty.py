@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from heliaster.core.parallel import spread
-from heliaster.cycle.forecaster import FEWEST_MONTHS, HORIZON, Forecaster
+from heliaster.cycle.method import FEWEST_MONTHS, HORIZON, Forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, Record
+from heliaster.tables import Descriptions
 
 PERCENTILES = (5, 50, 95)
 """The rows of a band."""
@@ -18,6 +19,29 @@ FEWEST_BAND_MONTHS = FEWEST_MONTHS + 2 * HORIZON
 """The shortest record with a cycle's worth of errors at the longest lead."""
 ERROR_MEMORY_MONTHS = 1200
 """Older errors come from short, poorly observed records, and would make the band too wide."""
+
+_QUANTITIES = {
+    "ssn": ("", "sunspot number"),
+    "f107_obs": ("10**4 Jy", "observed F10.7"),
+    "ap": ("2 nT", "Ap"),
+}
+_KINDS = {
+    "": "Expected",
+    "_p05": "5th percentile of",
+    "_p95": "95th percentile of",
+    "_monthly": "Monthly mean",
+}
+COLUMNS: Descriptions = {
+    "as_of": ("", "The last month or day that the forecast saw"),
+    "month": ("", "The middle month of the 13-month mean"),
+    "date": ("", "The UTC day"),
+    "lead": ("", "Months from the last smoothed value, which is six before as_of"),
+    "basis": ("", "forecast, or climatology past the forecast's skill"),
+} | {
+    name + ending: (unit, f"{kind} {quantity}")
+    for name, (unit, quantity) in _QUANTITIES.items()
+    for ending, kind in _KINDS.items()
+}
 
 _MONTHS_BETWEEN_ORIGINS = 12
 _ORIGINS_PER_FIT = 11

@@ -1,0 +1,1 @@
+"""The files of the field: reading records, the one that the package carries, and writing for orbit tools."""
