@@ -80,8 +80,9 @@ def prepared(root: Path, prepare: Callable[[Path, int], object] | None, size: in
     return folder
 
 
-def run_case(case: Case, size: int, only: str, root: Path) -> None:
-    folder, peer_seconds = prepared(root, case.prepare, size), None
+def run_case(case: Case, size: int, only: str, root: Path) -> list[str]:
+    """Print a row for each contender, and return those that failed."""
+    folder, peer_seconds, failed = prepared(root, case.prepare, size), None, []
     for place, contender in enumerate(case.contenders):
         if not fnmatch.fnmatch(contender, only):
             continue
@@ -89,6 +90,7 @@ def run_case(case: Case, size: int, only: str, root: Path) -> None:
         start = f"| {case.name} | {size:,} {case.unit} | {contender} |"
         if notes is None:
             print(start, "failed | | | |", flush=True)
+            failed.append(f"{case.name}: {contender}")
             continue
         seconds = notes.pop("seconds")
         if place == 0 and case.has_peer:
@@ -99,6 +101,7 @@ def run_case(case: Case, size: int, only: str, root: Path) -> None:
             for key, value in notes.items()
         )
         print(start, f"{seconds:.3g} | {peak / 1e6:,.0f} | {ratio} | {remarks} |", flush=True)
+    return failed
 
 
 def main() -> None:
@@ -116,13 +119,18 @@ def main() -> None:
         for name, case in all_cases().items()
         if any(fnmatch.fnmatch(name, pattern) for pattern in options.patterns)
     ]
+    if not chosen:
+        parser.error("no case has such a name; --list names them")
     if options.list:
         print("\n".join(case.name for case in chosen))
         return
     print("| case | size | contender | seconds | peak MB | speed against peer | notes |\n" + "|---" * 7 + "|")
+    failed = []
     with tempfile.TemporaryDirectory() as root:
         os.environ["HELIASTER_CACHE"] = str(Path(root) / "cache")  # for the preparations
         for case in chosen:
             for label, size in case.sizes.items():
                 if options.size is None or label in options.size:
-                    run_case(case, size, options.only, Path(root))
+                    failed += run_case(case, size, options.only, Path(root))
+    if failed:
+        raise SystemExit(f"Failed: {'; '.join(failed)}")
