@@ -10,7 +10,7 @@ from heliaster.cli.messages import say
 
 def examples(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
     """Write small inputs for every command."""
-    from heliaster.cycle import examples as cycle
+    from heliaster.cycle.io import examples as cycle
     from heliaster.flares.data import examples as flares
     from heliaster.flares.images import examples as images
     from heliaster.spectra import examples as spectra
