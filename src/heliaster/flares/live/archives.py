@@ -1,11 +1,11 @@
 """Ask JSOC and SWPC for the Sun of the moment. An archive that fails costs only its own part."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 
+from heliaster.core.parallel import together
 from heliaster.errors import HeliasterError, ServiceError
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.keywords import CORE_KEYWORDS
@@ -13,7 +13,7 @@ from heliaster.flares.data.noaa import region_lists
 from heliaster.flares.data.series import NRT
 from heliaster.flares.data.sharp import COLUMNS, harp_numbers, record_times
 from heliaster.flares.inputs import read_sharp
-from heliaster.flares.live.observations import Data, Input, Observations
+from heliaster.flares.live.observations import NO_HARPS, Data, Input, Observations
 from heliaster.flares.samples import STALE_AFTER, USABLE_FOR
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.services import Download, Session, jsoc, swpc
@@ -24,18 +24,25 @@ _FLARE_LIST_LAG = pd.Timedelta(hours=1)
 
 
 def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_KEYWORDS) -> Observations:
-    """Fetch the HARPs on the disc, the last month's flares and SWPC's summaries and forecasts, side by side."""
-    with ThreadPoolExecutor() as pool:
-        flares = pool.submit(_feed, swpc.events, session, lambda path, fetched: _flares(path, fetched, at))
-        summaries = pool.submit(_feed, swpc.regions, session, _summaries)
-        forecasts = pool.submit(_feed, swpc.probabilities, session, _forecasts)
+    """Fetch the HARPs on the disc, the last month's flares and SWPC's summaries and forecasts, side by side.
+
+    >>> observe(pd.Timestamp("2024-05-08"), Session(offline=True)).summaries.problem
+    'SWPC was not asked, because this run is offline.'
+    """
+
+    def records() -> tuple[Input[pd.DataFrame], pd.DataFrame]:
         try:
-            sharp, harps = _sharp(at, session, keywords)
+            return _sharp(at, session, keywords)
         except HeliasterError as error:
-            return Observations(
-                Input(problem=str(error)), flares.result(), summaries.result(), forecasts.result()
-            )
-        return Observations(sharp, flares.result(), summaries.result(), forecasts.result(), harps)
+            return Input(problem=str(error)), NO_HARPS
+
+    (sharp, harps), flares, summaries, forecasts = together(
+        records,
+        lambda: _feed(swpc.events, session, lambda path, fetched: _flares(path, fetched, at)),
+        lambda: _feed(swpc.regions, session, _summaries),
+        lambda: _feed(swpc.probabilities, session, _forecasts),
+    )
+    return Observations(sharp, flares, summaries, forecasts, harps)
 
 
 def _feed(

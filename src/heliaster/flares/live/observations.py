@@ -14,6 +14,8 @@ from heliaster.tables import TableSource
 
 Data = TypeVar("Data")
 
+NO_HARPS = pd.DataFrame(columns=["harpnum", "noaa_ars", "problem"])
+
 
 @dataclass(frozen=True)
 class Input(Generic[Data]):
@@ -39,9 +41,13 @@ class Observations:
     flares: Input[FlareList]
     summaries: Input[pd.DataFrame]
     swpc: Input[pd.DataFrame]
-    harps: pd.DataFrame = field(
-        default_factory=lambda: pd.DataFrame(columns=["harpnum", "noaa_ars", "problem"])
-    )
+    harps: pd.DataFrame = field(default_factory=NO_HARPS.copy)
+
+    def __repr__(self) -> str:
+        given = [
+            name for name, part in vars(self).items() if isinstance(part, Input) and part.data is not None
+        ]
+        return f"<Observations of {', '.join(given) or 'nothing'}>"
 
 
 def read_observations(
@@ -53,7 +59,11 @@ def read_observations(
     series: str | None = None,
     harps: Sources | None = None,
 ) -> Observations:
-    """Read files or DataFrames in place of the archives. `series` and `harps` are as for `read_sharp`."""
+    """Read files or DataFrames in place of the archives. `series` and `harps` are as for `read_sharp`.
+
+    >>> read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
+    <Observations of sharp, flares>
+    """
     return Observations(
         Input() if sharp is None else Input(read_sharp(sharp, series=series, harps=harps), _origin(sharp)),
         Input() if events is None else Input(read_events(events), _origin(events)),
