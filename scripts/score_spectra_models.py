@@ -14,7 +14,7 @@ import pandas as pd
 from heliaster import spectra
 from heliaster.papers.spectra_krr.protocol import RANGES
 from heliaster.spectra.evaluation import accuracy
-from heliaster.spectra.readers.packs import read_pack
+from heliaster.spectra.io.packs import read_pack
 
 
 def report(title: str, table: pd.DataFrame) -> None:

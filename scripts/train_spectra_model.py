@@ -14,13 +14,13 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
-from heliaster.spectra.batch import Batch
 from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
+from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.model import SHIPPED_MODEL
-from heliaster.spectra.readers.packs import read_pack
+from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.velocity import TEMPLATES
 from heliaster.spectra.training import TrainingSet
-from heliaster.spectra.velocity import TEMPLATES
 
 LABELS = ["teff", "logg", "feh"]
 HOTTEST = 14_000  # LAMOST's own labels end here
@@ -65,7 +65,7 @@ def write_templates(spectra: list[Spectrum], count: int = 24) -> None:
     """Cluster the denoised spectra whose velocities are known."""
     batch = Batch.of([spectrum for spectrum in spectra if np.isfinite(spectrum.rv)])
     centres = KMeans(count, random_state=0).fit(batch.coefficients).cluster_centers_
-    np.save(TEMPLATES, batch.basis.rebuild(centres).astype(np.float16))
+    np.save(TEMPLATES, batch.pca.inverse_transform(centres).astype(np.float16))
 
 
 def joined(sets: dict[str, Stars]) -> tuple[TrainingSet, pd.Series]:

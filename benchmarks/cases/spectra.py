@@ -21,7 +21,7 @@ _PLAIN_GRID = np.arange(3850, 8800, 1.4)
 
 
 def write_survey(folder: Path, size: int) -> None:
-    from heliaster.spectra.simulation import write_simulated_survey
+    from heliaster.spectra.examples.simulation import write_simulated_survey
 
     write_simulated_survey(folder / "labelled", size)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from heliaster import spectra
-from heliaster.spectra.simulation import simulate, write_simulated_survey
+from heliaster.spectra.examples.simulation import simulate, write_simulated_survey
 
 SMALL = {"networks": 3, "hidden": (24,), "reobserved": 300}
 

@@ -70,6 +70,8 @@ def test_file_names_stay_text(heliaster, survey, model_file, tmp_path):
         ("measure {survey}/labels.csv", "no column flux"),
         ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --method x", "ensemble, paper, svr"),
         ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --target age", "no column age"),
+        ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --set networks=1", "from 2 to 20"),
+        ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --set hidden=wide", "list of widths"),
     ],
 )
 def test_bad_input_gets_one_line(heliaster, survey, tmp_path, arguments, cause):
@@ -89,7 +91,10 @@ def test_measuring_imports_none_of_the_slow_libraries(survey):
 def test_the_paper_s_protocol_writes_its_tables_and_plots(survey, tmp_path):
     spectra_krr(survey, tmp_path, quick=True)
     summary = pd.read_csv(tmp_path / "summary.csv").set_index(["method", "label"])
-    assert len(pd.read_csv(tmp_path / "splits.csv")) == 2 * 3 * 3
-    assert (summary["mse"] >= summary["mae"] ** 2).all()
+    splits = pd.read_csv(tmp_path / "splits.csv")
+    assert len(splits) == 2 * 3 * 3
+    teff = splits.query("method == 'svr' and label == 'teff'")
+    assert summary.loc[("svr", "teff"), "mse"] == pytest.approx(teff["mse"].mean(), rel=1e-3)
+    assert (teff["mse"] ** 0.5 / teff["mae"]).max() < 2.5
     assert summary.loc[("krr", "teff"), "mae"] < 200
     assert (tmp_path / "report.html").read_text().count("<img") == 2

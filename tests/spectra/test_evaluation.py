@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from heliaster import spectra
+from heliaster.errors import LeakageWarning
 from heliaster.spectra import Evaluation
 
 ROWS = pd.DataFrame(
@@ -39,6 +40,6 @@ def test_repeats_match_a_worked_example():
     assert list(repeats.values())[1:] == pytest.approx([1, 40 / 2**0.5, 1000**0.5, 1])
 
 
-def test_evaluating_on_training_spectra_warns(model, stars, caplog):
-    spectra.evaluate(stars[0][:5], stars[1], model)
-    assert "trained on 5 of these" in caplog.text
+def test_evaluating_on_training_spectra_warns(model, stars):
+    with pytest.warns(LeakageWarning, match="trained on 5 of these"):
+        spectra.evaluate(stars[0][:5], stars[1], model)

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 from heliaster import spectra
 from heliaster.errors import InputError
-from heliaster.spectra import Spectrum, StellarModel, grid
+from heliaster.spectra import Spectrum, StellarModel
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
+from heliaster.spectra.examples.simulation import simulate
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.methods import paper
-from heliaster.spectra.readers.packs import read_pack
-from heliaster.spectra.simulation import simulate
 from tests.spectra.conftest import SMALL
 
 LABELS = ["teff", "logg", "feh"]
@@ -45,7 +46,7 @@ def test_the_paper_s_methods_learn_and_survive_saving(stars, unseen, tmp_path, m
 def test_the_paper_s_method_fits_every_star_after_tuning_on_a_sample(stars, unseen, monkeypatch):
     monkeypatch.setattr(paper, "_MOST_TUNING_STARS", 50)
     model = spectra.train(*stars, method="paper")
-    assert len(model.method.learned_["dual"]) == model.held_out["teff"].count() == len(stars[0])
+    assert len(model.method.dual_) == model.held_out["teff"].count() == len(stars[0])
     assert (model.predict(unseen[0])["teff"] - unseen[1]["teff"]).abs().mean() < 100
 
 

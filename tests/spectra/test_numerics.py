@@ -6,15 +6,15 @@ import pytest
 from scipy.interpolate import CubicSpline
 from scipy.spatial.distance import cdist
 
-from heliaster.spectra import grid
-from heliaster.spectra.batch import Batch, signal_to_noise
-from heliaster.spectra.continuum import WAVELENGTH, Lines, at_rest
-from heliaster.spectra.neighbours import distance_to_nearest
-from heliaster.spectra.perceptrons import fit_perceptrons, forward, gradients
-from heliaster.spectra.stars import number_stars
-from heliaster.spectra.uncertainty import ErrorModel
-from heliaster.spectra.velocity import velocities
-from heliaster.spectra.wavelet_features import denoised_flux
+from heliaster.spectra.diagnostics.uncertainty import ErrorModel
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.visits import number_stars
+from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
+from heliaster.spectra.preprocessing.continuum import WAVELENGTH, NormalisedFlux, at_rest
+from heliaster.spectra.preprocessing.velocity import velocities
+from heliaster.spectra.preprocessing.wavelets import denoised_flux
+from heliaster.spectra.regression.neighbours import distance_to_nearest
+from heliaster.spectra.regression.perceptrons import fit_perceptrons, forward, gradients
 
 
 @pytest.mark.parametrize("rv", [-1400, -20, 0, 333])
@@ -34,11 +34,11 @@ def test_missing_and_extragalactic_velocities_are_measured(unseen):
 
 
 def test_coefficients_match_weighted_least_squares_with_the_prior(model, unseen):
-    basis, lines = model.basis, Batch.of(unseen[0][:1], model.basis).lines
+    pca, flux = model.pca, Batch.of(unseen[0][:1], model.pca).flux
     weight = np.repeat(np.linspace(20, 400, len(WAVELENGTH) // 16), 16).astype("f4")
-    design = np.vstack([basis.shapes.T * np.sqrt(weight)[:, None], np.diag(1 / basis.spreads)])
-    wanted = np.r_[(lines.depth[0] - basis.mean) * np.sqrt(weight), 0 * basis.spreads]
-    found = basis.encode(Lines(lines.depth, weight[None]))[0]
+    design = np.vstack([pca.components.T * np.sqrt(weight)[:, None], np.diag(1 / pca.spreads)])
+    wanted = np.r_[(flux.values[0] - pca.mean) * np.sqrt(weight), 0 * pca.spreads]
+    found = pca.transform(NormalisedFlux(flux.values, weight[None]))[0]
     np.testing.assert_allclose(found, np.linalg.lstsq(design, wanted)[0], atol=1e-4)
 
 
@@ -104,7 +104,7 @@ def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
         : len(flux)
     ]
     np.testing.assert_allclose(
-        denoised_flux(Batch.of([star], model.basis))[0], expected / np.linalg.norm(expected), atol=1e-6
+        denoised_flux(Batch.of([star], model.pca))[0], expected / np.linalg.norm(expected), atol=1e-6
     )
 
 

@@ -6,9 +6,9 @@ import pandas as pd
 
 from heliaster.reports.page import Page
 from heliaster.spectra import Evaluation, Spectrum, StellarModel, plot_kiel, plot_spectrum
-from heliaster.spectra.batch import is_empty
-from heliaster.spectra.display import FORMATS, brief, with_error
-from heliaster.spectra.flags import MEANINGS
+from heliaster.spectra.diagnostics.flags import MEANINGS
+from heliaster.spectra.plots import FORMATS, brief, with_error
+from heliaster.spectra.preprocessing.batch import is_empty
 
 SPECTRA_SHOWN = 4
 _ROWS_SHOWN = 50

@@ -1,6 +1,5 @@
 """Measurements against known labels, and visits of one star against each other."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.core.plotting import Panels
+from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.spectra import plots
-from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.sources import Sources
+from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.measuring import ModelSource, as_model, measure
-from heliaster.spectra.sources import Sources
-from heliaster.spectra.stars import number_stars
 from heliaster.tables import TableSource
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-log = logging.getLogger(__name__)
 
 GIANT_LOGG = 3.5
 _SNR = {"below 10": 10, "10 to 20": 20, "20 to 50": 50, "50 to 100": 100, "above 100": np.inf}
@@ -39,6 +38,10 @@ class Evaluation:
 
     rows: pd.DataFrame
     labels: list[str]
+
+    def __repr__(self) -> str:
+        errors = (f"{row.label} {row.mae:.3g}" for row in self.overall().itertuples())
+        return f"<Evaluation of {len(self.rows):,} spectra, mean absolute error: {', '.join(errors) or 'no labels'}>"
 
     def overall(self) -> pd.DataFrame:
         """Return one row for each label; see `accuracy`."""
@@ -73,9 +76,9 @@ class Evaluation:
             summaries.append((name, len(pairs), gap.quantile(0.683), error.median(), (gap <= error).mean()))
         return pd.DataFrame(summaries, columns=["label", "pairs", "scatter", "error", "within_1sigma"])
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: Panels = None) -> "Figure":
         """Plot each label against its known value, with its errors."""
-        return plots.plot_comparison(self.rows, list(self.overall()["label"]))
+        return plots.plot_comparison(self.rows, list(self.overall()["label"]), ax)
 
     def _groupings(self) -> dict[str, pd.Series]:
         rows = self.rows
@@ -107,6 +110,10 @@ def evaluate(sources: Sources, labels: TableSource, model: ModelSource = None, *
     """Measure spectra, and compare them with a catalogue's labels and with other visits of their stars.
 
     `options` are those of `measure`.
+
+    >>> scores = evaluate("demo/spectra/miles.parquet", "demo/spectra/miles_labels.csv", fwhm=2.5).overall()
+    >>> scores["spectra"].tolist()
+    [6, 6, 6]
     """
     model = as_model(model)
     catalogue = Catalogue(labels, model.labels)
@@ -124,7 +131,10 @@ def evaluate(sources: Sources, labels: TableSource, model: ModelSource = None, *
             "two visits. Check its columns."
         )
     if seen := int(rows["obsid"].isin(model.obsids).sum()):
-        log.warning("The model was trained on %d of these spectra, so their errors look too small.", seen)
+        warn(
+            f"The model was trained on {seen} of these spectra, so their errors look too small.",
+            LeakageWarning,
+        )
     return evaluation
 
 

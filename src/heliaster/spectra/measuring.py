@@ -2,25 +2,30 @@
 
 import logging
 import math
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from itertools import chain, islice
 from typing import TypeAlias
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from heliaster.cluster import workers
 from heliaster.core.files import PathLike
+from heliaster.core.parallel import spread, usual_jobs
 from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.spectra.catalogue import Catalogue
-from heliaster.spectra.grid import Medium
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.model import StellarModel
-from heliaster.spectra.sources import PARCEL_SIZE, Sources, count_spectra, parcels
-from heliaster.spectra.workers import measured
 from heliaster.tables import TableSource
 
 log = logging.getLogger(__name__)
 
 ModelSource: TypeAlias = StellarModel | PathLike | None
 
+_WORTH_PROCESSES = 8  # fewer chunks are done before a process has started
 MAX_SPECTRA_IN_MEMORY = 500_000
 
 
@@ -54,14 +59,14 @@ def measure(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
             "Use --parts FOLDER (in Python, measure_survey)."
         )
-    work = measured(model, parcels(sources, medium, fwhm), jobs, scheduler)
-    frames = list(track(work, "Measuring", math.ceil(count / PARCEL_SIZE) or None))
+    work = measured(model, chunks(sources, medium, fwhm), jobs, scheduler)
+    frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
     if not frames:
         raise InputError("There are no spectra to measure. Give a file or a folder.")
     rows = pd.concat(frames, ignore_index=True)
     if (rows["problem"] != "").all():
         raise InputError(rows["problem"].iloc[0])
-    return finished(rows, passed_through)
+    return model.describe(finished(rows, passed_through))
 
 
 def as_model(model: ModelSource) -> StellarModel:
@@ -83,3 +88,23 @@ def finished(rows: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
             "%d of %d spectra could not be read. The first: %s", len(problems), len(rows), problems.iloc[0]
         )
     return rows if catalogue is None else catalogue.beside(rows)
+
+
+def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
+    """The one piece of work, wherever it runs. One thread makes its rows the same everywhere."""
+    with threadpool_limits(1):
+        return model.predict(list(chunk.read()))
+
+
+def measured(
+    model: StellarModel, chunks: Iterable[Chunk], jobs: int | None, scheduler: str | None
+) -> Iterator[pd.DataFrame]:
+    """Yield each chunk's rows. Only a few chunks for each worker are under way at once."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs {jobs}: give one or more processes.")
+    chunks = iter(chunks)
+    first = list(islice(chunks, _WORTH_PROCESSES))
+    chunks = chain(first, chunks)
+    jobs = 1 if len(first) < _WORTH_PROCESSES else jobs or usual_jobs()
+    with workers(scheduler):
+        yield from spread(partial(measure_chunk, model), chunks, jobs)

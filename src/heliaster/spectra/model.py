@@ -1,7 +1,7 @@
 """A trained model: labels, errors and flags for spectra, and its file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,25 +11,41 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
-from heliaster.registry import method_class
-from heliaster.spectra import methods
-from heliaster.spectra.basis import Basis
-from heliaster.spectra.batch import Batch, is_empty
-from heliaster.spectra.flags import Diagnosis, Domain
-from heliaster.spectra.grid import PIXELS
-from heliaster.spectra.label_scale import UNITS, LabelScale
-from heliaster.spectra.spectrum import Spectrum
-from heliaster.spectra.uncertainty import ErrorModel
+from heliaster.spectra.diagnostics.flags import Diagnosis, Domain
+from heliaster.spectra.diagnostics.uncertainty import ErrorModel
+from heliaster.spectra.io.grid import PIXELS
+from heliaster.spectra.io.spectrum import Spectrum
+from heliaster.spectra.methods import METHODS, Method
+from heliaster.spectra.preprocessing.batch import Batch, is_empty
+from heliaster.spectra.preprocessing.label_scale import UNITS, LabelScale
+from heliaster.spectra.preprocessing.pca import Pca
+from heliaster.tables.metadata import describe
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "default.model"
 DEFAULT_METHOD = "ensemble"
 FEWEST_STARS = 20
-OWN_COLUMNS = ("file", "obsid", "ra", "dec", "rv", "snr", "flags", "rv_source", "problem")
-_PARTS = {"basis": Basis, "scale": LabelScale, "errors": ErrorModel, "domain": Domain}
+COLUMNS = {
+    "file": ("", "The spectrum's file, as given"),
+    "obsid": ("", "LAMOST's observation id"),
+    "ra": ("deg", "Right ascension"),
+    "dec": ("deg", "Declination"),
+    "rv": ("km/s", "Heliocentric radial velocity"),
+    "snr": ("", "Mean signal-to-noise ratio of a pixel"),
+    "flags": ("", "Reasons for doubt; empty for a trustworthy row"),
+    "rv_source": ("", "Whether the velocity is the file's or was measured"),
+    "problem": ("", "Why the file could not be read"),
+}
+_LABELS = {
+    "teff": "Effective temperature",
+    "logg": "Surface gravity, log10 of cm/s2",
+    "feh": "Metallicity [Fe/H]",
+}
+_PARTS = {"pca": Pca, "scale": LabelScale, "errors": ErrorModel, "domain": Domain}
+_RENAMED = {"basis.mean": "pca.mean", "basis.shapes": "pca.components", "basis.spreads": "pca.spreads"}
 _SPECTRA_AT_ONCE = 125  # keeps the working arrays in the processor's cache
 
 
-@dataclass
+@dataclass(repr=False)
 class StellarModel:
     """Make one with `heliaster.spectra.train` or `StellarModel.load`.
 
@@ -42,13 +58,17 @@ class StellarModel:
     """
 
     card: dict[str, Any]
-    method: methods.Method = field(repr=False)
-    basis: Basis = field(repr=False)
-    scale: LabelScale = field(repr=False)
-    errors: ErrorModel = field(repr=False)
-    domain: Domain = field(repr=False)
-    obsids: np.ndarray = field(repr=False)
-    held_out: pd.DataFrame | None = field(default=None, repr=False)
+    method: Method
+    pca: Pca
+    scale: LabelScale
+    errors: ErrorModel
+    domain: Domain
+    obsids: np.ndarray
+    held_out: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        count = self.card["training"]["spectra"]
+        return f"<StellarModel {self.card['method']}: {', '.join(self.labels)} from {count:,} spectra>"
 
     @property
     def labels(self) -> list[str]:
@@ -65,14 +85,14 @@ class StellarModel:
         **settings: Any,
     ) -> Self:
         """Train on spectra that all have flux and finite `labels`. Equal `stars` are held out together."""
-        regression = method_class(methods.__name__, method)(**settings)
+        regression = METHODS.make(method, **settings)
         stars = pd.factorize(stars)[0]
         weights = np.ones(len(stars)) if weights is None else weights
         _check_training_set(labels, stars)
         logarithmic = (labels.columns == "teff") & (labels > 0).all().to_numpy() & regression.log_temperature
         scale = LabelScale.of(labels.to_numpy(float), logarithmic)
         targets, batch = scale.standardise(labels.to_numpy(float)), Batch.of(spectra)
-        held_out = regression.fit(batch, targets, stars, weights).held_out_
+        held_out = regression.fit_predict(batch, targets, stars, weights)
         diagnosis = Diagnosis.of(batch, batch.coefficients, stars)
         card = {
             "method": method.lower(),
@@ -87,7 +107,7 @@ class StellarModel:
         model = cls(
             card,
             regression,
-            batch.basis,
+            batch.pca,
             scale,
             ErrorModel.fit(held_out, held_out - targets, diagnosis.noise, diagnosis.distance, weights**2),
             Domain.of(batch, targets, stars, diagnosis),
@@ -102,29 +122,49 @@ class StellarModel:
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum)]
         parts = []
         for start in range(0, len(usable), _SPECTRA_AT_ONCE):
-            batch = Batch.of([spectra[row] for row in usable[start : start + _SPECTRA_AT_ONCE]], self.basis)
+            batch = Batch.of([spectra[row] for row in usable[start : start + _SPECTRA_AT_ONCE]], self.pca)
             diagnosis = Diagnosis.of(batch, self.domain.coefficients)
             parts.append(self._columns(batch, self.method.predict(batch), diagnosis))
         return self._table(spectra, usable, parts)
 
     def save(self, path: PathLike) -> None:
-        parts = {name: vars(getattr(self, name)) for name in _PARTS} | {"method": self.method.learned_}
+        """Write the model as one file, which `load` opens."""
+        method = METHODS.store(self.method)
+        parts = {name: vars(getattr(self, name)) for name in _PARTS} | {"method": method.arrays}
         arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in part.items()}
-        write_model(path, "spectra", ModelFile(self.card, arrays | {"obsids": self.obsids}))
+        content = ModelFile(self.card | method.card, arrays | {"obsids": self.obsids}, method.weights)
+        write_model(path, "spectra", content)
+
+    def describe(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Give measured rows the units, descriptions and identity that ECSV and FITS files carry."""
+        columns = dict(COLUMNS)
+        for name, label in self.card["labels"].items():
+            meaning = _LABELS.get(name, name)
+            columns |= {
+                name: (label["unit"], meaning),
+                f"{name}_err": (label["unit"], f"One sigma of {name}"),
+            }
+        return describe(
+            rows, columns, model=f"{self.card['method']} {self.card['training'].get('sha256', '')[:12]}"
+        )
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> Self:
-        """Open a model file, or the shipped model."""
+        """Open a model file, or the shipped model.
+
+        >>> StellarModel.load().labels
+        ['teff', 'logg', 'feh']
+        """
         with open_model(path or SHIPPED_MODEL, "spectra") as stored:
+            arrays = {_RENAMED.get(key, key): array for key, array in stored.arrays.items()}
 
             def part(name: str) -> dict[str, np.ndarray]:
-                keys = (key for key in stored.arrays if key.startswith(f"{name}."))
-                return {key.partition(".")[2]: stored.arrays[key] for key in keys}
+                keys = (key for key in arrays if key.startswith(f"{name}."))
+                return {key.partition(".")[2]: arrays[key] for key in keys}
 
-            method = method_class(methods.__name__, stored.card["method"])(**stored.card["settings"])
-            method.learned_ = part("method")
+            method = METHODS.restore(ModelFile(stored.card, part("method"), stored.weights))
             parts = {name: kind(**part(name)) for name, kind in _PARTS.items()}
-            model = cls(stored.card, method, obsids=stored.arrays["obsids"], **parts)
+            model = cls(stored.card, method, obsids=arrays["obsids"], **parts)
             # Parts that do not fit together show now, as damage, instead of in the middle of a survey.
             flat = np.ones(PIXELS, np.float32)
             with np.errstate(all="ignore"):
@@ -176,7 +216,7 @@ def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:
     if (count := len(np.unique(stars))) < FEWEST_STARS:
         raise InputError(f"Only {count} stars have both a spectrum and labels. Give at least {FEWEST_STARS}.")
     for name, values in labels.items():
-        if name in OWN_COLUMNS:
+        if name in COLUMNS:
             raise InputError(f"The label {name} has the name of a catalogue column. Rename it.")
         if values.nunique() < 2:
             raise InputError(f"The label {name} is the same for every star. Leave it out.")

@@ -18,16 +18,15 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.core.progress import track
 from heliaster.errors import InputError
-from heliaster.spectra.catalogue import Catalogue
-from heliaster.spectra.grid import Medium
-from heliaster.spectra.measuring import ModelSource, as_model, finished
-from heliaster.spectra.sources import PARCEL_SIZE, Parcel, Sources, count_spectra, parcels
-from heliaster.spectra.workers import measured
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
+from heliaster.spectra.measuring import ModelSource, as_model, finished, measured
 from heliaster.tables import TableSource, write_table
 
 log = logging.getLogger(__name__)
 
-PARCELS_PER_PART = 10
+CHUNKS_PER_PART = 10
 
 
 def measure_survey(
@@ -53,25 +52,25 @@ def measure_survey(
     job: list[object] = [identity, medium, fwhm, passed_through and passed_through.checksum()]
     total = count_spectra(sources)
     with claimed(folder, "."):
-        work = parcels(sources, medium, fwhm)
+        work = chunks(sources, medium, fwhm)
         first, rows = _skip_finished(folder, work, job)
         # The workers run ahead of the writing, so what they were given is noted on the way in.
         contents: deque[list[object]] = deque()
         frames = measured(model, _noting(work, contents), jobs, scheduler)
-        frames = iter(track(frames, "Measuring", math.ceil((total - rows) / PARCEL_SIZE) or None))
-        for number, part in enumerate(iter(lambda: list(islice(frames, PARCELS_PER_PART)), []), first):
+        frames = iter(track(frames, "Measuring", math.ceil((total - rows) / CHUNK_SIZE) or None))
+        for number, part in enumerate(iter(lambda: list(islice(frames, CHUNKS_PER_PART)), []), first):
             table = finished(pd.concat(part, ignore_index=True), passed_through)
             write_table(table, folder / _part_name(number, job, [contents.popleft() for _ in part]))
             rows += len(table)
     return rows
 
 
-def _skip_finished(folder: Path, work: Iterator[Parcel], job: list[object]) -> tuple[int, int]:
-    """Take the parcels of the parts in `folder` out of `work`, and return the count of parts and of rows."""
+def _skip_finished(folder: Path, work: Iterator[Chunk], job: list[object]) -> tuple[int, int]:
+    """Take the chunks of the parts in `folder` out of `work`, and return the count of parts and of rows."""
     parts, rows = sorted(path.name for path in folder.iterdir() if not path.name.startswith((".", "_"))), 0
     for number, name in enumerate(parts):
-        done = list(islice(work, PARCELS_PER_PART))
-        if name != _part_name(number, job, [_contents(parcel) for parcel in done]):
+        done = list(islice(work, CHUNKS_PER_PART))
+        if name != _part_name(number, job, [_contents(chunk) for chunk in done]):
             raise InputError(
                 f"{folder}: {name} is not what these spectra, model and options give. Repeat the first "
                 "command exactly, or choose an empty folder."
@@ -82,14 +81,14 @@ def _skip_finished(folder: Path, work: Iterator[Parcel], job: list[object]) -> t
     return len(parts), rows
 
 
-def _noting(work: Iterator[Parcel], contents: deque[list[object]]) -> Iterator[Parcel]:
-    for parcel in work:
-        contents.append(_contents(parcel))
-        yield parcel
+def _noting(work: Iterator[Chunk], contents: deque[list[object]]) -> Iterator[Chunk]:
+    for chunk in work:
+        contents.append(_contents(chunk))
+        yield chunk
 
 
-def _contents(parcel: Parcel) -> list[object]:
-    return [len(parcel), parcel.names()]
+def _contents(chunk: Chunk) -> list[object]:
+    return [len(chunk), chunk.names()]
 
 
 def _part_name(number: int, job: list[object], contents: list[list[object]]) -> str:

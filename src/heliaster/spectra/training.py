@@ -11,17 +11,16 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.registry import method_class
-from heliaster.spectra import methods
-from heliaster.spectra.batch import is_empty
-from heliaster.spectra.catalogue import Catalogue
 from heliaster.spectra.evaluation import accuracy
-from heliaster.spectra.grid import Medium
-from heliaster.spectra.label_scale import UNITS
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.sources import Sources, chunks
+from heliaster.spectra.io.spectrum import Spectrum
+from heliaster.spectra.io.visits import number_stars
+from heliaster.spectra.methods import METHODS
 from heliaster.spectra.model import DEFAULT_METHOD, StellarModel
-from heliaster.spectra.sources import Sources, parcels
-from heliaster.spectra.spectrum import Spectrum
-from heliaster.spectra.stars import number_stars
+from heliaster.spectra.preprocessing.batch import is_empty
+from heliaster.spectra.preprocessing.label_scale import UNITS
 from heliaster.tables import TableSource
 
 log = logging.getLogger(__name__)
@@ -68,8 +67,13 @@ def train(
     targets : its columns to learn. By default, those of `teff`, `logg` and `feh` that it has.
     medium, fwhm : "air" or "vacuum", and the line width in angstroms, of spectra in tables.
     settings : for the method.
+
+    Examples
+    --------
+    >>> train("demo/spectra/simulated", "demo/spectra/simulated/labels.csv", method="svr")
+    <StellarModel svr: teff, logg, feh from 80 spectra>
     """
-    method_class(methods.__name__, method)  # a misspelt name should not wait for the reading
+    METHODS.make(method, **settings)  # a misspelt name should not wait for the reading
     return training_set(sources, labels, targets, medium, fwhm).fit(method, **settings)
 
 
@@ -85,14 +89,14 @@ def training_set(
     names = list(dict.fromkeys(targets or [name for name in UNITS if catalogue.has(name)]))
     if not names:
         raise InputError(
-            f"{catalogue.table.name}: no column teff, logg or feh. Name the labels with --target."
+            f"{catalogue.table.name}: no column teff, logg or feh. Name the labels with `targets=`."
         )
     values = catalogue.labels(names).dropna()
     spectra: list[Spectrum] = []
     rows: list[int] = []
     offered = unusable = 0
-    for parcel in parcels(sources, medium, fwhm):
-        read = list(parcel.read())
+    for chunk in chunks(sources, medium, fwhm):
+        read = list(chunk.read())
         found = catalogue.rows_of(
             pd.Series([one.file for one in read], dtype=object),
             pd.Series([one.obsid for one in read], dtype="Int64"),

@@ -30,7 +30,7 @@ def measure(
 ) -> None:
     """Measure Teff, log g and [Fe/H], with errors and flags."""
     from heliaster import spectra
-    from heliaster.spectra.display import FORMATS, brief
+    from heliaster.spectra.plots import FORMATS, brief
 
     options.protect([out, report], sources, model, catalogue)
     if parts and (out or report):

@@ -34,7 +34,7 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Local processes. By defau
 
 def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Path | None) -> None:
     """Refuse outputs that are inputs, or FITS files inside a folder of spectra."""
-    from heliaster.spectra.sources import FITS_SUFFIXES
+    from heliaster.spectra.io.sources import FITS_SUFFIXES
 
     check_outputs(outputs, [*spectra, *others])
     for path in filter(None, outputs):
@@ -47,7 +47,7 @@ def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Pa
 
 
 def show_evaluation(evaluation: "Evaluation", title: str, by_group: bool) -> None:
-    from heliaster.spectra.display import FORMATS
+    from heliaster.spectra.plots import FORMATS
 
     if len(overall := evaluation.overall()):
         show(evaluation.by_group() if by_group else overall, title, FORMATS)

@@ -7,6 +7,7 @@ import typer
 
 from heliaster.cli.messages import say
 from heliaster.cli.output import Report, save_page
+from heliaster.cli.settings import Settings, parse_settings
 from heliaster.cli.spectra import options
 
 
@@ -18,7 +19,8 @@ def train(
         list[str] | None,
         typer.Option(help="A column to learn. May be repeated. By default teff, logg and feh."),
     ] = None,
-    method: Annotated[str, typer.Option(help="ensemble, paper or svr.")] = "ensemble",
+    method: Annotated[str, typer.Option(help="ensemble, paper, svr or one that you installed.")] = "ensemble",
+    settings: Settings = None,
     report: Report = None,
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
@@ -27,7 +29,9 @@ def train(
     from heliaster import spectra
 
     options.protect([out, report], sources, labels)
-    model = spectra.train(sources, labels, targets=target, method=method, medium=medium, fwhm=fwhm)
+    model = spectra.train(
+        sources, labels, targets=target, method=method, medium=medium, fwhm=fwhm, **parse_settings(settings)
+    )
     model.save(out)
     evaluation = spectra.Evaluation(model.held_out, model.labels)
     options.show_evaluation(evaluation, "Each star, as measured without it", by_group=False)

@@ -12,13 +12,13 @@ import pandas as pd
 from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.kernel_ridge import Kernel, KernelRidge, hold_out_residuals
-from heliaster.spectra.batch import Batch
-from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.methods.paper import tuned_ridge
 from heliaster.spectra.methods.svr import Svr
-from heliaster.spectra.readers.packs import read_pack
+from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.wavelets import denoised_flux, principal_axes
 from heliaster.spectra.training import TrainingSet, training_set
-from heliaster.spectra.wavelet_features import denoised_flux, principal_axes
 
 RANGES = {"teff": (3763, 8363), "logg": (0.319, 4.897), "feh": (-2.477, 0.62)}
 PUBLISHED_TEFF_MAE = {"krr": 82.9897, "svr": 144.2308}

@@ -1,4 +1,4 @@
-"""The default method: kernel ridge and noise-trained perceptrons on the basis coefficients, averaged and refined."""
+"""The default method: kernel ridge and noise-trained perceptrons on the PCA coefficients, averaged and refined."""
 
 from dataclasses import dataclass, fields
 from functools import partial
@@ -8,13 +8,15 @@ from typing import Self
 import numpy as np
 
 from heliaster import kernel_ridge
+from heliaster.core.methods import State, setting
 from heliaster.core.parallel import cores, in_processes
-from heliaster.spectra.batch import Batch
-from heliaster.spectra.continuum import Lines
-from heliaster.spectra.emulator import Emulator
+from heliaster.errors import InputError
 from heliaster.spectra.methods import Method, folds_by_star, sample_of_stars
-from heliaster.spectra.neighbours import distance_to_nearest
-from heliaster.spectra.perceptrons import BATCH, fit_perceptrons, forward
+from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux
+from heliaster.spectra.regression.emulator import Emulator
+from heliaster.spectra.regression.neighbours import distance_to_nearest
+from heliaster.spectra.regression.perceptrons import BATCH, fit_perceptrons, forward
 
 _INPUT_SIZE = 3.0
 _GAMMA = 0.22
@@ -25,7 +27,7 @@ _NETWORKS_AT_ONCE = 5  # more are no faster
 
 
 @dataclass
-class Ensemble(Method):
+class RidgeAndNetworks(Method):
     """Kernel ridge is precise where stars are many; the perceptrons cope better with noise and bad labels.
 
     Their mean is then moved part of the way towards the labels whose emulated spectrum fits best.
@@ -39,13 +41,26 @@ class Ensemble(Method):
     kernel_stars : the most stars that kernel ridge keeps, which bounds its memory and its cost per spectrum.
     """
 
-    networks: int = 10
+    networks: int = setting(10, 2, 20)
     hidden: tuple[int, ...] = (64, 64, 64, 64)
-    passes: int = 220
-    reobserved: int = 30_000
-    kernel_stars: int = 6000
-    seed: int = 0
+    passes: int = setting(220, 1, 100_000)
+    reobserved: int = setting(30_000, 0, 2_000_000)
+    kernel_stars: int = setting(6000, 10, 30_000)
+    seed: int = setting(0, 0, 2**31)
     log_temperature = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        widths = self.hidden if isinstance(self.hidden, list | tuple) else [0]
+        if not all(type(width) is int and 0 < width <= 4096 for width in widths):
+            raise InputError(f"hidden cannot be {self.hidden}. Give a list of widths, such as [64,64].")
+        self.learned_: dict[str, np.ndarray] = {}
+
+    def dump(self) -> State:
+        return self.learned_, {}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        self.learned_ = arrays
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
         self.learned_ = {"scale": np.sqrt(2 * batch.coefficients.var(axis=0).sum() + 1e-9)[None]}
@@ -63,7 +78,7 @@ class Ensemble(Method):
 
     def predict(self, batch: Batch) -> np.ndarray:
         layers = [self.learned_[f"layer{place}"] for place in range(len(self.hidden) + 1)]
-        by_networks = forward(layers, self._inputs(batch.coefficients, batch.lines)).mean(axis=0)
+        by_networks = forward(layers, self._inputs(batch.coefficients, batch.flux)).mean(axis=0)
         points = self._points(batch.coefficients)
         start = (by_networks + self._by_kernel(points)) / 2
         emulator = Emulator(*(self.learned_[part.name] for part in fields(Emulator)))
@@ -73,9 +88,9 @@ class Ensemble(Method):
         """Scale coefficients so that two training spectra are typically one apart."""
         return coefficients / self.learned_["scale"]
 
-    def _inputs(self, coefficients: np.ndarray, lines: Lines) -> np.ndarray:
+    def _inputs(self, coefficients: np.ndarray, flux: NormalisedFlux) -> np.ndarray:
         """Add the noise level, so that the networks can learn how far to trust the coefficients."""
-        return np.hstack([_INPUT_SIZE * self._points(coefficients), (np.log(lines.noise()) + 3.5) / 1.5])
+        return np.hstack([_INPUT_SIZE * self._points(coefficients), (np.log(flux.noise()) + 3.5) / 1.5])
 
     def _by_kernel(self, points: np.ndarray) -> np.ndarray:
         kernel = kernel_ridge.Kernel("matern", _GAMMA)
@@ -85,12 +100,12 @@ class Ensemble(Method):
         self, batch: Batch, targets: np.ndarray, folds: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """Fit the networks and return their held-out predictions."""
-        from heliaster.spectra.augmentation import reobservations
+        from heliaster.spectra.preprocessing.augmentation import reobservations
 
         copies = min(_MOST_COPIES, self.reobserved // len(targets) + 1)
-        clean = self._inputs(batch.coefficients, batch.lines)
+        clean = self._inputs(batch.coefficients, batch.flux)
         noisy = reobservations(batch, copies, self.seed)
-        inputs = np.vstack([clean, *(self._inputs(batch.basis.encode(lines), lines) for lines in noisy)])
+        inputs = np.vstack([clean, *(self._inputs(batch.pca.transform(flux), flux) for flux in noisy)])
         repeated = np.tile(targets.astype(np.float32), (copies + 1, 1))
         steps = int(np.clip(self.passes * weights.sum() / BATCH, 300, 30_000))
         groups = np.split(
@@ -134,6 +149,3 @@ def _trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
     surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
     surprise /= np.median(surprise, axis=0) + 1e-9
     return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5
-
-
-METHOD = Ensemble

@@ -7,7 +7,7 @@ import numpy as np
 
 from heliaster import kernel_ridge
 from heliaster.spectra.methods import sample_of_stars
-from heliaster.spectra.methods._wavelet_pca import WaveletPca
+from heliaster.spectra.methods.wavelet_pca import WaveletPca
 
 _PENALTIES, _WIDTHS = np.logspace(-5, -1, 9), (0.03, 0.1, 0.3, 1)
 # Each of the 36 settings costs a matrix inverse, whose time grows with the cube of the spectra.
@@ -26,14 +26,11 @@ class Paper(WaveletPca):
 
     def _fit_kernel(
         self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
-    ) -> None:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = sample_of_stars(stars, _MOST_TUNING_STARS, seed=0)
         ridge = tuned_ridge(features[rows], targets[rows], sample_weight=weights[rows], groups=stars[rows])
         if not rows.all():
             ridge.set_params(alphas=np.unique(ridge.alpha_), gammas=[ridge.gamma_])
             ridge.fit(features, targets, weights, stars)
         self.held_out_ = targets - ridge.residuals_
-        self.learned_ |= {"gamma": np.array([ridge.gamma_]), "dual": ridge.dual_coef_, "offset": np.zeros(1)}
-
-
-METHOD = Paper
+        return np.array([ridge.gamma_]), ridge.dual_coef_, np.zeros(1)

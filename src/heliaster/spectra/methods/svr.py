@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from heliaster.core.methods import setting
 from heliaster.spectra.methods import folds_by_star
-from heliaster.spectra.methods._wavelet_pca import WaveletPca
+from heliaster.spectra.methods.wavelet_pca import WaveletPca
 
 
 @dataclass
@@ -17,9 +18,9 @@ class Svr(WaveletPca):
     a tube that suit labels of unit spread.
     """
 
-    gamma: float = 2.0
-    cost: float = 10.0
-    tube: float = 0.05
+    gamma: float = setting(2.0, 1e-6, 1e6)
+    cost: float = setting(10.0, 1e-6, 1e6)
+    tube: float = setting(0.05, 0, 10)
 
     def machine(self, kernel: str = "rbf") -> Any:
         """Return the unfitted scikit-learn estimator for one label."""
@@ -29,7 +30,7 @@ class Svr(WaveletPca):
 
     def _fit_kernel(
         self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
-    ) -> None:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
         folds = PredefinedSplit(folds_by_star(stars, 5, seed=0))
@@ -41,7 +42,4 @@ class Svr(WaveletPca):
             )
             machine = self.machine().fit(features, values, weights)
             dual[machine.support_, label], offset[label] = machine.dual_coef_[0], machine.intercept_[0]
-        self.learned_ |= {"gamma": np.array([self.gamma]), "dual": dual, "offset": offset}
-
-
-METHOD = Svr
+        return np.array([self.gamma]), dual, offset

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from heliaster.spectra import grid
-from heliaster.spectra.batch import Batch
-from heliaster.spectra.continuum import at_rest
+from heliaster.spectra.io import grid
+from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.continuum import at_rest
 
 _WINDOW = grid.pixels_between(3850, 8800)
 _MEDIAN_TO_SIGMA = 0.6745

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from heliaster.core.files import write_text
-from heliaster.spectra.simulation import write_simulated_survey
+from heliaster.spectra.examples.simulation import write_simulated_survey
 from heliaster.tables import write_table
 
-MILES_SAMPLES = Path(__file__).parent / "data" / "miles_samples.parquet"
+MILES_SAMPLES = Path(__file__).parents[1] / "data" / "miles_samples.parquet"
 MILES_FWHM = 2.5
 _SIMULATED_SPECTRA = 80
 _CREDIT = """\

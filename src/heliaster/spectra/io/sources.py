@@ -1,4 +1,4 @@
-"""From what a user points at to parcels of spectra, which are small and can be read in any process."""
+"""From what a user points at to chunks of spectra, which are small and can be read in any process."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,20 +9,20 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from heliaster.errors import InputError
-from heliaster.spectra.grid import Medium
-from heliaster.spectra.readers.survey_files import MediumResolutionError, read_survey_file
-from heliaster.spectra.readers.tables import (
+from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.spectrum import Spectrum, UnstatedMediumError
+from heliaster.spectra.io.survey_files import MediumResolutionError, read_survey_file
+from heliaster.spectra.io.tables import (
     count_flux_arrays,
     flux_array_rows,
     read_flux_arrays,
     read_pixel_table,
 )
-from heliaster.spectra.spectrum import Spectrum, UnstatedMediumError
 
 Sources: TypeAlias = Any
 """A file, a folder of FITS files, a `Spectrum` or a specutils spectrum, or any iterable of these."""
 
-PARCEL_SIZE = 500
+CHUNK_SIZE = 500
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fit.gz", ".fts.gz")
 
 
@@ -34,8 +34,8 @@ class _Rows:
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """About `PARCEL_SIZE` spectra, yet to be read. Paths keep their meaning on a worker that started elsewhere."""
+class Chunk:
+    """About `CHUNK_SIZE` spectra, yet to be read. Paths keep their meaning on a worker that started elsewhere."""
 
     items: list[str | Spectrum | _Rows]
     medium: Medium | None
@@ -43,7 +43,7 @@ class Parcel:
     working_folder: str = field(default_factory=os.getcwd)
 
     def names(self) -> list[str]:
-        """Say what the parcel holds, without reading it."""
+        """Say what the chunk holds, without reading it."""
         return [item if isinstance(item, str) else item.file for item in self.items]
 
     def __len__(self) -> int:
@@ -71,23 +71,23 @@ class Parcel:
         return spectrum
 
 
-def parcels(sources: Sources, medium: Medium | None = None, fwhm: float | None = None) -> Iterator[Parcel]:
-    """Yield the parcels of `sources`, always in the same order, listing no more than one folder ahead."""
+def chunks(sources: Sources, medium: Medium | None = None, fwhm: float | None = None) -> Iterator[Chunk]:
+    """Yield the chunks of `sources`, always in the same order, listing no more than one folder ahead."""
     waiting: list[str | Spectrum | _Rows] = []
     for item in _items(sources, medium, fwhm):
         waiting.append(item)
-        if len(waiting) == PARCEL_SIZE or isinstance(item, _Rows):
-            yield Parcel(waiting, medium, fwhm)
+        if len(waiting) == CHUNK_SIZE or isinstance(item, _Rows):
+            yield Chunk(waiting, medium, fwhm)
             waiting = []
     if waiting:
-        yield Parcel(waiting, medium, fwhm)
+        yield Chunk(waiting, medium, fwhm)
 
 
 def read_spectra(
     sources: Sources, *, medium: Medium | None = None, fwhm: float | None = None, limit: int | None = None
 ) -> list[Spectrum]:
     """Read spectra into memory: all, or the first `limit`. `medium` and `fwhm` describe those in tables."""
-    spectra = (spectrum for parcel in parcels(sources, medium, fwhm) for spectrum in parcel.read())
+    spectra = (spectrum for chunk in chunks(sources, medium, fwhm) for spectrum in chunk.read())
     return list(islice(spectra, limit))
 
 
@@ -125,7 +125,7 @@ def _path_items(path: str) -> Iterator[str | _Rows]:
         raise InputError(f"{path}: no such file or folder. Check the path.")
     elif count_flux_arrays(path):
         first = 0
-        for rows in flux_array_rows(path, PARCEL_SIZE):
+        for rows in flux_array_rows(path, CHUNK_SIZE):
             yield _Rows(rows, path, first)
             first += len(rows)
     else:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.spectra import grid
-from heliaster.spectra.readers.survey_files import velocity_of
-from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.spectrum import Spectrum
+from heliaster.spectra.io.survey_files import velocity_of
 
 
 def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:

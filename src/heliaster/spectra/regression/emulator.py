@@ -17,7 +17,7 @@ _LONGEST_STEP = 0.3
 
 @dataclass(frozen=True)
 class Emulator:
-    """Basis coefficients as a smooth function of standardised labels.
+    """PCA coefficients as a smooth function of standardised labels.
 
     Attributes
     ----------

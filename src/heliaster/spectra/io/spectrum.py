@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heliaster.errors import InputError
-from heliaster.spectra import grid
-from heliaster.spectra.grid import Medium
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import Medium
 
 MAX_PIXELS = 2_000_000
 MIN_PIXELS = 10
@@ -29,6 +29,9 @@ class Spectrum:
     file : the name that its row carries.
     ra, dec : degrees.
     rv : heliocentric velocity in km/s. NaN has it measured.
+    excess_blur : how much its lines are known to be broader than LAMOST's: a Gaussian's sigma in pixels at 5,000 A.
+    foreign : whether another instrument than LAMOST took it.
+    rv_floor : km/s by which its wavelength scale is in doubt.
     flag, problem : for a file that could not be read, a word and the message. All its pixels are masked.
     """
 
@@ -41,6 +44,9 @@ class Spectrum:
     rv: float = math.nan
     flag: str = ""
     problem: str = ""
+    excess_blur: float = 0.0
+    foreign: bool = False
+    rv_floor: float = 0.0
 
     @classmethod
     def from_pixels(cls, flux: np.ndarray, ivar: np.ndarray, first: int, **details: Any) -> Self:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import write_bytes
-from heliaster.spectra import grid
-from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.tables import write_table
 
 _HYDROGEN = (3971.2, 4102.9, 4341.7, 4862.7, 6564.6)

@@ -8,9 +8,9 @@ import numpy as np
 from isal import isal_zlib
 
 from heliaster.errors import InputError
-from heliaster.spectra import grid
-from heliaster.spectra.readers.fits import Unit, units
-from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.fits import Hdu, hdus
+from heliaster.spectra.io.spectrum import Spectrum
 
 MAX_FITS_BYTES = 2**26
 _DAMAGE: tuple[Any, ...] = (isal_zlib.error, EOFError, LookupError, OverflowError, StopIteration, ValueError)
@@ -24,7 +24,7 @@ class MediumResolutionError(InputError):
 def read_survey_file(file: str) -> Spectrum:
     """Read a FITS file, gzipped or not. Its structure decides the layout, not its name or data release."""
     try:
-        parts = units(_content(file))
+        parts = hdus(_content(file))
         primary = next(parts, None)
         if primary is None:
             raise InputError(f"{file}: not a FITS file. Fetch it again.")
@@ -62,7 +62,7 @@ def _content(file: str) -> bytes:
     return content
 
 
-def _from_table(file: str, primary: Unit, extensions: Iterator[Unit]) -> Spectrum | None:
+def _from_table(file: str, primary: Hdu, extensions: Iterator[Hdu]) -> Spectrum | None:
     first = next(extensions)
     if first.text("EXTNAME").startswith(("COADD_", "B-", "R-")):
         raise MediumResolutionError(
@@ -80,7 +80,7 @@ def _from_table(file: str, primary: Unit, extensions: Iterator[Unit]) -> Spectru
 
 
 def _lamost(
-    file: str, header: Unit, flux: np.ndarray, ivar: np.ndarray, and_mask: np.ndarray, or_mask: np.ndarray
+    file: str, header: Hdu, flux: np.ndarray, ivar: np.ndarray, and_mask: np.ndarray, or_mask: np.ndarray
 ) -> Spectrum:
     obsid = header.number("OBSID")
     details: dict[str, Any] = {
@@ -101,7 +101,7 @@ def _lamost(
     return Spectrum.from_arrays(wavelength, flux, ivar, medium="air" if in_air else "vacuum", **details)
 
 
-def _sdss(file: str, header: Unit, pixels: np.ndarray, summary: Unit | None) -> Spectrum:
+def _sdss(file: str, header: Hdu, pixels: np.ndarray, summary: Hdu | None) -> Spectrum:
     # The or-mask is left out: it marks what was bad in any one exposure, which the coadd has dropped.
     return Spectrum.from_arrays(
         from_logarithm(pixels["LOGLAM"].ravel()),

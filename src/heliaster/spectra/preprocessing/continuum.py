@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from heliaster.spectra import grid
-from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.spectrum import Spectrum
 
 # Stored models depend on these numbers. The window stops short of the telluric bands.
 _FIRST = grid.pixels_between(3750, 9000).start
@@ -23,28 +23,28 @@ _CHUNK = 400
 
 
 @dataclass(frozen=True)
-class Lines:
-    """Spectral lines, each (spectra, pixels) float32 on `WAVELENGTH`.
+class NormalisedFlux:
+    """Spectra at rest, each (spectra, pixels) float32 on `WAVELENGTH`.
 
     Attributes
     ----------
-    depth : flux over continuum, less one.
-    weight : its inverse variance, zero where masked. It never exceeds that of 1% noise.
+    values : flux over continuum, less one, so that the continuum and masked pixels are zero.
+    ivar : its inverse variance, zero where masked. It never exceeds that of 1% noise.
     """
 
-    depth: np.ndarray
-    weight: np.ndarray
+    values: np.ndarray
+    ivar: np.ndarray
 
-    def __getitem__(self, rows: slice) -> "Lines":
-        return Lines(self.depth[rows], self.weight[rows])
+    def __getitem__(self, rows: slice | np.ndarray) -> "NormalisedFlux":
+        return NormalisedFlux(self.values[rows], self.ivar[rows])
 
-    def chunks(self) -> Iterator["Lines"]:
+    def chunks(self) -> Iterator["NormalisedFlux"]:
         """Yield a few hundred spectra at a time, which keeps working arrays small."""
-        return (self[start : start + _CHUNK] for start in range(0, len(self.depth), _CHUNK))
+        return (self[start : start + _CHUNK] for start in range(0, len(self.values), _CHUNK))
 
     def noise(self) -> np.ndarray:
         """Return the typical error of a pixel in the blue and in the red, (spectra, 2). Masks raise it."""
-        means = [self.weight[:, arm].mean(axis=1) for arm in _ARMS]
+        means = [self.ivar[:, arm].mean(axis=1) for arm in _ARMS]
         return (np.stack(means, axis=1) + 1) ** -0.5
 
 
@@ -76,7 +76,7 @@ def at_rest(
     return flux, ivar
 
 
-def normalise(spectra: Sequence[Spectrum], velocities: np.ndarray) -> Lines:
+def normalise(spectra: Sequence[Spectrum], velocities: np.ndarray) -> NormalisedFlux:
     """Bring spectra to rest and divide each by a smoothed copy of its unmasked pixels."""
     flux, ivar = at_rest(spectra, velocities)
     bumps = _smoothing_bumps()
@@ -84,11 +84,11 @@ def normalise(spectra: Sequence[Spectrum], velocities: np.ndarray) -> Lines:
     flux *= unmasked
     with np.errstate(all="ignore"):
         continuum = (flux @ bumps @ bumps.T) / (unmasked @ bumps @ bumps.T)
-        depth = flux / continuum - 1
+        values = flux / continuum - 1
         weight = 1 / (1 / (ivar * continuum * continuum) + _NOISE_FLOOR**2)
-        masked = ~((continuum > 0) & (weight > 0) & np.isfinite(depth))
-    depth[masked] = weight[masked] = 0
-    return Lines(depth.clip(-_DEEPEST, _DEEPEST, out=depth), weight)
+        masked = ~((continuum > 0) & (weight > 0) & np.isfinite(values))
+    values[masked] = weight[masked] = 0
+    return NormalisedFlux(values.clip(-_DEEPEST, _DEEPEST, out=values), weight)
 
 
 @cache

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from heliaster import spectra
 from heliaster.errors import InputError
-from heliaster.spectra import grid
-from heliaster.spectra.readers import survey_files
-from heliaster.spectra.readers.survey_files import read_survey_file
-from heliaster.spectra.simulation import lamost_file, simulate
+from heliaster.spectra.examples.simulation import lamost_file, simulate
+from heliaster.spectra.io import grid, survey_files
+from heliaster.spectra.io.survey_files import read_survey_file
 
 (STAR,), _ = simulate(1)
 CONTENT = lamost_file(STAR)

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.spectra.batch import Batch, signal_to_noise
-from heliaster.spectra.neighbours import distance_to_nearest
+from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
+from heliaster.spectra.regression.neighbours import distance_to_nearest
 
 MEANINGS = {
     "low_snr": "S/N below 10 in the g band",
@@ -33,7 +33,7 @@ class Diagnosis:
     ----------
     noise : the error of a blue pixel, as a share of the continuum.
     masked : the share of pixels.
-    misfit : reduced chi-squared of the basis fit.
+    misfit : reduced chi-squared of the PCA fit.
     distance : to the nearest training spectrum, as a share of the spectrum's own line strength.
     """
 
@@ -46,15 +46,15 @@ class Diagnosis:
     @classmethod
     def of(cls, batch: Batch, references: np.ndarray, stars: np.ndarray | None = None) -> Self:
         """Compare with training coefficients. `stars` is for the training batch itself."""
-        basis, coefficients = batch.basis, batch.coefficients
-        mean_part = basis.shapes @ basis.mean
-        outside_basis = max(0, basis.mean @ basis.mean - mean_part @ mean_part)
-        strength = np.sqrt(((coefficients + mean_part) ** 2).sum(axis=1) + outside_basis + 1e-6)
+        pca, coefficients = batch.pca, batch.coefficients
+        mean_part = pca.components @ pca.mean
+        outside_pca = max(0, pca.mean @ pca.mean - mean_part @ mean_part)
+        strength = np.sqrt(((coefficients + mean_part) ** 2).sum(axis=1) + outside_pca + 1e-6)
         return cls(
             np.array([signal_to_noise(spectrum) for spectrum in batch.spectra]),
-            batch.lines.noise()[:, 0],
-            (batch.lines.weight == 0).mean(axis=1),
-            basis.misfit(batch.lines, coefficients),
+            batch.flux.noise()[:, 0],
+            (batch.flux.ivar == 0).mean(axis=1),
+            pca.misfit(batch.flux, coefficients),
             distance_to_nearest(coefficients, references, stars=stars) / strength,
         )
 

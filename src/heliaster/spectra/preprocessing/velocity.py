@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from heliaster.spectra import grid
-from heliaster.spectra.continuum import normalise
-from heliaster.spectra.spectrum import Spectrum
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.spectrum import Spectrum
+from heliaster.spectra.preprocessing.continuum import normalise
 
-TEMPLATES = Path(__file__).parent / "data" / "velocity_templates.npy"
+TEMPLATES = Path(__file__).parents[1] / "data" / "velocity_templates.npy"
 FASTEST_STAR_KM_S = 1500
 _SHIFTS = np.arange(-14, 15)  # pixels of 69 km/s
 
@@ -30,11 +30,11 @@ def velocities(spectra: Sequence[Spectrum]) -> tuple[np.ndarray, np.ndarray]:
 
 def _cross_correlate(spectra: Sequence[Spectrum]) -> np.ndarray:
     """Return the velocity at which the best template, at its best strength, lowers chi-squared the most."""
-    lines, templates, rows = normalise(spectra, np.zeros(len(spectra))), _shifted(), np.arange(len(spectra))
+    flux, templates, rows = normalise(spectra, np.zeros(len(spectra))), _shifted(), np.arange(len(spectra))
     flat = templates.reshape(-1, templates.shape[-1])
-    # Spikes are far more common than emission lines.
-    overlap = (lines.weight * np.minimum(lines.depth, 0.3)) @ flat.T
-    strength = np.sqrt(lines.weight @ (templates[:, len(_SHIFTS) // 2] ** 2).T + 1e-9)
+    # Spikes are far more common than emission flux.
+    overlap = (flux.ivar * np.minimum(flux.values, 0.3)) @ flat.T
+    strength = np.sqrt(flux.ivar @ (templates[:, len(_SHIFTS) // 2] ** 2).T + 1e-9)
     scores = overlap.reshape(len(spectra), *templates.shape[:2]) / strength[:, :, None]
     curves = scores[rows, scores.max(axis=2).argmax(axis=1)]
     peak = curves[:, 1:-1].argmax(axis=1) + 1
@@ -45,6 +45,6 @@ def _cross_correlate(spectra: Sequence[Spectrum]) -> np.ndarray:
 
 @cache
 def _shifted() -> np.ndarray:
-    """Return (templates, shifts, pixels) line depths."""
+    """Return (templates, shifts, pixels) normalised flux."""
     templates = np.load(TEMPLATES).astype(np.float32)
     return np.stack([np.roll(templates, shift, axis=1) for shift in _SHIFTS], axis=1)

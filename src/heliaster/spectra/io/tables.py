@@ -13,9 +13,9 @@ from pyarrow import parquet
 
 from heliaster.core.files import read_bytes, read_text
 from heliaster.errors import InputError
-from heliaster.spectra.grid import Medium
-from heliaster.spectra.readers.survey_files import MAX_FITS_BYTES, from_logarithm, velocity_of
-from heliaster.spectra.spectrum import MAX_PIXELS, Spectrum, UnstatedMediumError, check_pixel_count
+from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.spectrum import MAX_PIXELS, Spectrum, UnstatedMediumError, check_pixel_count
+from heliaster.spectra.io.survey_files import MAX_FITS_BYTES, from_logarithm, velocity_of
 from heliaster.tables import Table, parse_table, read_table
 
 COLUMNS = {

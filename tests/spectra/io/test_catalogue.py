@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from heliaster import spectra
 from heliaster.errors import InputError
-from heliaster.spectra.catalogue import Catalogue
+from heliaster.spectra.io.catalogue import Catalogue
 
 MEASURED = pd.DataFrame(
     {

@@ -18,7 +18,7 @@ _COLUMN_TYPES = {"A": "S1", "L": "S1", "B": "u1", "I": ">i2", "J": ">i4", "K": "
 
 
 @dataclass(frozen=True)
-class Unit:
+class Hdu:
     """A header, the number of each keyword's card in it, and the rest of the file."""
 
     header: bytes
@@ -63,7 +63,7 @@ class Unit:
         return np.frombuffer(self.rest, layout, rows)
 
 
-def units(content: bytes) -> Iterator[Unit]:
+def hdus(content: bytes) -> Iterator[Hdu]:
     """Yield a file's header-and-data units in turn."""
     start = 0
     while content.startswith((b"SIMPLE  =", b"XTENSION="), start):
@@ -71,11 +71,11 @@ def units(content: bytes) -> Iterator[Unit]:
         count = int(np.flatnonzero(keywords == b"END     ")[0])
         cards = dict(zip(keywords[:count].tolist(), range(count), strict=True))
         data_start = start + _whole_blocks((count + 1) * CARD)
-        unit = Unit(content[start : start + count * CARD], cards, memoryview(content)[data_start:])
-        yield unit
-        shape = unit.shape
-        values = math.prod(shape) + abs(int(unit.text("PCOUNT") or 0)) if shape else 0
-        start = data_start + _whole_blocks(values * abs(int(unit.text("BITPIX"))) // 8)
+        hdu = Hdu(content[start : start + count * CARD], cards, memoryview(content)[data_start:])
+        yield hdu
+        shape = hdu.shape
+        values = math.prod(shape) + abs(int(hdu.text("PCOUNT") or 0)) if shape else 0
+        start = data_start + _whole_blocks(values * abs(int(hdu.text("BITPIX"))) // 8)
 
 
 def _whole_blocks(size: int) -> int:

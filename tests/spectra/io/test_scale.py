@@ -10,13 +10,14 @@ import pytest
 from heliaster import spectra
 from heliaster.errors import InputError, OutputError
 from heliaster.services.folder import claimed
-from heliaster.spectra import measuring, sources
+from heliaster.spectra import measuring
 from heliaster.spectra import survey as survey_module
+from heliaster.spectra.io import sources
 
 KILLED_WHILE_WRITING = """
 import os, signal, sys, pandas
 from heliaster import spectra
-spectra.sources.PARCEL_SIZE, spectra.survey.PARCELS_PER_PART = 3, 2
+spectra.io.sources.CHUNK_SIZE, spectra.survey.CHUNKS_PER_PART = 3, 2
 write, written = pandas.DataFrame.to_parquet, []
 def write_then_die(frame, path, **options):
     written.append(write(frame, path, **options))
@@ -29,8 +30,8 @@ spectra.measure_survey(*sys.argv[1:], jobs=1)
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(sources, "PARCEL_SIZE", 3)
-    monkeypatch.setattr(survey_module, "PARCELS_PER_PART", 2)
+    monkeypatch.setattr(sources, "CHUNK_SIZE", 3)
+    monkeypatch.setattr(survey_module, "CHUNKS_PER_PART", 2)
 
 
 @pytest.fixture
@@ -55,11 +56,11 @@ def test_a_killed_run_resumes_with_no_row_lost_or_doubled(survey, model_file, se
     assert before == {path: path.stat().st_ino for path in before}
 
 
-def test_a_parcel_finds_relative_paths_from_another_working_folder(survey, tmp_path, monkeypatch):
+def test_a_chunk_finds_relative_paths_from_another_working_folder(survey, tmp_path, monkeypatch):
     monkeypatch.chdir(survey)
-    parcel = next(sources.parcels("."))
+    chunk = next(sources.chunks("."))
     monkeypatch.chdir(tmp_path)
-    assert [(one.file, one.problem) for one in parcel.read()] == [(name, "") for name in parcel.names()]
+    assert [(one.file, one.problem) for one in chunk.read()] == [(name, "") for name in chunk.names()]
 
 
 def test_parts_of_another_job_are_left_alone(survey, model, shipped, tmp_path):

@@ -7,8 +7,9 @@ from hypothesis.extra.numpy import arrays
 
 from heliaster import spectra
 from heliaster.errors import InputError
-from heliaster.spectra import Spectrum, grid
-from heliaster.spectra import spectrum as spectrum_module
+from heliaster.spectra import Spectrum
+from heliaster.spectra.io import grid
+from heliaster.spectra.io import spectrum as spectrum_module
 
 LABELS = ["teff", "logg", "feh"]
 

@@ -1,0 +1,1 @@
+"""From files and catalogues to spectra on LAMOST's wavelength grid."""

@@ -1,0 +1,102 @@
+"""A few dozen principal components that add up to any training spectrum, and their noise-weighted fit to new ones."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux
+
+BLOCK = 16
+_MOST_COMPONENTS, _MAIN_COMPONENTS = 64, 12
+_SPIKE_SIGMAS = 4.0
+_ROUGH_FIT_ERROR = 0.03
+_FINE_DETAIL = 0.02
+_CORRELATED_PIXELS, _BLOCK_ERROR = 2, 0.01
+_MOST_SPECTRA = 5000
+
+
+@dataclass(frozen=True)
+class Pca:
+    """Probabilistic principal components of normalised flux.
+
+    Attributes
+    ----------
+    mean : (pixels,)
+    components : (components, pixels), orthonormal.
+    spreads : (components,) the standard deviation of each coefficient. As a prior, it keeps noise out.
+    """
+
+    mean: np.ndarray
+    components: np.ndarray
+    spreads: np.ndarray
+
+    @classmethod
+    def learn(cls, flux: NormalisedFlux) -> Self:
+        """Find the components, each time from spectra whose noisy pixels were drawn towards the last fit."""
+        flux = flux[:: len(flux.values) // _MOST_SPECTRA + 1]
+        # With more components than this, each training spectrum's noise would get one of its own.
+        count = min(_MOST_COMPONENTS, len(flux.values) // 4)
+        cleaned = flux.values * flux.ivar / (flux.ivar + 0.2**-2)
+        for _ in range(2):
+            pca = cls._principal_components(cleaned, count * 5 // 8)
+            fit = pca.inverse_transform(pca.transform(flux))
+            weight = _without_spikes(flux, fit)
+            cleaned = fit + (flux.values - fit) * weight / (weight + _FINE_DETAIL**-2)
+        return cls._principal_components(cleaned, count)
+
+    @classmethod
+    def _principal_components(cls, values: np.ndarray, count: int) -> Self:
+        from sklearn.utils.extmath import randomized_svd
+
+        mean = values.mean(axis=0)
+        _, sizes, components = randomized_svd(values - mean, count, n_iter=4, random_state=0)
+        spreads = (sizes / len(values) ** 0.5).clip(min=1e-4).astype(np.float32)
+        # A copy sent to a worker is contiguous, and another layout would round differently.
+        return cls(mean, np.ascontiguousarray(components), spreads)
+
+    def inverse_transform(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return normalised flux (spectra, pixels) from the first few coefficients, or all."""
+        return coefficients @ self.components[: coefficients.shape[1]] + self.mean
+
+    def transform(self, flux: NormalisedFlux) -> np.ndarray:
+        """Return the most probable coefficients, (spectra, components), given each pixel's noise.
+
+        Weights are averaged over blocks of pixels, which makes the normal equations 16 times cheaper.
+        Within a block, a masked pixel or a spike takes its value from a rough fit.
+        """
+        rough = self.inverse_transform(
+            ((flux.values - self.mean) * (flux.ivar > 0)) @ self.components[:_MAIN_COMPONENTS].T
+        )
+        weight = _without_spikes(flux, rough)
+        block_weight = _block_means(weight)
+        count = len(self.components)
+        blocks = self.components.T.reshape(-1, BLOCK, count)
+        products = (blocks.transpose(0, 2, 1) @ blocks).reshape(len(blocks), -1)
+        precision = (block_weight @ products).reshape(-1, count, count) + np.diag(self.spreads**-2)
+        pull = weight * (flux.values - rough) + np.repeat(block_weight, BLOCK, axis=1) * (rough - self.mean)
+        return np.linalg.solve(precision, (pull @ self.components.T)[:, :, None])[:, :, 0]
+
+    def misfit(self, flux: NormalisedFlux, coefficients: np.ndarray) -> np.ndarray:
+        """Return the reduced chi-squared of the fit over blocks of pixels, (spectra,).
+
+        Blocks keep wrong features and average the noise down. Stars give about 1.
+        """
+        weight = _block_means(flux.ivar)
+        residual = _block_means(flux.ivar * (flux.values - self.inverse_transform(coefficients))) / (
+            weight + 1e-9
+        )
+        chi_squared = residual**2 * weight / (_CORRELATED_PIXELS / BLOCK + weight * _BLOCK_ERROR**2)
+        return chi_squared.sum(axis=1) / np.maximum(np.count_nonzero(weight, axis=1), 1)
+
+
+def _block_means(values: np.ndarray) -> np.ndarray:
+    """Average (spectra, pixels) over blocks of `BLOCK` pixels."""
+    return (values.reshape(-1, BLOCK) @ np.full(BLOCK, 1 / BLOCK, np.float32)).reshape(len(values), -1)
+
+
+def _without_spikes(flux: NormalisedFlux, fit: np.ndarray) -> np.ndarray:
+    """Return weights that fall off for pixels far from `fit`, such as cosmic rays and sky flux."""
+    chi_squared = (flux.values - fit) ** 2 * flux.ivar
+    allowed = _SPIKE_SIGMAS**2 * (1 + flux.ivar * _ROUGH_FIT_ERROR**2)
+    return flux.ivar * allowed / np.maximum(chi_squared, allowed)

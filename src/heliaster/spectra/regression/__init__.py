@@ -1,0 +1,1 @@
+"""Array regressions that the methods and the diagnostics share."""
