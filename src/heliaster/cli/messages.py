@@ -50,7 +50,7 @@ def in_options(message: str) -> str:
         flag = "--" + _OPTIONS.get(name, name).replace("_", "-")
         return flag if value in ("", "True") else f"{flag} {value}"
 
-    return re.sub(r"`([a-z_]+)=([^`]*)`", option, message)
+    return re.sub(r"`([a-z_]+)=([^`]*)`", option, message.replace("`measure_survey`", "--parts FOLDER"))
 
 
 class _Messages(logging.Handler):

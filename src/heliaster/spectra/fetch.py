@@ -1,6 +1,5 @@
 """Download LAMOST and SDSS spectra by id or from a catalogue."""
 
-import logging
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -11,13 +10,11 @@ import pandas as pd
 
 from heliaster.core.files import PathLike, write_bytes
 from heliaster.core.progress import track
-from heliaster.errors import InputError, ServiceError
+from heliaster.errors import InputError, ServiceError, warn
 from heliaster.services import NotFoundError, Session, lamost, sdss
 from heliaster.services.folder import claimed
 from heliaster.services.session import side_by_side
 from heliaster.tables import Columns, TableSource, read_table
-
-log = logging.getLogger(__name__)
 
 Target: TypeAlias = int | str | TableSource
 SpectrumId: TypeAlias = tuple[int, ...]
@@ -50,6 +47,12 @@ def fetch(
     Returns
     -------
     One row a spectrum: `id`, `file`, and the `problem` where there is no file.
+
+    Examples
+    --------
+    >>> fetch([937808200, "266-51602-31"], "spectra")  # doctest: +SKIP
+    >>> fetch([], "spectra").columns.tolist()
+    ['id', 'file', 'problem']
     """
     listed = [targets] if isinstance(targets, int | str | Path | pd.DataFrame) else targets
     ids = list(dict.fromkeys(found for target in listed for found in _ids(target)))  # type: ignore[union-attr]
@@ -94,7 +97,7 @@ def _ids(target: Target) -> list[SpectrumId]:
     if not given.any():
         raise InputError(f"{table.name}: no row has an id. Check the catalogue.")
     if not given.all():
-        log.warning(f"{table.name}: skipped {(~given).sum():,} rows with no id.")
+        warn(f"{table.name}: skipped {(~given).sum():,} rows with no id.")
     return list(map(tuple, numbers[given].to_numpy("int64").tolist()))
 
 

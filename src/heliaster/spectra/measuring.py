@@ -1,6 +1,5 @@
 """From spectra to a catalogue in memory."""
 
-import logging
 import math
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
@@ -14,14 +13,12 @@ from heliaster.cluster import workers
 from heliaster.core.files import PathLike
 from heliaster.core.parallel import spread, usual_jobs
 from heliaster.core.progress import track
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.model import StellarModel
 from heliaster.tables import TableSource
-
-log = logging.getLogger(__name__)
 
 ModelSource: TypeAlias = StellarModel | PathLike | None
 
@@ -50,6 +47,12 @@ def measure(
     fwhm : their line width in angstroms, if they are sharper than LAMOST's.
     jobs : local processes. By default, one for each core, up to four.
     scheduler : the address of a Dask cluster to use instead.
+
+    Examples
+    --------
+    >>> stars = measure("demo/spectra/miles.parquet", fwhm=2.5)
+    >>> stars[["teff", "logg", "feh"]].shape
+    (6, 3)
     """
     model = as_model(model)
     passed_through = None if catalogue is None else Catalogue(catalogue)
@@ -57,7 +60,7 @@ def measure(
     if count > MAX_SPECTRA_IN_MEMORY:
         raise InputError(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
-            "Use --parts FOLDER (in Python, measure_survey)."
+            "Write them in parts, with `measure_survey`."
         )
     work = measured(model, chunks(sources, medium, fwhm), jobs, scheduler)
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
@@ -84,9 +87,7 @@ def finished(rows: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
     """Report the files that could not be read, and add the catalogue's columns."""
     problems = rows["problem"][rows["problem"] != ""]
     if len(problems):
-        log.warning(
-            "%d of %d spectra could not be read. The first: %s", len(problems), len(rows), problems.iloc[0]
-        )
+        warn(f"{len(problems):,} of {len(rows):,} spectra could not be read. The first: {problems.iloc[0]}")
     return rows if catalogue is None else catalogue.beside(rows)
 
 
@@ -101,7 +102,7 @@ def measured(
 ) -> Iterator[pd.DataFrame]:
     """Yield each chunk's rows. Only a few chunks for each worker are under way at once."""
     if jobs is not None and jobs < 1:
-        raise InputError(f"jobs {jobs}: give one or more processes.")
+        raise InputError(f"`jobs={jobs}`: give one or more processes.")
     chunks = iter(chunks)
     first = list(islice(chunks, _WORTH_PROCESSES))
     chunks = chain(first, chunks)

@@ -43,6 +43,11 @@ def measure_survey(
     """Do what `measure` does in constant memory, and return the number of rows now in `folder`.
 
     `pandas.read_parquet(folder)` reads the parts as one table. The same call again resumes.
+
+    Examples
+    --------
+    >>> measure_survey("demo/spectra/simulated", "survey")
+    80
     """
     from heliaster.services.folder import claimed
 

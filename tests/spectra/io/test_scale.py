@@ -92,7 +92,7 @@ def test_two_runs_cannot_share_a_folder(survey, model, tmp_path):
 
 def test_too_many_spectra_for_one_table_are_refused_before_any_is_read(survey, model, monkeypatch):
     monkeypatch.setattr(measuring, "MAX_SPECTRA_IN_MEMORY", 39)
-    with pytest.raises(InputError, match="--parts"):
+    with pytest.raises(InputError, match="measure_survey"):
         spectra.measure(survey, model)
 
 

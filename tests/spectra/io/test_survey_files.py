@@ -126,7 +126,7 @@ _VALUES = (
     cards=st.dictionaries(st.sampled_from(_LIVE_CARDS), _VALUES, max_size=2),
     scribble=st.tuples(st.integers(0, len(CONTENT)), st.binary(max_size=400)),
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::heliaster.errors.DataWarning")
 def test_any_damage_gives_a_row_and_no_traceback(tmp_path_factory, model, cards, scribble):
     content = io.BytesIO(CONTENT)
     for start, new in [

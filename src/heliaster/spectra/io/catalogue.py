@@ -2,17 +2,14 @@
 
 import contextlib
 import hashlib
-import logging
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.tables import TableSource, read_table
-
-log = logging.getLogger(__name__)
 
 MISSING = -9999
 _PREFIXES = ("catalogue", "stellar", "combined")
@@ -77,7 +74,7 @@ class Catalogue:
         """Add the catalogue's columns to measured rows. One whose name is taken gets `_catalogue` appended."""
         rows = self.rows_of(measured["file"], measured["obsid"])
         if missing := int((rows < 0).sum()):
-            log.warning("%s has no row for %d of %d spectra.", self.table.name, missing, len(rows))
+            warn(f"{self.table.name} has no row for {missing:,} of {len(rows):,} spectra.")
         added = self._typed.reindex(rows).set_axis(measured.index)
         if "obsid" in added:
             measured = measured.assign(obsid=measured["obsid"].fillna(added.pop("obsid")))

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from heliaster.core.files import walk
 from heliaster.errors import InputError
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.spectrum import Spectrum, UnstatedMediumError
@@ -86,7 +87,11 @@ def chunks(sources: Sources, medium: Medium | None = None, fwhm: float | None = 
 def read_spectra(
     sources: Sources, *, medium: Medium | None = None, fwhm: float | None = None, limit: int | None = None
 ) -> list[Spectrum]:
-    """Read spectra into memory: all, or the first `limit`. `medium` and `fwhm` describe those in tables."""
+    """Read spectra into memory: all, or the first `limit`. `medium` and `fwhm` describe those in tables.
+
+    >>> read_spectra("demo/spectra/mu_leonis.csv", fwhm=2.5)
+    [<Spectrum demo/spectra/mu_leonis.csv: 3,700 to 7,4... A>]
+    """
     spectra = (spectrum for chunk in chunks(sources, medium, fwhm) for spectrum in chunk.read())
     return list(islice(spectra, limit))
 
@@ -133,15 +138,9 @@ def _path_items(path: str) -> Iterator[str | _Rows]:
 
 
 def _fits_files(folder: str) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}. Check the folder.") from error
-
     found = False
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(FITS_SUFFIXES) and not name.startswith("."):
-                found = True
-                yield os.path.join(parent, name)  # noqa: PTH118
+    for file in walk(folder, FITS_SUFFIXES):
+        found = True
+        yield file
     if not found:
         raise InputError(f"{folder}: holds no FITS files. Tables of spectra are read only when named.")

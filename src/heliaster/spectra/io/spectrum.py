@@ -48,6 +48,11 @@ class Spectrum:
     foreign: bool = False
     rv_floor: float = 0.0
 
+    def __repr__(self) -> str:
+        covered = grid.WAVELENGTH[self.ivar > 0]
+        span = f"{covered[0]:,.0f} to {covered[-1]:,.0f} A" if len(covered) else self.flag or "empty"
+        return f"<Spectrum {self.file}{': ' if self.file else ''}{span}>"
+
     @classmethod
     def from_pixels(cls, flux: np.ndarray, ivar: np.ndarray, first: int, **details: Any) -> Self:
         """Take values that lie on the grid already, from its pixel `first` on."""
@@ -83,11 +88,11 @@ class Spectrum:
         name = details.get("file") or "the spectrum"
         if medium not in ("air", "vacuum"):
             raise UnstatedMediumError(
-                f"{name}: say whether the wavelengths are in air or vacuum, with --medium air or "
-                "--medium vacuum (in Python, medium=)."
+                f"{name}: say whether the wavelengths are in air or vacuum, with `medium='air'` or "
+                "`medium='vacuum'`."
             )
         if fwhm is not None and not fwhm > 0:
-            raise InputError(f"fwhm {fwhm}: give the width of a line in angstroms, above zero.")
+            raise InputError(f"`fwhm={fwhm}`: give the width of a line in angstroms, above zero.")
         with np.errstate(all="ignore"):
             waves, fluxes, weights = _tidy(name, wavelength, flux, ivar, mask)
             if medium == "air":
