@@ -1,6 +1,7 @@
 """The flare methods and their comparison, on simulated regions. They time the code and say nothing of skill."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,9 +54,9 @@ def plain_windows(folder: Path, records: int) -> Job:
 
 def windows(folder: Path, records: int) -> Job:
     from heliaster import flares
-    from heliaster.flares.methods.windowed.windows import Windows
     from heliaster.flares.samples import samples_of_records
     from heliaster.flares.samples.labels import M48, region_labels
+    from heliaster.flares.samples.windows import Windows
 
     def job() -> dict[str, int]:
         sharp, events = _inputs(folder)
@@ -121,26 +122,32 @@ def keras_lstm(policy: str) -> Contender:
     return contender
 
 
-def lstm(folder: Path, records: int) -> Job:
-    from heliaster.flares.methods.windowed.base import Labelled
+def lstm(folder: Path, records: int, without: str = "") -> Job:
+    """Train our network, perhaps `without` its own "dropout" or the "allocator" setting, to show their gain."""
+    import torch
+
+    from heliaster.flares.methods.estimators import estimator_scores
     from heliaster.flares.methods.windowed.lstm import LSTM
-    from heliaster.flares.methods.windowed.windows import Windows
+    from heliaster.flares.samples.windows import Windows
+    from heliaster.networks import training as loop
 
     preload("torch._dynamo")  # the optimiser imports it
     training, validation = (
-        Labelled(
-            Windows(sequences.reshape(-1, len(KEYWORDS)), np.arange(len(labels) * 16).reshape(-1, 16)), labels
-        )
+        (Windows(sequences.reshape(-1, len(KEYWORDS)), np.arange(len(labels) * 16).reshape(-1, 16)), labels)
         for sequences, labels in _lstm_data(folder)
     )
-    method = LSTM(epochs=EPOCHS, patience=EPOCHS, batch_size=BATCH, positive_weight=POSITIVE_WEIGHT)
+    settings = {"epochs": EPOCHS, "patience": EPOCHS, "batch_size": BATCH, "positive_weight": POSITIVE_WEIGHT}
+    network = LSTM(**settings).make_estimator()
+    if without == "dropout":
+        network._drop_half = lambda values: torch.nn.functional.dropout(values, 0.5, network.training)
+    if without == "allocator":
+        loop._keep_freed_memory = lambda: None
 
     def job() -> dict[str, float]:
         start = time.perf_counter()
-        method.learn(training, validation)
+        network.fit(*training, validation)
         seconds = time.perf_counter() - start
-        logits = np.concatenate([method.raw_scores(batch) for batch in validation.windows.batches(BATCH)])
-        return _lstm_notes(logits, validation.labels, len(training.labels), seconds)
+        return _lstm_notes(estimator_scores(network, validation[0]), validation[1], len(training[1]), seconds)
 
     return job
 
@@ -244,7 +251,13 @@ CASES = [
     _case(
         "flare-lstm",
         54_000,
-        {"keras": keras_lstm("float32"), "keras bfloat16": keras_lstm("mixed_bfloat16"), "heliaster": lstm},
+        {
+            "keras": keras_lstm("float32"),
+            "keras bfloat16": keras_lstm("mixed_bfloat16"),
+            "heliaster": lstm,
+            "heliaster, PyTorch's dropout": partial(lstm, without="dropout"),
+            "heliaster, no allocator setting": partial(lstm, without="allocator"),
+        },
     ),
     _case("flare-c45", 18_000, {"scikit-learn entropy CART": entropy_cart, "heliaster": c45}),
     _case(

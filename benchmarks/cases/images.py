@@ -170,23 +170,21 @@ def training(
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
     from heliaster.networks import devices
 
-    preload("astropy.io.fits")
+    preload("astropy.io.fits", "torch._dynamo")
     if not bfloat16:
         devices.has_fast_bfloat16 = lambda device: False
     paths, labels = pictures(folder)
 
     def job() -> dict[str, float]:
-        start, network = time.perf_counter(), ImageNetwork(architecture, size)
-        history = network.fit(
-            paths[:count], labels[:count], epochs=epochs, batch_size=BATCH_SIZE, learning_rate=0.01
-        )
+        start, network = time.perf_counter(), ImageNetwork(architecture, size, epochs, BATCH_SIZE, 0.01)
+        network.fit(paths[:count], labels[:count])
         notes = {
-            "last loss": history.training[-1],
+            "last loss": network.history_.training[-1],
             "images/s": count * epochs / (time.perf_counter() - start),
         }
         if len(paths) > count:
             notes["AUC on unseen regions"] = float(
-                roc_auc_score(labels[count:], network.log_odds(paths[count:]))
+                roc_auc_score(labels[count:], network.decision_function(paths[count:]))
             )
         return notes
 
@@ -207,7 +205,7 @@ def write_regions(folder: Path, count: int) -> None:
 def in_python(folder: Path, count: int) -> Job:
     from heliaster import flares
 
-    preload("timm")
+    preload("torch._dynamo")
     inputs, images = (folder / "sharp.parquet", folder / "flares.parquet"), pictures(folder)[0]
 
     def job() -> dict[str, float]:

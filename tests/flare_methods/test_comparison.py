@@ -5,6 +5,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
 from heliaster import flares
 from heliaster.errors import InputError
@@ -37,11 +38,27 @@ def test_scores_and_differences(comparison):
     scores, mine = comparison.scores.set_index("method"), comparison.cases.query("method == 'mine'")
     assert scores.at["mine", "auc"] == pytest.approx(roc_auc_score(mine["happened"], mine["probability"]))
     assert scores.at["mine", "auc"] > 0.65
-    assert scores.at["mine", "bss_difference"] == scores.at["mine", "bss"] - scores.at["logistic", "bss"]
+    errors = comparison.cases.eval("(probability - happened) ** 2").groupby(comparison.cases["method"]).mean()
+    gain = (errors["logistic"] - errors["mine"]) / mine["happened"].var(ddof=0)
+    assert scores.at["mine", "bss_difference"] == pytest.approx(gain, abs=1e-6)
     assert scores.at["none", "auc_difference_high"] < -0.1
     # Unpaired draws would give the same method a spread against itself.
     assert scores.at["twin", "tss_low"] < scores.at["twin", "tss_high"]
     assert not scores.filter(like="_difference").loc["twin"].any()
+
+
+def test_a_method_that_learns_regions_by_heart_has_no_skill():
+    """Each region has its own constant keywords, which say nothing of whether it flares."""
+    generator, days = np.random.default_rng(0), pd.date_range("2031-01-01", periods=6)
+    regions = pd.DataFrame({"HARPNUM": range(300), "NOAA_ARS": 29_000 + np.arange(300), "series": "nrt"})
+    records = regions.assign(R_VALUE=5 * generator.random(300)).merge(pd.Series(days, name="time"), "cross")
+    starts = pd.Series(pd.date_range("2030-12-30T12:00", periods=12), name="start")
+    flaring = regions.loc[::2, ["NOAA_ARS"]].set_axis(["noaa_ar"], axis=1)
+    events = flaring.merge(starts, "cross").assign(goes_class="M1.0")
+    events["start"] += pd.to_timedelta(events["noaa_ar"] - 29_000, "min")
+    options = {"keywords": ["R_VALUE"], "split": "regions", "every": "24h"}
+    scores = flares.compare(records, events, [KNeighborsClassifier(1)], **options).scores
+    assert scores["auc"][0] == pytest.approx(0.5, abs=0.1)
 
 
 def test_intervals_resample_regions_not_rows():
@@ -81,12 +98,10 @@ def test_later_data_changes_neither_selection_nor_predictions(simulated):
 
 
 def test_a_users_estimator_is_left_unfitted_and_cannot_be_saved(simulated, tmp_path):
-    from heliaster.flares.methods.windowed.estimator import Estimator
-
     estimator = LogisticRegression()
-    model = flares.train(*simulated, method=Estimator(estimator=estimator, steps=1))
+    model = flares.train(*simulated, method=estimator, steps=1)
     assert not hasattr(estimator, "coef_")
-    with pytest.raises(InputError, match="cannot be saved"):
+    with pytest.raises(InputError, match="register"):
         model.save(tmp_path / "m.model")
 
 

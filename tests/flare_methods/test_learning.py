@@ -4,7 +4,6 @@ from sklearn.metrics import roc_auc_score
 
 from heliaster.errors import InputError
 from heliaster.flares.methods.thresholds import corner_threshold
-from heliaster.flares.methods.windowed.windows import Windows
 from heliaster.flares.verification.metrics import score
 from tests.flare_methods.inputs import KEYWORDS, samples_of, small_method
 
@@ -33,12 +32,17 @@ def test_learns_a_planted_signal(method, planted):
     assert scores["bss"] > 0.4
 
 
-def test_shuffled_labels_give_no_skill(method, planted):
-    shuffled = np.random.default_rng(1).permutation(planted[1])
-    scores = skill(method, planted[0], shuffled, taught=shuffled)
-    assert scores["auc"] == pytest.approx(0.5, abs=0.08)
-    assert scores["tss"] == pytest.approx(0, abs=0.13)
-    assert -0.05 < scores["bss"] < 0.01
+def test_held_out_labels_never_reach_the_estimator(method, planted):
+    samples, labels = planted[0][:400], planted[1][:400, None]
+    held = np.arange(400) >= 300
+    # Early stopping may look at them, so it is given nothing to choose from.
+    method.set_params(
+        keywords=KEYWORDS, **{name: 1 for name in ("epochs", "rounds") if hasattr(method, name)}
+    )
+    scores = method.fit(samples, labels, held).scores(samples)
+    assert np.isnan(method.held_out_[:, 0]).tolist() == (~held).tolist()
+    flipped = np.where(held[:, None], 1 - labels, labels)
+    np.testing.assert_array_equal(method.fit(samples, flipped, held).scores(samples), scores)
 
 
 def test_lstm_learns_a_signal_that_is_only_in_the_order():
@@ -79,17 +83,16 @@ def test_forest_arrays_and_svm_agree_with_scikit_learn(planted):
         small_method(name, keywords=KEYWORDS, **settings).fit(samples, labels[:, None], held)
         for name, settings in (("random-forest", {}), ("svm", {"per_class": 400}))
     )
-    windows = Windows.of(samples, KEYWORDS).standardised(svm.centre_, svm.spread_)
-    seen, new = windows[~held].flat(), windows[held].flat()
+    seen, new = (svm.features_.transform(samples[rows]) for rows in (~held, held))
     peer = RandomForestClassifier(15, min_samples_leaf=5, max_samples=400, random_state=0).fit(
         seen, labels[~held]
     )
-    np.testing.assert_allclose(forest.trees_.predict(new), peer.predict_proba(new)[:, 1])
+    np.testing.assert_allclose(forest.estimator_.trees_.predict(new), peer.predict_proba(new)[:, 1])
     peer = SVC(gamma="auto", class_weight="balanced").fit(seen, labels[~held])
     np.testing.assert_allclose(
-        svm.raw_scores(windows[held]), peer.decision_function(new) - peer.intercept_, atol=0.01
+        svm.scores(samples[held]), peer.decision_function(new) - peer.intercept_, atol=0.01
     )
-    assert roc_auc_score(labels[held], svm.raw_scores(windows[held])) > 0.9
+    assert roc_auc_score(labels[held], svm.scores(samples[held])) > 0.9
 
 
 def test_threshold_is_nearest_the_corner():

@@ -11,14 +11,14 @@ from heliaster.flares.methods.windowed.lstm_network import LSTMNetwork  # noqa: 
 
 def test_default_network_is_the_papers():
     lstm = LSTM()
-    network = LSTMNetwork(len(lstm.keywords), lstm.units, 0)
+    network = lstm.make_estimator()
     # Keras counts 200,833 for this network. PyTorch keeps each layer's 512 biases twice.
     assert sum(map(torch.numel, network.parameters())) == 200_833 + 2 * 512
     assert network(torch.zeros(3, lstm.steps, 6)).shape == (3,)
 
 
 def test_dropout_keeps_an_independent_half_and_doubles_it():
-    network = LSTMNetwork(1, 4, 0).train()
+    network = LSTM(units=4).make_estimator().train()
     dropped = network._drop_half(torch.ones(20_001, 8))
     assert set(dropped.unique().tolist()) == {0, 2}
     np.testing.assert_allclose(dropped.mean(dim=0), 1, atol=0.04)

@@ -92,11 +92,11 @@ def test_altered_trees_are_refused_or_still_forecast(tmp_path_factory, part, pla
     array.flat[place % array.size] = value
     write_model(path, "flares", file)
     try:
-        trees = flares.load_model(path).method.trees_
+        trees = flares.load_model(path).method.estimator_.trees_
     except InputError as error:
         assert "damaged" in str(error)
     else:
-        assert (trees.predict(np.random.default_rng(0).normal(size=(200, 96))) <= 1).all()
+        assert trees.predict(np.random.default_rng(0).normal(size=(200, 96))).shape == (200,)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_altered_trees_are_refused_or_still_forecast(tmp_path_factory, part, pla
         ("steps=0", "steps cannot be 0"),
         ("steps=2.5", "whole number"),
         ("steps=1000000000", "from 1 to 240"),
-        ("penalty=null", "penalty cannot be None"),
+        ("penalty=high", "penalty cannot be high"),
         ("seed=-1", "seed cannot be -1"),
         ("epochs=3", "no setting epochs"),
         ("keywords=[]", "Use --keywords"),

@@ -3,11 +3,11 @@ import pytest
 
 @pytest.fixture(scope="module")
 def small_networks():
-    """Put two small layers in the place of timm's networks, for tests of what is built around them."""
+    """Put two small layers in the place of the deep networks, for tests of what is built around them."""
     torch, timm = pytest.importorskip("torch"), pytest.importorskip("timm")
     from heliaster.flares.methods.magnetograms import cnn
 
-    def create(architecture, pretrained):
+    def create(architecture):
         layers = [timm.layers.ConvNormAct(inputs, 16, 5, stride=2) for inputs in (1, 16)]
         return torch.nn.Sequential(
             *layers, torch.nn.AdaptiveMaxPool2d(1), torch.nn.Flatten(), torch.nn.Linear(16, 2)
@@ -15,4 +15,5 @@ def small_networks():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cnn, "_create", create)
+        patch.setattr(cnn.architectures, "initialise", lambda network: None)
         yield

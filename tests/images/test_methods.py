@@ -67,19 +67,20 @@ def test_the_image_methods_learn_what_only_the_images_show(models, later):
     assert roc_auc_score(labels, models["resnet34"].method.predict_proba(samples)) > 0.95
     assert (
         roc_auc_score(labels, fusion.predict_proba(samples)[:, 1])
-        > roc_auc_score(labels, fusion.default_.predict_proba(samples)[:, 1]) + 0.03
+        > roc_auc_score(labels, fusion.ensemble_.predict_proba(samples)[:, 1]) + 0.03
     )
     alerts = models["multimodal"].method.predict(samples)[:, 0]
     assert labels[alerts].mean() > labels[~alerts].mean() + 0.3
 
 
-def test_shuffled_labels_give_a_network_no_skill(later, small_networks):
-    samples, labels = later
-    shuffled, first = np.random.default_rng(0).permutation(labels), np.arange(len(labels)) < len(labels) // 2
-    method = make_method("resnet34", **SETTINGS["resnet34"]).fit(samples[first], shuffled[first, None])
-    assert roc_auc_score(shuffled[~first], method.predict_proba(samples[~first])) == pytest.approx(
-        0.5, abs=0.1
+def test_held_out_labels_never_reach_a_network(later, small_networks):
+    samples, labels = later[0][::3], later[1][::3]
+    held, method = np.arange(len(labels)) % 2 == 0, make_method("resnet34", size=32, epochs=1)
+    first, second = (
+        method.fit(samples, taught[:, None], held).scores(samples)
+        for taught in (labels, np.where(held, 1 - labels, labels))
     )
+    np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -117,7 +118,7 @@ def test_without_an_image_the_fusion_is_the_default_forecaster(world, models, tm
     (tmp_path / Path(now["file"].iloc[0]).name).write_text("damaged")
     images = [tmp_path, *now["file"].iloc[2:]]
     fused = flares.forecast(records, events, model=models["fusion"], at=UNTIL, images=images)
-    default = flares.FlareModel(models["fusion"].method.default_, None, models["fusion"].card)
+    default = flares.FlareModel(models["fusion"].method.ensemble_, None, models["fusion"].card)
     default.method.thresholds_ = models["fusion"].method.thresholds_
     both = fused.merge(flares.forecast(records, events, model=default, at=UNTIL), on=["harpnum", "horizon_h"])
     blind = ~both["harpnum"].isin(now["HARPNUM"].iloc[2:]).to_numpy(bool)
@@ -165,9 +166,10 @@ def test_a_killed_network_resumes_and_ends_the_same(later, small_networks, monke
     from heliaster.flares.methods.magnetograms import cnn
 
     def log_odds():
-        network, images = cnn.ImageNetwork("resnet34", 32), later[0].latest(["image"])["image"]
-        network.fit(images, later[1], epochs=3, batch_size=len(images), learning_rate=0.01)
-        return network.log_odds(images)
+        images = later[0].latest(["image"])["image"]
+        network = cnn.ImageNetwork("resnet34", 32, epochs=3, batch_size=len(images), learning_rate=0.01)
+        network.fit(images, later[1])
+        return network.decision_function(images)
 
     def flip_once(images, generator):
         monkeypatch.setattr(cnn, "_flip_at_random", lambda *_: sys.exit())
@@ -201,7 +203,7 @@ def test_contrary_held_out_regions_never_turn_a_network_upside_down(later, small
 
 
 def test_training_without_images_names_the_option(world, small_networks):
-    with pytest.raises(InputError, match="--images"):
+    with pytest.raises(InputError, match="`images=`"):
         flares.train(*world[:2], method="fusion")
 
 

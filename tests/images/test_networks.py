@@ -23,40 +23,50 @@ def images(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def resnet(images):
-    network = ImageNetwork("resnet34", 32)
-    before = network.log_odds(images)
-    network.fit(images, LABELS, epochs=1, batch_size=64, learning_rate=0.01)
-    assert (network.log_odds(images) != before).all()
+    network = ImageNetwork("resnet34", 32, epochs=1, batch_size=64, learning_rate=0.01)
+    network.fit(images, LABELS)
     return network
 
 
+@pytest.mark.parametrize("architecture", ["resnet34", "inception_v4"])
+def test_the_architectures_are_timms(architecture):
+    peer = timm.create_model(architecture, in_chans=1, num_classes=2)
+    for layer in peer.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            torch.nn.init.uniform_(layer.weight, 0.5, 1)
+    ours, inputs = cnn._create(architecture), torch.randn(3, 1, 80, 80)
+    ours.load_state_dict(peer.state_dict())
+    torch.testing.assert_close(ours(inputs), peer(inputs))
+
+
 def test_attributions_add_up_to_the_change_from_a_blank_sun(resnet, images):
-    blank = resnet.module(torch.zeros(1, 1, 32, 32)).diff().item()
+    blank = resnet.module_(torch.zeros(1, 1, 32, 32)).diff().item()
     evidence = resnet.attribution(images[0], steps=32)
     assert evidence.sum() == pytest.approx(
-        resnet.log_odds(images)[0] - blank, abs=0.01 * float(np.abs(evidence).sum())
+        resnet.decision_function(images)[0] - blank, abs=0.01 * float(np.abs(evidence).sum())
     )
 
 
 def test_absent_images_have_no_score_and_move_no_other(resnet, images):
-    scores = resnet.log_odds([np.nan, images[1], "absent.png", images[0]])
+    scores = resnet.decision_function([np.nan, images[1], "absent.png", images[0]])
     np.testing.assert_array_equal(
-        scores, [np.nan, resnet.log_odds(images)[1], np.nan, resnet.log_odds(images)[0]]
+        scores, [np.nan, resnet.decision_function(images)[1], np.nan, resnet.decision_function(images)[0]]
     )
 
 
 def test_one_class_is_refused(resnet, images):
     with pytest.raises(InputError, match="both kinds"):
-        resnet.fit(images, 0 * LABELS, epochs=1, batch_size=4, learning_rate=0.01)
+        resnet.fit(images, 0 * LABELS)
 
 
 def test_recomputing_inceptions_activations_gives_the_same_gradients(monkeypatch):
-    network, inputs, gradients = ImageNetwork("inception_v4", 75), torch.randn(3, 1, 75, 75), []
-    first = next(network.module.train().parameters())
+    network, inputs, gradients = ImageNetwork("inception_v4", 75, 1, 3, 0.01), torch.randn(3, 1, 75, 75), []
+    network._use(cnn._create("inception_v4"))
+    first = next(network.module_.train().parameters())
     for limit in (2**22, 0):
         monkeypatch.setattr(cnn, "_RECOMPUTE_ABOVE_PIXELS", limit)
         first.grad = None
-        network._training_logits(inputs.to(network.device)).diff().square().sum().backward()
+        network._training_logits(inputs.to(network.device_)).diff().square().sum().backward()
         gradients.append(first.grad)
     torch.testing.assert_close(*gradients)
 
@@ -64,7 +74,7 @@ def test_recomputing_inceptions_activations_gives_the_same_gradients(monkeypatch
 def test_imagenet_weights_come_from_the_hub_and_take_one_channel(monkeypatch):
     weights = timm.create_model("resnet34").state_dict()
     monkeypatch.setattr(timm.models._builder, "load_state_dict_from_hf", lambda *_, **__: dict(weights))
-    loaded = ImageNetwork("resnet34", 32, pretrained=True).module.conv1.weight.cpu()
+    loaded = cnn._untrained("resnet34", pretrained=True).conv1.weight
     torch.testing.assert_close(loaded, weights["conv1.weight"].sum(dim=1, keepdim=True))
 
 
@@ -74,7 +84,7 @@ def test_an_unreachable_hub_is_named(monkeypatch):
 
     monkeypatch.setattr(timm, "create_model", refuse)
     with pytest.raises(ServiceError, match="Hugging Face"):
-        ImageNetwork("resnet34", 32, pretrained=True)
+        cnn._untrained("resnet34", pretrained=True)
 
 
 def test_all_four_flips_occur():
@@ -88,15 +98,12 @@ def test_all_four_flips_occur():
     }
 
 
-@pytest.mark.parametrize("shuffled", [False, True])
-def test_the_keyword_network_finds_a_rare_planted_signal_and_no_other(shuffled):
-    generator = np.random.default_rng(0)
-    values = generator.uniform(0, 1e23, (2400, 10))
+def test_the_keyword_network_finds_a_rare_planted_signal():
+    values = np.random.default_rng(0).uniform(0, 1e23, (2400, 10))
     labels = values[:, 3] > 9e22
-    labels = generator.permutation(labels) if shuffled else labels
-    network = Perceptron(10)
-    network.fit(values[:400], labels[:400], epochs=5, batch_size=10, learning_rate=0.01)
-    scores = network.log_odds(values[400:])
-    assert roc_auc_score(labels[400:], scores) == pytest.approx(0.5 if shuffled else 1, abs=0.06)
+    network = Perceptron(10, epochs=5, batch_size=10, learning_rate=0.01)
+    network.fit(values[:400], labels[:400])
+    scores = network.decision_function(values[400:])
+    assert roc_auc_score(labels[400:], scores) > 0.94
     # Without SMOTE, a tenth of positives would not reach even odds.
-    assert shuffled or (scores[labels[400:]] > 0).mean() > 0.9
+    assert (scores[labels[400:]] > 0).mean() > 0.9

@@ -52,7 +52,7 @@ class BaseMethod:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings."""
-        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+        return {declared.name: getattr(self, declared.name) for declared in fields(self) if declared.init}
 
     def set_params(self, **settings: Any) -> Self:
         """Check and change settings."""
@@ -203,7 +203,7 @@ def _may_be(entry_point: str, method: type) -> bool:
 
 
 def _check_names(name: str, method: type[BaseMethod], settings: Mapping[str, Any]) -> None:
-    known = [declared.name for declared in fields(method)]
+    known = [declared.name for declared in fields(method) if declared.init]
     if unknown := [given for given in settings if given not in known]:
         raise InputError(
             f"The method {name} has no setting {unknown[0]}. It has: {', '.join(known) or 'none'}."

@@ -4,15 +4,19 @@ from heliaster.flares.comparison import Comparison, compare
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.forecasting import forecast
 from heliaster.flares.inputs import read_sharp
+from heliaster.flares.method import Method, register
+from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.model import FlareModel, load_model
 from heliaster.flares.training import train
 from heliaster.flares.verification import Verification, verify
 from heliaster.flares.verification.ranking import Ranking, rank
 
 __all__ = [
+    "Classifier",
     "Comparison",
     "FlareList",
     "FlareModel",
+    "Method",
     "Ranking",
     "Verification",
     "compare",
@@ -21,6 +25,7 @@ __all__ = [
     "rank",
     "read_events",
     "read_sharp",
+    "register",
     "train",
     "verify",
 ]

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,8 @@ from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.inputs import known_until, read_sharp
-from heliaster.flares.method import DEFAULT_METHOD, Method, make_method
+from heliaster.flares.method import DEFAULT_METHOD, Method
+from heliaster.flares.methods.classifier import as_method
 from heliaster.flares.model import FlareModel
 from heliaster.flares.model.disk import DiskModel, Disks
 from heliaster.flares.samples import Samples, training_samples, with_keywords
@@ -55,7 +55,7 @@ def train(
     >>> model.card["training"]["to"] < "2031-02-10"
     True
     """
-    method = make_method(method, **settings) if isinstance(method, str) else replace(method, **settings)
+    method = as_method(method, **settings)
     records = with_keywords(read_sharp(sharp, series=series, harps=harps, images=images), method.keywords)
     method.check_images(records)
     records, flares = known_until(records, read_events(events, reprocessed=reprocessed), until)
@@ -82,7 +82,7 @@ def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareMod
     log.info(f"Training {method.name} on {labelled.sum():,} samples; {(~labelled).sum():,} have no label.")
     method.fit(samples[labelled], labels[labelled])
     disk, scores = None, {}
-    if method.held_out_ is not None:
+    if method.held_out_ is not None and not np.isnan(method.held_out_).any():
         probability = np.empty(labels.shape)
         probability[labelled] = method.held_out_
         if not labelled.all():

@@ -5,7 +5,7 @@ import pandas as pd
 from heliaster.flares import FlareList
 from heliaster.flares.live import Nowcast
 from heliaster.flares.verification.metrics import interval, resample, score
-from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, with_outcomes
+from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, resampling_groups, with_outcomes
 from heliaster.outlook.log import ForecastLog
 
 COLUMNS = ["scope", "flare_class", "cases", "flared", "bss", "swpc_bss", "lead_low", "lead_high"]
@@ -56,10 +56,8 @@ def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
     if cases is None:
         return pd.DataFrame(columns=COLUMNS)
     whole_disk = cases["noaa_ars"] == ""
-    # Days of one region, or of one week, are not independent.
     cases = cases.assign(
-        scope=whole_disk.map({True: FULL_DISK, False: REGIONS}),
-        group=cases["noaa_ars"].str[:5].mask(whole_disk, cases["issue_time"].dt.strftime("%G-%V")),
+        scope=whole_disk.map({True: FULL_DISK, False: REGIONS}), group=resampling_groups(cases)
     )
     rows = [(*kind, *_scores(part)) for kind, part in cases.groupby(["scope", "flare_class"])]
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -7,7 +7,7 @@ from heliaster.reports.page import Page
 
 def add_attention(page: Page, method: Any, location: str, title: str) -> None:
     """Add the image at `location` beside the map of each convolutional network of a fitted `method`."""
-    from heliaster.flares.images.plots import plot_attention
+    from heliaster.flares.methods.magnetograms.attention import plot_attention
 
     page.figure(
         plot_attention(method.image_networks(), location),

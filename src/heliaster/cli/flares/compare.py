@@ -9,6 +9,7 @@ import typer
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
 from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, show
+from heliaster.cli.settings import Settings
 from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def compare(
     every: Annotated[str, typer.Option(help="The time between a region's cases.")] = "96min",
     keywords: options.Keywords = None,
     select: Annotated[int | None, typer.Option(help="Keep this many keywords, ranked in each fold.")] = None,
-    settings: options.Settings = None,
+    settings: Settings = None,
     images: options.Images = None,
     series: options.Series = None,
     harps: options.Harps = None,

@@ -1,11 +1,11 @@
 """The options that flare commands share."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from heliaster.cli.settings import parse_settings
 from heliaster.errors import InputError
 
 SHARP = typer.Option(help="SHARP records: CSV, Parquet, a JSOC reply or a folder. May be repeated.")
@@ -28,25 +28,13 @@ Reprocessed = Annotated[
 FlareClass = Annotated[str, typer.Option("--class", help="Forecast this class or stronger: C, M or X.")]
 Horizon = Annotated[int, typer.Option(help="Forecast this many hours ahead.")]
 Keywords = Annotated[str | None, typer.Option(help="The keywords to use, with commas between.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated."),
-]
 
 
 def method_settings(keywords: str | None, assignments: list[str] | None) -> dict[str, Any]:
     """Turn --keywords and --set into a method's settings."""
-    settings: dict[str, Any] = {} if keywords is None else {"keywords": keywords.replace(",", " ").split()}
-    for assignment in assignments or []:
-        name, _, value = assignment.partition("=")
-        if name.strip() in ("keywords", "targets"):
-            raise InputError(
-                f"--set {assignment}: that is no number. Use --keywords, or set targets in Python."
-            )
-        try:
-            settings[name.strip().replace("-", "_")] = json.loads(value.lower())
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"--set {assignment}: give a name and a number, true or false: epochs=10."
-            ) from error
-    return settings
+    settings = parse_settings(assignments)
+    if given := {"keywords", "targets"} & set(settings):
+        raise InputError(
+            f"--set {min(given)}: that has its own options. Use --keywords, --class and --horizon."
+        )
+    return settings | ({} if keywords is None else {"keywords": keywords.replace(",", " ").split()})

@@ -8,6 +8,7 @@ import typer
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
 from heliaster.cli.output import check_outputs, show
+from heliaster.cli.settings import Settings
 
 
 def train(
@@ -17,7 +18,7 @@ def train(
     until: Annotated[str | None, typer.Option(help="Use nothing later than this time.")] = None,
     method: Annotated[str, typer.Option(help="The method's name. A wrong one lists them all.")] = "ensemble",
     keywords: options.Keywords = None,
-    settings: options.Settings = None,
+    settings: Settings = None,
     series: options.Series = None,
     harps: options.Harps = None,
     images: options.Images = None,

@@ -33,7 +33,7 @@ def year_folds(cases: Cases, years: Sequence[int] | None = None) -> list[Fold]:
     def fold(year: int) -> Fold:
         test = issued_in == year
         if not test.any():
-            raise InputError(f"No labelled case lies in {year}. Choose --years that the inputs cover.")
+            raise InputError(f"No labelled case lies in {year}. Choose `years=` that the inputs cover.")
         return Fold(str(year), (settled_in < year) & ~np.isin(cases.groups, cases.groups[test]), test)
 
     folds = [fold(year) for year in np.unique(issued_in if years is None else years)]
@@ -42,7 +42,7 @@ def year_folds(cases: Cases, years: Sequence[int] | None = None) -> list[Fold]:
     if not usable or (years is not None and len(usable) < len(folds)):
         raise InputError(
             f"Too few flaring regions come before {folds[0 if years else -1].name} to learn from. Give earlier "
-            "records, or use --split regions."
+            "records, or use `split='regions'`."
         )
     return usable
 

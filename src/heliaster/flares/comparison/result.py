@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, literal, new_figure
+from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
 from heliaster.flares.plots import plot_skill
 from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
 
@@ -31,6 +31,9 @@ class Comparison:
     cases: pd.DataFrame
     description: str
     simulated: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(self.cases['method'].unique())}: {self.description}>"
 
     @property
     def reference(self) -> str:
@@ -73,17 +76,14 @@ class Comparison:
         ]
         return pd.DataFrame(rows)
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: Panels = None) -> "Figure":
         """Draw each method's ROC curve and reliability diagram."""
-        figure = plot_skill(self.cases, by="method")
-        # Many curves leave no room for the names inside.
-        figure.axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-        return figure
+        return plot_skill(self.cases, by="method", ax=ax)
 
-    def plot_differences(self) -> "Figure":
+    def plot_differences(self, ax: Panels = None) -> "Figure":
         """Draw the other methods' differences from the reference, with their intervals."""
         others = self.scores.iloc[1:]
-        figure, panels = new_figure(1, 3, size=(9, 1.2 + 0.35 * len(others)), sharey=True)
+        figure, panels = new_figure(1, 3, size=(9, 1.2 + 0.35 * len(others)), ax=ax, sharey=True)
         for panel, name in zip(panels, MAIN_SCORES, strict=True):
             low, middle, high = (others[f"{name}_difference{end}"] for end in ("_low", "", "_high"))
             panel.hlines(others.index, low, high, color=BLUE)

@@ -11,9 +11,9 @@ import pandas as pd
 
 from heliaster.core.parallel import spread
 from heliaster.core.progress import track
-from heliaster.errors import InputError
-from heliaster.flares.comparison.entrants import Methods, Predictions, named_methods, named_predictions
+from heliaster.errors import InputError, SimulatedDataWarning, warn
 from heliaster.flares.comparison.folds import Fold
+from heliaster.flares.comparison.naming import Methods, Predictions, named_methods, named_predictions
 from heliaster.flares.comparison.outside import outside_predictions
 from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.comparison.trial import Trial, make_trial
@@ -50,23 +50,28 @@ def compare(
     keywords : give every method these, in place of its own.
     select : give every method only this many keywords, ranked on each fold's training cases.
     settings : each applies to every method that has it, such as {"epochs": 5}.
+
+    Examples
+    --------
+    >>> inputs = "demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv"
+    >>> result = compare(*inputs, ["logistic", "svm"], split="regions", folds=3, every="24h")
+    >>> result.scores["method"].tolist()
+    ['logistic', 'svm']
     """
     chosen = {} if keywords is None else {"keywords": parse_keywords(keywords)}
-    entered = named_methods(
-        [methods] if isinstance(methods, str) else methods, {**(settings or {}), **chosen}
-    )
-    tables = named_predictions(predictions, entered)
-    if not entered and not tables:
+    named = named_methods([methods] if isinstance(methods, str) else methods, {**(settings or {}), **chosen})
+    tables = named_predictions(predictions, named)
+    if not named and not tables:
         raise InputError("There is nothing to compare. Name a method, or give predictions.")
-    needed = [keyword for method in entered.values() for keyword in method.keywords]
-    trial = make_trial(sharp, events, keywords=needed if entered else keywords or CORE_KEYWORDS, **options)
-    if entered and not any(method.reads_images for method in entered.values()):
-        next(iter(entered.values())).check_images(trial.cases.samples.records)
+    needed = [keyword for method in named.values() for keyword in method.keywords]
+    trial = make_trial(sharp, events, keywords=needed if named else keywords or CORE_KEYWORDS, **options)
+    if named and not any(method.reads_images for method in named.values()):
+        next(iter(named.values())).check_images(trial.cases.samples.records)
     # Read first, so that a faulty table is refused before the wait.
     outside = {name: outside_predictions(table, trial) for name, table in tables.items()}
-    inside = run_methods(trial, entered, select)
+    inside = run_methods(trial, named, select)
     if trial.cases.simulated:
-        log.warning("These records are simulated, so the scores say nothing about real skill.")
+        warn("These records are simulated, so the scores say nothing about real skill.", SimulatedDataWarning)
     return comparison_of(trial, inside | outside)
 
 

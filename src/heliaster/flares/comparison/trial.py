@@ -15,10 +15,11 @@ from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.method import parse_keywords
-from heliaster.flares.methods.windowed.windows import Windows
 from heliaster.flares.samples import with_keywords
-from heliaster.flares.samples.cases import Cases, parse_target
+from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.issue_times import parse_step
+from heliaster.flares.samples.labels import parse_target
+from heliaster.flares.samples.windows import Windows
 
 KEYS = ["issue_time", "series", "harpnum", "noaa_ars"]
 
@@ -31,6 +32,9 @@ class Trial:
     folds: list[Fold]
     keywords: tuple[str, ...]
     split: str
+
+    def __repr__(self) -> str:
+        return f"<Trial: {len(self.cases):,} cases, {self.split}>"
 
     def test_cases(self) -> pd.DataFrame:
         """Return the keys, `fold`, region `group` and what `happened` of each tested case, fold after fold."""
@@ -88,7 +92,9 @@ def make_trial(
     if split not in ("years", "regions"):
         raise InputError(f"There is no split {split!r}. Choose years or regions.")
     if (folds if split == "years" else years) is not None:
-        raise InputError("--years goes with --split years, and --folds with --split regions. Give one pair.")
+        raise InputError(
+            "`years=` goes with `split='years'`, and `folds=` with `split='regions'`. Give one pair."
+        )
     target, step = parse_target(flare_class, horizon_h), parse_step(every)
     keywords = parse_keywords(keywords)
     records = with_keywords(read_sharp(sharp, series=series, harps=harps, images=images), keywords)

@@ -1,6 +1,5 @@
 """Read many images on all cores, and report those that are damaged."""
 
-import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +9,7 @@ from typing import TypeAlias, TypeVar
 
 from heliaster.core.parallel import cores, in_processes, in_threads, usual_jobs
 from heliaster.core.progress import track
-
-log = logging.getLogger(__name__)
+from heliaster.errors import warn
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,7 +30,7 @@ def read_each(
     spread = _in_processes if fits_files >= _WORTH_PROCESSES else _in_threads
     for result, problems in track(spread(read, items), description, len(items)):
         for problem in problems:
-            log.warning("Skipped %s", problem)
+            warn(f"Skipped {problem}")
         yield result
 
 

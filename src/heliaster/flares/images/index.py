@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.series import series_of
 from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, harp_numbers, record_times
 from heliaster.flares.data.sources import Sources
@@ -81,7 +81,7 @@ def _identify(locations: pd.Series, name: str) -> pd.DataFrame:
             "For other names, give an index table with the columns file, HARPNUM and T_REC."
         )
     if not named.all():
-        log.warning(f"{name}: skipped {(~named).sum():,} images whose names give no HARP and time.")
+        warn(f"{name}: skipped {(~named).sum():,} images whose names give no HARP and time.")
     names = names[wanted]
     return pd.DataFrame(
         {

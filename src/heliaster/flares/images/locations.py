@@ -4,14 +4,13 @@ A location is a path, or a zip file's path followed by a member's name: `patches
 """
 
 import lzma
-import os
 import re
 import zipfile
 import zlib
 from functools import lru_cache
 from pathlib import Path
 
-from heliaster.core.files import PathLike, read_bytes
+from heliaster.core.files import PathLike, read_bytes, walk
 from heliaster.errors import InputError
 
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fits.fz")
@@ -27,13 +26,11 @@ def find(source: PathLike, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[s
     if not path.exists():
         raise InputError(f"{source}: no such file or folder. Check the path.")
     if path.is_dir():
-        walk = os.walk(path, followlinks=True)
-        names = [f"{folder}{os.sep}{name}" for folder, _, names in walk for name in names]
-    elif path.suffix.lower() == ".zip":
-        names = [f"{path}/{member}" for member in _archive(str(path)).namelist()]
-    else:
+        return sorted(walk(path, suffixes))
+    if path.suffix.lower() != ".zip":
         return [str(path)]
-    # macOS leaves a hidden twin of each file in zips and on shared disks.
+    names = [f"{path}/{member}" for member in _archive(str(path)).namelist()]
+    # macOS leaves a hidden twin of each file in zips.
     return sorted(name for name in names if name.lower().endswith(suffixes) and file_name(name)[0] != ".")
 
 

@@ -1,6 +1,5 @@
 """Measure SHARP keywords from FITS files: gather each record's segments and tabulate the results."""
 
-import logging
 import os
 import re
 from collections import defaultdict
@@ -13,15 +12,13 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.series import named_series
 from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_fits
 from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find
 from heliaster.flares.images.physics import SEGMENTS_NEEDED, PixelScale, sharp_keywords
 from heliaster.flares.images.potential import POTENTIALS
-
-log = logging.getLogger(__name__)
 
 _SEGMENTS = {name.lower(): name for names in SEGMENTS_NEEDED.values() for name in names}
 _SEGMENT_FILE = re.compile(rf"(?i)(|.*[._-])({'|'.join(_SEGMENTS)})\.f[\w.]+")
@@ -52,6 +49,12 @@ def measure_keywords(sources: PathLike | Sequence[PathLike], potential: str = "j
     -------
     One row a record: `HARPNUM`, `T_REC` as JSOC spells it, the keywords in JSOC's units (NaN where a segment
     is absent), `missing_segments`, `series`, and the header's NOAA_ARS, QUALITY, LAT_FWT and LON_FWT.
+
+    Examples
+    --------
+    >>> table = measure_keywords("demo/magnetograms/simulated_fits")
+    >>> bool((table["USFLUX"] > 1e20).all())
+    True
     """
     if potential not in POTENTIALS:
         raise InputError(f"There is no potential field {potential!r}. Choose from: {', '.join(POTENTIALS)}.")
@@ -141,7 +144,7 @@ def _copied_cards(header: Any) -> dict[str, Any]:
 def _report_gaps(table: pd.DataFrame) -> None:
     for missing, count in table["missing_segments"].value_counts().drop("", errors="ignore").items():
         lost = [keyword for keyword, needed in SEGMENTS_NEEDED.items() if set(needed) & set(missing.split())]
-        log.warning(
+        warn(
             f"{count:,} of {len(table):,} records lack {missing.replace(' ', ', ')}, so they have no "
             f"{', '.join(lost)}."
         )

@@ -1,1 +1,1 @@
-"""The flare methods, and what they share. `heliaster.flares.method` says what each provides."""
+"""The built-in flare methods, and the parts that they are composed of. See `heliaster.flares.method`."""

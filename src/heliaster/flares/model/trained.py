@@ -8,8 +8,8 @@ from typing import Any, Self
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.core.model_file import ModelFile, open_model, write_model
-from heliaster.flares.method import Method, make_method
+from heliaster.core.model_file import open_model, write_model
+from heliaster.flares.method import Method
 from heliaster.flares.model.disk import DiskModel
 from heliaster.tables import parse_time
 
@@ -48,17 +48,19 @@ class FlareModel:
         return parse_time(self.card["training"]["from"]), parse_time(self.card["training"]["to"])
 
     def save(self, path: PathLike) -> None:
-        arrays, weights = self.method.dump()
-        arrays |= {"thresholds": self.method.thresholds_} | (self.disk.dump() if self.disk else {})
-        card = {"method": self.method.name, "settings": self.method.get_params()} | self.card
-        write_model(path, "flares", ModelFile(card, arrays, weights))
+        file = Method.registry.store(self.method)
+        file.card |= self.card
+        file.arrays |= {"thresholds": self.method.thresholds_} | (self.disk.dump() if self.disk else {})
+        write_model(path, "flares", file)
 
     @classmethod
     def load(cls, path: PathLike, method: Method | None = None) -> Self:
         """Open a model file. `method` is an unfitted instance, for one that is not registered by name."""
         with open_model(path, "flares") as file:
-            method = method or make_method(file.card["method"], **file.card["settings"])
-            method.restore(file.arrays, file.weights)
+            if method is None:
+                method = Method.registry.restore(file)
+            else:
+                method.restore(file.arrays, file.weights)
             method.thresholds_ = file.arrays["thresholds"].reshape(len(method.targets))
             card = {part: file.card[part] for part in ("inputs", "scale", "training", "data", "scores")}
             return cls(method, DiskModel.restore(file.arrays), card)

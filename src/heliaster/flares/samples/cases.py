@@ -9,12 +9,9 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.events.classes import CLASSES
 from heliaster.flares.samples.labels import Target, region_labels
 from heliaster.flares.samples.sampling import Samples, first_in_period, training_samples
 from heliaster.flares.samples.splits import region_groups
-
-_LONGEST_HORIZON_H = 14 * 24
 
 
 @dataclass(frozen=True)
@@ -60,14 +57,3 @@ class Cases:
     def thinned(self, every: pd.Timedelta) -> Self:
         """Keep each HARP's first case in every period of that length."""
         return self[first_in_period(self.samples.table, "issue_time", every)]
-
-
-def parse_target(flare_class: str, horizon_h: int) -> Target:
-    """Return the target that a user asked for."""
-    if flare_class.upper() not in CLASSES:
-        raise InputError(f"There is no class {flare_class!r}. Choose C, M or X.")
-    if horizon_h not in range(1, _LONGEST_HORIZON_H + 1):
-        raise InputError(
-            f"The horizon cannot be {horizon_h}. Give whole hours from 1 to {_LONGEST_HORIZON_H}."
-        )
-    return Target(flare_class.upper(), int(horizon_h))

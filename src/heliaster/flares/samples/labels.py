@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.events.classes import CLASSES, MODERN, reaches
+from heliaster.flares.data.events.classes import CLASSES, MODERN, least_flux, parse_class, reaches
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
 from heliaster.flares.samples.sampling import timeline
 
@@ -19,12 +20,23 @@ class Target(NamedTuple):
     horizon_h: int
 
     def __str__(self) -> str:
-        return f"{self.flare_class}{self.horizon_h}"
+        return f"{self.flare_class}{'/' * (len(self.flare_class) > 1)}{self.horizon_h}"
 
 
 HORIZONS = (24, 48, 72)
 ALL_TARGETS = tuple(Target(flare_class, hours) for flare_class in CLASSES for hours in HORIZONS)
 M48 = Target("M", 48)
+
+_LONGEST_HORIZON_H = 14 * 24
+
+
+def parse_target(flare_class: str, horizon_h: int) -> Target:
+    """Return the target that a user asked for."""
+    if horizon_h not in range(1, _LONGEST_HORIZON_H + 1):
+        raise InputError(
+            f"The horizon cannot be {horizon_h}. Give whole hours from 1 to {_LONGEST_HORIZON_H}."
+        )
+    return Target(parse_class(flare_class), int(horizon_h))
 
 
 def main_column(targets: Sequence[Target]) -> int:
@@ -72,8 +84,8 @@ def consistent(probability: np.ndarray, targets: Sequence[Target]) -> np.ndarray
     """Raise each of (rows, targets) probabilities to that of any stronger or sooner flare, which implies it."""
 
     def implying(target: Target) -> list[bool]:
-        stronger = CLASSES[CLASSES.index(target.flare_class) :]
-        return [other.flare_class in stronger and other.horizon_h <= target.horizon_h for other in targets]
+        flux = least_flux(target.flare_class)
+        return [least_flux(other) >= flux and hours <= target.horizon_h for other, hours in targets]
 
     return np.column_stack([probability[:, implying(target)].max(axis=1) for target in targets])
 

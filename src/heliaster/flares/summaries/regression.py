@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.method import Method
+from heliaster.flares.method import Method, register
 from heliaster.flares.methods.logistic_fit import fit_logistic, logits_of, sigmoid
 from heliaster.flares.methods.thresholds import rate_thresholds
 from heliaster.flares.samples import Samples
@@ -58,6 +58,7 @@ def spot_features(samples: Samples) -> pd.DataFrame:
     )
 
 
+@register("regression")
 @dataclass
 class Regression(Method):
     """Two sets of weights: one with flare history, and one for samples whose history is not known.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, new_figure
+from heliaster.core.plotting import BLUE, GREY, Panels, new_figure
 from heliaster.errors import InputError
 from heliaster.flares.data.events import EventSources, read_events
 from heliaster.flares.data.events.classes import MODERN
@@ -16,8 +16,8 @@ from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import known_until, read_sharp
 from heliaster.flares.method import parse_keywords
 from heliaster.flares.samples import with_keywords
-from heliaster.flares.samples.cases import Cases, parse_target
-from heliaster.flares.samples.labels import Target
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import Target, parse_target
 from heliaster.tables import TimeLike
 
 if TYPE_CHECKING:
@@ -46,13 +46,16 @@ class Ranking:
     span: tuple[pd.Timestamp, pd.Timestamp]
     simulated: bool
 
+    def __repr__(self) -> str:
+        return f"<Ranking of {len(self.table)} keywords: {', '.join(self.selected)} selected>"
+
     @property
     def selected(self) -> tuple[str, ...]:
         return tuple(self.table.loc[self.table["selected"], "keyword"])
 
-    def plot(self) -> "Figure":
+    def plot(self, ax: Panels = None) -> "Figure":
         """Draw each measure, with the selected keywords in colour."""
-        figure, panels = new_figure(1, 3, size=(9, 1.4 + 0.26 * len(self.table)))
+        figure, panels = new_figure(1, 3, size=(9, 1.4 + 0.26 * len(self.table)), ax=ax)
         for panel, (measure, meaning) in zip(panels, MEASURES.items(), strict=True):
             rows = self.table.sort_values(measure)
             panel.barh(
@@ -83,6 +86,12 @@ def rank(
     keep : how many to select.
     keywords : the candidates. By default, those that at least nine records in ten have.
     until : use nothing later than this, so that later cases remain a fair test of the selection.
+
+    Examples
+    --------
+    >>> ranking = rank("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv", keep=3)
+    >>> len(ranking.selected)
+    3
     """
     target = parse_target(flare_class, horizon_h)
     records, flares = known_until(read_sharp(sharp, series=series, harps=harps), read_events(events), until)

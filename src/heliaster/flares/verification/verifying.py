@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.core.plotting import Panels
+from heliaster.errors import InputError, SimulatedDataWarning, warn
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
@@ -44,12 +45,15 @@ class Verification:
     cases: pd.DataFrame
     unscored: int
 
-    def plot(self, scope: str | None = None, horizon_h: int | None = None) -> "Figure":
+    def __repr__(self) -> str:
+        return f"<Verification: {len(self.cases):,} forecasts scored, {self.unscored:,} left out>"
+
+    def plot(self, scope: str | None = None, horizon_h: int | None = None, ax: Panels = None) -> "Figure":
         """Draw ROC and reliability diagrams, by default of the first scope and horizon."""
         from heliaster.flares.plots import plot_skill
 
         cases = self.cases[self.cases["scope"] == (scope or self.scores["scope"].iloc[0])]
-        return plot_skill(cases[cases["horizon_h"] == (horizon_h or cases["horizon_h"].min())])
+        return plot_skill(cases[cases["horizon_h"] == (horizon_h or cases["horizon_h"].min())], ax=ax)
 
 
 def verify(
@@ -70,6 +74,14 @@ def verify(
     ----------
     flare_class, horizon_h, threshold : as for `read_forecasts`.
     scale : judge by classes on today's scale ("modern") or as "listed".
+
+    Examples
+    --------
+    >>> from heliaster import flares
+    >>> sharp, events = "demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv"
+    >>> table = flares.forecast(sharp, events, start="2031-01-10", end="2031-02-10")
+    >>> verify(table, events, flare_class="M", horizon_h=24).scores["forecaster"].head(3).tolist()
+    ['forecast', 'climatology', 'persistence']
     """
     rows = read_forecasts(forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold)
     flares = read_events(events)
@@ -84,7 +96,10 @@ def verify(
             f"Left out {unscored:,} of {len(rows):,} rows: no NOAA region, or not covered by the flare list."
         )
     if flagged(cases, "simulated").any():
-        log.warning("These forecasts are of simulated data, so their scores say nothing about real skill.")
+        warn(
+            "These forecasts are of simulated data, so their scores say nothing of real skill.",
+            SimulatedDataWarning,
+        )
     scores = [
         dict(zip(KIND, kind, strict=True)) | result
         for kind, part in cases.groupby(KIND)
@@ -110,10 +125,15 @@ def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) ->
             else:
                 labels = disk_labels(shifted["issue_time"].to_numpy(), flares, targets, scale)
             rows.loc[part.index, column] = labels[:, 0]
+    return rows.assign(group=resampling_groups(rows))
+
+
+def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
+    """Number the forecasts that are resampled together: those of one region, or of the disk in one rotation."""
     # Without a HARP number, only the NOAA numbers tie rows together.
     harps = rows["harpnum"].fillna(pd.Series(-1 - pd.factorize(rows["noaa_ars"])[0], rows.index))
     rotations = (rows["issue_time"] - rows["issue_time"].min()) // _ROTATION
-    return rows.assign(group=np.where(whole_disk, rotations, region_groups(rows.assign(harpnum=harps))))
+    return np.where(is_full_disk(rows), rotations, region_groups(rows.assign(harpnum=harps)))
 
 
 def _score_kind(cases: pd.DataFrame) -> list[dict[str, object]]:

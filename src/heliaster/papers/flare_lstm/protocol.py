@@ -17,7 +17,7 @@ from heliaster.flares.comparison.folds import Fold, region_folds
 from heliaster.flares.comparison.running import comparison_of, predictions_of, run_methods
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.method import Method, make_method
-from heliaster.flares.methods.windowed.base import Classifier
+from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.windowed.lstm import LSTM
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.verification.metrics import score
@@ -123,7 +123,7 @@ def _seed_scores(lstm: LSTM, test: Cases) -> dict[str, float]:
     probability, alert = predictions_of(lstm, test).to_numpy().T
     return {
         "seed": lstm.seed,
-        "epochs": len(lstm.history_.validation) - lstm.history_.epochs_since_best,
+        "epochs": len(lstm.estimator_.history_.validation) - lstm.estimator_.history_.epochs_since_best,
         "raw_threshold": lstm.uncalibrated(lstm.thresholds_)[0],
         "raw_bss": score(test.labels, lstm.uncalibrated(probability), alert)["bss"],
     } | score(test.labels, probability, alert)

@@ -12,7 +12,7 @@ from heliaster.core.files import PathLike
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.running import predictions_of
 from heliaster.flares.method import make_method
-from heliaster.flares.methods.calibrated import Calibrated
+from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.logistic_fit import sigmoid
 from heliaster.flares.methods.magnetograms.fusion import Fusion
 from heliaster.flares.methods.magnetograms.multimodal import Multimodal
@@ -58,7 +58,7 @@ def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
     if size == "quick":
         data = data._replace(training=data.training.thinned(_QUICK_STEP), test=data.test.thinned(_QUICK_STEP))
     networks = Multimodal(data.keywords, **SIZES[size])
-    networks.networks_ = networks.new_networks()
+    networks.networks_ = networks.make_networks()
     answers = {network.name: _as_published(network, data) for network in networks.networks_}
     answers |= _fusions(answers, data.test) | _others(data, size)
     answers["logistic"] = _as_published(Logistic(data.keywords, steps=1, penalty=1), data)
@@ -70,7 +70,7 @@ def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
     return Reproduction(Comparison(table, data.description, data.test.simulated), data, size, networks)
 
 
-def _as_published(model: Calibrated, data: DataSet) -> pd.DataFrame:
+def _as_published(model: Classifier, data: DataSet) -> pd.DataFrame:
     """Learn from all training cases, and answer with the likelier class."""
     log.info(f"Training {model.name} on {len(data.training):,} cases.")
     model.fit_scores(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
@@ -98,7 +98,7 @@ def _others(data: DataSet, size: str) -> dict[str, pd.DataFrame]:
     for name, method in methods.items():
         log.info(f"Training {name}.")
         method.fit(data.training.samples, data.training.labels[:, None])
-    methods["ensemble"] = fusion.default_
+    methods["ensemble"] = fusion.ensemble_
     return {name: predictions_of(method, data.test) for name, method in methods.items()}
 
 

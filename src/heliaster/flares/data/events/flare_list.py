@@ -80,7 +80,7 @@ class FlareList:
 
     def lists_class(self, flare_class: str) -> bool:
         """Tell whether the list reaches down to `flare_class`. Many hold only M and X flares."""
-        return flare_class != "C" or not len(self) or not reaches(self.flux(LISTED), "M").all()
+        return flare_class[0] != "C" or not len(self) or not reaches(self.flux(LISTED), "M").all()
 
     def days_of_history(self, times: np.ndarray) -> np.ndarray:
         """Return for how many days the list had been running at each time, 0 where it had stopped.

@@ -1,4 +1,4 @@
-"""The default forecaster, corrected by what the multimodal paper's three networks see."""
+"""The ensemble, corrected by what the multimodal paper's three networks see."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.methods.calibrated import regions_to_hold_out
-from heliaster.flares.methods.default.ensemble import Ensemble
+from heliaster.core.methods import State
+from heliaster.flares.methods.calibration import regions_to_hold_out
+from heliaster.flares.methods.ensemble.forecaster import HarpEnsemble
 from heliaster.flares.methods.logistic_fit import logit, logits_of, sigmoid
 from heliaster.flares.methods.magnetograms.image_classifier import pictured
 from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
@@ -29,44 +30,47 @@ class Fusion(ThreeNetworks):
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
         main = main_column(self.targets)
         flared, seen = labels[:, main], pictured(samples, self.resnet_size)
-        coarse = first_in_period(samples.table, "issue_time", Ensemble.sample_every)
-        self.default_ = self._new_default().fit(samples[coarse], labels[coarse])
-        self.thresholds_ = self.default_.thresholds_
+        coarse = first_in_period(samples.table, "issue_time", HarpEnsemble.sample_every)
+        self.ensemble_ = self._make_ensemble().fit(samples[coarse], labels[coarse])
+        self.thresholds_ = self.ensemble_.thresholds_
         held = np.zeros(len(samples), bool)
         held[seen] = regions_to_hold_out(samples[seen], flared[seen], self.seed)
         self.fit_networks(samples[seen], flared[seen], held[seen])
-        assert self.default_.held_out_ is not None
+        assert self.ensemble_.held_out_ is not None
         self.weights_ = fit_shift(
             self.network_scores(samples[held & coarse]),
-            logit(self.default_.held_out_[held[coarse], main]),
+            logit(self.ensemble_.held_out_[held[coarse], main]),
             flared[held & coarse],
             # Samples within one horizon of each other are close to one piece of evidence.
-            worth=min(Ensemble.sample_every / pd.Timedelta(hours=self.targets[main].horizon_h), 1),
+            worth=min(HarpEnsemble.sample_every / pd.Timedelta(hours=self.targets[main].horizon_h), 1),
         )
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
-        default, shift = self.default_.predict_proba(samples), self._shift(samples)
-        return np.where(np.isnan(shift), default, sigmoid(logit(default) + shift))
+        unshifted, shift = self.ensemble_.predict_proba(samples), self._shift(samples)
+        return np.where(np.isnan(shift), unshifted, sigmoid(logit(unshifted) + shift))
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         shift = np.nan_to_num(self._shift(samples)).repeat(len(self.targets), axis=1)
-        return self.default_.influences(samples, typical) | {"the networks": shift}
+        return self.ensemble_.influences(samples, typical) | {"the networks": shift}
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
-        return self.default_.flags(samples) | super().flags(samples)
+        return self.ensemble_.flags(samples) | super().flags(samples)
 
-    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
-        (arrays, weights), (default_arrays, default_weights) = self.dump_networks(), self.default_.dump()
-        return arrays | default_arrays | {"shift": self.weights_}, weights | default_weights
+    def dump(self) -> State:
+        (arrays, weights), (ensemble_arrays, ensemble_weights) = super().dump(), self.ensemble_.dump()
+        return arrays | ensemble_arrays | {"shift": self.weights_}, weights | ensemble_weights
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        self.restore_networks(arrays, weights)
-        self.weights_, self.default_ = arrays["shift"].reshape(len(self.networks_) + 1), self._new_default()
-        self.default_.restore(arrays, weights)
+        super().restore(arrays, weights)
+        self.weights_, self.ensemble_ = (
+            arrays["shift"].reshape(len(self.networks_) + 1),
+            self._make_ensemble(),
+        )
+        self.ensemble_.restore(arrays, weights)
 
-    def _new_default(self) -> Ensemble:
-        return Ensemble(self.keywords, self.targets, self.seed)
+    def _make_ensemble(self) -> HarpEnsemble:
+        return HarpEnsemble(self.keywords, self.targets, self.seed)
 
     def _shift(self, samples: Samples) -> np.ndarray:
         return logits_of(self.network_scores(samples), self.weights_)[:, None]
@@ -91,6 +95,3 @@ def fit_shift(scores: np.ndarray, log_odds: np.ndarray, flared: np.ndarray, wort
     bounds = [(0, None)] * len(centre) + [(None, None)]
     *slopes, intercept = minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     return np.r_[slopes / spread, intercept - slopes / spread @ centre]
-
-
-METHOD = Fusion

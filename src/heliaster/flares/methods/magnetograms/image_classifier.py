@@ -1,29 +1,32 @@
-"""What the methods that look at magnetograms share."""
+"""ResNet34 and Inception V4 on magnetograms, as in the multimodal paper of Ma et al."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from heliaster.core.extras import require_extra
+from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
-from heliaster.flares.method import Method, setting
-from heliaster.flares.methods.calibrated import Calibrated
+from heliaster.flares.methods.calibration import placed
+from heliaster.flares.methods.classifier import Classifier
+from heliaster.flares.methods.features import Features
 from heliaster.flares.methods.logistic_fit import logit
 from heliaster.flares.samples import Samples
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
-LARGEST_SIZE = 1024
+RESNET_SIZE, INCEPTION_SIZE = (128, 32, 1024), (512, 75, 1024)
+"""In pixels: the paper's, the smallest and the largest."""
 
 
 @dataclass
-class ImageMethod(Method):
-    """A method with convolutional networks. The defaults are the multimodal paper's.
+class ImageTraining:
+    """The settings of the methods with convolutional networks. The defaults are the multimodal paper's.
 
     Attributes
     ----------
@@ -36,11 +39,80 @@ class ImageMethod(Method):
     learning_rate: float = setting(0.01, 1e-6, 1)
     pretrained: bool = False
 
+
+class LatestImage(Features):
+    """The location of each sample's latest magnetogram, NaN where it has none."""
+
+    def transform(self, samples: Samples) -> np.ndarray:
+        return _images(samples).to_numpy(object)
+
+
+@dataclass
+class ImageClassifier(ImageTraining, Classifier):
+    """One network, on each sample's latest magnetogram stretched to `size` x `size` pixels.
+
+    A sample without one is flagged, and gets the rate of flares in training.
+    """
+
+    steps: int = field(default=1, init=False)
+    size: int = 0
+
+    architecture: ClassVar[str]
     reads_images: ClassVar = True
+
+    def make_features(self) -> Features:
+        return LatestImage()
+
+    def make_estimator(self) -> "ImageNetwork":
+        from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
+
+        recipe = (self.epochs, self.batch_size, self.learning_rate, self.pretrained, self.seed)
+        return ImageNetwork(self.architecture, self.size, *recipe)
+
+    def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
+        rows = pictured(samples, self.size)
+        super().fit(samples[rows], labels[rows], None if held_out is None else held_out[rows])
+        assert self.held_out_ is not None
+        self.held_out_ = placed(self.held_out_, rows)
+        self.rate_ = np.array([labels[rows].mean()])
+        self.formats_seen_ = np.isin([0, 1], _is_fits(samples[rows]))
+        return self
+
+    def predict_proba(self, samples: Samples) -> np.ndarray:
+        return np.nan_to_num(super().predict_proba(samples), nan=self.rate_[0])
+
+    def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
+        return {"the magnetogram": logit(self.predict_proba(samples)) - logit(self.rate_)}
+
+    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
+        seen = has_image(samples, self.size)
+        return {"no_image": ~seen, "other_image_format": seen & ~self.formats_seen_[_is_fits(samples)]}
 
     def image_networks(self) -> list["ImageNetwork"]:
         """Return the fitted convolutional networks."""
-        raise NotImplementedError
+        return [self.estimator_]
+
+    def dump(self) -> State:
+        arrays, weights = super().dump()
+        return arrays | {"rate": self.rate_, "formats_seen": self.formats_seen_}, weights
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        super().restore(arrays, weights)
+        self.rate_, self.formats_seen_ = arrays["rate"].reshape(1), arrays["formats_seen"].reshape(2) != 0
+
+
+@dataclass
+class ResNet34(ImageClassifier):
+    size: int = setting(*RESNET_SIZE)
+
+    architecture: ClassVar = "resnet34"
+
+
+@dataclass
+class InceptionV4(ImageClassifier):
+    size: int = setting(*INCEPTION_SIZE)
+
+    architecture: ClassVar = "inception_v4"
 
 
 def has_image(samples: Samples, size: int) -> np.ndarray:
@@ -54,7 +126,7 @@ def pictured(samples: Samples, size: int) -> np.ndarray:
     require_extra("deep", "Learning from magnetograms")
     found = has_image(samples, size)
     if not found.any():
-        raise InputError("No labelled sample has a readable magnetogram. Give them with --images.")
+        raise InputError("No labelled sample has a readable magnetogram. Give them with `images=`.")
     return found
 
 
@@ -64,70 +136,3 @@ def _images(samples: Samples) -> pd.Series:
 
 def _is_fits(samples: Samples) -> np.ndarray:
     return _images(samples).astype("str").str.lower().str.endswith(FITS_SUFFIXES).to_numpy(int)
-
-
-@dataclass
-class ImageClassifier(ImageMethod, Calibrated):
-    """One network, on each sample's latest magnetogram stretched to `size` x `size` pixels.
-
-    A sample without one is flagged, and gets the rate of flares in training.
-    """
-
-    size: int = 0
-
-    architecture: ClassVar[str]
-
-    def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
-        rows = pictured(samples, self.size)
-        return super().fit(samples[rows], labels[rows], None if held_out is None else held_out[rows])
-
-    def fit_scores(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
-        self.rate_ = np.array([flared.mean()])
-        self.formats_seen_ = np.isin([0, 1], _is_fits(samples))
-        self.network_ = self._new_network(self.pretrained)
-        # Records come more often than images in some archives.
-        once = ~held & ~_images(samples).duplicated().to_numpy()
-        self.history_ = self.network_.fit(
-            _images(samples)[once],
-            flared[once],
-            epochs=self.epochs,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-        )
-
-    def scores(self, samples: Samples) -> np.ndarray:
-        """Return the network's log odds, NaN where there is no image."""
-        return self.network_.log_odds(_images(samples))
-
-    def predict_proba(self, samples: Samples) -> np.ndarray:
-        return np.nan_to_num(super().predict_proba(samples), nan=self.rate_[0])
-
-    def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
-        moves = logit(self.predict_proba(samples)) - logit(self.rate_)
-        return {"the magnetogram": moves}
-
-    def flags(self, samples: Samples) -> dict[str, np.ndarray]:
-        seen = has_image(samples, self.size)
-        return {"no_image": ~seen, "other_image_format": seen & ~self.formats_seen_[_is_fits(samples)]}
-
-    def image_networks(self) -> list["ImageNetwork"]:
-        return [self.network_]
-
-    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
-        from heliaster.networks import dump_weights
-
-        arrays = super().dump()[0] | {"rate": self.rate_, "formats_seen": self.formats_seen_}
-        return arrays, {"safetensors": dump_weights(self.network_.module)}
-
-    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        from heliaster.networks import load_weights
-
-        super().restore(arrays, weights)
-        self.rate_, self.formats_seen_ = arrays["rate"].reshape(1), arrays["formats_seen"].reshape(2) != 0
-        self.network_ = self._new_network(pretrained=False)
-        load_weights(self.network_.module, weights["safetensors"])
-
-    def _new_network(self, pretrained: bool) -> "ImageNetwork":
-        from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
-
-        return ImageNetwork(self.architecture, self.size, pretrained, self.seed)

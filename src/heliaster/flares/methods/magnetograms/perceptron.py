@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from heliaster.core.methods import State
 from heliaster.errors import InputError
-from heliaster.networks import History, seeded, train
+from heliaster.networks import dump_weights, load_weights, seeded, train
 
 # isort: split
 import torch
@@ -20,9 +21,11 @@ class Perceptron(torch.nn.Module):
     mean: torch.Tensor
     spread: torch.Tensor
 
-    def __init__(self, inputs: int, seed: int = 0) -> None:
+    def __init__(
+        self, inputs: int, epochs: int, batch_size: int, learning_rate: float, seed: int = 0
+    ) -> None:
         super().__init__()
-        self.seed = seed
+        self.epochs, self.batch_size, self.learning_rate, self.seed = epochs, batch_size, learning_rate, seed
         # Squaring an energy of 1e23 overflows float32.
         self.register_buffer("mean", torch.zeros(inputs, dtype=torch.float64))
         self.register_buffer("spread", torch.ones(inputs, dtype=torch.float64))
@@ -31,9 +34,7 @@ class Perceptron(torch.nn.Module):
                 torch.nn.Linear(inputs, _HIDDEN), torch.nn.ReLU(), torch.nn.Linear(_HIDDEN, 2)
             )
 
-    def fit(
-        self, values: np.ndarray, labels: np.ndarray, *, epochs: int, batch_size: int, learning_rate: float
-    ) -> History:
+    def fit(self, values: np.ndarray, labels: np.ndarray) -> None:
         """Balance (rows, keywords) `values` with SMOTE, standardise them, and train by plain SGD."""
         values, labels = _balance(values, labels.astype(np.int64), self.seed)
         spread = values.std(axis=0)
@@ -45,23 +46,30 @@ class Perceptron(torch.nn.Module):
 
         def batches(generator: np.random.Generator) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
             order = generator.permutation(len(targets))
-            return zip(inputs[order].split(batch_size), targets[order].split(batch_size), strict=True)
+            return zip(
+                inputs[order].split(self.batch_size), targets[order].split(self.batch_size), strict=True
+            )
 
-        return train(
+        self.history_ = train(
             self,
-            torch.optim.SGD(self.parameters(), learning_rate, fused=True),
+            torch.optim.SGD(self.parameters(), self.learning_rate, fused=True),
             lambda batch, target: torch.nn.functional.cross_entropy(self.layers(batch), target),
             batches,
-            epochs=epochs,
+            epochs=self.epochs,
             seed=self.seed,
             description="Training the keyword network",
         )
 
     @torch.inference_mode()
-    def log_odds(self, values: np.ndarray) -> np.ndarray:
+    def decision_function(self, values: np.ndarray) -> np.ndarray:
         """Return each row's log-odds of a flare, in a world where half of all rows flare."""
-        parts = self._standardise(values).split(2**14)
-        return torch.cat([self.layers(part).diff()[:, 0] for part in parts]).double().numpy()
+        return self.layers(self._standardise(values)).diff()[:, 0].double().numpy()
+
+    def dump(self) -> State:
+        return {}, {"safetensors": dump_weights(self)}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        load_weights(self, weights["safetensors"])
 
     def _standardise(self, values: np.ndarray) -> torch.Tensor:
         return ((torch.tensor(values) - self.mean) / self.spread).float()

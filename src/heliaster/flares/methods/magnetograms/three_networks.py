@@ -1,16 +1,22 @@
 """The two convolutional networks and the keyword network, which both fusions are made of."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 
-from heliaster.flares.method import setting
-from heliaster.flares.methods.calibrated import Calibrated
-from heliaster.flares.methods.magnetograms import inception_v4, keyword_network, resnet34
-from heliaster.flares.methods.magnetograms.image_classifier import ImageClassifier, ImageMethod
+from heliaster.core.methods import State, setting
+from heliaster.flares.method import Method
+from heliaster.flares.methods.classifier import Classifier
+from heliaster.flares.methods.magnetograms.image_classifier import (
+    INCEPTION_SIZE,
+    RESNET_SIZE,
+    ImageTraining,
+    InceptionV4,
+    ResNet34,
+)
+from heliaster.flares.methods.magnetograms.keyword_network import EPOCHS, KeywordNetwork
 from heliaster.flares.samples import Samples
-from heliaster.flares.samples.labels import M48
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
@@ -19,7 +25,7 @@ Value = TypeVar("Value")
 
 
 @dataclass
-class ThreeNetworks(ImageMethod):
+class ThreeNetworks(ImageTraining, Method):
     """Settings without a prefix are those of the convolutional networks.
 
     Attributes
@@ -27,24 +33,25 @@ class ThreeNetworks(ImageMethod):
     inception : False leaves out Inception V4, which takes nearly all of the time.
     """
 
-    resnet_size: int = setting(*resnet34.SIZE)
-    inception_size: int = setting(*inception_v4.SIZE)
+    resnet_size: int = setting(*RESNET_SIZE)
+    inception_size: int = setting(*INCEPTION_SIZE)
     inception: bool = True
-    keyword_epochs: int = setting(*keyword_network.EPOCHS)
+    keyword_epochs: int = setting(*EPOCHS)
 
-    def new_networks(self) -> list[Calibrated]:
+    reads_images: ClassVar = True
+
+    def make_networks(self) -> list[Classifier]:
         """Return the networks unfitted, the keyword network last."""
-        shared = {field.name: getattr(self, field.name) for field in fields(ImageMethod)}
-        shared["targets"] = (M48,)
+        shared = {field.name: getattr(self, field.name) for field in fields(ImageTraining)}
         return [
-            resnet34.ResNet34(size=self.resnet_size, **shared),
-            *([inception_v4.InceptionV4(size=self.inception_size, **shared)] if self.inception else []),
-            keyword_network.KeywordNetwork(self.keywords, seed=self.seed, epochs=self.keyword_epochs),
+            ResNet34(seed=self.seed, size=self.resnet_size, **shared),
+            *([InceptionV4(seed=self.seed, size=self.inception_size, **shared)] if self.inception else []),
+            KeywordNetwork(self.keywords, seed=self.seed, epochs=self.keyword_epochs),
         ]
 
     def fit_networks(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
         """Train each network on the samples outside the mask `held`."""
-        self.networks_ = [network.fit(samples, flared[:, None], held) for network in self.new_networks()]
+        self.networks_ = [network.fit(samples, flared[:, None], held) for network in self.make_networks()]
 
     def network_scores(self, samples: Samples) -> np.ndarray:
         """Return (samples, networks) log odds, NaN for a convolutional network without an image."""
@@ -54,9 +61,10 @@ class ThreeNetworks(ImageMethod):
         return self.networks_[0].flags(samples)
 
     def image_networks(self) -> list["ImageNetwork"]:
-        return [network.network_ for network in self.networks_ if isinstance(network, ImageClassifier)]
+        """Return the fitted convolutional networks."""
+        return [network.estimator_ for network in self.networks_[:-1]]
 
-    def dump_networks(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+    def dump(self) -> State:
         arrays: dict[str, np.ndarray] = {}
         weights: dict[str, bytes] = {}
         for network in self.networks_:
@@ -65,8 +73,8 @@ class ThreeNetworks(ImageMethod):
             weights |= {f"{network.name}.{name}": content for name, content in own_weights.items()}
         return arrays, weights
 
-    def restore_networks(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        self.networks_ = self.new_networks()
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        self.networks_ = self.make_networks()
         for network in self.networks_:
             network.restore(_under(f"{network.name}.", arrays), _under(f"{network.name}.", weights))
 

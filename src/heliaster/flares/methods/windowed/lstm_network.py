@@ -1,25 +1,40 @@
 """The paper's network: two LSTM layers, dropout of a half after each, and one output unit."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from heliaster.flares.methods.windowed.base import Labelled
-from heliaster.flares.methods.windowed.windows import Windows
-from heliaster.networks import History, choose_device, seeded, train
+from heliaster.core.methods import State
+from heliaster.flares.methods.checkpoints import checkpoint_file
+from heliaster.flares.samples.windows import Windows
+from heliaster.networks import choose_device, dump_weights, load_weights, seeded, train
 
 import torch  # isort: skip  (after `networks`, which says how to install it)
 
 _VALIDATED_AT_ONCE = 512
+_WEIGHTS = "lstm.safetensors"
+
+
+class Recipe(NamedTuple):
+    """The settings of the method `lstm` that its network needs."""
+
+    units: int
+    epochs: int
+    patience: int
+    batch_size: int
+    learning_rate: float
+    positive_weight: float
+    seed: int
 
 
 class LSTMNetwork(torch.nn.Module):
     """Maps (samples, steps, keywords) to (samples,) log odds. It starts as in Keras, which the paper used."""
 
-    def __init__(self, keywords: int, units: int, seed: int) -> None:
+    def __init__(self, keywords: int, recipe: Recipe) -> None:
         super().__init__()
-        with seeded(seed):
+        self.recipe, units = recipe, recipe.units
+        with seeded(recipe.seed):
             self.first, self.second = _keras_like_lstm(keywords, units), _keras_like_lstm(units, units)
             self.output = torch.nn.Linear(units, 1)
             torch.nn.init.xavier_uniform_(self.output.weight)
@@ -39,38 +54,36 @@ class LSTMNetwork(torch.nn.Module):
         twice_kept = words.view(torch.uint8)[: values.numel()] & 2
         return values * twice_kept.view(values.shape).to(values.dtype)
 
-    def fit(
-        self,
-        training: Labelled,
-        validation: Labelled,
-        *,
-        positive_weight: float,
-        epochs: int,
-        patience: int,
-        batch_size: int,
-        learning_rate: float,
-        seed: int,
-        checkpoint: Path,
-    ) -> History:
+    def fit(self, windows: Windows, labels: np.ndarray, validation: tuple[Windows, np.ndarray]) -> None:
         """Train with Adam on weighted cross-entropy, and keep the epoch with the least validation loss."""
-        entropy = torch.nn.BCEWithLogitsLoss(pos_weight=torch.tensor(positive_weight, device=self.device))
-        return train(
+        recipe = self.recipe
+        weight = float(recipe.positive_weight or 1 / labels.mean(dtype=np.float32) - 1)
+        entropy = torch.nn.BCEWithLogitsLoss(pos_weight=torch.tensor(weight, device=self.device))
+        self.history_ = train(
             self,
-            torch.optim.Adam(self.parameters(), learning_rate, fused=True),
-            lambda sequences, labels: entropy(self(sequences), labels),
-            lambda generator: _batches(training, generator.permutation(len(training.labels)), batch_size),
-            validation=lambda: _batches(validation, np.arange(len(validation.labels)), _VALIDATED_AT_ONCE),
-            epochs=epochs,
-            patience=patience,
-            seed=seed,
+            torch.optim.Adam(self.parameters(), recipe.learning_rate, fused=True),
+            lambda sequences, flared: entropy(self(sequences), flared),
+            lambda generator: _batches(
+                windows, labels, generator.permutation(len(labels)), recipe.batch_size
+            ),
+            validation=lambda: _batches(*validation, np.arange(len(validation[1])), _VALIDATED_AT_ONCE),
+            epochs=recipe.epochs,
+            patience=recipe.patience,
+            seed=recipe.seed,
             bfloat16=True,
-            checkpoint=checkpoint,
+            checkpoint=checkpoint_file(recipe, windows, labels, validation),
             description="Training the LSTM",
         )
 
     @torch.inference_mode()
-    def log_odds(self, windows: Windows) -> np.ndarray:
+    def decision_function(self, windows: Windows) -> np.ndarray:
         return self(torch.from_numpy(windows.sequences()).to(self.device)).cpu().numpy()
+
+    def dump(self) -> State:
+        return {}, {_WEIGHTS: dump_weights(self)}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        load_weights(self, weights[_WEIGHTS])
 
 
 def _keras_like_lstm(inputs: int, units: int) -> torch.nn.LSTM:
@@ -84,7 +97,9 @@ def _keras_like_lstm(inputs: int, units: int) -> torch.nn.LSTM:
     return layer
 
 
-def _batches(data: Labelled, order: np.ndarray, size: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+def _batches(
+    windows: Windows, labels: np.ndarray, order: np.ndarray, size: int
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     for start in range(0, len(order), size):
         rows = order[start : start + size]
-        yield torch.from_numpy(data.windows[rows].sequences()), torch.from_numpy(data.labels[rows]).float()
+        yield torch.from_numpy(windows[rows].sequences()), torch.from_numpy(labels[rows]).float()

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heliaster.flares.method import setting
-from heliaster.flares.methods.windowed.base import Classifier, Labelled
-from heliaster.flares.methods.windowed.windows import Windows
+from heliaster.core.methods import State, setting
+from heliaster.flares.methods.classifier import Classifier
 
 _WEIGHTS = "xgboost.ubj"
 _PATIENCE = 20
@@ -21,32 +20,37 @@ class XGBoost(Classifier):
     depth: int = setting(4, 1, 20)
     learning_rate: float = setting(0.1, 1e-6, 1)
 
-    def learn(self, training: Labelled, validation: Labelled) -> None:
+    def make_estimator(self) -> "BoostedTrees":
+        return BoostedTrees(
+            self.rounds, {"max_depth": self.depth, "eta": self.learning_rate, "seed": self.seed}
+        )
+
+
+@dataclass
+class BoostedTrees:
+    rounds: int
+    options: dict[str, float]
+
+    def fit(self, inputs: np.ndarray, labels: np.ndarray, validation: tuple[np.ndarray, np.ndarray]) -> None:
         import xgboost
 
-        options = {"max_depth": self.depth, "eta": self.learning_rate, "max_bin": _BINS, "seed": self.seed}
-        matrix = xgboost.QuantileDMatrix(training.windows.flat(), training.labels, max_bin=_BINS)
         booster = xgboost.train(
-            options | {"objective": "binary:logistic"},
-            matrix,
+            {"objective": "binary:logistic", "max_bin": _BINS, **self.options},
+            xgboost.QuantileDMatrix(inputs, labels, max_bin=_BINS),
             self.rounds,
-            evals=[(xgboost.DMatrix(validation.windows.flat(), validation.labels), "validation")],
+            evals=[(xgboost.DMatrix(*validation), "validation")],
             early_stopping_rounds=_PATIENCE,
             verbose_eval=False,
         )
         self.booster_ = booster[: booster.best_iteration + 1]
 
-    def raw_scores(self, windows: Windows) -> np.ndarray:
-        return self.booster_.inplace_predict(windows.flat(), predict_type="margin")
+    def decision_function(self, inputs: np.ndarray) -> np.ndarray:
+        return self.booster_.inplace_predict(inputs, predict_type="margin")
 
-    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
-        return super().dump()[0], {_WEIGHTS: bytes(self.booster_.save_raw("ubj"))}
+    def dump(self) -> State:
+        return {}, {_WEIGHTS: bytes(self.booster_.save_raw("ubj"))}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         from xgboost import Booster
 
         self.booster_ = Booster(model_file=bytearray(weights[_WEIGHTS]))
-        super().restore(arrays, weights)
-
-
-METHOD = XGBoost

@@ -1,11 +1,11 @@
-"""Pictures of magnetograms."""
+"""A picture of what the networks responded to in a magnetogram."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heliaster.core.plotting import new_figure
+from heliaster.core.plotting import Panels, new_figure
 from heliaster.flares.images.decoding import ZERO_FIELD_GREY, read_grey
 
 if TYPE_CHECKING:
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
 
-def plot_attention(networks: Sequence["ImageNetwork"], location: str) -> "Figure":
+def plot_attention(networks: Sequence["ImageNetwork"], location: str, ax: Panels = None) -> "Figure":
     """Draw a magnetogram and, beside it, where each network looked."""
     from scipy.ndimage import gaussian_filter
 
     grey, count = read_grey(location), 1 + len(networks)
     height = 3 * min(grey.shape[0] / grey.shape[1], 1) + 0.4
-    figure, panels = new_figure(1, count, size=(3 * count, height))
+    figure, panels = new_figure(1, count, size=(3 * count, height), ax=ax)
     for panel in panels:
         picture = panel.imshow(grey, cmap="gray", vmin=0, vmax=2 * ZERO_FIELD_GREY)
         panel.set_axis_off()

@@ -1,10 +1,11 @@
-"""Logistic regression blended with boosted trees, on arrays."""
+"""A weighted mean of logistic regression and boosted trees, on arrays."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from heliaster.core.methods import State
 from heliaster.flares.methods.logistic_fit import fit_logistic, logit, logits_of, sigmoid
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _TREES = {
 
 
 @dataclass
-class Blend:
+class LinearAndTrees:
     """Probabilities of several targets.
 
     The trees do not learn each target apart. They learn a few graded measures of the activity to come, in
@@ -73,7 +74,7 @@ class Blend:
     def log_odds(self, features: np.ndarray) -> np.ndarray:
         return logit(self.predict(features))
 
-    def dump(self, name: str) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+    def dump(self, name: str) -> State:
         arrays = {f"{name}_linear": self.linear, f"{name}_link": self.link}
         return arrays, {f"{name}.ubj": bytes(self.trees.save_raw("ubj"))}
 

@@ -1,13 +1,13 @@
 """Windows of keywords, held as positions in one table and gathered a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from heliaster.flares.data.keywords import log_values
-from heliaster.flares.samples import Samples
+from heliaster.flares.samples.sampling import Samples
 
 STEPS = 16
 
@@ -36,15 +36,8 @@ class Windows:
         """Select samples by mask or position. The values are shared, not copied."""
         return replace(self, rows=self.rows[chosen])
 
-    def batches(self, size: int) -> Iterator[Self]:
-        return (self[start : start + size] for start in range(0, len(self), size))
-
     def standardised(self, centre: np.ndarray, spread: np.ndarray) -> Self:
         return replace(self, values=((self.values - centre) / spread).astype(np.float32))
-
-    def latest(self) -> np.ndarray:
-        """Return (samples, keywords)."""
-        return self.values[self.rows[:, -1]]
 
     def sequences(self) -> np.ndarray:
         """Return (samples, steps, keywords)."""

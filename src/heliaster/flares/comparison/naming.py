@@ -1,16 +1,15 @@
-"""What a user enters into a comparison, as named methods and tables."""
+"""The methods and the tables of predictions in a comparison, each under a name of its own."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.method import Method, make_method
-from heliaster.flares.methods.windowed.estimator import Estimator
+from heliaster.flares.method import Method
+from heliaster.flares.methods.classifier import as_method
 from heliaster.tables import TableSource
 
 Methods: TypeAlias = Sequence[Any] | Mapping[str, Any]
@@ -21,14 +20,14 @@ Predictions: TypeAlias = TableSource | Sequence[TableSource] | Mapping[str, Tabl
 def named_methods(methods: Methods, settings: Mapping[str, Any]) -> dict[str, Method]:
     """Return the methods by name, each with those of the `settings` that it has."""
     if isinstance(methods, Mapping):
-        named = {name: _as_method(entry) for name, entry in methods.items()}
+        named = {name: as_method(given) for name, given in methods.items()}
     else:
-        named = _by_name([_as_method(entry) for entry in methods], lambda method: method.name)
+        named = _by_name([as_method(given) for given in methods], lambda method: method.name)
     for setting in settings:
         if named and not any(setting in method.get_params() for method in named.values()):
             raise InputError(f"None of {', '.join(named)} has a setting {setting}. Check its spelling.")
     return {
-        name: replace(method, **{key: settings[key] for key in method.get_params() if key in settings})
+        name: method.set_params(**{key: settings[key] for key in method.get_params() if key in settings})
         for name, method in named.items()
     }
 
@@ -42,18 +41,12 @@ def named_predictions(predictions: Predictions, taken: Mapping[str, Method]) -> 
     return named
 
 
-def _as_method(entry: Any) -> Method:
-    if isinstance(entry, str):
-        return make_method(entry)
-    return entry if isinstance(entry, Method) else Estimator(estimator=entry)
-
-
 def _table_name(source: TableSource) -> str:
     return "predictions" if isinstance(source, pd.DataFrame) else Path(source).stem
 
 
 def _by_name(entries: Sequence[Any], name_of: Callable[[Any], str]) -> dict[str, Any]:
-    names = [name_of(entry) for entry in entries]
+    names = [name_of(given) for given in entries]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two entries are called {repeated[0]}. Give each once, under a name of its own.")
     return dict(zip(names, entries, strict=True))

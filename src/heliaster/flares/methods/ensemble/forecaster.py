@@ -1,4 +1,4 @@
-"""The default: logistic regression and boosted trees on keywords, their trends and flare history."""
+"""Logistic regression and boosted trees on keywords, their trends and flare history."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,13 +7,15 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import CLASS_FLUX
-from heliaster.flares.method import Method, setting
-from heliaster.flares.methods.default.blend import Blend
+from heliaster.flares.method import Method
+from heliaster.flares.methods.ensemble.features import magnetic_features
+from heliaster.flares.methods.ensemble.linear_and_trees import LinearAndTrees
 from heliaster.flares.methods.thresholds import rate_thresholds
 from heliaster.flares.samples import Samples
-from heliaster.flares.samples.features import history_features, magnetic_features, moves_by_driver
+from heliaster.flares.samples.features import history_features, moves_by_driver
 from heliaster.flares.samples.history import region_history_known
 from heliaster.flares.samples.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
 from heliaster.flares.samples.splits import group_folds, region_groups
@@ -23,8 +25,8 @@ _WITH_HISTORY, _WITHOUT_HISTORY = "with_history", "without_history"
 
 
 @dataclass
-class Ensemble(Method):
-    """Two blends: one with flare history, and one for samples whose history is not known.
+class HarpEnsemble(Method):
+    """Two members: one with flare history, and one for samples whose history is not known.
 
     Alerts begin at the flare rate of the last `threshold_days` of training. A year suits the year that
     follows; a model that will serve for longer needs more.
@@ -42,13 +44,13 @@ class Ensemble(Method):
             raise InputError(f"Training needs labelled records of at least {_FOLDS} regions. Give more data.")
         grades = self._grades(samples, labels[:, main], self.targets[main].horizon_h)
         everything, known = np.ones(len(samples), bool), region_history_known(samples.table, samples.flares)
-        self.blends_: dict[str, Blend] = {}
+        self.members_: dict[str, LinearAndTrees] = {}
         self.typical_: dict[str, np.ndarray] = {}
         held_out = np.empty(labels.shape)
         for name, rows in ((_WITHOUT_HISTORY, everything), (_WITH_HISTORY, known)):
             if len(np.unique(folds[rows])) == _FOLDS:
                 features = self._features(samples[rows], name).to_numpy()
-                self.blends_[name], held_out[rows] = Blend.fit(
+                self.members_[name], held_out[rows] = LinearAndTrees.fit(
                     features, labels[rows], grades[rows], folds[rows], self.seed
                 )
                 self.typical_[name] = np.median(features, axis=0)
@@ -59,13 +61,13 @@ class Ensemble(Method):
     def predict_proba(self, samples: Samples) -> np.ndarray:
         probability = np.empty((len(samples), len(self.targets)))
         for name, rows, features in self._parts(samples):
-            probability[rows] = self.blends_[name].predict(features.to_numpy())
+            probability[rows] = self.members_[name].predict(features.to_numpy())
         return consistent(probability, self.targets)
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         moves: dict[str, np.ndarray] = {}
         for name, rows, features in self._parts(samples):
-            own = moves_by_driver(self.blends_[name].log_odds, features, self.typical_[name])
+            own = moves_by_driver(self.members_[name].log_odds, features, self.typical_[name])
             for driver, move in own.items():
                 moves.setdefault(driver, np.zeros((len(samples), len(self.targets))))[rows] = move
         return moves
@@ -73,34 +75,34 @@ class Ensemble(Method):
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         return {"no_flare_history": ~self._has_history(samples)}
 
-    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+    def dump(self) -> State:
         arrays: dict[str, np.ndarray] = {}
         weights: dict[str, bytes] = {}
-        for name, blend in self.blends_.items():
-            blend_arrays, blend_weights = blend.dump(name)
-            arrays |= blend_arrays | {f"{name}_typical": self.typical_[name]}
-            weights |= blend_weights
+        for name, member in self.members_.items():
+            member_arrays, member_weights = member.dump(name)
+            arrays |= member_arrays | {f"{name}_typical": self.typical_[name]}
+            weights |= member_weights
         return arrays, weights
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         names = [_WITHOUT_HISTORY, *([_WITH_HISTORY] if f"{_WITH_HISTORY}_typical" in arrays else [])]
-        self.blends_ = {name: Blend.restore(name, arrays, weights) for name in names}
+        self.members_ = {name: LinearAndTrees.restore(name, arrays, weights) for name in names}
         self.typical_ = {name: arrays[f"{name}_typical"] for name in names}
 
     def _has_history(self, samples: Samples) -> np.ndarray:
-        return region_history_known(samples.table, samples.flares) & (_WITH_HISTORY in self.blends_)
+        return region_history_known(samples.table, samples.flares) & (_WITH_HISTORY in self.members_)
 
     def _parts(self, samples: Samples) -> Iterator[tuple[str, np.ndarray, pd.DataFrame]]:
-        """Yield each blend's name, the mask of the samples that it answers for, and their features."""
+        """Yield each member's name, the mask of the samples that it answers for, and their features."""
         known = self._has_history(samples)
         for name, rows in ((_WITH_HISTORY, known), (_WITHOUT_HISTORY, ~known)):
             if rows.any():
                 yield name, rows, self._features(samples[rows], name)
 
-    def _features(self, samples: Samples, blend: str) -> pd.DataFrame:
+    def _features(self, samples: Samples, member: str) -> pd.DataFrame:
         magnetic = magnetic_features(samples, self.keywords)
         return (
-            pd.concat([magnetic, history_features(samples)], axis=1) if blend == _WITH_HISTORY else magnetic
+            pd.concat([magnetic, history_features(samples)], axis=1) if member == _WITH_HISTORY else magnetic
         )
 
     @staticmethod
@@ -111,6 +113,3 @@ class Ensemble(Method):
             flux = coming_flux(samples.table, samples.flares, hours)
             grades += [flux / (flux + half_way) for half_way in (2 * CLASS_FLUX["C"], CLASS_FLUX["X"] / 2)]
         return np.column_stack(grades)
-
-
-METHOD = Ensemble

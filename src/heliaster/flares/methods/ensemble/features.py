@@ -1,0 +1,41 @@
+"""What the ensemble takes from the records."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from heliaster.flares.data.keywords import log_values
+from heliaster.flares.data.series import NRT
+from heliaster.flares.samples import Samples
+
+DAY_OF_STEPS = 16
+
+# Each says how stressed a region is for its size.
+_RATIOS = (
+    ("TOTPOT", "USFLUX"),
+    ("TOTUSJH", "USFLUX"),
+    ("ABSNJZH", "TOTUSJH"),
+    ("TOTUSJH", "TOTUSJZ"),
+    ("SAVNCPP", "TOTUSJZ"),
+)
+
+
+def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame:
+    """Return features from the records alone. Columns are (driver, name); a driver is what a person is told."""
+    values = log_values(samples.records, keywords)
+    rows = samples.window_rows(DAY_OF_STEPS)
+    level = dict(zip(keywords, values[samples.table["record"]].T, strict=True))
+    features = {(keyword, "level"): level[keyword] for keyword in keywords}
+    for upper, lower in _RATIOS:
+        if upper in level and lower in level:
+            features[upper, f"over_{lower}"] = level[upper] - level[lower]
+    for column, keyword in enumerate(keywords):
+        features["trend", keyword] = level[keyword] - values[rows, column].mean(axis=1)
+    days, nrt = samples.days_tracked(), (samples.table["series"] == NRT).to_numpy()
+    features["age", "days"] = np.minimum(days, 15)
+    features["age", "young"] = np.exp(-days)
+    # Only NRT records follow a region over the west limb, where its flares go unseen.
+    features["age", "setting"] = np.clip(days - 10, 0, 4) * nrt
+    features["series", "nrt"] = nrt
+    return pd.DataFrame(features, dtype=np.float32)
