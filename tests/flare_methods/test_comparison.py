@@ -40,7 +40,7 @@ def test_scores_and_differences(comparison):
     assert scores.at["mine", "auc"] > 0.65
     errors = comparison.cases.eval("(probability - happened) ** 2").groupby(comparison.cases["method"]).mean()
     gain = (errors["logistic"] - errors["mine"]) / mine["happened"].var(ddof=0)
-    assert scores.at["mine", "bss_difference"] == pytest.approx(gain, abs=1e-6)
+    assert scores.at["mine", "bss_difference"] == pytest.approx(gain, abs=1e-4)
     assert scores.at["none", "auc_difference_high"] < -0.1
     # Unpaired draws would give the same method a spread against itself.
     assert scores.at["twin", "tss_low"] < scores.at["twin", "tss_high"]

@@ -17,3 +17,8 @@ def small_networks():
         patch.setattr(cnn, "_create", create)
         patch.setattr(cnn.architectures, "initialise", lambda network: None)
         yield
+
+
+def warned(recwarn):
+    """Return the warnings so far, one a line."""
+    return "\n".join(str(caught.message) for caught in recwarn)

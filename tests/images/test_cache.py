@@ -7,6 +7,7 @@ from PIL import Image
 from heliaster.errors import OutputError
 from heliaster.flares.images import cache
 from heliaster.flares.images.cache import cached_pixels
+from tests.images.conftest import warned
 
 
 @pytest.fixture(autouse=True)
@@ -42,13 +43,13 @@ def test_a_changed_image_is_decoded_again(images):
     assert levels(images) == [0, 99, 2, 3, 4]
 
 
-def test_damaged_and_absent_images_are_reported_and_skipped(images, caplog):
+def test_damaged_and_absent_images_are_reported_and_skipped(images, recwarn):
     Path(images[1]).write_bytes(b"<html>Not found</html>")
     Path(images[3]).unlink()
     assert cached_pixels(images, 8).readable.tolist() == [True, False, True, False, True]
     assert levels(images) == [0, 2, 4]
-    assert "1.png: damaged" in caplog.text
-    assert "3.png: No such file" in caplog.text
+    assert "1.png: damaged" in warned(recwarn)
+    assert "3.png: No such file" in warned(recwarn)
 
 
 @pytest.mark.parametrize(("part", "length"), [("8.keys", 40), ("8.pixels", 100), ("8.pixels", 0)])

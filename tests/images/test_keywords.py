@@ -12,6 +12,7 @@ from heliaster.flares.images.physics import PixelScale, r_value, sharp_keywords
 from heliaster.flares.images.potential import jsoc_potential, physical_potential
 from heliaster.flares.images.simulated import write_vector_record
 from heliaster.flares.inputs import read_sharp
+from tests.images.conftest import warned
 
 SCALE = PixelScale(degrees=0.03, arcsec=0.5, metres=1e5)
 NOON = pd.Timestamp("2024-05-08 12:00")
@@ -91,7 +92,7 @@ def test_headers_of_different_exports_share_one_table(record, heliaster, tmp_pat
     assert read_sharp(tmp_path / "k.parquet")["noaa_ars"].tolist() == ["13664", "13665,13666"]
 
 
-def test_absent_and_damaged_segments_cost_only_their_keywords(record, caplog):
+def test_absent_and_damaged_segments_cost_only_their_keywords(record, recwarn):
     whole = measure_keywords(record)
     segment(record, "magnetogram").unlink()
     segment(record, "Bt").write_bytes(segment(record, "Bt").read_bytes()[:6000])
@@ -99,26 +100,26 @@ def test_absent_and_damaged_segments_cost_only_their_keywords(record, caplog):
     kept = partial[list(PAPER_KEYWORDS)].dropna(axis=1)
     pd.testing.assert_frame_equal(kept, whole[["USFLUX", "AREA_ACR"]])
     assert partial["missing_segments"][0] == "Bt magnetogram"
-    assert "Bt.fits: damaged" in caplog.text
-    assert "no TOTUSJH, TOTPOT" in caplog.text
+    assert "Bt.fits: damaged" in warned(recwarn)
+    assert "no TOTUSJH, TOTPOT" in warned(recwarn)
 
 
-def test_a_segment_of_another_record_is_not_mixed_in(record, tmp_path, caplog):
+def test_a_segment_of_another_record_is_not_mixed_in(record, tmp_path, recwarn):
     write_vector_record(tmp_path / "other", 8, NOON, (24, 48))
     segment(tmp_path / "other", "magnetogram").replace(segment(record, "magnetogram"))
     assert np.isnan(measure_keywords(record)["R_VALUE"][0])
-    assert "not that of its fellows" in caplog.text
+    assert "not that of its fellows" in warned(recwarn)
 
 
 @pytest.mark.parametrize(
     ("card", "value", "cause"),
     [("CTYPE1", "HPLN-TAN", "equal-area"), ("RSUN_OBS", "nan", "equal-area"), ("HARPNUM", "", "HARPNUM")],
 )
-def test_other_projections_and_bare_headers_are_refused(record, caplog, card, value, cause):
+def test_other_projections_and_bare_headers_are_refused(record, recwarn, card, value, cause):
     fits.setval(segment(record, "Br"), card, value=value, ext=1)
     with pytest.raises(InputError, match="no readable SHARP segment"):
         measure_keywords(segment(record, "Br"))
-    assert cause in caplog.text
+    assert cause in warned(recwarn)
 
 
 @pytest.fixture(scope="module")
@@ -143,14 +144,14 @@ def test_real_records_match_their_headers(beside_jsoc, keyword):
     )
 
 
-def test_processes_give_the_rows_and_warnings_of_threads(record, monkeypatch, caplog):
+def test_processes_give_the_rows_and_warnings_of_threads(record, monkeypatch, recwarn):
     write_vector_record(record, 8, NOON, (24, 48), seed=1)
     damaged = segment(record, "Bp")
     damaged.write_bytes(damaged.read_bytes()[:3000])
     monkeypatch.chdir(record)
-    by_threads, warned = measure_keywords("."), caplog.messages[:]
-    caplog.clear()
+    by_threads, said = measure_keywords("."), [str(caught.message) for caught in recwarn][:]
+    recwarn.clear()
     monkeypatch.setattr(bulk, "_WORTH_PROCESSES", 1)
     pd.testing.assert_frame_equal(measure_keywords("."), by_threads)
-    assert caplog.messages == warned
-    assert damaged.name in warned[0]
+    assert [str(caught.message) for caught in recwarn] == said
+    assert damaged.name in said[0]

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 from heliaster.papers.flare_multimodal.data import read_data_set
 from tests.paper_data import write_solar_storm2
@@ -18,7 +19,8 @@ def test_every_model_is_scored_on_the_same_later_regions(storm, small_networks, 
         (90_013, 90_014, 90_015)
     ]
     assert len(scores) == 12
-    assert (scores["f1_low"] <= scores["f1_high"]).all()
+    expected = {name: f1_score(rows["happened"], rows["alert"]) for name, rows in cases.groupby("method")}
+    assert scores.set_index("method")["f1"].to_dict() == pytest.approx(expected)
     page = (tmp_path / "report.html").read_text()
     assert "ResNet34 ran at 32 pixels" in page
     assert "7.8%" in page

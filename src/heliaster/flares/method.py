@@ -56,8 +56,13 @@ class Method(BaseMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.keywords = parse_keywords(self.keywords)
-        self.targets = tuple(parse_target(*target) for target in self.targets)
+        keywords, targets = (
+            parse_keywords(self.keywords),
+            tuple(parse_target(*given) for given in self.targets),
+        )
+        # scikit-learn's `clone` wants settings that are already right to stay the same objects.
+        if repr((keywords, targets)) != repr((self.keywords, self.targets)):
+            self.keywords, self.targets = keywords, targets
         self.thresholds_: np.ndarray
         self.held_out_: np.ndarray | None = None
 

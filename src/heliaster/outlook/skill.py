@@ -53,7 +53,7 @@ def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
     One row for each `scope` and `flare_class`: the number of `cases` and of those that `flared`, our Brier
     skill `bss` and `swpc_bss` against the cases' own rate, and the 95% interval of ours less SWPC's.
     """
-    if cases is None:
+    if cases is None or cases.empty:
         return pd.DataFrame(columns=COLUMNS)
     whole_disk = cases["noaa_ars"] == ""
     cases = cases.assign(

@@ -58,7 +58,6 @@ def spot_features(samples: Samples) -> pd.DataFrame:
     )
 
 
-@register("regression")
 @dataclass
 class Regression(Method):
     """Two sets of weights: one with flare history, and one for samples whose history is not known.
@@ -121,3 +120,6 @@ class Regression(Method):
         if known.any():
             logits[known] = logits_of(inputs[known], self.arrays_["with_history"])
         return logits
+
+
+register("regression", Regression)

@@ -130,6 +130,7 @@ def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) ->
 
 def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
     """Number the forecasts that are resampled together: those of one region, or of the disk in one rotation."""
+    rows = rows.reindex(columns=["issue_time", "series", "harpnum", "noaa_ars"])
     # Without a HARP number, only the NOAA numbers tie rows together.
     harps = rows["harpnum"].fillna(pd.Series(-1 - pd.factorize(rows["noaa_ars"])[0], rows.index))
     rotations = (rows["issue_time"] - rows["issue_time"].min()) // _ROTATION

@@ -56,7 +56,7 @@ def initialise(network: nn.Sequential) -> None:
     """Give a new network the weights from which it learns best without ImageNet's."""
     if hasattr(network, "features"):
         # With no shortcuts, Inception's gradients are noise for hundreds of steps unless most ReLUs start out open.
-        for layer in network[0][:-1].modules():
+        for layer in nn.ModuleList(list(network[0].children())[:-1]).modules():
             if isinstance(layer, nn.BatchNorm2d):
                 nn.init.ones_(layer.bias)
         return
