@@ -11,6 +11,7 @@ from heliaster import flares
 from heliaster.errors import InputError
 from heliaster.flares.comparison import Comparison, make_trial
 from heliaster.flares.method import make_method
+from heliaster.flares.methods.thresholds import best_tss_threshold
 
 QUICK = {"every": "8h"}
 
@@ -59,6 +60,17 @@ def test_a_method_that_learns_regions_by_heart_has_no_skill():
     options = {"keywords": ["R_VALUE"], "split": "regions", "every": "24h"}
     scores = flares.compare(records, events, [KNeighborsClassifier(1)], **options).scores
     assert scores["auc"][0] == pytest.approx(0.5, abs=0.1)
+
+
+def test_alerts_begin_at_the_best_tss_of_held_out_regions_for_any_class(simulated):
+    options = {"flare_class": "c5.0", "horizon_h": 12, "years": [2033], **QUICK}
+    trial, result = make_trial(*simulated, **options), flares.compare(*simulated, "logistic", **options)
+    training = trial.cases[trial.folds[0].train]
+    held_out = make_method("logistic").fit(training.samples, training.labels[:, None]).held_out_[:, 0]
+    held = ~np.isnan(held_out)
+    threshold = best_tss_threshold(training.labels[held], held_out[held])
+    assert result.cases["alert"].tolist() == (result.cases["probability"] >= threshold).tolist()
+    assert result.description.startswith("C5 or stronger within 12 h")
 
 
 def test_intervals_resample_regions_not_rows():

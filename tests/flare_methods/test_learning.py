@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heliaster.errors import InputError
-from heliaster.flares.methods.thresholds import corner_threshold
+from heliaster.flares.methods.thresholds import best_tss_threshold, corner_threshold
 from heliaster.flares.verification.metrics import score
 from tests.flare_methods.inputs import KEYWORDS, samples_of, small_method
 
@@ -99,6 +99,16 @@ def test_threshold_is_nearest_the_corner():
     labels, probability = np.array([0, 0, 0, 1, 0, 1, 1]), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7])
     # Alerting from 0.4 is a quarter from the corner; from 0.6, a third.
     assert corner_threshold(labels, probability) == pytest.approx(0.35)
+
+
+def test_the_best_tss_threshold_beats_every_other():
+    generator = np.random.default_rng(0)
+    probability = generator.random(200).round(2)
+    labels = generator.random(200) < probability**3
+    tss = [score(labels, probability, probability >= level)["tss"] for level in probability]
+    assert score(labels, probability, probability >= best_tss_threshold(labels, probability))["tss"] == max(
+        tss
+    )
 
 
 def test_one_flaring_region_is_too_few(planted):

@@ -4,13 +4,15 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import beta
 from scores.categorical import BinaryContingencyManager
 from scores.probability import brier_score
 from sklearn.metrics import roc_auc_score
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.verification.metrics import DRAWS, resample, score
+from heliaster.flares.verification.metrics import DRAWS, reliability, resample, score
+from heliaster.flares.verification.plots import plot_skill
 
 EVENTS = pd.DataFrame(
     {
@@ -87,7 +89,7 @@ def test_a_foreign_table_by_hand():
     ("columns", "cause"),
     [
         ({"probability": 80}, "between 0 and 1"),
-        ({"flare_class": "M5"}, "not C, M or X"),
+        ({"flare_class": "B5"}, "C1 to X10"),
         ({"harpnum": 7}, "noaa_ars"),
     ],
 )
@@ -95,3 +97,44 @@ def test_unclear_forecasts_are_refused(columns, cause):
     row = {"issue_time": "2024-01-02", "flare_class": "M", "horizon_h": 24, "probability": 0.5} | columns
     with pytest.raises(InputError, match=cause):
         flares.verify(pd.DataFrame([row]), EVENTS)
+
+
+def test_any_class_and_horizon_for_regions_of_one_harp_and_a_spotless_disk():
+    rows = [
+        ("2024-01-03 00:00", 7, "13001", ""),
+        ("2024-01-03 00:00", 7, "13002", ""),
+        ("2024-01-03 00:00", None, "12990", "due_to_return"),
+        ("2024-01-03 00:00", None, "", ""),
+        ("2024-01-04 00:00", None, "", "no_regions"),
+    ]
+    table = pd.DataFrame(rows, columns=["issue_time", "harpnum", "noaa_ars", "flags"]).assign(probability=0.5)
+    table = table.merge(pd.DataFrame({"flare_class": ["X10", "X2", "M5.0", "m1.5"]}), "cross")
+    result = flares.verify(table, EVENTS, horizon_h=6)
+    flared = result.cases.groupby(["scope", "flare_class"])["happened"].agg(list)
+    assert flared["regions"].to_dict() == {"M1.5": [1, 0], "M5": [1, 0], "X2": [0, 0], "X10": [0, 0]}
+    assert flared["full disk"].to_dict() == {"M1.5": [1, 1], "M5": [1, 0], "X2": [0, 0], "X10": [0, 0]}
+    assert result.scores["flare_class"].unique().tolist() == ["M1.5", "M5", "X2", "X10"]
+    assert result.cases.query("scope == 'regions'")["group"].nunique() == 1
+    assert flares.verify(table, EVENTS, flare_class="M5", horizon_h=6).unscored == 1
+
+
+def test_reliability_counts_cases_and_resamples_groups():
+    happened = np.r_[np.zeros(30), np.arange(400) // 40 % 2]
+    probability, groups = (
+        np.r_[np.full(30, 0.01), np.full(400, 0.5)],
+        np.r_[np.full(30, -1), np.arange(400) // 40],
+    )
+    quiet, even = reliability(happened, probability, groups).to_dict("records")
+    assert (quiet["cases"], quiet["observed"], even["cases"], even["observed"]) == (30, 0, 400, 0.5)
+    assert quiet["high"] == pytest.approx(beta.ppf(0.975, 0.5, 30.5))
+    # Ten regions, not 400 independent cases.
+    assert (even["low"], even["high"]) == pytest.approx((0.2, 0.8), abs=0.06)
+
+
+def test_the_roc_legend_gives_the_auc():
+    happened, probability, alert = cases(0)
+    table = pd.DataFrame(
+        {"happened": happened, "probability": probability, "alert": alert, "group": range(120)}
+    )
+    legend = plot_skill(table.assign(flare_class="M5")).axes[0].get_legend()
+    assert legend.get_texts()[0].get_text() == f"M5 (AUC {roc_auc_score(happened, probability):.3f})"

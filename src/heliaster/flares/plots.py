@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, literal, new_figure
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, new_figure
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.keywords import KEYWORDS
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CLASS_COLOURS = {"C": BLUE, "M": ORANGE, "X": RED}
-_RELIABILITY_EDGES = [0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1]
-_FEWEST_IN_BIN = 5
 _REGION_MARGINS = {"left": 0.08, "right": 0.85, "bottom": 0.09, "top": 0.99, "hspace": 0.09}
 _LONGEST_JOINED_GAP = pd.Timedelta(hours=12)
 
@@ -61,24 +59,3 @@ def _mark_flares(panel: Any, records: pd.DataFrame, now: pd.Timestamp, flares: F
     own = own[(own["start"] >= records["time"].min()) & (own["flux"] > 0)]
     colours = [CLASS_COLOURS.get(goes_class[0], GREY) for goes_class in own["goes_class"]]
     panel.vlines(own["start"], -7, np.log10(own["flux"]), colors=colours, linewidth=1.2)
-
-
-def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) -> "Figure":
-    """Draw ROC and reliability diagrams of `probability`, `alert` and `happened`, one curve for each `by`."""
-    from sklearn.metrics import roc_curve
-
-    figure, (roc, reliability) = new_figure(1, 2, size=(9, 4.4), ax=ax)
-    for name, rows in cases.groupby(by, sort=False):
-        bins = rows.groupby(pd.cut(rows["probability"], _RELIABILITY_EDGES, include_lowest=True))
-        means = bins[["probability", "happened"]].mean()[bins.size() >= _FEWEST_IN_BIN]
-        style = {"color": CLASS_COLOURS.get(name), "label": literal(str(name))}
-        (line,) = reliability.plot(means["probability"], means["happened"], "o-", markersize=4, **style)
-        if rows["happened"].nunique() == 2:
-            roc.plot(*roc_curve(rows["happened"], rows["probability"])[:2], color=line.get_color())
-            roc.plot(*rows.groupby("happened")["alert"].mean(), "o", color=line.get_color())
-    roc.set(title="ROC, with the alert as a dot", xlabel="False-alarm rate", ylabel="Recall")
-    reliability.set(title="Reliability", xlabel="Forecast probability", ylabel="Observed frequency")
-    reliability.legend(frameon=False)
-    for panel in (roc, reliability):
-        panel.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    return figure

@@ -25,7 +25,9 @@ Scale = Annotated[str, typer.Option(help="Judge classes on today's scale (modern
 Reprocessed = Annotated[
     bool, typer.Option("--reprocessed", help="The list's classes before 2020 are already on today's scale.")
 ]
-FlareClass = Annotated[str, typer.Option("--class", help="Forecast this class or stronger: C, M or X.")]
+FlareClass = Annotated[
+    str, typer.Option("--class", help="Forecast this class or stronger, from C1 to X10: M, M5.")
+]
 Horizon = Annotated[int, typer.Option(help="Forecast this many hours ahead.")]
 Keywords = Annotated[str | None, typer.Option(help="The keywords to use, with commas between.")]
 

@@ -13,7 +13,9 @@ from heliaster.cli.output import Out, Report, check_outputs, save, save_page, sh
 def verify(
     forecasts: Annotated[Path, typer.Argument(help="A table of forecasts, ours or anyone's.")],
     events: options.Events,
-    flare_class: Annotated[str | None, typer.Option("--class", help="Only this class: C, M or X.")] = None,
+    flare_class: Annotated[
+        str | None, typer.Option("--class", help="Only this class, from C1 to X10: M, M5.")
+    ] = None,
     horizon: Annotated[int | None, typer.Option(help="Only this horizon, in hours.")] = None,
     threshold: Annotated[
         float | None, typer.Option(help="Alert from this probability. By default the table's alerts, or 0.5.")

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
-from heliaster.flares.plots import plot_skill
 from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
+from heliaster.flares.verification.plots import plot_skill
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,6 +7,7 @@ from functools import partial
 from operator import call
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from heliaster.core.parallel import spread
@@ -21,6 +22,7 @@ from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.method import DEFAULT_METHOD, Method, parse_keywords
+from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.verification.ranking import rank_cases
 
@@ -84,9 +86,12 @@ def comparison_of(trial: Trial, predictions: Mapping[str, pd.DataFrame]) -> Comp
 
 
 def run_methods(
-    trial: Trial, methods: Mapping[str, Method], select: int | None = None
+    trial: Trial, methods: Mapping[str, Method], select: int | None = None, own_thresholds: bool = False
 ) -> dict[str, pd.DataFrame]:
-    """Return each method's `probability` and `alert` for `trial.test_cases()`."""
+    """Return each method's `probability` and `alert` for `trial.test_cases()`.
+
+    Alerts begin at the best TSS on the training cases that a method held out, unless it keeps its `own_thresholds`.
+    """
     jobs = []
     for fold in trial.folds:
         changes: dict[str, Any] = {"targets": (trial.cases.target,)}
@@ -94,7 +99,7 @@ def run_methods(
             changes["keywords"] = rank_cases(trial.cases[fold.train], trial.keywords, select).selected
             log.info("Fold %s uses %s.", fold.name, ", ".join(changes["keywords"]))
         jobs += [
-            partial(_fit_and_test, replace(method, **changes), trial.cases, fold)
+            partial(_fit_and_test, replace(method, **changes), trial.cases, fold, own_thresholds)
             for method in methods.values()
         ]
     results = list(track(spread(call, jobs), "Comparing", len(jobs)))
@@ -104,12 +109,15 @@ def run_methods(
     }
 
 
-def _fit_and_test(method: Method, cases: Cases, fold: Fold) -> pd.DataFrame:
+def _fit_and_test(method: Method, cases: Cases, fold: Fold, own_threshold: bool) -> pd.DataFrame:
     training = cases[fold.train].thinned(method.sample_every)
     try:
         method.fit(training.samples, training.labels[:, None])
     except InputError as error:
         raise InputError(f"In fold {fold.name}: {error}") from error
+    if method.held_out_ is not None and not own_threshold:
+        held = ~np.isnan(method.held_out_[:, 0])
+        method.thresholds_ = np.array([best_tss_threshold(training.labels[held], method.held_out_[held, 0])])
     return predictions_of(method, cases[fold.test])
 
 

@@ -1,9 +1,11 @@
 """Read a table of flare forecasts, ours or anyone's."""
 
+from contextlib import suppress
+
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.data.events.classes import CLASSES
+from heliaster.flares.data.events.classes import parse_class
 from heliaster.flares.data.noaa import region_lists
 from heliaster.tables import Columns, Table, TableSource, read_table
 
@@ -49,7 +51,12 @@ def read_forecasts(
         table.require("noaa_ars", remedy="Flares are assigned by NOAA region, so add it.")
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"`threshold=` {threshold} is not a probability. Give one from 0 to 1.")
-    defaults = {"flare_class": flare_class, "horizon_h": horizon_h, "harpnum": None, "noaa_ars": None}
+    defaults = {
+        "flare_class": flare_class and parse_class(flare_class),
+        "horizon_h": horizon_h,
+        "harpnum": None,
+        "noaa_ars": None,
+    }
     absent = {
         name: value for name, value in (defaults | {"series": "", "flags": ""}).items() if name not in table
     }
@@ -61,7 +68,7 @@ def read_forecasts(
             "series": table.text("series").str.lower().fillna(""),
             "harpnum": table.integers("harpnum"),
             "noaa_ars": region_lists(table, "noaa_ars"),
-            "flare_class": _class_letters(table.text("flare_class")),
+            "flare_class": _classes(table.text("flare_class")),
             "horizon_h": table.numbers("horizon_h"),
             "probability": probability,
             "alert": _alerts(table, probability, threshold),
@@ -70,7 +77,7 @@ def read_forecasts(
     )
     valid = {
         "issue_time": (rows["issue_time"].dt.year.between(1970, 2200), "is not an issue time."),
-        "flare_class": (rows["flare_class"].isin(CLASSES), "is not C, M or X."),
+        "flare_class": (rows["flare_class"].notna(), "is not a class from C1 to X10."),
         "horizon_h": (
             rows["horizon_h"].isin(range(1, _LONGEST_HORIZON_H)),
             "is not a whole number of hours.",
@@ -82,7 +89,7 @@ def read_forecasts(
             table.refuse(column, bad, f"{problem} Correct it.")
     wanted = probability.notna()
     if flare_class is not None:
-        wanted &= rows["flare_class"] == _class_letters(pd.Series([flare_class], dtype="str"))[0]
+        wanted &= rows["flare_class"] == parse_class(flare_class)
     if horizon_h is not None:
         wanted &= rows["horizon_h"] == horizon_h
     if not wanted.any():
@@ -102,9 +109,13 @@ def flagged(rows: pd.DataFrame, flag: str) -> pd.Series:
     return rows["flags"].isin([flags for flags in rows["flags"].unique() if flag in flags.split()])
 
 
-def _class_letters(text: pd.Series) -> pd.Series:
-    """Read M, M1.0, M+ and >=M alike."""
-    return text.str.upper().str.replace(r"^>=|(1(\.0)?)?\+?$", "", regex=True)
+def _classes(text: pd.Series) -> pd.Series:
+    """Read M, M1.0, M+ and >=M alike. What is no class becomes NaN."""
+    spelt = {}
+    for cell in text.dropna().unique():
+        with suppress(InputError):
+            spelt[cell] = parse_class(cell)
+    return text.map(spelt).astype("str")
 
 
 def _probability(table: Table) -> pd.Series:

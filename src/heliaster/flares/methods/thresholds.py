@@ -21,10 +21,20 @@ def _rate(labels: np.ndarray) -> np.ndarray:
 
 def corner_threshold(labels: np.ndarray, probability: np.ndarray) -> float:
     """Return the threshold whose point on the ROC curve is nearest to (0, 1). Labels are 0 or 1, and both occur."""
+    return _least(np.hypot, labels, probability)
+
+
+def best_tss_threshold(labels: np.ndarray, probability: np.ndarray) -> float:
+    """Return the threshold with the highest true skill statistic. Labels are 0 or 1, and both occur."""
+    return _least(np.add, labels, probability)
+
+
+def _least(cost: np.ufunc, labels: np.ndarray, probability: np.ndarray) -> float:
+    """Return the threshold with the least `cost` of the false-alarm rate and the share of flares missed."""
     from sklearn.metrics import roc_curve
 
     false_alarm_rate, recall, levels = roc_curve(labels, probability, drop_intermediate=False)
     # The curve's first point never alerts.
-    best = 1 + np.argmin(np.hypot(false_alarm_rate, 1 - recall)[1:])
+    best = 1 + np.argmin(cost(false_alarm_rate, 1 - recall)[1:])
     # Half way to the next level, so that rounding cannot flip the cases that share the best one.
     return float(np.r_[levels, 0][best : best + 2].mean())

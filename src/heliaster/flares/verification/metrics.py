@@ -25,6 +25,7 @@ SCORES = (
 )
 DRAWS = 1000
 _DRAWS_AT_ONCE = 50
+_BIN_EDGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
 
 
 def score(happened: np.ndarray, probability: np.ndarray, alert: np.ndarray) -> dict[str, float]:
@@ -43,10 +44,40 @@ def resample(
 
     The same groups and seed give the same draws, so subtracting two results gives paired differences.
     """
+    return _weighted(happened, probability, alert, *_draws(groups, seed))
+
+
+def _draws(groups: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Return each case's group as a number, and (draws, groups) times that each is drawn."""
     codes, names = pd.factorize(np.asarray(groups))
     weights = np.random.default_rng(seed).multinomial(len(names), np.full(len(names), 1 / len(names)), DRAWS)
     # One group says nothing about the spread.
-    return _weighted(happened, probability, alert, codes, weights * (1.0 if len(names) > 1 else np.nan))
+    return codes, weights * (1.0 if len(names) > 1 else np.nan)
+
+
+def reliability(happened: np.ndarray, probability: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
+    """Return each bin's `cases`, mean `probability` and `observed` frequency, with its 95% `low` and `high`.
+
+    The interval resamples whole groups. That has no width where all outcomes are alike, so it is never narrower
+    than the Jeffreys interval of independent cases.
+    """
+    from scipy.special import betaincinv
+
+    codes, weights = _draws(groups)
+    bins, cells = np.searchsorted(_BIN_EDGES, probability), (weights.shape[1], len(_BIN_EDGES) + 1)
+    cases, flares, forecast = (
+        np.bincount(codes * cells[1] + bins, values, np.prod(cells)).reshape(cells)[:, np.unique(bins)]
+        for values in (None, happened, probability)
+    )
+    with np.errstate(invalid="ignore"):
+        drawn = pd.DataFrame((weights @ flares) / (weights @ cases))
+    cases, flares = cases.sum(axis=0), flares.sum(axis=0)
+    low, high = (
+        widest(drawn.quantile(level), betaincinv(flares + 0.5, cases - flares + 0.5, level))
+        for widest, level in ((np.fmin, 0.025), (np.fmax, 0.975))
+    )
+    means = {"probability": forecast.sum(axis=0) / cases, "observed": flares / cases}
+    return pd.DataFrame({"cases": cases, **means, "low": low, "high": high})
 
 
 def interval(draws: pd.DataFrame) -> pd.DataFrame:

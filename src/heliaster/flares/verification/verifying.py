@@ -11,11 +11,12 @@ import pandas as pd
 from heliaster.core.plotting import Panels
 from heliaster.errors import InputError, SimulatedDataWarning, warn
 from heliaster.flares.data.events import EventSources, FlareList, read_events
-from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.events.classes import MODERN, least_flux
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.samples.labels import Target, disk_labels, region_labels
 from heliaster.flares.samples.splits import region_groups
 from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
+from heliaster.flares.verification.plots import plot_skill
 from heliaster.tables import TableSource
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Verification:
         ("forecast", "climatology" or "persistence"), with the number of `cases`, the confusion matrix, the
         scores of `heliaster.flares.verification.metrics` and their 95% intervals in `*_low` and `*_high`.
     cases : the forecasts that could be scored, with what `happened`.
-    unscored : how many rows had no NOAA region, or a window that the flare list does not cover.
+    unscored : how many rows had no NOAA number yet, or a window that the flare list does not cover.
     """
 
     scores: pd.DataFrame
@@ -50,8 +51,6 @@ class Verification:
 
     def plot(self, scope: str | None = None, horizon_h: int | None = None, ax: Panels = None) -> "Figure":
         """Draw ROC and reliability diagrams, by default of the first scope and horizon."""
-        from heliaster.flares.plots import plot_skill
-
         cases = self.cases[self.cases["scope"] == (scope or self.scores["scope"].iloc[0])]
         return plot_skill(cases[cases["horizon_h"] == (horizon_h or cases["horizon_h"].min())], ax=ax)
 
@@ -85,7 +84,9 @@ def verify(
     """
     rows = read_forecasts(forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold)
     flares = read_events(events)
+    # A region that is due to return will flare under a number that it does not have yet.
     cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
+    cases = cases[~flagged(cases, "due_to_return")]
     if cases.empty:
         raise InputError(
             f"{flares.name}: settles none of the forecasts. Give a list that covers their whole windows and "
@@ -93,7 +94,7 @@ def verify(
         )
     if unscored := len(rows) - len(cases):
         log.info(
-            f"Left out {unscored:,} of {len(rows):,} rows: no NOAA region, or not covered by the flare list."
+            f"Left out {unscored:,} of {len(rows):,} rows: no NOAA number yet, or not covered by the flare list."
         )
     if flagged(cases, "simulated").any():
         warn(
@@ -106,6 +107,7 @@ def verify(
         for result in _score_kind(part)
     ]
     table = pd.DataFrame(scores).astype(dict.fromkeys(COUNTS, "int64"))
+    table = table.sort_values("flare_class", key=_by_flux, kind="stable")
     table = table.sort_values("scope", ascending=False, kind="stable", ignore_index=True)
     return Verification(table, cases.reset_index(drop=True), unscored)
 
@@ -135,6 +137,10 @@ def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
     harps = rows["harpnum"].fillna(pd.Series(-1 - pd.factorize(rows["noaa_ars"])[0], rows.index))
     rotations = (rows["issue_time"] - rows["issue_time"].min()) // _ROTATION
     return np.where(is_full_disk(rows), rotations, region_groups(rows.assign(harpnum=harps)))
+
+
+def _by_flux(classes: pd.Series) -> pd.Series:
+    return classes.map(least_flux)
 
 
 def _score_kind(cases: pd.DataFrame) -> list[dict[str, object]]:

@@ -168,7 +168,7 @@ def _across_regions(
     """Predict each `tested` case from the folds that lack its region, in the cases' own order."""
     folds = [fold._replace(test=fold.test & tested) for fold in region_folds(cases, count)]
     order = np.argsort(np.concatenate([np.flatnonzero(fold.test) for fold in folds]))
-    predictions = run_methods(Trial(cases, folds, SIX_KEYWORDS, DISJOINT), methods)
+    predictions = run_methods(Trial(cases, folds, SIX_KEYWORDS, DISJOINT), methods, own_thresholds=True)
     return {name: rows.take(order).reset_index(drop=True) for name, rows in predictions.items()}
 
 
