@@ -30,24 +30,32 @@ def test_the_defaults_are_those_of_scikit_learn():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"alpha": -1}, "alpha must be"),
-        ({"alpha": np.nan}, "alpha must be"),
+        ({"alpha": [-1]}, "alpha must be"),
         ({"alpha": [1, 2, 3]}, "3 values for 2 targets"),
-        ({"kernel": "gauss"}, "unknown kernel 'gauss': choose from .*matern"),
-        ({"kernel": "rbf", "gamma": -1}, "gamma must be"),
-        ({"kernel": "matern", "nu": 2}, "nu must be"),
+        ({"kernel": "gauss"}, "'kernel' parameter .*matern"),
+        ({"kernel": "matern", "nu": 2}, "'nu' parameter"),
         ({"kernel": "precomputed"}, "must be square"),
         ({"kernel": "precomputed", "solver": "nystrom"}, "needs features"),
-        ({"solver": "fast"}, "unknown solver"),
+        ({"solver": "fast"}, "'solver' parameter"),
         ({"memory_limit": 4}, "in bytes"),
         ({"memory_limit": "4GB"}, "in bytes"),
         ({"memory_limit": 1e6, "solver": "exact"}, "600 rows need 3 MB, over the limit of 1 MB"),
-        ({"n_centres": 0}, "n_centres must be"),
+        ({"n_centres": 0}, "'n_centres' parameter"),
     ],
 )
 def test_bad_settings_are_named(simulate, settings, message):
     with pytest.raises(InputError, match=message):
         KernelRidge(**settings).fit(*simulate(600))
+
+
+@pytest.mark.parametrize("name", ["alpha", "gamma", "degree", "coef0", "kernel_params"])
+@pytest.mark.parametrize("value", ["scale", np.nan, -np.inf])
+def test_what_scikit_learn_refuses_is_refused_in_its_words(name, value):
+    with pytest.raises(ValueError, match=name) as expected:
+        Reference(**{name: value}).fit(np.eye(2), [1, 2])
+    with pytest.raises(type(expected.value)) as found:
+        KernelRidge(**{name: value}).fit(np.eye(2), [1, 2])
+    assert str(found.value) == str(expected.value)
 
 
 @pytest.mark.parametrize("weights", [[1, -1, 1], [1, np.nan, 1], [0, 0, 0], [1, 1]])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge as Reference
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 
 from heliaster.errors import InputError
 from heliaster.kernel_ridge import KernelRidge, KernelRidgeCV, hold_out_residuals
@@ -54,7 +54,7 @@ def test_a_bad_test_set_is_named(simulate, test):
 @pytest.mark.parametrize("groups", [None, np.array(list("abcab" * 10) + list("defghijklm"))])
 def test_tuning_exposes_true_held_out_residuals(simulate, any_size, groups):
     X, y, weights = simulate(60)
-    model = KernelRidgeCV(gammas=[0.03, 0.3]).fit(X, y, weights, groups)
+    model = KernelRidgeCV(gammas=[0.03, 0.3], fit_intercept=False).fit(X, y, weights, groups)
     settings = {"kernel": "rbf", "alpha": model.alpha_, "gamma": model.gamma_}
     labels = np.arange(60) if groups is None else groups
     for label in set(labels):
@@ -69,7 +69,7 @@ def test_tuning_exposes_true_held_out_residuals(simulate, any_size, groups):
 )
 def test_tuning_by_blocks_matches_cross_validation(simulate, cv, groups, splitter):
     X, y, _ = simulate(60)
-    model = KernelRidgeCV([0.01], cv=cv).fit(X, y, groups=groups)
+    model = KernelRidgeCV([0.01], gammas=[None], cv=cv, fit_intercept=False).fit(X, y, groups=groups)
     predicted = cross_val_predict(Reference(0.01, kernel="rbf"), X, y, cv=splitter, groups=groups)
     assert_close(model.residuals_, y - predicted, y)
 
@@ -103,9 +103,10 @@ def test_a_penalty_too_small_to_invert_with_is_passed_over(simulate):
     [
         ({"alphas": [0]}, None, "larger alphas"),
         ({"alphas": []}, None, "alpha must be"),
-        ({"gammas": 0.1}, None, "list of one or more"),
-        ({"loss": "huber"}, None, "unknown loss"),
-        ({"cv": TimeSeriesSplit(2)}, None, "each row once"),
+        ({"gammas": 0.1}, None, "gammas"),
+        ({"loss": "huber"}, None, "'loss' parameter"),
+        ({"cv": [([0, 1], [1, 2])]}, None, "no row twice"),
+        ({"cv": []}, None, "no splits"),
         ({}, [1, 2], "label for each of 10 rows"),
         ({}, [1] * 10, "two or more"),
     ],

@@ -1,19 +1,22 @@
 """The drop-in for scikit-learn's `KernelRidge`."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from heliaster.errors import HeliasterWarning, InputError, warn
-from heliaster.kernel_ridge.base import KernelRegressor
+from heliaster.kernel_ridge.base import KernelRegressor, at_least, one_of
+from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.pairwise import choose_kernel
 from heliaster.kernel_ridge.solvers.exact import solve_exact
 from heliaster.kernel_ridge.solvers.memory import bytes_allowed, has_room, require_room
 from heliaster.kernel_ridge.solvers.nystrom import centres_within, solve_nystrom
 from heliaster.kernel_ridge.solvers.problem import Problem
+from heliaster.kernel_ridge.solvers.variance import posterior_variance
 
 
 class KernelRidge(KernelRegressor):
@@ -43,6 +46,14 @@ class KernelRidge(KernelRegressor):
     >>> model.predict([[1.0], [2.0]]).round(3)
     array([1., 4.])
     """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = KernelRegressor._parameter_constraints | {
+        "alpha": [at_least(0), "array-like"],
+        "gamma": [at_least(0), None],
+        "solver": [one_of(["auto", "exact", "nystrom"])],
+        "n_centres": [at_least(1, Integral), None],
+        "random_state": ["random_state"],
+    }
 
     def __init__(
         self,
@@ -84,13 +95,13 @@ class KernelRidge(KernelRegressor):
             centres, dual_coef = solve_nystrom(problem, self.alpha, n_centres, random)
         self.solver_, self.gamma_, self.X_fit_ = solver, self.gamma, centres
         self.dual_coef_ = dual_coef.reshape(-1, *targets.shape[1:])
+        self._weights = problem.weights if solver == "exact" else None
         return self
 
+    def _variance(self, problem: Problem, rows: Array) -> Array:
+        return posterior_variance(problem, self.alpha, rows)
+
     def _choose_solver(self, n_rows: int, limit: float) -> str:
-        if self.solver not in ("auto", "exact", "nystrom"):
-            raise InputError(f"unknown solver {self.solver!r}: choose auto, exact or nystrom")
-        if self.n_centres is not None and self.n_centres < 1:
-            raise InputError(f"n_centres must be 1 or more, not {self.n_centres}")
         if self.kernel == "precomputed":
             if self.solver == "nystrom":
                 raise InputError("the Nystrom solver needs features, not a precomputed kernel")

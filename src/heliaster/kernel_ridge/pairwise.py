@@ -13,6 +13,8 @@ from heliaster.errors import InputError
 from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.kernels import NAMES, AnyKernel, Basis, Kernel
 
+KERNELS = {*NAMES, *kernel_metrics(), "precomputed"}
+
 
 def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKernel:
     """Return the kernel that an estimator's settings name, for use on these dense or sparse inputs."""
@@ -32,9 +34,6 @@ def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKern
     if name in ("poly", "polynomial"):
         scale = 1 / inputs[0].shape[1] if gamma is None else gamma
         return _Blockwise(lambda *pair: (scale * _products(*pair) + settings.coef0) ** settings.degree)
-    if name not in kernel_metrics():
-        known = ", ".join(sorted({*NAMES, *kernel_metrics(), "precomputed"}))
-        raise InputError(f"unknown kernel {name!r}: choose from {known}, or give a function")
     parameters = {} if gamma is None else {"gamma": gamma}
     return _Blockwise(
         partial(pairwise_kernels, metric=name, filter_params=True, coef0=settings.coef0, **parameters)

@@ -40,6 +40,7 @@ def hold_out_residuals(
     >>> hold_out_residuals(KernelRidge(alpha=1e-6), X, y, [[2]])[0].round(3)
     array([1.])
     """
+    model._check_settings()
     rows, targets = check_X_y(X, y, multi_output=True, y_numeric=True, **ACCEPTED)
     problem = Problem.of(choose_kernel(model, model.gamma, rows), rows, targets, sample_weight)
     checked = [_distinct_rows(test, problem.size) for test in test_sets]

@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,15 @@ def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf
         solution[:, targets] = solve_in_place(gram, penalty, rhs, rebuild=problem.gram)
         gram = None  # Its factor has overwritten it.
     return problem.root_weights * solution
+
+
+def solve_with_intercept(problem: Problem, alpha: ArrayLike) -> tuple[Array, Array]:
+    """Return the dual coefficients (n, targets), and the unpenalised constants that make them sum to zero."""
+    alphas = np.broadcast_to(np.asarray(alpha), problem.y.shape[1])
+    both = replace(problem, y=np.hstack([problem.y, np.ones_like(problem.y)]))
+    of_targets, of_ones = np.hsplit(solve_exact(both, np.tile(alphas, 2), memory_limit=0), 2)
+    intercepts = of_targets.sum(axis=0) / of_ones.sum(axis=0)
+    return of_targets - intercepts * of_ones, intercepts
 
 
 def _refine(refined: Refinement, rhs: Array, targets: Array) -> Array:

@@ -15,7 +15,7 @@ from heliaster.kernel_ridge.solvers.conjugate_gradients import conjugate_gradien
 from heliaster.kernel_ridge.solvers.exact import solve_in_place
 from heliaster.kernel_ridge.solvers.problem import Problem
 from heliaster.kernel_ridge.solvers.refinement import MAX_ITER, Refinement, rounding_noise, worth_refining
-from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric
+from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric, add_product
 
 # Unlike a refined solution, the formula passes rounding straight on, so alpha must stand further clear of it.
 INVERSE_MARGIN = 1e4
@@ -23,16 +23,24 @@ ROUGH_TOLERANCE = 1e-5
 ROUGH_STEPS = 100
 
 
-def inverse_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array]) -> list[Array]:
+def inverse_residuals(
+    problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array], *, intercept: bool = False
+) -> list[Array]:
     """Return the residuals (rows, targets) of each set of increasing row numbers, computed in float64.
 
+    With `intercept`, each fit has an unpenalised constant of its own, and B becomes B - B 1 1^T B / (1^T B 1).
     Raises `LinAlgError` if the penalty is too small for the inverse to be trusted.
     """
     if alpha <= INVERSE_MARGIN * rounding_noise(np.float64, gram):
         raise np.linalg.LinAlgError("the penalty is lost in rounding")
     factor = gram.scaled_copy(1, np.float64).factor(alpha)
-    solution = factor.solve(problem.rhs)
+    solution, solved_ones = factor.solve(problem.rhs), factor.solve(problem.root_weights)
     inverse = factor.invert()
+    if intercept:
+        direction = solved_ones / np.sqrt(problem.root_weights.T @ solved_ones)
+        solution -= direction @ (direction.T @ problem.rhs)
+        for (columns, _, _), panel in zip(inverse.blocks(), inverse.panels, strict=True):
+            add_product(panel, direction[columns.start :], direction[columns].T, -1)
     alone = solution / inverse.diagonal()[:, None] / problem.root_weights
     return [
         alone[rows]

@@ -43,14 +43,22 @@ class Problem:
         return len(self.y)
 
     @property
+    def weights(self) -> Array:
+        return self.root_weights[:, 0] ** 2
+
+    @property
+    def counted(self) -> Array:
+        """Marks the rows whose weight was not zero."""
+        return self.weights > 2 * LEAST_WEIGHT * self.weights.max()
+
+    @property
     def rhs(self) -> Array:
         return self.root_weights * self.y
 
     def spread(self) -> Array:
         """Return each target's weighted standard deviation, or a trace of its size if it is constant."""
-        weights = self.root_weights[:, 0] ** 2
-        mean = np.average(self.y, axis=0, weights=weights)
-        deviation = np.sqrt(np.average((self.y - mean) ** 2, axis=0, weights=weights))
+        mean = np.average(self.y, axis=0, weights=self.weights)
+        deviation = np.sqrt(np.average((self.y - mean) ** 2, axis=0, weights=self.weights))
         return np.maximum(deviation, 1e-9 * np.abs(mean))
 
     def penalties(self, alpha: ArrayLike) -> Iterator[tuple[float, Array]]:

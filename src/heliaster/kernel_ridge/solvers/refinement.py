@@ -31,7 +31,7 @@ class Refinement:
         diagonal = np.abs(gram.diagonal())
         self.scale = 1 / (diagonal.max() + alpha)
         # An error e in the solution moves the prediction at x by at most sqrt(k(x, x)) sqrt(e^T A e).
-        weights = problem.root_weights[:, 0] ** 2
+        weights = problem.weights
         reach = np.sqrt(np.max(diagonal / weights) + alpha / weights.max())
         self.tolerance = TOLERANCE * problem.spread() / reach
 

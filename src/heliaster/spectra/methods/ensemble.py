@@ -133,7 +133,9 @@ class RidgeAndNetworks(Method):
     ) -> np.ndarray:
         """Fit kernel ridge and return its held-out predictions."""
         kept = sample_of_stars(stars, self.kernel_stars, self.seed)
-        ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=[_GAMMA], kernel="matern", loss="absolute")
+        ridge = kernel_ridge.KernelRidgeCV(
+            _PENALTIES, gammas=[_GAMMA], fit_intercept=False, kernel="matern", loss="absolute"
+        )
         ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
         self.learned_ |= {"points": points[kept], "dual": ridge.dual_coef_}
         held_out = self._by_kernel(points)

@@ -16,7 +16,7 @@ _MOST_TUNING_STARS = 4000
 
 def tuned_ridge(features: np.ndarray, targets: np.ndarray, **fitting: np.ndarray) -> Any:
     """Return a fitted `KernelRidgeCV`. The paper gives neither width nor penalty."""
-    ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=_WIDTHS, loss="absolute")
+    ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=_WIDTHS, fit_intercept=False, loss="absolute")
     return ridge.fit(features, targets, **fitting)
 
 
