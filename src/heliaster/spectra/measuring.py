@@ -1,6 +1,7 @@
 """From spectra to a catalogue in memory."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import chain, islice
@@ -17,6 +18,7 @@ from heliaster.errors import InputError, warn
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
+from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.model import StellarModel
 from heliaster.tables import TableSource
 
@@ -30,9 +32,10 @@ def measure(
     sources: Sources,
     model: ModelSource = None,
     *,
-    catalogue: TableSource | None = None,
+    catalogue: TableSource | Catalogue | None = None,
     medium: Medium | None = None,
     fwhm: float | None = None,
+    resolving_power: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
@@ -40,11 +43,12 @@ def measure(
 
     Parameters
     ----------
-    sources : files, folders of FITS files, `Spectrum` or specutils objects, or a list of these.
+    sources : files, folders, `Spectrum` or specutils objects, or a list of these.
     model : a model or its file. By default, the shipped one.
     catalogue : a table with `obsid` or `filename`, whose columns are passed through.
-    medium : "air" or "vacuum", for spectra in tables and from specutils.
-    fwhm : their line width in angstroms, if they are sharper than LAMOST's.
+    medium : "air" or "vacuum", for spectra that do not say.
+    fwhm, resolving_power : the width of a line in angstroms, or wavelength over that, for spectra other than
+        LAMOST's and SDSS's own files. By default, what the file states, or else an estimate from the flux.
     jobs : local processes. By default, one for each core, up to four.
     scheduler : the address of a Dask cluster to use instead.
 
@@ -55,21 +59,20 @@ def measure(
     (6, 3)
     """
     model = as_model(model)
-    passed_through = None if catalogue is None else Catalogue(catalogue)
+    passed_through = as_catalogue(catalogue)
     count = count_spectra(sources)
     if count > MAX_SPECTRA_IN_MEMORY:
         raise InputError(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
             "Write them in parts, with `measure_survey`."
         )
-    work = measured(model, chunks(sources, medium, fwhm), jobs, scheduler)
+    work = measured(model, chunks(sources, Instrument(medium, fwhm, resolving_power)), jobs, scheduler)
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
     if not frames:
         raise InputError("There are no spectra to measure. Give a file or a folder.")
-    rows = pd.concat(frames, ignore_index=True)
-    if (rows["problem"] != "").all():
-        raise InputError(rows["problem"].iloc[0])
-    return model.describe(finished(rows, passed_through))
+    if all(none_read(frame) for frame in frames):
+        raise InputError(frames[0]["problem"].iloc[0])
+    return model.describe(finished(frames, passed_through))
 
 
 def as_model(model: ModelSource) -> StellarModel:
@@ -83,8 +86,23 @@ def _shipped() -> StellarModel:
     return StellarModel.load()
 
 
-def finished(rows: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
-    """Report the files that could not be read, and add the catalogue's columns."""
+def as_catalogue(source: TableSource | Catalogue | None) -> Catalogue | None:
+    return source if source is None or isinstance(source, Catalogue) else Catalogue(source)
+
+
+def none_read(rows: pd.DataFrame) -> bool:
+    return bool((rows["problem"] != "").all())
+
+
+def finished(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.DataFrame:
+    """Join the chunks' rows, report what could not be read or was assumed, and add the catalogue's columns."""
+    noted = defaultdict(list)
+    for frame in frames:
+        for note, file in frame.attrs.pop("notes"):
+            noted[note].append(file or "a spectrum")
+    for note, files in noted.items():
+        warn(f"{files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}: {note}.")
+    rows = pd.concat(frames, ignore_index=True)
     problems = rows["problem"][rows["problem"] != ""]
     if len(problems):
         warn(f"{len(problems):,} of {len(rows):,} spectra could not be read. The first: {problems.iloc[0]}")
@@ -94,7 +112,10 @@ def finished(rows: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
 def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
     """The one piece of work, wherever it runs. One thread makes its rows the same everywhere."""
     with threadpool_limits(1):
-        return model.predict(list(chunk.read()))
+        spectra = list(chunk.read())
+        rows = model.predict(spectra)
+    rows.attrs["notes"] = tuple((note, spectrum.file) for spectrum in spectra for note in spectrum.notes)
+    return rows
 
 
 def measured(

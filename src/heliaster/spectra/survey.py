@@ -1,7 +1,8 @@
 """Measure any number of spectra into a folder of Parquet parts, and carry on after a kill.
 
 A part is written whole or not at all, in order, and its name holds a digest of its inputs. So a second run
-can tell which parts are done, and that they belong to the same job.
+can tell which parts are done, and that they belong to the same job. One that is missing or damaged, or of which
+no spectrum could be read, is made again.
 """
 
 import hashlib
@@ -9,24 +10,32 @@ import json
 import logging
 import math
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeAlias
 
-import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
+from heliaster import __version__
 from heliaster.core.files import PathLike
 from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
-from heliaster.spectra.measuring import ModelSource, as_model, finished, measured
+from heliaster.spectra.io.spectrum import Instrument
+from heliaster.spectra.measuring import ModelSource, as_catalogue, as_model, finished, measured, none_read
 from heliaster.tables import TableSource, write_table
 
 log = logging.getLogger(__name__)
 
 CHUNKS_PER_PART = 10
+_NUMBERED = len("part-000000")
+
+Part: TypeAlias = tuple[str, list[Chunk]]
+"""A part's file name, and what goes into it."""
 
 
 def measure_survey(
@@ -34,9 +43,10 @@ def measure_survey(
     folder: PathLike,
     model: ModelSource = None,
     *,
-    catalogue: TableSource | None = None,
+    catalogue: TableSource | Catalogue | None = None,
     medium: Medium | None = None,
     fwhm: float | None = None,
+    resolving_power: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> int:
@@ -52,50 +62,75 @@ def measure_survey(
     from heliaster.services.folder import claimed
 
     folder, model = Path(folder), as_model(model)
-    passed_through = None if catalogue is None else Catalogue(catalogue)
+    passed_through = as_catalogue(catalogue)
     identity = [model.card[key] for key in ("method", "settings", "labels", "training")]
-    job: list[object] = [identity, medium, fwhm, passed_through and passed_through.checksum()]
+    instrument = Instrument(medium, fwhm, resolving_power)
+    job: list[object] = [
+        __version__,
+        identity,
+        vars(instrument),
+        passed_through and passed_through.checksum(),
+    ]
     total = count_spectra(sources)
     with claimed(folder, "."):
-        work = chunks(sources, medium, fwhm)
-        first, rows = _skip_finished(folder, work, job)
+        to_do, rows = _resume(folder, _parts(chunks(sources, instrument), job))
         # The workers run ahead of the writing, so what they were given is noted on the way in.
-        contents: deque[list[object]] = deque()
-        frames = measured(model, _noting(work, contents), jobs, scheduler)
-        frames = iter(track(frames, "Measuring", math.ceil((total - rows) / CHUNK_SIZE) or None))
-        for number, part in enumerate(iter(lambda: list(islice(frames, CHUNKS_PER_PART)), []), first):
-            table = finished(pd.concat(part, ignore_index=True), passed_through)
-            write_table(table, folder / _part_name(number, job, [contents.popleft() for _ in part]))
-            rows += len(table)
+        under_way: deque[tuple[str, int]] = deque()
+        frames = measured(model, _noting(to_do, under_way), jobs, scheduler)
+        frames = iter(track(frames, "Measuring", max(0, math.ceil((total - rows) / CHUNK_SIZE)) or None))
+        any_read, problem, written = rows > 0, "There are no spectra to measure. Give a file or a folder.", []
+        for first in frames:
+            name, count = under_way.popleft()
+            table = model.describe(finished([first, *islice(frames, count - 1)], passed_through))
+            write_table(table, folder / name)
+            rows, any_read, problem = rows + len(table), any_read or not none_read(table), table["problem"][0]
+            written.append(folder / name)
+        if not any_read:
+            for path in written:
+                path.unlink()
+            raise InputError(problem)
     return rows
 
 
-def _skip_finished(folder: Path, work: Iterator[Chunk], job: list[object]) -> tuple[int, int]:
-    """Take the chunks of the parts in `folder` out of `work`, and return the count of parts and of rows."""
-    parts, rows = sorted(path.name for path in folder.iterdir() if not path.name.startswith((".", "_"))), 0
-    for number, name in enumerate(parts):
-        done = list(islice(work, CHUNKS_PER_PART))
-        if name != _part_name(number, job, [_contents(chunk) for chunk in done]):
+def _parts(work: Iterator[Chunk], job: list[object]) -> Iterator[Part]:
+    for number, part in enumerate(iter(lambda: list(islice(work, CHUNKS_PER_PART)), [])):
+        contents = [[len(chunk), chunk.names()] for chunk in part]
+        digest = hashlib.sha256(json.dumps([job, contents], sort_keys=True).encode()).hexdigest()
+        yield f"part-{number:06}-{digest[:12]}.parquet", part
+
+
+def _resume(folder: Path, parts: Iterator[Part]) -> tuple[Iterator[Part], int]:
+    """Return the parts that are still to make, and the count of rows in the others."""
+    present = {path.name for path in folder.iterdir() if not path.name.startswith((".", "_"))}
+    again, rows = [], 0
+    while present:
+        name, part = next(parts, ("", []))
+        # Names sort by number, so one that is passed over belongs to no part of this job.
+        if not name or (min(present)[:_NUMBERED] <= name[:_NUMBERED] and min(present) != name):
             raise InputError(
-                f"{folder}: {name} is not what these spectra, model and options give. Repeat the first "
-                "command exactly, or choose an empty folder."
+                f"{folder}: {min(present)} is not what these spectra, model and options give. Repeat the "
+                "first command exactly, or choose an empty folder."
             )
-        rows += sum(map(len, done))
-    if parts:
+        kept = _sound_rows(folder / name) if name in present else 0
+        again += [] if kept else [(name, part)]
+        rows += kept
+        present.discard(name)
+    if rows:
         log.info("Resuming after %d spectra.", rows)
-    return len(parts), rows
+    return chain(again, parts), rows
 
 
-def _noting(work: Iterator[Chunk], contents: deque[list[object]]) -> Iterator[Chunk]:
-    for chunk in work:
-        contents.append(_contents(chunk))
-        yield chunk
+def _sound_rows(path: Path) -> int:
+    """Count a part's rows, or give zero if it should be made again."""
+    try:
+        table = parquet.read_table(path, page_checksum_verification=True)
+        table.validate(full=True)
+        return 0 if none_read(table.select(["problem"]).to_pandas(ignore_metadata=True)) else len(table)
+    except (pa.ArrowException, OSError, LookupError, UnicodeError):
+        return 0
 
 
-def _contents(chunk: Chunk) -> list[object]:
-    return [len(chunk), chunk.names()]
-
-
-def _part_name(number: int, job: list[object], contents: list[list[object]]) -> str:
-    digest = hashlib.sha256(json.dumps([job, contents], sort_keys=True).encode()).hexdigest()
-    return f"part-{number:06}-{digest[:12]}.parquet"
+def _noting(parts: Iterable[Part], under_way: deque[tuple[str, int]]) -> Iterator[Chunk]:
+    for name, part in parts:
+        under_way.append((name, len(part)))
+        yield from part

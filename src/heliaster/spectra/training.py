@@ -15,7 +15,7 @@ from heliaster.spectra.evaluation import accuracy
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import Sources, chunks
-from heliaster.spectra.io.spectrum import Spectrum
+from heliaster.spectra.io.spectrum import Instrument, Spectrum
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.methods import METHODS
 from heliaster.spectra.model import DEFAULT_METHOD, StellarModel
@@ -56,6 +56,7 @@ def train(
     method: str = DEFAULT_METHOD,
     medium: Medium | None = None,
     fwhm: float | None = None,
+    resolving_power: float | None = None,
     **settings: Any,
 ) -> StellarModel:
     """Train a model, with errors and flags, on spectra that have labels.
@@ -65,7 +66,7 @@ def train(
     sources : files, folders of FITS files, or spectra.
     labels : a catalogue with `obsid` or `filename`.
     targets : its columns to learn. By default, those of `teff`, `logg` and `feh` that it has.
-    medium, fwhm : "air" or "vacuum", and the line width in angstroms, of spectra in tables.
+    medium, fwhm, resolving_power : as for `measure`.
     settings : for the method.
 
     Examples
@@ -74,15 +75,16 @@ def train(
     <StellarModel svr: teff, logg, feh from 80 spectra>
     """
     METHODS.make(method, **settings)  # a misspelt name should not wait for the reading
-    return training_set(sources, labels, targets, medium, fwhm).fit(method, **settings)
+    return training_set(sources, labels, targets, Instrument(medium, fwhm, resolving_power)).fit(
+        method, **settings
+    )
 
 
 def training_set(
     sources: Sources,
     labels: TableSource,
     targets: Sequence[str] | None = None,
-    medium: Medium | None = None,
-    fwhm: float | None = None,
+    instrument: Instrument | None = None,
 ) -> TrainingSet:
     """Read spectra and keep those that have flux and every label."""
     catalogue = Catalogue(labels, targets or UNITS)
@@ -95,7 +97,7 @@ def training_set(
     spectra: list[Spectrum] = []
     rows: list[int] = []
     offered = unusable = 0
-    for chunk in chunks(sources, medium, fwhm):
+    for chunk in chunks(sources, instrument or Instrument()):
         read = list(chunk.read())
         found = catalogue.rows_of(
             pd.Series([one.file for one in read], dtype=object),

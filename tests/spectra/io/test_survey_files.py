@@ -4,14 +4,16 @@ import io
 import numpy as np
 import pytest
 from astropy.io import fits
+from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster import spectra
 from heliaster.errors import InputError
 from heliaster.spectra.examples.simulation import lamost_file, simulate
-from heliaster.spectra.io import grid, survey_files
-from heliaster.spectra.io.survey_files import read_survey_file
+from heliaster.spectra.io import grid
+from heliaster.spectra.io.formats import survey_files
+from heliaster.spectra.io.formats.survey_files import read_survey_file
 
 (STAR,), _ = simulate(1)
 CONTENT = lamost_file(STAR)
@@ -95,18 +97,25 @@ def test_a_damaged_file_is_one_flagged_row(tmp_path, model, content, cause):
     assert np.isfinite(good.teff)
 
 
-def test_another_kind_of_fits_file_is_named_as_such(tmp_path):
-    fits.writeto(tmp_path / "a.fits", np.ones((8, 8)))
-    with pytest.raises(InputError, match="not a LAMOST or SDSS spectrum"):
-        read_survey_file(str(tmp_path / "a.fits"))
+def test_scaled_columns_and_unsigned_masks_are_honoured(tmp_path):
+    stored = np.round(STAR.flux / STAR.flux.max() * 3e4).astype("i2")
+    marks = (np.arange(grid.PIXELS) == 700).astype("u2")
+    columns = {"FLUX": [stored], "IVAR": [STAR.ivar], "ANDMASK": [marks], "ORMASK": [marks]}
+    table = fits.table_to_hdu(Table(columns))
+    table.header.update(TSCAL1=0.5, TZERO1=7.0)
+    header = fits.Header({"COEFF0": grid.LOG_START, "COEFF1": grid.LOG_STEP})
+    fits.HDUList([fits.PrimaryHDU(header=header), table]).writeto(tmp_path / "a.fits")
+    read = read_survey_file(str(tmp_path / "a.fits"))
+    assert np.flatnonzero(read.ivar == 0).tolist() == [700]
+    np.testing.assert_allclose(read.flux, fits.getdata(tmp_path / "a.fits")["FLUX"][0] * (marks == 0))
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_size_is_limited_before_and_after_inflating(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(survey_files, "MAX_FITS_BYTES", 2**20)
-    (tmp_path / "a.fits").write_bytes(pack(CONTENT + bytes(2**20)))
-    with pytest.raises(InputError, match="limit of 1 MiB"):
-        read_survey_file(str(tmp_path / "a.fits"))
+def test_inflating_is_limited_and_a_large_plain_file_is_mapped(tmp_path, monkeypatch):
+    monkeypatch.setattr(survey_files, "MAX_FITS_BYTES", 2**15)
+    (tmp_path / "a.fits").write_bytes(gzip.compress(CONTENT + bytes(2**20)))
+    fits.writeto(tmp_path / "b.fits", np.ones(9000), fits.Header({"CRVAL1": 4000, "CDELT1": 0.2}))
+    packed, plain = spectra.read_spectra(tmp_path)
+    assert ("beyond the limit" in packed.problem, plain.problem) == (True, "")
 
 
 _LIVE_CARDS = [

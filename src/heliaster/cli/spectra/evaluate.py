@@ -1,5 +1,7 @@
 """`heliaster spectra evaluate`."""
 
+from typing import Any
+
 from heliaster.cli.output import Out, Report, Scheduler, save, save_page
 from heliaster.cli.spectra import options
 
@@ -12,6 +14,7 @@ def evaluate(
     report: Report = None,
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
+    resolving_power: options.ResolvingPower = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -20,14 +23,13 @@ def evaluate(
 
     options.protect([out, report], sources, model, labels)
     loaded = spectra.StellarModel.load(model)
-    evaluation = spectra.evaluate(
-        sources, labels, loaded, medium=medium, fwhm=fwhm, jobs=jobs, scheduler=scheduler
-    )
+    reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
+    evaluation = spectra.evaluate(sources, labels, loaded, jobs=jobs, scheduler=scheduler, **reading)
     options.show_evaluation(evaluation, "Measured against known", by_group=out is None)
     if out:
         save(evaluation.repeats() if evaluation.overall().empty else evaluation.by_group(), out)
     if report:
         from heliaster.reports.spectra import SPECTRA_SHOWN, evaluation_page
 
-        first = spectra.read_spectra(sources, medium=medium, fwhm=fwhm, limit=SPECTRA_SHOWN)
+        first = spectra.read_spectra(sources, limit=SPECTRA_SHOWN, **reading)
         save_page(evaluation_page(evaluation, loaded, first), report)

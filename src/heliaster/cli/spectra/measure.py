@@ -25,19 +25,23 @@ def measure(
     ] = None,
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
+    resolving_power: options.ResolvingPower = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure Teff, log g and [Fe/H], with errors and flags."""
     from heliaster import spectra
+    from heliaster.spectra.io.catalogue import Catalogue
     from heliaster.spectra.plots import FORMATS, brief
 
     options.protect([out, report], sources, model, catalogue)
     if parts and (out or report):
         raise InputError("--parts takes the place of --out and --report. Give one or the other.")
     loaded = spectra.StellarModel.load(model)
-    reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm}
-    settings: dict[str, Any] = reading | {"catalogue": catalogue, "jobs": jobs, "scheduler": scheduler}
+    reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
+    as_text = out is not None and out.suffix.lower() == ".csv"
+    added = None if catalogue is None else Catalogue(catalogue, as_text=as_text)
+    settings: dict[str, Any] = reading | {"catalogue": added, "jobs": jobs, "scheduler": scheduler}
     if parts:
         say(f"{parts} holds {spectra.measure_survey(sources, parts, loaded, **settings):,} rows.")
         return

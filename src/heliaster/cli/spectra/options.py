@@ -16,7 +16,7 @@ Spectra = Annotated[
     list[Path],
     typer.Argument(
         metavar="FITS_OR_DIR...",
-        help="LAMOST or SDSS files, folders of them, or tables of wavelength and flux.",
+        help="FITS spectra, tables of wavelength and flux, or folders of either.",
         readable=False,
     ),
 ]
@@ -24,10 +24,13 @@ Labels = Annotated[Path, typer.Option(help="A catalogue of known labels, with ob
 Model = Annotated[Path | None, typer.Option(help="A model file. By default, the shipped one.")]
 Medium = Annotated[
     Literal["air", "vacuum"] | None,
-    typer.Option(help="The wavelengths of spectra in tables.", case_sensitive=False),
+    typer.Option(help="The wavelengths of spectra that do not say.", case_sensitive=False),
 ]
 Fwhm = Annotated[
-    float | None, typer.Option(help="Their line width in angstroms, if they are sharper than LAMOST's.")
+    float | None, typer.Option(help="The width of a line in angstroms, for other spectra than LAMOST's.")
+]
+ResolvingPower = Annotated[
+    float | None, typer.Option("--resolving-power", "-R", help="Wavelength over that width, in its place.")
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Local processes. By default one a core, up to four.")]
 

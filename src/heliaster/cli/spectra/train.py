@@ -24,13 +24,21 @@ def train(
     report: Report = None,
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
+    resolving_power: options.ResolvingPower = None,
 ) -> None:
     """Train a model on your own labels."""
     from heliaster import spectra
 
     options.protect([out, report], sources, labels)
     model = spectra.train(
-        sources, labels, targets=target, method=method, medium=medium, fwhm=fwhm, **parse_settings(settings)
+        sources,
+        labels,
+        targets=target,
+        method=method,
+        medium=medium,
+        fwhm=fwhm,
+        resolving_power=resolving_power,
+        **parse_settings(settings),
     )
     model.save(out)
     evaluation = spectra.Evaluation(model.held_out, model.labels)

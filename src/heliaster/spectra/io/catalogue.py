@@ -12,6 +12,8 @@ from heliaster.errors import InputError, warn
 from heliaster.tables import TableSource, read_table
 
 MISSING = -9999
+# A plus sign, a leading zero or more digits than a float holds belong to a name.
+_WHOLE, _DECIMAL = r"0|-?[1-9]\d*", r"-?(0|[1-9]\d{0,14})([.,]\d+([eE][-+]?\d+)?|[eE][-+]\d+)?"
 _PREFIXES = ("catalogue", "stellar", "combined")
 _NAME_PARTS = ("lmjd", "planid", "spid", "fiberid")
 _STAR_IDS = ("star_id", "uid", "gaia_source_id")
@@ -19,9 +21,13 @@ _OTHER_NAMES = {"filename": ("file", "obsfits_file", "fits_file"), "teff": ("t_e
 
 
 class Catalogue:
-    """A table with a row for each spectrum. `labels` names the columns to find whatever their spelling."""
+    """A table with a row for each spectrum. `labels` names the columns to find whatever their spelling.
 
-    def __init__(self, source: TableSource, labels: Iterable[str] = ()) -> None:
+    With `as_text`, a text file's other columns pass through as text, for output that is text too.
+    """
+
+    def __init__(self, source: TableSource, labels: Iterable[str] = (), *, as_text: bool = False) -> None:
+        self.as_text = as_text
         known = ("filename", "obsid", *labels, *_NAME_PARTS, *_STAR_IDS)
         spellings = {
             name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES))
@@ -112,21 +118,25 @@ class Catalogue:
         return pd.DataFrame({name: self._column(name) for name in self.table.frame})
 
     def _column(self, name: str) -> pd.Series:
-        """Return a column in the narrowest type that loses nothing, so that Gaia ids stay exact."""
+        """Return a column as numbers if plain numbers are all that it holds, and else as it was typed."""
         cells = self.table.frame[name]
         if name == "obsid" or cells.dtype.kind == "i":
             return self.table.integers(name)
         if cells.dtype.kind != "O":
             return cells.convert_dtypes(convert_integer=cells.dtype.kind == "u", convert_floating=False)
-        text = self.table.text(name)
-        # Leading zeros belong to a name, and an identifier that has lost its digits must not look exact.
-        if not text.str.match(r"0\d|\d{19,}\.|\d{20}|9\d{18}").any() and text.notna().any():
-            with contextlib.suppress(InputError):
-                if (text.str.fullmatch(r"-?\d+") | text.isna()).all():
-                    return self.table.integers(name)
-                if not text.str.match(r"-?\d{16}").any():
-                    return self.table.numbers(name)
-        return cells.astype("str").str.strip()
+        text = cells.astype("str").str.strip()
+        given = self.table.text(name).dropna()
+        if self.as_text or given.empty:
+            return text
+        with contextlib.suppress(InputError):
+            if given.str.fullmatch(_WHOLE).all():
+                return self.table.integers(name)
+            if given.str.fullmatch(_DECIMAL).all():
+                numbers = self.table.numbers(name)
+                # 1.1 and 1.10 in one column are names.
+                if numbers.nunique() == given.nunique():
+                    return numbers
+        return text
 
 
 def _stems(files: pd.Series) -> pd.Series:
@@ -134,5 +144,5 @@ def _stems(files: pd.Series) -> pd.Series:
     return (
         files.astype("str")
         .str.lower()
-        .str.replace(r"^.*[/\\]|(\.(fits?|fts|csv|txt|dat))?(\.gz)?$", "", regex=True)
+        .str.replace(r"^.*[/\\]|(\.(fits?|fts|e?csv|txt|dat))?(\.[gf]z)?$", "", regex=True)
     )

@@ -1,4 +1,4 @@
-"""LAMOST's wavelength grid, on which every spectrum is held, and the way onto it from any other."""
+"""LAMOST's wavelength grid, on which every spectrum is held."""
 
 from typing import Literal, TypeAlias
 
@@ -14,13 +14,22 @@ LIGHT_KM_S = 299_792.458
 ARM_JOIN = 5800.0
 # The widths at which broadened MILES stars best match bright LAMOST stars, blue arm and red.
 LAMOST_FWHM = (3.0, 4.05)
-_FWHM_PER_SIGMA = 2.3548
+FWHM_PER_SIGMA = 2.3548
 _SAME_PIXEL = 0.02
 
 
 def pixels_between(blue: float, red: float) -> slice:
     """Return the grid's pixels between two wavelengths in angstroms."""
     return slice(*np.searchsorted(WAVELENGTH, [blue, red]).tolist())
+
+
+def position(wavelength: np.ndarray) -> np.ndarray:
+    """Return where vacuum wavelengths in angstroms fall on the grid, in pixels."""
+    return (np.log10(wavelength) - LOG_START) / LOG_STEP
+
+
+def lamost_fwhm(wavelength: np.ndarray) -> np.ndarray:
+    return np.where(wavelength < ARM_JOIN, *LAMOST_FWHM)
 
 
 def air_to_vacuum(wavelength: np.ndarray) -> np.ndarray:
@@ -38,47 +47,9 @@ def first_pixel(log_start: float, log_end: float, count: int) -> int | None:
 
 
 def place(values: np.ndarray, first: int) -> np.ndarray:
-    """Copy values that start at pixel `first` onto the grid, as float32. Other pixels are zero."""
-    placed = np.zeros(PIXELS, np.float32)
-    start, stop = max(first, 0), min(first + len(values), PIXELS)
+    """Copy values (..., pixels) that start at pixel `first` onto the grid, as float32. Other pixels are zero."""
+    placed = np.zeros((*values.shape[:-1], PIXELS), np.float32)
+    start, stop = max(first, 0), min(first + values.shape[-1], PIXELS)
     if start < stop:
-        placed[start:stop] = values[start - first : stop - first]
+        placed[..., start:stop] = values[..., start - first : stop - first]
     return placed
-
-
-def rebin(wavelength: np.ndarray, flux: np.ndarray, ivar: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Average a finite spectrum over the grid's pixels. One that is partly masked or uncovered is masked."""
-    from scipy.interpolate import CubicSpline
-
-    old, new = _edges(wavelength), _edges(WAVELENGTH)
-    widths = np.diff(old)
-
-    def accumulated(amounts: np.ndarray) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum(amounts)])
-
-    def summed(amounts: np.ndarray) -> np.ndarray:
-        return np.diff(np.interp(new, old, accumulated(amounts)))
-
-    # A pixel beside a gap in the table would otherwise stretch across it.
-    good = (ivar > 0) & (widths < 10 * np.median(widths))
-    covered = summed(good * widths) > 0.9 * np.diff(new)
-    # A spline through the running total keeps lines as deep as they were; straight pieces would blur them.
-    total = CubicSpline(old, accumulated(flux * widths))(new.clip(old[0], old[-1]))
-    return np.diff(total) / np.diff(new), summed(ivar) * covered
-
-
-def broaden(wavelength: np.ndarray, flux: np.ndarray, fwhm: float) -> np.ndarray:
-    """Blur a spectrum whose lines are `fwhm` angstroms wide to LAMOST's resolution. None is sharpened."""
-    from scipy.ndimage import gaussian_filter1d
-
-    blurred = flux.copy()
-    for arm, target in zip((wavelength < ARM_JOIN, wavelength >= ARM_JOIN), LAMOST_FWHM, strict=True):
-        if target > fwhm and arm.sum() > 1:
-            sigma = np.sqrt(target**2 - fwhm**2) / _FWHM_PER_SIGMA / np.median(np.diff(wavelength[arm]))
-            blurred[arm] = gaussian_filter1d(flux, min(sigma, 500))[arm]
-    return blurred
-
-
-def _edges(centres: np.ndarray) -> np.ndarray:
-    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
-    return (padded[1:] + padded[:-1]) / 2

@@ -8,8 +8,8 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.spectra.io import grid
+from heliaster.spectra.io.formats.survey_files import velocity_of
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.io.survey_files import velocity_of
 
 
 def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:

@@ -1,8 +1,13 @@
 """From what a user points at to chunks of spectra, which are small and can be read in any process."""
 
+# Plain strings and os.path, because Path objects are slow by the million.
+# ruff: noqa: PTH112, PTH113, PTH118, PTH123
+# ruff: noqa: PTH
+
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -10,21 +15,28 @@ import pyarrow as pa
 
 from heliaster.core.files import walk
 from heliaster.errors import InputError
-from heliaster.spectra.io.grid import Medium
-from heliaster.spectra.io.spectrum import Spectrum, UnstatedMediumError
-from heliaster.spectra.io.survey_files import MediumResolutionError, read_survey_file
-from heliaster.spectra.io.tables import (
+from heliaster.spectra.io.formats.fits_files import read_fits
+from heliaster.spectra.io.formats.survey_files import MediumResolutionError, read_survey_file
+from heliaster.spectra.io.formats.tables import (
     count_flux_arrays,
     flux_array_rows,
     read_flux_arrays,
     read_pixel_table,
 )
+from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.spectrum import Instrument, Spectrum
 
 Sources: TypeAlias = Any
-"""A file, a folder of FITS files, a `Spectrum` or a specutils spectrum, or any iterable of these."""
+"""A file, a folder, a `Spectrum` or a specutils spectrum, or any iterable of these."""
 
 CHUNK_SIZE = 500
-FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fit.gz", ".fts.gz")
+FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fit.gz", ".fts.gz", ".fits.fz")
+_TABLE_SUFFIXES = tuple(
+    f".{kind}{packed}"
+    for kind in ("txt", "dat", "ascii", "asc", "csv", "tsv", "ecsv", "vot", "parquet")
+    for packed in ("", ".gz")
+)
+_UNSTATED = Instrument()
 
 
 @dataclass(frozen=True)
@@ -39,8 +51,7 @@ class Chunk:
     """About `CHUNK_SIZE` spectra, yet to be read. Paths keep their meaning on a worker that started elsewhere."""
 
     items: list[str | Spectrum | _Rows]
-    medium: Medium | None
-    fwhm: float | None
+    instrument: Instrument
     working_folder: str = field(default_factory=os.getcwd)
 
     def names(self) -> list[str]:
@@ -54,93 +65,144 @@ class Chunk:
         """Yield the spectra. One that cannot be read comes as a stand-in that carries the message."""
         for item in self.items:
             if isinstance(item, _Rows):
-                yield from read_flux_arrays(item.rows, item.file, item.first, self.medium, self.fwhm)
+                yield from read_flux_arrays(item.rows, item.file, item.first, self.instrument)
             else:
-                yield self._read_file(item) if isinstance(item, str) else item
+                yield from self._read_file(item) if isinstance(item, str) else [item]
 
-    def _read_file(self, file: str) -> Spectrum:
-        path = os.path.join(self.working_folder, file)  # noqa: PTH118
+    def _read_file(self, file: str) -> list[Spectrum]:
+        path = os.path.join(self.working_folder, file)
         try:
-            is_fits = file.lower().endswith(FITS_SUFFIXES)
-            spectrum = read_survey_file(path) if is_fits else read_pixel_table(path, self.medium, self.fwhm)
-        except UnstatedMediumError:
-            raise
+            if file.lower().endswith(FITS_SUFFIXES) or _starts_as_fits(path):
+                found = read_survey_file(path)
+                spectra = [found] if found else read_fits(path, self.instrument)
+            else:
+                spectra = read_pixel_table(path, self.instrument)
+            if not spectra:
+                raise InputError(f"{path}: holds no spectrum. Check the file.")
         except InputError as error:
             flag = "medium_resolution" if isinstance(error, MediumResolutionError) else "unreadable"
-            return Spectrum.unreadable(file, str(error).replace(path, file), flag)
-        spectrum.file = file
-        return spectrum
+            return [Spectrum.unreadable(file, str(error).replace(path, file), flag)]
+        for spectrum in spectra:
+            spectrum.file = file + spectrum.file.removeprefix(path)
+        return spectra
 
 
-def chunks(sources: Sources, medium: Medium | None = None, fwhm: float | None = None) -> Iterator[Chunk]:
+def chunks(sources: Sources, instrument: Instrument = _UNSTATED) -> Iterator[Chunk]:
     """Yield the chunks of `sources`, always in the same order, listing no more than one folder ahead."""
     waiting: list[str | Spectrum | _Rows] = []
-    for item in _items(sources, medium, fwhm):
+    for item in _items(sources, instrument):
         waiting.append(item)
         if len(waiting) == CHUNK_SIZE or isinstance(item, _Rows):
-            yield Chunk(waiting, medium, fwhm)
+            yield Chunk(waiting, instrument)
             waiting = []
     if waiting:
-        yield Chunk(waiting, medium, fwhm)
+        yield Chunk(waiting, instrument)
 
 
 def read_spectra(
-    sources: Sources, *, medium: Medium | None = None, fwhm: float | None = None, limit: int | None = None
+    sources: Sources,
+    *,
+    medium: Medium | None = None,
+    fwhm: float | None = None,
+    resolving_power: float | None = None,
+    files: Collection[str] | None = None,
+    limit: int | None = None,
 ) -> list[Spectrum]:
-    """Read spectra into memory: all, or the first `limit`. `medium` and `fwhm` describe those in tables.
+    """Read spectra into memory: all, the first `limit`, or those whose `file` in a catalogue is among `files`.
+
+    The other arguments are those of `measure`.
 
     >>> read_spectra("demo/spectra/mu_leonis.csv", fwhm=2.5)
     [<Spectrum demo/spectra/mu_leonis.csv: 3,700 to 7,4... A>]
     """
-    spectra = (spectrum for chunk in chunks(sources, medium, fwhm) for spectrum in chunk.read())
+    work = chunks(sources, Instrument(medium, fwhm, resolving_power))
+    spectra = (one for chunk in work for one in chunk.read()) if files is None else _chosen(work, set(files))
     return list(islice(spectra, limit))
 
 
 def count_spectra(sources: Sources) -> int:
-    """Count the spectra in files and folders without reading them. An iterator, which counting would use up,
-    and spectra in memory count as none."""
-    if isinstance(sources, list | tuple):
-        return sum(map(count_spectra, sources))
-    if not isinstance(sources, str | os.PathLike):
-        return 0
-    path = os.fspath(sources)
-    return count_flux_arrays(path) or sum(1 for _ in _path_items(path))
+    """Count the files, and the rows of Parquet tables, without reading them. An iterator, which counting would
+    use up, and spectra in memory count as none."""
+    paths = _each_once(_leaves(sources, list | tuple))
+    return sum(count_flux_arrays(path) or 1 for path in paths if isinstance(path, str))
 
 
-def _items(source: Sources, medium: Medium | None, fwhm: float | None) -> Iterator[str | Spectrum | _Rows]:
+def _chosen(work: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
+    paths = files | {name.rpartition("#")[0] for name in files}
+    for chunk in work:
+        items = [item for item in chunk.items if not isinstance(item, str) or item in paths]
+        yield from (one for one in replace(chunk, items=items).read() if one.file in files)
+
+
+def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _Rows]:
+    for source in _each_once(_leaves(sources, Iterable)):
+        if isinstance(source, str) and count_flux_arrays(source):
+            first = 0
+            for rows in flux_array_rows(source, CHUNK_SIZE):
+                yield _Rows(rows, source, first)
+                first += len(rows)
+        elif isinstance(source, str | Spectrum):
+            yield source
+        elif hasattr(source, "spectral_axis"):
+            for one in (
+                [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux)))
+            ):
+                yield Spectrum.from_specutils(one, **vars(instrument))
+        else:
+            raise InputError(
+                f"A {type(source).__name__} is no spectrum. For arrays, use Spectrum.from_arrays."
+            )
+
+
+def _leaves(source: Sources, containers: Any) -> Iterator[Any]:
     if isinstance(source, str | os.PathLike):
-        yield from _path_items(os.fspath(source))
-    elif isinstance(source, Spectrum):
-        yield source
-    elif hasattr(source, "spectral_axis"):
-        for single in [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux))):
-            yield Spectrum.from_specutils(single, medium=medium, fwhm=fwhm)
-    elif isinstance(source, Iterable) and not hasattr(source, "shape"):
+        yield os.fspath(source)
+    elif isinstance(source, containers) and not hasattr(source, "shape"):
         for part in source:
-            yield from _items(part, medium, fwhm)
+            yield from _leaves(part, containers)
     else:
-        raise InputError(f"A {type(source).__name__} is no spectrum. For arrays, use Spectrum.from_arrays.")
+        yield source
 
 
-def _path_items(path: str) -> Iterator[str | _Rows]:
-    # Plain strings and os.path, because Path objects are slow by the million.
-    if os.path.isdir(path):  # noqa: PTH112
-        yield from _fits_files(path)
-    elif not os.path.lexists(path):
-        raise InputError(f"{path}: no such file or folder. Check the path.")
-    elif count_flux_arrays(path):
-        first = 0
-        for rows in flux_array_rows(path, CHUNK_SIZE):
-            yield _Rows(rows, path, first)
-            first += len(rows)
-    else:
-        yield path
+def _each_once(sources: Iterable[Any]) -> Iterator[Any]:
+    """Put each folder's files in its place, and skip those that came before, however their path is spelt."""
+    real = lru_cache(maxsize=64)(os.path.realpath)
+    named: set[tuple[str, str]] = set()
+    # A survey has too many files to remember, so its folders are, with the suffixes taken from them.
+    listed: dict[str, tuple[str, ...]] = {}
+    for source in sources:
+        if not isinstance(source, str):
+            yield source
+            continue
+        is_folder, now = os.path.isdir(source), {}
+        if not (is_folder or os.path.lexists(source)):
+            raise InputError(f"{source}: no such file or folder. Check the path.")
+        for file, suffixes in _folder_files(source) if is_folder else [(source, ())]:
+            parent, name = os.path.split(file)
+            parent = real(parent)
+            if (parent, name) not in named and not name.lower().endswith(listed.get(parent, ())):
+                yield file
+            if is_folder:
+                now[parent] = suffixes
+            else:
+                named.add((parent, name))
+        listed |= {parent: listed.get(parent, ()) + suffixes for parent, suffixes in now.items()}
 
 
-def _fits_files(folder: str) -> Iterator[str]:
-    found = False
-    for file in walk(folder, FITS_SUFFIXES):
-        found = True
-        yield file
-    if not found:
-        raise InputError(f"{folder}: holds no FITS files. Tables of spectra are read only when named.")
+def _folder_files(folder: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Tables beside FITS files are their catalogues, so they count as spectra only where there are none."""
+    for suffixes in (FITS_SUFFIXES, _TABLE_SUFFIXES):
+        found = False
+        for file in walk(folder, suffixes):
+            found = True
+            yield file, suffixes
+        if found:
+            return
+    raise InputError(f"{folder}: holds no FITS files and no tables. Check the folder, or name the files.")
+
+
+def _starts_as_fits(path: str) -> bool:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False  # the other reader will say what is wrong
+    with open(path, "rb") as stream:
+        return stream.read(9) == b"SIMPLE  ="

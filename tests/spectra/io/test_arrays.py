@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import signal
+from scipy.ndimage import gaussian_filter1d
 
 from heliaster import spectra
 from heliaster.errors import InputError
 from heliaster.spectra import Spectrum
-from heliaster.spectra.io import grid
+from heliaster.spectra.io import estimation, grid
 from heliaster.spectra.io import spectrum as spectrum_module
 
 LABELS = ["teff", "logg", "feh"]
@@ -46,6 +48,56 @@ def test_a_sharper_line_keeps_its_area_and_gets_lamost_s_width(step):
     assert not read.ivar[grid.pixels_between(5205, 9000)].any()
 
 
+@pytest.mark.parametrize("step", [0.01, 0.3, 1.0, 1.7])
+def test_resampling_matches_a_plain_blur_and_average(step):
+    fine = np.arange(4500, 6500, 0.01)
+    sharp = 1 - gaussian_filter1d(np.random.default_rng(0).random(len(fine)) < 0.002, 20, output=float) * 40
+    fwhm = min(3, 2.7 * step)
+
+    def observed(width, edges):
+        total = np.cumsum(gaussian_filter1d(sharp, width / 2.3548 / 0.01)) * 0.01
+        return np.diff(np.interp(edges, fine + 0.005, total)) / np.diff(edges)
+
+    edges, blue = np.arange(4550, 6450, step), grid.pixels_between(4600, 5750)
+    flux = observed(fwhm, edges)
+    read = Spectrum.from_arrays(edges[1:] - step / 2, flux, np.ones_like(flux), medium="vacuum", fwhm=fwhm)
+    expected = observed(3, grid.WAVELENGTH[blue.start : blue.stop + 1] * 10**-0.5e-4) / np.abs(flux).mean()
+    assert np.abs(read.flux[blue] - expected).mean() < (0.004 if step < 1.5 else 0.1) * expected.std()
+    pixels = grid.WAVELENGTH[blue] * np.log(10) * 1e-4 / step
+    np.testing.assert_allclose(read.ivar[blue], pixels * flux.mean() ** 2, rtol=0.05)
+
+
+def test_a_gap_in_the_rows_is_masked_and_coarser_pixels_beyond_it_are_not():
+    wavelength = np.r_[4000:5000:0.1, 5100:6000:2.0]
+    read = Spectrum.from_arrays(wavelength, np.ones_like(wavelength), medium="vacuum", fwhm=3)
+    for blue, red, flux in ((4002, 4998, 1), (5002, 5097, 0), (5102, 5995, 1)):
+        np.testing.assert_allclose(read.flux[grid.pixels_between(blue, red)], flux, atol=1e-5)
+
+
+@pytest.mark.parametrize(("fwhm", "step"), [(0.6, 0.2), (1.6, 0.7), (2.2, 0.1), (5, 0.5), (6, 2)])
+def test_an_unstated_resolution_is_found_from_the_lines(fwhm, step):
+    random, fine = np.random.default_rng(0), np.arange(3900, 6000, 0.05)
+    lines = signal.lfilter(
+        [1], [1, -0.8], random.exponential(0.5, len(fine)) * (random.random(len(fine)) < 0.1)
+    )
+    wavelength = np.arange(3950, 5950, step)
+    flux = np.interp(wavelength, fine, gaussian_filter1d(np.exp(-lines), fwhm / 2.355 / 0.05))
+    noisy = flux + random.normal(0, 0.002, len(flux))
+    assert estimation.line_widths(wavelength, noisy[None])[0] == pytest.approx(fwhm, rel=0.2)
+
+
+def test_broader_lines_than_lamost_s_are_reported_to_the_model():
+    wavelength = np.arange(4000, 6000, 1.5)
+    flat = np.ones_like(wavelength)
+    assert Spectrum.from_arrays(wavelength, flat, fwhm=3).excess_blur == 0
+    assert Spectrum.from_arrays(wavelength, flat, resolving_power=1000).excess_blur == pytest.approx(
+        1.46, abs=0.02
+    )
+    for wrong in ({"fwhm": 1800}, {"resolving_power": 2.5}, {"fwhm": 2, "resolving_power": 2000}):
+        with pytest.raises(InputError, match="resolving_power="):
+            Spectrum.from_arrays(wavelength, flat, **wrong)
+
+
 def test_noise_is_estimated_where_none_is_given():
     flux = 1e-17 * np.random.default_rng(0).normal(1, 0.05, grid.PIXELS)
     read = Spectrum.from_arrays(grid.WAVELENGTH, flux, medium="vacuum")
@@ -74,13 +126,12 @@ def test_a_pixel_table_gives_what_the_spectrum_gives(tmp_path, model, unseen, sa
     assert_same_stars(spectra.measure(tmp_path / "a.csv", model, medium="vacuum"), expected)
 
 
-def test_two_bare_columns_need_no_header_but_the_medium_is_never_guessed(tmp_path, model, unseen):
+def test_two_bare_columns_need_no_header(tmp_path, model, unseen):
     star = unseen[0][0]
     np.savetxt(tmp_path / "a.txt", np.c_[grid.WAVELENGTH, star.flux], header="a star")
     found = spectra.measure(tmp_path / "a.txt", model, medium="vacuum")
     assert_same_stars(found, spectra.measure(star, model), sigmas=1)
-    with pytest.raises(InputError, match="air or vacuum"):
-        spectra.measure([star, tmp_path / "a.txt"], model)
+    assert spectra.read_spectra(tmp_path / "a.txt")[0].notes == ()  # LAMOST's pixels are in vacuum
 
 
 def test_parquet_rows_are_spectra_and_a_bad_one_is_flagged(tmp_path, model, unseen):
@@ -120,8 +171,8 @@ def test_specutils_spectra_bring_units_noise_and_mask(model, unseen):
 
 
 def test_wrong_shapes_units_and_sizes_are_refused(monkeypatch):
-    with pytest.raises(InputError, match="angstroms"):
-        Spectrum.from_arrays(grid.WAVELENGTH / 10, grid.WAVELENGTH, medium="air")
+    with pytest.raises(InputError, match="optical"):
+        Spectrum.from_arrays(grid.WAVELENGTH * 5, grid.WAVELENGTH, medium="air")
     with pytest.raises(InputError, match="one length"):
         Spectrum.from_arrays(grid.WAVELENGTH, [1, 2], medium="air")
     with pytest.raises(InputError, match="from_arrays"):

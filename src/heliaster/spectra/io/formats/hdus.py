@@ -1,7 +1,7 @@
 """Just enough FITS for survey spectra: single cards, images and binary tables, found in place.
 
 A general library parses every card of every header, which takes longer than measuring the star.
-Damage surfaces as a ValueError or a LookupError.
+Damage surfaces as an EOFError, a ValueError or a LookupError.
 """
 
 import math
@@ -19,15 +19,14 @@ _COLUMN_TYPES = {"A": "S1", "L": "S1", "B": "u1", "I": ">i2", "J": ">i4", "K": "
 
 @dataclass(frozen=True)
 class Hdu:
-    """A header, the number of each keyword's card in it, and the rest of the file."""
+    """A header and the rest of the file."""
 
     header: bytes
-    cards: dict[bytes, int]
     rest: memoryview
 
     def text(self, keyword: str) -> str:
         """Return a card's value without quotes or comment, or "" if there is no such card."""
-        start = CARD * self.cards.get(keyword.encode().ljust(8), -1)
+        start = _find_card(self.header, keyword, 0)
         if start < 0:
             return ""
         value = self.header[start + 9 : start + CARD].decode("latin-1").strip()
@@ -48,6 +47,12 @@ class Hdu:
             raise ValueError("an axis has a negative length")
         return lengths
 
+    @property
+    def size(self) -> int:
+        """The bytes of its data."""
+        values = math.prod(self.shape) + abs(int(self.text("PCOUNT") or 0)) if self.shape else 0
+        return values * abs(int(self.text("BITPIX"))) // 8
+
     def image(self) -> np.ndarray:
         shape = self.shape
         stored = np.frombuffer(self.rest, _IMAGE_TYPES[int(self.text("BITPIX"))], math.prod(shape))
@@ -55,38 +60,65 @@ class Hdu:
         return (stored if (scale, zero) == (1, 0) else stored * scale + zero).reshape(shape)
 
     def table(self) -> np.ndarray:
-        """Return the rows as a structured array, with column names in capitals."""
+        """Return the rows as they are stored, with column names in capitals."""
         rows, row_bytes = self.shape
         layout = _row_layout(self.header)
         if layout.itemsize != row_bytes:
             raise ValueError("the columns do not fill the row")
         return np.frombuffer(self.rest, layout, rows)
 
+    def columns(self, *names: str) -> list[np.ndarray]:
+        """Return the values of these columns, flat, with TSCAL and TZERO applied."""
+        rows = self.table()
+        if b"TZERO" not in self.header and b"TSCAL" not in self.header:
+            return [rows[name].ravel() for name in names]
+        numbers = {name: list(rows.dtype.names or ()).index(name) + 1 for name in names}
+        return [
+            rows[name].ravel() * self.number(f"TSCAL{number}", 1.0) + self.number(f"TZERO{number}", 0.0)
+            for name, number in numbers.items()
+        ]
+
+    def column_names(self) -> frozenset[str]:
+        return frozenset(_column_names(self.header).values())
+
 
 def hdus(content: bytes) -> Iterator[Hdu]:
     """Yield a file's header-and-data units in turn."""
     start = 0
     while content.startswith((b"SIMPLE  =", b"XTENSION="), start):
-        keywords = np.ndarray((len(content) - start) // CARD, "S8", content, start, (CARD,))
-        count = int(np.flatnonzero(keywords == b"END     ")[0])
-        cards = dict(zip(keywords[:count].tolist(), range(count), strict=True))
-        data_start = start + _whole_blocks((count + 1) * CARD)
-        hdu = Hdu(content[start : start + count * CARD], cards, memoryview(content)[data_start:])
+        end = _find_card(content, "END", start)
+        if end < 0:
+            raise EOFError
+        data_start = start + _whole_blocks(end + CARD - start)
+        hdu = Hdu(content[start:end], memoryview(content)[data_start:])
         yield hdu
-        shape = hdu.shape
-        values = math.prod(shape) + abs(int(hdu.text("PCOUNT") or 0)) if shape else 0
-        start = data_start + _whole_blocks(values * abs(int(hdu.text("BITPIX"))) // 8)
+        start = data_start + _whole_blocks(hdu.size)
 
 
 def _whole_blocks(size: int) -> int:
     return -(-size // BLOCK) * BLOCK
 
 
-@lru_cache(maxsize=16)
+def _find_card(content: bytes, keyword: str, start: int) -> int:
+    padded = keyword.encode().ljust(8)
+    place = content.find(padded, start)
+    while place > 0 and place % CARD:
+        place = content.find(padded, place + 1)
+    return place
+
+
+@lru_cache(maxsize=64)
+def _column_names(header: bytes) -> dict[str, str]:
+    return {
+        number: name.upper()
+        for number, name in re.findall(r"TTYPE(\d+) *= *'([^' ]*)", header.decode("latin-1"))
+    }
+
+
+@lru_cache(maxsize=64)
 def _row_layout(header: bytes) -> np.dtype:
-    text = header.decode("latin-1")
-    names = dict(re.findall(r"TTYPE(\d+) *= *'([^' ]*)", text))
+    text, names = header.decode("latin-1"), _column_names(header)
     forms = sorted(re.findall(r"TFORM(\d+) *= *' *(\d*)(\w)", text), key=lambda form: int(form[0]))
     return np.dtype(
-        [(names[number].upper(), _COLUMN_TYPES[code], (int(count or 1),)) for number, count, code in forms]
+        [(names[number], _COLUMN_TYPES[code], (int(count or 1),)) for number, count, code in forms]
     )
