@@ -8,11 +8,11 @@ from itertools import chain, islice
 from typing import TypeAlias
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from heliaster.cluster import workers
 from heliaster.core.files import PathLike
-from heliaster.core.parallel import spread, usual_jobs
+from heliaster.core.parallel import cluster_client, in_threads, spread, usual_jobs
 from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
 from heliaster.spectra.io.catalogue import Catalogue
@@ -49,7 +49,7 @@ def measure(
     medium : "air" or "vacuum", for spectra that do not say.
     fwhm, resolving_power : the width of a line in angstroms, or wavelength over that, for spectra other than
         LAMOST's and SDSS's own files. By default, what the file states, or else an estimate from the flux.
-    jobs : local processes. By default, one for each core, up to four.
+    jobs : local processes, or threads for a small job. By default, one for each core, up to four.
     scheduler : the address of a Dask cluster to use instead.
 
     Examples
@@ -111,9 +111,18 @@ def finished(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.Data
 
 def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
     """The one piece of work, wherever it runs. One thread makes its rows the same everywhere."""
-    with threadpool_limits(1):
-        spectra = list(chunk.read())
-        rows = model.predict(spectra)
+    with _thread_pools().limit(limits=1):
+        return _rows(model, chunk)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
+    spectra = list(chunk.read())
+    rows = model.predict(spectra)
     rows.attrs["notes"] = tuple((note, spectrum.file) for spectrum in spectra for note in spectrum.notes)
     return rows
 
@@ -125,8 +134,13 @@ def measured(
     if jobs is not None and jobs < 1:
         raise InputError(f"`jobs={jobs}`: give one or more processes.")
     chunks = iter(chunks)
-    first = list(islice(chunks, _WORTH_PROCESSES))
-    chunks = chain(first, chunks)
-    jobs = 1 if len(first) < _WORTH_PROCESSES else jobs or usual_jobs()
-    with workers(scheduler):
-        yield from spread(partial(measure_chunk, model), chunks, jobs)
+    first = list(islice(chunks, 1))
+    in_memory = jobs is None and any(chunk.in_memory for chunk in first)
+    first += islice(chunks, 1 if in_memory else _WORTH_PROCESSES - 1)
+    chunks, jobs = chain(first, chunks), 1 if len(first) < 2 else jobs or usual_jobs()
+    if scheduler is None and cluster_client.get() is None and jobs > 1 and len(first) < _WORTH_PROCESSES:
+        with _thread_pools().limit(limits=1):
+            yield from in_threads(partial(_rows, model), chunks, jobs)
+    else:
+        with workers(scheduler):
+            yield from spread(partial(measure_chunk, model), chunks, jobs)

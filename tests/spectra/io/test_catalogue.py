@@ -78,3 +78,32 @@ def test_real_exports_are_read(data):
         data / "spectra/native/dr12_table", catalogue=folder / "dr12_general_gaia_first40.csv"
     )
     assert rows["gaia_source_id"][0] == 368668688334817792
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["+17 4708", "-12 2669"],
+        ["+17", "+4"],
+        ["1.1", "1.10"],
+        ["2E5", "1e3"],
+        ["007", "12"],
+        ["1,234", "5"],
+        ["NA", "-"],
+    ],
+)
+def test_names_that_look_like_numbers_stay_text(tmp_path, cells):
+    joined = catalogue(tmp_path, "obsid;name\n22;{}\n99;{}\n".format(*cells)).beside(MEASURED)
+    assert joined["name"][1:].tolist() == cells
+
+
+def test_csv_repeats_every_cell_as_it_was_typed(heliaster, survey, model_file, tmp_path):
+    (tmp_path / "c.csv").write_text("obsid,parallax,count\n1,1.50,3\n2,2,NA\n")
+    options = ["--model", model_file, "--catalogue", tmp_path / "c.csv", "--out"]
+    for name in ("o.csv", "o.parquet"):
+        heliaster("spectra", "measure", *sorted(survey.glob("*.gz"))[:2], *options, tmp_path / name)
+    assert [line.split(",")[-2:] for line in (tmp_path / "o.csv").read_text().splitlines()[1:]] == [
+        ["1.50", "3"],
+        ["2", "NA"],
+    ]
+    assert pd.read_parquet(tmp_path / "o.parquet")["parallax"].tolist() == [1.5, 2]

@@ -26,6 +26,17 @@ def write_then_die(frame, path, **options):
 pandas.DataFrame.to_parquet = write_then_die
 spectra.measure_survey(*sys.argv[1:], jobs=1)
 """
+IN_A_POOL = """
+import multiprocessing, sys
+from concurrent import futures
+from heliaster import spectra
+def count(paths):
+    spectra.io.sources.CHUNK_SIZE = 3
+    return len(spectra.measure(*paths, jobs=2))
+if __name__ == "__main__":
+    with POOL(1) as pool:
+        print(list(pool.map(count, [sys.argv[1:]])))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -115,3 +126,45 @@ def test_a_cluster_gives_the_serial_rows_although_a_worker_is_killed(survey, mod
         spectra.measure_survey(files(), tmp_path, model, scheduler=cluster.scheduler_address)
         assert killed[0] not in client.nthreads()
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path), serial, check_exact=True)
+
+
+def test_threads_give_the_serial_rows(survey, model, serial, monkeypatch):
+    monkeypatch.setattr(measuring, "usual_jobs", lambda: 2)
+    rows = spectra.measure(spectra.read_spectra(survey), model)
+    pd.testing.assert_frame_equal(rows, serial, check_exact=True)
+
+
+@pytest.mark.parametrize("pool", ["multiprocessing.get_context('spawn').Pool", "futures.ProcessPoolExecutor"])
+def test_measure_works_inside_a_user_s_own_pool(survey, model_file, tmp_path, pool):
+    (tmp_path / "mine.py").write_text(IN_A_POOL.replace("POOL", pool))
+    assert (
+        subprocess.check_output([sys.executable, tmp_path / "mine.py", survey, model_file], text=True)
+        == "[40]\n"
+    )
+
+
+def test_parts_that_are_damaged_or_lost_are_made_again(survey, model, serial, tmp_path):
+    spectra.measure_survey(survey, tmp_path, model, jobs=1)
+    kept, cut, lost, scribbled, *_ = sorted(tmp_path.glob("part-*"))
+    cut.write_bytes(cut.read_bytes()[:-100])
+    lost.unlink()
+    scribbled.write_bytes(b"PAR1" + bytes(300) + scribbled.read_bytes()[304:])
+    inode = kept.stat().st_ino
+    assert spectra.measure_survey(survey, tmp_path, model, jobs=1) == 40
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path), serial, check_exact=True)
+    assert kept.stat().st_ino == inode
+
+
+def test_parts_fail_if_nothing_is_read_and_a_part_of_nothing_is_tried_again(survey, model, tmp_path):
+    (tmp_path / "in").mkdir()
+    files, content = [tmp_path / f"in/{n}.fits" for n in range(7)], next(survey.glob("*.gz")).read_bytes()
+    for file in files:
+        file.write_text("<html>")
+    with pytest.raises(InputError, match=r"0\.fits: not a FITS file"):
+        spectra.measure_survey(files, tmp_path / "out", model)
+    assert not list(tmp_path.glob("out/part-*"))
+    for mended in (files[6:], files[:6]):
+        for file in mended:
+            file.write_bytes(content)
+        assert spectra.measure_survey(files, tmp_path / "out", model) == 7
+    assert pd.read_parquet(tmp_path / "out")["teff"].notna().all()

@@ -58,6 +58,11 @@ class Chunk:
         """Say what the chunk holds, without reading it."""
         return [item if isinstance(item, str) else item.file for item in self.items]
 
+    @property
+    def in_memory(self) -> bool:
+        """Whether it holds pixels, which would take as long to send to another process as to measure."""
+        return not isinstance(self.items[-1], str)
+
     def __len__(self) -> int:
         return sum(len(item.rows) if isinstance(item, _Rows) else 1 for item in self.items)
 
@@ -138,7 +143,7 @@ def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum 
     for source in _each_once(_leaves(sources, Iterable)):
         if isinstance(source, str) and count_flux_arrays(source):
             first = 0
-            for rows in flux_array_rows(source, CHUNK_SIZE):
+            for rows in flux_array_rows(source, CHUNK_SIZE // 2):
                 yield _Rows(rows, source, first)
                 first += len(rows)
         elif isinstance(source, str | Spectrum):

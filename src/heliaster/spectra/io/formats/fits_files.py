@@ -1,6 +1,7 @@
 """Any other FITS spectrum: tables and images through astropy, and other archives' layouts through specutils."""
 
 import re
+import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,14 +16,20 @@ from heliaster.spectra.io.spectrum import Instrument, Spectrum, check_pixel_coun
 from heliaster.spectra.io.wavelengths import are_arms, in_angstroms
 
 DESI_FWHM = 1.6  # angstroms, in the resolution matrices of its coadds
+_filtering = threading.Lock()  # the warning filters belong to the whole process
 
 
 def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
     """Read a file that is not LAMOST's or SDSS's."""
     from astropy.io import fits
+    from astropy.utils.exceptions import AstropyWarning
 
     try:
-        with warnings.catch_warnings(action="ignore"), fits.open(file, ignore_missing_simple=True) as hdus:
+        with (
+            _filtering,
+            warnings.catch_warnings(action="ignore", category=AstropyWarning),
+            fits.open(file, ignore_missing_simple=True) as hdus,
+        ):
             cells = next(_tables(file, hdus), None) or next(_images(file, hdus), None)
             return cells.read(instrument) if cells else _by_specutils(file, hdus, instrument)
     except InputError:

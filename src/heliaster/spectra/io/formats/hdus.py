@@ -19,14 +19,15 @@ _COLUMN_TYPES = {"A": "S1", "L": "S1", "B": "u1", "I": ">i2", "J": ">i4", "K": "
 
 @dataclass(frozen=True)
 class Hdu:
-    """A header and the rest of the file."""
+    """A header, its keywords laid end to end, and the rest of the file."""
 
     header: bytes
+    keywords: bytes
     rest: memoryview
 
     def text(self, keyword: str) -> str:
         """Return a card's value without quotes or comment, or "" if there is no such card."""
-        start = _find_card(self.header, keyword, 0)
+        start = CARD * _card_number(self.keywords, keyword)
         if start < 0:
             return ""
         value = self.header[start + 9 : start + CARD].decode("latin-1").strip()
@@ -70,7 +71,7 @@ class Hdu:
     def columns(self, *names: str) -> list[np.ndarray]:
         """Return the values of these columns, flat, with TSCAL and TZERO applied."""
         rows = self.table()
-        if b"TZERO" not in self.header and b"TSCAL" not in self.header:
+        if b"TZERO" not in self.keywords and b"TSCAL" not in self.keywords:
             return [rows[name].ravel() for name in names]
         numbers = {name: list(rows.dtype.names or ()).index(name) + 1 for name in names}
         return [
@@ -86,11 +87,14 @@ def hdus(content: bytes) -> Iterator[Hdu]:
     """Yield a file's header-and-data units in turn."""
     start = 0
     while content.startswith((b"SIMPLE  =", b"XTENSION="), start):
-        end = _find_card(content, "END", start)
-        if end < 0:
+        keywords = np.ndarray((len(content) - start) // CARD, "u8", content, start, (CARD,)).tobytes()
+        count = _card_number(keywords, "END")
+        if count < 0:
             raise EOFError
-        data_start = start + _whole_blocks(end + CARD - start)
-        hdu = Hdu(content[start:end], memoryview(content)[data_start:])
+        data_start = start + _whole_blocks((count + 1) * CARD)
+        hdu = Hdu(
+            content[start : start + count * CARD], keywords[: 8 * count], memoryview(content)[data_start:]
+        )
         yield hdu
         start = data_start + _whole_blocks(hdu.size)
 
@@ -99,12 +103,13 @@ def _whole_blocks(size: int) -> int:
     return -(-size // BLOCK) * BLOCK
 
 
-def _find_card(content: bytes, keyword: str, start: int) -> int:
+def _card_number(keywords: bytes, keyword: str) -> int:
+    """Return the place of a keyword's first card, or -1."""
     padded = keyword.encode().ljust(8)
-    place = content.find(padded, start)
-    while place > 0 and place % CARD:
-        place = content.find(padded, place + 1)
-    return place
+    place = keywords.find(padded)
+    while place > 0 and place % 8:
+        place = keywords.find(padded, place + 1)
+    return place // 8
 
 
 @lru_cache(maxsize=64)

@@ -1,11 +1,13 @@
 """The FITS files of LAMOST's low-resolution survey, in both layouts, and those of SDSS."""
 
+import contextlib
 import math
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
+import deflate
 import numpy as np
-from isal import isal_zlib
 
 from heliaster.errors import InputError
 from heliaster.spectra.io import grid
@@ -13,7 +15,7 @@ from heliaster.spectra.io.formats.hdus import Hdu, hdus
 from heliaster.spectra.io.spectrum import Instrument, Observed, Spectrum
 
 MAX_FITS_BYTES, MAX_MAPPED_BYTES = 2**26, 2**32
-_DAMAGE: tuple[Any, ...] = (isal_zlib.error, EOFError, LookupError, OverflowError, ValueError)
+_DAMAGE: tuple[Any, ...] = (zlib.error, EOFError, LookupError, OverflowError, ValueError)
 _GZIP, _FITS = b"\x1f\x8b", b"SIMPLE  ="
 _LAMOST_COLUMNS, _SDSS_COLUMNS = ("FLUX", "IVAR", "ANDMASK", "ORMASK"), ("LOGLAM", "FLUX", "IVAR", "AND_MASK")
 
@@ -61,7 +63,11 @@ def _content(file: str) -> bytes | None:
         )
     if not content.startswith(_GZIP):
         return None if size > MAX_FITS_BYTES and content == _FITS else content
-    inflater = isal_zlib.decompressobj(wbits=31)
+    # libdeflate is three times as fast as zlib, but must be told the size, and cannot say why it fails.
+    with contextlib.suppress(deflate.DeflateError, ValueError):
+        if 0 < int.from_bytes(content[-4:], "little") <= MAX_FITS_BYTES:
+            return bytes(deflate.gzip_decompress(content))
+    inflater = zlib.decompressobj(wbits=31)
     content = inflater.decompress(content, MAX_FITS_BYTES + 1)
     if max(size, len(content)) > MAX_FITS_BYTES:
         raise InputError(
