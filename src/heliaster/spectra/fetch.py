@@ -11,7 +11,7 @@ import pandas as pd
 from heliaster.core.files import PathLike, write_bytes
 from heliaster.core.progress import track
 from heliaster.errors import InputError, ServiceError, warn
-from heliaster.services import NotFoundError, Session, lamost, sdss
+from heliaster.services import NotFoundError, Session, checks, lamost, sdss
 from heliaster.services.folder import claimed
 from heliaster.services.session import side_by_side
 from heliaster.tables import Columns, TableSource, read_table
@@ -36,7 +36,7 @@ def fetch(
     release: str = lamost.DEFAULT_RELEASE,
     session: Session | None = None,
 ) -> pd.DataFrame:
-    """Download spectra into `out`. Those already there are not asked for again.
+    """Download spectra into `out`. Those already there, and whole, are not asked for again.
 
     Parameters
     ----------
@@ -58,6 +58,10 @@ def fetch(
     ids = list(dict.fromkeys(found for target in listed for found in _ids(target)))  # type: ignore[union-attr]
     with claimed(out, ".") as folder:
         files = {path.name.partition("_")[0]: path for path in folder.glob("*.fits*")}
+        stems = {_stem(spectrum) for spectrum in ids}
+        files = {
+            stem: path for stem, path in files.items() if stem in stems and checks.passes(checks.fits, path)
+        }
         wanted = [spectrum for spectrum in ids if _stem(spectrum) not in files]
         problems, failures = {}, 0
         with side_by_side(partial(_download, session or Session(), release), wanted) as outcomes:

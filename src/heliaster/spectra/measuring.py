@@ -26,6 +26,7 @@ ModelSource: TypeAlias = StellarModel | PathLike | None
 
 _WORTH_PROCESSES = 8  # fewer chunks are done before a process has started
 MAX_SPECTRA_IN_MEMORY = 500_000
+NO_SPECTRA = "There are no spectra to measure. Give a file or a folder."
 
 
 def measure(
@@ -69,7 +70,7 @@ def measure(
     work = measured(model, chunks(sources, Instrument(medium, fwhm, resolving_power)), jobs, scheduler)
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
     if not frames:
-        raise InputError("There are no spectra to measure. Give a file or a folder.")
+        raise InputError(NO_SPECTRA)
     if all(none_read(frame) for frame in frames):
         raise InputError(frames[0]["problem"].iloc[0])
     return model.describe(finished(frames, passed_through))

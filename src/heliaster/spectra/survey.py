@@ -26,7 +26,15 @@ from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.io.spectrum import Instrument
-from heliaster.spectra.measuring import ModelSource, as_catalogue, as_model, finished, measured, none_read
+from heliaster.spectra.measuring import (
+    NO_SPECTRA,
+    ModelSource,
+    as_catalogue,
+    as_model,
+    finished,
+    measured,
+    none_read,
+)
 from heliaster.tables import TableSource, write_table
 
 log = logging.getLogger(__name__)
@@ -78,17 +86,19 @@ def measure_survey(
         under_way: deque[tuple[str, int]] = deque()
         frames = measured(model, _noting(to_do, under_way), jobs, scheduler)
         frames = iter(track(frames, "Measuring", max(0, math.ceil((total - rows) / CHUNK_SIZE)) or None))
-        any_read, problem, written = rows > 0, "There are no spectra to measure. Give a file or a folder.", []
+        unread: dict[Path, str] = {}
+        any_read = rows > 0
         for first in frames:
             name, count = under_way.popleft()
             table = model.describe(finished([first, *islice(frames, count - 1)], passed_through))
             write_table(table, folder / name)
-            rows, any_read, problem = rows + len(table), any_read or not none_read(table), table["problem"][0]
-            written.append(folder / name)
+            rows, any_read = rows + len(table), any_read or not none_read(table)
+            if not any_read:
+                unread[folder / name] = table["problem"][0]
         if not any_read:
-            for path in written:
+            for path in unread:
                 path.unlink()
-            raise InputError(problem)
+            raise InputError(next(iter(unread.values()), NO_SPECTRA))
     return rows
 
 

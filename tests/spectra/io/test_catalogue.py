@@ -98,10 +98,11 @@ def test_names_that_look_like_numbers_stay_text(tmp_path, cells):
 
 
 def test_csv_repeats_every_cell_as_it_was_typed(heliaster, survey, model_file, tmp_path):
-    (tmp_path / "c.csv").write_text("obsid,parallax,count\n1,1.50,3\n2,2,NA\n")
+    files = sorted(survey.glob("*.gz"))[:2]
+    (tmp_path / "c.csv").write_text("file,parallax,count\n{},1.50,3\n{},2,NA\n".format(*files))
     options = ["--model", model_file, "--catalogue", tmp_path / "c.csv", "--out"]
     for name in ("o.csv", "o.parquet"):
-        heliaster("spectra", "measure", *sorted(survey.glob("*.gz"))[:2], *options, tmp_path / name)
+        heliaster("spectra", "measure", *files, *options, tmp_path / name)
     assert [line.split(",")[-2:] for line in (tmp_path / "o.csv").read_text().splitlines()[1:]] == [
         ["1.50", "3"],
         ["2", "NA"],
