@@ -8,7 +8,7 @@ from heliaster.errors import InputError
 
 def test_the_keyword_that_drives_the_flares_leads(simulated):
     records, events = simulated
-    records = records.assign(MEANGAM=np.random.default_rng(0).random(len(records)), MEANSHR=1.0)
+    records = records.assign(MEANGAM=np.random.default_rng(0).uniform(20, 60, len(records)), MEANSHR=30.0)
     ranking = flares.rank(records, events, keywords=["meanshr", "MEANGAM", "TOTPOT"], keep=1)
     assert ranking.selected == ("TOTPOT",)
     assert ranking.table.iloc[-1][["keyword", "weight", "gain", "cover"]].tolist() == ["MEANSHR", 0, 0, 0]

@@ -9,8 +9,8 @@ from heliaster.flares.samples.windows import Windows
 def windows_of(minutes, harps):
     """Return windows of four steps over records whose one keyword is their own minute."""
     times = pd.Timestamp("2031-01-01") + pd.to_timedelta(minutes, "min")
-    records = read_sharp(pd.DataFrame({"HARPNUM": harps, "time": times, "R_VALUE": minutes}), series="nrt")
-    return Windows.of(samples_of_records(records), ["R_VALUE"], steps=4)
+    records = read_sharp(pd.DataFrame({"HARPNUM": harps, "time": times, "MEANGBT": minutes}), series="nrt")
+    return Windows.of(samples_of_records(records), ["MEANGBT"], steps=4)
 
 
 def test_short_histories_and_gaps_repeat_the_record_before():

@@ -87,7 +87,7 @@ def test_missing_history_is_flagged_and_not_read_as_quiet(simulated):
         (lambda records: records.head(-4), "stale"),
         (lambda records: records.assign(LON_FWT=-80), "near_limb"),
         (lambda records: records.assign(NOAA_ARS="MISSING"), "no_noaa_number no_flare_history"),
-        (lambda records: records.assign(USFLUX=22.3), "outside_training"),
+        (lambda records: records.assign(ABSNJZH=2e4), "outside_training"),
     ],
 )
 def test_flags(simulated, change, flags):

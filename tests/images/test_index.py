@@ -83,10 +83,10 @@ def test_any_name_is_parsed_or_left_unknown(name):
 
 
 def test_solar_storm2_files_give_records_that_pair_with_anonymous_images(tmp_path):
-    line = f"  {ANONYMOUS}   1.5 2.0e+020 3 4 5 6 7 8 9 10 \r\n\r\n"
+    line = f"  {ANONYMOUS}   15 2.0e+021 3e11 4 5e10 2e20 7 800 2 10 \r\n\r\n"
     (tmp_path / "test_para_input.txt.gz").write_bytes(gzip.compress(line.encode()))
     rows = read_solar_storm2(tmp_path / "test_para_input.txt.gz")
-    assert rows.loc[0, list(PAPER_KEYWORDS)].tolist() == [1.5, 2e20, 3, 4, 5, 6, 7, 8, 9, 10]
+    assert rows.loc[0, list(PAPER_KEYWORDS)].tolist() == [15, 2e21, 3e11, 4, 5e10, 2e20, 7, 800, 2, 10]
     assert rows.loc[0, ["HARPNUM", "T_REC"]].tolist() == [900_007, pd.Timestamp("2016-01-03 01:36")]
     Image.new("L", (4, 4)).save(tmp_path / ANONYMOUS)
     assert attach_images(read_sharp(rows), tmp_path)["image"][0].endswith(ANONYMOUS)

@@ -54,7 +54,7 @@ def test_fetch_writes_what_train_reads_and_asks_for_nothing_twice(past, heliaste
         "hmi.sharp_720s_nrt[][2020.01.01_00:00:00_TAI/31d@96m]",
         "hmi.sharp_720s_nrt[][2020.02.01_00:00:00_TAI/20d@96m]",
     ]
-    given = flares.read_sharp(past.records[past.records["T_REC"] < "2020-02-21"])
+    given = flares.read_sharp(past.records[past.records["T_REC"] < "2020-02-21"]).drop(columns="CDELT1")
     pd.testing.assert_frame_equal(flares.read_sharp("got/sharp"), given)
     fetched, listed = flares.read_events("got/events").table, flares.read_events(past.flares).table
     pd.testing.assert_frame_equal(

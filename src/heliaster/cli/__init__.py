@@ -12,6 +12,7 @@ import typer
 from heliaster import __version__
 from heliaster.cli import cycle, examples, flares, outlook, reproduce, spectra
 from heliaster.cli.messages import in_options, library_messages
+from heliaster.cli.streams import guarded_streams
 from heliaster.errors import HeliasterError
 
 app = typer.Typer(
@@ -49,7 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Unwinding on a plain kill removes half-written drafts, as Ctrl-C does.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with library_messages():
+        with guarded_streams(), library_messages():
             app(arguments, prog_name="heliaster")
     except HeliasterError as error:
         print("Error:", in_options(" ".join(str(error).splitlines())), file=sys.stderr)

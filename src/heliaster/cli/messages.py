@@ -50,6 +50,7 @@ def in_options(message: str) -> str:
         flag = "--" + _OPTIONS.get(name, name).replace("_", "-")
         return flag if value in ("", "True") else f"{flag} {value}"
 
+    message = re.sub(r"`columns=\{'?(\w+)'?: (.*?)\}`", r"--column \1=\2", message)
     return re.sub(r"`([a-z_]+)=([^`]*)`", option, message.replace("`measure_survey`", "--parts FOLDER"))
 
 

@@ -2,15 +2,15 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from heliaster.cli.messages import say, show_caveats
-from heliaster.core.files import writable
-from heliaster.errors import OutputError
+from heliaster.core.files import walk, writable
+from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +18,19 @@ if TYPE_CHECKING:
     from heliaster.reports.page import Page
 
 MAX_TERMINAL_ROWS = 200
+_INPUT_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".json",
+    ".parquet",
+    ".ecsv",
+    ".fits",
+    ".gz",
+    ".png",
+    ".jpg",
+    ".zip",
+)
 
 
 def _known_format(path: Path | None) -> Path | None:
@@ -34,16 +47,47 @@ Out = Annotated[
 ]
 Report = Annotated[Path | None, typer.Option(help="Also write an HTML page here.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME", help="Take a table's column NAME for ROLE, as in noaa_ar=AR. May be repeated."
+    ),
+]
 Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work is done, outputs that cannot be written or would overwrite an input or each other."""
-    taken = {path.resolve() for path in inputs if path is not None}
+def chosen_columns(assignments: list[str] | None) -> dict[str, str]:
+    """Turn each --column ROLE=NAME into an entry of the library's `columns=`."""
+    parts = [assignment.partition("=") for assignment in assignments or []]
+    for role, equals, name in parts:
+        if not (role and equals):
+            raise InputError(f"--column {role}{equals}{name}: give a role and a column, as in noaa_ar=AR.")
+    return {role.strip(): name for role, _, name in parts}
+
+
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], suffixes: tuple[str, ...] = _INPUT_SUFFIXES
+) -> None:
+    """Refuse, before any work is done, outputs that cannot be written or would overwrite an input or each other.
+
+    In an input folder, the files that end in one of `suffixes` are inputs.
+    """
+    given = list(filter(None, inputs))
+    taken = {path.resolve() for path in given}
     for path in filter(None, outputs):
-        if (target := writable(path)) in taken:
+        target = writable(path)
+        if target in taken or (target.exists() and any(map(target.samefile, _like(target, given, suffixes)))):
             raise OutputError(f"{path}: this command already reads or writes that file. Choose another name.")
         taken.add(target)
+
+
+def _like(target: Path, inputs: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
+    """Yield the input files that could be `target` under another path."""
+    for path in inputs:
+        if path.is_file():
+            yield path
+        elif path.is_dir() and target.name.lower().endswith(suffixes):
+            yield from filter(Path.exists, map(Path, walk(path, (target.suffix.lower(),))))
 
 
 def save(frame: "pd.DataFrame", out: Path) -> None:

@@ -34,6 +34,8 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
                     raise too_large
                 chunks.append(chunk)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        if not size and "Not a gzipped" in str(error):  # some browsers inflate what they download
+            raise InputError(f"{path}: not gzip data. If it is unpacked, take .gz off its name.") from error
         raise InputError(f"{path}: the gzip data is damaged or cut off. Fetch the file again.") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error

@@ -10,7 +10,7 @@ from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.images.index import attach_images
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
-from heliaster.tables import TimeLike, iso, parse_time
+from heliaster.tables import ColumnChoices, TimeLike, column_choices, iso, parse_time
 
 
 def read_sharp(
@@ -20,6 +20,7 @@ def read_sharp(
     harps: Sources | None = None,
     images: Sources | None = None,
     clean: bool = True,
+    columns: ColumnChoices = None,
 ) -> pd.DataFrame:
     """Read SHARP records from CSV, Parquet, JSOC replies, folders of them or DataFrames.
 
@@ -30,11 +31,13 @@ def read_sharp(
         These may also stand among `sources`.
     images : magnetograms, as files, folders, zip files or index tables. They give the column `image`.
     clean : drop records with zero flux or bad QUALITY.
+    columns : a table's own column for a role, such as {"time": "t_end"}.
 
     Returns
     -------
     One row a record, sorted by `series`, `harpnum` and `time` (UTC), with `noaa_ars` ("13664,13668" or ""),
     the keywords in JSOC's units, and `LAT_FWT` and `LON_FWT` (degrees, west positive) where given.
+    Every other column of numbers is kept under its own name.
     Such a table is itself a valid input. Its `attrs["dropped"]` counts what was left out, by cause.
 
     Examples
@@ -45,8 +48,9 @@ def read_sharp(
     0    nrt    90001 2030-12-31 23:59:23    29001
     """
     tables = [_as_table(source) for source in each_source(sources)]
-    records = read_records(tables, series=series, harps=harps, clean=clean)
-    return records if images is None else attach_images(records, images)
+    with column_choices(columns):
+        records = read_records(tables, series=series, harps=harps, clean=clean)
+        return records if images is None else attach_images(records, images)
 
 
 def _as_table(source: Path | pd.DataFrame) -> Path | pd.DataFrame:

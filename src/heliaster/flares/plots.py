@@ -10,6 +10,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.noaa import explode_regions
+from heliaster.flares.data.sharp import noaa_ars_at
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +52,7 @@ def plot_region(
 def _mark_flares(panel: Any, records: pd.DataFrame, now: pd.Timestamp, flares: FlareList | None) -> None:
     panel.set(ylabel="Flares", ylim=(-6.5, -3))
     panel.set_yticks(np.log10([CLASS_FLUX[name] for name in CLASS_COLOURS]), list(CLASS_COLOURS))
-    regions = explode_regions(records["noaa_ars"].tail(1))[1]
+    regions = explode_regions(noaa_ars_at(records, np.arange(len(records))[-1:], now.to_datetime64()))[1]
     if flares is None or not len(regions):
         panel.text(0.5, 0.5, "not known", transform=panel.transAxes, ha="center", color=GREY)
         return

@@ -8,7 +8,7 @@ import pandas as pd
 from heliaster.flares import FlareModel
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.data.sharp import HARP
+from heliaster.flares.data.sharp import HARP, noaa_ars_at
 from heliaster.flares.data.summaries import SWPC_PERCENT
 from heliaster.flares.live import Nowcast, nowcast
 
@@ -24,7 +24,8 @@ def at_midnight(current: Nowcast, model: FlareModel) -> Nowcast:
     records, summaries = observed.sharp.data, observed.summaries.data
     if records is not None and summaries is not None:
         records = records[records["time"] <= current.at].reset_index(drop=True)
-        latest = records.groupby(HARP)["noaa_ars"].transform("last")
+        known = noaa_ars_at(records, np.arange(len(records)), current.at.to_datetime64())
+        latest = records.assign(noaa_ars=known).groupby(HARP)["noaa_ars"].transform("last")
         rows, regions = explode_regions(latest)
         too_new = rows[~np.isin(regions, summaries["noaa_ar"][summaries["valid"] <= midnight])]
         tied = (records["noaa_ars"] == "") & ~records.index.isin(too_new)

@@ -1,22 +1,32 @@
 """A table whose cells are converted on request, so that a bad one is reported with its place."""
 
-from dataclasses import dataclass
-from decimal import Decimal
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from heliaster.errors import InputError
+from heliaster.tables.clocks import Spread
+from heliaster.tables.columns import Columns, choice, chosen_places, key, loose_key, named_place, tell_taken
+from heliaster.tables.spelling import (
+    DOUBTFUL,
+    NUMBER,
+    decimal_mark,
+    plainly_spelt,
+    without_missing,
+    written_out,
+)
 from heliaster.tables.times import AmbiguousDateError, parse_times, to_utc
+from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone
 
-_MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
-_MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
-_NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
-_DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
+_SAMPLED_ROWS = 300
+_NAMES_SHOWN = 15
 
 
 @dataclass
@@ -27,10 +37,35 @@ class Table:
     ----------
     name : what messages call it, usually its path.
     frame : the cells. Known columns have their standard names; those of a text file are all still text.
+    headers : the header of each known column, as it was typed.
+    chosen : the roles for which the user named a column, or none.
     """
 
     name: str
     frame: pd.DataFrame
+    headers: dict[str, str] = field(default_factory=dict)
+    chosen: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, name: str, frame: pd.DataFrame, columns: Columns) -> Self:
+        """Give the `columns` that `frame` has their standard names, and say which had others."""
+        labels = [str(label).strip() for label in frame.columns]
+        places = chosen_places(labels, columns)
+        chosen = frozenset(places)
+        free = {place: label for place, label in enumerate(labels) if place not in places.values()}
+        for role, names in [*((role, [role]) for role in columns), *columns.items()]:
+            if role not in places and (place := named_place(name, frame, free, names)) is not None:
+                places[role] = place
+                del free[place]
+        roles = {place: role for role, place in places.items() if place is not None}
+        headers = {role: labels[place] for place, role in roles.items()}
+        renamed = dict[str, None]()
+        for place, label in enumerate(labels):
+            while place not in roles and (label in columns or label in renamed):
+                label += "_"
+            renamed[roles.get(place, label)] = None
+        tell_taken(name, {role: header for role, header in headers.items() if key(header) != key(role)})
+        return cls(name, frame.set_axis(list(renamed), axis=1).reset_index(drop=True), headers, chosen)
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame
@@ -38,27 +73,102 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def unused(self) -> list[str]:
+        """The columns that have a header and play no role. A saved index has no header of its own."""
+        return [
+            column
+            for column in self.frame
+            if column not in self.headers and key(column) and not column.startswith(("Unnamed: ", "__index"))
+        ]
+
+    def header(self, column: str) -> str:
+        """Return a column's header as it was typed."""
+        return self.headers.get(column, column)
+
+    def find(self, *names: str) -> str | None:
+        """Return the unused column that has the first of `names`, if any has."""
+        keys = {loose_key(column): column for column in reversed(self.unused)}
+        return next((keys[key(name)] for name in names if key(name) in keys), None)
+
+    def where(self, rows: pd.Series | np.ndarray) -> Self:
+        """Keep the marked rows. Messages still number them as in the file."""
+        return replace(self, frame=self.frame[rows])
+
+    def assign(self, **cells: Any) -> Self:
+        """Give roles other cells, or cells at all."""
+        headers = {role: role for role in cells} | self.headers
+        return replace(self, frame=self.frame.assign(**cells), headers=headers)
+
+    def taking(self, role: str, column: str, *, by_values: bool = False) -> Self:
+        """Let `column` play `role` too, and say so."""
+        if role != column:
+            tell_taken(self.name, {role: self.header(column)}, by_values=by_values)
+        headers = self.headers | dict.fromkeys((role, column), self.header(column))
+        return replace(self.assign(**{role: self.frame[column]}), headers=headers)
+
+    def recognise(self, role: str, fits: Callable[[pd.Series], bool]) -> Self:
+        """Find the column of `role` by its values, unless the user chose it or the one of that name `fits`.
+
+        `fits` judges a sample of a column's text, which has no missing cells and keeps the table's index.
+        """
+
+        def fitting(column: str) -> bool:
+            return len(cells := self.sample(column)) > 0 and fits(cells)
+
+        if role in self.chosen or (role in self and fitting(role)):
+            return self
+        found = list(filter(fitting, self.unused))
+        if any(not self.text(other).equals(self.text(found[0])) for other in found[1:]):
+            raise InputError(
+                f"{self.name}: {' or '.join(map(repr, found))} could be {role}. Choose with {choice(role)}."
+            )
+        return self.taking(role, found[0], by_values=True) if found else self
+
+    def dated(self, role: str) -> Self:
+        """Make the time `role` from columns of year, month and day, if it has no column of its own."""
+        if role in self or (days := self._spread().days_of_parts()) is None:
+            return self
+        tell_taken(self.name, {role: "year, month, day"})
+        return replace(self.assign(**{role: days}), headers=self.headers | {role: "date"})
+
     def require(self, *columns: str, remedy: str = "Add it, or check that this is the right file.") -> None:
         """Refuse a table that lacks any of `columns`."""
         if missing := [column for column in columns if column not in self]:
-            raise InputError(f"{self.name}: no column {', '.join(missing)}. {remedy}")
+            raise InputError(f"{self.name}: no column {', '.join(missing)}. {remedy}{self.offer(missing[0])}")
+
+    def offer(self, role: str) -> str:
+        """Return a sentence that names the unused columns as candidates for `role`, or "" if there are none."""
+        names = ", ".join(self.unused[:_NAMES_SHOWN]) + ", ..." * (len(self.unused) > _NAMES_SHOWN)
+        return f" If it is among the unused columns ({names}), give {choice(role)}." if names else ""
 
     def refuse(self, column: str, bad: pd.Series | np.ndarray, problem: str) -> NoReturn:
         """Report the first cell that the mask `bad` marks. `problem` continues "<value> ..."."""
-        row = int(np.argmax(np.asarray(bad)))
-        value = str(self.frame[column].iloc[row])[:60]
-        raise InputError(f"{self.name}: {column} in data row {row + 1}, {value!r}, {problem}")
+        place = int(np.argmax(np.asarray(bad)))
+        row = self.frame.index[place] if pd.api.types.is_integer_dtype(self.frame.index) else place
+        value = str(self.frame[column].iloc[place])[:60]
+        raise InputError(f"{self.name}: {self.header(column)} in data row {row + 1}, {value!r}, {problem}")
 
     def text(self, column: str) -> pd.Series:
         """Return trimmed text, NaN for blanks and for words such as MISSING."""
-        return _without_missing(self._trimmed(column))
+        return without_missing(self._trimmed(column))
+
+    def sample(self, column: str) -> pd.Series:
+        """Return the text of some hundreds of the cells that are not missing, from all through the table."""
+        cells = self.frame[column].iloc[:: len(self) // (30 * _SAMPLED_ROWS) + 1]
+        text = without_missing(cells.astype("str").str.strip()).dropna()
+        return text.iloc[:: len(text) // _SAMPLED_ROWS + 1]
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
-        cells = self.frame[column]
+        cells, values = self.frame[column], None
         if pd.api.types.is_numeric_dtype(cells):
             return cells.astype("float64")
-        values = pa.array(self._number_text(column)).cast(pa.float64())
+        if self._decimal_mark != "," and isinstance(cells.dtype, pd.StringDtype):
+            with contextlib.suppress(pa.ArrowInvalid):  # most columns need no second look
+                values = pa.array(cells).cast(pa.float64())
+        if values is None:
+            values = pa.array(self._number_text(column)).cast(pa.float64())
         return pd.Series(values.to_numpy(zero_copy_only=False), index=cells.index, copy=True)
 
     def integers(self, column: str) -> pd.Series:
@@ -70,7 +180,7 @@ class Table:
         codes, spellings = pd.factorize(self._number_text(column), use_na_sentinel=False)
         text = pd.Series(spellings, dtype="str")
         if (scientific := text.str.contains("[eE]")).any():
-            text[scientific] = text[scientific].map(_written_out)
+            text[scientific] = text[scientific].map(written_out)
         text = text.str.replace(r"^\+|\.0*$", "", regex=True)
         whole = text.str.fullmatch(r"-?(\d{1,18}|[1-8]\d{18})")
         if (bad := text.notna() & ~whole).any():
@@ -82,20 +192,38 @@ class Table:
         values = pa.array(text).cast(pa.int64()).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         return values.take(codes).set_axis(cells.index)
 
-    def times(self, column: str) -> pd.Series:
-        """Return UTC times with no zone, NaT where missing."""
+    def booleans(self, column: str) -> pd.Series:
+        """Mark the cells that say true, yes or 1."""
+        return self.text(column).str.lower().isin(["true", "yes", "1", "1.0"])
+
+    def times(self, column: str, zone: str = UTC) -> pd.Series:
+        """Return UTC times with no zone, NaT where missing. `zone` holds unless the header or a cell names one.
+
+        A column of clocks takes its dates from another column, and a column of dates its clocks.
+        """
         cells = self.frame[column]
-        if pd.api.types.is_datetime64_any_dtype(cells):
-            return to_utc(cells)
-        text = self.text(column)
         try:
-            times = parse_times(text)
+            if isinstance(cells.dtype, pd.DatetimeTZDtype):
+                return to_utc(cells)
+            if pd.api.types.is_datetime64_dtype(cells) and not self._spread().is_date(column):
+                return from_zones(to_utc(cells), header_zone(self.header(column)) or zone)
+            text, partner = self._spread().joined(column)
+            stated = header_zone(self.header(column)) or header_zone(self.header(partner or column))
+            times = parse_times(text, stated or zone)
         except AmbiguousDateError as error:
-            problem = "could be day-first or month-first. Write the dates as YYYY-MM-DD."
-            self.refuse(column, text.str.startswith(str(error)), problem)
+            raise InputError(
+                f"{self.name}: the date {str(error)!r} could be day-first or month-first. Write dates as YYYY-MM-DD."
+            ) from error
+        except UnclearZoneError as error:
+            raise InputError(
+                f"{self.name}: {self.header(column)} is in {error}, which is no one zone. Write it like UTC+8."
+            ) from error
         if (bad := times.isna() & text.notna()).any():
-            self.refuse(column, bad, "is not a date. Write it like 2024-05-08 or 2024-05-08T10:00.")
+            self.refuse(column, bad, f"{_why_no_time(text[bad].iloc[0])}. Write it like 2024-05-08T10:00.")
         return times
+
+    def _spread(self) -> Spread:
+        return Spread({column: self.header(column) for column in self.frame}, self.text)
 
     def _trimmed(self, column: str) -> pd.Series:
         return self.frame[column].astype("str").str.strip()
@@ -103,51 +231,26 @@ class Table:
     def _number_text(self, column: str) -> pd.Series:
         """Return the column with decimal points and no thousands marks."""
         text, mark = self._trimmed(column), self._decimal_mark or "."
-        unusual = (text.notna() & ~text.str.fullmatch(_NUMBER.format(mark))).to_numpy()
+        unusual = (text.notna() & ~text.str.fullmatch(NUMBER.format(mark))).to_numpy()
         if unusual.any():
-            text[unusual] = _plainly_spelt(_without_missing(text[unusual]), self._decimal_mark).to_numpy()
+            text[unusual] = plainly_spelt(without_missing(text[unusual]), self._decimal_mark).to_numpy()
         if mark == ",":
             text = text.str.replace(",", ".")
-        if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(_NUMBER.format("."))).any():
-            if (doubtful := text.str.fullmatch(_DOUBTFUL)).any():
+        if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(NUMBER.format("."))).any():
+            if (doubtful := text.str.fullmatch(DOUBTFUL)).any():
                 self.refuse(column, doubtful, "could hold a decimal comma or thousands. Use decimal points.")
             self.refuse(column, bad, "is not a number. Correct it or leave it empty.")
         return text
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        """The mark that most of the table's unambiguous numbers use, None if there are none."""
         sample = self.frame.iloc[:: len(self) // 1000 + 1].select_dtypes(["str", "object"])
-        cells = pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip()
-        # Two region numbers in one cell, 13664,13668, are no decimal number.
-        cells = cells[~cells.str.fullmatch(r"1\d{4},1\d{4}|\d{4},\d{4}")]
-        votes = {
-            mark: (
-                cells.str.fullmatch(rf"[-+]?[\d{other}]*[{mark}]\d+([eE][-+]?\d+)?")
-                & ~cells.str.fullmatch(_GROUPED.format(mark))
-            ).sum()
-            for mark, other in (".,", ",.")
-        }
-        return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+        return decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
 
 
-def _without_missing(text: pd.Series) -> pd.Series:
-    return text.mask(text.str.lower().isin(_MISSING))
-
-
-def _plainly_spelt(text: pd.Series, decimal_mark: str | None) -> pd.Series:
-    """Remove typography and thousands marks. With no `decimal_mark` to go by, 1,234 stays as it is."""
-    text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-    text = text.str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
-    thousands = "." if decimal_mark == "," else ","
-    grouped = text.str.fullmatch(_GROUPED.format(thousands) + r"([.,]\d+)?")
-    if decimal_mark is None:
-        grouped &= ~text.str.fullmatch(_DOUBTFUL)
-    return text.mask(grouped, text.str.replace(thousands, ""))
-
-
-def _written_out(number: str) -> str:
-    """Spell 1.3664E+04 as 13664. Leave 4.29581E+18 alone: its last digits are lost."""
-    mantissa, _, exponent = number.lower().partition("e")
-    exact = len(exponent) < 5 and 0 <= int(exponent) <= len(mantissa.partition(".")[2])
-    return f"{Decimal(number):f}" if exact else number
+def _why_no_time(cell: str) -> str:
+    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell):
+        return "is a time of day, and no column gives its date"
+    if re.fullmatch(r"\d{5}([.,]\d+)?", cell):
+        return "is not a date but a count of days, which spreadsheets and MJD start in different years"
+    return "is not a date"

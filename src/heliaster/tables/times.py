@@ -7,53 +7,56 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
+from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, split_zones
 
 TimeLike: TypeAlias = str | date | np.datetime64
 
 _UNIT = "datetime64[us]"
+_PLAIN = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 _TOWARDS_ISO = (
-    (r"(?i)[_ ]?(TAI|UTC?|GMT)$", ""),
-    (r"^(\d{4})[./年](\d\d?)[./月](\d\d?)日?", r"\1-\2-\3"),
+    (r"^(\d{4})[./年](\d\d?)[./月](\d\d?)(?:日 ?|_| |\b)", r"\1-\2-\3 "),
     (r"^(\d{4})(\d\d)(\d\d)[_ T]?(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5:\6"),
-    (r"(\d)_(\d)", r"\1 \2"),
+    (r"^(\d{4})(\d\d)(\d\d)[_ T]?(\d\d):?(\d\d)$", r"\1-\2-\3 \4:\5"),
+    (r"(\d)[_ ]+(\d)", r"\1 \2"),
+    (r"^(\d{8})\.0$", r"\1"),
+    (r"^(\d{4}-\d\d-\d\d)T", r"\1 "),
 )
 _THREE_NUMBERS = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d),?(\s.*|)$"
 _NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_YEAR = r"(1[6-9]|2[01])\d\d"
 
 
 class AmbiguousDateError(ValueError):
     """The dates make sense in more than one order of day, month and year. Holds an example."""
 
 
-def parse_times(cells: pd.Series) -> pd.Series:
-    """Convert text to times, NaT where it is none. A TAI suffix is dropped, not converted.
+def parse_times(cells: pd.Series, zone: pd.Series | str = UTC) -> pd.Series:
+    """Convert text to UTC, NaT where it is no time. `zone` holds for the cells that name none."""
+    times, zones = local_times(cells)
+    return from_zones(times, zones.fillna(zone) if zones.notna().any() else zone)
+
+
+def local_times(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return the times as they are written, and the zones that their cells name.
 
     The order of day and month in 01/02/2024 comes from the other cells, and is never guessed.
     """
     codes, spellings = pd.factorize(cells, use_na_sentinel=False)
-    text = pd.Series(spellings, dtype="str")
-    for pattern, replacement in _TOWARDS_ISO:
-        text = text.str.replace(pattern, replacement, regex=True)
-    year_first = text.str.match(r"\d{4}(-\d|\d{4})")
-    times = _convert(text.where(year_first), "ISO8601")
-    # Without a full year the parser would fill in parts from today's date.
-    spelt_out = text.str.contains(_NAMED_MONTH) & text.str.contains(r"\d{4}")
-    two_digit_year = text.str.match(rf"(?i)\d\d?-{_NAMED_MONTH[4:]}-\d\d\b")
-    loose = times.isna() & (spelt_out | two_digit_year | text.str.match(r"\d{4}-\d\d?-\d"))
-    if loose.any():
-        times[loose] = _convert(text[loose], "mixed", yearfirst=False)
-    numeric = text.str.match(_THREE_NUMBERS)
-    if numeric.any():
-        times[numeric] = _only_possible_order(text[numeric])
-    return pd.Series(times.to_numpy()[codes], index=cells.index)
+    text, zones = split_zones(pd.Series(spellings, dtype="str"))
+    times = _from_numbers(text) if _all(text, r"[\d.,]+") else None
+    if times is None:
+        times = _from_text(text)
+    return times.take(codes).set_axis(cells.index), zones.take(codes).set_axis(cells.index)
 
 
 def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
-    """Convert one time that a user typed or passed. `option` names it in the message."""
+    """Convert one time that a user typed or passed to UTC. `option` names it in the message."""
     try:
         time = parse_times(pd.Series([str(value).strip()], dtype="str")).iloc[0]
     except AmbiguousDateError as error:
         raise InputError(f"{option} {value}: day and month could be swapped. Write YYYY-MM-DD.") from error
+    except UnclearZoneError as error:
+        raise InputError(f"{option} {value}: {error} is no one zone. Write it like UTC+8.") from error
     if pd.isna(time):
         raise InputError(f"{option} {value!r} is not a time. Write it like 2024-05-08 or 2024-05-08T10:00.")
     return time
@@ -66,11 +69,56 @@ def iso(time: pd.Timestamp | np.datetime64) -> str:
 
 def to_utc(times: pd.Series) -> pd.Series:
     """Bring a datetime column to UTC with no zone. One without a zone is taken to be UTC."""
-    return pd.to_datetime(times, utc=True).dt.tz_localize(None).astype(_UNIT)
+    return (times if times.dt.tz is None else times.dt.tz_convert(None)).astype(_UNIT)
+
+
+def _all(text: pd.Series, pattern: str) -> bool:
+    return bool((text.str.fullmatch(pattern) | text.isna()).all())
 
 
 def _convert(text: pd.Series, layout: str, **options: bool) -> pd.Series:
     return to_utc(pd.to_datetime(text, format=layout, utc=True, errors="coerce", **options))
+
+
+def _from_text(text: pd.Series) -> pd.Series:
+    for pattern, replacement in _TOWARDS_ISO:
+        if _all(text, _PLAIN):
+            return _convert(text, "ISO8601")
+        text = text.str.replace(pattern, replacement, regex=True).str.rstrip()
+    times = _convert(text.where(text.str.match(r"\d{4}(-\d|\d{4})")), "ISO8601")
+    # Without a full year the parser would fill in parts from today's date.
+    spelt_out = text.str.contains(_NAMED_MONTH) & text.str.contains(r"\d{4}")
+    two_digit_year = text.str.match(rf"(?i)\d\d?[- ]{_NAMED_MONTH[4:]}[- ]\d\d(\s|$)")
+    loose = times.isna() & (spelt_out | two_digit_year | text.str.match(r"\d{4}-\d\d?-\d"))
+    if loose.any():
+        times[loose] = _convert(text[loose], "mixed", yearfirst=False)
+    numeric = text.str.match(_THREE_NUMBERS)
+    if numeric.any():
+        times[numeric] = _only_possible_order(text[numeric])
+    return times
+
+
+def _from_numbers(text: pd.Series) -> pd.Series | None:
+    """Read decimal years, or the milliseconds since 1970 that pandas writes to JSON."""
+    if _all(text, r"1\d{12}(\.0)?"):
+        return to_utc(pd.to_datetime(text.astype("float64"), unit="ms"))
+    if not _all(text, rf"{_YEAR}([.,]\d+)?") or _all(text, rf"{_YEAR}([.,]0+)?"):
+        return None
+    value = text.str.replace(",", ".").astype("float64")
+    year, fraction = value // 1, value % 1
+    # 2024.05 is May. As a number, October loses its last digit.
+    if _all(text, rf"{_YEAR}[.,](0[1-9]|1[0-2]?)") and (len(text) > 1 or _all(text, r".*\D\d\d")):
+        return _month_starts(year, (fraction * 100).round() - 1)
+    # R and others put each month at its twelfth, which by the calendar may be a day before it starts.
+    if ((fraction * 12 - (fraction * 12).round()).abs().dropna() < 0.061).all():
+        return _month_starts(year, (fraction * 12).round())
+    first, following = _month_starts(year, 0), _month_starts(year, 12)
+    return (first + (following - first) * fraction).dt.round("min")
+
+
+def _month_starts(year: pd.Series, months_later: pd.Series | int) -> pd.Series:
+    months = (year - 1970) * 12 + months_later
+    return pd.Series(months.to_numpy().astype("datetime64[M]").astype(_UNIT), year.index)
 
 
 def _only_possible_order(text: pd.Series) -> pd.Series:
@@ -86,9 +134,18 @@ def _only_possible_order(text: pd.Series) -> pd.Series:
         possible = _convert(dates, "%Y-%m-%d").notna()
         readings.append(_convert((dates + parts[3]).where(possible), "mixed"))
     most = max(reading.count() for reading in readings)
-    best, *rivals = (reading for reading in readings if reading.count() == most)
+    best, *rivals = sorted((each for each in readings if each.count() == most), key=_longest_step)
     for rival in rivals:
         differs = (rival != best) & best.notna()
-        if differs.any():
+        if differs.any() and not _longest_step(rival) > 5 * _longest_step(best):
             raise AmbiguousDateError(text[differs].iloc[0])
     return best
+
+
+def _longest_step(times: pd.Series) -> float:
+    """Return a series' longest step in units of its usual one, or infinity if it is no regular series."""
+    steps = np.diff(np.unique(times.dropna())).astype(np.float64)
+    if len(steps) < 2:
+        return np.inf
+    steps /= np.median(steps)
+    return steps.max() if (abs(steps - 1) < 0.11).mean() >= 0.8 else np.inf

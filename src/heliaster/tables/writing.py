@@ -1,7 +1,9 @@
 """Write a table in the format that its file's extension names."""
 
 import json
+import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from heliaster.core.files import PathLike, replacing
 from heliaster.errors import OutputError
 
 FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
+_FITS_COLUMNS = 999
 
 
 def check_format(path: PathLike) -> str:
@@ -69,6 +72,7 @@ def _disarm_formulas(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
+    from astropy.io.fits.verify import VerifyWarning
     from astropy.table import Table
 
     def storable(text: pd.Series) -> np.ndarray:
@@ -77,8 +81,9 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
             text = text.str.encode("ascii", "backslashreplace").str.decode("ascii")
         return np.array(text.tolist(), dtype=str)
 
+    frame = frame.rename(columns=lambda name: str(name) or "column")
     text_columns = _text_columns(frame)
-    table = Table.from_pandas(frame.assign(**dict.fromkeys(text_columns, 0)))
+    table = Table.from_pandas(frame.drop(columns=text_columns).reindex(columns=frame.columns, fill_value=0))
     for column in text_columns:
         table[column] = storable(frame[column])
     for name, column in table.columns.items():
@@ -86,8 +91,29 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
         column.description = frame.attrs.get("descriptions", {}).get(name)
     identity = {"creator": f"heliaster {__version__}"} | frame.attrs.get("identity", {})
     if suffix == ".fits":
+        _make_fit_for_fits(table)
         table.meta = {key.upper(): ascii(value)[1:-1] for key, value in identity.items()}
-        table.write(path, format="fits")
+        # The standard only advises against spaces and punctuation in names.
+        with warnings.catch_warnings(action="ignore", category=VerifyWarning):
+            table.write(path, format="fits")
     else:
         table.meta = identity
         table.write(path, format="ascii.ecsv")
+
+
+def _make_fit_for_fits(table: Any) -> None:
+    """Escape and shorten column names and descriptions, since a header card holds 68 characters of ASCII."""
+    if len(table.columns) > _FITS_COLUMNS:
+        raise OutputError(
+            f"FITS holds {_FITS_COLUMNS} columns, and this table has more. Write .parquet or .ecsv."
+        )
+    names: dict[str, str] = {}
+    for column in table.itercols():
+        name = ascii(column.name)[1:-1].replace("'", "_").strip()[:60] or "column"
+        while name.lower() in names:
+            name += "_"
+        names[name.lower()] = name
+        column.description = column.description and ascii(column.description)[1:-1]
+    old = table.colnames
+    table.rename_columns(old, temporary := [f"\0{place}" for place in range(len(old))])
+    table.rename_columns(temporary, list(names.values()))

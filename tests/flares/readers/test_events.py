@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from heliaster.flares import read_events
 
 # One invented flare, which peaks after midnight, in every layout.
@@ -26,6 +26,12 @@ LAYOUTS = {
     "ngdc.txt": NGDC,
     "plain.csv": "Start;Peak;End;Class;Region\n2014/03/01 23:55;2014-03-01 00:04;2014-03-02 00:11;c7,0;1991\n",
     "clocks.csv": "date,start,peak,stop,goes_class,noaa\n2014-03-01,23:55,00:04,00:11,C7.0,AR 11991\n",
+    "hhmm.csv": "Date,Begin,Max,End,Class,Intensity,Reg#\n140301,2355,0004,0011,C,70,1991\n",
+    "split.csv": f"tstart,tpeak,tend,class,n,nar\n{START},{PEAK},{END},C,7.0,11991\n",
+    "flux.csv": f"start,peak,end,peak_flux,noaa\n{START},{PEAK},{END},7e-6,11991\n",
+    "values.csv": f"start,peak,end,label,Flares,year,id\n{START},{PEAK},{END},1,C7.0/1F,2014,11991\n",
+    "ssw.csv": f"n,Start,Stop,Peak,GOES Class,Position,\n0,2,{START},00:11:00,00:04:00,C7.0,S10E10 ( 1991 ),\n",
+    "zone.csv": "start (UTC+8),peak (UTC+8),end (UTC+8),class,ar\n2014-03-02 07:55,08:04,08:11,C 70,1991\n",
     "hek.json": json.dumps(
         {
             "result": [
@@ -67,9 +73,65 @@ def test_scales(files):
     assert read_events(recent).flux() == pytest.approx([7e-6])
 
 
+def test_a_flare_list_takes_the_options_that_a_file_does(files):
+    options = {"reprocessed": True, "covers": ("2014-02-01", "2014-04-01")}
+    expected = read_events(files / "plain.csv", **options)
+    for flares in (read_events(files / "plain.csv"), read_events(files / "plain.csv").table):
+        again = read_events(flares, **options)
+        assert again.flux() == pytest.approx([7e-6])
+        np.testing.assert_array_equal(again.spans, expected.spans)
+
+
+def test_until_changes_nothing_before_its_time():
+    starts = pd.date_range("2024-01-01", "2024-01-11", freq="3h").append(pd.DatetimeIndex(["2024-01-30"]))
+    flares = read_events(pd.DataFrame({"start": starts, "goes_class": "C2.0"}))
+    cut, times = (
+        flares.until(pd.Timestamp("2024-01-20")),
+        pd.date_range("2024-01-01", "2024-01-20").to_numpy(),
+    )
+    np.testing.assert_array_equal(cut.days_of_history(times), flares.days_of_history(times))
+    assert cut.days_of_history(times)[-1] == 0
+    assert cut.covers(times, times + np.timedelta64(1, "D")).tolist() == [True] * 19 + [False]
+    assert not flares.until(pd.Timestamp("2024-01-05")).days_of_history(times)[5:].any()
+
+
+def test_a_matching_name_is_not_enough():
+    table = pd.DataFrame({"start": ["2017-09-06 11:53"], "class": "X9.3", "AR": 7115, "first": 12673})
+    with pytest.warns(DataWarning, match="took 'first' for noaa_ar"):
+        assert read_events(table).regions.tolist() == [12673]
+    with pytest.raises(InputError, match="7115, which are not the NOAA regions of those dates"):
+        read_events(table.drop(columns="first"))
+    with pytest.raises(InputError, match="'first' or 'second' could be noaa_ar"):
+        read_events(table.assign(second=12674))
+    assert read_events(table.assign(second=12674), columns={"region": "second"}).regions.tolist() == [12674]
+
+
+def test_what_a_list_lacks_is_told():
+    table = pd.DataFrame({"peak": ["2017-09-06 12:02"], "class": "X", "where": "S09W34"})
+    with pytest.warns(DataWarning) as told:
+        read_events(table)
+    start, sizes, regions = (str(warning.message) for warning in told)
+    assert "taken to start at its 'peak'" in start
+    assert "no sizes" in sizes
+    assert "no column of NOAA regions" in regions
+    assert "unused columns (where)" in regions
+
+
+@pytest.mark.parametrize("text", [SWPC_DAY + "1250  0100  ?  G15 5   XRA  1-8A\n", NGDC[:50] + "\n" + NGDC])
+def test_an_odd_line_is_skipped_and_counted(tmp_path, text):
+    (tmp_path / "odd.txt").write_text(text)
+    with pytest.warns(DataWarning, match="skipped 1 lines"):
+        assert len(read_events(tmp_path / "odd.txt")) == 1
+
+
 def test_simultaneous_flares_of_two_regions_stay_apart():
     pair = pd.DataFrame({"start": START, "peak": PEAK, "goes_class": "M1.0", "noaa_ar": [11991, 11992]})
-    assert len(read_events(pair)) == 2
+    assert (
+        len(read_events(pair))
+        == len(read_events([pair, pair.copy()]))
+        == len(read_events(pd.concat([pair] * 2)))
+        == 2
+    )
 
 
 def test_a_daily_file_covers_its_day_until_it_was_written(tmp_path):

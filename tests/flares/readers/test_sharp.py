@@ -4,13 +4,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from astropy.time import Time
 from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster.errors import InputError
 from heliaster.flares import read_sharp
-from heliaster.flares.data.tai import tai_to_utc
+from heliaster.flares.samples import samples_at
 
 HEADER = "HARPNUM,T_REC,NOAA_ARS,QUALITY,USFLUX,TOTUSJH\n"
 ROWS = """\
@@ -40,13 +39,6 @@ def test_records_are_cleaned_and_counted(tmp_path):
     np.testing.assert_array_equal(records["TOTUSJH"], [np.nan, 950])
     assert records.attrs["dropped"] == {"bad QUALITY": 2, "zero flux": 1, "duplicate": 1}
     pd.testing.assert_frame_equal(read_sharp(records), records)
-
-
-@given(st.datetimes(pd.Timestamp("2010-01-01"), pd.Timestamp("2026-01-01")))
-def test_tai_agrees_with_astropy(time):
-    time = pd.Timestamp(time).floor("12min")
-    expected = Time(time, scale="tai").utc.datetime
-    assert tai_to_utc(pd.Series([time])).tolist() == [expected]
 
 
 def test_times_that_say_utc_are_left_alone():
@@ -83,11 +75,98 @@ def test_definitive_numbering_is_not_applied_to_nrt_harps(tmp_path):
     }
 
 
-def test_a_poll_numbers_only_the_records_of_its_own_time(tmp_path):
+def test_a_numbering_counts_only_from_its_own_time(tmp_path):
     times = ["2024.05.08_09:00:00_TAI", "2024.05.08_09:12:00_TAI"]
     reply(tmp_path / "sharp_nrt_7.json", HARPNUM=["7", "7"], T_REC=times, USFLUX=["1e22", "1e22"])
     reply(tmp_path / "mharp_nrt.json", HARPNUM=["7"], T_REC=["2024.05.08_09:48:00_TAI"], NOAA_ARS=["13664"])
-    assert read_sharp(tmp_path)["noaa_ars"].tolist() == ["", "13664"]
+    issued = pd.DatetimeIndex(["2024-05-08 09:05", "2024-05-08 09:47", "2024-05-08 09:48"])
+    for records in (read_sharp(tmp_path), read_sharp(read_sharp(tmp_path))):
+        assert samples_at(records, issued).table["noaa_ars"].tolist() == ["", "", "13664"]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 48), st.integers(13660, 13663)), unique_by=lambda row: row[0]),
+    st.integers(0, 40),
+)
+def test_later_numberings_change_no_sample(changes, hour):
+    zero, at = pd.Timestamp("2024-05-08"), pd.Timedelta(hours=hour)
+    records = pd.DataFrame({"HARPNUM": 7, "time": pd.date_range(zero, periods=4, freq="9h"), "USFLUX": 1e22})
+    rows = [(7, zero + pd.Timedelta(hours=hours), region) for hours, region in [(-1, 0), *changes]]
+    harps = pd.DataFrame(rows, columns=["HARPNUM", "time", "NOAA_ARS"])
+    seen = [
+        samples_at(read_sharp(records, series="nrt", harps=each), pd.DatetimeIndex([zero + at])).table
+        for each in (harps, harps[harps["time"] <= zero + at])
+    ]
+    pd.testing.assert_frame_equal(*seen)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"T_REC": "2024-05-08 00:00"},
+        {"T_REC (UTC)": "2024-05-07 23:59:23"},
+        {"T_REC": "2024-05-08 07:59:23 UTC+8"},
+        {"time": "2024.05.08_00:00:00_TAI"},
+        {"time (TAI)": pd.Timestamp("2024-05-08")},
+        {"T_OBS": "2024.05.08_00:00:04_TAI", "DATE": "2024-06-11T03:00:00Z"},
+        {"Date": "2024-05-07", "Time": "23:59:23"},
+    ],
+)
+def test_each_clock_is_converted_once(times):
+    records = read_sharp(pd.DataFrame([{"HARPNUM": 7, "USFLUX": 1e22} | times]), series="nrt")
+    assert records["time"][0] == read_sharp(records)["time"][0] == pd.Timestamp("2024-05-07 23:59:23")
+
+
+def test_the_day_of_processing_is_no_time_of_observation():
+    table = pd.DataFrame([{"HARPNUM": 7, "USFLUX": 1e22, "DATE": "2024-06-11T03:00:00Z"}])
+    with pytest.raises(InputError, match="when a record was processed"):
+        read_sharp(table, series="nrt")
+    assert read_sharp(table, series="nrt", columns={"time": "DATE"})["time"][0].hour == 3
+
+
+@pytest.mark.parametrize(
+    ("keyword", "change", "symptom"),
+    [
+        ("USFLUX", lambda values: values * 1e-8, "another unit"),
+        ("USFLUX", lambda values: values * 1e-3, "another unit"),
+        ("TOTUSJZ", lambda values: values * 1e3, "another unit"),
+        ("TOTPOT", lambda values: values * 1e-5, "another unit"),
+        ("TOTUSJH", np.log10, "a logarithm"),
+        ("SAVNCPP", lambda values: values / values.max(), "rescaled"),
+        ("ABSNJZH", lambda values: (values - values.mean()) / values.std(), "z-scores"),
+    ],
+)
+def test_one_keyword_in_other_units_is_refused_by_name(simulated, keyword, change, symptom):
+    records = simulated[0]
+    with pytest.raises(InputError, match=f": {keyword} is not in its physical units.*{symptom}"):
+        read_sharp(records.assign(**{keyword: change(records[keyword])}))
+
+
+def test_fill_values_are_no_other_unit(simulated):
+    records = simulated[0].head(9).assign(ABSNJZH=[-9999] * 4 + [-1] * 4 + [50])
+    assert read_sharp(records)["ABSNJZH"].dropna().tolist() == [50]
+
+
+def test_any_column_of_numbers_is_kept(tmp_path):
+    text = ";HARPNUM;T_REC;TOTFZ;my twist;note\n0;7;2024-05-08;-1,5e22;0,25;big\n1;7;2024-05-09;;-3;\n"
+    records = read_sharp(write(tmp_path / "nrt.csv", text))
+    assert list(records)[4:] == ["TOTFZ", "my twist"]
+    np.testing.assert_array_equal(records.iloc[:, 4:], [[-1.5e22, 0.25], [np.nan, -3]])
+
+
+def test_a_folder_of_swan_sf_series_counts_once(tmp_path):
+    header = "Timestamp\tUSFLUX\tLON_MIN\tLON_MAX\tQUALITY\tSHNARN\tIS_TMFI\tXR_MAX\n"
+    for harp, region in ((377, 11158), (401, 11166)):
+        write(
+            tmp_path / f"{harp}.csv",
+            f"{header}2011-02-15 00:00:00\t2e22\t70\t80\t0.0\t{region}\tFalse\t1e-6\n",
+        )
+    records = read_sharp([tmp_path, tmp_path / "377.csv", tmp_path])
+    assert records[["series", "harpnum", "noaa_ars", "LON_FWT"]].to_numpy().tolist() == [
+        ["definitive", 377, "11158", 75],
+        ["definitive", 401, "11166", 75],
+    ]
+    assert records.attrs["dropped"] == {}
 
 
 @given(st.lists(st.text("0123456789,._:xeTAI-+ ", max_size=24), min_size=6, max_size=6), st.integers(0, 5))

@@ -1,27 +1,51 @@
 """Read a table of flare forecasts, ours or anyone's."""
 
+import re
 from contextlib import suppress
 
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import parse_class
-from heliaster.flares.data.noaa import region_lists
-from heliaster.tables import Columns, Table, TableSource, read_table
+from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions
+from heliaster.tables import Columns, Table, TableSource, choice, read_table
 
 COLUMNS: Columns = {
-    "issue_time": ["time", "date"],
-    "probability": ["prob", "p"],
+    "issue_time": [
+        "issued",
+        "issued_at",
+        "issue_date",
+        "time",
+        "datetime",
+        "timestamp",
+        "date",
+        "valid_date",
+    ],
+    "probability": ["prob", "p", "forecast_probability", "flare_probability", "y_prob", "proba"],
     "flare_class": ["class"],
     "horizon_h": ["horizon", "hours"],
     "alert": [],
-    "harpnum": ["harp"],
-    "noaa_ars": ["noaa_ar", "noaa", "noaa_id", "noaa_region", "region", "ar"],
+    "harpnum": ["harp", "harp_number", "harp_id"],
+    # In a table of several forecasters, the column NOAA holds probabilities.
+    "noaa_ars": [name for name in REGION_NAMES if name != "noaa"],
     "series": [],
     "flags": [],
 }
+_CASE = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "horizon_h"]
 _LONGEST_HORIZON_H = 24 * 366
 _ALERT_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
+# How a table with one column a class names it.
+_CLASS_COLUMNS = (
+    "{}plus",
+    "{}_class",
+    "{}",
+    "{}_flare_probability",
+    "{}_probability",
+    "{}_prob",
+    "prob_{}",
+    "p_{}",
+)
+_HINT_OF_REGIONS = r"(?i)reg(ion|$|_)|harp|noaa.?(id|ar|n)|(?<![a-z])(ar|lat|lon)(?![a-z])|itude|location"
 
 
 def read_forecasts(
@@ -32,14 +56,17 @@ def read_forecasts(
     threshold: float | None = None,
 ) -> pd.DataFrame:
     """Return `issue_time`, `series`, `harpnum`, `noaa_ars`, `flare_class`, `horizon_h`, `probability`, `alert`
-    and `flags`, without the rows that have no probability. A row with no HARP and no region is the full disk.
+    and `flags`, once for each row that has a probability. A row with no HARP and no region is the full disk.
 
     Parameters
     ----------
     flare_class, horizon_h : select these rows, or say what a table without such a column forecasts.
     threshold : alert from this probability on. By default the table's own alerts count, or else 0.5.
     """
-    table = read_table(source, COLUMNS)
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"`threshold=` {threshold} is not a probability. Give one from 0 to 1.")
+    flare_class = flare_class and parse_class(flare_class)
+    table = _with_probability(read_table(source, COLUMNS).dated("issue_time"), flare_class)
     table.require("issue_time", "probability")
     if not len(table):
         raise InputError(f"{table.name}: has a header but no forecasts. Export it again.")
@@ -47,27 +74,62 @@ def read_forecasts(
         table.require("flare_class", remedy="Say which class is forecast, with `flare_class=`.")
     if horizon_h is None:
         table.require("horizon_h", remedy="Say how many hours are forecast, with `horizon_h=`.")
+    times = table.times("issue_time")
+    if "noaa_ars" not in table and (noaa := table.find("noaa")) and _look_like_regions(table, noaa):
+        table = table.taking("noaa_ars", noaa)
+    if table.headers.get("noaa_ars") != "noaa_ars":
+        table = with_regions(table, "noaa_ars", times)
     if "harpnum" in table:
         table.require("noaa_ars", remedy="Flares are assigned by NOAA region, so add it.")
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"`threshold=` {threshold} is not a probability. Give one from 0 to 1.")
-    defaults = {
-        "flare_class": flare_class and parse_class(flare_class),
-        "horizon_h": horizon_h,
-        "harpnum": None,
-        "noaa_ars": None,
-    }
-    absent = {
-        name: value for name, value in (defaults | {"series": "", "flags": ""}).items() if name not in table
-    }
-    table = Table(table.name, table.frame.assign(**absent))
+    unplaced = "noaa_ars" not in table and "noaa_ars" not in table.chosen
+    defaults = {"flare_class": flare_class, "horizon_h": horizon_h, "harpnum": None, "noaa_ars": None}
+    defaults |= {"series": "", "flags": ""}
+    table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
+    rows = _rows(table, times, threshold)
+    wanted = rows["probability"].notna()
+    if flare_class is not None:
+        wanted &= rows["flare_class"] == flare_class
+    if horizon_h is not None:
+        wanted &= rows["horizon_h"] == horizon_h
+    if not wanted.any():
+        raise InputError(
+            f"{table.name}: no forecast to score. Check the file, `flare_class=` and `horizon_h=`."
+        )
+    if unplaced:
+        _check_full_disk(table.where(wanted), rows[wanted])
+    rows = rows[wanted].drop_duplicates()
+    if rivals := rows.duplicated(_CASE).sum():
+        warn(
+            f"{table.name}: {rivals:,} rows forecast a case again with another probability, and each is scored."
+        )
+    return rows.astype({"horizon_h": "int64", "alert": "int64"}).reset_index(drop=True)
+
+
+def is_full_disk(rows: pd.DataFrame) -> pd.Series:
+    """Mark the forecasts of the whole Sun: those with no HARP and no NOAA region."""
+    return rows["harpnum"].isna() & (rows["noaa_ars"] == "")
+
+
+def flagged(rows: pd.DataFrame, flag: str) -> pd.Series:
+    """Read one flag back from the `flags` of a finished forecast table."""
+    return rows["flags"].isin([flags for flags in rows["flags"].unique() if flag in flags.split()])
+
+
+def _with_probability(table: Table, flare_class: str | None) -> Table:
+    if "probability" in table or flare_class is None:
+        return table
+    column = table.find(*(name.format(flare_class) for name in _CLASS_COLUMNS))
+    return table.taking("probability", column) if column else table
+
+
+def _rows(table: Table, times: pd.Series, threshold: float | None) -> pd.DataFrame:
     probability = _probability(table)
     rows = pd.DataFrame(
         {
-            "issue_time": table.times("issue_time"),
+            "issue_time": times,
             "series": table.text("series").str.lower().fillna(""),
             "harpnum": table.integers("harpnum"),
-            "noaa_ars": region_lists(table, "noaa_ars"),
+            "noaa_ars": region_lists(table, "noaa_ars", times),
             "flare_class": _classes(table.text("flare_class")),
             "horizon_h": table.numbers("horizon_h"),
             "probability": probability,
@@ -87,26 +149,28 @@ def read_forecasts(
     for column, (good, problem) in valid.items():
         if (bad := ~good & probability.notna()).any():
             table.refuse(column, bad, f"{problem} Correct it.")
-    wanted = probability.notna()
-    if flare_class is not None:
-        wanted &= rows["flare_class"] == parse_class(flare_class)
-    if horizon_h is not None:
-        wanted &= rows["horizon_h"] == horizon_h
-    if not wanted.any():
+    return rows
+
+
+def _look_like_regions(table: Table, column: str) -> bool:
+    digits = r"[12]?\d{4}" if column.lower() == "noaa" else r"1\d{4}"
+    return bool(table.sample(column).str.fullmatch(rf"\D*{digits}(\.0|[,; ].*)?").mean() > 0.5)
+
+
+def _check_full_disk(table: Table, rows: pd.DataFrame) -> None:
+    """Refuse a table with no column of regions, if it shows signs of forecasting regions all the same."""
+    hints = [
+        each for each in table.unused if re.search(_HINT_OF_REGIONS, each) or _look_like_regions(table, each)
+    ]
+    distinct = pd.concat(
+        [rows, table.frame[table.unused].astype("str").add_prefix("_")], axis=1
+    ).drop_duplicates()
+    if hints or distinct.duplicated(_CASE).any():
+        sign = f"has the column {hints[0]!r}" if hints else "has several forecasts for one issue time"
         raise InputError(
-            f"{table.name}: no forecast to score. Check the file, `flare_class=` and `horizon_h=`."
+            f"{table.name}: {sign}, but no column of NOAA regions.{table.offer('noaa_ars')} If all its rows are "
+            f"of the full disk, give {choice('noaa_ars', repr(''))}."
         )
-    return rows[wanted].astype({"horizon_h": "int64", "alert": "int64"}).reset_index(drop=True)
-
-
-def is_full_disk(rows: pd.DataFrame) -> pd.Series:
-    """Mark the forecasts of the whole Sun: those with no HARP and no NOAA region."""
-    return rows["harpnum"].isna() & (rows["noaa_ars"] == "")
-
-
-def flagged(rows: pd.DataFrame, flag: str) -> pd.Series:
-    """Read one flag back from the `flags` of a finished forecast table."""
-    return rows["flags"].isin([flags for flags in rows["flags"].unique() if flag in flags.split()])
 
 
 def _classes(text: pd.Series) -> pd.Series:
@@ -119,15 +183,18 @@ def _classes(text: pd.Series) -> pd.Series:
 
 
 def _probability(table: Table) -> pd.Series:
-    cells = table.frame["probability"]
-    if pd.api.types.is_numeric_dtype(cells):
-        values = table.numbers("probability")
-    else:
+    in_percent = pd.Series(bool(re.search("(?i)%|percent", table.header("probability"))), table.frame.index)
+    if not pd.api.types.is_numeric_dtype(table.frame["probability"]):
         text = table.text("probability")
-        values = Table(table.name, text.str.rstrip("% ").to_frame()).numbers("probability")
-        values = values.mask(text.str.endswith("%"), values / 100)
+        table, in_percent = (
+            table.assign(probability=text.str.rstrip("% ")),
+            in_percent | text.str.endswith("%"),
+        )
+    values = table.numbers("probability") / in_percent.map({True: 100, False: 1})
     if (bad := (values < 0) | (values > 1)).any():
-        table.refuse("probability", bad, "is not between 0 and 1. Write a fraction, or add a % sign.")
+        table.refuse(
+            "probability", bad, "is not between 0 and 1. Write a fraction, or add (%) to the header."
+        )
     return values
 
 

@@ -11,17 +11,29 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from heliaster.core.files import MAX_FILE_BYTES, decode, read_bytes, read_text, walk
+from heliaster.core.files import MAX_FILE_BYTES, decode, read_bytes, walk
 from heliaster.errors import InputError, warn
-from heliaster.tables import TableSource
+from heliaster.tables import TableSource, read_content
 
 Sources: TypeAlias = TableSource | Sequence[TableSource]
 
-_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".parquet", ".ecsv", ".gz", ".xz")
+_DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".json",
+    ".parquet",
+    ".ecsv",
+    ".jsonl",
+    ".gz",
+    ".xz",
+    ".tar",
+    ".tgz",
+)
 
 
 def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
-    """List the inputs, with each folder replaced by the data files in it."""
+    """List the inputs, with each folder replaced by the data files in it. A file given twice counts once."""
     found: list[Path | pd.DataFrame] = []
     for source in [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources:
         if isinstance(source, pd.DataFrame):
@@ -32,7 +44,10 @@ def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
             found.append(Path(source))
     if not found:
         raise InputError("No input was given. Name at least one file.")
-    return found
+    distinct: dict[object, Path | pd.DataFrame] = {}
+    for each in found:
+        distinct.setdefault(id(each) if isinstance(each, pd.DataFrame) else each.resolve(), each)
+    return list(distinct.values())
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -45,14 +60,22 @@ def _files_in(folder: Path) -> list[Path]:
     return filled
 
 
-def is_structured(path: Path) -> bool:
-    """Tell whether a file's format is one that only `read_table` can judge, and never one of NOAA's text layouts."""
-    return path.suffix.lower() in (".parquet", ".fits", ".ecsv", ".xlsx")
+def source_content(source: Path | pd.DataFrame) -> pd.DataFrame | str:
+    """Return a table's cells for `read_table`, or the text of a file or of all the text files in a tar."""
+    if isinstance(source, pd.DataFrame):
+        return source
+    content = _tar_text(source) if {".tar", ".tgz"} & set(source.suffixes) else read_content(source)
+    if isinstance(content, pd.DataFrame):
+        content.attrs["name"] = str(source)
+    return content
 
 
-def source_text(path: Path) -> str:
-    """Return the text of a file, or of all the text files in a tar."""
-    return _tar_text(path) if {".tar", ".tgz"} & set(path.suffixes) else read_text(path)
+def pass_over(name: str, lines: list[str], text: str) -> None:
+    """Count the `lines` of one of NOAA's files that cannot be read, unless its `text` breaks off in one."""
+    if lines and text.endswith(lines[-1]):
+        raise InputError(f"{name}: cut off in its last line, {lines[-1].strip()[:60]!r}. Fetch it again.")
+    if lines:
+        warn(f"{name}: skipped {len(lines):,} lines that cannot be read, such as {lines[0].strip()[:60]!r}.")
 
 
 def _tar_text(path: Path) -> str:
@@ -67,5 +90,7 @@ def _tar_text(path: Path) -> str:
                 if member.isfile() and member.name.endswith(".txt") and (file := archive.extractfile(member)):
                     contents.append(file.read())
     except (tarfile.TarError, lzma.LZMAError, zlib.error, EOFError, OSError) as error:
-        raise InputError(f"{path}: the archive is damaged or cut off. Fetch it again.") from error
+        raise InputError(
+            f"{path}: not a whole tar archive. Check what it holds, or fetch it again."
+        ) from error
     return decode(b"\n".join(contents), str(path))

@@ -9,21 +9,24 @@ import pandas as pd
 from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import CLASSES
-from heliaster.flares.data.noaa import region_lists
-from heliaster.flares.data.sources import Sources, each_source, is_structured, source_text
-from heliaster.tables import Columns, Table, parse_table, read_table
+from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions
+from heliaster.flares.data.sources import Sources, each_source, pass_over, source_content
+from heliaster.tables import ColumnChoices, Columns, Table, column_choices, parse_table, read_table
 
 SWPC_PERCENT = {flare_class: f"{flare_class.lower()}_flare_probability" for flare_class in CLASSES}
 COLUMNS: Columns = {
-    "valid": ["AR_info_time", "date"],
+    "valid": ["AR_info_time", "date", "issued", "issue_date", "time"],
     "observed_date": [],
-    "noaa_ar": ["region", "nmbr", "noaa"],
-    "location": [],
+    "noaa_ar": [*REGION_NAMES[1:], "number"],
+    "location": ["position"],
+    "latitude": [],
+    "longitude": [],
     "area": [],
-    "spot_class": ["z", "mcintosh"],
-    "extent": ["ll"],
-    "spots": ["number_spots", "nn"],
-    "mag_class": ["mag_type", "hale"],
+    "spot_class": ["z", "mcintosh", "mcintosh_class"],
+    "extent": ["ll", "longitudinal_extent"],
+    "spots": ["number_spots", "nn", "number_of_sunspots", "num_spots", "n_spots"],
+    "mag_class": ["mag_type", "hale", "hale_class", "magnetic_class", "magnetic_type"],
+    "simulated": [],
 } | {column: [] for column in SWPC_PERCENT.values()}
 
 _NATIVE_FIELDS = ["valid", "noaa_ar", "location", "area", "spot_class", "extent", "spots", "mag_class"]
@@ -32,8 +35,10 @@ _SPOTTED = re.compile(r"(\d{4,5}) +(\S+) +\S+ +(\S+) +(\S+) +(\d+)(?: +(\d+))?(?
 _GREEK = {"ALPHA": "A", "BETA": "B", "GAMMA": "G", "DELTA": "D", "[- ]": ""}
 
 
-def read_summaries(sources: Sources) -> pd.DataFrame:
+def read_summaries(sources: Sources, *, columns: ColumnChoices = None) -> pd.DataFrame:
     """Read SRS text files, folders or tars of them, SWPC's solar_regions.json, or tables with those columns.
+
+    `columns` names a table's own column for a role, such as {"spot_class": "Type"}.
 
     Returns
     -------
@@ -50,15 +55,18 @@ def read_summaries(sources: Sources) -> pd.DataFrame:
        noaa_ar  latitude  longitude
     0    13664     -20.0        9.0
     """
-    parts = [_summaries(_table(source)) for source in each_source(sources)]
+    with column_choices(columns):
+        parts = [_summaries(_table(source)) for source in each_source(sources)]
     summaries = pd.concat(parts, ignore_index=True).drop_duplicates(["noaa_ar", "valid"], keep="last")
+    if "simulated" in summaries:
+        summaries["simulated"] = summaries["simulated"].eq(True)
     return summaries.sort_values(["noaa_ar", "valid"], ignore_index=True)
 
 
 def _table(source: Path | pd.DataFrame) -> Table:
-    if isinstance(source, pd.DataFrame) or is_structured(source):
-        return read_table(source, COLUMNS)
-    text = source_text(source)
+    text = source_content(source)
+    if isinstance(text, pd.DataFrame):
+        return read_table(text, COLUMNS)
     return (
         _native(text, str(source))
         if re.search(_ISSUED, text[:1000])
@@ -68,43 +76,55 @@ def _table(source: Path | pd.DataFrame) -> Table:
 
 def _native(text: str, name: str) -> Table:
     """Read section I, the regions with spots, of one or more reports."""
-    rows = []
+    rows, odd = [], []
     _, *pieces = re.split(_ISSUED, text)
     for day, clock, report in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         section = re.search(r"(?ims)^Nmbr +Location +Lo +Area.*?$(.*?)^IA\.", report)
-        if section is None:
+        if section is None and report is pieces[-1]:
             raise InputError(f"{name}: the summary issued {day} {clock} is cut off. Fetch it again.")
+        if section is None:
+            odd.append(f":Issued: {day} {clock}")
+            continue
         for line in re.findall(r"(?m)^\d.*", section[1]):
             if (cells := _SPOTTED.fullmatch(line)) is None:
-                raise InputError(f"{name}: the line {line[:60]!r} is malformed. Fetch the file again.")
+                odd.append(line)
+                continue
             rows.append((day, *cells.groups("")))
-    return Table(name, pd.DataFrame(rows, columns=_NATIVE_FIELDS, dtype="str"))
+    pass_over(name, odd, text)
+    return Table.of(name, pd.DataFrame(rows, columns=_NATIVE_FIELDS, dtype="str"), COLUMNS)
 
 
 def _summaries(table: Table) -> pd.DataFrame:
     dated = "observed_date" if "observed_date" in table else "valid"
-    table.require(dated, *_NATIVE_FIELDS[1:], remedy="Give SWPC's Solar Region Summaries.")
+    table, remedy = table.dated(dated), "Give SWPC's Solar Region Summaries."
+    placed = ["latitude", "longitude"] if "location" not in table and "longitude" in table else ["location"]
+    table.require(dated, *placed, *_NATIVE_FIELDS[3:], remedy=remedy)
+    days = table.times(dated).dt.normalize()
+    table = with_regions(table, "noaa_ar", days)
+    table.require("noaa_ar", remedy=remedy)
     if (unnumbered := table.text("noaa_ar").isna()).any():
         input_notes.info(f"{table.name}: left out {unnumbered.sum():,} rows with no region number.")
-        table = Table(table.name, table.frame[~unnumbered])
-    days = table.times(dated).dt.normalize()
+        table, days = table.where(~unnumbered), days[~unnumbered]
     if (bad := ~days.between(pd.Timestamp("1970"), pd.Timestamp("2200"))).any():
         table.refuse(dated, bad, "is not the day of a summary. Write it like 2024-05-08.")
-    regions = region_lists(table, "noaa_ar")
+    # In a summary every row has a region, so 0000 is region 10000.
+    regions = region_lists(table, "noaa_ar", days).mask(
+        lambda text: (text == "") & (days.dt.year == 2002), "10000"
+    )
     if (bad := ~regions.str.isdecimal()).any():
         table.refuse("noaa_ar", bad, "is not one NOAA region. Write it like 13664.")
     summaries = pd.DataFrame(
         {
             "noaa_ar": regions.astype("int64"),
             "valid": days + pd.Timedelta(days=1 if dated == "observed_date" else 0),
-            **_positions(table),
+            **(_positions(table) if "location" in table else _coordinates(table, regions, days)),
             **{column: table.numbers(column).clip(0, 10**4) for column in ("area", "extent", "spots")},
             **_classes(table),
         }
     )
     for column in SWPC_PERCENT.values():
         summaries[column] = percentages(table, column) if column in table else float("nan")
-    return summaries
+    return summaries.assign(simulated=table.booleans("simulated")) if "simulated" in table else summaries
 
 
 def percentages(table: Table, column: str) -> pd.Series:
@@ -137,3 +157,21 @@ def _positions(table: Table) -> dict[str, pd.Series]:
         "latitude": parts[1].astype("float64") * np.where(parts[0] == "S", -1, 1),
         "longitude": parts[3].astype("float64") * np.where(parts[2] == "E", -1, 1),
     }
+
+
+def _coordinates(table: Table, regions: pd.Series, days: pd.Series) -> dict[str, pd.Series]:
+    """Read positions in degrees. Tables differ on which side is positive, but every region drifts west."""
+    latitude, longitude = table.numbers("latitude"), table.numbers("longitude")
+    steps = longitude[days.sort_values().index].groupby(regions).diff().dropna()
+    westward = (steps > 0).mean()
+    if not (westward > 0.8 or westward < 0.2) or (longitude.abs() > 180).any():
+        raise InputError(
+            f"{table.name}: {table.header('longitude')} does not show regions crossing the disc, so east cannot be "
+            "told from west. Give positions such as S20W09."
+        )
+    longitude *= 1 if westward > 0.5 else -1
+    parts = [
+        np.where(degrees < 0, *letters) + degrees.abs().round().astype("Int64").astype("str").str.zfill(2)
+        for degrees, letters in ((latitude, "SN"), (longitude, "EW"))
+    ]
+    return {"location": parts[0] + parts[1], "latitude": latitude, "longitude": longitude}

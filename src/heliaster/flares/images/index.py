@@ -11,10 +11,10 @@ from heliaster.errors import InputError, warn
 from heliaster.flares.data.series import series_of
 from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, harp_numbers, record_times
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.data.tai import tai_to_utc
 from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
 from heliaster.flares.images.names import parse_names
 from heliaster.tables import Table, TableSource, read_table
+from heliaster.tables.zones import tai_to_utc
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.noaa import expand_ranges
-from heliaster.flares.data.sharp import STEP, harp_starts
+from heliaster.flares.data.sharp import STEP, harp_starts, noaa_ars_at
 
 STALE_AFTER = pd.Timedelta(hours=4)
 """A record older than this at the issue time is flagged."""
@@ -124,9 +124,9 @@ def samples_of_records(records: pd.DataFrame, flares: FlareList | None = None) -
 
 
 def _samples(records: pd.DataFrame, rows: np.ndarray, times: np.ndarray, flares: FlareList | None) -> Samples:
-    table = records[["series", "harpnum", "noaa_ars"]].take(rows).reset_index(drop=True)
+    table = records[["series", "harpnum"]].take(rows).reset_index(drop=True)
     table.insert(0, "issue_time", times)
-    return Samples(table.assign(record=rows), records, flares)
+    return Samples(table.assign(noaa_ars=noaa_ars_at(records, rows, times), record=rows), records, flares)
 
 
 def training_samples(records: pd.DataFrame, flares: FlareList, every: pd.Timedelta) -> Samples:

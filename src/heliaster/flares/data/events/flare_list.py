@@ -13,6 +13,7 @@ DAY = np.timedelta64(1, "D")
 LONGEST_PAUSE = 30 * DAY
 _TYPICAL_RISE = pd.Timedelta(minutes=30)
 _RECENT_FLARES = 40
+_NEVER = np.datetime64("9999-01-01", "us")
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,14 @@ class FlareList:
         today's scale).
     stated : (k, 2) start and end times that the sources say they cover, as daily files do.
     unstated : the start times of flares from sources that do not say, sorted.
+    cut_at : the time that `until` was given. The list covers nothing later.
     """
 
     table: pd.DataFrame
     stated: np.ndarray
     unstated: np.ndarray
     name: str = "the flare list"
+    cut_at: np.datetime64 = _NEVER
 
     def __len__(self) -> int:
         return len(self.table)
@@ -66,13 +69,13 @@ class FlareList:
     def spans(self) -> np.ndarray:
         """(k, 2) disjoint periods that the list covers. A list that does not say ends at its last flare."""
         runs = join_spans(np.column_stack([self.unstated, self.unstated]), LONGEST_PAUSE)
-        return join_spans(np.concatenate([self.stated, runs]))
+        spans = join_spans(np.concatenate([self.stated, runs]))
+        return np.minimum(spans[spans[:, 0] <= self.cut_at], self.cut_at)
 
     def until(self, time: pd.Timestamp) -> "FlareList":
         """Return the list with nothing after `time`."""
-        spans = np.minimum(self.spans, time.to_datetime64())
-        flares = self.table[self.table["start"] <= time]
-        return replace(self, table=flares, stated=spans[spans[:, 0] < time], unstated=self.unstated[:0])
+        last = min(self.cut_at, np.datetime64(time, "us"))
+        return replace(self, table=self.table[self.table["start"] <= last], cut_at=last)
 
     def covers(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Mark the windows that lie wholly within the list."""
@@ -97,7 +100,7 @@ class FlareList:
             running = times - starts[last] <= np.clip(10 * usual_pause, DAY, LONGEST_PAUSE)
             began = _span_start(self.spans, starts[last], starts[last])
             since = np.where(running & (starts[last] <= times), np.fmin(since, began), since)
-        return np.nan_to_num((times - since) / DAY)
+        return np.nan_to_num((times - since) / DAY) * (times <= self.cut_at)
 
 
 def join_spans(spans: np.ndarray, pause: np.timedelta64 = 0 * DAY) -> np.ndarray:

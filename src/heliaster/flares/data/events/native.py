@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
+from heliaster.flares.data.sources import pass_over
 from heliaster.tables import Table
 
 Span = tuple[pd.Timestamp, pd.Timestamp]
@@ -29,31 +30,33 @@ def is_swpc_daily(text: str) -> bool:
 
 def parse_ngdc(text: str, name: str) -> Table:
     """Read the fixed columns of a goes-xrs-report."""
-    rows = []
+    rows, odd = [], []
     # Splitting on the record code, because one line of the 2011 report holds two flares.
     for record in re.split(_NGDC_START, text)[1:]:
         line = "31777" + record.partition("\n")[0]
         # A few records are shifted by one column.
         size = re.match(r" ?([ABCMX]) *(\d{2,3})\b", line[59:])
         if size is None:
-            raise InputError(f"{name}: the record {line[:40]!r} has no class. The file may be cut off.")
+            odd.append(line)
+            continue
         century = "19" if line[5:7] >= "70" else "20"
         goes_class = f"{size[1]}{int(size[2]) / 10}"
         clocks = line[13:17], line[23:27], line[18:22]
         rows.append((century + line[5:11], *clocks, goes_class, line[80:85], line[67:71]))
+    pass_over(name, odd, text)
     return _table(rows, name)
 
 
 def parse_swpc_daily(text: str, name: str) -> tuple[Table, list[Span]]:
     """Read the X-ray flares of one or more daily event files, and the days that they cover."""
-    rows, spans = [], []
+    rows, spans, odd = [], [], []
     for report in re.split(r"(?m)^(?=:Product:)", text):
         if (header := re.search(_SWPC_DAY, report)) is None:
             continue
         date = "".join(header.groups())
         day = pd.to_datetime(date, format="%Y%m%d", errors="coerce")
         if pd.isna(day):
-            raise InputError(f"{name}: {header[0]!r} is not a date. Fetch the file again.")
+            raise InputError(f"{name}: {header[0]!r} is not a date. Correct it.")
         created = re.search(r"(?m)^:Created: +(\d{4} \w{3} \d\d \d{4})", report)
         written = pd.to_datetime(created[1], format="%Y %b %d %H%M", errors="coerce") if created else pd.NaT
         # Today's file speaks only for the hours before it was written.
@@ -62,17 +65,20 @@ def parse_swpc_daily(text: str, name: str) -> tuple[Table, list[Span]]:
             if " XRA " not in line:
                 continue
             if (flare := _SWPC_FLARE.fullmatch(line)) is None:
-                raise InputError(
-                    f"{name}: the line {line.strip()!r} is cut off or malformed. Fetch it again."
-                )
+                odd.append(line)
+                continue
             start, peak, end, satellite, goes_class, region = flare.groups("")
             rows.append((date, start, peak, end, goes_class, region, satellite))
+    pass_over(name, odd, text)
     return _table(rows, name), spans
 
 
 def _table(rows: Sequence[tuple[str, ...]], name: str) -> Table:
     frame = pd.DataFrame(rows, columns=_FIELDS, dtype="str")
+    days = frame.pop("date")
     for column in ("start", "peak", "end"):
-        clock = frame[column]
-        frame[column] = (clock.str[:2] + ":" + clock.str[2:]).where(clock.str.fullmatch(r"\d{4}"))
-    return Table(name, frame)
+        clocks = frame[column].where(frame[column].str.fullmatch(r"\d{4}"))
+        frame[column] = pd.to_datetime(days + clocks, format="%Y%m%d%H%M", errors="coerce")
+    if (odd := frame["start"].isna()).any():
+        warn(f"{name}: skipped {odd.sum():,} flares with no start time, the first on {days[odd].iloc[0]}.")
+    return Table(name, frame[~odd], {field: field for field in frame}, chosen=frozenset(frame))

@@ -1,5 +1,6 @@
 """Read flare lists of any format and merge them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -7,14 +8,23 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
-from heliaster.errors import warn
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.events import native
-from heliaster.flares.data.events.classes import PRE_2020, reaches
+from heliaster.flares.data.events.classes import LISTED, MODERN, PRE_2020, reaches
 from heliaster.flares.data.events.flare_list import FlareList, join_spans
 from heliaster.flares.data.events.native import Span
 from heliaster.flares.data.events.tabular import COLUMNS, standard_flares
-from heliaster.flares.data.sources import Sources, each_source, is_structured, source_text
-from heliaster.tables import Table, TimeLike, parse_table, parse_time, read_table
+from heliaster.flares.data.sources import Sources, each_source, source_content
+from heliaster.tables import (
+    ColumnChoices,
+    Table,
+    TimeLike,
+    column_choices,
+    iso,
+    parse_table,
+    parse_time,
+    read_table,
+)
 
 EventSources: TypeAlias = Sources | FlareList
 
@@ -22,7 +32,11 @@ _SAME_PEAK = pd.Timedelta(minutes=2)
 
 
 def read_events(
-    sources: EventSources, *, reprocessed: bool = False, covers: tuple[TimeLike, TimeLike] | None = None
+    sources: EventSources,
+    *,
+    reprocessed: bool = False,
+    covers: tuple[TimeLike, TimeLike] | None = None,
+    columns: ColumnChoices = None,
 ) -> FlareList:
     """Read NGDC reports, SWPC daily files or JSON, HEK and SSW exports, plain tables, or folders or tars of them.
 
@@ -32,6 +46,7 @@ def read_events(
     ----------
     reprocessed : the classes are on today's scale throughout, as in NCEI's science-quality lists.
     covers : the first and last time for which the list is known to be complete.
+    columns : a table's own column for a role, such as {"noaa_ar": "AR number"}.
 
     Examples
     --------
@@ -40,9 +55,19 @@ def read_events(
       goes_class  noaa_ar     scale      flux
     0       X9.3    12673  pre-2020  0.001329
     """
-    if isinstance(sources, FlareList):
-        return sources
-    inputs = each_source(sources)
+    with column_choices(columns):
+        flares = sources if isinstance(sources, FlareList) else _merged(each_source(sources), reprocessed)
+    if reprocessed:
+        flares = replace(flares, table=flares.table.assign(scale=MODERN, flux=flares.flux(LISTED)))
+    if covers:
+        span = np.array([[parse_time(end, "`covers=`") for end in covers]], "datetime64[us]")
+        if span[0, 0] > span[0, 1]:
+            raise InputError(f"`covers=` ends at {iso(span[0, 1])}, before it starts. Swap its times.")
+        flares = replace(flares, stated=join_spans(np.r_[flares.stated, span]), unstated=flares.unstated[:0])
+    return flares
+
+
+def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool) -> FlareList:
     parts: list[pd.DataFrame] = []
     stated, unstated = [], []
     for source in inputs:
@@ -51,9 +76,7 @@ def read_events(
         flares = standard_flares(table if len(table.frame.columns) else _no_flares(table), reprocessed)
         parts.append(flares.assign(source=len(parts)))
         stated += spans
-        unstated.append(flares["start"].to_numpy()[: 0 if spans or covers else None])
-    if covers:
-        stated.append((parse_time(covers[0], "`covers=`"), parse_time(covers[1], "`covers=`")))
+        unstated.append(flares["start"].to_numpy()[: 0 if spans else None])
     name = "the flare table" if isinstance(inputs[0], pd.DataFrame) else str(inputs[0])
     name += f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
     listed = pd.concat(parts, ignore_index=True)
@@ -68,10 +91,10 @@ def _no_flares(table: Table) -> Table:
 
 
 def _read(source: Path | pd.DataFrame) -> tuple[Table, list[Span]]:
-    if isinstance(source, pd.DataFrame) or is_structured(source):
-        return read_table(source, COLUMNS), []
+    text = source_content(source)
+    if isinstance(text, pd.DataFrame):
+        return read_table(text, COLUMNS), []
     name = str(source)
-    text = source_text(source)
     if native.is_swpc_daily(text):
         return native.parse_swpc_daily(text, name)
     return native.parse_ngdc(text, name) if native.is_ngdc(text) else parse_table(text, name, COLUMNS), []
@@ -79,6 +102,7 @@ def _read(source: Path | pd.DataFrame) -> tuple[Table, list[Span]]:
 
 def _without_repeats(flares: pd.DataFrame) -> pd.DataFrame:
     """Keep one row of each flare, which two satellites or two lists may report a little differently."""
+    flares = flares.drop_duplicates(flares.columns.drop("source"))
     peak = flares["peak"].fillna(flares.groupby("start")["peak"].transform("min")).fillna(flares["start"])
     flares = flares.assign(moment=peak).sort_values(["moment", "source", "start"])
     earlier = flares.shift()

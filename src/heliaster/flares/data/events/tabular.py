@@ -1,60 +1,69 @@
 """Bring any table of flares to the standard columns."""
 
+import numpy as np
 import pandas as pd
 
+from heliaster.errors import warn
 from heliaster.flares.data.events.classes import MODERN, PRE_2020, class_flux, modern_flux
-from heliaster.flares.data.noaa import without_grouping
+from heliaster.flares.data.events.sizes import goes_classes, with_classes
+from heliaster.flares.data.noaa import REGION_NAMES, full_numbers, with_regions, without_grouping
 from heliaster.tables import Columns, Table
 
 COLUMNS: Columns = {
     "start": [
-        "start_time",
-        "event_starttime",
-        "begin_time",
-        "begin_datetime",
-        "begin",
-        "time_start",
-        "start_utc",
+        *("start_time", "event_starttime", "begin_time", "begin_datetime", "begin", "time_start", "t_start"),
+        *(
+            "start_datetime",
+            "flare_start",
+            "flare_start_time",
+            "event_start",
+            "gstart",
+            "onset",
+            "start_date",
+        ),
     ],
-    "peak": ["peak_time", "event_peaktime", "max_time", "max_datetime", "max", "time_peak", "peak_utc"],
-    "end": ["end_time", "event_endtime", "end_datetime", "stop", "time_end", "end_utc"],
-    "date": ["event_date", "day"],
+    "peak": [
+        *("peak_time", "event_peaktime", "max_time", "max_datetime", "max", "time_peak", "t_peak", "t_max"),
+        *("peak_datetime", "flare_peak", "flare_peak_time", "event_peak", "gpeak", "maximum"),
+    ],
+    "end": [
+        *("end_time", "event_endtime", "end_datetime", "stop", "time_end", "t_end", "stop_time"),
+        *("flare_end", "flare_end_time", "event_end", "gend"),
+    ],
     "goes_class": [
         *("fl_goescls", "max_class", "particulars1", "flare_class", "class_type", "xray_class"),
         *("label", "class", "cls"),
     ],
-    "noaa_ar": [
-        *("noaa_active_region", "ar_noaanum", "noaa_id", "region", "active_region", "active_region_num"),
-        *("noaa_region", "noaa_number", "noaa", "ar"),
-    ],
-    "satellite": ["obs", "observatory"],
+    "noaa_ar": REGION_NAMES[1:],
+    "satellite": ["obs", "observatory", "goes_sat"],
+    "size": [],
+    "flux": [],
     "scale": [],
-    "type": [],
 }
 
-_CLOCK = r"\d\d?:\d\d(:\d\d)?"
 _DAY = pd.Timedelta(days=1)
 _FIRST_MODERN_DAY = pd.Timestamp("2020-01-01")
-_REGION_10000 = pd.Timestamp("2002-06-14")
+_POSITION = r"[NS]\d\d? ?[EW]\d\d?"
 
 
 def standard_flares(table: Table, reprocessed: bool) -> pd.DataFrame:
     """Return the columns of `FlareList.table`, without the events that have no class yet."""
-    if "type" in table and (is_flare := table.text("type") == "XRA").any():
-        table = Table(table.name, table.frame[is_flare])
-    elif "type" in table and "particulars2" in table:  # SWPC's events of a time with no flare
-        table = Table(table.name, table.frame[:0])
+    if kind := table.find("type"):
+        is_flare = table.text(kind) == "XRA"
+        # SWPC's events are of many types, and at a quiet time none is a flare.
+        table = table.where(is_flare) if is_flare.any() or "particulars2" in table else table
+    table = with_classes(_with_start(table))
     table.require("start", "goes_class", remedy="A flare list needs each flare's start time and class.")
-    table = Table(table.name, table.frame[table.text("goes_class").notna()])
-    start = _times(table, "start", table.times("date") if "date" in table and _has_clocks(table) else None)
+    table = table.where(table.text("goes_class").notna())
+    start = table.times("start")
     if (bad := ~start.between(pd.Timestamp("1970"), pd.Timestamp("2200"))).any():
         table.refuse("start", bad, "is not a flare's date and time. Write it like 2024-05-08T10:00.")
-    classes, scale = _classes(table), _scales(table, start, reprocessed)
+    classes, scale = goes_classes(table), _scales(table, start, reprocessed)
     return pd.DataFrame(
         {
             "start": start,
-            "peak": _after(start, _times(table, "peak", start)),
-            "end": _after(start, _times(table, "end", start)),
+            "peak": _after(start, table, "peak"),
+            "end": _after(start, table, "end"),
             "goes_class": classes,
             "noaa_ar": _regions(table, start),
             "scale": scale,
@@ -63,50 +72,59 @@ def standard_flares(table: Table, reprocessed: bool) -> pd.DataFrame:
     )
 
 
-def _has_clocks(table: Table, column: str = "start") -> bool:
-    return bool(table.text(column).str.fullmatch(_CLOCK).any())
+def _with_start(table: Table) -> Table:
+    """Some lists give each flare one time only."""
+    if "start" in table:
+        return table
+    only = "peak" if "peak" in table else table.find("time", "datetime", "timestamp", "event_time", "date")
+    if only is None:
+        return table.dated("start")
+    warn(
+        f"{table.name}: no column of start times, so each flare is taken to start at its {table.header(only)!r}."
+    )
+    return table.taking("start", only)
 
 
-def _times(table: Table, column: str, day: pd.Series | None) -> pd.Series:
-    """Read a time column, taking the date from `day` where a cell has only the time of day."""
-    if column not in table:
-        return pd.Series(pd.NaT, index=table.frame.index, dtype="datetime64[us]")
-    if day is None or not _has_clocks(table, column):
-        return table.times(column)
-    text = table.text(column)
-    dated = text.mask(text.str.fullmatch(_CLOCK), day.dt.strftime("%Y-%m-%d ") + text)
-    return Table(table.name, dated.to_frame(column)).times(column)
-
-
-def _after(start: pd.Series, times: pd.Series) -> pd.Series:
+def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
     """Mend times that passed midnight but kept the start's date. Other impossible times are unknown."""
+    if column not in table:
+        return pd.Series(pd.NaT, start.index, start.dtype)
+    times = table.times(column)
     times = times.mask(times < start - _DAY / 2, times + _DAY)
     return times.where(times.between(start, start + _DAY))
 
 
-def _classes(table: Table) -> pd.Series:
-    classes = table.text("goes_class").str.upper().str.replace(" ", "").str.replace(",", ".")
-    if (bad := ~classes.str.fullmatch(r"[ABCMX]([0-9]{1,2}(\.[0-9]*)?)?")).any():
-        table.refuse("goes_class", bad, "is not a GOES class. Write it like M1.3.")
-    return classes
-
-
 def _regions(table: Table, start: pd.Series) -> pd.Series:
+    if "noaa_ar" not in table and "noaa_ar" not in table.chosen:
+        table = _with_regions_of_positions(table)
+    if "noaa_ar" in table and not pd.api.types.is_numeric_dtype(table.frame["noaa_ar"]):
+        # SSW puts the position here when there is no region, and names the main one first when there are two.
+        text = without_grouping(table.text("noaa_ar"))
+        text = text.str.replace(rf"(?i){_POSITION}/?|NOAA|AR|\s\+|[\s()\[\]?#]", " ", regex=True).str.strip()
+        table = table.assign(noaa_ar=text.str.replace(r"^(\d{4,5})[ ,;/]+\d{4,5}.*", r"\1", regex=True))
+    table = with_regions(table, "noaa_ar", start)
     if "noaa_ar" not in table:
+        if len(table) and table.unused and "noaa_ar" not in table.chosen:
+            warn(f"{table.name}: no column of NOAA regions, so no flare has one.{table.offer('noaa_ar')}")
         return pd.Series(pd.NA, index=start.index, dtype="Int64")
-    # SSW puts the position here when there is no region, and names the main one first when there are two.
-    text = without_grouping(table.text("noaa_ar"))
-    text = text.str.replace(r"(?i)[NS]\d\d[EW]\d\d/?|NOAA|AR|\s\+|[\s()?]", " ", regex=True)
-    text = text.str.strip().str.replace(r"^(\d{4,5})[ ,;]+\d{4,5}.*", r"\1", regex=True)
-    numbers = Table(table.name, text.to_frame("noaa_ar")).integers("noaa_ar")
-    numbers = numbers.where(numbers > 0)
-    # SWPC's own files leave out the 10000. The last regions below it lasted into July 2002.
-    short = (numbers < 10_000) & (start >= _REGION_10000) & ((numbers < 9000) | (start.dt.year > 2002))
-    return numbers.mask(short.fillna(False), numbers + 10_000)
+    numbers = table.integers("noaa_ar").to_numpy(np.int64, na_value=0)
+    return pd.Series(full_numbers(numbers, start.to_numpy()), start.index, "Int64").where(numbers > 0)
+
+
+def _with_regions_of_positions(table: Table) -> Table:
+    """SSW's pages write "S26W41 ( 1039 )", under a header that changes over the years."""
+    with_region = rf"{_POSITION} *\( *\d{{4,5}} *\)"
+    columns = [column for column in table.unused if table.sample(column).str.fullmatch(with_region).any()]
+    if not columns:
+        return table
+    positions = pd.concat(map(table.text, columns), axis=1).bfill(axis=1).iloc[:, 0]
+    return table.taking("noaa_ar", columns[0]).assign(
+        noaa_ar=positions.where(positions.str.fullmatch(with_region))
+    )
 
 
 def _scales(table: Table, start: pd.Series, reprocessed: bool) -> pd.Series:
-    if "scale" in table and table.text("scale").isin([MODERN, PRE_2020]).all():
+    if not reprocessed and "scale" in table and table.text("scale").isin([MODERN, PRE_2020]).all():
         return table.text("scale")
     old = start < _FIRST_MODERN_DAY
     if "satellite" in table:

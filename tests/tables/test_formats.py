@@ -39,7 +39,7 @@ SEMICOLONS = CLEAN.replace(",", ";")
         CLEAN.replace("2024-05-08 10:00", "5/8/24 10:00 AM").replace("2024-05-13", "5/13/24").encode(),
         CLEAN.replace("2024-05-08 10:00", "8 May 2024 10:00").replace("2024-05-13", "2024/5/13").encode(),
         CLEAN.replace("2024-05-08 10:00", "2024-05-08T12:00+02:00").encode(),
-        CLEAN.replace("2024-05-08 10:00", "2024.05.08_10:00:00_TAI").encode(),
+        CLEAN.replace("2024-05-08 10:00", "2024.05.08_10:00:37_TAI").encode(),
     ],
 )
 def test_tables_as_people_save_them_read_alike(tmp_path, content):

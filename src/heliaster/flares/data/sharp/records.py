@@ -1,0 +1,174 @@
+"""Read SHARP keyword records into one clean table."""
+
+import numpy as np
+import pandas as pd
+
+from heliaster.core.progress import input_notes
+from heliaster.errors import InputError, warn
+from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
+from heliaster.flares.data.noaa import region_lists, with_regions
+from heliaster.flares.data.series import DEFINITIVE, series_of
+from heliaster.flares.data.sharp.keys import (
+    COLUMNS,
+    harp_numbers,
+    harp_starts,
+    is_swan_sf,
+    record_times,
+    with_prime_keys,
+)
+from heliaster.flares.data.sharp.numbering import numbered
+from heliaster.flares.data.sharp.units import check_units
+from heliaster.flares.data.sources import Sources, each_source
+from heliaster.tables import Table, read_table
+
+# Lower QUALITY bits are notes; JSOC's advice is to drop records with any of the upper sixteen.
+_BAD_QUALITY = 0x10000
+_NO_MEASURES = [
+    "series",
+    "harpnum",
+    "time",
+    "noaa_ars",
+    "next_noaa_ars",
+    "renumbered_at",
+    "simulated",
+    "image",
+]
+
+
+def read_records(
+    sources: Sources, *, series: str | None = None, harps: Sources | None = None, clean: bool = True
+) -> pd.DataFrame:
+    """Return the table of `flares.read_sharp`, without its images."""
+    tables = [read_table(source, COLUMNS) for source in each_source(sources)]
+    # Beside tables of keywords, one with none but with NOAA numbers is there to give those.
+    any_keywords = any(map(_keywords_of, tables))
+    numberings = [
+        table for table in tables if any_keywords and "NOAA_ARS" in table and not _keywords_of(table)
+    ]
+    measured = [table for table in tables if len(table) and not any(table is other for other in numberings)]
+    if not measured:
+        raise InputError(f"{tables[0].name}: holds no SHARP keyword records. Check the file or the query.")
+    for source in [] if harps is None else each_source(harps):
+        numberings.append(read_table(source, COLUMNS))
+        numberings[-1].require("NOAA_ARS", remedy="Give a table of HARPs and their NOAA regions.")
+    name = measured[0].name + (f" and {len(measured) - 1} more" if len(measured) > 1 else "")
+    parts = [_records(table, series, seek_regions=not numberings) for table in measured]
+    records, dropped = _tidy(pd.concat(parts, ignore_index=True), clean)
+    if records.empty:
+        raise InputError(f"{name}: no record is usable ({_spell(dropped)}). Check the file or the query.")
+    if numberings:
+        records = numbered(records, numberings, series)
+    elif not any("NOAA_ARS" in table for table in measured) and (records["noaa_ars"] == "").all():
+        input_notes.info(f"{name}: no column of NOAA regions.{measured[0].offer('NOAA_ARS')}")
+    _report(records, dropped, name)
+    records.attrs = {"name": name, "dropped": dropped}
+    return records
+
+
+def _keywords_of(table: Table) -> list[str]:
+    return [keyword for keyword in KEYWORDS if keyword in table]
+
+
+def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFrame:
+    keywords = {keyword: table.numbers(keyword) for keyword in _keywords_of(table)}
+    check_units(keywords, table.name)
+    table = with_prime_keys(table)
+    harpnum, times = harp_numbers(table), record_times(table)
+    if seek_regions and table.headers.get("NOAA_ARS", "").upper() != "NOAA_ARS":
+        table = with_regions(table, "NOAA_ARS", times)
+    own = _own_columns(table)
+    if not keywords and not own:
+        table.require("USFLUX", "TOTUSJH", remedy="Give a table of SHARP keywords.")
+    columns = {
+        "series": series_of(table, DEFINITIVE if is_swan_sf(table) else series),
+        "harpnum": harpnum,
+        "time": times,
+        "noaa_ars": region_lists(table, "NOAA_ARS", times) if "NOAA_ARS" in table else "",
+    }
+    for keyword, values in keywords.items():
+        # Fill values such as -9999 are impossible for an unsigned quantity.
+        columns[keyword] = values.where(np.isfinite(values) & ((values >= 0) | (keyword in SIGNED_KEYWORDS)))
+    for axis in ("LAT", "LON"):
+        if f"{axis}_FWT" in table:
+            columns[f"{axis}_FWT"] = table.numbers(f"{axis}_FWT")
+        elif f"{axis}_MIN" in own and f"{axis}_MAX" in own:
+            columns[f"{axis}_FWT"] = (own[f"{axis}_MIN"] + own[f"{axis}_MAX"]) / 2
+    if "simulated" in table:
+        columns["simulated"] = table.booleans("simulated")
+    if "image" in table:
+        columns["image"] = table.text("image")
+    if "QUALITY" in table:
+        columns["bad_quality"] = _bad_quality(table)
+    if "next_noaa_ars" in table and "renumbered_at" in table:
+        columns["next_noaa_ars"] = region_lists(table, "next_noaa_ars")
+        columns["renumbered_at"] = table.times("renumbered_at")
+    return pd.DataFrame(columns | {name: values for name, values in own.items() if name not in columns})
+
+
+def _own_columns(table: Table) -> dict[str, pd.Series]:
+    """Return the columns of numbers that play no role, such as TOTBSQ or a user's own feature."""
+    own = {}
+    for column in table.unused:
+        cells = table.frame[column]
+        numeric = pd.api.types.is_numeric_dtype(cells)
+        if numeric or table.sample(column).str.fullmatch(r"\W?[\d.,][\d., ]*([eE][-+]?\d+)?").mean() > 0.9:
+            try:
+                values = table.numbers(column)
+            except InputError as error:
+                warn(f"{error} The column is left out.")
+            else:
+                own[column] = values.where(np.isfinite(values))
+    return own
+
+
+def _bad_quality(table: Table) -> np.ndarray:
+    codes, cells = pd.factorize(table.text("QUALITY").fillna("0").str.lower().str.removesuffix(".0"))
+    readable = np.asarray(cells.str.fullmatch(r"0x[0-9a-f]{1,8}|-?[0-9]{1,10}"))
+    if not readable.all():
+        table.refuse("QUALITY", ~readable[codes], "is not a number. Write it like 0x00010000.")
+    values = [int(cell, 16 if cell.startswith("0x") else 10) for cell in cells]
+    return np.array([not 0 <= value < _BAD_QUALITY for value in values])[codes]
+
+
+def _tidy(records: pd.DataFrame, clean: bool) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Sort the records and drop the unusable ones, each counted under its first fault."""
+    if "simulated" in records:
+        records["simulated"] = records["simulated"].eq(True)
+    bad_quality = records.pop("bad_quality").eq(True) if "bad_quality" in records else False
+    measures = records.filter(list(KEYWORDS))
+    if measures.columns.empty:
+        measures = records.drop(columns=_NO_MEASURES, errors="ignore")
+    faults = {
+        "bad QUALITY": bad_quality,
+        "no values": measures.isna().all(axis=1),
+        "zero flux": records.filter(["USFLUX", "TOTUSJZ"]).eq(0).any(axis=1),
+    }
+    keep, dropped = np.ones(len(records), bool), {}
+    for cause, faulty in faults.items() if clean else ():
+        dropped[cause] = int((keep & faulty).sum())
+        keep &= ~np.asarray(faulty)
+    rows = np.flatnonzero(keep)
+    keys = [
+        records["time"].to_numpy(),
+        records["harpnum"].to_numpy(),
+        pd.factorize(records["series"], sort=True)[0],
+    ]
+    rows = rows[np.lexsort([key[rows] for key in keys])]
+    # Of a repeated record the last one given stands, as JSOC's latest version does.
+    last = np.ones(len(rows), bool)
+    last[:-1] = np.any([key[rows[1:]] != key[rows[:-1]] for key in keys], axis=0)
+    dropped["duplicate"] = int((~last).sum())
+    return records.take(rows[last]).reset_index(drop=True), {cause: n for cause, n in dropped.items() if n}
+
+
+def _report(records: pd.DataFrame, dropped: dict[str, int], name: str) -> None:
+    first = harp_starts(records)
+    gaps = (~first & (records["time"].diff() > pd.Timedelta(minutes=100))).sum()
+    input_notes.info(
+        f"{name}: {len(records):,} records of {first.sum():,} HARPs, {(records['noaa_ars'] == '').sum():,} "
+        f"with no NOAA number; {gaps:,} gaps over 96 minutes; dropped {_spell(dropped)}."
+    )
+
+
+def _spell(dropped: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {cause}" for cause, count in dropped.items()) or "none"

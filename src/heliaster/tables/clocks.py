@@ -1,0 +1,128 @@
+"""A time that is spread over columns: a date and a clock, or year, month, day, hour and minute."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from heliaster.tables.columns import loose_key
+from heliaster.tables.times import local_times
+
+_CLOCK = r"(?i)\d\d?:\d\d?(:\d\d?([.,]\d+)?)?( ?[ap]m)?( ?[-+a-z(].*)?"
+_DATE_WORD, _TIME_WORD = "date|day|日期|yyyymmdd", "time|clock|hhmm(ss)?|时间|utc?$"
+_PARTS = {
+    "year": ("year", "yyyy", "yr", "年"),
+    "month": ("month", "mo", "mon", "mm", "月"),
+    "day": ("day", "dd", "dy", "日"),
+    "hour": ("hour", "hh", "hr"),
+    "minute": ("minute", "min"),
+}
+
+
+class Spread:
+    """The columns of one table that may hold parts of a time.
+
+    `headers` gives each column's header as typed, and `text` its trimmed cells.
+    """
+
+    def __init__(self, headers: Mapping[str, str], text: Callable[[str], pd.Series]) -> None:
+        self.keys = {column: loose_key(header) for column, header in headers.items()}
+        self.text = text
+
+    def joined(self, column: str) -> tuple[pd.Series, str | None]:
+        """Return the cells of `column` with the date or clock that they lack, and the column that gave it."""
+        text = self.text(column)
+        lengths = text.str.len()
+        if not lengths.min() <= 18:
+            return text, None
+        if not self.is_date(column) and (clocks := _clocks(text, self.keys[column])).notna().any():
+            days, zones, partner = self._days_for(column)
+            if days is not None:
+                return _join(days, clocks, zones).fillna(text.mask(text.isin(["////", "9999"]))), partner
+        elif self.is_date(column) and not text.str.contains(r":|\d{9}").any():
+            clocks, partner = self._clocks_for(column)
+            if clocks is not None and (days := _days(text)[0]).count() == text.count():
+                return _join(days, clocks.fillna("00:00")), partner
+        return text, None
+
+    def days_of_parts(self) -> pd.Series | None:
+        """Return the days that columns of year, month and day give, if there are such."""
+        year, month, day = (self._part(name) for name in ("year", "month", "day"))
+        if year is None or month is None or day is None:
+            return None
+        return local_times(year + "-" + month + "-" + day)[0]
+
+    def is_date(self, column: str) -> bool:
+        return bool(re.search(_DATE_WORD, self.keys[column]) and not re.search(_TIME_WORD, self.keys[column]))
+
+    def _stem(self, column: str) -> str:
+        return re.sub(f"{_DATE_WORD}|{_TIME_WORD}", "", self.keys[column])
+
+    def _part(self, name: str) -> pd.Series | None:
+        column = next((column for column, key in self.keys.items() if key in _PARTS[name]), None)
+        return None if column is None else self.text(column).str.removesuffix(".0").str.zfill(2)
+
+    def _days_for(self, column: str) -> tuple[pd.Series | None, pd.Series | None, str | None]:
+        """Take "start date" for "start time", then a plain "date", then the date of a start."""
+
+        def rank(other: str) -> int:
+            stem, dated = self._stem(other), bool(re.search(_DATE_WORD, self.keys[other]))
+            opening = bool(re.match("start|begin|eventstart|stamp|event$|obs", stem))
+            return [dated and stem == self._stem(column), dated and not stem, opening, True].index(True)
+
+        for other in sorted((other for other in self.keys if other != column and rank(other) < 3), key=rank):
+            days, zones = _days(self.text(other))
+            if days.notna().any():
+                return days, zones, other
+        return self.days_of_parts(), None, None
+
+    def _clocks_for(self, column: str) -> tuple[pd.Series | None, str | None]:
+        for other, key in self.keys.items():
+            if (
+                other != column
+                and re.search(_TIME_WORD, key)
+                and self._stem(other) in (self._stem(column), "")
+            ):
+                clocks = _clocks(self.text(other), key)
+                if clocks.notna().any():
+                    return clocks, other
+        hour, minute = self._part("hour"), self._part("minute")
+        if hour is None:
+            return None, None
+        return _clocks(hour if minute is None else hour + ":" + minute, "hour"), None
+
+
+def _clocks(text: pd.Series, key: str) -> pd.Series:
+    """Return the cells that are times of day, as HH:MM or HH:MM:SS, and NaN for the others."""
+    # SWPC marks a time that is after, before or uncertain with a letter.
+    digits = text.str.replace(r"^[ABU]|\.0$", "", regex=True).mask(text.isin(["////", "9999"]))
+    if not (digits.str.fullmatch(r"\d{1,6}") | digits.isna()).all():
+        return text.where(text.str.fullmatch(_CLOCK))
+    width = digits.str.len().max()
+    if width > 4:
+        return digits.str.zfill(6).str.replace(r"^(..)(..)(..)$", r"\1:\2:\3", regex=True)
+    if width > 2:
+        return digits.str.zfill(4).str.replace(r"^(..)(..)$", r"\1:\2", regex=True)
+    # A spreadsheet leaves 5 of both 0005 and 05 h.
+    return (digits + ":00").where(digits.notna() & ("hour" in key))
+
+
+def _days(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return each cell's day on its own clock, and its zone."""
+    six = text.str.removesuffix(".0").str.zfill(6).where(text.str.fullmatch(r"\d{3,6}(\.0)?"))
+    if six.count() and six.count() == text.count():
+        # NOAA's reports have YYMMDD. A list that runs more smoothly as DDMMYY is not one of them.
+        ours, other = (pd.to_datetime(six, format=form, errors="coerce") for form in ("%y%m%d", "%d%m%y"))
+        if ours.count() > other.count() or ours.diff().abs().sum() <= other.diff().abs().sum():
+            text = ours.dt.strftime("%Y-%m-%d").astype("str")
+    times, zones = local_times(text)
+    return times.dt.normalize(), zones
+
+
+def _join(days: pd.Series, clocks: pd.Series, zones: pd.Series | None = None) -> pd.Series:
+    days = days.mask(clocks.str.startswith("24:"), days + pd.Timedelta(days=1))
+    dates = pd.Series(days.to_numpy().astype("datetime64[D]").astype(str), days.index, "str")
+    text = dates.where(days.notna()) + " " + clocks.str.replace(r"^24:", "00:", regex=True)
+    return (
+        text if zones is None else (text + " " + zones).where(clocks.str.fullmatch(r"[\d:.]+")).fillna(text)
+    )

@@ -1,0 +1,123 @@
+"""Which column plays which role: by its name, or by the user's choice."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeAlias
+
+import pandas as pd
+
+from heliaster.core.progress import input_notes
+from heliaster.errors import InputError, warn
+from heliaster.tables.zones import header_zone, without_zone
+
+Columns: TypeAlias = Mapping[str, Sequence[str]]
+"""The standard name of each column that a reader knows, with its other names in order of preference."""
+
+ColumnChoices: TypeAlias = Mapping[str, str] | None
+"""The user's own column for each role, such as {"noaa_ar": "AR number"}. "" says that a role has none."""
+
+
+@dataclass
+class _Reading:
+    choices: dict[str, str]
+    used: set[str] = field(default_factory=set)
+    said: set[str] = field(default_factory=set)
+
+
+_reading: ContextVar[_Reading | None] = ContextVar("reading", default=None)
+
+
+@contextmanager
+def column_choices(columns: ColumnChoices) -> Iterator[None]:
+    """Make every table that is read in the block obey `columns`, and refuse a choice that fits none of them.
+
+    A choice holds for each table that has both its role and its column, so one mapping serves several inputs.
+    """
+    outer, choices = _reading.get(), dict(columns or {})
+    if outer is not None and choices in ({}, outer.choices):
+        yield
+        return
+    token = _reading.set(reading := _Reading(choices))
+    try:
+        yield
+    finally:
+        _reading.reset(token)
+    for role in sorted(choices.keys() - reading.used):
+        raise InputError(
+            f"{choice(role, repr(choices[role]))} fits no input: none has both the role {role} and such a column."
+        )
+
+
+def choice(role: str, name: str = "NAME") -> str:
+    """Spell a choice of column for a message."""
+    return f"`columns={{{role!r}: {name}}}`"
+
+
+def tell_taken(name: str, taken: Mapping[str, str], *, by_values: bool = False) -> None:
+    """Say which header was taken for each role. Of a folder of like files, only the first is spoken of."""
+    text = ", ".join(f"{header!r} for {role}" for role, header in taken.items())
+    said = (_reading.get() or _Reading({})).said
+    if not taken or text in said:
+        return
+    said.add(text)
+    if by_values:
+        warn(f"{name}: took {text}, by its values. If that is wrong, give {choice(next(iter(taken)))}.")
+    else:
+        input_notes.info(f"{name}: took {text}.")
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """Reduce a name to what is compared: no case, spacing, punctuation or bracketed unit."""
+    return re.sub(r"\s+[(\[].*[)\]]\s*$|[\W_]", "", name).casefold()
+
+
+@lru_cache(maxsize=4096)
+def loose_key(name: str) -> str:
+    """Also leave out a time zone, and brackets that touch the name, as in flux(Mx)."""
+    return key(without_zone(re.sub(r"(?<=\w)[(\[\uff08].*[)\]\uff09]\s*$", "", name))) or key(name)
+
+
+def known_keys(columns: Columns) -> set[str]:
+    """Return the keys of all the names that a reader or the user has given."""
+    chosen = (_reading.get() or _Reading({})).choices.values()
+    names = [*columns, *(name for others in columns.values() for name in others), *chosen]
+    return set(map(key, names)) - {""}
+
+
+def chosen_places(labels: list[str], columns: Columns) -> dict[str, int | None]:
+    """Return the place of the user's column for each role that they chose, None if it is to have none."""
+    reading, places = _reading.get() or _Reading({}), dict[str, int | None]()
+    roles = {key(name): role for role, others in columns.items() for name in others}
+    roles |= {key(role): role for role in columns}
+    for asked, name in reading.choices.items():
+        found = [place for place, label in enumerate(labels) if label == name.strip()]
+        found += [place for place, label in enumerate(labels) if key(label) == key(name) != ""]
+        if key(asked) in roles and (found if name else asked in columns):
+            places[roles[key(asked)]] = found[0] if name else None
+            reading.used.add(asked)
+    return places
+
+
+def named_place(name: str, frame: pd.DataFrame, free: dict[int, str], names: Sequence[str]) -> int | None:
+    """Return the place of the first of `names` among the `free` labels of `frame`, whose file is `name`."""
+    for wanted in names:
+        for reduce in (key, loose_key):
+            if found := {place: label for place, label in free.items() if reduce(label) == key(wanted)}:
+                return _one_of(name, frame, found, wanted)
+    return None
+
+
+def _one_of(name: str, frame: pd.DataFrame, labels: dict[int, str], called: str) -> int:
+    first, *others = labels
+    zones = {place: header_zone(label) for place, label in labels.items()}
+    if len(set(zones.values())) == len(zones):  # one time on several clocks
+        return max(zones, key=lambda place: (zones[place].upper() == "UTC", bool(zones[place])))
+    if any(not frame.iloc[:, place].equals(frame.iloc[:, first]) for place in others):
+        remedy = "Choose with `columns={ROLE: NAME}`." if len(set(labels.values())) > 1 else "Remove one."
+        raise InputError(f"{name}: two different columns are called {called}. {remedy}")
+    return first

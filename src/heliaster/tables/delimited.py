@@ -1,0 +1,171 @@
+"""Split delimited text into cells, wherever its header is and whatever stands between them."""
+
+import csv
+import re
+from collections import Counter
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from heliaster.errors import InputError
+from heliaster.tables.columns import Columns, key, known_keys, loose_key
+
+_SEPARATORS = ",;\t| "
+_COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
+_HEADER_SEARCH_LINES, _MOST_COMMENT_LINES = 100, 2000
+_DATE_AND_CLOCK = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\d?:\d\d)"
+_TIME_NAME = re.compile(r"(?i)time|date|start|begin|peak|stop|end|t_rec")
+_TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
+
+
+def split_cells(text: str, name: str, columns: Columns) -> pd.DataFrame:
+    """Return the rows below the header as text, without blank rows, comments and repeated headers."""
+    lines = _opening_lines(text)
+    index, separator = _find_header(lines, name, columns)
+    header = _split(lines[index], separator)
+    body, separator = _tidy(text[sum(len(line) + 1 for line in lines[: index + 1]) :], separator, len(header))
+    labels = _aligned(header, _first_rows(body, separator))
+    cells = _parse(body, separator, len(labels), name)
+    first = cells["0"].str.strip()
+    # Only rows whose first cell gives them away are looked at whole.
+    suspects = cells[first.str.fullmatch(r"[-=:]*") | (first == labels[0].strip())]
+    unwanted = cells.index[first.str.match(r"#($|\s)")]
+    if len(suspects):
+        joined = suspects["0"].str.cat([suspects[column] for column in suspects][1:]).str.replace(" ", "")
+        filler = joined.str.fullmatch(r"|[-=:]*(--|==)[-=:]*") | (joined == "".join(labels).replace(" ", ""))
+        unwanted = suspects.index[filler].union(unwanted)
+    return (cells.drop(unwanted) if len(unwanted) else cells).set_axis(labels, axis=1)
+
+
+def _opening_lines(text: str) -> list[str]:
+    preamble = re.match(rf"(?:(?:{_COMMENT.pattern}.*+)?\n){{0,{_MOST_COMMENT_LINES}}}+", text)
+    assert preamble is not None
+    count = preamble[0].count("\n") + _HEADER_SEARCH_LINES
+    opening = re.match(rf"(?:.*+\n?){{0,{count}}}+", text)
+    assert opening is not None
+    return opening[0].split("\n")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    # Astropy and others write "# name" for a header, and some lists call their first column "#".
+    if (mark := _COMMENT.match(line)) and not line[mark.end() :].startswith(tuple(",;|")):
+        line = line[mark.end() :].lstrip(" ")
+    line = line.replace("\0", "")[: csv.field_size_limit()]
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _find_header(lines: list[str], name: str, columns: Columns) -> tuple[int, str]:
+    """Return the index and separator of the line that is as wide as the rows and names the most known columns."""
+    known, scores = known_keys(columns), {}
+    rows = [line for line in lines if line.strip() and not _COMMENT.match(line)]
+    rows = rows[len(rows) // 2 :][:9]
+    widths = {mark: Counter(len(_split(row, mark)) for row in rows) for mark in _SEPARATORS}
+    for index, line in enumerate(lines):
+        for mark in _SEPARATORS:
+            if mark in line or (mark == "," and line):
+                labels = _split(line, mark)
+                matches = len(known.intersection([*map(key, labels), *map(loose_key, labels)]))
+                fits = any(widths[mark][len(labels) + extra] for extra in (0, 1))
+                # The words of a long label may match more names than whole labels do.
+                parted = mark != " " and mark in line
+                scores[index, mark] = (matches > 0, fits and parted, fits and mark in line, matches, parted)
+        best = max(scores.get((index, mark), ()) for mark in _SEPARATORS)
+        if best >= (True, True, True, 3) and not _COMMENT.match(line):
+            break
+    # A comment that lists the columns gives way to a header below it.
+    place = max(
+        scores,
+        key=lambda at: (scores[at], at[0] if _COMMENT.match(lines[at[0]]) else len(lines)),
+        default=None,
+    )
+    if place is None or not scores[place][0]:
+        found = next((line for line in lines if line.strip() and not _COMMENT.match(line)), "")
+        raise InputError(
+            f"{name}: no header line with columns such as {', '.join(list(columns)[:8])}; it begins "
+            f"{found[:80]!r}. Add a header, or name its columns with `columns={{ROLE: NAME}}`."
+        )
+    return place
+
+
+def _tidy(body: str, separator: str, width: int) -> tuple[str, str]:
+    """Return the rows with one character between cells, and that character."""
+    if separator != " ":
+        spaced = f'{separator} "'
+        return body.replace(spaced, f'{separator}"') if spaced in body else body, separator
+    body = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", body)
+    if '"' in body:
+        body = re.sub(r'("[^"\n]*")|[ \t]+', lambda found: found[1] or "\t", body)
+    else:
+        body = re.sub(r"[ \t]+", "\t", body)
+    rows = _first_rows(body, "\t")
+    if rows and len(rows[0]) > width:
+        body = re.sub(_DATE_AND_CLOCK, r"\1 \2", body)
+    return body, "\t"
+
+
+def _first_rows(body: str, separator: str) -> list[list[str]]:
+    lines = [line for line in _opening_lines(body) if line.strip(_SEPARATORS) and not _COMMENT.match(line)]
+    return [_split(line, separator) for line in lines[:20]]
+
+
+def _aligned(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Add a blank label for an index column that has none, or for separators that end the rows alone."""
+    if not rows:
+        return header
+    extra = len(rows[0]) - len(header)
+    while extra < 0 and len(header) > 1 and not header[-1].strip():
+        header, extra = header[:-1], extra + 1
+    if extra <= 0:
+        return header
+    rows = [row for row in rows if len(row) == len(rows[0])]
+    at_end, in_front = header + [""] * extra, ["", *header] + [""] * (extra - 1)
+
+    def times_in_place(labels: list[str]) -> int:
+        return sum(
+            bool(_TIME_NAME.search(label) and _TIME_CELL.match(cell.strip()))
+            for label, cell in zip(labels, rows[0], strict=True)
+        )
+
+    gain = times_in_place(in_front) - times_in_place(at_end)
+    firsts = [row[0].strip() for row in rows]
+    if not any(any(row[len(header) :]) for row in rows):
+        counted = len(rows) > 2 and firsts == list(map(str, range(len(rows))))
+        return in_front if gain > 0 or (gain == 0 and counted) else at_end
+    indexed = gain > 0 or (gain == 0 and all(map(str.isdecimal, firsts)))
+    return in_front if indexed and extra == 1 else header
+
+
+def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
+    places = [str(place) for place in range(width)]
+    misfits: list[arrow_csv.InvalidRow] = []
+
+    def judge(row: arrow_csv.InvalidRow) -> str:
+        if not row.text.strip(_SEPARATORS + "-=+") or _COMMENT.match(row.text):
+            return "skip"
+        misfits.append(row)
+        return "error"
+
+    try:
+        return arrow_csv.read_csv(
+            pa.BufferReader((body if body.endswith("\n") else body + "\n").encode()),
+            arrow_csv.ReadOptions(column_names=places, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=judge),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
+        ).to_pandas()
+    except pa.ArrowInvalid as error:
+        if not misfits:
+            raise InputError(
+                f"{name}: a quotation mark is never closed, or a row is over 1 MiB long."
+            ) from error
+        text, count = misfits[0].text, misfits[0].actual_columns
+        if count > width:
+            cause = "If a cell holds the separator, put it in quotes."
+        elif body.endswith(text):
+            cause = "It is the last, so the file seems cut off."
+        else:
+            cause = "Give it an empty cell or NaN for each missing value."
+        problem = f"the row {text[:50]!r} has {count} cells, and the header {width}"
+        raise InputError(f"{name}: {problem}. {cause}") from error

@@ -1,0 +1,47 @@
+"""Numbers and missing values, as people and spreadsheets spell them."""
+
+from decimal import Decimal
+
+import pandas as pd
+
+_MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
+_MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
+NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
+DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
+
+
+def without_missing(text: pd.Series) -> pd.Series:
+    return text.mask(text.str.lower().isin(_MISSING))
+
+
+def decimal_mark(cells: pd.Series) -> str | None:
+    """Return the mark that most of the unambiguous numbers use, None if there are none."""
+    # Two region numbers in one cell, 13664,13668, are no decimal number.
+    cells = cells[~cells.str.fullmatch(r"1\d{4},1\d{4}|\d{4},\d{4}")]
+    votes = {
+        mark: (
+            cells.str.fullmatch(rf"[-+]?[\d{other}]*[{mark}]\d+([eE][-+]?\d+)?")
+            & ~cells.str.fullmatch(_GROUPED.format(mark))
+        ).sum()
+        for mark, other in (".,", ",.")
+    }
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def plainly_spelt(text: pd.Series, mark: str | None) -> pd.Series:
+    """Remove typography and thousands marks. With no `mark` to go by, 1,234 stays as it is."""
+    text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    text = text.str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
+    thousands = "." if mark == "," else ","
+    grouped = text.str.fullmatch(_GROUPED.format(thousands) + r"([.,]\d+)?")
+    if mark is None:
+        grouped &= ~text.str.fullmatch(DOUBTFUL)
+    return text.mask(grouped, text.str.replace(thousands, ""))
+
+
+def written_out(number: str) -> str:
+    """Spell 1.3664E+04 as 13664. Leave 4.29581E+18 alone: its last digits are lost."""
+    mantissa, _, exponent = number.lower().partition("e")
+    exact = len(exponent) < 5 and 0 <= int(exponent) <= len(mantissa.partition(".")[2])
+    return f"{Decimal(number):f}" if exact else number

@@ -1,0 +1,59 @@
+import io
+
+import pandas as pd
+import pytest
+
+from heliaster.errors import DataWarning, InputError
+from heliaster.flares.data.forecasts import read_forecasts
+from heliaster.tables import column_choices
+
+
+def read(text):
+    return read_forecasts(pd.read_csv(io.StringIO(text), dtype=str), flare_class="M", horizon_h=24)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,active_region,probability\n2024-05-08,3664,0.9\n2024-05-08,full disk,0.95",
+        "date,NOAA,p\n2024-05-08,13664,0.9\n2024-05-08,,0.95",
+        "date,target,p\n2024-05-08,AR 13664,0.9\n2024-05-08,,0.95",
+        "date,time,region,Probability (%)\n2024-05-08,00:00,13664,90\n2024-05-08,00:00,0,95",
+        "date,region,CPlus,M,MPlus\n2024-05-08,13664,1,0.7,0.9\n2024-05-08,,1,0.7,0.95",
+        "date,region,p\n" + "2024-05-08,13664,0.9\n2024-05-08,,0.95\n" * 2,
+    ],
+)
+def test_other_peoples_tables(text):
+    assert read(text)[["noaa_ars", "probability"]].to_numpy().tolist() == [["13664", 0.9], ["", 0.95]]
+
+
+def test_short_numbers_go_by_their_date():
+    rows = read("date,region,p\n2001-04-02,9393,1\n2002-06-16,9997,1\n2002-06-16,0003,1\n2003-10-28,486,1")
+    assert rows["noaa_ars"].tolist() == ["9393", "9997", "10003", "10486"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,patch,p\n2024-05-08,a,0.5\n2024-05-08,b,0.5",
+        "date,lat,lon,p\n2024-05-08,-20,9,0.5",
+        "date,target,p\n2024-05-08,11158,0.5",
+    ],
+)
+def test_regions_are_never_taken_for_the_full_disk(text):
+    with pytest.raises(InputError, match=r"no column of NOAA regions.*unused columns"):
+        read(text)
+    with column_choices({"noaa_ars": ""}):
+        assert set(read(text)["noaa_ars"]) == {""}
+
+
+def test_a_forecaster_called_noaa_is_no_region():
+    with column_choices({"probability": "NOAA"}):
+        assert read("date,NOAA,SIDC\n2016-01-01,0.2,0.1")["probability"].tolist() == [0.2]
+    with column_choices({"probability": "SIDC"}):
+        assert read("date,NOAA,SIDC\n2016-01-01,1,0.1")["noaa_ars"].tolist() == [""]
+
+
+def test_rival_forecasts_are_told():
+    with pytest.warns(DataWarning, match="1 rows forecast a case again"):
+        read("date,region,p\n2024-05-08,13664,0.9\n2024-05-08,13664,0.8")

@@ -1,0 +1,107 @@
+import gzip
+
+import pandas as pd
+import pytest
+from astropy.table import Table
+
+from heliaster.errors import DataWarning, InputError
+from heliaster.tables import column_choices, parse_table, read_table, write_table
+
+COLUMNS = {"id": ["number"], "time": ["date"], "flux": []}
+FRAME = pd.DataFrame(
+    {
+        "id": [7, 8, 9],
+        "time": pd.to_datetime(["2024-05-08 10:00", "2024-05-13 00:00", "2024-05-14 01:00"]),
+        "flux": [1.5, 2.0, 3.0],
+        "note": None,
+    }
+)
+CSV = FRAME.to_csv(index=False)
+SPACED = FRAME.drop(columns="note")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FRAME.to_csv(),
+        FRAME.to_csv(index_label=False),
+        FRAME.set_axis([5, 5, 2]).assign(note="x").to_csv(index_label=False, sep="\t"),
+        CSV.replace(",\n", ",,\n"),
+        CSV.replace("note", "note,"),
+        SPACED.to_csv(sep=" ", index_label=False, quoting=2),
+        SPACED.to_string(),
+        "# " + SPACED.to_string(index=False),
+        "%" + CSV,
+        "# id, time, flux and date or number\n" + "#\n" * 300 + CSV.replace("flux", "flux(Mx)"),
+        "# id,time,flux,note\n# , UTC, Mx,\n" + CSV.partition("\n")[2],
+        "|id|time|flux|\n|--|---|--:|\n" + "".join(f"|{a}|{b}|{c}|\n" for a, b, c in SPACED.to_numpy()),
+        *(FRAME.to_json(orient=way, date_format="iso") for way in ("columns", "index", "split", "table")),
+        FRAME.to_json(orient="records", lines=True, date_format="iso"),
+    ],
+)
+def test_everyday_layouts_read_alike(text):
+    table = parse_table(text, "t.csv", COLUMNS)
+    assert table.integers("id").tolist() == [7, 8, 9]
+    assert table.times("time").tolist() == FRAME["time"].tolist()
+    assert table.numbers("flux").tolist() == [1.5, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", b"time,id\n2024-05-08,1,2\n2024-05-09,3,4\n", "3 cells, and the header 2. If a cell holds"),
+        ("t.csv", b"time,id,flux\n2024-05-08,1\n2024-05-09,3,4\n", "an empty cell or NaN"),
+        ("t.csv", b"1,2\n3,4\n", "no header line .* it begins '1,2'"),
+        ("t.json", b"[{\"time\": 'x'}]", "line 1 is not valid JSON"),
+        ("t.parquet", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        ("t.parquet", CSV.encode(), "does not begin as a .parquet file"),
+        ("t.csv", b"\n<!DOCTYPE html><html>time", "a web page"),
+        ("t.csv.gz", CSV.encode(), "take .gz off its name"),
+        ("t.csv", gzip.compress(CSV.encode(), mtime=0), "End its name in .gz"),
+    ],
+)
+def test_an_intact_file_is_not_called_cut_off(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=cause) as refusal:
+        read_table(tmp_path / name, COLUMNS)
+    assert "cut off" not in str(refusal.value)
+    assert "again" not in str(refusal.value)
+
+
+def test_other_names_are_told_and_unused_columns_offered(caplog):
+    with caplog.at_level("INFO", "heliaster"):
+        table = parse_table(",Number,TIME,F (Mx)\n0,+17 4708,2024-05-08,1\n", "t.csv", COLUMNS)
+    assert caplog.messages == ["t.csv: took 'Number' for id."]
+    assert table.headers == {"time": "TIME", "id": "Number"}
+    assert table.frame["id"].tolist() == ["+17 4708"]
+    with pytest.raises(InputError, match=r"unused columns \(F \(Mx\)\), give `columns=\{'flux': NAME\}`"):
+        table.require("flux")
+
+
+def test_a_choice_holds_where_it_fits_and_is_refused_if_it_never_does():
+    with column_choices({"flux": "corrected", "number": "N"}):
+        chosen = parse_table("N,flux,Corrected\n1,2,3\n", "a.csv", COLUMNS)
+        other = parse_table("id,flux\n4,5\n", "b.csv", COLUMNS)
+    assert chosen.frame[["id", "flux"]].to_numpy().tolist() == [["1", "3"]]
+    assert other.frame.to_numpy().tolist() == [["4", "5"]]
+    with pytest.raises(InputError, match=r"'corected'.* fits no input"), column_choices({"flux": "corected"}):
+        parse_table("flux,corrected\n2,3\n", "a.csv", COLUMNS)
+
+
+def test_a_column_is_recognised_by_its_values_only_if_one_alone_fits():
+    def large(cells):
+        return cells.str.len().min() > 3
+
+    with pytest.warns(DataWarning, match="took 'b' for flux, by its values"):
+        table = parse_table("id,flux,a,b\n1,2,3,4000\n", "t.csv", COLUMNS).recognise("flux", large)
+    assert table.numbers("flux").tolist() == [4000]
+    with pytest.raises(InputError, match="'a' or 'b' could be flux"):
+        parse_table("id,a,b\n1,3000,4000\n", "t.csv", COLUMNS).recognise("flux", large)
+
+
+def test_fits_takes_any_column_name(tmp_path):
+    names = ["备注", "Teff", "teff", "it's", "x" * 90, "x" * 91, "", "[Fe/H] (dex)", 7]
+    write_table(pd.DataFrame([[*range(8), "text"]], columns=names), tmp_path / "t.fits")
+    table = Table.read(tmp_path / "t.fits")
+    assert list(table[0]) == [*range(8), "text"]
+    assert table.colnames[:3] == ["\\u5907\\u6ce8", "Teff", "teff_"]

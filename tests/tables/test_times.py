@@ -1,0 +1,120 @@
+import pandas as pd
+import pytest
+from astropy.time import Time
+from hypothesis import given
+from hypothesis import strategies as st
+
+from heliaster.errors import InputError
+from heliaster.tables import parse_table, parse_time, read_table
+from heliaster.tables.zones import tai_to_utc
+
+COLUMNS = {"time": ["start_time", "date"], "flux": []}
+MOMENT = pd.Timestamp("2024-05-13 02:05")
+
+
+def times(text):
+    return parse_table(text, "t.csv", COLUMNS).dated("time").times("time").tolist()
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-05-13 10:05 UTC+8",
+        "2024-05-13 10:05 (UTC+08:00)",
+        "2024-05-13T10:05GMT+0800",
+        "2024-05-13 07:35 UTC+5:30",
+        "2024-05-12 21:05 utc-5",
+        "2024-05-12 21:05:00-05",
+        "2024-05-13T10:05:00.000+0800",
+        "20240513T100500+08",
+        "Mon May 13 2024 10:05:00 GMT+0800 (China Standard Time)",
+        "May 12 2024 10:05 PM EDT",
+        "2024-05-13 11:05 JST",
+        "2024-05-13 04:05 Europe/Berlin",
+        "2024年5月13日 10:05 北京时间",
+        "2024.05.13_02:05:37_TAI",
+        "2024-05-13 02:05:37 TAI",
+        "2024-05-13T02:05Z",
+        "13-May-24 02:05 UT",
+        "202405130205",
+        "1715565900000",
+    ],
+)
+def test_cells_and_options_are_converted_from_their_zones(cell):
+    assert parse_time(cell) == MOMENT
+    assert times(f"time,flux\n{cell},1\n") == [MOMENT]
+    assert times(f"time (JST),flux\n{cell},1\n") == [MOMENT] or cell.isdecimal()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time (UTC+8),flux\n2024-05-13 10:05,1",
+        "Time[GMT+08:00],flux\n2024-05-13 10:05,1",
+        "time_utc-5,flux\n2024-05-12 21:05,1",
+        "time_TAI,flux\n2024-05-13 02:05:37,1",
+        "time (local; UTC+8),flux\n2024-05-13 10:05,1",
+        "time (JST),time (UTC)\n2024-05-13 11:05,2024-05-13 02:05",
+        "date,time\n2024-05-13,02:05",
+        "date,UT\n2024-05-13,2:05:00 AM",
+        "date,time (UTC-5)\n12 May 2024,21:05",
+        "date (UTC+8),time\n13/05/2024,10:05",
+        "end date,start date,start time\n2024-05-14,2024-05-13,02:05",
+        "date,time\n20240513,0205",
+        "date,time\n240513,205",
+        "date,time\n2024-05-13,020500",
+        "date,time (UTC-2)\n2024-05-12,2405",
+        "year,month,day,time\n2024,5,13,02:05",
+        "year,month,day,hour,minute,flux\n2024,5,13,2,5,1",
+        "date,hour,minute\n2024-05-13,2,5",
+        "time flux\n2024-05-13 02:05 1",
+        "date time flux\n2024-05-13 02:05 1",
+    ],
+)
+def test_a_time_is_put_together_from_its_header_and_other_columns(text):
+    assert times(text) == [MOMENT]
+
+
+def test_a_header_gives_the_zone_of_a_dataframe_unless_its_times_have_one():
+    local = pd.DataFrame({"time (UTC+8)": [MOMENT + pd.Timedelta(hours=8)]})
+    aware = pd.DataFrame({"time (UTC+8)": [MOMENT.tz_localize("UTC").tz_convert("Asia/Shanghai")]})
+    assert [read_table(frame, COLUMNS).times("time")[0] for frame in (local, aware)] == [MOMENT] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("1749 1749.08333333333 1749.16666666667", "1749-01 1749-02 1749-03"),
+        ("1749.00 1749.08 1749.92", "1749-01 1749-02 1749-12"),
+        ("2024.09 2024.1 2024.11", "2024-09 2024-10 2024-11"),
+        ("2023.1 2023.2", "2023-02-06T12 2023-03-15"),
+        ("01/11/1970 01/12/1970 01/01/1971 01/02/1971", "1970-11 1970-12 1971-01 1971-02"),
+        ("11/1/1970 12/1/1970 1/1/1971 2/1/1971", "1970-11 1970-12 1971-01 1971-02"),
+    ],
+)
+def test_decimal_years_and_regular_series(cells, expected):
+    assert times("\n".join(["time", *cells.split()])) == list(map(pd.Timestamp, expected.split()))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time\n01/01/1970\n01/02/1970\n01/03/1970", "day-first or month-first"),  # months, or days
+        ("time\n02/01/2024\n03/05/2024\n04/07/2024\n09/08/2024", "day-first or month-first"),
+        ("time\n2024-05-13 10:05 CST", "CST, which is no one zone"),
+        ("local time,flux\n2024-05-13 10:05,1", "local, which is no one zone"),
+        ("time,flux\n10:05,1", "no column gives its date"),
+        ("date,time\n2024-05-13,5", "not a date"),
+        ("time\n45425.5", "count of days"),
+        ("time\n2024", "not a date"),
+    ],
+)
+def test_unclear_times_are_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        times(text)
+
+
+@given(st.datetimes(pd.Timestamp("2010-01-01"), pd.Timestamp("2026-01-01")))
+def test_tai_agrees_with_astropy(time):
+    time = pd.Timestamp(time).floor("12min")
+    assert tai_to_utc(pd.Series([time])).tolist() == [Time(time, scale="tai").utc.datetime]
