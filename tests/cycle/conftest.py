@@ -1,6 +1,7 @@
 import pytest
 
 from heliaster import cycle
+from heliaster.cycle.io.bundled import bundled_record, bundled_space_weather
 from tests.cycle.simulation import silso_text, simulated_monthly
 from tests.services.conftest import archives  # noqa: F401
 
@@ -20,14 +21,18 @@ def silso_file(monthly, tmp_path_factory):
 @pytest.fixture(scope="session")
 def bundled():
     """Real monthly means from 1957, which need no data folder."""
-    from heliaster.cycle.io.bundled import bundled_record
-
     return bundled_record()
 
 
 @pytest.fixture(scope="session")
+def weather():
+    """Real days from 1957."""
+    return bundled_space_weather()
+
+
+@pytest.fixture(scope="session")
 def bundled_forecast(bundled):
-    return cycle.forecast(bundled)
+    return cycle.forecast(bundled, at="2025-07-21")
 
 
 @pytest.fixture(scope="session")

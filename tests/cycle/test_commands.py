@@ -1,4 +1,3 @@
-import json
 import shlex
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 
 from heliaster import cycle
 from heliaster.cycle.io.examples import write_examples
-from tests.cycle.simulation import cssi_text, silso_text
+from tests.cycle.simulation import silso_text
 
 
 def test_offline_needs_no_file_no_network_and_no_heavy_library(archives):
@@ -20,36 +19,10 @@ def test_offline_needs_no_file_no_network_and_no_heavy_library(archives):
         "main(['cycle', 'forecast', '--offline'])"
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert "to 2025-06 from the bundled" in run.stderr
+    assert "to 2025-07-20, from the bundled" in run.stderr
     assert "2035-06" in run.stdout
     assert run.stdout.endswith("set()\n")
     assert not archives.requests
-
-
-def test_without_files_the_archives_are_used_and_then_the_cache(heliaster, archives, monthly):
-    newer = monthly.set_axis(monthly.index + 24)
-    archives.on("SN_m_tot", silso_text(newer).encode())
-    archives.on("SW-All", cssi_text(newer["2000-01":]).encode())
-    for options in ([], ["--offline"]):
-        run = heliaster("cycle", "forecast", *options)
-        assert "sunspot numbers to 2026-12 from SILSO" in run.err
-        assert "Ap to 2026-12 from CelesTrak" in run.err
-        assert "older" not in run.err
-
-
-def test_swpc_stands_in_for_silso(heliaster, archives, monthly):
-    records = [{"time-tag": str(month), "ssn": value} for month, value in monthly.items()]
-    archives.on("observed-solar-cycle", json.dumps(records).encode())
-    assert "2024-12 from SWPC" in heliaster("cycle", "forecast").err
-
-
-def test_with_the_archives_down_the_bundled_record_is_used(heliaster, archives):
-    archives.on("SN_m_tot", 500)
-    run = heliaster("cycle", "forecast")
-    assert run.code == 0
-    assert "Using older sunspot numbers" in run.err
-    assert "500" in run.err
-    assert "2025-06 from the bundled" in run.err
 
 
 def test_every_output_states_its_source_as_text(heliaster, silso_file, tmp_path):
@@ -103,4 +76,8 @@ def test_an_input_is_never_overwritten(heliaster, silso_file, monthly):
 
 
 def test_the_examples_run(heliaster, tmp_path):
-    assert [heliaster(*shlex.split(line)[1:]).code for line in write_examples(tmp_path / "my demo")] == [0, 0]
+    assert [heliaster(*shlex.split(line)[1:]).code for line in write_examples(tmp_path / "my demo")] == [
+        0,
+        0,
+        0,
+    ]

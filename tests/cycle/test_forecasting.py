@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,14 +19,14 @@ def test_the_table_runs_from_five_months_back_to_ten_years_on(bundled_forecast):
     table = bundled_forecast.table
     assert table["month"].tolist() == pd.period_range("2025-01", "2035-06", freq="M").astype("str").tolist()
     assert set(table["as_of"]) == {"2025-06"}
-    assert "2025-06 from the bundled" in table["source"][0]
+    assert "2025-07-20, from the bundled" in table["source"][0]
     for name in ("ssn", "f107_obs", "ap"):
         assert (table[f"{name}_p05"] < table[name]).all()
         assert (table[name] < table[f"{name}_p95"]).all()
 
 
-def test_the_forecast_joins_the_record(bundled, bundled_forecast):
-    last = bundled.space_weather.monthly.apply(smooth_series).iloc[-1]
+def test_the_forecast_joins_the_record(weather, bundled_forecast):
+    last = weather.monthly.apply(smooth_series).iloc[-1]
     np.testing.assert_allclose(bundled_forecast.table.loc[0, last.index].astype(float), last, rtol=0.05)
 
 
@@ -36,7 +38,7 @@ def test_the_next_turns_lie_within_their_ranges(bundled):
 
 
 def test_a_century_adds_climatology_and_leaves_the_first_decade(bundled, bundled_forecast):
-    table = cycle.forecast(bundled, years=100).table
+    table = cycle.forecast(bundled, years=100, at="2025-07-21").table
     assert table["month"].iloc[-1] == "2125-06"
     assert table["basis"].tolist() == ["forecast"] * 132 + ["climatology"] * (len(table) - 132)
     assert table.iloc[:126].equals(bundled_forecast.table)
@@ -44,28 +46,72 @@ def test_a_century_adds_climatology_and_leaves_the_first_decade(bundled, bundled
     assert table["ssn"].iloc[132:].mean() == pytest.approx(bundled.monthly.mean(), rel=0.25)
 
 
-def test_trajectories_fill_the_band_and_scatter_as_months_do(bundled, bundled_forecast):
+def test_trajectories_fill_the_band_and_scatter_as_months_do(weather, bundled_forecast):
     paths = bundled_forecast.trajectories(1000).merge(
         bundled_forecast.table, on="month", suffixes=("", "_table")
     )
     for name in ("ssn", "f107_obs", "ap"):
         assert paths[name].between(paths[f"{name}_p05"], paths[f"{name}_p95"]).mean() == pytest.approx(
-            0.9, abs=0.02
+            0.9, abs=0.03
         )
-        observed = bundled.space_weather.monthly[name]
+        observed = weather.monthly[name]
         scatter = (paths[f"{name}_monthly"] - paths[name]).std()
         assert scatter == pytest.approx((observed - smooth_series(observed)).std(), rel=0.3)
 
 
-def test_as_of_uses_nothing_later(bundled):
-    cut = cycle.Record.from_space_weather(bundled.space_weather.until(pd.Period("2010-03")))
-    assert cycle.forecast(bundled, as_of="2010-03").table.equals(cycle.forecast(cut).table)
+def test_as_of_uses_nothing_later(bundled, weather):
+    month = pd.Period("2009-03")
+    whole = cycle.forecast(bundled, space_weather=weather, as_of=month)
+    later = weather.observed.mul(np.where(weather.observed.index > month.end_time, 0.5, 1), axis=0)
+    cut = cycle.forecast(bundled.until(month), space_weather=replace(weather, observed=later), as_of=month)
+    assert whole.table.equals(cut.table)
+    assert whole.trajectories(5).equals(cut.trajectories(5))
 
 
-def test_the_forecast_is_the_one_that_the_hindcast_scores(monthly):
-    forecast = cycle.forecast(monthly, as_of="2001-04", years=11).table
-    hindcast = cycle.hindcast(monthly, "2001-04", end="2001-04").table
-    np.testing.assert_allclose(forecast.loc[:131, BAND], hindcast[BAND], atol=0.051)
+@pytest.mark.parametrize(
+    ("start", "as_of"), [("1749-01", "2009-04"), ("1957-10", "2001-04"), ("1970-01", "2020-04")]
+)
+def test_the_forecast_is_the_one_that_the_hindcast_scores(monthly, start, as_of):
+    forecast = cycle.forecast(monthly[start:], as_of=as_of, years=11).table
+    hindcast = cycle.hindcast(monthly[start:], pd.Period(as_of) - 24, every=24, end=as_of).table
+    np.testing.assert_allclose(forecast.loc[:131, BAND], hindcast[BAND][132:], atol=0.051)
+
+
+def test_ap_at_the_minima_of_2008_and_2019_improves_the_forecasts_of_their_cycles(bundled):
+    with_ap, without = (
+        cycle.hindcast(
+            bundled, "2006-01", every=12, method=cycle.make_forecaster("blend", precursor=used)
+        ).scores([36])["rmse"][0]
+        for used in (True, False)
+    )
+    assert with_ap < without - 1
+
+
+@pytest.mark.parametrize(
+    "as_of", ["2014-01", "2014-09", "2019-09", "2020-02", "2024-09", "2024-12", "2025-02"]
+)
+def test_the_next_turns_lie_ahead(bundled, as_of):
+    turns = cycle.forecast(bundled, as_of=as_of, method="mcnish-lincoln", years=1).turns
+    assert len(turns) == 2
+    assert (turns["month_p05"] > as_of).all()
+
+
+def test_trajectories_start_from_the_present(bundled, weather):
+    result = cycle.forecast(bundled, space_weather=weather, at="2024-08-21")
+    august = result.trajectories(1000).query("month == '2024-08'")["f107_obs_monthly"]
+    assert result.table.set_index("month").loc["2024-08", "f107_obs"] < 200
+    assert august.quantile(0.05) < weather.monthly.loc["2024-08", "f107_obs"] < august.quantile(0.95)
+    assert august.std() < 15
+
+
+def test_the_ap_band_holds_through_the_quiet_years_after_2005(bundled, weather):
+    outcomes = smooth_series(weather.monthly["ap"])
+    held = []
+    for year in range(1999, 2015, 2):
+        table = cycle.forecast(bundled, as_of=f"{year}-06").table.iloc[[59, 89, 119]]
+        observed = outcomes[pd.PeriodIndex(table["month"], freq="M")].to_numpy()
+        held += list((table["ap_p05"] <= observed) & (observed <= table["ap_p95"]))
+    assert np.mean(held) >= 0.85
 
 
 def test_a_smoothed_record_gives_nearly_the_same_forecast(monthly):

@@ -42,12 +42,13 @@ def test_scores_are_those_of_pencil_and_paper(monthly):
     scores = result.scores([12]).set_index("origins")
     assert scores["cases"].to_dict() == {"all": len(errors), "before 1960": 10, "from 1960": len(errors) - 10}
     assert scores.loc["all", "rmse"] == pytest.approx(np.sqrt((errors**2).mean()), abs=0.05)
+    assert scores.loc["all", "months_ahead"] == 6
     assert scores.loc["all", "bias"] == pytest.approx(errors.mean(), abs=0.05)
 
 
 def test_an_origin_too_early_is_refused_with_the_length_needed():
-    with pytest.raises(InputError, match="needs 744 months"):
-        cycle.hindcast(SHORT, "1950-01")
+    with pytest.raises(InputError, match="needs 480 months"):
+        cycle.hindcast(SHORT, "1930-01")
 
 
 def test_a_dask_cluster_gives_the_same_rows(heliaster, silso_file, tmp_path):
@@ -89,9 +90,9 @@ def test_a_killed_worker_loses_no_origin(monthly, tmp_path):
 
 def test_the_default_beats_mcnish_lincoln_with_a_band_that_holds(silso):
     default, operational = (
-        cycle.hindcast(silso, "1900-07", method=method).scores().query("origins == 'all'")
+        cycle.hindcast(silso, "1900-07", method=method).scores([12, 24, 60, 120]).query("origins == 'all'")
         for method in ("blend", "mcnish-lincoln")
     )
     assert (default["rmse"] < operational["rmse"]).all()
-    assert (default["rmse"] <= [17.5, 27.5, 40, 43]).all()
+    assert (default["rmse"] <= [16.8, 25, 37, 41.3]).all()
     assert default["coverage"].between(0.85, 0.95).all()

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster import cycle
-from heliaster.cycle.io.space_weather import MAX_FILE_BYTES
+from heliaster.cycle.io.layouts import MAX_FILE_BYTES
 from heliaster.cycle.record import parse_month, smooth, smooth_series
 from heliaster.errors import DataWarning, InputError
 from tests.cycle.simulation import cssi_text, silso_text, simulated_monthly

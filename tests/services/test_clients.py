@@ -13,7 +13,6 @@ from heliaster.errors import InputError, ServiceError
 from heliaster.services import (
     NotFoundError,
     Session,
-    celestrak,
     checks,
     hek,
     jsoc,
@@ -85,7 +84,6 @@ def test_recorded_jsoc_replies(archives, data):
         (swpc.probabilities, "flares/replies/swpc/solar_probabilities.json"),
         (swpc.cycle_indices, "sunspots/noaa/observed-solar-cycle-indices.json"),
         (silso.monthly_means, "sunspots/silso/SN_m_tot_V2.0.csv"),
-        (celestrak.space_weather, "sunspots/precursors/SW-All.txt"),
         (lambda session: ngdc.daily_events(session, date(2026, 4, 18)), "flares/events/*/20260418events.txt"),
         (lambda session: ngdc.yearly_report(session, 2010), "flares/events/ngdc/goes-xrs-report_2010.txt"),
         (lambda session: ngdc.yearly_report(session, 2011), "flares/events/ngdc/goes-xrs-report_2011.txt"),

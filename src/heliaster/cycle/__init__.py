@@ -6,20 +6,24 @@
 ['minimum', 'maximum']
 """
 
+from heliaster.cycle.daily_forecasting import DailyForecast, daily
 from heliaster.cycle.forecasting import Forecast, forecast
 from heliaster.cycle.hindcasting import Hindcast, hindcast
 from heliaster.cycle.io.sources import latest_record, latest_space_weather
 from heliaster.cycle.io.space_weather import read_space_weather
 from heliaster.cycle.io.sunspots import read_noaa_prediction, read_sunspots
 from heliaster.cycle.method import Forecaster, load_forecaster, make_forecaster, method_names, register
-from heliaster.cycle.record import Record, SpaceWeather
+from heliaster.cycle.record import Record
+from heliaster.cycle.space_weather import SpaceWeather
 
 __all__ = [
+    "DailyForecast",
     "Forecast",
     "Forecaster",
     "Hindcast",
     "Record",
     "SpaceWeather",
+    "daily",
     "forecast",
     "hindcast",
     "latest_record",

@@ -10,24 +10,20 @@ import pandas as pd
 from heliaster.core.files import PathLike, write_text
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
-from heliaster.cycle.indices import FEWEST_INDEX_MONTHS, Futures, with_indices, with_scatter
+from heliaster.cycle.daily_forecasting import DailyForecast, forecast_from, staleness
+from heliaster.cycle.futures import unsmoothed
+from heliaster.cycle.futures.indices import FEWEST_INDEX_MONTHS, Futures, with_indices
+from heliaster.cycle.futures.sunspots import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
 from heliaster.cycle.io import cssi, msafe, sources
-from heliaster.cycle.io.bundled import bundled_space_weather, with_earlier_cycles
-from heliaster.cycle.io.space_weather import read_space_weather
-from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
-from heliaster.cycle.method import DEFAULT_METHOD, FEWEST_MONTHS, HORIZON, Forecaster, make_forecaster
-from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, SpaceWeather
-from heliaster.cycle.trajectories import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
-from heliaster.cycle.uncertainty import (
-    COLUMNS,
-    ERROR_MEMORY_MONTHS,
-    FEWEST_BAND_MONTHS,
-    band_columns,
-    past_errors,
-)
+from heliaster.cycle.io.bundled import with_earlier_cycles
+from heliaster.cycle.io.space_weather import SpaceWeatherSource
+from heliaster.cycle.io.sunspots import SunspotSource
+from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
+from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
+from heliaster.cycle.space_weather import DAY, SpaceWeather
+from heliaster.cycle.uncertainty import COLUMNS, band_columns, banded_forecasts
 from heliaster.errors import InputError, StaleDataWarning, warn
-from heliaster.services import Session
-from heliaster.tables import describe
+from heliaster.tables import TimeLike, describe, parse_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +41,7 @@ class Forecast:
     space_weather : the F10.7 and Ap that it saw, or None where too few are known.
     turns : the next minimum and maximum, with the median and 90% range of `month` and `ssn`.
     futures : the sampled paths that every percentile comes from.
+    today : the day of issue, or None for a forecast as of a past month.
     """
 
     record: Record
@@ -52,6 +49,7 @@ class Forecast:
     method: str
     turns: pd.DataFrame
     futures: Futures
+    today: pd.Timestamp | None
 
     def __repr__(self) -> str:
         return f"<Forecast by {self.method} as of {self.as_of}, to {self.futures.months[-1]}>"
@@ -66,16 +64,39 @@ class Forecast:
         text = f"sunspot numbers to {self.as_of} from {self.record.source}"
         if self.space_weather is None:
             return text
-        last, source = self.space_weather.monthly.index[-1], self.space_weather.source
-        if (last, source) == (self.as_of, self.record.source):
-            return f"sunspot numbers, F10.7 and Ap to {last} from {source}"
-        return f"{text}; F10.7 and Ap to {last} from {source}"
+        last_day, source = self.space_weather.last_day.date(), self.space_weather.source
+        if source == self.record.source:
+            return f"sunspot numbers to {self.as_of}, and F10.7 and Ap to {last_day}, from {source}"
+        return f"{text}; F10.7 and Ap to {last_day} from {source}"
+
+    @property
+    def staleness(self) -> str:
+        """A sentence on the age of the record, or "" if it is fresh or the forecast is a replay."""
+        if self.today is None:
+            return ""
+        if (age := self.today.to_period("M").ordinal - self.as_of.ordinal - 1) > 1:
+            return (
+                f"The record ends in {self.as_of}, {age} months ago. The values for the months since are "
+                "estimates of the past, not observations."
+            )
+        weather = self.space_weather
+        return (
+            staleness(weather.last_day, self.today)
+            if weather and weather.last_day < self.as_of.start_time
+            else ""
+        )
+
+    @cached_property
+    def daily(self) -> DailyForecast:
+        """The forecast of F10.7 and Ap for the 45 days after the last observed one."""
+        return forecast_from(self.require_indices(), self.today)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """One row a month from `as_of` - 5, with `ssn`, `f107_obs` and `ap`, each with `_p05` and `_p95`.
 
-        F10.7 is in sfu as observed, not adjusted to 1 AU. `basis` is "climatology" past the forecast's skill.
+        F10.7 is in sfu as observed, not adjusted to 1 AU. `basis` is "climatology" past the forecast's skill,
+        and `past` marks the months that had ended when the forecast was made.
         """
         ahead = self._from(self.as_of - SMOOTHING_LAG + 1)
         columns = {"as_of": str(self.as_of), "month": ahead.months.astype("str")}
@@ -84,7 +105,8 @@ class Forecast:
         table = pd.DataFrame(columns).assign(
             basis=self._basis(ahead.months), smoothing="13-month", method=self.method, source=self.source
         )
-        return describe(table, COLUMNS, model=self.method)
+        present = self.as_of + 1 if self.today is None else self.today.to_period("M")
+        return describe(table.assign(past=ahead.months < present), COLUMNS, model=self.method)
 
     def trajectories(self, count: int = 100) -> pd.DataFrame:
         """Return `count` equally likely futures for Monte Carlo work, one row for each `sample` and month.
@@ -94,10 +116,13 @@ class Forecast:
         if not 1 <= count < MEMBERS:
             raise InputError(f"{count} trajectories cannot be drawn. Ask for 1 to {MEMBERS - 1:,}.")
         ahead = self._from(self.as_of + 1)
-        history = (
-            self.record.monthly.to_frame("ssn") if self.space_weather is None else self.space_weather.monthly
-        )
-        monthly = with_scatter(ahead, history, np.random.default_rng(_SEED))
+        weather = self.space_weather
+        history = self.record.monthly.to_frame("ssn")
+        if weather is not None:
+            history = weather.monthly.loc[: self.as_of].assign(ssn=self.record.monthly)
+        monthly = unsmoothed.monthly_means(self._from(self.as_of), history, np.random.default_rng(_SEED))
+        if weather is not None:
+            unsmoothed.start_from_the_present(monthly, ahead.months, weather)
         values = ahead.paths | {f"{name}_monthly": paths for name, paths in monthly.items()}
         rows = pd.MultiIndex.from_product(
             [[str(self.as_of)], range(count), ahead.months.astype("str")], names=["as_of", "sample", "month"]
@@ -114,24 +139,36 @@ class Forecast:
         write_text(path, msafe.text(self.table, self._notes()))
 
     def write_cssi(self, path: PathLike, percentile: float = 50) -> None:
-        """Write the observed days, then the forecast at `percentile`, in CelesTrak's CSSI layout."""
+        """Write the observed days, then predicted days and months, in CelesTrak's CSSI layout.
+
+        Single days stay below the predictions `percentile` times in a hundred. 50 gives the expected values.
+        """
         if not 1 <= percentile <= 99:
             raise InputError(f"There is no forecast at percentile {percentile:g}. Choose from 1 to 99.")
-        notes = [*self._notes(), f"Predictions are the smoothed values at percentile {percentile:g}."]
-        write_text(path, cssi.text(self.require_indices(), self.futures.percentile(percentile), notes))
+        weather = self.require_indices()
+        predicted = unsmoothed.predicted_days(self.futures, weather, percentile, np.random.default_rng(_SEED))
+        meaning = (
+            "expected values" if percentile == 50 else f"percentile {percentile:g} of a single day's value"
+        )
+        notes = [*self._notes(), f"Predictions of F10.7 and Ap are {meaning}."]
+        if old := staleness(weather.last_day, self.today):
+            notes.append(f"{old} Their rows have Q = 3.")
+            if not self.staleness:
+                warn(old, StaleDataWarning)
+        write_text(path, cssi.text(weather, predicted, self.today if old else None, notes))
 
     def require_indices(self) -> SpaceWeather:
         """Return the observed F10.7 and Ap, or refuse a forecast that has none."""
         if self.space_weather is None:
             raise InputError(
                 f"F10.7 and Ap need {FEWEST_INDEX_MONTHS // 12} years of observations up to {self.as_of}, "
-                "and theirs begin in 1957. Choose a later month, or give CelesTrak's whole SW-All.txt."
+                "and theirs begin in 1957. Choose a later month."
             )
         return self.space_weather
 
     def plot(self, noaa: pd.Series | None = None, ax: Panels = None) -> "Figure":
         """Draw the last cycles and the fan of the forecast, with NOAA's curve if it is given."""
-        return plots.fan(self.record, self.table, self.turns, noaa, ax)
+        return plots.fan(self.record, self.table, self.turns, noaa, self.today, ax)
 
     def _from(self, month: pd.Period) -> Futures:
         return self.futures.between(month, self.futures.months[-1])
@@ -145,6 +182,7 @@ class Forecast:
 
     def _notes(self) -> list[str]:
         return [
+            *filter(None, [self.staleness]),
             f"Heliaster's {self.method} forecast as of {self.as_of}.",
             f"Values after {self._last_skilful_month} are climatology.",
             f"Source: {self.source}.",
@@ -154,8 +192,9 @@ class Forecast:
 def forecast(
     sunspots: SunspotSource | None = None,
     *,
-    space_weather: PathLike | SpaceWeather | None = None,
+    space_weather: SpaceWeatherSource | None = None,
     as_of: MonthLike | None = None,
+    at: TimeLike | None = None,
     method: str | Forecaster = DEFAULT_METHOD,
     years: int = 10,
     offline: bool = False,
@@ -166,9 +205,10 @@ def forecast(
     ----------
     sunspots : anything that `read_sunspots` reads. By default the archives' record, failing that the cached
         or the bundled one.
-    space_weather : a CelesTrak file with F10.7 and Ap. By default the `sunspots` file if it is one, else the
-        bundled monthly means, or the archive's file if there is no `sunspots` either.
-    as_of : the last month to use. By default the record's last.
+    space_weather : anything that `read_space_weather` reads. By default the `sunspots` file if it has F10.7 and
+        Ap, else the bundled days, or the archive's if there is no `sunspots` either.
+    as_of : the last month to use. By default the last whole month of either input.
+    at : instead, the time of issue. No later day is used, and the record's age counts from it. By default now.
     years : how far past `as_of` to go, up to 100.
     offline : ask no archive.
 
@@ -180,55 +220,34 @@ def forecast(
     if not 1 <= years <= MOST_YEARS:
         raise InputError(f"A forecast cannot span {years} years. Choose from 1 to {MOST_YEARS}.")
     forecaster = make_forecaster(method)
-    record, indices = _inputs(sunspots, space_weather, offline)
+    today = sources.today() if at is None else parse_time(at, "`at=`").normalize()
+    last = parse_month(as_of) if as_of is not None else None if at is None else today.to_period("M") - 1
+    record, weather, problem = sources.known_months(sunspots, space_weather, offline, last)
     if as_of is not None:
-        record = record.until(as_of)
-        indices = indices.until(record.as_of)
-    record.require(FEWEST_MONTHS, "a forecast")
-    known = with_earlier_cycles(record)
-    known.require(FEWEST_BAND_MONTHS, "a forecast")
+        record, weather = record.until(as_of), weather.until(parse_month(as_of))
+    elif last is not None:
+        record, weather = record.until(min(record.as_of, last)), weather.until(today - DAY)
 
-    generator = np.random.default_rng(_SEED)
-    band = _band(forecaster, known, len(record.monthly))
+    months = len(record.monthly)
+    (band,) = banded_forecasts(forecaster, record, weather, range(months, months + 1))
+    known, generator = with_earlier_cycles(record), np.random.default_rng(_SEED)
     paths = sample_paths(known.monthly.to_numpy(), band, 12 * years + SMOOTHING_LAG, generator)
-    shared = indices.monthly.loc[known.start : record.as_of]
-    if has_indices := len(shared) >= FEWEST_INDEX_MONTHS:
-        futures = with_indices(known.smoothed, paths, shared, generator)
+    if has_indices := len(weather.observed) >= 365 * FEWEST_INDEX_MONTHS / 12:
+        futures = with_indices(known.smoothed, paths, weather.monthly.loc[: record.as_of], generator)
     else:
         futures = Futures(
             pd.period_range(known.smoothed.index[-1] + 1, periods=paths.shape[1]), {"ssn": paths}
         )
-    return Forecast(
+    futures = futures.between(futures.months[0], record.as_of + 12 * years)
+    turns = next_turns(record.smoothed, paths)
+    result = Forecast(
         record,
-        SpaceWeather(shared, indices.daily, indices.source) if has_indices else None,
+        weather if has_indices else None,
         forecaster.name,
-        next_turns(record.smoothed, paths),
-        futures.between(futures.months[0], record.as_of + 12 * years),
+        turns,
+        futures,
+        today if as_of is None else None,
     )
-
-
-def _inputs(
-    sunspots: SunspotSource | None, space_weather: PathLike | SpaceWeather | None, offline: bool
-) -> tuple[Record, SpaceWeather]:
-    if space_weather is not None and not isinstance(space_weather, SpaceWeather):
-        space_weather = read_space_weather(space_weather)
-    if sunspots is not None:
-        record = read_sunspots(sunspots)
-        return record, space_weather or record.space_weather or bundled_space_weather()
-    session = Session.quick(offline)
-    record, problem = sources.latest_record(session)
-    problems = {"sunspot numbers": problem}
-    if space_weather is None:
-        space_weather, problems["F10.7 and Ap"] = sources.latest_space_weather(session)
-    for subject, problem in problems.items():
-        if problem and not offline:
-            warn(f"Using older {subject}. {problem}", StaleDataWarning)
-    return record, space_weather
-
-
-def _band(forecaster: Forecaster, record: Record, observed_months: int) -> np.ndarray:
-    monthly = record.monthly.to_numpy()
-    # Only errors that the band still remembers, from forecasts whose last cycle was truly observed.
-    shortest = len(monthly) - min(ERROR_MEMORY_MONTHS + HORIZON, observed_months - HORIZON)
-    errors = past_errors(forecaster, record, shortest)
-    return errors.band(forecaster.fitted(monthly).predict(monthly), len(monthly))
+    for caveat in filter(None, [result.staleness, problem]):
+        warn(caveat, StaleDataWarning)
+    return result

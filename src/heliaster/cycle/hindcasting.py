@@ -2,27 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from operator import call
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.parallel import spread
 from heliaster.core.plotting import Panels
-from heliaster.core.progress import track
 from heliaster.cycle import plots
-from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
+from heliaster.cycle.io.sources import known_months
+from heliaster.cycle.io.sunspots import SunspotSource
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.uncertainty import (
     COLUMNS,
-    ERROR_MEMORY_MONTHS,
-    FEWEST_BAND_MONTHS,
     band_columns,
-    fit_and_forecast,
-    past_errors,
+    banded_forecasts,
 )
 from heliaster.errors import InputError
 from heliaster.tables import describe
@@ -30,7 +24,8 @@ from heliaster.tables import describe
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-USUAL_LEADS = (12, 24, 60, 120)
+USUAL_LEADS = tuple(SMOOTHING_LAG + ahead for ahead in (6, 12, 24, 60, 120))
+"""Half a year, and 1, 2, 5 and 10 years, after the last observed month."""
 FIRST_UNTUNED_ORIGIN = "1960-01"
 """The default forecaster's settings were chosen on origins before this one."""
 
@@ -41,7 +36,8 @@ class Hindcast:
 
     Attributes
     ----------
-    table : `as_of`, `month`, `lead` in months from the last smoothed value, and `ssn` with its 90% band.
+    table : `as_of`, `month`, and `ssn` with its 90% band. `months_ahead` counts from `as_of`, and `lead` from
+        the last smoothed value, six months earlier.
     record : the whole record, which holds the outcomes.
     """
 
@@ -70,7 +66,7 @@ class Hindcast:
         )
         if cases["origins"].nunique() > 1:
             cases = pd.concat([cases.assign(origins="all"), cases])
-        scores = cases.groupby(["origins", "lead"], as_index=False).agg(
+        scores = cases.groupby(["origins", "months_ahead", "lead"], as_index=False).agg(
             cases=("error", "size"),
             rmse=("squared", "mean"),
             bias=("error", "mean"),
@@ -93,33 +89,28 @@ def hindcast(
 ) -> Hindcast:
     """Forecast from `start` and every `every` months up to `end`, refitting on only what was known then.
 
-    Nothing that the package carries is used.
+    Each forecast is the one that `forecast` gives as of that month.
 
     >>> hindcast("demo/cycle/sunspots.csv", "2020-01", every=24, method="persistence")
     <Hindcast of 3 origins, 2020-01 to 2024-01>
     """
     if every < 1:
         raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
-    forecaster, record = make_forecaster(method), read_sunspots(sunspots)
-    first = record.until(parse_month(start, "`start=`"))
-    first.require(FEWEST_BAND_MONTHS, "a hindcast's first origin")
-    seen = record if end is None else record.until(min(parse_month(end, "`end=`"), record.as_of))
-    if seen.as_of < first.as_of:
-        raise InputError(f"The last origin, {seen.as_of}, comes before the first, {first.as_of}. Swap them.")
+    forecaster = make_forecaster(method)
+    record, weather, _ = known_months(sunspots, None, offline=True)
+    first = record.until(parse_month(start, "`start=`")).as_of
+    last = record.as_of if end is None else min(parse_month(end, "`end=`"), record.as_of)
+    if last < first:
+        raise InputError(f"The last origin, {last}, comes before the first, {first}. Swap them.")
 
-    monthly = seen.monthly.to_numpy()
-    lengths = range(len(first.monthly), len(monthly) + 1, every)
-    errors = past_errors(forecaster, seen, lengths[0] - ERROR_MEMORY_MONTHS - HORIZON)
-    fits = (
-        partial(fit_and_forecast, forecaster, monthly[:length], length, np.array([length]))
-        for length in lengths
-    )
-    forecasts = list(track(spread(call, fits), "Hindcasting", len(lengths)))
-    bands = [errors.band(central, length) for (central,), length in zip(forecasts, lengths, strict=True)]
-
+    seen = record.until(last)
+    lengths = range(first.ordinal - record.start.ordinal + 1, len(seen.monthly) + 1, every)
+    bands = banded_forecasts(forecaster, seen, weather, lengths)
     leads, origins = np.tile(np.arange(1, HORIZON + 1), len(lengths)), np.repeat(lengths, HORIZON) - 1
-    months = pd.period_range(record.start, periods=len(monthly) + HORIZON).astype("str")
-    columns = {"as_of": months[origins], "month": months[origins - SMOOTHING_LAG + leads], "lead": leads}
-    table = pd.DataFrame(columns | band_columns("ssn", np.hstack(bands).round(1)))
+    months, ahead = pd.period_range(record.start, last + HORIZON).astype("str"), leads - SMOOTHING_LAG
+    columns = {"as_of": months[origins], "month": months[origins + ahead], "lead": leads}
+    table = pd.DataFrame(columns | band_columns("ssn", np.hstack(list(bands)).round(1))).assign(
+        months_ahead=ahead
+    )
     table = table.assign(method=forecaster.name, source=record.source)
     return Hindcast(describe(table, COLUMNS, model=forecaster.name), record)

@@ -49,6 +49,10 @@ class Forecaster(BaseMethod, ABC):
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         """Return the smoothed number at leads 1 to `HORIZON`. Lead 6 is the last month of `monthly`."""
 
+    def with_precursors(self, central: np.ndarray, monthly: np.ndarray, ap: np.ndarray) -> np.ndarray:
+        """Revise what `predict` gave for `monthly`, knowing the same months' Ap (NaN before 1957). Optional."""
+        return central
+
     def fitted(self, monthly: np.ndarray) -> Self:
         """Return a fitted copy."""
         return replace(self).fit(monthly)
@@ -71,7 +75,7 @@ def make_forecaster(method: str | Forecaster, **settings: Any) -> Forecaster:
     """Return the method of that name with these settings, or a forecaster as it is.
 
     >>> make_forecaster("blend", seed=1)
-    Blend(seed=1)
+    Blend(seed=1, precursor=True)
     """
     if isinstance(method, str):
         return _REGISTRY.make(method, **settings)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, new_figure
-from heliaster.cycle.record import Record, smooth_series
+from heliaster.core.plotting import BLUE, GREEN, GREY, ORANGE, RED, Panels, new_figure
+from heliaster.cycle.record import SMOOTHING_LAG, Record, smooth_series
 from heliaster.cycle.turns import find_turns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHOWN_MONTHS = 300
+_SHOWN_MONTHS, _SHOWN_DAYS = 300, pd.Timedelta(days=81)
 _LABELS = {"ssn": "Sunspot number", "f107_obs": "F10.7 as observed (sfu)", "ap": "Ap"}
 
 
@@ -35,12 +35,18 @@ def whole_record(record: Record) -> "Figure":
 
 
 def fan(
-    record: Record, table: pd.DataFrame, turns: pd.DataFrame, noaa: pd.Series | None = None, ax: Panels = None
+    record: Record,
+    table: pd.DataFrame,
+    turns: pd.DataFrame,
+    noaa: pd.Series | None = None,
+    today: pd.Timestamp | None = None,
+    ax: Panels = None,
 ) -> "Figure":
     """Draw the last cycles and the forecast, with the ranges of the next turns."""
     figure, axes = new_figure(ax=ax)
     _observed(axes, record.monthly.iloc[-_SHOWN_MONTHS:], record.smoothed.iloc[-_SHOWN_MONTHS:])
     _band(axes, table, "ssn", years(table["month"]))
+    _today(axes, today and _year(today))
     for turn in turns[turns["month"] <= table["month"].iloc[-1]].itertuples():
         early, middle, late = years([turn.month_p05, turn.month, turn.month_p95])
         axes.plot([early, late], [turn.ssn] * 2, [middle] * 2, [turn.ssn_p05, turn.ssn_p95], color=RED, lw=1)
@@ -53,15 +59,44 @@ def fan(
     return figure
 
 
-def index_fans(monthly: pd.DataFrame, table: pd.DataFrame) -> "Figure":
+def index_fans(monthly: pd.DataFrame, table: pd.DataFrame, today: pd.Timestamp | None) -> "Figure":
     """Draw F10.7 and Ap, observed and forecast."""
     figure, panels = new_figure(2, size=(8, 5), sharex=True)
     for axes, name in zip(panels, ("f107_obs", "ap"), strict=True):
         recent = monthly[name].iloc[-_SHOWN_MONTHS:]
         _observed(axes, recent, smooth_series(recent))
         _band(axes, table, name, years(table["month"]))
+        _today(axes, today and _year(today))
         axes.set(ylabel=_LABELS[name])
     _legend(figure, panels[0])
+    return figure
+
+
+def days(
+    observed: pd.DataFrame, table: pd.DataFrame, today: pd.Timestamp | None, ax: Panels = None
+) -> "Figure":
+    """Draw the last days of F10.7 and Ap, and one daily forecast with any outcomes."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    figure, panels = new_figure(2, size=(8, 5), sharex=True, ax=ax)
+    dates, as_of = pd.to_datetime(table["date"]), table["as_of"].iloc[0]
+    for axes, name in zip(panels, ("f107_obs", "ap"), strict=True):
+        axes.plot(
+            observed[name].loc[dates.iloc[0] - _SHOWN_DAYS : dates.iloc[-1]],
+            color="black",
+            lw=1.2,
+            label="Observed",
+        )
+        axes.plot(dates, table[name], color=BLUE, lw=2, label="Forecast")
+        band = table[f"{name}_p05"], table[f"{name}_p95"]
+        axes.fill_between(dates, *band, color=BLUE, alpha=0.2, lw=0, label="90% band of the day's value")
+        _today(axes, today if today is not None and today <= dates.iloc[-1] else None)
+        axes.set(ylabel=_LABELS[name])
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    expired = f": all before today, {today.date()}" if today is not None and today > dates.iloc[-1] else ""
+    panels[0].set_title(f"The {len(table)} days after {as_of}{expired}")
+    panels[1].set_ylim(0)
+    _legend(figure, panels[0], ax)
     return figure
 
 
@@ -92,11 +127,13 @@ def skill(scores: pd.DataFrame, ax: Panels = None) -> "Figure":
     """Draw a hindcast's error and coverage by lead."""
     figure, (error, coverage) = new_figure(1, 2, size=(8, 3.4), ax=ax)
     for origins, rows in scores.groupby("origins"):
-        error.plot(rows["lead"], rows["rmse"], label=f"Origins: {origins}")
-        coverage.plot(rows["lead"], rows["coverage"])
+        error.plot(rows["months_ahead"], rows["rmse"], label=f"Origins: {origins}")
+        coverage.plot(rows["months_ahead"], rows["coverage"])
     coverage.axhline(0.9, color=GREY, linestyle=":")
-    error.set(xlabel="Lead (months)", ylabel="RMSE of the smoothed number", ylim=0)
-    coverage.set(xlabel="Lead (months)", ylabel="Share within the 90% band", ylim=(0, 1.02))
+    error.set(xlabel="Months after the last observed one", ylabel="RMSE of the smoothed number", ylim=0)
+    coverage.set(
+        xlabel="Months after the last observed one", ylabel="Share within the 90% band", ylim=(0, 1.02)
+    )
     _legend(figure, error, ax)
     return figure
 
@@ -111,9 +148,18 @@ def forecasts_by_lead(verified: pd.DataFrame, leads: Iterable[int]) -> "Figure":
         rows = verified[verified["lead"] == lead]
         axes.plot(years(rows["month"]), rows["observed"], color="black", lw=1.2, label="Observed")
         _band(axes, rows.assign(basis="forecast"), "ssn", years(rows["month"]))
-        axes.set(ylabel=f"Lead {lead}")
+        axes.set(ylabel=f"{lead - SMOOTHING_LAG} months on")
     _legend(figure, panels[0, 0])
     return figure
+
+
+def _year(day: pd.Timestamp) -> float:
+    return day.year + day.day_of_year / 366
+
+
+def _today(axes: Any, place: Any) -> None:
+    if place is not None:
+        axes.axvline(place, color=GREEN, lw=1.2, linestyle="--", label="Today")
 
 
 def _observed(axes: Any, monthly: pd.Series, smoothed: pd.Series) -> None:
@@ -133,5 +179,6 @@ def _band(axes: Any, table: pd.DataFrame, name: str, times: np.ndarray) -> None:
 def _legend(figure: "Figure", axes: Any, users_axes: Panels = None) -> None:
     handles, labels = axes.get_legend_handles_labels()
     once = dict(zip(labels, handles, strict=True))
+    owner: Any
     owner, place = (figure, "outside lower center") if users_axes is None else (axes, "best")
     owner.legend(once.values(), once, loc=place, ncols=3, frameon=False, fontsize="small")

@@ -1,4 +1,4 @@
-"""The observed records, and the 13-month smoothing that defines the cycle."""
+"""The monthly sunspot record, and the 13-month smoothing that defines the cycle."""
 
 import re
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from heliaster.cycle.space_weather import SpaceWeather
 from heliaster.errors import InputError
 from heliaster.tables import TimeLike, parse_time
 
@@ -40,31 +41,6 @@ def parse_month(value: MonthLike, option: str = "`as_of=`") -> pd.Period:
 
 
 @dataclass(frozen=True)
-class SpaceWeather:
-    """Observed solar and geomagnetic indices.
-
-    Attributes
-    ----------
-    monthly : means of `ssn`, `ap` and `f107_obs`, by month. The flux is in sfu as observed, not adjusted to
-        1 AU, and without radio bursts.
-    daily : the same and `f107_adj` by day, with the file's own text in `row`. None for the bundled record.
-    source : where they came from, in words.
-    """
-
-    monthly: pd.DataFrame
-    daily: pd.DataFrame | None
-    source: str
-
-    def __repr__(self) -> str:
-        return f"<SpaceWeather to {self.monthly.index[-1]} from {self.source}>"
-
-    def until(self, as_of: pd.Period) -> "SpaceWeather":
-        """Return what was known once the month `as_of` had ended."""
-        daily = None if self.daily is None else self.daily.loc[: as_of.end_time]
-        return SpaceWeather(self.monthly.loc[:as_of], daily, self.source)
-
-
-@dataclass(frozen=True)
 class Record:
     """Version 2 sunspot numbers, indexed by consecutive months.
 
@@ -88,11 +64,6 @@ class Record:
     def from_monthly(cls, monthly: pd.Series, source: str) -> "Record":
         return cls(monthly, smooth_series(monthly), source)
 
-    @classmethod
-    def from_space_weather(cls, observed: SpaceWeather) -> "Record":
-        monthly = observed.monthly["ssn"]
-        return cls(monthly, smooth_series(monthly), observed.source, observed)
-
     @property
     def start(self) -> pd.Period:
         return self.monthly.index[0]
@@ -112,6 +83,21 @@ class Record:
             )
         monthly, smoothed = self.monthly.loc[:month], self.smoothed.loc[: month - SMOOTHING_LAG]
         return Record(monthly, smoothed, self.source, self.space_weather and self.space_weather.until(month))
+
+    def joined(self, other: "Record") -> "Record":
+        """Add the months that only `other` has, before and after, unless a gap would be left."""
+        before, after = other.monthly.loc[: self.start - 1], other.monthly.loc[self.as_of + 1 :]
+        if other.as_of + 1 < self.start or self.as_of + 1 < other.start or not len(before) + len(after):
+            return self
+        monthly = pd.concat([before, self.monthly, after])
+        smoothed = smooth_series(monthly)
+        smoothed.loc[self.smoothed.index] = self.smoothed
+        sides = " and ".join(
+            [f"before {self.start}"] * bool(len(before)) + [f"after {self.as_of}"] * bool(len(after))
+        )
+        return Record(
+            monthly, smoothed, f"{self.source}, and {sides} from {other.source}", self.space_weather
+        )
 
     def require(self, months: int, purpose: str) -> None:
         """Refuse a record of fewer than `months`. `purpose` is what needs them: "a forecast"."""

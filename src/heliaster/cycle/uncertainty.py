@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from heliaster.core.parallel import spread
+from heliaster.core.progress import track
+from heliaster.cycle.io.bundled import with_earlier_cycles
 from heliaster.cycle.method import FEWEST_MONTHS, HORIZON, Forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, Record
+from heliaster.cycle.space_weather import SpaceWeather
 from heliaster.tables import Descriptions
 
 PERCENTILES = (5, 50, 95)
@@ -36,6 +39,8 @@ COLUMNS: Descriptions = {
     "month": ("", "The middle month of the 13-month mean"),
     "date": ("", "The UTC day"),
     "lead": ("", "Months from the last smoothed value, which is six before as_of"),
+    "months_ahead": ("", "Months from as_of"),
+    "past": ("", "Whether the month or day had ended when the forecast was made"),
     "basis": ("", "forecast, or climatology past the forecast's skill"),
 } | {
     name + ending: (unit, f"{kind} {quantity}")
@@ -77,13 +82,37 @@ class PastErrors:
         return np.maximum(np.sqrt(central) + np.outer([-1, 0, 1], width), 0) ** 2
 
 
-def past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastErrors:
+def banded_forecasts(
+    forecaster: Forecaster, record: Record, weather: SpaceWeather, origins: range
+) -> np.ndarray:
+    """Forecast after each number of months in `origins`, from only what was known then: (origins, 3, HORIZON).
+
+    Fitted curves stand in for the cycles before a record that begins after 1749.
+    """
+    record.until(record.start + origins[0] - 1).require(FEWEST_MONTHS, "a forecast")
+    known = with_earlier_cycles(record)
+    monthly, added = known.monthly.to_numpy(), len(known.monthly) - len(record.monthly)
+    lengths = [added + origin for origin in origins]
+    known.until(known.start + lengths[0] - 1).require(FEWEST_BAND_MONTHS, "a forecast")
+    # Only errors that the band still remembers, from forecasts whose last cycle was truly observed.
+    errors = _past_errors(
+        forecaster, known, max(lengths[0] - ERROR_MEMORY_MONTHS, added + 2 * HORIZON) - HORIZON
+    )
+    fits = (partial(_fit_and_forecast, forecaster, monthly[:length], length, [length]) for length in lengths)
+    forecasts = track(spread(call, fits), "Forecasting", len(lengths))
+    ap, bands = weather.monthly["ap"].reindex(known.monthly.index).to_numpy(), []
+    for (central,), length in zip(forecasts, lengths, strict=True):
+        bands.append(errors.band(forecaster.with_precursors(central, monthly[:length], ap[:length]), length))
+    return np.array(bands)
+
+
+def _past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastErrors:
     """Forecast once a year after the first `shortest` months, refitting every eleven years."""
     monthly = record.monthly.to_numpy()
     yearly = np.arange(FEWEST_MONTHS, len(monthly), _MONTHS_BETWEEN_ORIGINS)
     groups = np.split(yearly, range(_ORIGINS_PER_FIT, len(yearly), _ORIGINS_PER_FIT))
     fits = (
-        partial(fit_and_forecast, forecaster, monthly, group[0], group[group >= shortest])
+        partial(_fit_and_forecast, forecaster, monthly, group[0], group[group >= shortest])
         for group in groups
         if group[-1] >= shortest
     )
@@ -93,8 +122,8 @@ def past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastEr
     return PastErrors(lengths, np.sqrt(outcomes) - np.sqrt(np.vstack(list(spread(call, fits)))))
 
 
-def fit_and_forecast(
-    forecaster: Forecaster, monthly: np.ndarray, fit_on: int, lengths: np.ndarray
+def _fit_and_forecast(
+    forecaster: Forecaster, monthly: np.ndarray, fit_on: int, lengths: Iterable[int]
 ) -> np.ndarray:
     """Fit on the first `fit_on` months, and forecast after each of `lengths`: (lengths, HORIZON)."""
     fitted = forecaster.fitted(monthly[:fit_on])

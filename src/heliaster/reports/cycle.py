@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from heliaster.cycle import Forecast, Hindcast, plots
+from heliaster.cycle import DailyForecast, Forecast, Hindcast, plots
 from heliaster.cycle.hindcasting import USUAL_LEADS
 from heliaster.reports.page import Page
 
 SCORE_FORMATS = {"rmse": ".1f", "bias": ".1f", "coverage": ".2f"}
+_OBSERVED_FLUX = "F10.7 is as observed, not adjusted to 1 AU, and without radio bursts."
 
 
 def turn_summary(forecast: Forecast) -> pd.DataFrame:
@@ -21,9 +22,12 @@ def turn_summary(forecast: Forecast) -> pd.DataFrame:
         )
         for turn in forecast.turns.itertuples()
     ]
-    return pd.DataFrame(
+    summary = pd.DataFrame(
         rows, columns=["next", "month", "90% range of month", "height", "90% range of height"]
     )
+    if (passed := forecast.turns["chance_passed"]).any():
+        summary["chance that it has passed"] = passed.map("{:.0%}".format)
+    return summary
 
 
 def add_cycle_section(
@@ -31,9 +35,9 @@ def add_cycle_section(
 ) -> None:
     """Add the forecast's source, fan and next turns. `problem` says why the record may be out of date."""
     page.heading("The sunspot cycle")
+    if notice := f"{forecast.staleness} {problem}".strip():
+        page.notice(notice)
     page.text(f"The {forecast.method} forecast, from {forecast.source}.")
-    if problem:
-        page.notice(f"The record ends in {forecast.as_of} and may be out of date. {problem}")
     page.figure(
         forecast.plot(noaa),
         "The 13-month smoothed sunspot number. Single months scatter beyond its band.",
@@ -41,15 +45,41 @@ def add_cycle_section(
     page.table(turn_summary(forecast))
 
 
+def add_daily_section(page: Page, forecast: DailyForecast, problem: str = "") -> None:
+    """Add the daily forecast's plot and its next week, or only its age if all its days are past."""
+    page.heading("F10.7 and Ap by day")
+    if notice := f"{forecast.staleness} {problem}".strip():
+        page.notice(notice)
+    latest = forecast.table[forecast.table["as_of"] == forecast.table["as_of"].iloc[-1]]
+    if len(ahead := latest[~latest["past"]].head(7)):
+        page.text(f"From {forecast.source}.")
+        page.figure(forecast.plot(), _OBSERVED_FLUX)
+        week = {"day": ahead["date"]}
+        for name, label in (("f107_obs", "F10.7"), ("ap", "Ap")):
+            low, middle, high = (ahead[name + ending].round().astype(int) for ending in ("_p05", "", "_p95"))
+            week |= {label: middle, f"90% range of {label}": low.astype("str") + " to " + high.astype("str")}
+        page.table(pd.DataFrame(week))
+
+
+def daily_page(forecast: DailyForecast) -> Page:
+    """Return the latest daily forecast, and the scores of any whose outcome is known."""
+    page = Page("F10.7 and Ap forecast", f"As of {forecast.as_of.date()}")
+    add_daily_section(page, forecast)
+    if len(scores := forecast.scores()):
+        page.heading("Errors, and coverage of the 90% band")
+        page.table(scores, SCORE_FORMATS)
+    return page
+
+
 def forecast_page(forecast: Forecast, noaa: pd.Series | None = None) -> Page:
     """Return the forecast beside the record and earlier cycles."""
     page = Page("Sunspot cycle forecast", f"As of {forecast.as_of}")
     add_cycle_section(page, forecast, noaa)
     if forecast.space_weather is not None:
-        page.heading("F10.7 and Ap")
+        add_daily_section(page, forecast.daily)
+        page.heading("F10.7 and Ap by month")
         page.figure(
-            plots.index_fans(forecast.space_weather.monthly, forecast.table),
-            "F10.7 is as observed, not adjusted to 1 AU, and without radio bursts.",
+            plots.index_fans(forecast.space_weather.monthly, forecast.table, forecast.today), _OBSERVED_FLUX
         )
     page.heading("Earlier cycles")
     page.figure(plots.overlaid_cycles(forecast.record, forecast.table), "Each cycle from its minimum.")
@@ -67,12 +97,12 @@ def hindcast_page(hindcast: Hindcast) -> Page:
         f"Origins {table['as_of'].iloc[0]} to {table['as_of'].iloc[-1]}. "
         f"Record to {record.as_of} from {record.source}.",
     )
-    page.text("Each forecast saw only the months up to its origin. Leads count from the last smoothed value.")
+    page.text("Each forecast saw only the months up to its origin. Months ahead count from there.")
     verified = hindcast.verified()
     if verified.empty:
         page.notice("No outcome is known yet. Start the hindcast earlier to score it.")
         return page
-    page.table(hindcast.scores(), SCORE_FORMATS)
+    page.table(hindcast.scores().drop(columns="lead"), SCORE_FORMATS)
     page.figure(hindcast.plot(), "Error and coverage by lead.")
     leads = [lead for lead in USUAL_LEADS if lead <= verified["lead"].max()] or [1]
     page.figure(

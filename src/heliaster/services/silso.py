@@ -3,14 +3,30 @@
 from datetime import timedelta
 
 from heliaster.services import checks
-from heliaster.services.cache import Download, cached
+from heliaster.services.cache import Download, cached, copy_folder, stored
 from heliaster.services.session import Session
 from heliaster.services.settings import Archive
 
 SILSO = Archive("SILSO", "https://www.sidc.be/SILSO/DATA/")
 
+_MONTHLY = "SN_m_tot_V2.0.csv"
+_WHOLE_ROWS = checks.text(start=rb"\d{4};\d\d;", end=rb"\d{4};\d\d(;[ \d.-]+){4};\d\s*")
+_FIRST_PUBLISHED = b"2015;06"
+
 
 def monthly_means(session: Session) -> Download:
     """Return the version 2 monthly means since 1749: no header, semicolons."""
-    check = checks.text(start=rb"\d{4};\d\d;", end=rb"\d{4};\d\d(;[ \d.-]+){4};\d\s*")
-    return cached(session, SILSO, "SN_m_tot_V2.0.csv", check, keep=timedelta(hours=6))
+    copy = stored(f"{copy_folder(SILSO, _MONTHLY)}/{_MONTHLY}", _WHOLE_ROWS)
+    fewest = len(_rows(copy.read_bytes())) if copy else 0
+
+    def check(content: bytes) -> None:
+        _WHOLE_ROWS(content)
+        # The record only grows, and a reply may be cut at the end of a row.
+        if len(rows := _rows(content)) < fewest or rows[-1] < _FIRST_PUBLISHED:
+            raise ValueError(f"a cut-off record of {len(rows):,} months")
+
+    return cached(session, SILSO, _MONTHLY, check, keep=timedelta(hours=6))
+
+
+def _rows(content: bytes) -> list[bytes]:
+    return content.strip().splitlines()

@@ -2,8 +2,9 @@
 
 import typer
 
-from heliaster.cli.cycle import forecast, hindcast
+from heliaster.cli.cycle import daily, forecast, hindcast
 
 app = typer.Typer(help="Forecast the sunspot cycle, F10.7 and Ap.", no_args_is_help=True)
 app.command()(forecast.forecast)
+app.command()(daily.daily)
 app.command()(hindcast.hindcast)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
+from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method, SpaceWeather
 from heliaster.cli.messages import say
 from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
 from heliaster.cli.settings import Settings, parse_settings
@@ -13,9 +13,7 @@ from heliaster.cli.settings import Settings, parse_settings
 
 def forecast(
     sunspots: Annotated[Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Default: the archives.")] = None,
-    space_weather: Annotated[
-        Path | None, typer.Option(help="CelesTrak's SW-All.txt, for F10.7 and Ap.")
-    ] = None,
+    space_weather: SpaceWeather = None,
     as_of: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="The last month to use.")] = None,
     method: Method = "blend",
     settings: Settings = None,
@@ -24,7 +22,9 @@ def forecast(
     out: Out = None,
     msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
     cssi: Annotated[Path | None, typer.Option(help="Write them here as a CSSI space-weather file.")] = None,
-    percentile: Annotated[float, typer.Option(min=1, max=99, help="The CSSI file's percentile.")] = 50,
+    percentile: Annotated[
+        float, typer.Option(min=1, max=99, help="The share of days below the CSSI file's values.")
+    ] = 50,
     trajectories: Annotated[Path | None, typer.Option(help="Write a table of sampled futures here.")] = None,
     samples: Annotated[int, typer.Option(min=1, max=1000, help="How many futures to sample.")] = 100,
     noaa: Annotated[
@@ -58,7 +58,8 @@ def forecast(
     if out:
         save(result.table, out)
     else:
-        table = result.table.drop(columns=["as_of", "smoothing", "method", "source"])
+        table = result.table.drop(columns=["as_of", "smoothing", "method", "source", "past"])
+        table["basis"] = table["basis"].mask(result.table["past"], "past")
         title = f"13-month smoothed values as of {result.as_of}. F10.7 is as observed, not adjusted to 1 AU."
         show(table, title, dict.fromkeys(table.select_dtypes("number"), ".1f"))
         print()

@@ -35,6 +35,8 @@ def hindcast(
         save(result.table, out)
     if report:
         save_page(hindcast_page(result), report)
-    title = "Errors of the smoothed number, and coverage of the 90% band, by lead in months"
-    show(result.scores(), title, SCORE_FORMATS)
+    title = (
+        "Errors of the smoothed number, and coverage of the 90% band, by months after the last observed one"
+    )
+    show(result.scores().drop(columns="lead"), title, SCORE_FORMATS)
     say(f"Used sunspot numbers to {result.record.as_of} from {result.record.source}.")

@@ -1,31 +1,52 @@
-"""What the package carries: monthly means from 1957, and three fitted numbers for each earlier cycle."""
+"""What the package carries: the observed days from 1957, and three fitted numbers for each earlier cycle."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 from heliaster.cycle.methods.hathaway import cycle_curve
-from heliaster.cycle.record import Record, SpaceWeather
+from heliaster.cycle.record import Record
+from heliaster.cycle.space_weather import SpaceWeather
 
-MONTHLY_FILE = Path(__file__).with_name("data") / "monthly_means.csv"
-CURVES_FILE = MONTHLY_FILE.with_name("cycle_curves.csv")
-SOURCE = "the bundled monthly means (CelesTrak: WDC-SILSO, Penticton, GFZ)"
-FIRST_MONTH = pd.Period("1749-01", "M")
+DAYS_FILE = Path(__file__).with_name("data") / "observed_days.parquet"
+CURVES_FILE = DAYS_FILE.with_name("cycle_curves.csv")
+FIRST_DAY, FIRST_MONTH = pd.Timestamp("1957-10-01"), pd.Period("1749-01", "M")
+TENTHS = ["f107_obs", "f107_adj"]
+"""The columns that are stored as whole tenths."""
+CREDIT = """\
+# From the observed days of CelesTrak's SW-All.txt.
+# ssn: WDC-SILSO, Royal Observatory of Belgium, Brussels, doi:10.24414/qnza-ac80, CC BY-NC 4.0.
+# f107_obs: Ottawa and Penticton, in sfu as observed (not adjusted to 1 AU).
+# ap: GFZ Potsdam, CC BY 4.0.
+"""
 
+_SOURCE = "the bundled record (CelesTrak: WDC-SILSO, Penticton, GFZ)"
 _SCATTER = 1.0  # of monthly means about their curve, in the square root
 
 
+@cache
 def bundled_space_weather() -> SpaceWeather:
-    """Return the bundled monthly means of sunspot number, observed F10.7 and Ap."""
-    frame = pd.read_csv(MONTHLY_FILE, comment="#")
-    months = pd.period_range(frame["month"].iloc[0], periods=len(frame), freq="M")
-    return SpaceWeather(frame.drop(columns="month").set_axis(months), None, SOURCE)
+    """Return the bundled days."""
+    stored = parquet.ParquetFile(DAYS_FILE).read(use_threads=False)
+    columns = {name: stored[name].to_numpy() / (10 if name in TENTHS else 1) for name in stored.column_names}
+    return SpaceWeather(
+        pd.DataFrame(columns, pd.date_range(FIRST_DAY, periods=len(stored), unit="us")), _SOURCE
+    )
 
 
 def bundled_record() -> Record:
-    """Return the bundled sunspot numbers."""
-    return Record.from_space_weather(bundled_space_weather())
+    """Return the monthly means of the bundled sunspot numbers."""
+    return Record.from_monthly(bundled_space_weather().monthly["ssn"], _SOURCE)
+
+
+def with_bundled_months(record: Record) -> Record:
+    """Put the bundled months before a record that begins after they do."""
+    if FIRST_DAY < record.start.start_time <= bundled_space_weather().last_day:
+        return record.joined(bundled_record().until(record.start - 1))
+    return record
 
 
 def sum_of_curves(curves: np.ndarray, length: int) -> np.ndarray:

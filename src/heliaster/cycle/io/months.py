@@ -27,6 +27,11 @@ def row_days(table: Table) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(days)
 
 
+def is_daily(days: pd.DatetimeIndex) -> bool:
+    """Tell days from one date for each month."""
+    return len(days.unique()) > 2 * len(days.to_period("M").unique())
+
+
 def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
     """Average values that are indexed by day, or by any one day of each month. NaN is missing.
 
@@ -37,12 +42,12 @@ def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
     if days.has_duplicates:
         twice = days[days.duplicated()][0].date()
         raise InputError(f"{name}: two different values of {quantity} for {twice}. Remove one.")
-    nothing = InputError(f"{name}: holds no whole month of {quantity}. Give a longer record.")
+    nothing = InputError(f"{name}: too short: holds no whole month of {quantity}. Give a longer record.")
     if days.empty:
         raise nothing
     means = rows.dropna()["value"].groupby(days.to_period("M")).mean()
     first, last = means.index[0], means.index[-1]
-    if len(days) > 2 * len(means):
+    if is_daily(days):
         first += int(days.min().day > 1)
         last -= int(not days.max().is_month_end)
     elif len(days) > len(means):

@@ -1,46 +1,128 @@
-"""The newest record that can be had: from an archive, from the cache, or else the bundled one."""
+"""The newest observations at hand: the user's files, the archives, the cache and the bundled record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeVar
 
-from heliaster.core.parallel import in_threads
-from heliaster.cycle.io.bundled import bundled_record, bundled_space_weather
-from heliaster.cycle.io.space_weather import read_space_weather
-from heliaster.cycle.io.sunspots import read_sunspots
-from heliaster.cycle.record import Record, SpaceWeather
+import pandas as pd
+
+from heliaster.core.parallel import in_threads, together
+from heliaster.cycle.io.bundled import FIRST_DAY, bundled_record, bundled_space_weather, with_bundled_months
+from heliaster.cycle.io.space_weather import SpaceWeatherSource, joined, read_space_weather, whole_days
+from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
+from heliaster.cycle.record import Record
+from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.errors import HeliasterError
-from heliaster.services import Download, Session, celestrak, silso, swpc
+from heliaster.services import Download, Session, cache, celestrak, silso, swpc
 
-Data = TypeVar("Data", Record, SpaceWeather)
+
+def today() -> pd.Timestamp:
+    """Return the start of the present UTC day."""
+    return pd.Timestamp(cache.now()).normalize()
 
 
 def latest_record(session: Session) -> tuple[Record, str]:
-    """Return the newest sunspot record, and why it may be out of date, or "". Never raises."""
-    return _newest(session, [silso.monthly_means, swpc.cycle_indices], read_sunspots, bundled_record())
+    """Return the newest sunspot record, and why it may be out of date, or "". Never raises.
+
+    >>> record, problem = latest_record(Session(offline=True))
+    >>> problem
+    'SILSO was not asked, because this run is offline.'
+    """
+
+    def attempt(archive: Callable[[Session], Download]) -> tuple[Record | None, str]:
+        try:
+            download = archive(session)
+            return replace(read_sunspots(download.path), source=_name(download)), download.problem
+        except HeliasterError as error:
+            return None, str(error)
+
+    # Side by side, so that silent archives cost one wait.
+    replies = list(in_threads(attempt, [silso.monthly_means, swpc.cycle_indices], 2))
+    bundled = bundled_record()
+    # A current copy comes first, then a cached one. A reply that ends before the bundled months is no record.
+    found = [(record, problem) for record, problem in replies if record and record.as_of >= bundled.start]
+    found = [*sorted(found, key=lambda pair: bool(pair[1])), (bundled, replies[0][1])]
+    newest, problem = found[0]
+    for other, _ in found[1:]:
+        newest = newest.joined(other)
+    return newest, problem
 
 
 def latest_space_weather(session: Session) -> tuple[SpaceWeather, str]:
-    """Return the newest F10.7 and Ap, and why they may be out of date, or "". Never raises."""
-    return _newest(session, [celestrak.space_weather], read_space_weather, bundled_space_weather())
+    """Return the newest F10.7 and Ap, and why they may be out of date, or "". Never raises.
+
+    >>> weather, problem = latest_space_weather(Session(offline=True))
+    >>> float(weather.daily.loc["2024-05-11", "ap"])
+    271.0
+    """
+
+    def days_of(download: Download) -> SpaceWeather:
+        return whole_days(replace(read_space_weather(download.path), source=_name(download)))
+
+    older = bundled_space_weather()
+    try:
+        download = celestrak.recent_days(session)
+        recent = days_of(download)
+        if (first := recent.observed.index[0]) > older.last_day + DAY:
+            older = joined(days_of(celestrak.all_days(session, reaching=first)), older)
+        return joined(recent, older), download.problem
+    except HeliasterError as error:
+        return older, str(error)
 
 
-def _newest(
-    session: Session,
-    archives: Sequence[Callable[[Session], Download]],
-    read: Callable[[Path], Data],
-    bundled: Data,
-) -> tuple[Data, str]:
-    def attempt(archive: Callable[[Session], Download]) -> tuple[Data, str]:
-        try:
-            download = archive(session)
-            source = f"{download.archive}, fetched {download.fetched:%Y-%m-%d}"
-            return replace(read(download.path), source=source), download.problem
-        except HeliasterError as error:
-            return bundled, str(error)
+def known_days(space_weather: SpaceWeatherSource | None, offline: bool) -> tuple[SpaceWeather, str]:
+    """Return every day up to the last of the user's file, or else of the archive, and a caveat or ""."""
+    if space_weather is None:
+        weather, problem = latest_space_weather(Session.quick(offline))
+        return weather, _caveat({"F10.7 and Ap": problem}, offline)
+    given = whole_days(read_space_weather(space_weather))
+    return joined(given, bundled_space_weather().until(max(given.last_day, FIRST_DAY))), ""
 
-    # Side by side, so that silent archives cost one wait.
-    found = list(in_threads(attempt, archives, len(archives)))
-    found.append((bundled, found[0][1]))
-    return max(found, key=lambda pair: (pair[0] is not bundled and not pair[1], pair[0].monthly.index[-1]))
+
+def known_months(
+    sunspots: SunspotSource | None,
+    space_weather: SpaceWeatherSource | None,
+    offline: bool,
+    last: pd.Period | None = None,
+) -> tuple[Record, SpaceWeather, str]:
+    """Return the sunspot record to the last whole month of either input, the days until then, and a caveat or "".
+
+    The bundled record fills in the past, but never moves the present past the end of the user's sunspot file.
+    Months after `last` are not added to the record.
+    """
+    given = None if space_weather is None else whole_days(read_space_weather(space_weather))
+    session, problems = Session.quick(offline), {}
+    if sunspots is not None:
+        record = read_sunspots(sunspots)
+        given = given or (record.space_weather and whole_days(record.space_weather))
+    elif given:
+        record, problems["sunspot numbers"] = latest_record(session)
+    else:
+        (record, problems["sunspot numbers"]), (given, problems["F10.7 and Ap"]) = together(
+            lambda: latest_record(session), lambda: latest_space_weather(session)
+        )
+    weather, present = bundled_space_weather(), record.as_of.end_time
+    if given is None and present > weather.last_day:
+        weather, _ = latest_space_weather(Session(offline=True))
+    elif given is not None:
+        weather = given if given is weather else joined(given, weather)
+        numbers = weather.until(given.last_day).monthly["ssn"].loc[record.as_of + 1 : last]
+        if len(numbers := numbers[numbers.notna().cummin()]):
+            record = record.joined(Record.from_monthly(numbers, given.source))
+        if given.last_day < (record.as_of + 2).start_time:
+            present = max(present, given.last_day)
+    # The days of an unfinished month stay.
+    if weather.last_day >= (record.as_of + 2).start_time - DAY:
+        weather = weather.until(present)
+    return with_bundled_months(record), weather, _caveat(problems, offline)
+
+
+def _name(download: Download) -> str:
+    return f"{download.archive}, fetched {download.fetched:%Y-%m-%d}"
+
+
+def _caveat(problems: dict[str, str], offline: bool) -> str:
+    return " ".join(
+        f"Using older {subject}. {problem}"
+        for subject, problem in problems.items()
+        if problem and not offline
+    )

@@ -1,87 +1,92 @@
-"""Read F10.7 and Ap from the observed days of a CelesTrak or CSSI space-weather file."""
+"""Read F10.7 and Ap by day, and join a short record to an older one."""
 
-import re
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.files import PathLike, read_text
-from heliaster.cycle.io.months import fill_gaps, monthly_means, row_days
-from heliaster.cycle.record import SpaceWeather
-from heliaster.errors import InputError
-from heliaster.tables import Table
+from heliaster.cycle.io.layouts import read_observations
+from heliaster.cycle.io.months import row_days
+from heliaster.cycle.space_weather import DAY, OBSERVED_COLUMNS, THREE_HOURLY, SpaceWeather, nearness
+from heliaster.errors import InputError, warn
+from heliaster.tables import Table, TableSource
 
-MAX_FILE_BYTES = 2**26
-ROW_WIDTH = 130
-FIELDS = {
-    "year": slice(0, 4),
-    "month": slice(4, 7),
-    "day": slice(7, 10),
-    "ap": slice(78, 82),
-    "ssn": slice(88, 92),
-    "f107_adj": slice(92, 98),
-    "f107_obs": slice(112, 118),
-}
+SpaceWeatherSource: TypeAlias = TableSource | SpaceWeather
 
-_HIGHEST = {"ap": 400, "ssn": 1000, "f107_adj": 9999, "f107_obs": 9999}
-_BURST_RATIO = 1.3
-_BURST_WINDOW_DAYS = 5
+LONGEST_GAP_DAYS = 10
+FILLED_IN = 4
+"""CelesTrak's qualifier for a flux that was not measured."""
+
+_HIGHEST = dict.fromkeys([*THREE_HOURLY, "ap"], 400) | {"ssn": 1000, "f107_obs": 9999, "f107_adj": 9999}
+_NEEDED = ["f107_obs", "ap"]
 
 
-def is_cssi(text: str) -> bool:
-    """Tell whether a file's text is in the fixed-width layout."""
-    return "CssiSpaceWeather" in text[:1000] or "BEGIN OBSERVED" in text[:10_000]
+def read_space_weather(source: SpaceWeatherSource) -> SpaceWeather:
+    """Read the observed days of a file such as CelesTrak's SW-All.txt. Its predictions are ignored.
 
-
-def _observed_days(text: str, name: str) -> Table:
-    """Return the `FIELDS` of the observed section, and each whole `row`."""
-    _, begun, rest = text.partition("BEGIN OBSERVED")
-    section, ended, _ = rest.partition("END OBSERVED")
-    if not (begun and ended):
-        raise InputError(
-            f"{name}: no whole OBSERVED section. Give CelesTrak's SW-All.txt, or fetch it again."
-        )
-    rows = pd.Series(re.findall(r"(?m)^\d.*\S", section), dtype="str")
-    table = Table(name, pd.DataFrame({"row": rows} | {key: rows.str[place] for key, place in FIELDS.items()}))
-    if (bad := rows.str.len() != ROW_WIDTH).any():
-        table.refuse("row", bad, f"is not {ROW_WIDTH} characters wide. Fetch the file again.")
-    return table
-
-
-def read_space_weather(path: PathLike) -> SpaceWeather:
-    """Read a file such as CelesTrak's SW-All.txt. Its predictions are ignored."""
-    return parse_space_weather(read_text(path, MAX_FILE_BYTES), str(path))
-
-
-def parse_space_weather(text: str, name: str) -> SpaceWeather:
-    """Do what `read_space_weather` does, for text that is already in memory."""
-    table = _observed_days(text, name)
-    daily = pd.DataFrame({column: table.numbers(column) for column in _HIGHEST})
-    for column, highest in _HIGHEST.items():
-        if (bad := daily[column] > highest).any():
-            table.refuse(column, bad, f"is above {highest}. Fetch the file again.")
-    daily = daily.where(daily >= 0).assign(row=table.frame["row"]).set_axis(row_days(table))
-    if (bad := np.diff(daily.index) != np.timedelta64(1, "D")).any():
-        table.refuse("row", bad, "is not followed by the next day. Fetch the file again.")
-    for flux in ("f107_obs", "f107_adj"):
-        daily[flux] = without_bursts(daily[flux].replace(0, np.nan))
-    means = {column: monthly_means(daily[column], name, column) for column in ("ssn", "f107_obs", "ap")}
-    monthly = pd.DataFrame({column: fill_gaps(values, name) for column, values in means.items()})
-    if monthly.dropna().empty:
-        raise InputError(f"{name}: no month has all of the sunspot number, F10.7 and Ap. Fetch it again.")
-    return SpaceWeather(monthly.dropna(), daily, Path(name).name)
-
-
-def without_bursts(flux: pd.Series) -> pd.Series:
-    """Replace a day that stands far above its neighbours, as in a flare, by their median.
-
-    Neighbours come from the same month, so a monthly mean never depends on later days.
+    >>> days = {"date": ["2024-05-10", "2024-05-11"], "f107_obs": [223.4, 213.7], "ap": [105, 271]}
+    >>> read_space_weather(pd.DataFrame(days))
+    <SpaceWeather, 2024-05-10 to 2024-05-11, from the DataFrame>
     """
-    days = flux.index
-    # Gaps between the months keep the window from reaching across.
-    spaced = flux.set_axis(
-        days + pd.to_timedelta(_BURST_WINDOW_DAYS * (12 * (days.year - 1900) + days.month), "D")
+    return source if isinstance(source, SpaceWeather) else space_weather_of(read_observations(source))
+
+
+def holds_indices(table: Table) -> bool:
+    return "ap" in table and ("f107_obs" in table or "f107_adj" in table)
+
+
+def space_weather_of(table: Table) -> SpaceWeather:
+    """Return the days of a table from `read_observations`."""
+    if not holds_indices(table):
+        table.require("f107_obs", "ap", remedy="Give CelesTrak's or GFZ's file, or a table with both by day.")
+    values = pd.DataFrame({name: table.numbers(name) for name in OBSERVED_COLUMNS if name in table})
+    values = values.reindex(columns=OBSERVED_COLUMNS)
+    for name, highest in _HIGHEST.items():
+        if (bad := values[name] > highest).any():
+            table.refuse(name, bad, f"is above {highest}. Correct it, or write -1 if it is missing.")
+    days = row_days(table)
+    values = values.where(values >= 0).set_axis(days)
+    observed, adjusted = (values[name].where(values[name] > 0) for name in ("f107_obs", "f107_adj"))
+    scale = nearness(days)
+    values = values.assign(
+        f107_obs=observed.fillna(adjusted * scale), f107_adj=adjusted.fillna(observed / scale)
     )
-    usual = spaced.rolling(f"{_BURST_WINDOW_DAYS}D", center=True).median().to_numpy()
-    return flux.mask(flux > _BURST_RATIO * usual, usual)
+    if days.has_duplicates:
+        values = values[~values.reset_index().duplicated().to_numpy()]
+        if len(twice := values.index[values.index.duplicated()]):
+            raise InputError(f"{table.name}: two different rows for {twice[0].date()}. Give one row a day.")
+    if values.empty:
+        raise InputError(f"{table.name}: holds no observed day. Give a longer record.")
+    return SpaceWeather(values.sort_index().asfreq("D").rename_axis(None), Path(table.name).name)
+
+
+def whole_days(weather: SpaceWeather) -> SpaceWeather:
+    """Leave out the last days if they still lack F10.7 or Ap."""
+    whole = weather.observed[_NEEDED].dropna().index
+    if whole.empty:
+        raise InputError(f"{weather.source}: too short: no day has both F10.7 and Ap. Give a longer record.")
+    return weather.until(whole[-1])
+
+
+def joined(weather: SpaceWeather, older: SpaceWeather) -> SpaceWeather:
+    """Let `older` give every day that `weather` lacks. In a short gap, the day before is repeated."""
+    own, other = weather.observed.loc[older.observed.index[0] :], older.observed
+    if own.empty:
+        raise InputError(f"{weather.source}: ends before {other.index[0].date()}. Give a longer record.")
+    dates = pd.date_range(other.index[0], max(weather.last_day, older.last_day), unit="us")
+    days = own.reindex(dates).fillna(other.reindex(dates))
+    source = weather.source
+    if own.index[0] > other.index[0] or weather.last_day < older.last_day:
+        source += f", joined to {older.source}"
+    if (missing := days[_NEEDED].isna().any(axis=1)).any():
+        repeated = days[[*_NEEDED, "f107_adj"]].ffill(limit=LONGEST_GAP_DAYS)
+        if (gap := repeated.isna().any(axis=1)).any():
+            raise InputError(
+                f"{weather.source}: F10.7 or Ap is missing for more than {LONGEST_GAP_DAYS} days from "
+                f"{(gap.idxmax() - LONGEST_GAP_DAYS * DAY).date()}. Give every day from then on, as in "
+                "CelesTrak's SW-Last5Years.txt."
+            )
+        warn(f"{weather.source}: {missing.sum()} days without F10.7 or Ap repeat the day before.")
+        days = days.assign(**repeated, qualifier=np.where(missing, FILLED_IN, days["qualifier"]))
+    return SpaceWeather(days, source)

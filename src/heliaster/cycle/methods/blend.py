@@ -9,6 +9,7 @@ from heliaster.core.methods import setting
 from heliaster.cycle.method import HORIZON, Forecaster
 from heliaster.cycle.methods import gaussian_process
 from heliaster.cycle.methods.analogues import Analogues
+from heliaster.cycle.methods.precursor import with_ap_precursor
 from heliaster.cycle.methods.resampling import resampled, stretched
 from heliaster.cycle.record import SMOOTHING_LAG, smooth
 
@@ -22,6 +23,7 @@ class Blend(Forecaster):
     """Forecast the monthly means, then smooth them together with the observed ones."""
 
     seed: int = setting(0, 0, 2**32 - 1)
+    precursor: bool = True
 
     def fit(self, monthly: np.ndarray) -> Self:
         self.restore({"real": monthly, "resampled": resampled(monthly, np.random.default_rng(self.seed))}, {})
@@ -31,6 +33,9 @@ class Blend(Forecaster):
         self.real_, self.resampled_ = arrays["real"], arrays["resampled"]
         self._real = Analogues(stretched(self.real_), _HANDOVER_MONTHS)
         self._resampled = Analogues([self.resampled_], HORIZON)
+
+    def with_precursors(self, central: np.ndarray, monthly: np.ndarray, ap: np.ndarray) -> np.ndarray:
+        return with_ap_precursor(central, monthly, ap) if self.precursor else central
 
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         from_record = gaussian_process.extend(monthly)

@@ -3,10 +3,12 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from heliaster.cycle.method import HORIZON
 
-_STEP_MONTHS = 6
+_STEP_MONTHS, _STEP_DAYS = 6, 183
+_USUAL_ROOT = 8.5
 _MOST_STEPS = 160
 # Variance, and memory and period in months, by maximum likelihood on 1749 to 1959: the cycle, its overtone,
 # slow and fast drifts, and an unknown level.
@@ -21,6 +23,15 @@ def extend(monthly: np.ndarray) -> np.ndarray:
     gain, variance = _conditional(steps)
     expected = np.maximum(roots.mean() + (roots - roots.mean()) @ gain, 0) ** 2 + variance
     return np.repeat(expected, _STEP_MONTHS)
+
+
+def coming_year(daily: np.ndarray) -> np.ndarray:
+    """Return the root of the next two half-year means as expected on each day, (2, days), about the usual one."""
+    half_years = np.sqrt(pd.Series(daily).rolling(_STEP_DAYS, 1).mean().to_numpy().clip(0)) - _USUAL_ROOT
+    gain, expected = _conditional(_MOST_STEPS)[0][::-1, :2, None], np.zeros((2, len(daily)))
+    for age, weights in zip(range(0, len(daily), _STEP_DAYS), gain, strict=False):
+        expected[:, age:] += weights * half_years[: len(daily) - age]
+    return expected
 
 
 @cache

@@ -1,4 +1,4 @@
-"""F10.7 and Ap for each path of the sunspot number, and the monthly scatter of all three."""
+"""F10.7 and Ap for each path of the sunspot number."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.record import SMOOTHING_LAG, smooth_series
-from heliaster.cycle.trajectories import with_history
+from heliaster.cycle.futures.sunspots import with_history
+from heliaster.cycle.record import smooth_series
 
 FEWEST_INDEX_MONTHS = 264
 
 _LONGEST_LAG = 48
 _MEMORY_LAG = 12
-# Scatter is about even in the square root of the excess over these.
-_FLOORS = {"ssn": 0, "f107_obs": 60, "ap": 0}
+_AP_DRIFT, _AP_DRIFT_YEARS = 0.4, 3
+_QUIETEST_AP = 3
 
 
 def _flux_terms(ssn: np.ndarray) -> list[np.ndarray]:
@@ -41,11 +41,6 @@ class Futures:
         kept = self.months.slice_indexer(first, last)
         return Futures(self.months[kept], {name: paths[:, kept] for name, paths in self.paths.items()})
 
-    def percentile(self, percentile: float) -> pd.DataFrame:
-        """Return each quantity's percentile by month."""
-        columns = {name: np.percentile(paths, percentile, axis=0) for name, paths in self.paths.items()}
-        return pd.DataFrame(columns, self.months)
-
 
 def with_indices(
     smoothed: pd.Series, paths: np.ndarray, indices: pd.DataFrame, generator: np.random.Generator
@@ -60,41 +55,37 @@ def with_indices(
     past = smoothed.loc[first - _LONGEST_LAG : last].to_numpy()
     ssn = with_history(smoothed.loc[last + 1 - _LONGEST_LAG :].to_numpy(), paths)
     result = {"ssn": ssn[:, _LONGEST_LAG:]}
-    places = _stretches(len(observed), len(paths), ssn.shape[1] - _LONGEST_LAG + 1, generator)
+    places = stretches(len(observed), len(paths), ssn.shape[1] - _LONGEST_LAG + 1, generator)
     for name, terms in _TERMS.items():
         design = np.column_stack([np.ones(len(observed)), *terms(past)])
         (intercept, *slopes), *_ = np.linalg.lstsq(design, observed[name])
         lowest = observed[name].min()
         departures = np.log(observed[name].to_numpy() / np.maximum(design @ [intercept, *slopes], lowest))
         expected = intercept + sum(slope * term for slope, term in zip(slopes, terms(ssn), strict=True))
-        result[name] = np.maximum(expected, lowest) * np.exp(_continued(departures, places))
+        result[name] = np.maximum(expected, lowest) * np.exp(
+            continued(departures, places, departures[-1], _MEMORY_LAG)
+        )
+    result["ap"] = np.maximum(result["ap"] * (1 + _drift(result["ap"].shape, generator)), _QUIETEST_AP)
     return Futures(pd.period_range(last + 1, periods=result["ssn"].shape[1]), result)
 
 
-def with_scatter(
-    futures: Futures, monthly: pd.DataFrame, generator: np.random.Generator
-) -> dict[str, np.ndarray]:
-    """Return monthly means about each path, with the scatter of a random stretch of the `monthly` record."""
-    members = len(futures.paths["ssn"])
-    places = _stretches(len(monthly) - 2 * SMOOTHING_LAG, members, len(futures.months), generator)
-    result = {}
-    for name, paths in futures.paths.items():
-        excess = (monthly[name] - _FLOORS[name]).clip(lower=0)
-        scatter = (np.sqrt(excess) - np.sqrt(smooth_series(excess))).dropna().to_numpy()
-        roots = np.sqrt(np.maximum(paths - _FLOORS[name], 0)) + scatter[places]
-        result[name] = _FLOORS[name] + np.maximum(roots, 0) ** 2
-    return result
+def _drift(shape: tuple[int, ...], generator: np.random.Generator) -> np.ndarray:
+    """Return slow changes in Ap's level, as shares of it. A few cycles are too short to show them."""
+    years = np.arange(1, shape[1] + 1) / 12
+    return generator.normal(0, _AP_DRIFT, (shape[0], 1)) * -np.expm1(-years / _AP_DRIFT_YEARS)
 
 
-def _stretches(available: int, members: int, length: int, generator: np.random.Generator) -> np.ndarray:
+def stretches(available: int, members: int, length: int, generator: np.random.Generator) -> np.ndarray:
     """Return places, (members, length), that run on from a random start and turn back at either end."""
     there_and_back = np.pad(np.arange(available), (0, available + length), "reflect")
     return there_and_back[generator.integers(2 * available, size=(members, 1)) + np.arange(length)]
 
 
-def _continued(departures: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Bend stretches of past departures to start at the last one, as far as departures persist."""
-    memory = max(departures[_MEMORY_LAG:] @ departures[:-_MEMORY_LAG], 0) / (departures @ departures + 1e-12)
-    persistence = memory ** (np.arange(1, places.shape[1]) / _MEMORY_LAG)
-    stretches = departures[places]
-    return stretches[:, 1:] + persistence * (departures[-1] - stretches[:, :1])
+def continued(
+    departures: np.ndarray, places: np.ndarray, present: np.ndarray | float, lag: int
+) -> np.ndarray:
+    """Bend stretches of past departures to start at the `present` one, as far as departures persist over `lag`."""
+    memory = max(departures[lag:] @ departures[:-lag], 0) / (departures @ departures + 1e-12)
+    persistence = memory ** (np.arange(1, places.shape[1]) / lag)
+    drawn = departures[places]
+    return drawn[:, 1:] + persistence * (present - drawn[:, :1])

@@ -55,18 +55,26 @@ def with_history(history: np.ndarray, paths: np.ndarray) -> np.ndarray:
 def next_turns(smoothed: pd.Series, paths: np.ndarray) -> pd.DataFrame:
     """Return the next minimum and maximum in order, with the median and 90% range of month and height.
 
-    Each path has its own turn near that of the median path, which may lie in months already smoothed.
+    Each path has its own turn near that of the median path. The ranges are those of the paths whose turn is
+    still to come, and `chance_passed` is the share of the others. A turn that most paths have passed is not next.
     """
     past = smoothed.iloc[-HORIZON:]
     paths = with_history(past.to_numpy(), paths[:, :_LEADS_FOR_TURNS])
     rows = []
     turns = find_turns(np.median(paths, axis=0))
     for event, places, pick in zip(("minimum", "maximum"), turns, (np.argmin, np.argmax), strict=True):
-        for place in places[places >= len(past)][:1]:
+        for place in places[places >= len(past) - _TURN_WINDOW_MONTHS]:
             first = place - _TURN_WINDOW_MONTHS
             own = first + pick(paths[:, first : place + _TURN_WINDOW_MONTHS], axis=1)
-            months = [str(past.index[0] + round(month)) for month in percentiles(own)]
-            heights = percentiles(paths[np.arange(len(paths)), own]).round(1)
-            rows.append({"event": event} | band_columns("month", months) | band_columns("ssn", heights))
-    columns = ["event", *band_columns("month", range(3)), *band_columns("ssn", range(3))]
+            if (to_come := own >= len(past) + SMOOTHING_LAG).mean() >= 0.5:
+                months = [str(past.index[0] + round(month)) for month in percentiles(own[to_come])]
+                heights = percentiles(paths[to_come, own[to_come]]).round(1)
+                rows.append(
+                    {"event": event}
+                    | band_columns("month", months)
+                    | band_columns("ssn", heights)
+                    | {"chance_passed": round(1 - to_come.mean(), 2)}
+                )
+                break
+    columns = ["event", "month", "month_p05", "month_p95", "ssn", "ssn_p05", "ssn_p95", "chance_passed"]
     return pd.DataFrame(rows, columns=columns).sort_values("month", ignore_index=True)

@@ -1,0 +1,42 @@
+"""`heliaster cycle daily`."""
+
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.cycle.options import SpaceWeather
+from heliaster.cli.messages import say
+from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
+
+
+def daily(
+    space_weather: SpaceWeather = None,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="The last day to use.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="A hindcast's first origin.")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Its last origin.")] = None,
+    every: Annotated[str, typer.Option(help="The days between its origins.")] = "7d",
+    offline: Offline = False,
+    out: Out = None,
+    report: Report = None,
+) -> None:
+    """Forecast F10.7 and Ap for each of the next 45 days, or hindcast them from past days."""
+    from heliaster import cycle
+    from heliaster.reports.cycle import SCORE_FORMATS, daily_page
+
+    check_outputs([out, report], [space_weather])
+    result = cycle.daily(space_weather, as_of=as_of, start=start, end=end, every=every, offline=offline)
+    if out:
+        save(result.table, out)
+    if report:
+        save_page(daily_page(result), report)
+    if start:
+        show(result.scores(), "Errors, and coverage of the 90% band", SCORE_FORMATS)
+    elif not out:
+        table = result.table.drop(columns=["as_of", "source", "past"])
+        if result.table["past"].any():
+            table["basis"] = result.table["past"].map({True: "past", False: "forecast"})
+        title = f"The days after {result.as_of.date()}. F10.7 is as observed, not adjusted to 1 AU."
+        show(table, title, dict.fromkeys(table.select_dtypes("float"), ".1f"))
+    say(f"Used {result.source}.")

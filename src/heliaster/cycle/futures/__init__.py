@@ -1,0 +1,1 @@
+"""Possible futures of the sunspot number, F10.7 and Ap, from which every monthly percentile is read."""

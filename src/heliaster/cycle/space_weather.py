@@ -1,0 +1,99 @@
+"""The daily record of F10.7, Ap and the sunspot number."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+THREE_HOURLY = [f"ap{place}" for place in range(1, 9)]
+OBSERVED_COLUMNS = [*THREE_HOURLY, "ap", "ssn", "f107_obs", "f107_adj", "qualifier"]
+DAY = pd.Timedelta(days=1)
+BURST_RATIO = 1.3
+BURST_REACH = 2
+"""The days on either side that tell a radio burst from a real rise."""
+
+_QUIET_FLUX, _SPOTS_PER_SFU = 66, 1.6
+
+
+@dataclass(frozen=True)
+class SpaceWeather:
+    """Observed solar and geomagnetic indices. Fluxes are in sfu: `f107_obs` as observed, `f107_adj` at 1 AU.
+
+    Attributes
+    ----------
+    observed : `OBSERVED_COLUMNS` for consecutive days as published, radio bursts included. NaN is missing.
+    source : where they came from, in words.
+    """
+
+    observed: pd.DataFrame
+    source: str
+
+    def __repr__(self) -> str:
+        return (
+            f"<SpaceWeather, {self.observed.index[0].date()} to {self.last_day.date()}, from {self.source}>"
+        )
+
+    @property
+    def last_day(self) -> pd.Timestamp:
+        return self.observed.index[-1]
+
+    @cached_property
+    def daily(self) -> pd.DataFrame:
+        """`ssn`, `ap` and both fluxes by day, without radio bursts. No day depends on a later month."""
+        days = pd.DatetimeIndex(self.observed.index)
+        later = (days.days_in_month - days.day).to_numpy()
+        fluxes = {
+            name: without_bursts(self.observed[name].to_numpy(), later) for name in ("f107_obs", "f107_adj")
+        }
+        return self.observed[["ssn", "ap"]].assign(**fluxes)
+
+    @cached_property
+    def monthly(self) -> pd.DataFrame:
+        """Means of `ssn`, `f107_obs` and `ap` over each whole month."""
+        days = pd.DatetimeIndex(self.observed.index)
+        means = self.daily[["ssn", "f107_obs", "ap"]].groupby(days.to_period("M")).mean().round(1)
+        return (
+            means
+            if days.empty
+            else means.loc[(days[0] - DAY).to_period("M") + 1 : (days[-1] + DAY).to_period("M") - 1]
+        )
+
+    def until(self, last: pd.Period | pd.Timestamp) -> "SpaceWeather":
+        """Return what was known once that month, or that day, had ended."""
+        observed = self.observed.loc[: last.end_time if isinstance(last, pd.Period) else last]
+        return self if len(observed) == len(self.observed) else SpaceWeather(observed, self.source)
+
+    def filled(self) -> pd.DataFrame:
+        """Return `observed`, with the day's Ap for each missing ap, and sunspot numbers to suit the flux."""
+        days = self.observed
+        usual = dict.fromkeys(THREE_HOURLY, days["ap"])
+        return days.fillna(usual | {"ssn": pd.Series(spots_to_suit(days["f107_adj"].to_numpy()), days.index)})
+
+
+def without_bursts(
+    flux: np.ndarray, later: np.ndarray | int = BURST_REACH, ratio: float = BURST_RATIO
+) -> np.ndarray:
+    """Replace a day that stands 30% above the median of the five around it, as in a flare, by that median.
+
+    `later` is how many of the days after each are known.
+    """
+    padded = np.pad(flux, (BURST_REACH, BURST_REACH + 1), constant_values=np.nan)
+    around = sliding_window_view(padded, 2 * BURST_REACH + 1)[:-1]
+    suspects = np.flatnonzero(flux > ratio * np.fmin.reduce(around.T))
+    known = np.arange(-BURST_REACH, BURST_REACH + 1) <= np.broadcast_to(later, flux.shape)[suspects, None]
+    usual = pd.DataFrame(np.where(known, around[suspects], np.nan)).median(axis=1).to_numpy()
+    cleaned = flux.copy()
+    cleaned[suspects] = np.where(flux[suspects] > ratio * usual, usual, flux[suspects])
+    return cleaned
+
+
+def spots_to_suit(flux: np.ndarray) -> np.ndarray:
+    """Return the sunspot number that usually goes with an adjusted flux."""
+    return _SPOTS_PER_SFU * np.clip(flux - _QUIET_FLUX, 0, 330)
+
+
+def nearness(days: pd.DatetimeIndex) -> np.ndarray:
+    """Return observed over adjusted flux: the inverse square of the Sun's distance in AU, least on 3 January."""
+    return (1 + 0.0167 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - 3) / 365.25)) ** 2
