@@ -18,7 +18,10 @@ Columns: TypeAlias = Mapping[str, Sequence[str]]
 """The standard name of each column that a reader knows, with its other names in order of preference."""
 
 ColumnChoices: TypeAlias = Mapping[str, str] | None
-"""The user's own column for each role, such as {"noaa_ar": "AR number"}. "" says that a role has none."""
+"""The user's own column for each role, such as {"noaa_ar": "AR number"}. "" says that a role has none.
+
+In a text table with no header, a column is given by its number, from 1.
+"""
 
 
 @dataclass
@@ -31,13 +34,17 @@ class _Reading:
 _reading: ContextVar[_Reading | None] = ContextVar("reading", default=None)
 
 
+def _present() -> _Reading:
+    return _reading.get() or _Reading({})
+
+
 @contextmanager
 def column_choices(columns: ColumnChoices) -> Iterator[None]:
     """Make every table that is read in the block obey `columns`, and refuse a choice that fits none of them.
 
     A choice holds for each table that has both its role and its column, so one mapping serves several inputs.
     """
-    outer, choices = _reading.get(), dict(columns or {})
+    outer, choices = _reading.get(), {role: str(name) for role, name in (columns or {}).items()}
     if outer is not None and choices in ({}, outer.choices):
         yield
         return
@@ -60,7 +67,7 @@ def choice(role: str, name: str = "NAME") -> str:
 def tell_taken(name: str, taken: Mapping[str, str], *, by_values: bool = False) -> None:
     """Say which header was taken for each role. Of a folder of like files, only the first is spoken of."""
     text = ", ".join(f"{header!r} for {role}" for role, header in taken.items())
-    said = (_reading.get() or _Reading({})).said
+    said = _present().said
     if not taken or text in said:
         return
     said.add(text)
@@ -84,14 +91,22 @@ def loose_key(name: str) -> str:
 
 def known_keys(columns: Columns) -> set[str]:
     """Return the keys of all the names that a reader or the user has given."""
-    chosen = (_reading.get() or _Reading({})).choices.values()
+    chosen = [name for name in _present().choices.values() if not name.isdecimal()]
     names = [*columns, *(name for others in columns.values() for name in others), *chosen]
     return set(map(key, names)) - {""}
 
 
+def numbered_labels(width: int) -> list[str] | None:
+    """Return `width` labels, with each role that was chosen by number in its place. None if none was."""
+    reading = _present()
+    roles = {int(name): role for role, name in reading.choices.items() if name.isdecimal()}
+    reading.used.update(role for number, role in roles.items() if 0 < number <= width)
+    return [roles.get(number, f"column {number}") for number in range(1, width + 1)] if roles else None
+
+
 def chosen_places(labels: list[str], columns: Columns) -> dict[str, int | None]:
     """Return the place of the user's column for each role that they chose, None if it is to have none."""
-    reading, places = _reading.get() or _Reading({}), dict[str, int | None]()
+    reading, places = _present(), dict[str, int | None]()
     roles = {key(name): role for role, others in columns.items() for name in others}
     roles |= {key(role): role for role in columns}
     for asked, name in reading.choices.items():

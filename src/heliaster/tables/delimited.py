@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from heliaster.errors import InputError
-from heliaster.tables.columns import Columns, key, known_keys, loose_key
+from heliaster.tables.columns import Columns, key, known_keys, loose_key, numbered_labels
 
 _SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
@@ -22,8 +22,11 @@ _TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 def split_cells(text: str, name: str, columns: Columns) -> pd.DataFrame:
     """Return the rows below the header as text, without blank rows, comments and repeated headers."""
     lines = _opening_lines(text)
-    index, separator = _find_header(lines, name, columns)
-    header = _split(lines[index], separator)
+    if found := _find_header(lines, columns):
+        index, separator = found
+        header = _split(lines[index], separator)
+    else:
+        index, separator, header = _numbered_header(lines, name, columns)
     body, separator = _tidy(text[sum(len(line) + 1 for line in lines[: index + 1]) :], separator, len(header))
     labels = _aligned(header, _first_rows(body, separator))
     cells = _parse(body, separator, len(labels), name)
@@ -57,7 +60,7 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _find_header(lines: list[str], name: str, columns: Columns) -> tuple[int, str]:
+def _find_header(lines: list[str], columns: Columns) -> tuple[int, str] | None:
     """Return the index and separator of the line that is as wide as the rows and names the most known columns."""
     known, scores = known_keys(columns), {}
     rows = [line for line in lines if line.strip() and not _COMMENT.match(line)]
@@ -81,13 +84,19 @@ def _find_header(lines: list[str], name: str, columns: Columns) -> tuple[int, st
         key=lambda at: (scores[at], at[0] if _COMMENT.match(lines[at[0]]) else len(lines)),
         default=None,
     )
-    if place is None or not scores[place][0]:
-        found = next((line for line in lines if line.strip() and not _COMMENT.match(line)), "")
+    return place if place is not None and scores[place][0] else None
+
+
+def _numbered_header(lines: list[str], name: str, columns: Columns) -> tuple[int, str, list[str]]:
+    """Make up the header of a table that has none, from the columns that the user chose by number."""
+    start = next((index for index, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)), 0)
+    separator = next((mark for mark in "\t;|," if mark in lines[start]), " ")
+    if (header := numbered_labels(len(_split(lines[start], separator)))) is None:
         raise InputError(
-            f"{name}: no header line with columns such as {', '.join(list(columns)[:8])}; it begins "
-            f"{found[:80]!r}. Add a header, or name its columns with `columns={{ROLE: NAME}}`."
+            f"{name}: no header line with columns such as {', '.join(list(columns)[:5])}; it begins "
+            f"{lines[start][:80]!r}. Add one, or give each column's name or number with `columns={{ROLE: NAME}}`."
         )
-    return place
+    return start - 1, separator, header
 
 
 def _tidy(body: str, separator: str, width: int) -> tuple[str, str]:

@@ -196,3 +196,27 @@ def test_real_lists_agree_on_the_x_flares(data, name, first, last):
 def test_real_daily_files_hold_one_flare_for_each_x_ray_line(data):
     folder = data / "flares/events/swpc_events_2026"
     assert len(read_events(folder)) == sum(path.read_text().count(" XRA ") for path in folder.iterdir())
+
+
+def test_a_list_with_no_header_is_read_by_column_numbers(tmp_path):
+    (tmp_path / "list.txt").write_text("2014 03 01 2355 0004 0011 C7.0 1991\n")
+    with pytest.raises(InputError, match="no header line"):
+        read_events(tmp_path / "list.txt")
+    roles = ["year", "month", "day", "start", "peak", "end", "class", "region"]
+    flares = read_events(tmp_path / "list.txt", columns={role: str(n) for n, role in enumerate(roles, 1)})
+    assert flares.table.iloc[0, :5].tolist() == [*pd.to_datetime([START, PEAK, END]), "C7.0", 11991]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ({"start": "2024-05-08", "class": ["C1.0", "M1.0", "X1.0"]}, "no time of day"),
+        (
+            {"start": START, "class": "M", "level": ["2.2"] * 20 + ["#REF!"]},
+            "data row 21, '#REF!', is not the size",
+        ),
+    ],
+)
+def test_flares_that_would_be_misread_are_refused(table, cause):
+    with pytest.raises(InputError, match=cause):
+        read_events(pd.DataFrame(table))

@@ -41,7 +41,8 @@ def _shortened_below(times: np.ndarray | None) -> np.ndarray:
 
 
 def without_grouping(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
-    """Undo a spreadsheet's thousands mark, as in 13,664."""
+    """Undo a spreadsheet's thousands mark or exponent, as in 13,664 and 1.3664E+04."""
+    cells = cells.str.replace(r"^(\d)\.(\d{4})0*[eE]\+?0?4$", r"\1\2", regex=True)
     return cells.str.replace("^([12]?[0-9])[,. \u00a0]([0-9]{3})$", r"\1\2", regex=True)
 
 

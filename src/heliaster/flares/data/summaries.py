@@ -1,6 +1,7 @@
 """Read SWPC's daily Solar Region Summaries."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import CLASSES
-from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions
+from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions, without_grouping
 from heliaster.flares.data.sources import Sources, each_source, pass_over, source_content
 from heliaster.tables import ColumnChoices, Columns, Table, column_choices, parse_table, read_table
 
@@ -23,8 +24,8 @@ COLUMNS: Columns = {
     "longitude": [],
     "area": [],
     "spot_class": ["z", "mcintosh", "mcintosh_class"],
-    "extent": ["ll", "longitudinal_extent"],
-    "spots": ["number_spots", "nn", "number_of_sunspots", "num_spots", "n_spots"],
+    "extent": ["ll", "longitudinal_extent", "longitude_extent"],
+    "spots": ["number_spots", "nn", "number_of_sunspots", "no_sunspots", "num_spots", "n_spots"],
     "mag_class": ["mag_type", "hale", "hale_class", "magnetic_class", "magnetic_type"],
     "simulated": [],
 } | {column: [] for column in SWPC_PERCENT.values()}
@@ -32,6 +33,11 @@ COLUMNS: Columns = {
 _NATIVE_FIELDS = ["valid", "noaa_ar", "location", "area", "spot_class", "extent", "spots", "mag_class"]
 _ISSUED = r"(?im)^:Issued: +(\d{4} \w{3} \d\d) (\d{4})"
 _SPOTTED = re.compile(r"(\d{4,5}) +(\S+) +\S+ +(\S+) +(\S+) +(\d+)(?: +(\d+))?(?: +([A-Za-z-]+))?\s*")
+_PATTERNS = {
+    "location": r"[NS]\d\d? ?[EW][\d*]+",
+    "spot_class": r"[A-FH][XRSAHK][XOIC]",
+    "mag_class": r"((alpha|beta|gamma|delta)[- ]?)+|A|B|G|BG|BD|GD|BGD",
+}
 _GREEK = {"ALPHA": "A", "BETA": "B", "GAMMA": "G", "DELTA": "D", "[- ]": ""}
 
 
@@ -97,6 +103,8 @@ def _native(text: str, name: str) -> Table:
 def _summaries(table: Table) -> pd.DataFrame:
     dated = "observed_date" if "observed_date" in table else "valid"
     table, remedy = table.dated(dated), "Give SWPC's Solar Region Summaries."
+    for role, pattern in _PATTERNS.items():
+        table = table.recognise(role, partial(_mostly, pattern))
     placed = ["latitude", "longitude"] if "location" not in table and "longitude" in table else ["location"]
     table.require(dated, *placed, *_NATIVE_FIELDS[3:], remedy=remedy)
     days = table.times(dated).dt.normalize()
@@ -118,13 +126,25 @@ def _summaries(table: Table) -> pd.DataFrame:
             "noaa_ar": regions.astype("int64"),
             "valid": days + pd.Timedelta(days=1 if dated == "observed_date" else 0),
             **(_positions(table) if "location" in table else _coordinates(table, regions, days)),
-            **{column: table.numbers(column).clip(0, 10**4) for column in ("area", "extent", "spots")},
+            **{column: _count(table, column) for column in ("area", "extent", "spots")},
             **_classes(table),
         }
     )
     for column in SWPC_PERCENT.values():
         summaries[column] = percentages(table, column) if column in table else float("nan")
     return summaries.assign(simulated=table.booleans("simulated")) if "simulated" in table else summaries
+
+
+def _mostly(pattern: str, cells: pd.Series) -> bool:
+    return bool(cells.str.fullmatch(pattern, case=False).mean() > 0.5)
+
+
+def _count(table: Table, column: str) -> pd.Series:
+    """Areas are whole numbers, so 2.100 has a thousands mark. SunPy writes a unit after them."""
+    if not pd.api.types.is_numeric_dtype(table.frame[column]):
+        text = table.text(column).str.replace(r" ?(deg|uSH)$", "", regex=True)
+        table = table.assign(**{column: without_grouping(text) if column == "area" else text})
+    return table.numbers(column).clip(0, 10**4)
 
 
 def percentages(table: Table, column: str) -> pd.Series:

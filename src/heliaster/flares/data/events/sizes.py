@@ -54,7 +54,7 @@ def _mostly(cells: pd.Series, pattern: str) -> bool:
 
 def _with_sizes(table: Table) -> Table:
     letters = _plain(table.text("goes_class"))
-    floor, below_x = letters.map(CLASS_FLUX).astype("float64"), letters != "X"
+    floor = letters.map(CLASS_FLUX).astype("float64")
     following = table.frame.columns[table.frame.columns.get_loc("goes_class") + 1 :][:1]
     named = ["size"] * ("size" in table) + list(filter(None, [table.find(*_SIZE_NAMES)]))
     for column in [*named, *(["flux"] * ("flux" in table)), *table.unused]:
@@ -64,9 +64,12 @@ def _with_sizes(table: Table) -> Table:
             tenths = (values.dropna() % 1 == 0).all() and values.min() >= 10
             readings.append(values / 10 if tenths else values)
         for size in readings:
-            fits = (size > 0.99) & (size <= np.where(below_x, 10, 50))
+            fits = (size > np.where(letters == "A", 0, 0.99)) & (size <= np.where(letters == "X", 50, 10))
             if fits[letters.notna()].mean() > 0.9:
-                spelt = size.round(2).astype("str").fillna("")
+                # Catalogues of fluxes have the odd C0.9 or B10.2.
+                if (bad := letters.notna() & ~size.between(0.01, 99)).any():
+                    table.refuse(column, bad, "is not the size of that flare's class. Correct it.")
+                spelt = size.round(2).astype("str")
                 return table.taking("size", column, by_values=column not in named).assign(
                     goes_class=letters + spelt
                 )

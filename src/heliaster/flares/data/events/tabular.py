@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import warn
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import MODERN, PRE_2020, class_flux, modern_flux
 from heliaster.flares.data.events.sizes import goes_classes, with_classes
 from heliaster.flares.data.noaa import REGION_NAMES, full_numbers, with_regions, without_grouping
@@ -59,6 +59,11 @@ def standard_flares(table: Table, reprocessed: bool) -> pd.DataFrame:
     if (bad := ~start.between(pd.Timestamp("1970"), pd.Timestamp("2200"))).any():
         table.refuse("start", bad, "is not a flare's date and time. Write it like 2024-05-08T10:00.")
     classes, scale = goes_classes(table), _scales(table, start, reprocessed)
+    days_alone = "peak" not in table and (start == start.dt.normalize()).all()
+    if days_alone and classes.groupby(start).nunique().max() > 2:
+        raise InputError(
+            f"{table.name}: {table.header('start')} gives each flare's day, but no time of day. Add that."
+        )
     return pd.DataFrame(
         {
             "start": start,

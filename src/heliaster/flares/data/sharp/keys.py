@@ -83,7 +83,8 @@ def record_times(table: Table) -> pd.Series:
     """Return UTC. T_REC and T_OBS are TAI and any other time is UTC, unless its header or cells say otherwise."""
     table = _with_time(table)
     column = "time" if "time" in table and ("T_REC" not in table or "time" in table.chosen) else "T_REC"
-    table.require(column, remedy="Add it to the export.")
+    if column not in table:
+        raise InputError(f"{table.name}: no column T_REC or time. Add it to the export.{table.offer('time')}")
     cells, name = table.frame[column], loose_key(table.header(column))
     if pd.api.types.is_string_dtype(cells):
         if table.header(column) == "DATE" and not table.chosen and cells.str.contains(r"T.*Z$").all():

@@ -1,0 +1,53 @@
+import pytest
+
+from heliaster.errors import InputError
+from heliaster.flares.data.summaries import read_summaries
+
+NATIVE = """\
+:Issued: {} 0030 UTC
+Nmbr Location  Lo  Area  Z   LL   NN Mag Type
+{}
+IA. H-alpha Plages without Spots.
+"""
+SPOTS = " S20W09   349  1200 Fkc  16   37 Beta-Gamma"
+DEGREES = "date,ID,Number,Area,Z,Longitudinal Extent,Number of Sunspots,Mag Type,Latitude,Longitude\n"
+
+
+def read(tmp_path, text):
+    (tmp_path / "srs.txt").write_text(text)
+    return read_summaries(tmp_path / "srs.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NATIVE.format("2024 May 08", "3664" + SPOTS),
+        ",Date,NOAA No,Where,Area,Zpc,LL,NN,Mag\n0,2024-05-08,3664,S20W09,1200.0,Fkc,16.0,37.0,Beta-Gamma\n",
+        "ar_noaanum,LOCATION,AREA,Z,Longitude_extent,No_sunspots,MAGTYPE,date\n"
+        "0,13664,S20W09,1200,FKC,16,037,BETA-GAMMA,2024-05-08 00:30\n",
+        "year;month;day;region;location;area;z;ll;nn;hale\n2024;5;8;1.3664E+04;S20W09;1.200;Fkc;16;37;BG\n",
+        *(
+            f"{DEGREES}2024-05-07,I,13664,600 uSH,Ekc,14 deg,20,Beta,-20,{-4 * west}\n"
+            f"2024-05-08,I,13664,1200 uSH,Fkc,16 deg,37,Beta-Gamma,-20,{9 * west}\n"
+            for west in (1, -1)
+        ),
+    ],
+)
+def test_other_peoples_tables_read_as_the_report_does(tmp_path, text):
+    row = read(tmp_path, text).iloc[-1].dropna()
+    assert row.drop("valid").tolist() == [13664, "S20W09", -20, 9, 1200, 16, 37, "FKC", "BG"]
+    assert str(row["valid"]) == "2024-05-08 00:00:00"
+
+
+@pytest.mark.parametrize(
+    ("day", "short", "full"),
+    [("2001 Apr 02", "9393", 9393), ("2002 Jun 15", "0000", 10000), ("2003 Oct 28", "0486", 10486)],
+)
+def test_short_numbers_go_by_their_date(tmp_path, day, short, full):
+    assert read(tmp_path, NATIVE.format(day, short + SPOTS))["noaa_ar"].tolist() == [full]
+
+
+def test_longitudes_with_no_side_are_refused(tmp_path):
+    rows = [f"2024-05-0{day},I,13664,600,Ekc,14,20,Beta,20,{abs(13 * (day - 5))}\n" for day in range(1, 10)]
+    with pytest.raises(InputError, match="east cannot be told from west"):
+        read(tmp_path, DEGREES + "".join(rows))
