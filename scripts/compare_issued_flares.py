@@ -47,12 +47,13 @@ def print_row(comparison: Comparison, only: str = "") -> None:
 
 def main(data: Path) -> None:
     records = flares.read_sharp(sorted((data / "sharp").glob("*_96min_*.parquet")))
-    events = flares.read_events(data / "events" / "swpc_flares_2010_2024.csv")
+    events = flares.read_events(sorted((data / "events").glob("swpc_flares_*.csv")))
+    summaries = flares.read_summaries(data / "regions" / "srs_regions_1996_2026.csv")
     print("| issued by | rows | cases | flares | BSS | ours | difference | AUC | ours | difference |")
-    regional = compare_issued(regional_forecasts(data / "issued"), records, events)
+    regional = compare_issued(regional_forecasts(data / "issued"), records, events, summaries=summaries)
     for comparison in regional.values():
         print_row(comparison)
-    for only in ("not shared_harp", "fold == '2024'"):
+    for only in ("fold == '2023'", "fold == '2024'"):
         print_row(regional["NOAA_1"], only)
     files = {"SWPC": "SWPC_fcast.txt", "Met Office": "IFF_fcast.txt"}
     disks = {
@@ -60,7 +61,7 @@ def main(data: Path) -> None:
         for name, file in files.items()
     }
     # These were issued for the classes of their time.
-    for comparison in compare_issued(disks, records, events, scale="listed").values():
+    for comparison in compare_issued(disks, records, events, summaries=summaries, scale="listed").values():
         print_row(comparison)
 
 

@@ -1,11 +1,13 @@
 #!/bin/sh
 # Make the shipped flare model from all labelled data in $HELIASTER_DATA.
-# It serves for years, so its alert thresholds come from four years of the cycle, not from one.
+# It serves for years, so its thresholds for the true skill statistic come from four years of the cycle, not from one.
 set -eu
 data="$HELIASTER_DATA/flares"
 heliaster flares train \
   --sharp "$data/sharp/definitive_96min_2010_2019.parquet" \
   --sharp "$data/sharp/nrt_96min_2021_2026.parquet" \
+  --summaries "$data/regions/srs_regions_1996_2026.csv" \
   --events "$data/events/swpc_flares_2010_2024.csv" \
+  --events "$data/events/swpc_flares_1996_2009.csv" \
   --set threshold_days=1460 \
   --out "$(dirname "$0")/../src/heliaster/flares/model/shipped.model"

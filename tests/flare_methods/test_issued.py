@@ -35,7 +35,8 @@ def test_ours_is_what_an_earlier_model_forecast_three_hours_before(comparisons):
 
 def test_both_are_judged_on_the_same_region_days(comparisons):
     cases = comparisons["regions"].cases
-    assert set(cases["noaa_ars"]) == {"29021", "29022"}
+    assert set(cases["noaa_ars"]) == {"29001", "29021", "29022"}
+    assert cases.groupby("noaa_ars")["unknown"].all().tolist() == [True, False, False]
     assert comparisons["regions"].scores["cases"].tolist() == [len(cases) / 2] * 2
     strong = EVENTS[EVENTS["goes_class"].str[0].isin(["M", "X"])]
     flared = set(zip(strong["start"].dt.floor("D"), strong["noaa_ar"].astype(str), strict=True))
@@ -45,5 +46,5 @@ def test_both_are_judged_on_the_same_region_days(comparisons):
 
 
 def test_forecasts_outside_the_records_are_refused():
-    with pytest.raises(InputError, match="No SHARP record covers the forecasts of 2035"):
+    with pytest.raises(InputError, match="No record or summary covers the forecasts of 2035"):
         compare_issued({"late": REGIONAL.assign(issue_time="2035-06-01")}, RECORDS, EVENTS)

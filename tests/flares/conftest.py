@@ -1,7 +1,7 @@
 import pytest
 
 from heliaster import flares
-from heliaster.flares.data.simulation import simulate
+from heliaster.flares.data.simulation import simulate, summaries_of
 
 
 @pytest.fixture(scope="session")
@@ -11,5 +11,10 @@ def simulated():
 
 
 @pytest.fixture(scope="session")
-def model(simulated):
-    return flares.train(*simulated, until="2031-04-01")
+def summaries(simulated):
+    return summaries_of(simulated[0])
+
+
+@pytest.fixture(scope="session")
+def model(simulated, summaries):
+    return flares.train(*simulated, summaries=summaries, until="2031-04-01")

@@ -30,9 +30,12 @@ def test_runs_only_add_and_skill_appears_once_a_day_has_closed(today, travel, su
     assert before.items() <= contents("log").items()
     logged = ForecastLog().read()
     assert logged["probability"].tolist() == [*first.flares["probability"], *second.flares["probability"]]
-    assert len(flares.verify(logged, sun.flares, flare_class="C", horizon_h=24).cases) == len(logged) / 9
+    assert (
+        len(flares.verify(logged, sun.flares, flare_class="C", horizon_h=24).cases)
+        == (~logged["flags"].str.contains("due_to_return")).sum() / 9
+    )
 
-    day = first.beside_swpc.query("flare_class == 'M' and noaa_ars != ''")
+    day = first.beside_swpc.query("flare_class == 'M' and noaa_ars != ''").dropna(subset="swpc")
     in_window = sun.flares["start"].between(AT.normalize(), AT.normalize() + DAY, inclusive="right")
     flared = (
         day["noaa_ars"].astype(int).isin(sun.flares[in_window & (sun.flares["goes_class"] >= "M")]["noaa_ar"])

@@ -1,6 +1,5 @@
 import re
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -149,13 +148,4 @@ def test_a_trained_model_survives_its_file(sun, tmp_path):
             forecast_summaries(summaries, events, TIMES, one)
             for one in (model, load_summary_model(tmp_path / "m.model"))
         )
-    )
-
-
-def test_a_model_of_format_1_gives_its_pinned_forecast(tmp_path):
-    (tmp_path / "SRS.txt").write_text(REPORT)
-    model = load_summary_model(Path(__file__).with_name("fixtures") / "summaries_v1.model")
-    table = forecast_summaries(read_summaries(tmp_path), None, TIMES, model)
-    assert table.query("flare_class == 'M' and horizon_h == 24")["probability"].tolist() == pytest.approx(
-        [0.611398, 0.551693, 0.089222], abs=1e-5
     )

@@ -1,7 +1,8 @@
-"""Solar flare forecasts from SHARP keywords and flare history."""
+"""Solar flare forecasts from SHARP keywords, region summaries and flare history."""
 
 from heliaster.flares.comparison import Comparison, compare
 from heliaster.flares.data.events import FlareList, read_events
+from heliaster.flares.data.summaries import read_summaries
 from heliaster.flares.forecasting import forecast
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.method import Method, register
@@ -25,6 +26,7 @@ __all__ = [
     "rank",
     "read_events",
     "read_sharp",
+    "read_summaries",
     "register",
     "train",
     "verify",

@@ -1,72 +1,91 @@
-"""From records, flares and a model to a table of probabilities."""
+"""From records, summaries, flares and a model to a table of probabilities."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError, LeakageWarning, warn
-from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.inputs import read_sharp
+from heliaster.flares.inputs import read_observed
 from heliaster.flares.model import FlareModel, load_model
-from heliaster.flares.model.rows import forecast_samples
-from heliaster.flares.samples import Samples, samples_at, with_keywords
+from heliaster.flares.model.rows import forecast_rows, usable_inputs
+from heliaster.flares.model.table import Request
 from heliaster.flares.samples.issue_times import issue_times
-from heliaster.tables import TimeLike, iso
+from heliaster.flares.samples.labels import parse_targets
+from heliaster.flares.samples.observed import Observed
+from heliaster.tables import ColumnChoices, TimeLike, iso
+
+_ONE = {"sharp": "record", "summaries": "summary", "flares": "flare"}
 
 
 def forecast(
     sharp: Sources | None = None,
     events: EventSources | None = None,
     *,
+    summaries: Sources | None = None,
     model: PathLike | FlareModel | None = None,
     at: TimeLike | None = None,
     start: TimeLike | None = None,
     end: TimeLike | None = None,
     every: str | pd.Timedelta = "24h",
+    by: str | None = None,
+    flare_class: str | Sequence[str] | None = None,
+    horizon_h: int | Sequence[int] | None = None,
+    alert_at: float | str | None = None,
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    columns: ColumnChoices = None,
     offline: bool = False,
 ) -> pd.DataFrame:
     """Forecast flares for every region and the full disk, from what was known at each issue time.
 
     Parameters
     ----------
-    sharp, series, harps, images : the records, as for `read_sharp`. With no inputs, those of the archives.
-    events : the flares, as for `read_events`. Without them, rows are flagged `no_flare_history`.
+    sharp, series, harps, images, columns : the records, as for `read_sharp`.
+    events, summaries : the flares and SWPC's region summaries, as for `read_events` and `read_summaries`.
+        Any mix of the three inputs will do. With none, they come from the archives.
     model : a model or its file. By default, the shipped one.
-    at : the one issue time, in UTC. By default, that of the latest record, or now for the archives.
-    start, end, every : a range of issue times, `end` included. Those with no record are skipped.
+    at : the one issue time, in UTC. By default, that of the latest record or summary, or now for the archives.
+    start, end, every : a range of issue times, `end` included.
+    by : "region" for a row for each NOAA region, or "harp", which is all that the papers' methods give.
+    flare_class, horizon_h : one or several, from "C1" to "X10" and from 6 to 72 hours. By default, the model's:
+        C, M and X within 24, 48 and 72 hours.
+    alert_at : a probability, or the skill whose best threshold in training to take: "hss" (the default) or "tss".
     offline : take the archives' data from the cache alone.
 
     Returns
     -------
-    One row for each issue time, region, class and horizon, with the full disk (no `harpnum`) first and then
-    the regions by risk: `issue_time`, `series`, `harpnum`, `noaa_ars`, `flare_class`, `horizon_h`,
-    `probability`, `alert`, `flags`, `drivers` and `record_time`.
+    One row for each issue time, region, class and horizon, with the full disk (no `harpnum` or `noaa_ars`) first
+    and then the regions by risk. `attrs["descriptions"]` explains each column.
 
     Examples
     --------
-    >>> table = forecast("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
-    >>> table[["flare_class", "horizon_h", "flags"]].head(2)
-      flare_class  horizon_h      flags
-    0           C         24  simulated
-    1           C         48  simulated
+    >>> table = forecast("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv", flare_class="M5")
+    >>> table[["flare_class", "horizon_h", "inputs"]].head(2)
+      flare_class  horizon_h        inputs
+    0          M5         24  sharp flares
+    1          M5         48  sharp flares
     """
-    if all(given is None for given in (sharp, events, harps, images, start, end)):
+    model = load_model(model)
+    request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at)
+    if all(given is None for given in (sharp, events, summaries, harps, images, start, end)):
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
-        return forecast_now(at, model=model, session=Session.quick(offline)).table
-    records = None if sharp is None else read_sharp(sharp, series=series, harps=harps, images=images)
-    flares = None if events is None else read_events(events)
-    return forecast_records(records, flares, load_model(model), at=at, start=start, end=end, every=every)
+        return forecast_now(at, model=model, session=Session.quick(offline), request=request).table
+    observed = read_observed(
+        sharp, events, summaries, series=series, harps=harps, images=images, columns=columns
+    )
+    return forecast_observed(observed, model, request, at=at, start=start, end=end, every=every)
 
 
-def forecast_records(
-    records: pd.DataFrame | None,
-    flares: FlareList | None,
+def forecast_observed(
+    observed: Observed,
     model: FlareModel,
+    request: Request,
     *,
     at: TimeLike | None = None,
     start: TimeLike | None = None,
@@ -74,33 +93,40 @@ def forecast_records(
     every: str | pd.Timedelta = "24h",
 ) -> pd.DataFrame:
     """Return `forecast`'s table for inputs that are already read."""
-    if records is None:
-        raise InputError(
-            "Other files and ranges need `sharp=` too. `heliaster flares fetch` downloads records."
-        )
-    records = with_keywords(records, model.method.keywords)
-    model.method.check_images(records)
-    times = issue_times(records["time"], at, start, end, every)
-    samples = samples_at(records, times, flares)
-    _report_coverage(samples, times, model)
-    return forecast_samples(samples, model)
+    observed = usable_inputs(observed, model)
+    known = observed.times()
+    if not known:
+        raise InputError("The inputs hold no record, summary or flare. Check the files.")
+    times = issue_times(next(iter(known.values())), at, start, end, every)
+    table = forecast_rows(observed, times, model, request)
+    _report_coverage(table, times, observed, model)
+    return table
 
 
-def _report_coverage(samples: Samples, times: pd.DatetimeIndex, model: FlareModel) -> None:
-    if not len(samples):
-        made = samples.records["time"]
+def _report_coverage(
+    table: pd.DataFrame, times: pd.DatetimeIndex, observed: Observed, model: FlareModel
+) -> None:
+    known = observed.times()
+    source = next(iter(known))
+    # Flares alone give the full disk, but beside records or summaries of other dates they would hide a mistake.
+    informed = table["issue_time"][table["inputs" if source == "flares" else "series"] != ""]
+    spotless = model.by_region and any(
+        ((times > own.min()) & (times < own.max())).any() for name, own in known.items() if name != "flares"
+    )
+    if informed.empty and not spotless:
+        name = observed.records.attrs["name"] if observed.records is not None else f"The {source}"
         asked = iso(times[0]) if len(times) == 1 else f"any time from {iso(times[0])} to {iso(times[-1])}"
         raise InputError(
-            f"{samples.records.attrs['name']}: no record in the 24 hours before {asked}. The records run from "
-            f"{iso(made.min())} to {iso(made.max())}; choose a time that they cover."
+            f"{name}: no {_ONE[source]} in the 24 hours before {asked}. They run from {iso(known[source].min())} "
+            f"to {iso(known[source].max())}; choose a time that they cover."
         )
-    issued = samples.table["issue_time"]
-    if skipped := len(times) - issued.nunique():
+    if unseen := len(times) - informed.nunique():
         warn(
-            f"Skipped {skipped:,} of {len(times):,} issue times, which have no record in the 24 hours before."
+            f"{'Gave only the full disk at' if model.by_region else 'Skipped'} {unseen:,} of {len(times):,} issue "
+            f"times, which have no {_ONE[source]} in the 24 hours before."
         )
     first, last = model.training_span
-    if issued.between(first, last).any():
+    if informed.between(first, last).any():
         warn(
             f"The model was trained on {iso(first)} to {iso(last)}: forecasts in that span are no test of it.",
             LeakageWarning,

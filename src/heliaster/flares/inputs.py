@@ -5,11 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
+from heliaster.flares.data.summaries import read_summaries
 from heliaster.flares.images.index import attach_images
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
+from heliaster.flares.samples.observed import Observed
 from heliaster.tables import ColumnChoices, TimeLike, column_choices, iso, parse_time
 
 
@@ -51,6 +53,32 @@ def read_sharp(
     with column_choices(columns):
         records = read_records(tables, series=series, harps=harps, clean=clean)
         return records if images is None else attach_images(records, images)
+
+
+def read_observed(
+    sharp: Sources | None,
+    events: EventSources | None,
+    summaries: Sources | None,
+    *,
+    series: str | None = None,
+    harps: Sources | None = None,
+    images: Sources | None = None,
+    reprocessed: bool = False,
+    columns: ColumnChoices = None,
+) -> Observed:
+    """Read whichever of the three inputs are given. See `flares.forecast`."""
+    if sharp is None and not (harps is None and images is None):
+        raise InputError("`harps=` and `images=` go with SHARP records. Give `sharp=` too.")
+    if sharp is None and events is None and summaries is None:
+        raise InputError(
+            "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."
+        )
+    with column_choices(columns):
+        return Observed(
+            None if sharp is None else read_sharp(sharp, series=series, harps=harps, images=images),
+            None if summaries is None else read_summaries(summaries),
+            None if events is None else read_events(events, reprocessed=reprocessed),
+        )
 
 
 def _as_table(source: Path | pd.DataFrame) -> Path | pd.DataFrame:

@@ -14,9 +14,10 @@ from heliaster.flares.data.sharp import STEP
 from heliaster.flares.samples import Samples
 from heliaster.flares.samples.labels import M48, Target, parse_target
 
-DEFAULT_METHOD = "ensemble"
+DEFAULT_METHOD = "rate"
 
 _BUILT_IN = {
+    "rate": "rate.forecaster:Rate",
     "ensemble": "ensemble.forecaster:HarpEnsemble",
     "c45": "windowed.tree_methods:C45",
     "logistic": "windowed.logistic:Logistic",

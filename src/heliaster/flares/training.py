@@ -1,41 +1,49 @@
-"""From records and flares to a trained model."""
+"""From records, summaries and flares to a trained model."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from heliaster.core.files import checksum
 from heliaster.errors import InputError, warn
-from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events import EventSources, FlareList
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.sources import Sources, each_source
-from heliaster.flares.inputs import known_until, read_sharp
+from heliaster.flares.inputs import read_observed
 from heliaster.flares.method import DEFAULT_METHOD, Method
 from heliaster.flares.methods.classifier import as_method
+from heliaster.flares.methods.rate.forecaster import Rate
 from heliaster.flares.model import FlareModel
 from heliaster.flares.model.disk import DiskModel, Disks
 from heliaster.flares.samples import Samples, training_samples, with_keywords
-from heliaster.flares.samples.labels import region_labels
+from heliaster.flares.samples.labels import parse_targets, region_labels
+from heliaster.flares.samples.observed import Observed
 from heliaster.flares.verification.metrics import score
-from heliaster.tables import TimeLike, iso
+from heliaster.tables import ColumnChoices, TimeLike, iso, parse_time
 
 log = logging.getLogger(__name__)
 
 
 def train(
-    sharp: Sources,
-    events: EventSources,
+    sharp: Sources | None = None,
+    events: EventSources | None = None,
     *,
+    summaries: Sources | None = None,
     until: TimeLike | None = None,
     method: str | Method = DEFAULT_METHOD,
+    flare_class: str | Sequence[str] | None = None,
+    horizon_h: int | Sequence[int] | None = None,
     scale: str = MODERN,
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    columns: ColumnChoices = None,
     reprocessed: bool = False,
     **settings: Any,
 ) -> FlareModel:
@@ -43,8 +51,11 @@ def train(
 
     Parameters
     ----------
-    sharp, series, harps, images : the records, as for `read_sharp`.
+    sharp, series, harps, images, columns : the records, as for `read_sharp`.
     events, reprocessed : the flares, as for `read_events`.
+    summaries : SWPC's region summaries, as for `read_summaries`. The default method needs these, the records or both.
+    flare_class, horizon_h : what the model is to forecast. The default method learns every class and horizon, and
+        gives these unless it is asked for others.
     until : use nothing later than this, neither as an input nor as a label.
     method, settings : a method's name with its settings, such as `keywords`, or an unfitted method.
     scale : label by classes on today's scale ("modern"), or as "listed", as papers before 2020 did.
@@ -56,22 +67,56 @@ def train(
     True
     """
     method = as_method(method, **settings)
-    records = with_keywords(read_sharp(sharp, series=series, harps=harps, images=images), method.keywords)
-    method.check_images(records)
-    records, flares = known_until(records, read_events(events, reprocessed=reprocessed), until)
-    model = fit_model(method, training_samples(records, flares, method.sample_every), scale)
-    model.card["data"] = _checksums(sharp, events, harps)
+    method = method.set_params(targets=parse_targets(flare_class, horizon_h, method.targets))
+    if events is None or (sharp is None and (summaries is None or not isinstance(method, Rate))):
+        regions = "`sharp=`, `summaries=` or both" if isinstance(method, Rate) else "`sharp=`"
+        raise InputError(f"Training {method.name} needs `events=`, and {regions}. Give them.")
+    observed = read_observed(
+        sharp,
+        events,
+        summaries,
+        series=series,
+        harps=harps,
+        images=images,
+        columns=columns,
+        reprocessed=reprocessed,
+    )
+    model = fit_observed(method, observed, until, scale)
+    model.card["data"] = _checksums(sharp, events, summaries, harps)
     return model
+
+
+def fit_observed(
+    method: Method, observed: Observed, until: TimeLike | None, scale: str = MODERN
+) -> FlareModel:
+    """Fit `method` to inputs that are already read, up to `until`."""
+    if observed.records is not None:
+        method.check_images(observed.records)
+        observed = replace(observed, records=with_keywords(observed.records, method.keywords))
+    if until is not None:
+        observed = observed.until(last := parse_time(until, "`until=`"))
+        if not {"sharp", "summaries" if isinstance(method, Rate) else "sharp"} & set(observed.times()):
+            raise InputError(f"There is no record or summary before {iso(last)}. Choose a later `until=`.")
+    records, flares = observed.records, observed.flares
+    assert flares is not None
+    if not isinstance(method, Rate):
+        assert records is not None
+        if observed.summaries is not None:
+            warn(f"The method {method.name} does not learn from summaries. The default method does.")
+        return fit_model(method, training_samples(records, flares, method.sample_every), scale)
+    _keep_listed_classes(method, flares)
+    regions, probability, labels = method.fit_observed(observed.only([*observed.times(), "flares"]), scale)
+    card = _describe(regions.harps, method.keywords, regions.table["issue_time"])
+    card["training"]["simulated"] |= regions.spots.simulated
+    scores = _scores(method, labels[regions.active], probability[regions.active])
+    return FlareModel(method, None, card | {"scale": scale, "data": {}, "scores": scores})
 
 
 def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareModel:
     """Label the samples, fit `method` to those whose outcome is known, and calibrate the full disk."""
     flares = samples.flares
     assert flares is not None
-    listed = [target for target in method.targets if flares.lists_class(target.flare_class)]
-    if listed and len(listed) < len(method.targets):
-        warn(f"{flares.name}: has no flare below M, so the model will not forecast C flares.")
-        method.targets = tuple(listed)
+    _keep_listed_classes(method, flares)
     labels = region_labels(samples.table, flares, method.targets, scale)
     labelled = ~np.isnan(labels).any(axis=1)
     if not labels[labelled].any():
@@ -89,8 +134,15 @@ def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareMod
             probability[~labelled] = method.predict_proba(samples[~labelled])
         disk = DiskModel.fit(Disks.of(samples, probability), method.targets, scale)
         scores = _scores(method, labels[labelled], method.held_out_)
-    card = _describe(samples[labelled], method.keywords) | {"scale": scale, "data": {}, "scores": scores}
-    return FlareModel(method, disk, card)
+    card = _describe(samples[labelled], method.keywords, samples.table["issue_time"][labelled])
+    return FlareModel(method, disk, card | {"scale": scale, "data": {}, "scores": scores})
+
+
+def _keep_listed_classes(method: Method, flares: FlareList) -> None:
+    listed = [target for target in method.targets if flares.lists_class(target.flare_class)]
+    if listed and len(listed) < len(method.targets):
+        warn(f"{flares.name}: has no flare below M, so the model will not forecast C flares.")
+        method.targets = tuple(listed)
 
 
 def _scores(method: Method, labels: np.ndarray, held_out: np.ndarray) -> dict[str, dict[str, float | None]]:
@@ -99,21 +151,24 @@ def _scores(method: Method, labels: np.ndarray, held_out: np.ndarray) -> dict[st
         probability = held_out[:, column]
         result = score(labels[:, column], probability, probability >= method.thresholds_[column])
         scores[str(target)] = {
-            name: None if np.isnan(result[name]) else round(result[name], 4) for name in ("bss", "tss", "auc")
+            name: None if np.isnan(result[name]) else round(result[name], 4)
+            for name in ("bss", "hss", "tss", "auc")
         }
     return scores
 
 
-def _describe(samples: Samples, keywords: Sequence[str]) -> dict[str, Any]:
-    values, times = samples.latest(keywords), samples.table["issue_time"]
+def _describe(samples: Samples, keywords: Sequence[str], times: pd.Series) -> dict[str, Any]:
+    """Describe the records in `samples`, and the issue `times` of all that was learned from."""
     inputs = {
-        keyword: {"unit": KEYWORDS[keyword].unit} | column.agg(["min", "median", "max"]).to_dict()
-        for keyword, column in values.items()
+        keyword: {"unit": KEYWORDS[keyword].unit if keyword in KEYWORDS else ""}
+        | column.agg(["min", "median", "max"]).to_dict()
+        | {"deciles": column.quantile(np.linspace(0, 1, 11)).tolist()}
+        for keyword, column in samples.latest(keywords if len(samples) else []).items()
     }
     training = {
         "from": iso(times.min()),
         "to": iso(times.max()),
-        "samples": len(samples),
+        "samples": len(times),
         "series": sorted(samples.table["series"].unique()),
         "simulated": bool(samples.simulated.any()),
     }

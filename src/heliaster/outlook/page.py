@@ -102,7 +102,7 @@ def _add_regions(page: Page, outlook: Outlook) -> None:
     """Add the riskiest regions' histories, and what drives each of the others."""
     current, others = outlook.nowcast, outlook.regions
     if current.table is not None and current.records is not None:
-        add_histories(page, current.table, current.records, current.observations.flares.data, current.model)
+        add_histories(page, current.table, current.observed, current.model)
         others = others[PLOTTED_REGIONS:]
     if len(others):
         page.heading("Drivers" if current.records is None else "Drivers of the other regions")

@@ -6,8 +6,10 @@ from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.live import Nowcast
 from heliaster.flares.model.display import main_rows, region_names
+from heliaster.flares.model.format1 import summary_samples
 from heliaster.flares.samples import samples_at
-from heliaster.flares.summaries.samples import DEGREES_A_DAY, summary_samples
+from heliaster.flares.samples.observed import Observed
+from heliaster.flares.samples.spots import DEGREES_A_DAY
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]
@@ -24,7 +26,7 @@ def describe_regions(current: Nowcast) -> pd.DataFrame:
     table = current.table
     if table is None:
         return pd.DataFrame(columns=["region", "probability", *_POSITION])
-    rows = main_rows(table)
+    rows = main_rows(table).drop(columns=_POSITION, errors="ignore")
     regions = _with_spots(rows[~is_full_disk(rows)].reset_index(drop=True), current)
     if current.records is not None:
         measured = regions[["series", "harpnum"]].merge(_measured(current.records, current.at), how="left")
@@ -74,7 +76,7 @@ def _summary(current: Nowcast) -> pd.DataFrame:
     if summaries is None:
         return pd.DataFrame(columns=[*columns, "area_before"], dtype="float64")
     today, before = (
-        summary_samples(summaries, pd.DatetimeIndex([time]))
+        summary_samples(Observed(summaries=summaries), pd.DatetimeIndex([time]))
         .latest(["noaa_ar", "valid", *columns])
         .set_index("noaa_ar")
         for time in (current.at, current.at - _DAY)

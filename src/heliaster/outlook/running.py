@@ -9,7 +9,7 @@ from heliaster.errors import HeliasterError, InputError
 from heliaster.flares import FlareModel, load_model
 from heliaster.flares.live import Nowcast, Observations, nowcast, observe
 from heliaster.flares.live.forecasting import issue_time
-from heliaster.flares.summaries.samples import ISSUED_AFTER
+from heliaster.flares.samples.spots import ISSUED_AFTER
 from heliaster.outlook import result
 from heliaster.outlook.comparison import at_midnight, beside_swpc
 from heliaster.outlook.log import ForecastLog

@@ -1,14 +1,20 @@
 """The page of a flare forecast."""
 
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 
-from heliaster.flares import FlareList, FlareModel
-from heliaster.flares.data.forecasts import flagged
+from heliaster.flares import FlareModel
+from heliaster.flares.data.forecasts import flagged, is_full_disk
 from heliaster.flares.model.display import main_rows, main_target, region_names, summarise
 from heliaster.flares.model.flags import MEANINGS
-from heliaster.flares.model.rows import forecast_samples
+from heliaster.flares.model.rows import forecast_rows
+from heliaster.flares.model.table import Request
 from heliaster.flares.plots import plot_region
-from heliaster.flares.samples import samples_at, with_keywords
+from heliaster.flares.samples import with_keywords
+from heliaster.flares.samples.labels import Target
+from heliaster.flares.samples.observed import Observed
 from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
 from heliaster.tables import iso
@@ -18,9 +24,7 @@ _HISTORY = pd.Timedelta(days=7)
 _HISTORY_STEP = "288min"
 
 
-def forecast_page(
-    table: pd.DataFrame, records: pd.DataFrame | None, flares: FlareList | None, model: FlareModel
-) -> Page:
+def forecast_page(table: pd.DataFrame, observed: Observed, model: FlareModel, by: str | None = None) -> Page:
     """Return the page of a forecast table's last issue time."""
     now, training = table["issue_time"].max(), model.card["training"]
     page = Page(
@@ -31,8 +35,7 @@ def forecast_page(
     if len(latest) < len(table):
         page.text(f"This is the last of {table['issue_time'].nunique():,} issue times.")
     add_ranking(page, latest)
-    if records is not None:
-        add_histories(page, latest, records, flares, model)
+    add_histories(page, latest, observed, model, by)
     return page
 
 
@@ -52,28 +55,39 @@ def add_ranking(page: Page, table: pd.DataFrame) -> None:
 
 
 def add_histories(
-    page: Page, table: pd.DataFrame, records: pd.DataFrame, flares: FlareList | None, model: FlareModel
+    page: Page, table: pd.DataFrame, observed: Observed, model: FlareModel, by: str | None = None
 ) -> None:
-    """Add the last week of the riskiest regions of one issue time: keywords, forecasts and flares."""
+    """Add the last week of the riskiest regions of one issue time: keywords, spots, forecasts and flares."""
     now, (flare_class, hours) = table["issue_time"].iloc[0], main_target(table)
-    ranked = main_rows(table).dropna(subset="harpnum")
+    ranked = main_rows(table[~is_full_disk(table) & ~flagged(table, "due_to_return")])
     ranked = ranked.assign(
         region=region_names(ranked), **{flag: flagged(ranked, flag) for flag in ("simulated", "no_image")}
     ).head(PLOTTED_REGIONS)
-    records = with_keywords(records[records["harpnum"].isin(ranked["harpnum"])], model.method.keywords)
+    if ranked.empty:
+        return
+    observed = observed.only(model.takes)
+    if observed.records is not None:
+        observed = replace(observed, records=with_keywords(observed.records, model.method.keywords))
+    targets = tuple(Target(name, hours) for name in table["flare_class"].unique())
     times = pd.date_range(now - _HISTORY, now, freq=_HISTORY_STEP)
-    history = forecast_samples(samples_at(records, times, flares), model)
-    recent = records[records["time"].between(now - _HISTORY, now)]
+    history = forecast_rows(observed, times, model, Request(targets, by, drivers=False))
     page.heading("The riskiest regions")
     for row in ranked.itertuples():
         page.heading(row.region + " (simulated)" * row.simulated, level=3)
         if row.drivers:
             page.text(f"The chance of {flare_class} or stronger within {hours} h is {row.drivers}.")
-        own = history[(history["series"] == row.series) & (history["harpnum"] == row.harpnum)]
-        seen = recent[(recent["series"] == row.series) & (recent["harpnum"] == row.harpnum)]
-        page.figure(
-            plot_region(seen, own[own["horizon_h"] == hours], flares),
-            f"{row.region}: keywords, forecasts as they would have been issued, and flares.",
+        whole_harp = pd.notna(row.harpnum) and (by == "harp" or not model.by_region or not row.noaa_ars)
+        own = _of_harp(history, row) if whole_harp else history[history["noaa_ars"] == row.noaa_ars]
+        records = (
+            None if observed.records is None or pd.isna(row.harpnum) else _of_harp(observed.records, row)
         )
-        if model.method.reads_images and not row.no_image:
-            add_attention(page, model.method, seen["image"].iloc[-1], row.region)
+        page.figure(
+            plot_region(own, replace(observed, records=records)),
+            f"{row.region}: its measurements, forecasts as they would have been issued, and flares.",
+        )
+        if model.method.reads_images and records is not None and not row.no_image:
+            add_attention(page, model.method, records["image"][records["time"] <= now].iloc[-1], row.region)
+
+
+def _of_harp(table: pd.DataFrame, row: Any) -> pd.DataFrame:
+    return table[(table["series"] == row.series) & (table["harpnum"] == row.harpnum)]

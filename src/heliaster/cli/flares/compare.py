@@ -48,7 +48,7 @@ def compare(
     out: Out = None,
     report: Report = None,
 ) -> None:
-    """Compare methods on the same cases, with paired intervals. By default, the ensemble and logistic."""
+    """Compare methods on the same cases, with paired intervals. By default, rate and logistic."""
     from heliaster import flares
     from heliaster.cluster import workers
     from heliaster.flares.comparison import make_trial
@@ -76,7 +76,7 @@ def compare(
         trial.export(export)
         say(f"Wrote {len(trial.cases):,} cases in {len(trial.folds)} folds to {export}.")
         return
-    names = " ".join(method or ["ensemble", "logistic"]).replace(",", " ").split()
+    names = " ".join(method or ["rate", "logistic"]).replace(",", " ").split()
     with workers(scheduler):
         result = flares.compare(
             sharp,

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Offline,
+    Out,
+    Report,
+    check_outputs,
+    chosen_columns,
+    save,
+    save_page,
+    show,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,6 +24,7 @@ if TYPE_CHECKING:
 
 def forecast(
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
+    summaries: options.Summaries = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
     model: Annotated[Path | None, typer.Option(help="A model file. By default, the shipped model.")] = None,
     at: Annotated[
@@ -22,41 +33,71 @@ def forecast(
     start: Annotated[str | None, typer.Option("--from", help="The first issue time of a range.")] = None,
     end: Annotated[str | None, typer.Option("--to", help="The last issue time of a range.")] = None,
     every: Annotated[str, typer.Option(help="The step of a range, such as 96min or 6h.")] = "24h",
+    by: Annotated[str | None, typer.Option(help="A row for each NOAA region (the default), or harp.")] = None,
+    flare_class: options.Classes = None,
+    horizon: options.Horizons = None,
+    alert_at: Annotated[
+        str | None,
+        typer.Option(
+            metavar="P|tss",
+            help="Alert from this probability, or for the best TSS. By default, the best HSS.",
+        ),
+    ] = None,
     series: options.Series = None,
     harps: options.Harps = None,
     images: options.Images = None,
+    column: Column = None,
     reprocessed: options.Reprocessed = False,
     offline: Offline = False,
     out: Out = None,
     report: Report = None,
 ) -> None:
-    """Give each region's and the full disk's chance of C, M and X flares. Without files, from the archives."""
+    """Give each region's and the full disk's chance of a flare. Without files, from the archives."""
     from heliaster import flares
-    from heliaster.flares.forecasting import forecast_records
+    from heliaster.flares.forecasting import forecast_observed
+    from heliaster.flares.inputs import read_observed
+    from heliaster.flares.model.table import Request
+    from heliaster.flares.samples.labels import parse_targets
 
-    files = [*(sharp or []), *(events or []), harps, *(images or [])]
+    files = [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or [])]
     check_outputs([out, report], [*files, model])
     trained = flares.load_model(model)
+    request = Request(parse_targets(flare_class, horizon, trained.method.targets), by, _alert_level(alert_at))
     if any(files) or start or end:
-        records = flares.read_sharp(sharp, series=series, harps=harps, images=images) if sharp else None
-        flare_list = flares.read_events(events, reprocessed=reprocessed) if events else None
-        table = forecast_records(records, flare_list, trained, at=at, start=start, end=end, every=every)
+        observed = read_observed(
+            sharp,
+            events,
+            summaries,
+            series=series,
+            harps=harps,
+            images=images,
+            reprocessed=reprocessed,
+            columns=chosen_columns(column),
+        )
+        table = forecast_observed(observed, trained, request, at=at, start=start, end=end, every=every)
     else:
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
-        live = forecast_now(at, model=trained, session=Session.quick(offline))
+        live = forecast_now(at, model=trained, request=request, session=Session.quick(offline))
         assert live.table is not None
-        table, records, trained = live.table, live.records, live.model
-        flare_list = live.observations.flares.data
+        table, observed, trained = live.table, live.observed, live.model
     if report:
         from heliaster.reports.flares import forecast_page
 
-        save_page(forecast_page(table, records, flare_list, trained), report)
+        save_page(forecast_page(table, observed, trained, by), report)
     if out:
         save(table, out)
     else:
         show_forecast(table)
+
+
+def _alert_level(text: str | None) -> float | str | None:
+    """Read 0.3 or 30%. Anything else is for the library to judge."""
+    try:
+        return None if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return str(text).lower()
 
 
 def show_forecast(table: "pd.DataFrame") -> None:
@@ -67,7 +108,9 @@ def show_forecast(table: "pd.DataFrame") -> None:
     from heliaster.tables import iso
 
     summary = summarise(table)
-    shown = summary.drop(columns=["harpnum", "drivers", "C 48 h", "C 72 h", "X 72 h"], errors="ignore")
+    shown = summary.drop(columns=["harpnum", "drivers"])
+    if {"C 72 h", "X 24 h"} <= set(shown):
+        shown = shown.drop(columns=["C 48 h", "C 72 h", "X 72 h"], errors="ignore")
     title = "Chance of a flare of each class or stronger (* alert)"
     if summary["issue_time"].nunique() == 1:
         title, shown = (

@@ -10,6 +10,9 @@ from heliaster.errors import InputError
 
 SHARP = typer.Option(help="SHARP records: CSV, Parquet, a JSOC reply or a folder. May be repeated.")
 EVENTS = typer.Option(help="A flare list: NGDC, SWPC, HEK, CSV or a folder. May be repeated.")
+SUMMARIES = typer.Option(
+    help="SWPC's region summaries: SRS files, a folder, JSON or a table. May be repeated."
+)
 
 Sharp = Annotated[list[Path], SHARP]
 Events = Annotated[list[Path], EVENTS]
@@ -29,6 +32,12 @@ FlareClass = Annotated[
     str, typer.Option("--class", help="Forecast this class or stronger, from C1 to X10: M, M5.")
 ]
 Horizon = Annotated[int, typer.Option(help="Forecast this many hours ahead.")]
+Summaries = Annotated[list[Path] | None, SUMMARIES]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option("--class", help="This class or stronger, from C1 to X10: M5. May be repeated."),
+]
+Horizons = Annotated[list[int] | None, typer.Option(help="This many hours ahead. May be repeated.")]
 Keywords = Annotated[str | None, typer.Option(help="The keywords to use, with commas between.")]
 
 

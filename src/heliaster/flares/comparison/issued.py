@@ -7,16 +7,17 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.comparison.result import Comparison
-from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events import EventSources, FlareList
 from heliaster.flares.data.events.classes import MODERN
-from heliaster.flares.data.forecasts import flagged, read_forecasts
+from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.inputs import read_sharp
-from heliaster.flares.model import FlareModel
-from heliaster.flares.model.rows import forecast_samples
-from heliaster.flares.samples import STALE_AFTER, samples_at, with_keywords
+from heliaster.flares.inputs import read_observed
+from heliaster.flares.methods.rate.forecaster import Rate
+from heliaster.flares.model.rows import forecast_rows, usable_inputs
+from heliaster.flares.model.table import Request
 from heliaster.flares.samples.labels import Target
-from heliaster.flares.training import train
+from heliaster.flares.samples.observed import Observed
+from heliaster.flares.training import fit_observed
 from heliaster.flares.verification.verifying import with_outcomes
 from heliaster.tables import TableSource
 
@@ -28,64 +29,55 @@ _TARGET = Target("M", 24)
 
 
 def compare_issued(
-    issued: Mapping[str, TableSource], sharp: Sources, events: EventSources, *, scale: str = MODERN
+    issued: Mapping[str, TableSource],
+    sharp: Sources | None,
+    events: EventSources,
+    *,
+    summaries: Sources | None = None,
+    scale: str = MODERN,
 ) -> dict[str, Comparison]:
     """Compare each table of 24-hour M forecasts with the default forecaster, trained anew before each year.
 
     A row is one NOAA region or, without one, the full disk; its `issue_time` is when its window opens. Both are
-    judged by that region's flares, on the rows for which there is a fresh record. Ours is the probability of the
-    region's whole HARP: the cases' `shared_harp` marks where that holds other regions too. Both alert at our
-    threshold. Each table is the reference of its comparison, so a positive difference in skill favours ours.
+    judged by that region's flares, and alert at our threshold. A region that our inputs do not know yet gets the
+    median of the others, and the cases mark it `unknown`. Each table is the reference of its comparison, so a
+    positive difference in skill favours ours.
     """
-    records, flares = read_sharp(sharp), read_events(events)
+    observed = read_observed(sharp, events, summaries)
+    assert observed.flares is not None
     tables = {name: read_forecasts(table, **_TARGET._asdict()) for name, table in issued.items()}
     made = pd.DatetimeIndex(pd.concat(tables.values())["issue_time"]).unique().sort_values() - HEAD_START
     years = (made + HEAD_START).year
-    yearly = [made[years == year] for year in years.unique()]
-    ours = pd.concat(
-        _our_forecasts(train(records, flares, until=times[0], scale=scale), records, flares, times)
-        for times in yearly
-    )
-    return {name: _paired(name, table, ours, flares, scale) for name, table in tables.items()}
+    ours = pd.concat(_our_forecasts(observed, made[years == year], scale) for year in years.unique())
+    return {name: _paired(name, table, ours, observed.flares, scale) for name, table in tables.items()}
 
 
-def _our_forecasts(
-    model: FlareModel, records: pd.DataFrame, flares: FlareList, times: pd.DatetimeIndex
-) -> pd.DataFrame:
+def _our_forecasts(observed: Observed, times: pd.DatetimeIndex, scale: str) -> pd.DataFrame:
     """Return one row for each window and NOAA region, or "" for the full disk."""
-    samples = samples_at(with_keywords(records, model.method.keywords), times, flares)
-    if not len(samples):
+    model = fit_observed(Rate(), observed, times[0], scale)
+    rows = forecast_rows(usable_inputs(observed, model), times, model, Request((_TARGET,), drivers=False))
+    disk = is_full_disk(rows)
+    if (rows["series"] == "").all():
         raise InputError(
-            f"No SHARP record covers the forecasts of {times[-1].year}. Add records, or leave those out."
+            f"No record or summary covers the forecasts of {times[-1].year}. Add some, or leave those out."
         )
-    rows = forecast_samples(samples, model)
-    fresh = rows["issue_time"] - rows["record_time"] <= STALE_AFTER
-    disk, column = rows["harpnum"].isna(), model.method.targets.index(_TARGET)
-    wanted = (rows["flare_class"] == _TARGET.flare_class) & (rows["horizon_h"] == _TARGET.horizon_h)
-    rows = pd.DataFrame(
-        {
-            "issue_time": rows["issue_time"] + HEAD_START,
-            "noaa_ars": rows["noaa_ars"].str.split(","),
-            "ours": rows["probability"],
-            "threshold": np.where(
-                disk,
-                model.disk.thresholds[column] if model.disk else np.nan,
-                model.method.thresholds_[column],
-            ),
-            "shared_harp": rows["noaa_ars"].str.contains(","),
-            "simulated": flagged(rows, "simulated"),
-        }
-    )[wanted & fresh & (disk | (rows["noaa_ars"] != ""))].explode("noaa_ars")
-    # A region may lie in two HARPs.
-    return rows.sort_values("ours").drop_duplicates(["issue_time", "noaa_ars"], keep="last")
+    thresholds = (model.rate.thresholds(scope, "hss", [_TARGET])[0] for scope in ("disk", "region"))
+    columns = {
+        "issue_time": rows["issue_time"] + HEAD_START,
+        "noaa_ars": rows["noaa_ars"],
+        "ours": rows["probability"],
+        "threshold": np.where(disk, *thresholds),
+        "simulated": flagged(rows, "simulated"),
+    }
+    return pd.DataFrame(columns)[disk | ((rows["noaa_ars"] != "") & rows["due_time"].isna())]
 
 
 def _paired(name: str, theirs: pd.DataFrame, ours: pd.DataFrame, flares: FlareList, scale: str) -> Comparison:
-    both = (
-        with_outcomes(theirs, flares, scale)
-        .dropna(subset="happened")
-        .merge(ours, on=["issue_time", "noaa_ars"])
-    )
+    both = with_outcomes(theirs, flares, scale).dropna(subset="happened")
+    both = both.merge(ours, how="left", on=["issue_time", "noaa_ars"])
+    typical = ours[ours["noaa_ars"] != ""].groupby("issue_time")[["ours", "threshold"]].median()
+    typical = typical.reindex(both["issue_time"]).set_axis(both.index)
+    both = both.assign(unknown=both["ours"].isna()).fillna(typical).dropna(subset="ours")
     if both.empty or both["scope"].nunique() > 1:
         raise InputError(
             f"{name}: give forecasts of either regions or the full disk, which the inputs cover."
@@ -101,10 +93,10 @@ def _paired(name: str, theirs: pd.DataFrame, ours: pd.DataFrame, flares: FlareLi
         "fold",
         "issue_time",
         "noaa_ars",
-        "shared_harp",
+        "unknown",
         "group",
         "happened",
         "probability",
         "alert",
     ]
-    return Comparison(cases[columns], f"M or stronger within 24 h, against {name}", both["simulated"].any())
+    return Comparison(cases[columns], f"M or stronger within 24 h, against {name}", ours["simulated"].any())

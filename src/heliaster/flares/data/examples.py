@@ -5,21 +5,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from heliaster.flares.data.simulation import simulate
+from heliaster.flares.data.simulation import simulate, summaries_of
 from heliaster.tables import write_table
 
 _LAST_RECORD = pd.Timestamp("2031-03-02")
 
 
 def write_examples(folder: Path) -> list[str]:
-    """Write simulated records and flares, and return commands to try on them."""
+    """Write simulated records, summaries and flares, and return commands to try on them."""
     records, flares = simulate(30)
     records = records[records["T_REC"] <= _LAST_RECORD]
     sharp, events = folder / "flares" / "simulated_sharp.csv", folder / "flares" / "simulated_flares.csv"
     numbers = records.select_dtypes("float").map(lambda value: float(f"{value:.5g}"))
     write_table(records.assign(**numbers, T_REC=records["T_REC"].dt.strftime("%Y.%m.%d_%H:%M:%S_TAI")), sharp)
     write_table(flares[flares["start"] <= _LAST_RECORD], events)
-    inputs = ["--sharp", str(sharp), "--events", str(events)]
+    write_table(summaries_of(records), summaries := folder / "flares" / "simulated_summaries.csv")
+    inputs = ["--sharp", str(sharp), "--summaries", str(summaries), "--events", str(events)]
     return [
         shlex.join(["heliaster", "flares", "forecast", *inputs, "--report", str(folder / "flares.html")]),
         shlex.join(["heliaster", "outlook", "--offline", *inputs, "--out", str(folder / "outlook")]),

@@ -33,6 +33,28 @@ def simulate(
     return sharp[[*keys, *sharp.columns.drop(keys)]], events
 
 
+def summaries_of(records: pd.DataFrame) -> pd.DataFrame:
+    """Return the daily region summaries that go with `simulate`'s records."""
+    days = records[records["T_REC"] == records["T_REC"].dt.normalize()]
+    area = (days["USFLUX"] / 1e21).round() * 10
+    size, stress = np.digitize(area, [50, 150, 400]), np.digitize(days["TOTPOT"], [4e23, 1e24])
+    latitude, longitude = (
+        days[column].map(lambda degrees, sides=sides: f"{sides[degrees < 0]}{abs(degrees):02.0f}")
+        for column, sides in (("LAT_FWT", "NS"), ("LON_FWT", "WE"))
+    )
+    columns = {
+        "date": days["T_REC"].dt.strftime("%Y-%m-%d"),
+        "region": days["NOAA_ARS"],
+        "location": latitude + longitude,
+        "area": area.astype(int),
+        "spot_class": np.take(["Cso", "Dao", "Dai", "Ekc"], size),
+        "extent": 4 + 3 * size,
+        "spots": (1 + area // 20).astype(int),
+        "mag_class": np.take(["Beta", "Beta-Gamma", "Beta-Gamma-Delta"], stress),
+    }
+    return pd.DataFrame(columns).assign(simulated=True).sort_values(["date", "region"], ignore_index=True)
+
+
 def _region_records(generator: np.random.Generator, born: pd.Timestamp) -> pd.DataFrame:
     days = np.arange(_RECORDS_PER_REGION) / 15
     peak_day = generator.uniform(5, 10)

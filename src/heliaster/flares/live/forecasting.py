@@ -1,24 +1,27 @@
-"""One issue time's forecast: from SHARP records if they are fresh, else from the region summaries."""
+"""The forecast of the moment, from whichever inputs are fresh."""
 
-import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.errors import ServiceError
+from heliaster.errors import ServiceError, StaleDataWarning, warn
 from heliaster.flares.live.archives import observe
 from heliaster.flares.live.observations import Observations
 from heliaster.flares.model import FlareModel, load_model
-from heliaster.flares.model.rows import forecast_samples
-from heliaster.flares.samples import STALE_AFTER, samples_at, with_keywords
-from heliaster.flares.summaries import forecast_summaries, load_summary_model
-from heliaster.flares.summaries.samples import summary_samples
+from heliaster.flares.model.rows import forecast_rows
+from heliaster.flares.model.table import Request
+from heliaster.flares.samples import STALE_AFTER, USABLE_FOR, with_keywords
+from heliaster.flares.samples.history import sun_history_known
+from heliaster.flares.samples.labels import Target
+from heliaster.flares.samples.observed import Observed
+from heliaster.flares.samples.spots import Spots
 from heliaster.services import Session
 from heliaster.services.cache import now
 from heliaster.tables import TimeLike, iso, parse_time
 
-log = logging.getLogger(__name__)
+_USUAL = Request()
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Nowcast:
 
     Attributes
     ----------
-    table : as from `flares.forecast`, without stale regions. None if no data of either kind is fresh.
+    table : as from `flares.forecast`, without stale records. None if neither records nor summaries are fresh.
     model : the model that made it.
     why_no_sharp : why SHARP records were not used, or "" if they were.
     """
@@ -39,6 +42,11 @@ class Nowcast:
     why_no_sharp: str = ""
 
     @property
+    def observed(self) -> Observed:
+        """The inputs that the forecast was made from."""
+        return Observed(self.records, self.observations.summaries.data, self.observations.flares.data)
+
+    @property
     def records(self) -> pd.DataFrame | None:
         """The SHARP records, if the forecast was made from them."""
         return None if self.why_no_sharp else self.observations.sharp.data
@@ -46,11 +54,15 @@ class Nowcast:
 
 def issue_time(at: TimeLike | None) -> pd.Timestamp:
     """Return `at`, or else the present minute."""
-    return pd.Timestamp(now()).floor("min") if at is None else parse_time(at, "--at")
+    return pd.Timestamp(now()).floor("min") if at is None else parse_time(at, "`at=`")
 
 
 def forecast_now(
-    at: TimeLike | None = None, *, model: PathLike | FlareModel | None = None, session: Session | None = None
+    at: TimeLike | None = None,
+    *,
+    model: PathLike | FlareModel | None = None,
+    session: Session | None = None,
+    request: Request = _USUAL,
 ) -> Nowcast:
     """Forecast from the archives. Raises ServiceError if they have no fresh data of either kind.
 
@@ -58,42 +70,79 @@ def forecast_now(
     """
     time, model = issue_time(at), load_model(model)
     observations = observe(time, session or Session.quick(), model.method.keywords)
-    result = nowcast(observations, time, model)
+    result = nowcast(observations, time, model, request)
     if result.table is None:
-        summaries = observations.summaries.problem or "SWPC has no current summary of regions with spots."
-        raise ServiceError(f"No fresh data. {result.why_no_sharp} {summaries} Or give files with --sharp.")
+        summaries = observations.summaries.problem or "SWPC has no current summary."
+        raise ServiceError(f"No fresh data. {result.why_no_sharp} {summaries} Or give files with `sharp=`.")
     if result.why_no_sharp:
-        log.warning(
-            "This forecast rests on region summaries and flare history alone. %s", result.why_no_sharp
+        warn(
+            f"This forecast rests on region summaries and flare history alone. {result.why_no_sharp}",
+            StaleDataWarning,
         )
-    for problem in filter(
-        None, {observations.sharp.problem, observations.flares.problem} - {result.why_no_sharp}
-    ):
-        log.warning(problem)
+    problems = [observations.sharp.problem, observations.summaries.problem, observations.flares.problem]
+    for problem in dict.fromkeys(problems):
+        if problem and problem != result.why_no_sharp:
+            warn(problem, StaleDataWarning)
     return result
 
 
-def nowcast(observations: Observations, at: pd.Timestamp, model: FlareModel) -> Nowcast:
-    """Forecast from the best kind of data that is fresh at `at`. Nothing later is used."""
-    times, flares = pd.DatetimeIndex([at]), observations.flares.data
-    why_no_sharp = observations.sharp.problem or "No SHARP records were given."
-    if observations.sharp.data is not None:
-        records = with_keywords(observations.sharp.data, model.method.keywords)
-        samples = samples_at(records, times, flares)
-        if (samples.record_age <= STALE_AFTER).any():
-            incomplete = {"regions_missing": bool(observations.sharp.problem)}
-            table = forecast_samples(samples, model, full_disk_flags=incomplete)
-            table = table[at - table["record_time"] <= STALE_AFTER].reset_index(drop=True)
-            return Nowcast(at, observations, table, model)
-        newest = records["time"][records["time"] <= at].max()
-        why_no_sharp = (
-            f"The SHARP records begin after {iso(at)}."
-            if pd.isna(newest)
-            else f"The newest SHARP record is of {iso(newest)}, too old for a forecast at {iso(at)}."
-        )
-    summaries = observations.summaries.data
-    if summaries is None or not len(summary_samples(summaries, times)):
-        return Nowcast(at, observations, None, model, why_no_sharp)
-    return Nowcast(
-        at, observations, forecast_summaries(summaries, flares, times), load_summary_model(), why_no_sharp
+def nowcast(
+    observations: Observations, at: pd.Timestamp, model: FlareModel, request: Request = _USUAL
+) -> Nowcast:
+    """Forecast from the data that is fresh at `at`. Nothing later is used.
+
+    Where `model` has nothing to go on, as when it needs SHARP records and none is fresh, the shipped one answers.
+    """
+    times, why_no_sharp = pd.DatetimeIndex([at]), _why_no_sharp(observations, at, model)
+    for candidate in (model, load_model()):
+        if len(table := _fresh_rows(observations, times, candidate, request)):
+            return Nowcast(at, observations, table, candidate, why_no_sharp)
+    return Nowcast(at, observations, None, model, why_no_sharp)
+
+
+def forecast_times(
+    observations: Observations,
+    times: pd.DatetimeIndex,
+    model: FlareModel,
+    targets: Sequence[Target] | None = None,
+    drivers: bool = True,
+) -> pd.DataFrame:
+    """Do as `nowcast` does at each of the sorted `times`, with one model. Times with no fresh input have no rows."""
+    return _fresh_rows(observations, times, model, Request(tuple(targets or ()) or None, drivers=drivers))
+
+
+def _fresh_rows(
+    observations: Observations, times: pd.DatetimeIndex, model: FlareModel, request: Request
+) -> pd.DataFrame:
+    records = observations.sharp.data if "sharp" in model.takes else None
+    observed = Observed(
+        None if records is None else with_keywords(records, model.method.keywords),
+        observations.summaries.data,
+        observations.flares.data,
+    ).only(model.takes)
+    fresh = times.isin(observed.harps(times, STALE_AFTER).table["issue_time"])
+    incomplete = {"regions_missing": bool(observations.sharp.problem) and fresh.any()}
+    if model.by_region or model.takes[0] == "summaries":
+        sun = Spots(observed.summaries).sun(times.to_numpy())
+        todays = (times.to_numpy() - sun["issued"] < USABLE_FOR) & ~sun["spotless"]
+        # Without a running flare list, a spotless Sun could be a feed that has stopped.
+        fresh |= (
+            todays | (sun["issued"].notna() & sun_history_known(times.to_numpy(), observed.flares))
+        ).to_numpy()
+    return forecast_rows(
+        observed, times[fresh], model, request, usable_for=STALE_AFTER, full_disk_flags=incomplete
     )
+
+
+def _why_no_sharp(observations: Observations, at: pd.Timestamp, model: FlareModel) -> str:
+    if observations.sharp.data is None:
+        return observations.sharp.problem or "No SHARP records were given."
+    if "sharp" not in model.takes:
+        return "The model did not learn from SHARP records."
+    made = with_keywords(observations.sharp.data, model.method.keywords)["time"]
+    newest = made[made <= at].max()
+    if pd.isna(newest):
+        return f"The SHARP records begin after {iso(at)}."
+    if at - newest > STALE_AFTER:
+        return f"The newest SHARP record is of {iso(newest)}, too old for a forecast at {iso(at)}."
+    return ""

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from heliaster.flares.model.rows import ranking_target
+from heliaster.flares.model.table import ranking_target
 from heliaster.flares.samples.labels import Target
 
 
 def region_names(table: pd.DataFrame) -> pd.Series:
     """Name each row's region as a forecaster would: "AR 13664, 13668", "HARP 10036" or "Full disk"."""
     unnumbered = ("HARP " + table["harpnum"].astype("str")).fillna("Full disk")
-    return ("AR " + table["noaa_ars"].str.replace(",", ", ")).where(table["noaa_ars"] != "", unnumbered)
+    names = ("AR " + table["noaa_ars"].str.replace(",", ", ")).where(table["noaa_ars"] != "", unnumbered)
+    return names.mask(table["due_time"].notna(), "Old " + names) if "due_time" in table else names
 
 
 def main_target(table: pd.DataFrame) -> Target:

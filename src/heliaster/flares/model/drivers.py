@@ -1,64 +1,186 @@
-"""Why a forecast is what it is, in a forecaster's words."""
+"""Why the default method's forecast is what it is, in a forecaster's words."""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.keywords import KEYWORDS
-from heliaster.flares.model.disk import Disks
-from heliaster.flares.samples import Samples
+from heliaster.flares.methods.rate.features import OWN_COLUMN
+from heliaster.flares.methods.rate.forecaster import Rate
+from heliaster.flares.methods.rate.rows import Rows
 from heliaster.flares.samples.history import Past, region_past, sun_past
+from heliaster.flares.samples.regions import Regions
+from heliaster.flares.samples.spots import DAY, NEVER, pick
 
-_MOST_DRIVERS = 3
-_LEAST_MOVE = 0.15  # in log odds
-_FIXED_WORDS = {"trend": "the field's change over the last day", "sun": "the whole Sun's activity"}
-
-
-def region_drivers(samples: Samples, influences: dict[str, np.ndarray], targets: int) -> np.ndarray:
-    """Return (samples, targets) text that names the inputs which moved each probability most."""
-    text = np.full((len(samples), targets), "", object)
-    if not influences:
-        return text
-    moves = np.stack(list(influences.values()), axis=-1)
-    words = np.array([_words(samples, driver) for driver in influences], object)
-    phrases = np.stack(["lowered by " + words, "raised by " + words])
-    sample = np.arange(len(samples))[:, None]
-    for place, driver in enumerate(np.moveaxis(np.argsort(-np.abs(moves))[..., :_MOST_DRIVERS], -1, 0)):
-        move = np.take_along_axis(moves, driver[..., None], axis=-1)[..., 0]
-        phrase = phrases[(move > 0).astype(int), driver, sample]
-        # The first is named however small, unless it moved nothing.
-        named = np.abs(move) > (_LEAST_MOVE if place else 1e-6)
-        text = np.where(named, text + "; " * bool(place) + phrase, text)
-    return text
+MOST_DRIVERS = 3
+LEAST_MOVE = 0.15  # in log odds, or log hazard
+_GREEK = {"A": "alpha", "B": "beta", "G": "gamma", "D": "delta"}
 
 
-def disk_drivers(disks: Disks) -> list[str]:
-    """Return one text for each disk."""
-    regions = [f"{count} region{'s' * (count != 1)} on the disc" for count in disks.table["regions"]]
-    if disks.flares is None:
-        return regions
-    flares = _recent_flares(sun_past(disks.times, disks.flares))
-    return [
-        f"{seen}; {flared} on the whole Sun" if known else seen
-        for seen, flared, known in zip(regions, flares, disks.has_history, strict=True)
+def region_drivers(regions: Regions, rows: Rows, method: Rate) -> np.ndarray:
+    """Return one text for each region, naming the inputs that moved its chance of an M flare most."""
+    moves, words = method.moves(rows), _Words(regions, rows, method)
+    ranked = np.argsort(-np.abs(moves.to_numpy()), axis=1)[:, :MOST_DRIVERS]
+    moved = np.take_along_axis(moves.to_numpy(), ranked, axis=1)
+    # The first is named however small, unless it moved nothing.
+    named = np.abs(moved) > np.where(np.arange(ranked.shape[1]), LEAST_MOVE, 1e-4)
+    phrases = np.full(ranked.shape, "", object)
+    for column, driver in enumerate(moves):
+        row, place = np.nonzero(named & (ranked == column))
+        if len(row):
+            raised = moved[row, place] > 0
+            texts = zip(raised, words.of(str(driver), row, raised), strict=True)
+            phrases[row, place] = [f"{'raised' if up else 'lowered'} by {text}" for up, text in texts]
+    return _joined(phrases)
+
+
+def disk_drivers(regions: Regions, risk: np.ndarray) -> np.ndarray:
+    """Return one text for each issue time, given each region's chance of an M flare."""
+    sun, table = regions.sun, regions.table
+    harps = "HARP " + pd.Series(regions.of_harp(regions.harps.table["harpnum"], 0)).astype("str")
+    ranked = table.assign(name=("AR " + table["noaa_ars"]).where(table["noaa_ar"] > 0, harps)).take(
+        risk.argsort()
+    )
+    leading, due = (
+        ranked[ranked["due"] == is_due].groupby("moment")["name"].last().reindex(sun.index)
+        for is_due in (False, True)
+    )
+    count = pd.Series(regions.total(regions.active).astype(int))
+    in_view = count.astype("str") + np.where(count == 1, " active region in view", " active regions in view")
+    flares = pd.Series(recent_flares(sun_past(regions.times, regions.flares)), dtype="str")
+    parts = [
+        (in_view + (", led by " + leading).where(count > 1, "")).where(sun["sharp"] | sun["summaries"]),
+        "old " + due + " due to return",
+        (flares + " on the whole Sun").where(sun["flares"]),
     ]
+    return _joined(np.column_stack([part.fillna("") for part in parts]))
 
 
-def _words(samples: Samples, driver: str) -> list[str]:
-    if driver in KEYWORDS:
-        return [
-            f"{KEYWORDS[driver].meaning} ({driver} {value:.3g})" for value in samples.latest([driver])[driver]
-        ]
-    if driver == "age":
-        return [f"the region's {days:.1f} days in view" for days in samples.days_tracked()]
-    if driver == "flares" and samples.flares is not None:
-        return [
-            f"flare history ({text})" for text in _recent_flares(region_past(samples.table, samples.flares))
-        ]
-    return [_FIXED_WORDS.get(driver, driver)] * len(samples)
+def _joined(phrases: np.ndarray) -> np.ndarray:
+    return np.array(["; ".join(filter(None, row)) for row in phrases.tolist()], object)
 
 
-def _recent_flares(past: Past) -> list[str]:
-    at_least = pd.DataFrame({flare_class: past.count(flare_class, days=2) for flare_class in "XMC"})
+def recent_flares(past: Past, days: int = 2) -> list[str]:
+    """Count each sample's flares in words."""
+    at_least = np.column_stack([past.count(flare_class, days) for flare_class in "XMC"])
     exactly = np.diff(at_least, axis=1, prepend=0).tolist()
     counts = (", ".join(f"{n} {name}" for name, n in zip("XMC", row, strict=True) if n) for row in exactly)
-    return [f"{count or 'no C, M or X flare'} in 48 h" for count in counts]
+    return [f"{count or 'no C, M or X flare'} in {days * 24} h" for count in counts]
+
+
+def keyword_words(keyword: str, value: float, percentile: float | None) -> str:
+    """Name a keyword with its value, its unit and, if known, its place among the training regions."""
+    about = KEYWORDS.get(keyword)
+    amount = f"{keyword} {value:.3g} {about.unit}" if about else f"{value:.3g}"
+    return f"{about.meaning if about else keyword} ({amount}{'' if percentile is None else ', ' + _nth(percentile)})"
+
+
+def _nth(percentile: float) -> str:
+    place = min(max(round(percentile), 1), 99)
+    return (
+        f"{place}{'th' if 10 < place < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(place % 10, 'th')} percentile"
+    )
+
+
+class _Words:
+    """Each driver in words, for chosen rows."""
+
+    def __init__(self, regions: Regions, rows: Rows, method: Rate) -> None:
+        self.regions, self.features, self.method = regions, rows.features, method
+
+    def of(self, driver: str, rows: np.ndarray, raised: np.ndarray) -> list[str]:
+        if driver == "field":
+            return self._keywords(
+                [name for name in self.method.keywords if name in KEYWORDS], driver, rows, raised
+            )
+        if driver.startswith(OWN_COLUMN):
+            return self._keywords([driver.removeprefix(OWN_COLUMN)], driver, rows, raised)
+        describe: Callable[[np.ndarray], list[str]] = getattr(self, f"_{driver}")
+        return describe(rows)
+
+    def _percentiles(self, feature: tuple[str, str], rows: np.ndarray) -> np.ndarray:
+        knots, values = (
+            self.method.percentiles_[:, self.features.columns.get_loc(feature)],
+            self.features[feature].to_numpy()[rows],
+        )
+        return (np.searchsorted(knots, values) + np.searchsorted(knots, values, side="right") - 1) / 2
+
+    def _of_summary(self, column: str, rows: np.ndarray) -> np.ndarray:
+        return pick(self.regions.spots.table[column].to_numpy(), self.regions["summary"][rows])
+
+    def _keywords(self, keywords: list[str], driver: str, rows: np.ndarray, raised: np.ndarray) -> list[str]:
+        """Name the keyword that is most extreme in the direction of the move."""
+        places = np.column_stack([self._percentiles((driver, keyword), rows) for keyword in keywords])
+        chosen = np.where(raised, places.argmax(axis=1), places.argmin(axis=1))
+        values = self.regions.harps.latest(keywords).to_numpy()[self.regions["harp"][rows]]
+        return [
+            keyword_words(keywords[k], value[k], place[k])
+            for k, value, place in zip(chosen, values, places, strict=True)
+        ]
+
+    def _trend(self, rows: np.ndarray) -> list[str]:
+        return ["the field's change over the last day"] * len(rows)
+
+    def _spots(self, rows: np.ndarray) -> list[str]:
+        columns = [self._of_summary(name, rows) for name in ("spot_class", "mag_class", "area")]
+        return [
+            f"its {'' if present else 'last '}spots ({group.capitalize()}"
+            + (f" {'-'.join(map(_GREEK.__getitem__, magnetic))}" if isinstance(magnetic, str) else "")
+            + f", {area:,.0f} millionths, {_nth(place)})"
+            for group, magnetic, area, place, present in zip(
+                *columns, self._percentiles(("spots", "area"), rows), self.regions.spotted[rows], strict=True
+            )
+        ]
+
+    def _spotless(self, rows: np.ndarray) -> list[str]:
+        days = (
+            self.regions["issue_time"][rows]
+            - pick(self.regions.spots.valid, self.regions["summary"][rows], NEVER)
+        ) / DAY
+        return [
+            f"the summary's age ({24 * age:.0f} h)"
+            if spotted
+            else f"having no spots (last seen {age:.1f} days ago)"
+            for age, spotted in zip(days, self.regions.spotted[rows], strict=True)
+        ]
+
+    def _change(self, rows: np.ndarray) -> list[str]:
+        spots, summary = self.regions.spots, self.regions["summary"][rows]
+        growth = spots.area[summary] - pick(spots.area, spots.earlier(1)[summary])
+        return [
+            "being newly numbered"
+            if np.isnan(change)
+            else f"the change in its spots ({change:+,.0f} millionths in a day)"
+            for change in growth
+        ]
+
+    def _return(self, rows: np.ndarray) -> list[str]:
+        spots, previous = self.regions.spots, self.regions.previous[rows]
+        pairs = zip(spots.number[previous], spots.peak_area[previous], strict=True)
+        return [f"its last rotation (AR {number}, {area:,.0f} millionths)" for number, area in pairs]
+
+    def _position(self, rows: np.ndarray) -> list[str]:
+        return [
+            f"its place ({abs(degrees):.0f} degrees {'east' if degrees < 0 else 'west'})"
+            for degrees in self.regions["longitude"][rows]
+        ]
+
+    def _share(self, rows: np.ndarray) -> list[str]:
+        regions = self.regions
+        counts = regions.of_harp(regions.by_harp(np.ones(len(regions))))[rows].tolist()
+        shares = self.features["share", "area"].where(regions.spotted).to_numpy()[rows]
+        return [
+            "having its HARP to itself"
+            if count == 1
+            else f"sharing its HARP ({count:.0f} regions{'' if np.isnan(share) else f', {share:.0%} of the spot area'})"
+            for count, share in zip(counts, shares, strict=True)
+        ]
+
+    def _flares(self, rows: np.ndarray) -> list[str]:
+        texts = recent_flares(region_past(self.regions.table.take(rows), self.regions.flares))
+        places = self._percentiles(("flares", "flux_1d"), rows)
+        return [f"flare history ({text}, {_nth(place)})" for text, place in zip(texts, places, strict=True)]
+
+    def _sun(self, rows: np.ndarray) -> list[str]:
+        return ["the whole Sun's activity"] * len(rows)

@@ -1,87 +1,86 @@
-"""The rows of a forecast table, from samples and a model."""
+"""A model's forecast table for inputs that are already read."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from heliaster.flares.model.disk import Disks
-from heliaster.flares.model.drivers import disk_drivers, region_drivers
-from heliaster.flares.model.flags import Flags, disk_flags, join_flags, region_flags
+from heliaster.errors import InputError, warn
+from heliaster.flares.model.flags import Flags
+from heliaster.flares.model.format1 import FLAGS, SummaryRegression, summary_samples
+from heliaster.flares.model.harp_rows import harp_blocks
+from heliaster.flares.model.region_rows import region_blocks
+from heliaster.flares.model.table import COLUMNS, Request, long_table
 from heliaster.flares.model.trained import FlareModel
-from heliaster.flares.samples import Samples
+from heliaster.flares.samples import USABLE_FOR, with_keywords
 from heliaster.flares.samples.labels import Target
-from heliaster.tables import Descriptions, describe
+from heliaster.flares.samples.observed import Observed
 
-COLUMNS: Descriptions = {
-    "issue_time": ("", "when the forecast holds from, UTC"),
-    "series": ("", "the source of the records: nrt, definitive or summaries"),
-    "harpnum": ("", "HARP number within the series"),
-    "noaa_ars": ("", "NOAA region numbers; the full disk has none, and no HARP number"),
-    "flare_class": ("", "the weakest GOES class that counts"),
-    "horizon_h": ("h", "how long after the issue time the flare may start"),
-    "probability": ("", "chance of at least one such flare"),
-    "alert": ("", "1 if the probability reaches the threshold fixed in training"),
-    "flags": ("", "caveats; empty for a trustworthy row"),
-    "drivers": ("", "the inputs that moved the probability most"),
-    "record_time": ("", "the latest record that the forecast saw, UTC"),
-}
-_DECIMALS = 6
-_NO_FLAGS: Flags = {}
+_WORDS = {"sharp": "SHARP records", "summaries": "region summaries", "flares": "flare history"}
 
 
-def forecast_samples(
-    samples: Samples, model: FlareModel, *, flags: Flags = _NO_FLAGS, full_disk_flags: Flags = _NO_FLAGS
+def forecast_rows(
+    observed: Observed,
+    times: pd.DatetimeIndex,
+    model: FlareModel,
+    request: Request,
+    *,
+    usable_for: pd.Timedelta = USABLE_FOR,
+    full_disk_flags: Flags | None = None,
 ) -> pd.DataFrame:
-    """Return `forecast`'s table for samples that are already made.
+    """Return `flares.forecast`'s table at the sorted `times`, for inputs that went through `usable_inputs`.
 
-    `flags` are set or cleared in every row, and `full_disk_flags` in those of the full disk.
+    A record older than `usable_for` is left out, and `full_disk_flags` are set in the rows of the full disk.
     """
-    method, targets = model.method, model.method.targets
-    probability = method.predict_proba(samples)
-    typical = {keyword: values["median"] for keyword, values in model.card["inputs"].items()}
-    drivers = region_drivers(samples, method.influences(samples, typical), len(targets))
-    regions = samples.table.assign(
-        flags=join_flags(region_flags(samples, model), flags), record_age=samples.record_age
-    )
-    parts = [_rows(regions.astype({"harpnum": "Int64"}), targets, probability, method.thresholds_, drivers)]
-    if model.disk is not None:
-        disks = Disks.of(samples, probability)
-        whole = disks.table.assign(
-            harpnum=pd.array([None] * len(disks.table), "Int64"),
-            noaa_ars="",
-            flags=join_flags(disk_flags(disks, samples, model).assign(**full_disk_flags), flags),
+    targets = _targets(model, request)
+    request, blocks = replace(request, targets=targets), []
+    for part, piece in observed.pieces(times):
+        if model.by_region:
+            blocks += region_blocks(part.regions(piece, usable_for), model, request, full_disk_flags or {})
+        elif isinstance(model.method, SummaryRegression):
+            own = harp_blocks(summary_samples(part, piece), model, request, None, {}, FLAGS)
+            blocks += [
+                block._replace(table=block.table.assign(harpnum=block.table["harpnum"] + pd.NA))
+                for block in own
+            ]
+        else:
+            blocks += harp_blocks(
+                part.harps(piece, usable_for), model, request, part.summaries, full_disk_flags or {}
+            )
+    if not blocks:
+        return pd.DataFrame(columns=list(COLUMNS)).astype({"issue_time": times.dtype})
+    return long_table(blocks, targets, model.identity)
+
+
+def usable_inputs(observed: Observed, model: FlareModel) -> Observed:
+    """Keep the inputs, and the records, that the model can use."""
+    main, given = model.takes[0], set(observed.given)
+    if main not in given and not (
+        model.by_region and given & set(model.takes) and given - {"flares"} <= set(model.takes)
+    ):
+        raise InputError(f"This {model.method.name} model forecasts from {_WORDS[main]}. Give `{main}=`.")
+    if unused := [_WORDS[name] for name in observed.given if name not in model.takes]:
+        warn(f"The model did not learn from {' or '.join(unused)}, so the forecast does without.")
+    observed = observed.only(model.takes)
+    if observed.records is None:
+        return observed
+    model.method.check_images(observed.records)
+    return replace(observed, records=with_keywords(observed.records, model.method.keywords))
+
+
+def _targets(model: FlareModel, request: Request) -> tuple[Target, ...]:
+    """Return the targets to forecast, and refuse what the model cannot give."""
+    targets = request.targets or model.method.targets
+    if model.by_region:
+        model.rate.check_targets(targets)
+        return targets
+    kind = f"This {model.method.name} model"
+    if unknown := [target for target in targets if target not in model.method.targets]:
+        raise InputError(
+            f"{kind} does not forecast {unknown[0].flare_class} within {unknown[0].horizon_h} h. Train it for "
+            "that `flare_class=` and `horizon_h=`, or use the shipped model."
         )
-        drivers = np.array(disk_drivers(disks), object)[:, None].repeat(len(targets), axis=1)
-        parts.append(
-            _rows(whole, targets, model.disk.predict_proba(disks, targets), model.disk.thresholds, drivers)
-        )
-    table = pd.concat(parts, ignore_index=True).sort_values(["issue_time", "series", "order"], kind="stable")
-    return describe(table.drop(columns="order").reset_index(drop=True), COLUMNS, model=model.identity)
-
-
-def ranking_target(targets: Sequence[Target]) -> Target:
-    """Return the target by which regions are ranked: M within 24 hours, or the nearest to it."""
-    return min(targets, key=lambda target: (target.flare_class != "M", target.horizon_h))
-
-
-def _rows(
-    table: pd.DataFrame,
-    targets: Sequence[Target],
-    probability: np.ndarray,
-    thresholds: np.ndarray,
-    drivers: np.ndarray,
-) -> pd.DataFrame:
-    """Spread (rows, targets) arrays to one row a target."""
-    risk = probability[:, list(targets).index(ranking_target(targets))]
-    table = table.assign(order=np.where(table["harpnum"].isna(), -2, -risk))
-    rows = table.take(np.arange(len(table)).repeat(len(targets))).reset_index(drop=True)
-    kinds = pd.DataFrame(targets).take(np.tile(np.arange(len(targets)), len(table))).reset_index(drop=True)
-    return pd.concat([rows[["issue_time", "series", "harpnum", "noaa_ars"]], kinds], axis=1).assign(
-        probability=probability.ravel().astype(np.float64).round(_DECIMALS),
-        alert=(probability >= thresholds).ravel().astype(np.int64),
-        flags=rows["flags"],
-        drivers=pd.array(drivers.ravel(), "str"),
-        record_time=rows["issue_time"] - rows["record_age"],
-        order=rows["order"],
-    )
+    if request.by == "region" and not isinstance(model.method, SummaryRegression):
+        raise InputError(f"{kind} forecasts whole HARPs. Leave out `by=`, or use the shipped model.")
+    if request.alert_at == "hss":
+        raise InputError(f"{kind} has no threshold for the Heidke skill. Give `alert_at=` a probability.")
+    return targets

@@ -8,9 +8,12 @@ from typing import Any, Self
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.core.model_file import open_model, write_model
+from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.flares.method import Method
+from heliaster.flares.methods.rate.forecaster import Rate
 from heliaster.flares.model.disk import DiskModel
+from heliaster.flares.model.format1 import STORED_NAME, SummaryRegression
+from heliaster.flares.samples.observed import INPUTS
 from heliaster.tables import parse_time
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
@@ -23,7 +26,7 @@ class FlareModel:
     Attributes
     ----------
     method : the fitted forecaster of regions.
-    disk : the full-disk calibration, if the method supports one.
+    disk : the full-disk calibration, of a method that forecasts whole HARPs, if it supports one.
     card : `inputs` with their units and ranges, the GOES `scale`, the `training` span, `data` checksums and
         cross-validated `scores`.
     """
@@ -47,8 +50,32 @@ class FlareModel:
         """The first and last issue time that it learned from."""
         return parse_time(self.card["training"]["from"]), parse_time(self.card["training"]["to"])
 
+    @property
+    def by_region(self) -> bool:
+        """Whether it forecasts each NOAA region from any mix of inputs, and not only whole HARPs."""
+        return isinstance(self.method, Rate) and self.method.disk_ is not None
+
+    @property
+    def rate(self) -> Rate:
+        """The method of a model that is `by_region`."""
+        assert isinstance(self.method, Rate)
+        return self.method
+
+    @property
+    def takes(self) -> tuple[str, ...]:
+        """Which of "sharp", "summaries" and "flares" it uses. Methods of whole HARPs flag the limb by summaries."""
+        if self.by_region:
+            return tuple(name for name, learned in zip(INPUTS, self.rate.learned_, strict=True) if learned)
+        return INPUTS[isinstance(self.method, SummaryRegression) :]
+
     def save(self, path: PathLike) -> None:
-        file = Method.registry.store(self.method)
+        """Write the model as one file."""
+        if isinstance(self.method, SummaryRegression):
+            file = ModelFile(
+                {"method": STORED_NAME, "settings": self.method.get_params()}, *self.method.dump()
+            )
+        else:
+            file = Method.registry.store(self.method)
         file.card |= self.card
         file.arrays |= {"thresholds": self.method.thresholds_} | (self.disk.dump() if self.disk else {})
         write_model(path, "flares", file)
@@ -57,6 +84,8 @@ class FlareModel:
     def load(cls, path: PathLike, method: Method | None = None) -> Self:
         """Open a model file. `method` is an unfitted instance, for one that is not registered by name."""
         with open_model(path, "flares") as file:
+            if file.card["method"] == STORED_NAME and "defined_in" not in file.card:
+                method = SummaryRegression(**file.card["settings"])
             if method is None:
                 method = Method.registry.restore(file)
             else:

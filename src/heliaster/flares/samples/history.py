@@ -24,6 +24,7 @@ class Past:
     sample: np.ndarray
     days_ago: np.ndarray
     flux: np.ndarray
+    region: np.ndarray
 
     @property
     def size(self) -> np.ndarray:
@@ -44,8 +45,8 @@ def region_past(table: pd.DataFrame, flares: FlareList) -> Past:
     """Collect the last two weeks' flares of each row's `noaa_ars`, as of its `issue_time`."""
     rows, regions = explode_regions(table["noaa_ars"])
     issued = timeline(regions, table["issue_time"].to_numpy()[rows])
-    pair, days_ago, flux = _before(issued, flares.regions, flares, _REGION_MEMORY_DAYS)
-    return Past(len(table), rows[pair], days_ago, flux)
+    pair, *flared = _before(issued, flares.regions, flares, _REGION_MEMORY_DAYS)
+    return Past(len(table), rows[pair], *flared)
 
 
 def sun_past(times: np.ndarray, flares: FlareList) -> Past:
@@ -54,14 +55,13 @@ def sun_past(times: np.ndarray, flares: FlareList) -> Past:
     return Past(len(times), *_before(issued, np.zeros(len(flares)), flares, _SUN_MEMORY_DAYS))
 
 
-def _before(
-    issued: np.ndarray, owners: np.ndarray, flares: FlareList, days: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _before(issued: np.ndarray, owners: np.ndarray, flares: FlareList, days: int) -> tuple[np.ndarray, ...]:
     known = timeline(owners, flares.known_at)
     order = np.argsort(known, kind="stable")
     oldest, newest = np.searchsorted(known[order], [issued - days * _SECONDS_A_DAY, issued], side="right")
     pair, place = expand_ranges(oldest, newest)
-    return pair, (issued[pair] - known[order][place]) / _SECONDS_A_DAY, flares.flux()[order][place]
+    rows = order[place]
+    return pair, (issued[pair] - known[rows]) / _SECONDS_A_DAY, flares.flux()[rows], flares.regions[rows]
 
 
 def sun_history_known(times: np.ndarray, flares: FlareList | None) -> np.ndarray:
@@ -77,7 +77,12 @@ def region_history_known(table: pd.DataFrame, flares: FlareList | None) -> np.nd
     if flares is None:
         return np.zeros(len(table), bool)
     times, numbered = table["issue_time"].to_numpy(), (table["noaa_ars"] != "").to_numpy()
-    return numbered & sun_history_known(times, flares) & _seen_lately(times, flares, flares.regions > 0)
+    return numbered & sun_history_known(times, flares) & regions_listed(times, flares)
+
+
+def regions_listed(times: np.ndarray, flares: FlareList) -> np.ndarray:
+    """Mark the times at which the list was assigning flares to regions."""
+    return _seen_lately(times, flares, flares.regions > 0)
 
 
 def _seen_lately(times: np.ndarray, flares: FlareList, marked: np.ndarray) -> np.ndarray:

@@ -39,6 +39,22 @@ def parse_target(flare_class: str, horizon_h: int) -> Target:
     return Target(parse_class(flare_class), int(horizon_h))
 
 
+def parse_targets(
+    flare_class: str | Sequence[str] | None, horizon_h: int | Sequence[int] | None, usual: Sequence[Target]
+) -> tuple[Target, ...]:
+    """Return every pair of the classes and horizons that a user asked for. What is not given is as in `usual`."""
+    if flare_class is None and horizon_h is None:
+        return tuple(usual)
+    classes = (
+        [target.flare_class for target in usual] if flare_class is None else np.ravel(flare_class).tolist()
+    )
+    horizons = [target.horizon_h for target in usual] if horizon_h is None else np.ravel(horizon_h).tolist()
+    if not (classes and horizons):
+        raise InputError("There is nothing to forecast. Give a `flare_class=` and a `horizon_h=`.")
+    targets = {parse_target(name, hours) for name in classes for hours in horizons}
+    return tuple(sorted(targets, key=lambda target: (least_flux(target.flare_class), target.horizon_h)))
+
+
 def main_column(targets: Sequence[Target]) -> int:
     """Return the place of the target that guides training: M within 48 hours, or else the first."""
     return targets.index(M48) if M48 in targets else 0

@@ -1,23 +1,23 @@
-"""Logistic regression on a region's spots, its classes and its flare history."""
+"""The summary models that earlier releases stored. They open and forecast, and nothing trains them."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.method import Method, register
-from heliaster.flares.methods.logistic_fit import fit_logistic, logits_of, sigmoid
-from heliaster.flares.methods.thresholds import rate_thresholds
+from heliaster.core.methods import State
+from heliaster.flares.method import Method
+from heliaster.flares.methods.logistic_fit import logits_of, sigmoid
 from heliaster.flares.samples import Samples
 from heliaster.flares.samples.features import history_features, moves_by_driver
 from heliaster.flares.samples.history import region_history_known
-from heliaster.flares.samples.labels import ALL_TARGETS, Target, consistent
-from heliaster.flares.samples.splits import group_folds
-from heliaster.flares.summaries.samples import DEGREES_A_DAY
+from heliaster.flares.samples.labels import consistent
+from heliaster.flares.samples.observed import Observed
+from heliaster.flares.samples.spots import ISSUED_AFTER
 
-_PENALTY, _FOLDS = 200, 4
-# McIntosh's three letters, each ranked from simple to complex.
+STORED_NAME = "regression"
+FLAGS = {"summaries_only": True, "short_history": False, "stale": False, "single_region": False}
+_DEGREES_A_DAY = 13.2
 _MCINTOSH = {
     "group": {"A": 0, "H": 0, "B": 1, "C": 2, "D": 3, "E": 4, "F": 5},
     "penumbra": {"X": 0, "R": 1, "S": 2, "A": 3, "H": 3, "K": 4},
@@ -25,12 +25,12 @@ _MCINTOSH = {
 }
 
 
-def spot_features(samples: Samples) -> pd.DataFrame:
+def _spot_features(samples: Samples) -> pd.DataFrame:
     """Return features from the summary alone. Columns are (driver, name); a driver is what a person is told."""
     region = samples.latest(["area", "spots", "extent", "spot_class", "mag_class", "longitude"])
     letters, days = region["spot_class"].str, samples.record_age / pd.Timedelta(days=1)
     seen_at = region["longitude"].fillna(0)
-    longitude = seen_at + DEGREES_A_DAY * days
+    longitude = seen_at + _DEGREES_A_DAY * days
     features = {
         "the size of its spot group": {
             "area": np.log(region["area"].fillna(0) + 10),
@@ -58,37 +58,27 @@ def spot_features(samples: Samples) -> pd.DataFrame:
     )
 
 
+def summary_samples(observed: Observed, times: pd.DatetimeIndex) -> Samples:
+    """Make a sample of each region with spots, as if it were a HARP and its summaries were records."""
+    assert observed.summaries is not None
+    spotted = observed.summaries.dropna(subset="spot_class").reset_index(drop=True)
+    records = spotted.assign(
+        series="summaries",
+        harpnum=spotted["noaa_ar"],
+        noaa_ars=spotted["noaa_ar"].astype("str"),
+        time=spotted["valid"] + ISSUED_AFTER,
+        LON_FWT=spotted["longitude"],
+    )
+    return Observed(records, None, observed.flares).harps(times)
+
+
 @dataclass
-class Regression(Method):
-    """Two sets of weights: one with flare history, and one for samples whose history is not known.
+class SummaryRegression(Method):
+    """Logistic regression on a region's spots and classes, with its flare history where that is known."""
 
-    Boosted trees and the day's growth were no better in walk-forward validation.
-    """
-
-    keywords: tuple[str, ...] = ()
-    targets: tuple[Target, ...] = ALL_TARGETS
-
-    def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        def weights(inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            return np.column_stack(
-                [fit_logistic(inputs[rows], column, _PENALTY) for column in labels[rows].T]
-            )
-
-        features, known = self._features(samples)
-        inputs, spots_alone = features.to_numpy(), spot_features(samples).to_numpy()
-        folds = group_folds(samples.table["harpnum"].to_numpy(), labels.mean(axis=1), _FOLDS, self.seed)
-        self.arrays_ = {
-            "typical": np.median(inputs, axis=0),
-            "with_history": weights(inputs, known),
-            "without_history": weights(spots_alone, np.ones_like(known)),
-        }
-        self.held_out_ = self.predict_proba(samples)
-        for fold in np.unique(folds):
-            held = known & (folds == fold)
-            logits = logits_of(inputs[held], weights(inputs, known & ~held))
-            self.held_out_[held] = consistent(sigmoid(logits), self.targets)
-        self.thresholds_ = rate_thresholds(samples.table, labels)
-        return self
+    @property
+    def name(self) -> str:
+        return STORED_NAME
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
         features, known = self._features(samples)
@@ -102,7 +92,7 @@ class Regression(Method):
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         return {"no_flare_history": ~region_history_known(samples.table, samples.flares)}
 
-    def dump(self) -> tuple[dict[str, np.ndarray], dict[str, bytes]]:
+    def dump(self) -> State:
         return dict(self.arrays_), {}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
@@ -111,7 +101,7 @@ class Regression(Method):
     def _features(self, samples: Samples) -> tuple[pd.DataFrame, np.ndarray]:
         """Return the features, the spots' first, and the mask of the samples whose history is known."""
         known = region_history_known(samples.table, samples.flares)
-        parts = [spot_features(samples), *([history_features(samples)] if known.any() else [])]
+        parts = [_spot_features(samples), *([history_features(samples)] if known.any() else [])]
         return pd.concat(parts, axis=1), known
 
     def _logits(self, inputs: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -120,6 +110,3 @@ class Regression(Method):
         if known.any():
             logits[known] = logits_of(inputs[known], self.arrays_["with_history"])
         return logits
-
-
-register("regression", Regression)

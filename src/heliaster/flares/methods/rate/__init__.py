@@ -1,0 +1,1 @@
+"""The default method: the rate of flares by size and lead time, from whichever inputs there are."""

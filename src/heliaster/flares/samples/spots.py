@@ -1,0 +1,182 @@
+"""Sunspot groups, followed across the disc and the far side through the daily region summaries."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heliaster.flares.data.noaa import expand_ranges
+from heliaster.flares.samples.sampling import timeline
+
+DAY, NEVER = np.timedelta64(1, "D"), np.datetime64("NaT", "us")
+DEGREES_A_DAY = 360 / 27.2753
+"""Carrington's rotation, as seen from Earth."""
+ISSUED_AFTER = np.timedelta64(30, "m")
+"""How long after the midnight that it describes a summary comes out."""
+EAST_LIMB = 270
+"""In degrees west, for a group that comes round the far side."""
+MEMORY = 30 * DAY
+"""Nothing older than this bears on a forecast, apart from a summary before a spotless spell."""
+
+# Longitudes in degrees, west positive. Flares are still seen from a little behind the limb.
+_OUT_OF_VIEW, _DUE_FROM, _GIVEN_UP = 100, EAST_LIMB - 3 * DEGREES_A_DAY, 295
+_REACHED_THE_LIMB, _NEWLY_RISEN = 65, -45
+_SAME_LATITUDE, _SAME_LONGITUDE = 8, 18
+_LEAST_AREA_DUE = 30
+# A day with no row is spotless if the Sun was this quiet before it. Otherwise its summary is missing.
+_QUIET_AREA, _QUIET_GROUPS, _LONGEST_SPOTLESS_DAYS, _LONGEST_GAP_DAYS = 150, 3, 45, 3
+_COLUMNS = {
+    "noaa_ar": "int64",
+    "valid": "datetime64[us]",
+    "spot_class": "str",
+    "mag_class": "str",
+} | dict.fromkeys(["latitude", "longitude", "area", "extent", "spots"], "float64")
+
+
+def pick(values: Any, rows: np.ndarray, missing: Any = np.nan) -> np.ndarray:
+    """Return `values[rows]`, with `missing` where a row is -1."""
+    return np.append(values, missing)[rows]
+
+
+def rotated(longitude: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
+    """Return where a longitude has turned to after a time, from -180 to 180 degrees."""
+    return (longitude + DEGREES_A_DAY * (elapsed / DAY) + 180) % 360 - 180
+
+
+class Spots:
+    """The rows of `read_summaries` that have spots. Methods take and return positions in `table`, -1 for none.
+
+    What a method says of a time rests only on summaries issued by then.
+    """
+
+    def __init__(self, summaries: pd.DataFrame | None = None) -> None:
+        rows = pd.DataFrame(columns=list(_COLUMNS)) if summaries is None else summaries[list(_COLUMNS)]
+        self.simulated = (
+            summaries is not None and "simulated" in summaries and bool(summaries["simulated"].any())
+        )
+        self.table = rows.dropna(subset="spot_class").astype(_COLUMNS).reset_index(drop=True)
+        self.number, self.valid = self.table["noaa_ar"].to_numpy(), self.table["valid"].to_numpy()
+        self.issued = self.valid + ISSUED_AFTER
+        self.latitude, self.longitude = self.table["latitude"].to_numpy(), self.table["longitude"].to_numpy()
+        self.area = self.table["area"].fillna(0).to_numpy()
+        self._keys = timeline(self.number, self.issued)
+        self._days = self.table.groupby(self.issued).agg(
+            area=("area", "sum"), groups=("area", "size"), highest=("noaa_ar", "max")
+        )
+        self._issues = self._days.index.to_numpy("datetime64[us]")
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def latest(self, numbers: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Return each region's latest row at each time."""
+        rows = np.searchsorted(self._keys, timeline(numbers, times), side="right") - 1
+        found = (pick(self.number, rows, -1) == numbers) & (times - pick(self.issued, rows, NEVER) < MEMORY)
+        return np.where(found, rows, -1)
+
+    def earlier(self, days: int) -> np.ndarray:
+        """Return, for every row, the same region's row that many days before."""
+        return self.latest(self.number, self.issued - days * DAY)
+
+    def position(self, rows: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the latitudes and longitudes, in degrees, to which the groups have turned by those times."""
+        return pick(self.latitude, rows), rotated(
+            pick(self.longitude, rows), times - pick(self.valid, rows, NEVER)
+        )
+
+    def sun(self, times: np.ndarray) -> pd.DataFrame:
+        """Describe the summary in force at each time.
+
+        Returns
+        -------
+        When it was `issued` (NaT with none in force), its total spot `area`, whether it is `spotless`, the
+        `highest` NOAA number so far, and for how many `days` the summaries have run.
+        """
+        day = np.searchsorted(self._issues, times, side="right") - 1
+        last, area = pick(self._issues, day, NEVER), pick(self._days["area"], day)
+        age = (times - last) / DAY
+        quiet = (area <= _QUIET_AREA) & (pick(self._days["groups"], day) <= _QUIET_GROUPS)
+        spotless = quiet & (age >= 1) & (age < _LONGEST_SPOTLESS_DAYS)
+        today = (times - ISSUED_AFTER).astype("datetime64[D]") + ISSUED_AFTER
+        in_force = spotless | (age < _LONGEST_GAP_DAYS)
+        columns = {
+            "issued": np.where(spotless, today, last),
+            "area": np.where(spotless, 0, area),
+            "highest": pick(self._days["highest"].cummax(), day),
+            "days": (times - pick(self._issues, np.minimum(day, 0), NEVER)) / DAY,
+        }
+        return pd.DataFrame(columns).where(pd.Series(in_force), axis=0).assign(spotless=spotless)
+
+    def followed(self, times: np.ndarray) -> pd.DataFrame:
+        """List the regions in view or `due` to return: `noaa_ar`, and `moment`, the place in the sorted `times`.
+
+        A region that loses its spots is followed until it sets, because it may still flare.
+        """
+        sets = np.maximum(self.reaches(_OUT_OF_VIEW), self.issued + DAY)
+        in_view, moments = _during(times, self.issued, np.fmin(sets, self._next_issue))
+        new, old = self._returns
+        renumbered = self.reaches(_GIVEN_UP)
+        np.minimum.at(renumbered, old, self.issued[new])
+        awaited = np.flatnonzero(self._set & (self.peak_area >= _LEAST_AREA_DUE))
+        due, due_moments = _during(times, self.reaches(_DUE_FROM)[awaited], renumbered[awaited])
+        rows = np.r_[in_view, awaited[due]]
+        columns = {"moment": np.r_[moments, due_moments], "noaa_ar": self.number[rows]}
+        listed = pd.DataFrame(columns | {"due": np.arange(len(rows)) >= len(in_view)})
+        return listed.drop_duplicates(list(columns))
+
+    def reaches(self, longitude: float) -> np.ndarray:
+        """Return when each row's group turns to `longitude`, in degrees west."""
+        seconds = np.nan_to_num(longitude - self.longitude) / DEGREES_A_DAY * 86_400
+        return self.valid + seconds.astype("timedelta64[s]")
+
+    def successors(self) -> pd.DataFrame:
+        """Pair the last `summary` row of each group that came back with the `noaa_ar` that it came back as."""
+        new, old = self._returns
+        return pd.DataFrame({"summary": old, "noaa_ar": self.number[new]}).drop_duplicates()
+
+    @cached_property
+    def predecessor(self) -> np.ndarray:
+        """For each newly risen row, the last row of the largest group that set at its Carrington position."""
+        new, old = self._returns
+        by_size = np.argsort(self.peak_area[old], kind="stable")
+        rows = np.full(len(self), -1)
+        rows[new[by_size]] = old[by_size]
+        return rows
+
+    @cached_property
+    def peak_area(self) -> np.ndarray:
+        """The largest area of the last three days, since spots at the limb are measured too small."""
+        return np.fmax.reduce([pick(self.area, self.earlier(days)) for days in range(3)])
+
+    @cached_property
+    def _next_issue(self) -> np.ndarray:
+        following = np.arange(1, len(self) + 1)
+        return np.where(
+            pick(self.number, following, -1) == self.number, pick(self.issued, following, NEVER), NEVER
+        )
+
+    @cached_property
+    def _set(self) -> np.ndarray:
+        """Marks the rows with which a group went over the west limb."""
+        return (self.longitude >= _REACHED_THE_LIMB) & ~(self._next_issue < self.reaches(_DUE_FROM))
+
+    @cached_property
+    def _returns(self) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of a newly risen row and a row that set at the same Carrington position."""
+        new, old = np.flatnonzero(self.longitude < _NEWLY_RISEN), np.flatnonzero(self._set)
+        old = old[np.argsort(self.valid[old], kind="stable")]
+        pair, place = _during(self.valid[old], self.valid[new] - 21 * DAY, self.valid[new] - 12 * DAY)
+        new, old = new[pair], old[place]
+        latitude, longitude = self.position(old, self.valid[new])
+        apart = np.hypot(
+            (latitude - self.latitude[new]) / _SAME_LATITUDE,
+            (longitude - self.longitude[new]) / _SAME_LONGITUDE,
+        )
+        return new[apart < 1], old[apart < 1]
+
+
+def _during(times: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (i, j) for each of the sorted `times[j]` in [starts[i], ends[i])."""
+    first, stop = np.searchsorted(times, [starts, ends])
+    return expand_ranges(first, np.maximum(first, stop))

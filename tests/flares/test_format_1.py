@@ -1,0 +1,54 @@
+"""Models that release 37b321d stored, against the tables that it gave for them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from heliaster import flares
+from heliaster.errors import InputError
+from heliaster.flares.summaries import forecast_summaries, load_summary_model
+
+FIXTURES = Path(__file__).with_name("fixtures")
+SHARP, SUMMARIES, EVENTS = (FIXTURES / f"simulated_{name}.csv" for name in ("sharp", "summaries", "flares"))
+
+
+def assert_as_pinned(table, name):
+    pinned = pd.read_csv(FIXTURES / name, dtype={"noaa_ars": "str", "harpnum": "Int64"}).fillna(
+        {"noaa_ars": ""}
+    )
+    pd.testing.assert_frame_equal(table[pinned.columns], pinned, atol=1e-5)
+
+
+def test_a_model_of_records():
+    assert_as_pinned(
+        flares.forecast(SHARP, EVENTS, model=FIXTURES / "format_1.model"), "format_1_expected.csv"
+    )
+
+
+def test_a_model_of_summaries_also_after_saving_it_again(tmp_path):
+    load_summary_model(FIXTURES / "summaries_v1.model").save(tmp_path / "again.model")
+    at = flares.read_sharp(SHARP)["time"].max().normalize() + pd.Timedelta(hours=6)
+    inputs = flares.read_summaries(SUMMARIES), flares.read_events(EVENTS), pd.DatetimeIndex([at])
+    for table in (
+        forecast_summaries(*inputs, load_summary_model(FIXTURES / "summaries_v1.model")),
+        flares.forecast(events=EVENTS, summaries=SUMMARIES, model=tmp_path / "again.model", at=at),
+    ):
+        assert_as_pinned(table, "summaries_v1_expected.csv")
+
+
+def test_it_takes_a_choice_of_its_own_targets_and_a_fixed_alert():
+    options = {"model": FIXTURES / "format_1.model", "flare_class": "M"}
+    table = flares.forecast(SHARP, EVENTS, **options, horizon_h=48, alert_at=0.5)
+    assert table["alert"].equals((table["probability"] >= 0.5).astype("int64"))
+    assert set(table["horizon_h"]) == {48}
+    with pytest.raises(InputError, match="does not forecast M within 12 h"):
+        flares.forecast(SHARP, EVENTS, **options, horizon_h=12)
+    with pytest.raises(InputError, match="forecasts whole HARPs"):
+        flares.forecast(SHARP, EVENTS, **options, by="region")
+
+
+def test_summaries_tell_it_of_the_limb():
+    summaries = pd.read_csv(SUMMARIES).assign(location="N10W80")
+    table = flares.forecast(SHARP, EVENTS, summaries=summaries, model=FIXTURES / "format_1.model")
+    assert table.query("noaa_ars == '29013'")["flags"].str.contains("near_limb").all()
