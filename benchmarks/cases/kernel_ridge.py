@@ -1,4 +1,4 @@
-"""The kernel ridge solver beside scikit-learn's and himalaya's, on simulated rows of 300 features."""
+"""The kernel ridge solver beside SciPy's, scikit-learn's and himalaya's, on simulated rows of 300 features."""
 
 import time
 from functools import partial
@@ -38,6 +38,30 @@ def scikit_learn(**settings):
     return KernelRidge(**SETTINGS | settings)
 
 
+class InPlaceCholesky:
+    """What a SciPy user writes in place of scikit-learn: one kernel matrix, overwritten by its factor."""
+
+    def __init__(self, **settings):
+        self.settings = SETTINGS | settings
+
+    def kernel(self, X, Y):
+        from sklearn.metrics.pairwise import rbf_kernel
+
+        return rbf_kernel(X, Y, self.settings["gamma"])
+
+    def fit(self, X, y):
+        from scipy.linalg import cho_factor, cho_solve
+
+        gram = self.kernel(X, X)
+        gram.flat[:: len(X) + 1] += self.settings["alpha"]
+        factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        self.X, self.dual_coef = X, cho_solve(factor, y, check_finite=False)
+        return self
+
+    def predict(self, X):
+        return self.kernel(X, self.X) @ self.dual_coef
+
+
 def himalaya():
     from himalaya.kernel_ridge import KernelRidge
 
@@ -53,7 +77,7 @@ def heliaster(**settings):
 
 
 def friedman(n_rows, seed, dtype=np.float64):
-    """Return ten independent features and one target, on which none of the solver's constants was tuned."""
+    """Return ten independent features and one target."""
     from sklearn.datasets import make_friedman1
 
     return tuple(part.astype(dtype) for part in make_friedman1(n_rows, noise=1, random_state=seed))
@@ -112,7 +136,9 @@ def grid_search(folder, size):
 def leave_one_out(folder, size):
     from heliaster.kernel_ridge import KernelRidgeCV
 
-    return partial(KernelRidgeCV(ALPHAS, gammas=[SETTINGS["gamma"]]).fit, *simulate(size, 1))
+    return partial(
+        KernelRidgeCV(ALPHAS, gammas=[SETTINGS["gamma"]], fit_intercept=False).fit, *simulate(size, 1)
+    )
 
 
 def beyond_memory(most_rows, folder, size):
@@ -122,12 +148,14 @@ def beyond_memory(most_rows, folder, size):
     return lambda: scores(y_test - model.fit(X, y).predict(X_test)) | {"solver": model.solver_}
 
 
+EXACT = {"SciPy in place": InPlaceCholesky, "scikit-learn float64": scikit_learn, "heliaster": heliaster}
 CASES = [
     Case(
         "kernel-ridge-fit",
         "rows",
         {"small": 200, "usual": 2000, "large": EXACT_ROWS},
         {
+            "SciPy in place": partial(fit_and_predict, InPlaceCholesky, np.float64),
             "scikit-learn float64": partial(fit_and_predict, scikit_learn, np.float64),
             "scikit-learn float32": partial(fit_and_predict, scikit_learn, np.float32),
             "himalaya float32": partial(fit_and_predict, himalaya, np.float32),
@@ -135,12 +163,18 @@ CASES = [
         },
     ),
     Case(
+        "kernel-ridge-between",
+        "rows",
+        {"small": 1000, "usual": 4000, "large": 6000},
+        {name: partial(fit_and_predict, model, np.float64) for name, model in EXACT.items()},
+    ),
+    Case(
         "kernel-ridge-friedman",
         "rows",
-        {"small": 120, "usual": 1200, "large": 12_000},
+        {"small": 2000, "usual": 6000, "large": EXACT_ROWS},
         {
             name: partial(fit_and_predict, partial(model, gamma=0.5, alpha=0.1), np.float64, data=friedman)
-            for name, model in {"scikit-learn float64": scikit_learn, "heliaster": heliaster}.items()
+            for name, model in EXACT.items()
         },
     ),
     Case(

@@ -14,13 +14,14 @@ def any_size(request):
 def as_if_very_large(as_if_large, monkeypatch):
     """Also try a partial factor first, and give it steps enough to answer most inputs."""
     monkeypatch.setattr(low_rank, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(low_rank, "ROWS_PER_STEP", 2)
+    monkeypatch.setattr(low_rank, "ALWAYS_ROWS", 0)
+    monkeypatch.setattr(low_rank, "ROWS_PER_STEP", 1.3)
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Send small inputs the way of large ones: many panels and tiles, and float32 factors."""
-    monkeypatch.setattr(triangle, "PANEL_WIDTH", 32)
+    monkeypatch.setattr(triangle, "PANEL_WIDTH", 64)
     monkeypatch.setattr(triangle, "CACHED_ROWS", 48)
     monkeypatch.setattr(refinement, "FEWEST_ROWS", 0)
 

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge as Reference
 from sklearn.metrics.pairwise import kernel_metrics, rbf_kernel
 
 from heliaster.kernel_ridge import KernelRidge
-from heliaster.kernel_ridge.solvers import exact, refinement
+from heliaster.kernel_ridge.solvers import exact, low_rank, refinement
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*([Ss]ingular|ill-conditioned)")
 
@@ -148,6 +148,13 @@ def test_a_full_factor_is_made_only_if_a_partial_one_stalls(
     X, y, _ = simulate(200, 3)
     assert gap_to_reference(X, y, X + 0.1, kernel="rbf", gamma=gamma, alpha=1e-4) < 1e-4
     assert len(factored) == n_factors  # A partial factor is two small ones.
+
+
+@pytest.mark.parametrize(("n_features", "n_factors"), [(2, 3), (20, 2)])
+def test_a_small_square_tells_whether_a_partial_factor_will_do(simulate, factored, n_features, n_factors):
+    X, y, _ = simulate(low_rank.FEWEST_ROWS, n_features)
+    assert gap_to_reference(X, y[:, 0], X[:200] + 0.1, kernel="rbf", alpha=0.1) < 1e-4
+    assert len(factored) == n_factors
 
 
 def test_a_refinement_that_stalls_gives_way_to_float64(simulate, as_if_large, factored, monkeypatch):

@@ -72,5 +72,5 @@ def test_an_exact_fit_keeps_to_its_memory_limit(simulate, factored, limit, preci
     model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (model.solver_, factored) == ("exact", [precision])
+    assert (model.solver_, set(factored)) == ("exact", {precision})
     assert peak < limit

@@ -10,12 +10,14 @@ from scipy.linalg import get_blas_funcs
 from heliaster.kernel_ridge.blocks import Array, one_blas_thread, slices
 from heliaster.kernel_ridge.solvers.conjugate_gradients import Operator
 from heliaster.kernel_ridge.solvers.refinement import Refinement, rounding_noise
-from heliaster.kernel_ridge.solvers.triangle import FEW_VECTORS, Symmetric, panel_columns
+from heliaster.kernel_ridge.solvers.triangle import FEW_VECTORS, Cholesky, Symmetric
 
-FEWEST_ROWS = 8000
+FEWEST_ROWS = 3000
+# From here on, a trial that fails costs little beside a full factor.
+ALWAYS_ROWS = 8000
 ROWS_PER_RANK = 7
-# A full factor costs about as much as one step for each so many rows.
-ROWS_PER_STEP = 300
+# A full factor costs about as much as one step for each so many rows, and for half as many again with several targets.
+ROWS_PER_STEP = 160
 TILE_ELEMENTS = 2**17
 ROUNDING_ALLOWED = 0.25
 
@@ -26,21 +28,31 @@ def worth_trying(n_rows: int, n_targets: int) -> bool:
 
 def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
     """Solve for `rhs` (n, k). Raises `LinAlgError` as soon as a full factor looks to be the quicker way."""
-    factor = _leading_factor(refined)
+    steps = int(len(rhs) / ROWS_PER_STEP / (1 if rhs.shape[1] == 1 else 1.5))
+    leading = Symmetric(refined.gram.panels[: -(-len(refined.gram.panels) // ROWS_PER_RANK)])
+    if len(rhs) < ALWAYS_ROWS and _likely_steps(refined, leading) > steps:
+        raise np.linalg.LinAlgError("the spectrum falls off too slowly")
+    factor = _rough_factor(refined, leading).dense()
     remainder = refined.scale * refined.gram.diagonal() - np.einsum("ij,ij->i", factor, factor)
     penalty = refined.scale * refined.alpha
     diagonal = remainder.clip(min=0) + penalty
     # D overstates the system where the remainder is large, and the error is understated as much.
     caution = min(2, 5 * np.sqrt(penalty / diagonal.max()))
-    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, len(rhs) // ROWS_PER_STEP)
+    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, steps)
 
 
-def _leading_factor(refined: Refinement) -> Array:
-    """Return F (n, rank) in float32, for the scaled kernel."""
-    gram = refined.gram
-    leading = Symmetric(gram.panels[: len(panel_columns(gram.size // ROWS_PER_RANK))])
-    jitter = refined.scale * rounding_noise(np.float32, gram)
-    return leading.scaled_copy(refined.scale, np.float32).factor(jitter).dense()
+def _likely_steps(refined: Refinement, leading: Symmetric) -> float:
+    """Judge by the leading square alone: its last pivots are what the leading rows leave of any other row."""
+    rank = sum(panel.shape[1] for panel in leading.panels)
+    square = Symmetric([panel[: len(panel) - leading.size + rank] for panel in leading.panels])
+    remainder = np.median(_rough_factor(refined, square).diagonal()[-50:]) ** 2
+    return 5 + 12 * np.sqrt(remainder / (refined.scale * refined.alpha))
+
+
+def _rough_factor(refined: Refinement, panels: Symmetric) -> Cholesky:
+    """Factor panels of the scaled kernel in float32, with no penalty."""
+    jitter = refined.scale * rounding_noise(np.float32, refined.gram)
+    return panels.scaled_copy(refined.scale, np.float32).factor(jitter)
 
 
 def _woodbury(factor: Array, diagonal: Array) -> Operator:

@@ -10,16 +10,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import strtri
 
 from heliaster.kernel_ridge.blocks import Array, map_blocks, slices
 
 PANEL_WIDTH = 512
-CACHED_ROWS = 256
+CACHED_ROWS = 128
 FEW_VECTORS = 4
 
 
 def panel_columns(size: int) -> list[slice]:
-    return slices(size, PANEL_WIDTH)
+    """Wide panels multiply faster, but both halves of their diagonal blocks are computed."""
+    return slices(size, PANEL_WIDTH if size > 16 * PANEL_WIDTH else PANEL_WIDTH // 2)
 
 
 def add_product(total: Array, left: Array, right: Array, sign: int = 1) -> None:
@@ -106,6 +109,8 @@ class Symmetric(Panels):
         return Symmetric(panels)
 
     def __matmul__(self, vectors: Array) -> Array:
+        if vectors.shape[1] == 3:  # BLAS is quicker with four
+            return (self @ np.pad(vectors, [(0, 0), (0, 1)]))[:, :3]
         vectors = np.ascontiguousarray(vectors, self.dtype)
         total = np.zeros_like(vectors)
         if vectors.shape[1] <= FEW_VECTORS:
@@ -127,7 +132,11 @@ class Symmetric(Panels):
             block.flat[:: len(block) + 1] += shift
             if potrf(block.T, overwrite_a=True)[1]:
                 raise np.linalg.LinAlgError("the matrix is not positive definite")
-            _divide(below, block, side=0, transposed=True)
+            if self.dtype == np.float32 and below.size:
+                # Thrice as fast as dividing. It rounds worse, but a float32 factor only preconditions.
+                strmm(1, strtri(block.T)[0], below.T, trans_a=True, overwrite_b=True)
+            else:
+                _divide(below, block, side=0, transposed=True)
             for later in self.panels[place + 1 :]:
                 rows = below[-len(later) :]
                 add_product(later, rows, rows[: later.shape[1]].T, -1)
