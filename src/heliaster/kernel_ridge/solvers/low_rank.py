@@ -38,7 +38,7 @@ def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
     diagonal = remainder.clip(min=0) + penalty
     # D overstates the system where the remainder is large, and the error is understated as much.
     caution = min(2, 5 * np.sqrt(penalty / diagonal.max()))
-    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, steps)
+    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, steps * 5 // 4)
 
 
 def _likely_steps(refined: Refinement, leading: Symmetric) -> float:

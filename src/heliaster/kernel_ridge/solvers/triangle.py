@@ -132,8 +132,8 @@ class Symmetric(Panels):
             block.flat[:: len(block) + 1] += shift
             if potrf(block.T, overwrite_a=True)[1]:
                 raise np.linalg.LinAlgError("the matrix is not positive definite")
-            if self.dtype == np.float32 and below.size:
-                # Thrice as fast as dividing. It rounds worse, but a float32 factor only preconditions.
+            if self.dtype == np.float32 and below.size and np.ptp(np.log10(block.diagonal())) < 1:
+                # Thrice as fast as dividing, and with pivots so alike exact enough for a preconditioner.
                 strmm(1, strtri(block.T)[0], below.T, trans_a=True, overwrite_b=True)
             else:
                 _divide(below, block, side=0, transposed=True)
