@@ -41,7 +41,8 @@ def test_without_files_the_archives_are_used_and_then_the_cache(heliaster, archi
     archives.on("SW-Last5Years", cssi_text(LATER["2022-01":"2026-12"], "2027-01-01"))
     for options in ([], ["--offline"]):
         run = heliaster("cycle", "forecast", *options)
-        assert run.err.startswith("Used sunspot numbers to 2026-12 from SILSO")
+        assert "Used sunspot numbers to 2026-12 from SILSO" in run.err
+        assert "ago" not in run.err
         assert "Ap to 2027-01-01 from CelesTrak" in run.err
         assert "Ap to 2027-01-01 from CelesTrak" in heliaster("cycle", "daily", *options).err
     assert (archives.count("SW-Last5Years"), archives.count("SW-All")) == (1, 0)

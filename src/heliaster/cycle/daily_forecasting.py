@@ -16,7 +16,7 @@ from heliaster.cycle.methods.daily.yearly_ridge import DAYS
 from heliaster.cycle.space_weather import DAY, SpaceWeather, without_bursts
 from heliaster.cycle.uncertainty import COLUMNS, PERCENTILES, band_columns
 from heliaster.errors import InputError, StaleDataWarning, warn
-from heliaster.tables import TimeLike, describe, parse_time
+from heliaster.tables import ColumnChoices, TimeLike, column_choices, describe, parse_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -94,6 +94,7 @@ def daily(
     end: TimeLike | None = None,
     every: str | int = "7d",
     offline: bool = False,
+    columns: ColumnChoices = None,
 ) -> DailyForecast:
     """Forecast observed F10.7 and Ap for each of the next 45 days, with 90% bands.
 
@@ -105,6 +106,7 @@ def daily(
     start, end, every : instead of `as_of`, hindcast from `start` and every so many days up to `end`, each time
         from only what was known then.
     offline : ask no archive.
+    columns : your own column for a role, such as {"f107_obs": "flux"}.
 
     Examples
     --------
@@ -116,7 +118,8 @@ def daily(
     if end is not None and start is None:
         raise InputError("`end=` needs `start=`, the first origin.")
     step = _days_between(every)
-    weather, problem = sources.known_days(space_weather, offline)
+    with column_choices(columns):
+        weather, problem = sources.known_days(space_weather, offline)
     if start is None and as_of is None:
         result = forecast_from(weather, sources.today())
         if result.staleness:

@@ -23,7 +23,7 @@ from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.cycle.uncertainty import COLUMNS, band_columns, banded_forecasts
 from heliaster.errors import InputError, StaleDataWarning, warn
-from heliaster.tables import TimeLike, describe, parse_time
+from heliaster.tables import ColumnChoices, TimeLike, column_choices, describe, parse_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -198,6 +198,7 @@ def forecast(
     method: str | Forecaster = DEFAULT_METHOD,
     years: int = 10,
     offline: bool = False,
+    columns: ColumnChoices = None,
 ) -> Forecast:
     """Forecast the smoothed sunspot number, F10.7 and Ap, with 90% bands.
 
@@ -211,6 +212,7 @@ def forecast(
     at : instead, the time of issue. No later day is used, and the record's age counts from it. By default now.
     years : how far past `as_of` to go, up to 100.
     offline : ask no archive.
+    columns : your own column for a role in either table, such as {"ssn": "total"}.
 
     Examples
     --------
@@ -222,7 +224,8 @@ def forecast(
     forecaster = make_forecaster(method)
     today = sources.today() if at is None else parse_time(at, "`at=`").normalize()
     last = parse_month(as_of) if as_of is not None else None if at is None else today.to_period("M") - 1
-    record, weather, problem = sources.known_months(sunspots, space_weather, offline, last)
+    with column_choices(columns):
+        record, weather, problem = sources.known_months(sunspots, space_weather, offline, last)
     if as_of is not None:
         record, weather = record.until(as_of), weather.until(parse_month(as_of))
     elif last is not None:

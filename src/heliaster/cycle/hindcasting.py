@@ -10,7 +10,7 @@ import pandas as pd
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
 from heliaster.cycle.io.sources import known_months
-from heliaster.cycle.io.sunspots import SunspotSource
+from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.uncertainty import (
@@ -19,7 +19,7 @@ from heliaster.cycle.uncertainty import (
     banded_forecasts,
 )
 from heliaster.errors import InputError
-from heliaster.tables import describe
+from heliaster.tables import ColumnChoices, describe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,6 +86,7 @@ def hindcast(
     every: int = 6,
     end: MonthLike | None = None,
     method: str | Forecaster = DEFAULT_METHOD,
+    columns: ColumnChoices = None,
 ) -> Hindcast:
     """Forecast from `start` and every `every` months up to `end`, refitting on only what was known then.
 
@@ -97,7 +98,7 @@ def hindcast(
     if every < 1:
         raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
     forecaster = make_forecaster(method)
-    record, weather, _ = known_months(sunspots, None, offline=True)
+    record, weather, _ = known_months(read_sunspots(sunspots, columns), None, offline=True)
     first = record.until(parse_month(start, "`start=`")).as_of
     last = record.as_of if end is None else min(parse_month(end, "`end=`"), record.as_of)
     if last < first:
@@ -108,8 +109,8 @@ def hindcast(
     bands = banded_forecasts(forecaster, seen, weather, lengths)
     leads, origins = np.tile(np.arange(1, HORIZON + 1), len(lengths)), np.repeat(lengths, HORIZON) - 1
     months, ahead = pd.period_range(record.start, last + HORIZON).astype("str"), leads - SMOOTHING_LAG
-    columns = {"as_of": months[origins], "month": months[origins + ahead], "lead": leads}
-    table = pd.DataFrame(columns | band_columns("ssn", np.hstack(list(bands)).round(1))).assign(
+    when = {"as_of": months[origins], "month": months[origins + ahead], "lead": leads}
+    table = pd.DataFrame(when | band_columns("ssn", np.hstack(list(bands)).round(1))).assign(
         months_ahead=ahead
     )
     table = table.assign(method=forecaster.name, source=record.source)

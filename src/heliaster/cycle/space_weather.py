@@ -9,6 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 THREE_HOURLY = [f"ap{place}" for place in range(1, 9)]
 OBSERVED_COLUMNS = [*THREE_HOURLY, "ap", "ssn", "f107_obs", "f107_adj", "qualifier"]
+FILLED_IN = 4
+"""CelesTrak's `qualifier` for a flux that was not measured."""
 DAY = pd.Timedelta(days=1)
 BURST_RATIO = 1.3
 BURST_REACH = 2

@@ -47,9 +47,9 @@ def read_table(source: TableSource, columns: Columns) -> Table:
     return parse_table(content, str(source), columns)
 
 
-def read_content(path: PathLike) -> pd.DataFrame | str:
+def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
     """Return the cells of a Parquet, FITS or ECSV file, and the text of any other, for a layout of its own."""
-    name, content = str(path), read_bytes(path)
+    name, content = str(path), read_bytes(path, limit)
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
     if content.startswith(b"SIMPLE  ="):

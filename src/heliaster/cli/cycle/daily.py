@@ -6,7 +6,17 @@ import typer
 
 from heliaster.cli.cycle.options import SpaceWeather
 from heliaster.cli.messages import say
-from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Offline,
+    Out,
+    Report,
+    check_outputs,
+    chosen_columns,
+    save,
+    save_page,
+    show,
+)
 
 
 def daily(
@@ -18,6 +28,7 @@ def daily(
     end: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Its last origin.")] = None,
     every: Annotated[str, typer.Option(help="The days between its origins.")] = "7d",
     offline: Offline = False,
+    column: Column = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
@@ -26,7 +37,15 @@ def daily(
     from heliaster.reports.cycle import SCORE_FORMATS, daily_page
 
     check_outputs([out, report], [space_weather])
-    result = cycle.daily(space_weather, as_of=as_of, start=start, end=end, every=every, offline=offline)
+    result = cycle.daily(
+        space_weather,
+        as_of=as_of,
+        start=start,
+        end=end,
+        every=every,
+        offline=offline,
+        columns=chosen_columns(column),
+    )
     if out:
         save(result.table, out)
     if report:

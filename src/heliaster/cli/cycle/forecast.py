@@ -7,7 +7,17 @@ import typer
 
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method, SpaceWeather
 from heliaster.cli.messages import say
-from heliaster.cli.output import Offline, Out, Report, check_outputs, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Offline,
+    Out,
+    Report,
+    check_outputs,
+    chosen_columns,
+    save,
+    save_page,
+    show,
+)
 from heliaster.cli.settings import Settings, parse_settings
 
 
@@ -19,6 +29,7 @@ def forecast(
     settings: Settings = None,
     years: Annotated[int, typer.Option(help="How far ahead, up to 100. Past ten it is climatology.")] = 10,
     offline: Offline = False,
+    column: Column = None,
     out: Out = None,
     msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
     cssi: Annotated[Path | None, typer.Option(help="Write them here as a CSSI space-weather file.")] = None,
@@ -43,7 +54,13 @@ def forecast(
         check_format(trajectories)
     noaa_curve = cycle.read_noaa_prediction(noaa) if noaa else None
     result = cycle.forecast(
-        sunspots, space_weather=space_weather, as_of=as_of, method=forecaster, years=years, offline=offline
+        sunspots,
+        space_weather=space_weather,
+        as_of=as_of,
+        method=forecaster,
+        years=years,
+        offline=offline,
+        columns=chosen_columns(column),
     )
     if msafe:
         result.write_msafe(msafe)

@@ -7,7 +7,17 @@ import typer
 
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, Method
 from heliaster.cli.messages import say
-from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Out,
+    Report,
+    Scheduler,
+    check_outputs,
+    chosen_columns,
+    save,
+    save_page,
+    show,
+)
 from heliaster.cli.settings import Settings, parse_settings
 
 
@@ -18,6 +28,7 @@ def hindcast(
     every: Annotated[int, typer.Option(metavar="MONTHS", help="The months between origins.")] = 6,
     method: Method = "blend",
     settings: Settings = None,
+    column: Column = None,
     out: Out = None,
     report: Report = None,
     scheduler: Scheduler = None,
@@ -30,7 +41,9 @@ def hindcast(
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, report], [sunspots])
     with workers(scheduler):
-        result = cycle.hindcast(sunspots, start, every=every, end=end, method=forecaster)
+        result = cycle.hindcast(
+            sunspots, start, every=every, end=end, method=forecaster, columns=chosen_columns(column)
+        )
     if out:
         save(result.table, out)
     if report:

@@ -55,12 +55,25 @@ def sum_of_curves(curves: np.ndarray, length: int) -> np.ndarray:
     return cycle_curve(np.arange(length) - start, amplitude, width).sum(axis=0)
 
 
+@cache
+def known_numbers() -> pd.Series:
+    """Return the bundled monthly means, and before them the fitted curves from 1749."""
+    observed = bundled_record().monthly
+    curve = sum_of_curves(_curves(), observed.index[0].ordinal - FIRST_MONTH.ordinal)
+    return pd.Series(np.append(curve, observed), pd.period_range(FIRST_MONTH, observed.index[-1]))
+
+
+@cache
+def _curves() -> np.ndarray:
+    return pd.read_csv(CURVES_FILE, comment="#").to_numpy()
+
+
 def with_earlier_cycles(record: Record) -> Record:
     """Let fitted curves stand in for the cycles from 1749 to the record's start.
 
     They get the usual scatter, or a forecaster would learn to trust single months too far.
     """
-    curves = pd.read_csv(CURVES_FILE, comment="#").to_numpy()
+    curves = _curves()
     missing = record.start.ordinal - FIRST_MONTH.ordinal
     if not 0 < missing <= curves[-1, 0]:
         return record

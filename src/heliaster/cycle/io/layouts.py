@@ -2,44 +2,70 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.files import read_text
-from heliaster.cycle.space_weather import THREE_HOURLY
+from heliaster.cycle.io.months import MONTH_NAMES, YEARLY
+from heliaster.cycle.space_weather import FILLED_IN, THREE_HOURLY
 from heliaster.errors import InputError
-from heliaster.tables import Table, TableSource, parse_table, read_table
+from heliaster.tables import Table, TableSource, parse_table, read_content, read_table
 
 MAX_FILE_BYTES = 2**26
 
-DATE_NAMES = ("time-tag", "time", "datetime", "timestamp", "year month", "period")
+DATE_NAMES = (
+    *("time-tag", "time", "datetime", "timestamp", "year month", "period", "ds", "obsdate"),
+    *(
+        "decimal date",
+        "decimal year",
+        "dec date",
+        "date in fraction of year",
+        "year fraction",
+        "fractional year",
+    ),
+)
 _NUMBER_NAMES = (
-    *("sn", "isn", "sunspots", "sunspot number", "number", "sn value", "value"),
+    *("sn", "isn", "sunspots", "sunspot", "sunspot number", "number", "sn value", "value"),
     *("monthly mean total sunspot number", "monthly mean sunspot number", "monthly mean"),
     *("daily total sunspot number", "daily total sunspot number / nombre total de taches par jour"),
     *("number of sunspots", "smoothed ssn", "ssn smoothed", "smoothed", "smoothed sunspot number"),
 )
 _COLUMNS = {
     "date": DATE_NAMES,
-    "year": ("yr", "yyyy", "year / année"),
+    "year": ("yr", "yyyy", "yyy", "year / année"),
     "month": ("mon", "mm", "month / mois"),
     "day": ("dd", "day / jour"),
     "ssn": _NUMBER_NAMES,
-    "f107_obs": (),
-    "f107_adj": (),
-    "ap": ("ap_avg",),
+    "f107_obs": (
+        "f10.7 observed",
+        "observed flux",
+        "f10.7",
+        "f10",
+        "f10.7 index",
+        "radio flux",
+        "solar flux",
+    ),
+    "f107_adj": ("f10.7 adjusted", "adjusted flux"),
+    "ap": ("ap_avg", "ap daily", "daily ap", "ap index", "ap mean"),
     **dict.fromkeys(THREE_HOURLY, ()),
     "f10.7 data type": (),
 }
-_BINARY_SUFFIXES = {".parquet", ".fits", ".fit", ".ecsv", ".xlsx", ".zip"}
+_GFZ_ROW = re.compile(r"(?m)^\d{4} \d\d \d\d +\d+ +\d+\.5 ")
+_GFZ_COLUMNS = [
+    *("year", "month", "day", "days", "middle", "rotation", "rotation_day"),
+    *(f"kp{place}" for place in range(1, 9)),
+    *(*THREE_HOURLY, "ap", "ssn", "f107_obs", "f107_adj", "definitive"),
+]
+# With no header, a date and a number, or a year, a month and a number.
+_BARE_ROW = re.compile(
+    r'\s*"?\d{4}(?:[-/.][\d/-]+|"?(?P<month>[,;\t ]+"?\d\d?))?"?(?P<separator>[,;\t ]) *"?-?[\d.]+"? *\n'
+)
 # Year, month, perhaps a day, and the same year again with decimals.
 _SILSO_ROW = re.compile(
     r'(?m)^[ \t"]*(?P<year>\d{4})"?(?P<separator> *[,;\t|]| )[ "]*\d\d?[ ",;\t|]+(?P<day>\d\d?[ ",;\t|]+)?'
     r"(?P=year)[.,]\d.*"
 )
-_YEARLY_ROW = re.compile(r"\s*\d{4}\.5\D")
+_YEARLY_ROW = re.compile(r"\s*\d{4}\.5\D.*\s*(\d{4}\.5\D|$)")
 _HEAD_CHARACTERS = 20_000
 _CSSI_WIDTH = 130
 _CSSI_FIELDS = {
@@ -56,27 +82,47 @@ _CSSI_FIELDS = {
 
 def read_observations(source: TableSource) -> Table:
     """Return the observed rows of a file or DataFrame, whichever layout it has."""
-    if isinstance(source, pd.DataFrame) or _BINARY_SUFFIXES & set(Path(str(source).lower()).suffixes):
+    if isinstance(source, pd.DataFrame):
         table = read_table(source, _COLUMNS)
+    elif isinstance(content := read_content(source, MAX_FILE_BYTES), str):
+        table = _text_table(content, str(source))
     else:
-        table = _text_table(read_text(source, MAX_FILE_BYTES), str(source))
+        table = Table.of(str(source), content, _COLUMNS)
     if "f10.7 data type" in table:  # CelesTrak's CSV runs on into predictions
-        table.frame = table.frame[~table.text("f10.7 data type").str.startswith("PR")]
-    return table
+        kinds = table.text("f10.7 data type")
+        table = table.assign(qualifier=FILLED_IN * (kinds == "INT")).where(~kinds.str.startswith("PR"))
+    return _one_row_a_month(table)
+
+
+def _one_row_a_month(table: Table) -> Table:
+    """Unfold a table that has a row for each year and a column for each month."""
+    months = [column for name in MONTH_NAMES if (column := table.find(name[:3], name))]
+    if len(months) < len(MONTH_NAMES):
+        return table
+    year = table.frame["year" if "year" in table else table.frame.columns[0]].to_numpy()
+    numbers = np.column_stack([table.numbers(month) for month in months])
+    frame = {"year": year.repeat(12), "month": np.tile(np.arange(1, 13), len(year)), "ssn": numbers.ravel()}
+    return Table.of(table.name, pd.DataFrame(frame), _COLUMNS)
 
 
 def _text_table(text: str, name: str) -> Table:
     if "CssiSpaceWeather" in text[:1000] or "BEGIN OBSERVED" in text[:10_000]:
         return _cssi(text, name)
+    if gfz := _GFZ_ROW.search(text[:_HEAD_CHARACTERS]):
+        return parse_table(f"{' '.join(_GFZ_COLUMNS)}\n{text[gfz.start() :]}", name, _COLUMNS)
     if _YEARLY_ROW.match(text):
-        raise InputError(f"{name}: yearly means are too coarse. Give SILSO's monthly SN_m_tot_V2.0.csv.")
+        raise InputError(f"{name}: {YEARLY}")
+    if bare := _BARE_ROW.match(text):
+        names = ["year", "month", "ssn"] if bare["month"] else ["date", "ssn"]
+        return parse_table(f"{bare['separator'].join(names)}\n{text}", name, _COLUMNS)
+    text = text.replace('"time-tag":', '"date":')  # SWPC's own name needs no remark
     first_row = _SILSO_ROW.search(text[:_HEAD_CHARACTERS])
     if first_row is None:
         return parse_table(text, name, _COLUMNS)
     if first_row.start():
         with suppress(InputError):
             table = parse_table(text, name, _COLUMNS)
-            table.require("year", "month", "ssn")
+            table.require("year", "month", *["ssn"] * (not table.chosen))
             return table
     return _by_position(text[first_row.start() :], first_row, name)
 

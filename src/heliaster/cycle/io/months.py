@@ -8,23 +8,49 @@ from heliaster.tables import Table
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
+MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+YEARLY = "yearly means are too coarse. Give SILSO's monthly SN_m_tot_V2.0.csv."
+
+_WHOLE_DATE = r"\d{4}-\d\d-\d\d"
 
 
 def row_days(table: Table) -> pd.DatetimeIndex:
-    """Return each row's day, from the columns year, month and perhaps day, or else from date."""
-    if "year" in table and "month" in table:
-        column, parts = "month", {"year": table.numbers("year"), "month": table.numbers("month"), "day": 1}
+    """Return each row's day, from the columns year, month and perhaps day, or else from one column of dates."""
+    in_parts = "year" in table and "month" in table and not table.sample("month").str.contains(r"\d{4}").any()
+    if in_parts and (
+        "day" in table or "date" not in table or not table.sample("date").str.match(_WHOLE_DATE).all()
+    ):
+        column, parts = "month", {"year": table.numbers("year"), "month": _month_numbers(table), "day": 1}
         if "day" in table:
             parts["day"] = table.numbers("day")
         frame = pd.DataFrame(parts)
         days = pd.to_datetime(frame.where((frame % 1 == 0) & frame.abs().le(LAST_YEAR)), errors="coerce")
     else:
-        column = "month" if "month" in table and "date" not in table else "date"
+        column = next((name for name in ("date", "month", "day", "year") if name in table), "date")
+        if (
+            column not in table
+            and table.sample(first := table.frame.columns[0]).str.match(r"\d{4}\D\d").all()
+        ):
+            table = table.taking("date", first, by_values=True)  # a saved index has no header
         table.require(column, remedy="Add it, or the columns year and month.")
+        if len(table) > 1 and table.sample(column).str.fullmatch(r"\d{4}([.,](0+|50*))?").all():
+            if not table.frame[column].duplicated().any():
+                raise InputError(f"{table.name}: {YEARLY}")
+            table.require("month")
         days = table.times(column).dt.normalize()
     if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
         table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
     return pd.DatetimeIndex(days)
+
+
+def _month_numbers(table: Table) -> pd.Series:
+    if not table.sample("month").str.isalpha().any():
+        return table.numbers("month")
+    numbers = {name[:3]: place + 1 for place, name in enumerate(MONTH_NAMES)}
+    return table.text("month").str[:3].str.lower().map(numbers).astype(float)
 
 
 def is_daily(days: pd.DatetimeIndex) -> bool:
@@ -46,6 +72,8 @@ def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
     if days.empty:
         raise nothing
     means = rows.dropna()["value"].groupby(days.to_period("M")).mean()
+    if len(means) > 2 and (np.diff(pd.PeriodIndex(means.index).asi8) == 12).all():
+        raise InputError(f"{name}: {YEARLY}")
     first, last = means.index[0], means.index[-1]
     if is_daily(days):
         first += int(days.min().day > 1)

@@ -6,48 +6,71 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from heliaster.cycle.io.bundled import bundled_space_weather
 from heliaster.cycle.io.layouts import read_observations
 from heliaster.cycle.io.months import row_days
-from heliaster.cycle.space_weather import DAY, OBSERVED_COLUMNS, THREE_HOURLY, SpaceWeather, nearness
+from heliaster.cycle.space_weather import (
+    DAY,
+    FILLED_IN,
+    OBSERVED_COLUMNS,
+    THREE_HOURLY,
+    SpaceWeather,
+    nearness,
+)
 from heliaster.errors import InputError, warn
-from heliaster.tables import Table, TableSource
+from heliaster.tables import ColumnChoices, Table, TableSource, column_choices
 
 SpaceWeatherSource: TypeAlias = TableSource | SpaceWeather
 
 LONGEST_GAP_DAYS = 10
-FILLED_IN = 4
-"""CelesTrak's qualifier for a flux that was not measured."""
 
 _HIGHEST = dict.fromkeys([*THREE_HOURLY, "ap"], 400) | {"ssn": 1000, "f107_obs": 9999, "f107_adj": 9999}
+_LOWEST_FLUX = 40
+_FILL_VALUES = [999.9]  # OMNI's
 _NEEDED = ["f107_obs", "ap"]
 
 
-def read_space_weather(source: SpaceWeatherSource) -> SpaceWeather:
-    """Read the observed days of a file such as CelesTrak's SW-All.txt. Its predictions are ignored.
+def read_space_weather(source: SpaceWeatherSource, columns: ColumnChoices = None) -> SpaceWeather:
+    """Read the observed days of CelesTrak's or GFZ's files, or of a table with a date, F10.7 and Ap.
+
+    Predictions are ignored. `columns` names your own column for `date`, `f107_obs`, `f107_adj`, `ap` or `ssn`.
 
     >>> days = {"date": ["2024-05-10", "2024-05-11"], "f107_obs": [223.4, 213.7], "ap": [105, 271]}
     >>> read_space_weather(pd.DataFrame(days))
     <SpaceWeather, 2024-05-10 to 2024-05-11, from the DataFrame>
     """
-    return source if isinstance(source, SpaceWeather) else space_weather_of(read_observations(source))
+    if isinstance(source, SpaceWeather):
+        return source
+    with column_choices(columns):
+        table = read_observations(source)
+        if not holds_indices(table):
+            needed = ["ap"] if "f107_adj" in table else _NEEDED
+            table.require(
+                *needed, remedy="Give CelesTrak's or GFZ's file, or a table with F10.7 and Ap by day."
+            )
+        return space_weather_of(table, row_days(table))
 
 
 def holds_indices(table: Table) -> bool:
     return "ap" in table and ("f107_obs" in table or "f107_adj" in table)
 
 
-def space_weather_of(table: Table) -> SpaceWeather:
+def space_weather_of(table: Table, days: pd.DatetimeIndex) -> SpaceWeather:
     """Return the days of a table from `read_observations`."""
-    if not holds_indices(table):
-        table.require("f107_obs", "ap", remedy="Give CelesTrak's or GFZ's file, or a table with both by day.")
+    if days.unique().sort_values().diff().median() > DAY:
+        raise InputError(
+            f"{table.name}: has no row for most days. Give daily values, as in CelesTrak's SW-All.txt."
+        )
     values = pd.DataFrame({name: table.numbers(name) for name in OBSERVED_COLUMNS if name in table})
     values = values.reindex(columns=OBSERVED_COLUMNS)
     for name, highest in _HIGHEST.items():
         if (bad := values[name] > highest).any():
             table.refuse(name, bad, f"is above {highest}. Correct it, or write -1 if it is missing.")
-    days = row_days(table)
     values = values.where(values >= 0).set_axis(days)
-    observed, adjusted = (values[name].where(values[name] > 0) for name in ("f107_obs", "f107_adj"))
+    observed, adjusted = (_flux(table, values, name) for name in ("f107_obs", "f107_adj"))
+    if adjusted.isna().all() and _is_adjusted(observed):
+        warn(f"{table.name}: took {table.header('f107_obs')!r} for the flux adjusted to 1 AU, by its values.")
+        observed, adjusted = adjusted, observed
     scale = nearness(days)
     values = values.assign(
         f107_obs=observed.fillna(adjusted * scale), f107_adj=adjusted.fillna(observed / scale)
@@ -59,6 +82,20 @@ def space_weather_of(table: Table) -> SpaceWeather:
     if values.empty:
         raise InputError(f"{table.name}: holds no observed day. Give a longer record.")
     return SpaceWeather(values.sort_index().asfreq("D").rename_axis(None), Path(table.name).name)
+
+
+def _flux(table: Table, values: pd.DataFrame, name: str) -> pd.Series:
+    flux = values[name].where((values[name] > 0) & ~values[name].isin(_FILL_VALUES))
+    if (bad := flux < _LOWEST_FLUX).any():
+        table.refuse(name, bad, f"is below {_LOWEST_FLUX}, which no F10.7 is. Give the flux in sfu.")
+    return flux
+
+
+def _is_adjusted(flux: pd.Series) -> bool:
+    """Tell whether a month or more of known days match the adjusted flux, and not the observed one."""
+    known = bundled_space_weather().observed[["f107_obs", "f107_adj"]].reindex(flux.index)
+    misses = known.sub(flux.to_numpy(), axis=0).abs().dropna()
+    return len(misses) > 30 and bool(misses["f107_adj"].median() < misses["f107_obs"].median() / 3)
 
 
 def whole_days(weather: SpaceWeather) -> SpaceWeather:

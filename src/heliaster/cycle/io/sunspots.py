@@ -7,24 +7,28 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from heliaster.cycle.io.known_record import with_total_number
 from heliaster.cycle.io.layouts import DATE_NAMES, read_observations
 from heliaster.cycle.io.months import fill_gaps, is_daily, monthly_means, row_days
 from heliaster.cycle.io.space_weather import holds_indices, space_weather_of
 from heliaster.cycle.io.unsmoothing import is_smoothed, unsmooth
 from heliaster.cycle.record import SMOOTHING_LAG, Record
-from heliaster.tables import Table, TableSource, read_table
+from heliaster.tables import ColumnChoices, Table, TableSource, column_choices, read_table
 
 SunspotSource: TypeAlias = TableSource | pd.Series | Record
 
 HIGHEST_NUMBER = 1000
 
 
-def read_sunspots(source: SunspotSource) -> Record:
+def read_sunspots(source: SunspotSource, columns: ColumnChoices = None) -> Record:
     """Read daily, monthly or 13-month smoothed version 2 sunspot numbers. Which they are is found out.
+
+    Numbers that the known record shows to be version 1, or those of one hemisphere, are refused.
 
     Parameters
     ----------
     source : a file, a DataFrame with a date and a number column, or a Series indexed by date.
+    columns : your own column for `date`, `year`, `month`, `day` or `ssn`, such as {"ssn": "total"}.
 
     Examples
     --------
@@ -35,10 +39,13 @@ def read_sunspots(source: SunspotSource) -> Record:
         return source
     if isinstance(source, pd.Series):
         source = pd.DataFrame({"date": source.index.astype("str"), "ssn": source.to_numpy()})
-    table = read_observations(source)
-    record = _record(table)
-    if holds_indices(table) and is_daily(row_days(table)):
-        return replace(record, space_weather=space_weather_of(table))
+    with column_choices(columns):
+        table = read_observations(source)
+        days = row_days(table)
+        table = with_total_number(table, days)
+    record = _record(table, days)
+    if holds_indices(table) and is_daily(days):
+        return replace(record, space_weather=space_weather_of(table, days))
     return record
 
 
@@ -54,14 +61,13 @@ def read_noaa_prediction(source: TableSource) -> pd.Series:
     return monthly_means(values.where(values >= 0), table.name, "the predicted number")
 
 
-def _record(table: Table) -> Record:
-    table.require("ssn", remedy="Call the column of sunspot numbers ssn.")
+def _record(table: Table, days: pd.DatetimeIndex) -> Record:
     numbers = table.numbers("ssn").replace(-1, np.nan)
     if (bad := (numbers < 0) | (numbers > HIGHEST_NUMBER)).any():
         table.refuse(
             "ssn", bad, f"is not a sunspot number from 0 to {HIGHEST_NUMBER}. Write -1 if it is missing."
         )
-    values = numbers.set_axis(row_days(table))
+    values = numbers.set_axis(days)
     means, name = monthly_means(values, table.name, "the sunspot number"), Path(table.name).name
     if not is_smoothed(means.to_numpy()):
         return Record.from_monthly(fill_gaps(means, table.name), name)

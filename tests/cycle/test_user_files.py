@@ -1,0 +1,165 @@
+"""Files as users bring them: real ones where the data folder has them, and small ones of the same kinds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heliaster import cycle
+from heliaster.errors import DataWarning, InputError
+
+
+@pytest.fixture
+def brought(data):
+    return data / "user_files" / "sunspots"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(frame, **options):
+        frame.to_csv(tmp_path / "table.csv", **{"index": False} | options)
+        return tmp_path / "table.csv"
+
+    return save
+
+
+@pytest.fixture(scope="module")
+def months(bundled):
+    return bundled.monthly["1990":"2009"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("hemispheric_ssn_is_south.csv", "'SSN' holds one hemisphere.*'TSN' holds version 1"),
+        ("version1_monthly_sunspots.csv", "version 1"),
+        ("r_sunspot_month.csv", "version 1"),
+        ("statsmodels_yearly.csv", "yearly"),
+        ("gfz_kp_ap_sn_f107.txt", "too short"),
+    ],
+)
+def test_real_files_are_refused_with_their_true_cause(brought, name, cause):
+    with pytest.raises(InputError, match=cause):
+        cycle.forecast(brought / name)
+
+
+def test_real_files_give_their_values(brought):
+    spreadsheet = cycle.read_sunspots(brought / "spreadsheet_dates.csv").monthly
+    assert spreadsheet[:"1970-02"].to_dict() == {pd.Period("1970-01"): 157.9, pd.Period("1970-02"): 180.8}
+    assert cycle.read_space_weather(brought / "gfz_kp_ap_sn_f107.txt").daily.loc["1932-01-01", "ssn"] == 22
+    with pytest.raises(InputError, match="too short"):
+        cycle.daily(brought / "gfz_kp_ap_sn_f107.txt")
+    for name, day, flux in (("SW-All.csv", "1998-07-01", 126.8), ("SW-Last5Years.txt", "2021-01-01", 80.4)):
+        result = cycle.forecast(space_weather=brought / f"celestrak_{name}", offline=True, years=1)
+        assert result.space_weather.daily.loc[day, "f107_obs"] == flux
+        assert result.table[["f107_obs", "ap"]].notna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("share", "cause"),
+    [(0.6, "version 1"), (0.71, "version 1"), (0.5, "one hemisphere"), (1.6, "another quantity")],
+)
+def test_numbers_on_another_scale_are_refused_by_name(months, share, cause):
+    with pytest.raises(InputError, match=cause):
+        cycle.read_sunspots(share * months)
+
+
+def test_the_total_is_found_beside_a_hemisphere_called_ssn(months, saved):
+    south = months * np.random.default_rng(0).uniform(0.3, 0.7, len(months))
+    path = saved(pd.DataFrame({"date": months.index, "NSN": months - south, "SSN": south, "TSN": months}))
+    with pytest.warns(DataWarning, match="took 'TSN' for ssn"):
+        assert cycle.read_sunspots(path).monthly.equals(months)
+    with pytest.raises(InputError, match="hemisphere"):
+        cycle.read_sunspots(path, columns={"ssn": "SSN"})
+
+
+def test_numbers_that_are_not_the_suns_get_a_warning(monthly):
+    with pytest.warns(DataWarning, match="does not follow the known"):
+        cycle.read_sunspots(monthly)
+
+
+LAYOUTS = {
+    "decimal years": lambda m, n: ({"time": m.year + (m.month - 1) / 12, "value": n}, {}),
+    "mid-month years": lambda m, n: ({"Year": np.round(m.year + (m.month - 0.5) / 12, 3), "R": n}, {}),
+    "month names": lambda m, n: ({"Year": m.year, "Month": m.strftime("%b"), "SSN": n}, {}),
+    "month as a date": lambda m, n: ({"Year": m.year, "Month": m.astype("str"), "SSN": n}, {}),
+    "day first": lambda m, n: ({"date": m.strftime("01/%m/%Y"), "ssn": n}, {}),
+    "credit in the header": lambda m, n: (
+        {"Date": m.to_timestamp(how="end").date, "SSN": n, "By: A, B": ""},
+        {},
+    ),
+    "index with no header": lambda m, n: ({"": m.astype("str"), "SN": n}, {}),
+    "no header": lambda m, n: ({"a": m.astype("str"), "b": n}, {"header": False}),
+    "three bare columns": lambda m, n: ({"a": m.year, "b": m.month, "c": n}, {"header": False, "sep": " "}),
+    "a column a month": lambda m, n: (
+        {"Year": m.year.unique()} | dict(zip(m[:12].strftime("%b"), n.reshape(-1, 12).T, strict=True)),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_months(months, saved, layout):
+    cells, options = LAYOUTS[layout](months.index, months.to_numpy())
+    assert cycle.read_sunspots(saved(pd.DataFrame(cells), **options)).monthly.equals(months)
+
+
+@pytest.mark.parametrize(
+    "dates", [range(1900, 2000), np.arange(1900.5, 2000), pd.date_range("1900", "2000", freq="YE")]
+)
+@pytest.mark.parametrize("header", [True, False])
+def test_yearly_means_are_refused_as_such(saved, dates, header):
+    with pytest.raises(InputError, match="yearly"):
+        cycle.read_sunspots(saved(pd.DataFrame({"year": dates, "ssn": 50.0}), header=header))
+
+
+def test_a_column_can_be_named_on_the_command_line(heliaster, months, saved):
+    path = saved(pd.DataFrame({"wann": months.index, "a": months * 1.02, "b": months}))
+    options = ["--sunspots", path, "--column", "date=wann", "--column", "ssn=b", "--method", "persistence"]
+    for command in (["forecast"], ["hindcast", "--from", "2009-01"]):
+        run = heliaster("cycle", *command, *options)
+        assert run.code == 0
+        assert "took 'wann' for date, 'b' for ssn" in run.err
+
+
+def test_gfzs_layout_has_one_reader_for_both_options(weather, tmp_path):
+    days, path = weather.observed.loc["2024"], tmp_path / "Kp_ap_Ap_SN_F107.txt"
+    rows = [
+        f"{day.Index:%Y %m %d} 33603 33603.5 2596 12{'  1.000' * 8}"
+        + "".join(f" {value:4.0f}" for value in day[1:11])
+        + f" {day.f107_obs:8.1f} {day.f107_adj:8.1f} 2\n"
+        for day in days.itertuples()
+    ]
+    path.write_text(
+        "# Comments\n#YYY MM DD and so on\n"
+        + "".join(rows)
+        + rows[-1][:-20].replace("2024 12 31", "2025 01 01")
+        + " -1.0 -1.0 0"
+    )
+    for read in (cycle.read_space_weather(path), cycle.read_sunspots(path).space_weather):
+        np.testing.assert_array_equal(read.observed.iloc[:-1, :-1], days.iloc[:, :-1])
+    assert (
+        cycle.daily(path).table.iloc[:, :9].equals(cycle.daily(weather, as_of="2024-12-31").table.iloc[:, :9])
+    )
+
+
+@pytest.mark.parametrize("flux", ["f107_obs", "f107_adj"])
+def test_a_flux_called_only_f107_is_told_by_its_values(weather, saved, flux):
+    days = weather.observed.loc["2024"]
+    path = saved(pd.DataFrame({"date": days.index, "F10.7": days[flux], "Ap": days["ap"]}))
+    np.testing.assert_allclose(
+        cycle.read_space_weather(path).observed["f107_obs"], days["f107_obs"], rtol=0.003
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda days: days.resample("MS").mean(), "no row for most days"),
+        (lambda days: days.assign(f107_obs=days["f107_obs"] * 1e-22), "in sfu"),
+        (lambda days: days.drop(columns="ap"), "no column ap"),
+        (lambda days: pd.concat([days, days + 1]), "two different rows"),
+    ],
+)
+def test_space_weather_that_cannot_be_used_is_refused(weather, change, cause):
+    with pytest.raises(InputError, match=cause):
+        cycle.read_space_weather(change(weather.observed.loc["2024", ["f107_obs", "ap"]].rename_axis("date")))
