@@ -22,7 +22,9 @@ def smooth(monthly: np.ndarray) -> np.ndarray:
     """Return the 13-month mean with half weights at both ends: (..., n) gives (..., n - 12)."""
     if monthly.shape[-1] < len(SMOOTHING_WEIGHTS):
         return monthly[..., :0]
-    return np.apply_along_axis(np.convolve, -1, monthly, SMOOTHING_WEIGHTS, "valid")
+    # All rows in one pass. The means that reach across two of them are cut away.
+    means = np.convolve(monthly.ravel(), SMOOTHING_WEIGHTS, "same").reshape(monthly.shape)
+    return means[..., SMOOTHING_LAG:-SMOOTHING_LAG]
 
 
 def smooth_series(monthly: pd.Series) -> pd.Series:
@@ -32,6 +34,8 @@ def smooth_series(monthly: pd.Series) -> pd.Series:
 
 def parse_month(value: MonthLike, option: str = "`as_of=`") -> pd.Period:
     """Convert a month that a user typed or passed. `option` names it in the message."""
+    if isinstance(value, pd.Period) and value.freqstr == "M":
+        return value
     if not re.search(r"\d{4}\D|\D\d{4}", str(value).strip()):
         raise InputError(f"{option} {value!r} is not a month. Write it like 2019-12.")
     try:

@@ -21,8 +21,8 @@ _TURN_WINDOW_MONTHS = 54
 
 
 def percentiles(members: np.ndarray) -> np.ndarray:
-    """Return the band's three rows for values of shape (MEMBERS, ...)."""
-    return np.percentile(members, PERCENTILES, axis=0)
+    """Return the band's three rows for values of shape (members, ...)."""
+    return np.sort(members.T).T[np.multiply(PERCENTILES, len(members) - 1) // 100]
 
 
 def sample_paths(
