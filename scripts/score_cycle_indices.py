@@ -11,9 +11,10 @@ import pandas as pd
 
 from heliaster import cycle
 from heliaster.cli.output import show
-from heliaster.cycle.hindcasting import USUAL_LEADS
 from heliaster.cycle.io.msafe import COLUMNS
-from heliaster.cycle.record import smooth_series
+from heliaster.cycle.record import SMOOTHING_LAG, smooth_series
+
+MONTHS_AHEAD = (6, 12, 18, 24, 54, 60, 114, 120)
 
 
 def issued(path: Path) -> pd.DataFrame:
@@ -30,29 +31,32 @@ def main(sunspots: str, space_weather: str, folder: str) -> None:
     cases = []
     for path in sorted(Path(folder).glob("*.txt")):
         nasa = issued(path)
-        # An issue's first row is lead 1.
-        first = nasa.index[0]
-        leads = {first + lead - 1: lead for lead in USUAL_LEADS if first + lead - 1 in outcomes.index}
-        if not leads or first + 5 > record.as_of:
+        # An issue begins five months before its last observed one, as ours do.
+        if (as_of := nasa.index[0] + SMOOTHING_LAG - 1) > record.as_of:
             continue
-        ours = cycle.forecast(record, space_weather=observed, as_of=first + 5).table
+        ours = cycle.forecast(record, space_weather=observed, as_of=as_of).table
         ours = ours.set_axis(pd.PeriodIndex(ours["month"], freq="M"))
-        for month in nasa.index.intersection(list(leads)):
-            for name in ("f107_obs", "ap"):
-                for forecaster, row in (("Heliaster", ours.loc[month]), ("NASA", nasa.loc[month])):
-                    outcome = outcomes.loc[month, name]
-                    covered = row[f"{name}_p05"] <= outcome <= row[f"{name}_p95"]
-                    cases.append((name, leads[month], forecaster, row[name] - outcome, covered))
+        months = ours.index.intersection(nasa.index).intersection(outcomes.index)
+        for name in ("f107_obs", "ap"):
+            outcome = outcomes.loc[months, name]
+            for forecaster, rows in (("Heliaster", ours.loc[months]), ("NASA", nasa.loc[months])):
+                case = {"index": name, "months_ahead": months.asi8 - as_of.ordinal, "forecaster": forecaster}
+                case["squared"] = (rows[name] - outcome) ** 2
+                case["covered"] = outcome.between(rows[f"{name}_p05"], rows[f"{name}_p95"])
+                cases.append(pd.DataFrame(case))
     scores = (
-        pd.DataFrame(cases, columns=["index", "lead", "forecaster", "error", "covered"])
-        .groupby(["index", "lead", "forecaster"], as_index=False)
+        pd.concat(cases)
+        .groupby(["index", "months_ahead", "forecaster"], as_index=False)
         .agg(
-            cases=("error", "size"),
-            rmse=("error", lambda error: (error**2).mean() ** 0.5),
+            cases=("squared", "size"),
+            rmse=("squared", lambda x: x.mean() ** 0.5),
             coverage=("covered", "mean"),
         )
     )
-    show(scores, formats={"rmse": ".1f", "coverage": ".2f"})
+    formats = {"rmse": ".1f", "coverage": ".2f"}
+    show(scores[scores["months_ahead"].isin(MONTHS_AHEAD)], formats=formats)
+    worst = scores.groupby(["index", "forecaster"])["coverage"].idxmin()
+    show(scores.loc[worst], "The lowest coverage at any lead", formats)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def write_record(folder: Path, size: int) -> None:
     (folder / "monthly.csv").write_text(silso_text(simulated_monthly(seed=size)))
 
 
-def scikit_learn_forecasts(folder: Path, origins: int) -> Job:
+def scikit_learn_forecasts(folder: Path, origins: int, apart: int = 1) -> Job:
     """One of the default's three parts, as people would write it: a Gaussian process at each origin."""
     import pandas as pd
     from sklearn.gaussian_process import GaussianProcessRegressor
@@ -33,7 +33,7 @@ def scikit_learn_forecasts(folder: Path, origins: int) -> Job:
         monthly = pd.read_csv(folder / "monthly.csv", sep=";", header=None)[3].to_numpy()
         kernel = ExpSineSquared(2, 22) * Matern(80, nu=0.5) + WhiteKernel(0.03)
         ready = time.perf_counter()
-        for length in range(len(monthly) - origins + 1, len(monthly) + 1, stride):
+        for length in range(len(monthly), len(monthly) - apart * origins, -apart * stride):
             roots = np.sqrt(monthly[length % 6 : length].reshape(-1, 6).mean(axis=1))
             times = np.arange(len(roots) + 22)[:, None]
             process = GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True)
@@ -80,6 +80,58 @@ def hindcast_api(folder: Path, origins: int) -> Job:
     from heliaster import cycle
 
     return lambda: len(cycle.hindcast(folder / "monthly.csv", _first_origin(origins), every=1).scores())
+
+
+def write_days(folder: Path, size: int) -> None:
+    from tests.cycle.simulation import cssi_text, simulated_monthly
+
+    monthly = simulated_monthly("1957-10", "2024-12", seed=size)
+    (folder / "days.txt").write_text(cssi_text(monthly, scatter=np.random.default_rng(size)))
+
+
+def _daily_origins(origins: int) -> tuple[str, int]:
+    """Return the first origin and the days between them: one a week, or else every day, to the end of 2024."""
+    apart = 7 if origins < 1000 else 1
+    return str(np.datetime64("2024-12-31") - apart * (origins - 1)), apart
+
+
+def scikit_learn_days(folder: Path, origins: int) -> Job:
+    """The plainest of the daily regressions, for both indices, refitted every year, with a band from its errors."""
+    import pandas as pd
+    from sklearn.linear_model import Ridge
+
+    def job() -> None:
+        fields = {"date": (0, 10), "ap": (78, 82), "f107_obs": (112, 118)}
+        days = pd.read_fwf(
+            folder / "days.txt", colspecs=list(fields.values()), names=list(fields), skiprows=4, skipfooter=3
+        )
+        logs = np.log(days[["ap", "f107_obs"]].set_axis(pd.to_datetime(days["date"], format="%Y %m %d")) + 2)
+        first, apart = _daily_origins(origins)
+        dates = pd.date_range(first, periods=origins, freq=f"{apart}D")
+        for name in logs:
+            means = [logs[name].rolling(span).mean() for span in (81, 162, 365)]
+            inputs = pd.concat([logs[name].shift(range(60)), *means], axis=1).dropna()
+            outcomes = logs[name].shift(range(-1, -46, -1)).loc[inputs.index]
+            for year, own in dates.groupby(dates.year).items():
+                known, seen = (table.loc[: f"{year - 1}-11-15"].to_numpy() for table in (inputs, outcomes))
+                ridge = Ridge().fit(known, seen)
+                band = np.percentile(seen - ridge.predict(known), [5, 50, 95], axis=0)
+                np.exp(ridge.predict(inputs.loc[own].to_numpy()) + band[:, None])
+
+    return job
+
+
+def daily_command(folder: Path, origins: int) -> Job:
+    first, apart = _daily_origins(origins)
+    options = ["--from", first, "--every", f"{apart}d"] if origins > 1 else []
+    return command("cycle", "daily", "--space-weather", folder / "days.txt", *options, "--out", "d.csv")
+
+
+def daily_api(folder: Path, origins: int) -> Job:
+    from heliaster import cycle
+
+    first, apart = _daily_origins(origins)
+    return lambda: len(cycle.daily(folder / "days.txt", start=first, every=apart).table)
 
 
 def _smoothed(folder: Path) -> np.ndarray:
@@ -162,6 +214,8 @@ CASES = [
         {"small": 1, "usual": 10, "large": 100},
         {
             "scikit-learn GP": lambda folder, _: scikit_learn_forecasts(folder, 1),
+            # A band that holds is measured, as ours is, on a forecast from each of 110 earlier years.
+            "scikit-learn GP, measured band": lambda folder, _: scikit_learn_forecasts(folder, 111, apart=12),
             "command": forecast_command,
             "command, every output": forecast_with_every_output,
             "API": forecast_api,
@@ -178,6 +232,13 @@ CASES = [
             "API": hindcast_api,
         },
         write_record,
+    ),
+    Case(
+        "cycle-daily",
+        "origins",
+        {"small": 1, "usual": 835, "large": 15_000},
+        {"scikit-learn Ridge": scikit_learn_days, "command": daily_command, "API": daily_api},
+        write_days,
     ),
     Case(
         "cycle-lstm-grid",

@@ -24,10 +24,15 @@ def silso_text(monthly):
     )
 
 
-def cssi_text(monthly, last_day=None):
-    """Each day has its month's number, a flux of 65 + 0.6 times that, and an Ap of 7."""
+def cssi_text(monthly, last_day=None, scatter=None):
+    """Each day has its month's number, a flux of 65 + 0.6 times that, and an Ap of 7.
+
+    With a generator as `scatter`, the numbers vary from day to day.
+    """
     days = pd.date_range(monthly.index[0].start_time, last_day or monthly.index[-1].end_time)
     numbers = monthly.reindex(days.to_period("M")).ffill()
+    if scatter is not None:
+        numbers *= scatter.uniform(0.8, 1.2, len(days))
     rows = [
         f"{day} 2000  1{' 20' * 8} 160{'   7' * 9} 0.4 2{number:4.0f}{65 + 0.6 * number:6.1f} 0"
         + f"{65 + 0.6 * number:6.1f}" * 5
