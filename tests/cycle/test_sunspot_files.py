@@ -1,6 +1,7 @@
 import contextlib
 import gzip
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,9 @@ SPELLINGS = {
     "foreign header": "Mes données\nan;mois;fraction;nombre;écart;observations;état\n" + CSV,
     "starred title": "*** Monthly means ***\n" + TXT,
     "four columns": CSV.replace("; -1.0;   -1;1", ""),
+    "floats": re.sub(r"(?m)^(\d+);(\d+)", r"\1.0;\2.0", CSV),
+    "numpy": re.sub(r"[\d.]+", lambda number: f"{float(number[0]):.18e}", CSV.replace(";", " ")),
+    "first decimal year lost": CSV.replace("1990.077", "", 1),
     "newest first": "".join(reversed(CSV.splitlines(keepends=True))),
     "repeated rows": CSV + CSV,
     "kaggle": "Index,Date,Monthly Mean Total Sunspot Number\n"

@@ -62,10 +62,13 @@ _BARE_ROW = re.compile(
 )
 # Year, month, perhaps a day, and the same year again with decimals.
 _SILSO_ROW = re.compile(
-    r'(?m)^[ \t"]*(?P<year>\d{4})"?(?P<separator> *[,;\t|]| )[ "]*\d\d?[ ",;\t|]+(?P<day>\d\d?[ ",;\t|]+)?'
+    r'(?m)^[ \t"]*(?P<year>\d{4})(?:\.0)?"?(?P<separator> *[,;\t|]| )[ "]*\d\d?(?:\.0)?[ ",;\t|]+'
+    r'(?P<day>\d\d?(?:\.0)?[ ",;\t|]+)?'
     r"(?P=year)[.,]\d.*"
 )
 _YEARLY_ROW = re.compile(r"\s*\d{4}\.5\D.*\s*(\d{4}\.5\D|$)")
+_EXPONENT = re.compile(r"\d\.\d+[eE][-+]\d\d")
+_DATED_ROW = re.compile(r'(?m)^[ \t"]*\d{4}[ ",;\t|]+\d\d?\b')
 _HEAD_CHARACTERS = 20_000
 _CSSI_WIDTH = 130
 _CSSI_FIELDS = {
@@ -110,6 +113,8 @@ def _text_table(text: str, name: str) -> Table:
         return _cssi(text, name)
     if gfz := _GFZ_ROW.search(text[:_HEAD_CHARACTERS]):
         return parse_table(f"{' '.join(_GFZ_COLUMNS)}\n{text[gfz.start() :]}", name, _COLUMNS)
+    if _EXPONENT.search(text.partition("\n")[0]):  # as NumPy saves a table
+        text = _EXPONENT.sub(lambda number: f"{float(number[0]):.10g}", text)
     if _YEARLY_ROW.match(text):
         raise InputError(f"{name}: {YEARLY}")
     if bare := _BARE_ROW.match(text):
@@ -124,7 +129,9 @@ def _text_table(text: str, name: str) -> Table:
             table = parse_table(text, name, _COLUMNS)
             table.require("year", "month", *["ssn"] * (not table.chosen))
             return table
-    return _by_position(text[first_row.start() :], first_row, name)
+    # A row with a damaged cell is no title, and must not be skipped as one.
+    start = _DATED_ROW.search(text, 0, first_row.start()) or first_row
+    return _by_position(text[start.start() :], first_row, name)
 
 
 def _by_position(rows: str, first_row: re.Match[str], name: str) -> Table:
