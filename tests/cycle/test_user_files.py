@@ -72,6 +72,14 @@ def test_the_total_is_found_beside_a_hemisphere_called_ssn(months, saved):
         cycle.read_sunspots(path, columns={"ssn": "SSN"})
 
 
+def test_a_short_record_is_joined_to_the_bundled_months_but_a_lone_row_is_not(bundled):
+    short = cycle.forecast(bundled.monthly["2020":"2022"], years=1)
+    assert short.table["ssn"].equals(cycle.forecast(bundled, as_of="2022-12", years=1).table["ssn"])
+    assert "before 2020-01 from the bundled" in short.source
+    with pytest.raises(InputError, match="longer record"):
+        cycle.forecast(pd.DataFrame({"date": ["2023-01-01"], "ssn": [45]}))
+
+
 def test_numbers_that_are_not_the_suns_get_a_warning(monthly):
     with pytest.warns(DataWarning, match="does not follow the known"):
         cycle.read_sunspots(monthly)

@@ -43,8 +43,11 @@ def bundled_record() -> Record:
 
 
 def with_bundled_months(record: Record) -> Record:
-    """Put the bundled months before a record that begins after they do."""
-    if FIRST_DAY < record.start.start_time <= bundled_space_weather().last_day:
+    """Put the bundled months before a record that begins after they do.
+
+    A lone date or two could be days as well as months, and under a year is too little to check.
+    """
+    if len(record.monthly) >= 12 and FIRST_DAY < record.start.start_time <= bundled_space_weather().last_day:
         return record.joined(bundled_record().until(record.start - 1))
     return record
 

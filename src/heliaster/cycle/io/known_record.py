@@ -42,7 +42,7 @@ def with_total_number(table: Table, days: pd.DatetimeIndex) -> Table:
     """Make sure that `ssn` is the version 2 total, taking another column for it if only that one is."""
     named = _likeness(table.numbers("ssn"), days) if "ssn" in table else None
     if named and (named.is_total or not named.follows):
-        if not named.follows and named.months >= _MONTHS_TO_DOUBT:
+        if not named.follows and (named.months >= _MONTHS_TO_DOUBT or not named.is_total):
             warn(f"{table.name}: does not follow the known sunspot record. Check the dates and the column.")
         return table
 

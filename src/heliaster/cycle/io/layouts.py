@@ -14,7 +14,7 @@ from heliaster.tables import Table, TableSource, parse_table, read_content, read
 MAX_FILE_BYTES = 2**26
 
 DATE_NAMES = (
-    *("time-tag", "time", "datetime", "timestamp", "year month", "period", "ds", "obsdate"),
+    *("time-tag", "time", "datetime", "timestamp", "year month", "period", "ds", "obsdate", "fluxdate"),
     *(
         "decimal date",
         "decimal year",
@@ -37,6 +37,7 @@ _COLUMNS = {
     "day": ("dd", "day / jour"),
     "ssn": _NUMBER_NAMES,
     "f107_obs": (
+        "fluxobsflux",
         "f10.7 observed",
         "observed flux",
         "f10.7",
@@ -45,7 +46,7 @@ _COLUMNS = {
         "radio flux",
         "solar flux",
     ),
-    "f107_adj": ("f10.7 adjusted", "adjusted flux"),
+    "f107_adj": ("fluxadjflux", "f10.7 adjusted", "adjusted flux"),
     "ap": ("ap_avg", "ap daily", "daily ap", "ap index", "ap mean"),
     **dict.fromkeys(THREE_HOURLY, ()),
     "f10.7 data type": (),
