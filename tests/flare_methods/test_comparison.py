@@ -164,7 +164,8 @@ def test_command_writes_table_and_page(heliaster, inputs, tmp_path):
         ("--keywords R_VALUE", "no values of R_VALUE"),
         ("--select 0", "at least one"),
         ("--export cases.npz", "only writes the cases"),
-        ("--export cases.csv", "End its name in .npz"),
+        ("--steps 4", "go with --export"),
+        ("--label TOTPOT", "Labels come from one place"),
     ],
 )
 def test_bad_options_get_one_line_and_no_output(heliaster, inputs, tmp_path, options, message):

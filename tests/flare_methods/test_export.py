@@ -1,5 +1,7 @@
 """Cases out to another framework, and its predictions back in."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +10,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from heliaster import flares
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from heliaster.flares.comparison import make_trial
 from heliaster.flares.comparison.outside import outside_predictions
+from heliaster.flares.methods.logistic_fit import sigmoid
 from heliaster.reports.flare_comparison import comparison_page
 
 
@@ -45,12 +48,50 @@ def test_round_trip_through_another_framework(heliaster, inputs, simulated, tmp_
     assert scores.at["mine", "auc"] > 0.75
 
 
-def test_own_alerts_count_and_otherwise_the_training_rate(trial, oracle):
-    assert outside_predictions(oracle, trial)["alert"].tolist() == trial.test_cases()["happened"].tolist()
+def test_own_alerts_and_probabilities_can_stand(trial, oracle):
     assert not outside_predictions(oracle.assign(alert="no"), trial)["alert"].any()
-    rate = trial.cases.labels[trial.folds[0].train].mean()
-    assert outside_predictions(oracle.assign(probability=rate + 0.01), trial)["alert"][0] == 1
-    assert outside_predictions(oracle.assign(probability=rate - 0.01), trial)["alert"][0] == 0
+    as_given = outside_predictions(oracle, trial, recalibrate=False)
+    assert as_given["probability"].tolist() == oracle["probability"].tolist()
+
+
+@pytest.fixture(scope="module")
+def weighted(trial):
+    """Predictions for every case that rank well, but are far too high, as a class-weighted network's are."""
+    table = trial.table()
+    scores = 2 * table["label"] + np.random.default_rng(0).normal(size=len(table))
+    return table.assign(probability=sigmoid(scores + 3))
+
+
+def test_outside_predictions_are_calibrated_from_earlier_cases(trial, weighted):
+    given, fair = (
+        flares.compare(trial, methods=[], predictions=table, recalibrate=recalibrate).scores.iloc[0]
+        for table, recalibrate in (
+            (weighted.assign(alert=weighted["probability"] > 0.5), False),
+            (weighted, True),
+        )
+    )
+    assert given["tss"] < 0.1 and given["bss"] < 0
+    # Two unit normal distributions that are 2 apart allow 0.68.
+    assert fair["tss"] == pytest.approx(0.68, abs=0.1)
+    assert fair["bss"] > 0.4
+
+
+def test_a_first_fold_is_calibrated_from_its_own_past(trial, weighted):
+    only = replace(trial, folds=trial.folds[:1])
+    with pytest.warns(DataWarning, match="too few earlier predictions"):
+        scores = flares.compare(only, methods=[], predictions=weighted[only.folds[0].test]).scores
+    assert scores["tss"][0] > 0.4
+
+
+@pytest.mark.parametrize("day", ["2032-07-01", "2032-11-01"])
+def test_no_later_outcome_moves_an_outside_prediction(trial, weighted, day):
+    tested = weighted[trial.folds[0].test | trial.folds[1].test]
+    unsettled = weighted["issue_time"] + pd.Timedelta(hours=48) > day
+    flipped = replace(trial.cases, labels=np.where(unsettled, 1 - trial.cases.labels, trial.cases.labels))
+    first, second = (outside_predictions(tested, one) for one in (trial, replace(trial, cases=flipped)))
+    earlier = trial.test_cases()["issue_time"] <= day
+    pd.testing.assert_frame_equal(first[earlier], second[earlier])
+    assert not first.equals(second)
 
 
 @pytest.mark.parametrize(

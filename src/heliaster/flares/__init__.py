@@ -3,6 +3,7 @@
 from heliaster.flares.comparison import Comparison, compare
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.summaries import read_summaries
+from heliaster.flares.experiments import Trial, make_trial
 from heliaster.flares.forecasting import forecast
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.method import Method, register
@@ -19,10 +20,12 @@ __all__ = [
     "FlareModel",
     "Method",
     "Ranking",
+    "Trial",
     "Verification",
     "compare",
     "forecast",
     "load_model",
+    "make_trial",
     "rank",
     "read_events",
     "read_sharp",

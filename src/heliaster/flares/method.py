@@ -111,9 +111,6 @@ def make_method(name: str, /, **settings: Any) -> Method:
 
 
 def parse_keywords(keywords: str | Sequence[str]) -> tuple[str, ...]:
-    """Return the keywords that a user asked for, each once."""
-    names = keywords.replace(",", " ").split() if isinstance(keywords, str) else keywords
-    asked = tuple(dict.fromkeys(keyword.strip().upper() for keyword in names))
-    if unknown := [keyword for keyword in asked if keyword not in KEYWORDS]:
-        raise InputError(f"{', '.join(unknown)}: not a SHARP keyword. Choose from {', '.join(KEYWORDS)}.")
-    return asked
+    """Return the columns that a user asked for, each once, and SHARP keywords in JSOC's spelling."""
+    names = map(str.strip, keywords.replace(",", " ").split() if isinstance(keywords, str) else keywords)
+    return tuple(dict.fromkeys(name.upper() if name.upper() in KEYWORDS else name for name in names))

@@ -13,7 +13,7 @@ from heliaster.core.files import checksum
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.events import EventSources, FlareList
 from heliaster.flares.data.events.classes import MODERN
-from heliaster.flares.data.keywords import KEYWORDS
+from heliaster.flares.data.keywords import about
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.inputs import read_observed
 from heliaster.flares.method import DEFAULT_METHOD, Method
@@ -160,7 +160,7 @@ def _scores(method: Method, labels: np.ndarray, held_out: np.ndarray) -> dict[st
 def _describe(samples: Samples, keywords: Sequence[str], times: pd.Series) -> dict[str, Any]:
     """Describe the records in `samples`, and the issue `times` of all that was learned from."""
     inputs = {
-        keyword: {"unit": KEYWORDS[keyword].unit if keyword in KEYWORDS else ""}
+        keyword: {"unit": about(keyword).unit}
         | column.agg(["min", "median", "max"]).to_dict()
         | {"deciles": column.quantile(np.linspace(0, 1, 11)).tolist()}
         for keyword, column in samples.latest(keywords if len(samples) else []).items()

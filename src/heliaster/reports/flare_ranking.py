@@ -9,10 +9,7 @@ from heliaster.tables import iso
 def ranking_page(ranking: Ranking) -> Page:
     """Return the three measures as plots and a table."""
     first, last = map(iso, ranking.span)
-    flare_class, hours = ranking.target
-    page = Page(
-        "Keyword ranking", f"{flare_class} or stronger within {hours} h, learned from {first} to {last}."
-    )
+    page = Page("Keyword ranking", f"{ranking.outcome}, learned from {first} to {last}.")
     if ranking.simulated:
         page.notice(SIMULATED)
     add_keyword_ranking(page, ranking)

@@ -10,7 +10,7 @@ from heliaster.cli.flares import options
 from heliaster.cli.messages import say
 from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, show
 from heliaster.cli.settings import Settings
-from heliaster.errors import InputError, OutputError
+from heliaster.errors import InputError
 
 if TYPE_CHECKING:
     from heliaster.flares import Comparison
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 def compare(
     sharp: options.Sharp,
-    events: options.Events,
+    events: Annotated[list[Path] | None, options.EVENTS] = None,
+    label: options.Label = None,
     method: Annotated[
         list[str] | None,
         typer.Option(help="Methods, repeated or with commas between. The first is the reference."),
@@ -27,12 +28,19 @@ def compare(
         list[Path] | None,
         typer.Option(help="Predictions made elsewhere for the test cases. May be repeated."),
     ] = None,
-    split: Annotated[str, typer.Option(help="Walk forward by years, or deal whole regions.")] = "years",
+    recalibrate: Annotated[bool, typer.Option(help="Calibrate those predictions on earlier folds.")] = True,
+    split: Annotated[
+        str | None, typer.Option(help="Walk forward by years (the default), or deal regions.")
+    ] = None,
     years: Annotated[str | None, typer.Option(help="The years to test on: 2013-2015,2023.")] = None,
-    folds: Annotated[int | None, typer.Option(help="How many folds of regions. By default 5.")] = None,
+    folds: Annotated[
+        str | None, typer.Option(help="How many folds of regions (5), or your own column of folds.")
+    ] = None,
     flare_class: options.FlareClass = "M",
-    horizon: options.Horizon = 48,
-    every: Annotated[str, typer.Option(help="The time between a region's cases.")] = "96min",
+    horizon: Annotated[int | None, typer.Option(help="Hours ahead. By default 48.")] = None,
+    every: Annotated[
+        str | None, typer.Option(help="The time between a region's cases. By default 96min.")
+    ] = None,
     keywords: options.Keywords = None,
     select: Annotated[int | None, typer.Option(help="Keep this many keywords, ranked in each fold.")] = None,
     settings: Settings = None,
@@ -42,8 +50,12 @@ def compare(
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
     export: Annotated[
-        Path | None, typer.Option(help="Only write the windows, labels and folds, to this .npz file.")
+        Path | None, typer.Option(help="Only write the labelled cases: as a table, or as windows to .npz.")
     ] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="The records in an exported window. By default 16.")
+    ] = None,
+    cadence: Annotated[str | None, typer.Option(help="The time between them. By default 96min.")] = None,
     scheduler: Scheduler = None,
     out: Out = None,
     report: Report = None,
@@ -51,18 +63,25 @@ def compare(
     """Compare methods on the same cases, with paired intervals. By default, rate and logistic."""
     from heliaster import flares
     from heliaster.cluster import workers
-    from heliaster.flares.comparison import make_trial
 
-    check_outputs([out, report, export], [*sharp, *events, *(predictions or []), *(images or []), harps])
-    if export and export.suffix != ".npz":
-        raise OutputError(f"{export}: the export is a NumPy archive. End its name in .npz.")
+    check_outputs(
+        [out, report, export], [*sharp, *(events or []), *(predictions or []), *(images or []), harps]
+    )
+    window: dict[str, Any] = {
+        name: value for name, value in (("steps", steps), ("cadence", cadence)) if value is not None
+    }
+    if window and not (export and export.suffix == ".npz"):
+        raise InputError(
+            "--steps and --cadence go with --export F.npz. For methods, --set steps and step_minutes."
+        )
     if export and any((method, predictions, images, select, settings, out, report)):
         raise InputError("--export only writes the cases. Run the comparison as a second command.")
     trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
-        "events": flares.read_events(events, reprocessed=reprocessed),
+        "events": flares.read_events(events, reprocessed=reprocessed) if events else None,
+        "label": label,
         "split": split,
         "years": None if years is None else _years(years),
-        "folds": folds,
+        "folds": int(folds) if folds and folds.isdecimal() else folds,
         "flare_class": flare_class,
         "horizon_h": horizon,
         "every": every,
@@ -72,16 +91,17 @@ def compare(
         "images": images,
     }
     if export:
-        trial = make_trial(sharp, **trial_options)
-        trial.export(export)
+        trial = flares.make_trial(sharp, **trial_options)
+        trial.export(export, **window)
         say(f"Wrote {len(trial.cases):,} cases in {len(trial.folds)} folds to {export}.")
         return
-    names = " ".join(method or ["rate", "logistic"]).replace(",", " ").split()
+    names = " ".join(method).replace(",", " ").split() if method else None
     with workers(scheduler):
         result = flares.compare(
             sharp,
             methods=names,
             predictions=predictions or (),
+            recalibrate=recalibrate,
             select=select,
             settings=options.method_settings(None, settings),
             **trial_options,

@@ -38,7 +38,12 @@ Classes = Annotated[
     typer.Option("--class", help="This class or stronger, from C1 to X10: M5. May be repeated."),
 ]
 Horizons = Annotated[list[int] | None, typer.Option(help="This many hours ahead. May be repeated.")]
-Keywords = Annotated[str | None, typer.Option(help="The keywords to use, with commas between.")]
+Label = Annotated[
+    str | None, typer.Option(help="The column of the table's own labels, in place of --events.")
+]
+Keywords = Annotated[
+    str | None, typer.Option(help="The keywords or other numeric columns to use, with commas between.")
+]
 
 
 def method_settings(keywords: str | None, assignments: list[str] | None) -> dict[str, Any]:

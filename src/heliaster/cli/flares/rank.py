@@ -1,5 +1,6 @@
 """`heliaster flares rank`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,12 +12,13 @@ from heliaster.cli.output import Out, Report, check_outputs, save, save_page, sh
 
 def rank(
     sharp: options.Sharp,
-    events: options.Events,
+    events: Annotated[list[Path] | None, options.EVENTS] = None,
+    label: options.Label = None,
     until: Annotated[str | None, typer.Option(help="Use nothing later, to keep that for testing.")] = None,
     keep: Annotated[int, typer.Option(help="How many keywords to select.")] = 6,
     keywords: options.Keywords = None,
     flare_class: options.FlareClass = "M",
-    horizon: options.Horizon = 48,
+    horizon: Annotated[int | None, typer.Option(help="Hours ahead. By default 48.")] = None,
     series: options.Series = None,
     harps: options.Harps = None,
     scale: options.Scale = "modern",
@@ -24,13 +26,14 @@ def rank(
     out: Out = None,
     report: Report = None,
 ) -> None:
-    """Rank SHARP keywords by XGBoost's weight, gain and cover, and select the best."""
+    """Rank keywords and your own columns by XGBoost's weight, gain and cover, and select the best."""
     from heliaster import flares
 
-    check_outputs([out, report], [*sharp, *events, harps])
+    check_outputs([out, report], [*sharp, *(events or []), harps])
     ranking = flares.rank(
         sharp,
-        flares.read_events(events, reprocessed=reprocessed),
+        flares.read_events(events, reprocessed=reprocessed) if events else None,
+        label=label,
         keep=keep,
         until=until,
         flare_class=flare_class,

@@ -3,6 +3,6 @@
 from heliaster.flares.comparison.issued import compare_issued
 from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.comparison.running import compare
-from heliaster.flares.comparison.trial import Trial, make_trial
+from heliaster.flares.experiments import Trial, make_trial
 
 __all__ = ["Comparison", "Trial", "compare", "compare_issued", "make_trial"]

@@ -17,19 +17,18 @@ Methods: TypeAlias = Sequence[Any] | Mapping[str, Any]
 Predictions: TypeAlias = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
 
 
-def named_methods(methods: Methods, settings: Mapping[str, Any]) -> dict[str, Method]:
-    """Return the methods by name, each with those of the `settings` that it has."""
-    if isinstance(methods, Mapping):
-        named = {name: as_method(given) for name, given in methods.items()}
-    else:
-        named = _by_name([as_method(given) for given in methods], lambda method: method.name)
+def named_methods(methods: Methods, settings: Mapping[str, Any]) -> tuple[dict[str, Method], set[str]]:
+    """Return the methods by name, each with those of the `settings` that it has, and those that came as objects."""
+    given = (
+        dict(methods) if isinstance(methods, Mapping) else _by_name(methods, lambda one: as_method(one).name)
+    )
+    named = {name: as_method(one) for name, one in given.items()}
     for setting in settings:
         if named and not any(setting in method.get_params() for method in named.values()):
             raise InputError(f"None of {', '.join(named)} has a setting {setting}. Check its spelling.")
-    return {
-        name: method.set_params(**{key: settings[key] for key in method.get_params() if key in settings})
-        for name, method in named.items()
-    }
+    for method in named.values():
+        method.set_params(**{key: settings[key] for key in method.get_params() if key in settings})
+    return named, {name for name in named if isinstance(given[name], Method) or "keywords" in settings}
 
 
 def named_predictions(predictions: Predictions, taken: Mapping[str, Method]) -> dict[str, TableSource]:

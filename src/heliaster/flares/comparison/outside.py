@@ -1,48 +1,104 @@
-"""Predictions that were made elsewhere, lined up with a trial's test cases."""
+"""Predictions that were made elsewhere: lined up with a trial's cases, then calibrated as our own are."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.progress import input_notes
-from heliaster.errors import InputError
-from heliaster.flares.comparison.trial import Trial
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.forecasts import COLUMNS, read_forecasts
-from heliaster.flares.methods.thresholds import rate_thresholds
-from heliaster.tables import TableSource, iso, read_table
+from heliaster.flares.experiments import Trial
+from heliaster.flares.experiments.folds import Fold
+from heliaster.flares.methods.calibration import PlattScaling
+from heliaster.flares.methods.logistic_fit import logit
+from heliaster.flares.methods.thresholds import best_tss_threshold
+from heliaster.flares.samples.cases import Cases
+from heliaster.tables import Table, TableSource, iso, read_table
+
+_FEWEST_FLARING_REGIONS = 3
 
 
-def outside_predictions(source: TableSource, trial: Trial) -> pd.DataFrame:
-    """Return the table's `probability` and `alert` for each of `trial.test_cases()`. Other rows are ignored."""
-    table, target = read_table(source, COLUMNS), trial.cases.target
+def outside_predictions(source: TableSource, trial: Trial, recalibrate: bool = True) -> pd.DataFrame:
+    """Return a `probability` and `alert` for each of `trial.test_cases()`.
+
+    Each fold's Platt scaling and best-TSS threshold come from the table's predictions for that fold's training
+    cases. The table's own alerts stand, and so do its probabilities unless they are to be `recalibrate`d.
+    """
+    table, cases = read_table(source, COLUMNS), trial.cases
+    tested = np.any([fold.test for fold in trial.folds], axis=0)
+    given = _lined_up(table, cases, tested)
+    probability = given["probability"].to_numpy()
+    scores, calibrated, alert, uncalibrated = logit(probability), probability.copy(), np.zeros(len(cases)), 0
+    for fold in trial.folds:
+        for rows, known in _sources(cases, fold, tested, ~np.isnan(probability)):
+            if known is None:
+                alert[rows] = probability[rows] >= cases.labels[fold.train].mean()
+                uncalibrated += rows.sum()
+                continue
+            calibrated[rows] = PlattScaling.fit(scores[known], cases.labels[known]).probability(scores[rows])
+            alert[rows] = probability[rows] >= best_tss_threshold(cases.labels[known], probability[known])
+    if uncalibrated and (recalibrate or "alert" not in table):
+        warn(
+            f"{table.name}: too few earlier predictions to calibrate the first {uncalibrated:,} test cases, which "
+            "stand as given. Add predictions for training cases that the model held out."
+        )
+    result = pd.DataFrame(
+        {
+            "probability": calibrated if recalibrate else probability,
+            "alert": given["alert"] if "alert" in table else alert,
+        }
+    )
+    return pd.concat([result[fold.test] for fold in trial.folds], ignore_index=True).astype(
+        {"alert": "int64"}
+    )
+
+
+def _sources(
+    cases: Cases, fold: Fold, tested: np.ndarray, predicted: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Yield masks of a fold's test cases, each with that of the cases that calibrate them, if there are enough."""
+
+    def enough(rows: np.ndarray) -> bool:
+        flaring = np.unique(cases.groups[rows & (cases.labels == 1)])
+        return len(flaring) >= _FEWEST_FLARING_REGIONS and not cases.labels[rows].all()
+
+    # Only what another fold tested is known to have been predicted without being learned.
+    for known in (fold.train & tested, fold.train & predicted):
+        if enough(known):
+            yield fold.test, known
+            return
+    # A first fold has only its own past: each week, the cases whose windows had closed.
+    times = cases.samples.table["issue_time"]
+    weeks, closes = times.dt.floor("7D"), times + pd.Timedelta(hours=cases.target.horizon_h)
+    for week in weeks[fold.test].unique():
+        past = known | (fold.test & (closes <= week).to_numpy())
+        yield fold.test & (weeks == week).to_numpy(), past if enough(past) else None
+
+
+def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
+    """Return each case's `probability` and `alert`, NaN for an untested case that has none or several."""
     table.require("harpnum", remedy="Add it from the exported cases.")
-    rows = read_forecasts(source, flare_class=target.flare_class, horizon_h=target.horizon_h)
-    rows = rows.dropna(subset="harpnum").assign(series=rows["series"].str.lower())
-    tested = trial.test_cases()
-    keys = ["issue_time", "harpnum"]
-    if tested["series"].nunique() > 1:
+    frame = table.frame.assign(noaa_ars="")
+    frame.attrs["name"] = table.name
+    rows = read_forecasts(frame, flare_class=cases.target.flare_class, horizon_h=cases.target.horizon_h)
+    keys, wanted = ["issue_time", "harpnum"], cases.samples.table
+    if wanted["series"].nunique() > 1:
         table.require("series", remedy="Add it, because the two series' HARP numbers collide.")
         keys.append("series")
-    joined = tested[keys].merge(rows.drop_duplicates([*keys, "probability", "alert"]), "left", on=keys)
+    rows = rows.dropna(subset="harpnum").drop_duplicates([*keys, "probability", "alert"])
+    rows = rows.assign(several=rows.duplicated(keys, keep=False)).drop_duplicates(keys)
+    joined = wanted[keys].merge(rows, "left", on=keys)
     faults = {
-        "two different predictions": (joined.duplicated(keys), "Keep the one from the fold that tests it."),
+        "two different predictions": (
+            joined["several"].eq(True),
+            "Keep the one from the fold that tests it.",
+        ),
         "no prediction": (joined["probability"].isna(), "Export and compare with the same options."),
     }
     for fault, (faulty, remedy) in faults.items():
-        if faulty.any():
-            first = joined[faulty].iloc[0]
+        if len(found := joined[faulty & tested]):
             raise InputError(
-                f"{table.name}: {fault} for {faulty.sum():,} of the {len(tested):,} test cases, such as HARP "
-                f"{first['harpnum']} at {iso(first['issue_time'])}. {remedy}"
+                f"{table.name}: {fault} for {len(found):,} of the {tested.sum():,} test cases, such as HARP "
+                f"{found['harpnum'].iloc[0]} at {iso(found['issue_time'].iloc[0])}. {remedy}"
             )
-    if "alert" not in table:
-        input_notes.info(
-            "%s: no alert column, so it alerts above the rate of flares in training.", table.name
-        )
-        joined["alert"] = joined["probability"] >= _training_rates(trial)
-    return joined[["probability", "alert"]].astype({"alert": "int64"})
-
-
-def _training_rates(trial: Trial) -> np.ndarray:
-    parts = [trial.cases[fold.train] for fold in trial.folds]
-    rates = np.concatenate([rate_thresholds(part.samples.table, part.labels[:, None]) for part in parts])
-    return rates.repeat([fold.test.sum() for fold in trial.folds])
+    return joined[["probability", "alert"]].mask(joined["several"].eq(True))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,14 @@ import pandas as pd
 from heliaster.core.parallel import spread
 from heliaster.core.progress import track
 from heliaster.errors import InputError, SimulatedDataWarning, warn
-from heliaster.flares.comparison.folds import Fold
 from heliaster.flares.comparison.naming import Methods, Predictions, named_methods, named_predictions
 from heliaster.flares.comparison.outside import outside_predictions
 from heliaster.flares.comparison.result import Comparison
-from heliaster.flares.comparison.trial import Trial, make_trial
 from heliaster.flares.data.events import EventSources
-from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.method import DEFAULT_METHOD, Method, parse_keywords
+from heliaster.flares.experiments import Trial, make_trial
+from heliaster.flares.experiments.folds import Fold
+from heliaster.flares.method import DEFAULT_METHOD, Method
 from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.verification.ranking import rank_cases
@@ -30,11 +29,12 @@ log = logging.getLogger(__name__)
 
 
 def compare(
-    sharp: Sources,
-    events: EventSources,
-    methods: Methods = (DEFAULT_METHOD, "logistic"),
+    sharp: Sources | Trial,
+    events: EventSources | None = None,
+    methods: Methods | None = None,
     *,
     predictions: Predictions = (),
+    recalibrate: bool = True,
     keywords: Sequence[str] | None = None,
     select: int | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -46,10 +46,12 @@ def compare(
 
     Parameters
     ----------
-    sharp, events, options : the inputs, the target and the split, as for `make_trial`.
-    methods : names, unfitted methods or scikit-learn classifiers, in a list or in a dict that names them.
+    sharp, events, options : the inputs, the target and the split, as for `make_trial`. Or give a `Trial`.
+    methods : names, unfitted methods or scikit-learn classifiers, in a list or in a dict that names them. By
+        default the default method, or the ensemble where there is no flare list, and logistic regression.
     predictions : tables of predictions made elsewhere for the same test cases. See `Trial.export`.
-    keywords : give every method these, in place of its own.
+    recalibrate : False scores the probabilities of those tables as they are.
+    keywords : give every method these columns. Otherwise a method object keeps its own, and the rest take the trial's.
     select : give every method only this many keywords, ranked on each fold's training cases.
     settings : each applies to every method that has it, such as {"epochs": 5}.
 
@@ -60,17 +62,32 @@ def compare(
     >>> result.scores["method"].tolist()
     ['logistic', 'svm']
     """
-    chosen = {} if keywords is None else {"keywords": parse_keywords(keywords)}
-    named = named_methods([methods] if isinstance(methods, str) else methods, {**(settings or {}), **chosen})
+    given = sharp if isinstance(sharp, Trial) else None
+    if given is not None and (events is not None or options):
+        raise InputError(
+            "A trial has its inputs and its split. Give it with `methods=`, and nothing that made it."
+        )
+    if methods is None:
+        listed = events is not None if given is None else given.cases.samples.flares is not None
+        methods = (DEFAULT_METHOD if listed else "ensemble", "logistic")
+    named, own = named_methods([methods] if isinstance(methods, str) else methods, settings or {})
     tables = named_predictions(predictions, named)
     if not named and not tables:
         raise InputError("There is nothing to compare. Name a method, or give predictions.")
-    needed = [keyword for method in named.values() for keyword in method.keywords]
-    trial = make_trial(sharp, events, keywords=needed if named else keywords or CORE_KEYWORDS, **options)
+    own = own if keywords is None else set()
+    needed = [keyword for method in named.values() for keyword in method.keywords] if own else keywords
+    trial = given or make_trial(cast(Sources, sharp), events, keywords=needed, **options)
+    for name, method in named.items():
+        if name not in own and (given or not own):
+            method.set_params(keywords=keywords or trial.keywords)
+        if lacking := [keyword for keyword in method.keywords if keyword not in trial.keywords]:
+            raise InputError(
+                f"The trial lacks {', '.join(lacking)}, which {name} needs. Add that to its `keywords=`."
+            )
     if named and not any(method.reads_images for method in named.values()):
         next(iter(named.values())).check_images(trial.cases.samples.records)
     # Read first, so that a faulty table is refused before the wait.
-    outside = {name: outside_predictions(table, trial) for name, table in tables.items()}
+    outside = {name: outside_predictions(table, trial, recalibrate) for name, table in tables.items()}
     inside = run_methods(trial, named, select)
     if trial.cases.simulated:
         warn("These records are simulated, so the scores say nothing about real skill.", SimulatedDataWarning)
@@ -79,9 +96,9 @@ def compare(
 
 def comparison_of(trial: Trial, predictions: Mapping[str, pd.DataFrame]) -> Comparison:
     """Join each method's `probability` and `alert` to `trial.test_cases()`."""
-    tested, target = trial.test_cases(), trial.cases.target
+    tested = trial.test_cases()
     cases = [tested.assign(method=name).join(rows) for name, rows in predictions.items()]
-    description = f"{target.flare_class} or stronger within {target.horizon_h} h, by {trial.split}"
+    description = f"{trial.outcome}, by {trial.split}"
     return Comparison(pd.concat(cases, ignore_index=True), description, trial.cases.simulated)
 
 

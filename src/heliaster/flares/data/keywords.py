@@ -39,10 +39,15 @@ PAPER_KEYWORDS = (*CORE_KEYWORDS, "AREA_ACR", "MEANPOT", "R_VALUE", "SHRGT45")
 SIGNED_KEYWORDS = ("MEANJZD", "MEANJZH", "MEANALP")
 
 
+def about(column: str) -> Keyword:
+    """Return what is known of a column: only its name, if it is the user's own."""
+    return KEYWORDS.get(column, Keyword(column, ""))
+
+
 def log_values(records: pd.DataFrame, keywords: Sequence[str]) -> np.ndarray:
-    """Return (records, keywords) in float32, as log10 for those that span decades."""
+    """Return (records, keywords) in float32, as log10 for the SHARP keywords that span decades."""
     values = np.empty((len(records), len(keywords)), np.float32)
     for column, keyword in enumerate(keywords):
-        raw, floor = records[keyword].to_numpy(np.float64), KEYWORDS[keyword].floor
+        raw, floor = records[keyword].to_numpy(np.float64), about(keyword).floor
         values[:, column] = raw if floor is None else np.log10(raw + floor)
     return values

@@ -30,7 +30,7 @@ class Classifier(Method):
 
     Attributes
     ----------
-    steps : the records in a window. With 1, only the latest counts.
+    steps, step_minutes : the records in a window, and the time between them. With one step, only the latest counts.
 
     Examples
     --------
@@ -45,6 +45,7 @@ class Classifier(Method):
     """
 
     steps: int = setting(STEPS, 1, 240)
+    step_minutes: int = setting(96, 1, 10_080)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,7 +55,7 @@ class Classifier(Method):
 
     def make_features(self) -> Features:
         """Return what makes the estimator's inputs: by default, standardised windows as flat arrays."""
-        return StandardisedWindows(self.keywords, self.steps)
+        return StandardisedWindows(self.keywords, self.steps, self.step_minutes)
 
     def make_estimator(self) -> Any:
         """Return an unfitted estimator with `fit(inputs, labels)`, and `decision_function` or `predict_proba`."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from heliaster.flares.samples import Samples
 from heliaster.flares.samples.windows import STEPS, Windows
@@ -53,6 +54,7 @@ class StandardisedWindows(Features):
 
     keywords: tuple[str, ...]
     steps: int = STEPS
+    step_minutes: int = 96
     flat: bool = True
 
     def fit(self, samples: Samples) -> Self:
@@ -62,7 +64,9 @@ class StandardisedWindows(Features):
         return self
 
     def transform(self, samples: Samples) -> np.ndarray | Windows:
-        return self._given(Windows.of(samples, self.keywords, self.steps))
+        return self._given(
+            Windows.of(samples, self.keywords, self.steps, pd.Timedelta(minutes=self.step_minutes))
+        )
 
     def blank(self) -> np.ndarray | Windows:
         return self._given(Windows(self.centre_[None], np.zeros((1, self.steps), int)))

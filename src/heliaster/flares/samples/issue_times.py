@@ -36,9 +36,9 @@ def issue_times(
     return pd.date_range(first, last, freq=step)
 
 
-def parse_step(every: str | pd.Timedelta) -> pd.Timedelta:
+def parse_step(every: str | pd.Timedelta, argument: str = "every") -> pd.Timedelta:
     problem = InputError(
-        f"`every=` {every} is not a step of a minute or more. Write it like 96min, 6h or 1d."
+        f"`{argument}=` {every} is not a step of a minute or more. Write it like 96min, 6h or 1d."
     )
     try:
         # pandas wants a capital D for days and a small h for hours.

@@ -92,12 +92,18 @@ class Samples:
 def with_keywords(records: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFrame:
     """Keep the records that have all of `keywords`."""
     name = records.attrs.get("name", "the SHARP table")
+    spelt = {keyword.lower(): keyword for keyword in keywords if keyword not in records}
+    if spelt:
+        records = records.rename(columns=lambda column: spelt.get(column.lower(), column))
+    numeric = records.select_dtypes("number")
     if missing := [
-        keyword for keyword in keywords if keyword not in records or records[keyword].isna().all()
+        keyword for keyword in keywords if keyword not in numeric or numeric[keyword].isna().all()
     ]:
         raise InputError(
             f"{name}: no values of {', '.join(missing)}, which the model needs. Add them to the export."
         )
+    if huge := [keyword for keyword in keywords if numeric[keyword].abs().max() > np.finfo(np.float32).max]:
+        raise InputError(f"{name}: {huge[0]} has values beyond 3e38. Give its logarithm, or another unit.")
     complete = records[list(keywords)].notna().all(axis=1)
     if complete.all():
         return records
@@ -129,7 +135,7 @@ def _samples(records: pd.DataFrame, rows: np.ndarray, times: np.ndarray, flares:
     return Samples(table.assign(noaa_ars=noaa_ars_at(records, rows, times), record=rows), records, flares)
 
 
-def training_samples(records: pd.DataFrame, flares: FlareList, every: pd.Timedelta) -> Samples:
+def training_samples(records: pd.DataFrame, flares: FlareList | None, every: pd.Timedelta) -> Samples:
     """Make samples `every` so often from midnight on, of each HARP that has a fresh record."""
     times = pd.date_range(records["time"].min().floor("D"), records["time"].max() + STALE_AFTER, freq=every)
     samples = samples_at(records, times, flares)

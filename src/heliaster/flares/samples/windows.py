@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from heliaster.flares.data.keywords import log_values
+from heliaster.flares.data.sharp import STEP
 from heliaster.flares.samples.sampling import Samples
 
 STEPS = 16
@@ -14,7 +16,7 @@ STEPS = 16
 
 @dataclass(frozen=True)
 class Windows:
-    """Each sample's last records, 96 minutes apart.
+    """Each sample's last records, at a fixed cadence.
 
     Attributes
     ----------
@@ -26,8 +28,10 @@ class Windows:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, samples: Samples, keywords: Sequence[str], steps: int = STEPS) -> Self:
-        return cls(log_values(samples.records, keywords), samples.window_rows(steps))
+    def of(
+        cls, samples: Samples, keywords: Sequence[str], steps: int = STEPS, step: pd.Timedelta = STEP
+    ) -> Self:
+        return cls(log_values(samples.records, keywords), samples.window_rows(steps, step))
 
     def __len__(self) -> int:
         return len(self.rows)

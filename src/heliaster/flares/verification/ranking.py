@@ -1,23 +1,19 @@
 """Keywords ranked by how XGBoost uses them, as the LSTM paper chose its inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, Panels, new_figure
+from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
 from heliaster.errors import InputError
-from heliaster.flares.data.events import EventSources, read_events
+from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS, log_values
-from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.inputs import known_until, read_sharp
-from heliaster.flares.method import parse_keywords
-from heliaster.flares.samples import with_keywords
+from heliaster.flares.experiments import read_cases
 from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import Target, parse_target
 from heliaster.tables import TimeLike
 
 if TYPE_CHECKING:
@@ -38,11 +34,12 @@ class Ranking:
     Attributes
     ----------
     table : `keyword`, its `meaning`, XGBoost's `weight`, `gain` and `cover`, and whether it is `selected`.
+    outcome : what was predicted, in words.
     span : the first and last issue time that the ranking learned from.
     """
 
     table: pd.DataFrame
-    target: Target
+    outcome: str
     span: tuple[pd.Timestamp, pd.Timestamp]
     simulated: bool
 
@@ -59,7 +56,9 @@ class Ranking:
         for panel, (measure, meaning) in zip(panels, MEASURES.items(), strict=True):
             rows = self.table.sort_values(measure)
             panel.barh(
-                rows["keyword"], rows[measure], color=[BLUE if kept else GREY for kept in rows["selected"]]
+                list(map(literal, rows["keyword"])),
+                rows[measure],
+                color=[BLUE if kept else GREY for kept in rows["selected"]],
             )
             panel.set(title=measure.capitalize(), xlabel=meaning.capitalize())
         return figure
@@ -67,13 +66,14 @@ class Ranking:
 
 def rank(
     sharp: Sources,
-    events: EventSources,
+    events: EventSources | None = None,
     *,
+    label: str | None = None,
     keep: int = 6,
     keywords: Sequence[str] | None = None,
     until: TimeLike | None = None,
     flare_class: str = "M",
-    horizon_h: int = 48,
+    horizon_h: int | None = None,
     scale: str = MODERN,
     series: str | None = None,
     harps: Sources | None = None,
@@ -82,9 +82,10 @@ def rank(
 
     Parameters
     ----------
-    sharp, series, harps, events, scale : as for `train`.
+    sharp, series, harps, events, label, flare_class, horizon_h, scale : as for `make_trial`.
     keep : how many to select.
-    keywords : the candidates. By default, those that at least nine records in ten have.
+    keywords : the candidates. By default the numeric columns that nine records in ten have, but for keys,
+        positions and errors.
     until : use nothing later than this, so that later cases remain a fair test of the selection.
 
     Examples
@@ -93,15 +94,20 @@ def rank(
     >>> len(ranking.selected)
     3
     """
-    target = parse_target(flare_class, horizon_h)
-    records, flares = known_until(read_sharp(sharp, series=series, harps=harps), read_events(events), until)
-    if keywords is None:
-        shares = records.filter(list(KEYWORDS)).notna().mean()
-        keywords = list(shares.index[shares >= 0.9 * shares.max()])
-    candidates = parse_keywords(keywords)
-    return rank_cases(
-        Cases.of(with_keywords(records, candidates), flares, target, STEP, scale), candidates, keep
+    cases, candidates, outcome, _ = read_cases(
+        sharp,
+        events,
+        label=label,
+        keywords=keywords,
+        all_features=True,
+        until=until,
+        flare_class=flare_class,
+        horizon_h=horizon_h,
+        scale=scale,
+        series=series,
+        harps=harps,
     )
+    return replace(rank_cases(cases, candidates, keep), outcome=outcome)
 
 
 def rank_cases(cases: Cases, keywords: Sequence[str], keep: int) -> Ranking:
@@ -110,16 +116,20 @@ def rank_cases(cases: Cases, keywords: Sequence[str], keep: int) -> Ranking:
 
     if keep < 1 or not keywords:
         raise InputError(f"Cannot select {keep} of {len(keywords)} keywords. Ask for at least one.")
-    matrix = xgboost.DMatrix(
-        log_values(cases.samples.latest(keywords), keywords), cases.labels, feature_names=list(keywords)
-    )
+    matrix = xgboost.DMatrix(log_values(cases.samples.latest(keywords), keywords), cases.labels)
     booster = xgboost.train({"objective": "binary:logistic"}, matrix, _ROUNDS)
     measured = {measure: booster.get_score(importance_type=measure) for measure in MEASURES}
-    table = pd.DataFrame(measured, list(keywords), dtype=float).fillna(0).astype({"weight": "int64"})
+    table = pd.DataFrame(measured, [f"f{place}" for place in range(len(keywords))], dtype=float)
+    table = table.set_axis(list(keywords)).fillna(0).astype({"weight": "int64"})
     places = table.rank(ascending=False).agg(["min", "mean"], axis=1)
     table = table.loc[places.sort_values(["min", "mean"]).index].reset_index(names="keyword")
-    table.insert(1, "meaning", [KEYWORDS[keyword].meaning for keyword in table["keyword"]])
+    table.insert(
+        1, "meaning", [KEYWORDS[name].meaning if name in KEYWORDS else "" for name in table["keyword"]]
+    )
     times = cases.samples.table["issue_time"]
     return Ranking(
-        table.assign(selected=table.index < keep), cases.target, (times.min(), times.max()), cases.simulated
+        table.assign(selected=table.index < keep),
+        f"{cases.target.flare_class} or stronger within {cases.target.horizon_h} h",
+        (times.min(), times.max()),
+        cases.simulated,
     )

@@ -7,10 +7,10 @@ import pandas as pd
 
 from heliaster.flares import read_events, read_sharp
 from heliaster.flares.comparison import Trial
-from heliaster.flares.comparison.folds import Fold
 from heliaster.flares.data.events.classes import LISTED
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.data.sharp import COLUMNS, STEP, harp_numbers, record_times
+from heliaster.flares.experiments.folds import Fold
 from heliaster.flares.samples import samples_of_records, with_keywords
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.labels import M48

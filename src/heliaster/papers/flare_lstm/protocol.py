@@ -13,9 +13,9 @@ import pandas as pd
 
 from heliaster.flares import Comparison, Ranking
 from heliaster.flares.comparison import Trial
-from heliaster.flares.comparison.folds import Fold, region_folds
 from heliaster.flares.comparison.running import comparison_of, predictions_of, run_methods
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
+from heliaster.flares.experiments.folds import Fold, region_folds
 from heliaster.flares.method import Method, make_method
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.windowed.lstm import LSTM

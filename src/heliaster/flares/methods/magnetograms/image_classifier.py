@@ -55,6 +55,7 @@ class ImageClassifier(ImageTraining, Classifier):
     """
 
     steps: int = field(default=1, init=False)
+    step_minutes: int = field(default=96, init=False)
     size: int = 0
 
     architecture: ClassVar[str]

@@ -19,6 +19,7 @@ class KeywordNetwork(Classifier):
     """One hidden layer on the latest record's keywords, trained on rows that SMOTE has balanced."""
 
     steps: int = field(default=1, init=False)
+    step_minutes: int = field(default=96, init=False)
     epochs: int = setting(*EPOCHS)
     batch_size: int = setting(10, 1, 16_384)
     learning_rate: float = setting(0.01, 1e-6, 1)

@@ -32,7 +32,7 @@ class LSTM(Classifier):
     positive_weight: float = setting(0.0, 0, 10_000)
 
     def make_features(self) -> Features:
-        return StandardisedWindows(self.keywords, self.steps, flat=False)
+        return StandardisedWindows(self.keywords, self.steps, self.step_minutes, flat=False)
 
     def make_estimator(self) -> "LSTMNetwork":
         from heliaster.flares.methods.windowed.lstm_network import LSTMNetwork, Recipe

@@ -1,0 +1,117 @@
+"""Which cases a method learns from, and which it is tested on."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.splits import group_folds
+
+_FEWEST_FLARING_REGIONS = 10
+_MOST_FOLDS = 100
+
+
+class Fold(NamedTuple):
+    """Masks of the cases."""
+
+    name: str
+    train: np.ndarray
+    test: np.ndarray
+
+
+def year_folds(cases: Cases, years: Sequence[int] | None = None) -> list[Fold]:
+    """Test on each year, after learning from cases that were settled before it began.
+
+    By default the years are all those that follow at least ten flaring regions.
+    """
+    times = cases.samples.table["issue_time"]
+    issued_in = times.dt.year.to_numpy()
+    settled_in = (times + pd.Timedelta(hours=cases.target.horizon_h)).dt.year.to_numpy()
+
+    def fold(year: int) -> Fold:
+        test = issued_in == year
+        if not test.any():
+            raise InputError(f"No labelled case lies in {year}. Choose `years=` that the inputs cover.")
+        return Fold(str(year), (settled_in < year) & ~np.isin(cases.groups, cases.groups[test]), test)
+
+    folds = [fold(year) for year in np.unique(issued_in if years is None else years)]
+    needed = _FEWEST_FLARING_REGIONS if years is None else 1
+    usable = [fold for fold in folds if _flaring_regions(cases, fold.train) >= needed]
+    if not usable or (years is not None and len(usable) < len(folds)):
+        raise InputError(
+            f"Too few flaring regions come before {folds[0 if years else -1].name} to learn from. Give earlier "
+            "records, or use `split='regions'`."
+        )
+    return usable
+
+
+def region_folds(cases: Cases, count: int, seed: int = 0) -> list[Fold]:
+    """Deal the regions into `count` folds, and test on each after learning from the others."""
+    flaring = _flaring_regions(cases, np.ones(len(cases), bool))
+    if not 2 <= count <= flaring:
+        raise InputError(
+            f"Cannot make {count} folds of {flaring} flaring regions. Ask for two or more, and no more than that."
+        )
+    dealt = group_folds(cases.groups, cases.labels, count, seed)
+    return [Fold(str(fold + 1), dealt != fold, dealt == fold) for fold in range(count)]
+
+
+def named_folds(names: pd.Series, in_turn: bool = False) -> list[Fold]:
+    """Test each name's cases after learning from all others, or only from those that sort before it if `in_turn`.
+
+    Names that only say "train", "validation" and "test" make one fold. Cases with no name are left out.
+    """
+    roles = names.astype("str").str.lower()
+    train, test = roles.str.match("train|val|dev").to_numpy(), roles.str.match("test").to_numpy()
+    if train.any() and test.any() and (train | test | names.isna()).all():
+        return [Fold("test", train, test)]
+    order = sorted(names.dropna().unique(), key=in_order)
+    if not 2 <= len(order) <= _MOST_FOLDS:
+        raise InputError(
+            f"The column of folds has {len(order):,} different values. Give from 2 to {_MOST_FOLDS}."
+        )
+    return [
+        Fold(
+            name,
+            names.isin(order[:place] + order[place + 1 :] * (not in_turn)).to_numpy(),
+            (names == name).to_numpy(),
+        )
+        for place, name in enumerate(order)
+        if place or not in_turn
+    ]
+
+
+def in_order(name: str) -> list[str | int]:
+    """Sort partition2 before partition10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+
+
+def given_folds(splits: Iterable[tuple[Any, Any]], count: int) -> list[Fold]:
+    """Turn pairs of training and test positions, or masks, among `count` cases into folds."""
+
+    def mask(rows: Any) -> np.ndarray:
+        marked = np.zeros(count, bool)
+        marked[np.asarray(rows)] = True
+        return marked
+
+    try:
+        folds = [Fold(str(place), mask(train), mask(test)) for place, (train, test) in enumerate(splits, 1)]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Each fold must be a pair of masks or positions among the {count:,} cases."
+        ) from error
+    if not (folds and all(fold.train.any() and fold.test.any() for fold in folds)):
+        raise InputError("Each fold needs cases to learn from and cases to test. Check the folds.")
+    if np.sum([fold.test for fold in folds], axis=0).max() > 1 or any(
+        (fold.train & fold.test).any() for fold in folds
+    ):
+        raise InputError("A case is tested twice, or by a fold that learns from it. Check the folds.")
+    return folds
+
+
+def _flaring_regions(cases: Cases, rows: np.ndarray) -> int:
+    return len(np.unique(cases.groups[rows & (cases.labels == 1)]))

@@ -1,0 +1,141 @@
+"""From any of the inputs of an experiment to labelled cases."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.data.events import EventSources, read_events
+from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.keywords import CORE_KEYWORDS
+from heliaster.flares.data.series import DEFINITIVE, named_series
+from heliaster.flares.data.sharp import STEP
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.experiments import swan_sf
+from heliaster.flares.experiments.labelled import FOLD, LABEL, labelled_cases, tagged_tables
+from heliaster.flares.inputs import known_until, read_sharp
+from heliaster.flares.method import parse_keywords
+from heliaster.flares.samples import with_keywords
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.issue_times import parse_step
+from heliaster.flares.samples.labels import M48, parse_target
+from heliaster.tables import TimeLike, parse_time
+
+_NO_FEATURE = re.compile(
+    rf"(?i)harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
+    r"|NOAA_\w+|[BCMX]FLARE\w*|XR_\w+|ERR\w+|Unnamed.*|index|"
+)
+"""JSOC's and SWAN-SF's keys, positions, errors and flare counts, which are features only when asked for."""
+
+
+class Labelled(NamedTuple):
+    """`cases` that all have `keywords`, the `outcome` in words, and each case's `own_folds` if the input names them."""
+
+    cases: Cases
+    keywords: tuple[str, ...]
+    outcome: str
+    own_folds: pd.Series | None
+
+
+def read_cases(
+    sharp: Sources,
+    events: EventSources | None = None,
+    *,
+    keywords: Sequence[str] | None = None,
+    all_features: bool = False,
+    label: str | None = None,
+    fold: str | None = None,
+    flare_class: str = "M",
+    horizon_h: int | None = None,
+    every: str | pd.Timedelta | None = None,
+    until: TimeLike | None = None,
+    scale: str = MODERN,
+    series: str | None = None,
+    harps: Sources | None = None,
+    images: Sources | None = None,
+) -> Labelled:
+    """Read and label the inputs of `make_trial`.
+
+    Without `keywords`, take the usual six, or `feature_columns` if those are absent or `all_features` are wanted.
+    """
+    instances = swan_sf.list_instances(sharp)
+    if sum(given is not None for given in (events, label, instances)) > 1:
+        raise InputError("Labels come from one place. Give `events=`, `label=` or SWAN-SF's instances alone.")
+    usual_horizon = M48.horizon_h if instances is None else swan_sf.HORIZON_H
+    target = parse_target(flare_class, usual_horizon if horizon_h is None else horizon_h)
+    step, asked = (
+        STEP if every is None else parse_step(every),
+        None if keywords is None else parse_keywords(keywords),
+    )
+    if label is not None and label.lower() in (keyword.lower() for keyword in asked or ()):
+        raise InputError(f"{label} is the label, so it cannot be a feature. Leave it out of `keywords=`.")
+    fold_names: list[str] = []
+    if instances is not None:
+        sharp = swan_sf.instance_table(instances, asked)
+    elif label is not None or fold is not None:
+        sharp, fold_names = tagged_tables(sharp, label, fold, target.flare_class)
+    if events is None and series is None and not (isinstance(sharp, list) and _says_series(sharp[0])):
+        series = DEFINITIVE
+    # Whoever labelled the rows has chosen them.
+    records = read_sharp(
+        sharp, series=series, harps=harps, images=images, clean=label is None and instances is None
+    )
+    if asked is None:
+        usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
+        asked = CORE_KEYWORDS if usual else feature_columns(records)
+    records = with_keywords(records, asked)
+    if events is not None:
+        cases = Cases.of(*known_until(records, read_events(events), until), target, step, scale)
+    else:
+        if instances is not None:
+            cases = swan_sf.instance_cases(instances, records, target)
+        elif label is not None:
+            cases = labelled_cases(records, target)
+        elif all(column in records for column in swan_sf.FLARE_COUNTS):
+            cases = swan_sf.series_cases(records, read_sharp(sharp, series=series, clean=False), target, step)
+        else:
+            raise InputError(
+                "Nothing says what followed. Give a flare list as `events=`, or a column as `label=`."
+            )
+        cases = _settled(cases if every is None else cases.thinned(step), until)
+    outcome = (
+        f"{target.flare_class} or stronger within {target.horizon_h} h"
+        if label is None
+        else f"The label {label}"
+    )
+    own_folds = cases.samples.table.get("partition")
+    if fold_names:
+        own_folds = cases.samples.latest([FOLD])[FOLD].map(dict(enumerate(fold_names)))
+        cases = replace(
+            cases, samples=replace(cases.samples, records=cases.samples.records.drop(columns=FOLD))
+        )
+    return Labelled(cases, asked, outcome, own_folds)
+
+
+def feature_columns(records: pd.DataFrame, least_share: float = 0.9) -> tuple[str, ...]:
+    """Return the numeric columns that describe a region, and that most of the records have."""
+    shares = records.select_dtypes("number").notna().mean()
+    shares = shares[[not _NO_FEATURE.fullmatch(column) for column in shares.index]]
+    return tuple(shares.index[(shares >= least_share * shares.max()) & (shares > 0)])
+
+
+def _says_series(source: object) -> bool:
+    name = source.attrs.get("name", "") if isinstance(source, pd.DataFrame) else str(source)
+    return named_series(Path(name).name) is not None
+
+
+def _settled(cases: Cases, until: TimeLike | None) -> Cases:
+    """Keep the cases whose windows had closed by `until`."""
+    if until is not None:
+        closes = cases.samples.table["issue_time"] + pd.Timedelta(hours=cases.target.horizon_h)
+        cases = cases[(closes <= parse_time(until, "`until=`")).to_numpy()]
+    if len(np.unique(cases.labels)) < 2:
+        raise InputError(
+            "The cases need some with a flare and some without. Check `flare_class=` and `until=`."
+        )
+    return cases

@@ -1,0 +1,152 @@
+"""SWAN-SF (Angryk et al. 2020, Scientific Data 7, 227): its labelled instances, and its whole-HARP series."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from heliaster.core.files import read_bytes, walk
+from heliaster.core.parallel import cores, in_threads
+from heliaster.core.progress import track
+from heliaster.errors import InputError, warn
+from heliaster.flares.data.events.classes import CLASSES, class_flux, reaches
+from heliaster.flares.data.sharp import harp_starts
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.experiments.labelled import Instances
+from heliaster.flares.samples import training_samples
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import Target
+from heliaster.flares.samples.sampling import timeline
+
+HORIZON_H = 24
+FLARE_COUNTS = [f"{letter}FLARE" for letter in CLASSES]
+
+# M1.0@265:Primary_ar115_s2010-08-06T06:36:00_e2010-08-06T18:24:00.csv. Unpacking on Windows replaces the colons.
+_TIME = r"\d{4}-\d\d-\d\dT\d\d.{0,3}\d\d.{0,3}\d\d"
+_NAME = re.compile(
+    rf"(?P<strongest>FQ|[ABCMX]\d+(?:\.\d+)?)(?:@.*)?_ar(?P<harpnum>\d+)_s(?P<start>{_TIME})_e(?P<end>{_TIME})\.csv"
+)
+_MAGNETIC_COLUMNS = slice(1, 25)
+
+
+def list_instances(sources: Sources) -> pd.DataFrame | None:
+    """Return each instance's `path`, `partition`, `harpnum`, `start`, `end` and `strongest` flare, or None."""
+    given = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources
+    paths = [Path(source) for source in given if not isinstance(source, pd.DataFrame)]
+    if packed := [path for path in paths if re.fullmatch(r"partition\d+_instances\.tar.*", path.name)]:
+        raise InputError(f"{packed[0]}: unpack this partition of SWAN-SF, and give its folder.")
+    files = [
+        file
+        for path in paths
+        for file in (walk(path.absolute(), (".csv",)) if path.is_dir() else [str(path)])
+    ]
+    named = [(file, parts) for file in files if (parts := _NAME.fullmatch(file.rpartition(os.sep)[2]))]
+    if not named:
+        return None
+    if others := len(files) - len(named):
+        warn(f"Skipped {others:,} files whose names are not those of SWAN-SF instances.")
+    instances = pd.DataFrame([parts.groupdict() for _, parts in named]).astype({"harpnum": "int64"})
+    instances["path"] = [file for file, _ in named]
+    instances["partition"] = (
+        instances["path"].str.extract(r"([^/\\]*)[/\\](?:FL|NF)[/\\][^/\\]*$")[0].fillna("")
+    )
+    for column in ("start", "end"):
+        digits = instances[column].str.replace(r"%3[Aa]|\D", "", regex=True)
+        instances[column] = pd.to_datetime(digits, format="%Y%m%d%H%M%S", errors="coerce")
+        if (bad := instances[column].isna()).any():
+            raise InputError(
+                f"{instances['path'][bad.idxmax()]}: a time in its name does not exist. Correct it."
+            )
+    return instances.drop_duplicates(["harpnum", "end"]).sort_values(["harpnum", "start"], ignore_index=True)
+
+
+def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> pd.DataFrame:
+    """Return the instances' records for `read_sharp`: those `keywords`, or else all 24 magnetic ones."""
+    first = instances["path"][0]
+    header = read_bytes(first).partition(b"\n")[0].decode(errors="replace").strip().split("\t")
+    asked = header[_MAGNETIC_COLUMNS] if keywords is None else [keyword.upper() for keyword in keywords]
+    if missing := [column for column in ("Timestamp", *asked) if column not in header]:
+        raise InputError(
+            f"{first}: no column {', '.join(missing)} in its tab-separated header. Check the file."
+        )
+    types = {"Timestamp": pa.timestamp("us")} | dict.fromkeys(asked, pa.float64())
+    options = arrow_csv.ConvertOptions(column_types=types, include_columns=list(types))
+    needed = instances[_covering(instances)]
+    reading = in_threads(partial(_read_instance, options), needed["path"], cores())
+    parts = list(track(reading, "Reading instances", len(needed)))
+    table = pa.concat_tables(parts).to_pandas().rename(columns={"Timestamp": "time"})
+    table["HARPNUM"] = needed["harpnum"].to_numpy().repeat([len(part) for part in parts])
+    table = table.drop_duplicates(["HARPNUM", "time"])
+    table.attrs["name"] = "SWAN-SF"
+    return table
+
+
+def _covering(instances: pd.DataFrame) -> np.ndarray:
+    """Mark enough instances to hold every record. They are slices of one series, and overlap by eleven hours."""
+    starts, ends = (
+        timeline(instances["harpnum"].to_numpy(), instances[end].to_numpy()) for end in ("start", "end")
+    )
+    needed, reached = np.zeros(len(instances), bool), 0
+    for place, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        next_serves = (
+            place + 1 < len(starts) and starts[place + 1] <= max(reached, start) and ends[place + 1] >= end
+        )
+        if end > reached and not next_serves:
+            needed[place], reached = True, end
+    return needed
+
+
+def _read_instance(options: arrow_csv.ConvertOptions, path: str) -> pa.Table:
+    try:
+        return arrow_csv.read_csv(
+            pa.BufferReader(read_bytes(path)),
+            arrow_csv.ReadOptions(use_threads=False),
+            arrow_csv.ParseOptions(delimiter="\t"),
+            options,
+        )
+    except pa.ArrowException as error:
+        raise InputError(
+            f"{path}: not a whole SWAN-SF instance ({str(error)[:80]!r}). Unpack it again."
+        ) from error
+
+
+def instance_cases(instances: pd.DataFrame, records: pd.DataFrame, target: Target) -> Cases:
+    """Make a case of each instance, issued at its end, which sees its own records only."""
+    if target.horizon_h != HORIZON_H:
+        raise InputError(f"SWAN-SF's instances are labelled for {HORIZON_H} hours. Leave out `horizon_h=`.")
+    made, harps = (
+        timeline(records["harpnum"].to_numpy(), records["time"].to_numpy()),
+        instances["harpnum"].to_numpy(),
+    )
+    first = np.searchsorted(made, timeline(harps, instances["start"].to_numpy()))
+    last = np.searchsorted(made, timeline(harps, instances["end"].to_numpy()), side="right") - 1
+    table = instances[["harpnum", "partition"]].assign(
+        issue_time=instances["end"], series=records["series"][0], noaa_ars="", record=last, first_record=first
+    )
+    flared = reaches(class_flux(instances["strongest"].replace("FQ", "A")).to_numpy(), target.flare_class)
+    if empty := (last < first).sum():
+        warn(f"Left out {empty:,} of {len(table):,} instances, in which no record has all the keywords.")
+    return Cases(Instances(table, records), flared.astype(np.float32), target)[first <= last]
+
+
+def series_cases(records: pd.DataFrame, counts: pd.DataFrame, target: Target, every: pd.Timedelta) -> Cases:
+    """Label `records` by the `FLARE_COUNTS` of whole-HARP series. `counts` also has the records that were dropped."""
+    if target.flare_class not in CLASSES:
+        raise InputError(
+            f"SWAN-SF's series count flares by letter. For {target.flare_class}, give `events=`."
+        )
+    samples = training_samples(records, None, every)
+    issued = timeline(samples.table["harpnum"].to_numpy(), samples.table["issue_time"].to_numpy())
+    closes = issued + target.horizon_h * 3600
+    made = timeline(counts["harpnum"].to_numpy(), counts["time"].to_numpy())
+    flares = made[counts[FLARE_COUNTS[CLASSES.index(target.flare_class) :]].sum(axis=1) > 0]
+    flared = np.searchsorted(flares, closes, side="right") > np.searchsorted(flares, issued, side="right")
+    starts = harp_starts(counts)
+    ends = made[np.roll(starts, -1)][np.searchsorted(counts["harpnum"][starts], samples.table["harpnum"])]
+    return Cases(samples, flared.astype(np.float32), target)[closes <= ends]
