@@ -88,7 +88,7 @@ def astropy_reading(folder: Path, count: int) -> Job:
 def measuring(folder: Path, count: int) -> Job:
     from heliaster.flares.images.measure import measure_keywords
 
-    preload("astropy.io.fits", "joblib")
+    preload("fitsio", "joblib")
     return lambda: measure_keywords(folder)
 
 
@@ -161,6 +161,21 @@ def plain_timm_loop(folder: Path, count: int) -> Job:
     return job
 
 
+def convolutions_alone(folder: Path, count: int) -> Job:
+    """The time that Heliaster's own training spends inside PyTorch's convolutions: the bound on its speed."""
+    from torch.profiler import profile
+
+    train = RESNET34(folder, count)
+
+    def job() -> dict[str, float]:
+        with profile() as trace:
+            train()
+        times = (event.self_cpu_time_total for event in trace.key_averages() if "convolution" in event.key)
+        return {"seconds": sum(times) / 1e6}
+
+    return job
+
+
 def training(
     folder: Path, count: int, architecture: str, size: int, epochs: int = EPOCHS, bfloat16: bool = True
 ) -> Job:
@@ -170,7 +185,7 @@ def training(
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
     from heliaster.networks import devices
 
-    preload("astropy.io.fits", "torch._dynamo")
+    preload("fitsio", "torch._dynamo")
     if not bfloat16:
         devices.has_fast_bfloat16 = lambda device: False
     paths, labels = pictures(folder)
@@ -264,6 +279,7 @@ CASES = [
             {
                 "plain timm loop": plain_timm_loop,
                 "heliaster": RESNET34,
+                "heliaster, convolutions alone": convolutions_alone,
                 "heliaster, no bfloat16": partial(RESNET34, bfloat16=False),
             },
             partial(write_strong_and_weak, suffix=f".{kind}"),

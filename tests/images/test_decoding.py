@@ -15,7 +15,7 @@ from PIL import Image
 
 from heliaster.errors import InputError
 from heliaster.flares.images import locations
-from heliaster.flares.images.decoding import read_grey
+from heliaster.flares.images.decoding import read_fits, read_grey
 
 GREY = np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)
 
@@ -37,6 +37,15 @@ def test_compressed_fits_is_scaled_and_turned_north_up(tmp_path):
     image.header.update(BLANK=-(2**31), BSCALE=0.01)
     image.writeto(tmp_path / "a.fits")
     assert read_grey(str(tmp_path / "a.fits")).tolist() == [[0, 254], [127, 190]]
+
+
+@pytest.mark.parametrize("kind", [fits.PrimaryHDU, fits.CompImageHDU])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "i4", "f4", "f8"])
+def test_fits_values_are_astropys(tmp_path, kind, dtype):
+    values = np.random.default_rng(0).uniform(0, 250, (20, 30)).astype(dtype)
+    values[2, 3] = np.nan if dtype[0] == "f" else 0
+    kind(values).writeto(path := tmp_path / "a[1].fits")
+    np.testing.assert_allclose(read_fits(str(path))[0], fits.getdata(path), rtol=1e-6)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "P", "I;16"])
@@ -61,14 +70,18 @@ def test_a_huge_png_is_refused_from_its_header(tmp_path, side):
 
 
 def test_a_huge_compressed_fits_is_refused_from_its_header(tmp_path):
-    huge = encoded(".fits").replace(b"ZNAXIS1 = " + b"6".rjust(20), b"ZNAXIS1 = " + b"900000000".rjust(20))
+    huge = encoded(".fits")
+    for card in (b"ZNAXIS1 = ", b"ZTILE1  = "):
+        huge = huge.replace(card + b"6".rjust(20), card + b"900000000".rjust(20))
     (tmp_path / "a.fits").write_bytes(huge)
     with pytest.raises(InputError, match=r"limit of .* pixels"):
         read_grey(str(tmp_path / "a.fits"))
 
 
-@pytest.mark.parametrize("cards", [{"NAXIS": 99_999_999}, {"NAXIS2": -1, "TFIELDS": 0}])
-def test_headers_that_would_hang_or_crash_astropy_are_refused(tmp_path, cards):
+@pytest.mark.parametrize(
+    "cards", [{"NAXIS": 99_999_999}, {"NAXIS2": -1, "TFIELDS": 0}, {"ZNAXIS2": 0}, {"ZTILE1": 0}]
+)
+def test_headers_that_would_hang_or_crash_the_reader_are_refused(tmp_path, cards):
     content = encoded(".fits")
     for name, value in cards.items():
         content = re.sub(f"{name:8}= .{{20}}".encode(), f"{name:8}= {value:20}".encode(), content, count=1)

@@ -25,7 +25,7 @@ def read_each(
 ) -> Iterator[Result]:
     """Yield what `read` gives for each item, in order. `fits_files` says how many of those the items hold.
 
-    Pillow lets other threads run while it decodes, but astropy does not.
+    Pillow lets other threads run while it decodes, but CFITSIO does not.
     """
     spread = _in_processes if fits_files >= _WORTH_PROCESSES else _in_threads
     for result, problems in track(spread(read, items), description, len(items)):
@@ -35,8 +35,8 @@ def read_each(
 
 
 def _in_threads(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    with _without_header_warnings():
-        yield from in_threads(read, items, cores())
+    with _without_size_warnings():
+        yield from in_threads(read, items, cores()) if len(items) > 1 else map(read, items)
 
 
 def _in_processes(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -45,13 +45,13 @@ def _in_processes(read: Callable[[Item], Result], items: Sequence[Item]) -> Iter
 
 
 def _read_portion(read: Callable[[Item], Result], portion: Sequence[Item]) -> list[Result]:
-    with _without_header_warnings():
+    with _without_size_warnings():
         return list(map(read, portion))
 
 
 @contextmanager
-def _without_header_warnings() -> Iterator[None]:
-    """JSOC's headers break the FITS standard in harmless ways. The filter holds for all of a process's threads."""
+def _without_size_warnings() -> Iterator[None]:
+    """A picture past our own limit is refused anyway. The filter holds for all of a process's threads."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="astropy|PIL")
+        warnings.filterwarnings("ignore", module="PIL")
         yield

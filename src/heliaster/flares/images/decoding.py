@@ -3,6 +3,8 @@
 import io
 import math
 import re
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,28 +20,47 @@ SATURATION_GAUSS = 1000
 # Apart, because a pattern that starts with fixed text is searched for many times faster.
 _IMPOSSIBLE_COUNTS = (
     re.compile(rb"NAXIS(?: += *\+?0*[1-9][0-9]{3}|[0-9] *= *-)"),
+    re.compile(rb"ZNAXIS[0-9] *= *(?:-|0 )"),
     re.compile(rb"TFIELDS += *\+?0*[1-9][0-9]{3}"),
 )
 
 
-def read_fits(location: str) -> tuple[np.ndarray, Any]:
-    """Return the first image of a FITS file, shape (rows, columns) with NaN for blanks, and its header."""
-    from astropy.io import fits
+def read_fits(location: str) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return the first image of a FITS file, shape (rows, columns) with NaN for blanks, and its header.
+
+    CFITSIO undoes JSOC's Rice compression three times as fast as astropy.
+    """
+    import fitsio
 
     data = content(location)
-    try:
-        # Astropy would inflate other formats with no limit, and hangs or crashes on impossible counts.
-        if not data.startswith(b"SIMPLE") or any(count.search(data) for count in _IMPOSSIBLE_COUNTS):
-            raise OSError("not FITS")
-        with fits.open(io.BytesIO(data)) as parts:
-            image = next(part for part in parts if part.is_image and len(part.shape) == 2)
-            _check_dimensions(location, image.shape)
-            image.verify("silentfix+ignore")
-            return image.data.astype(np.float64), image.header
-    except InputError:
-        raise
-    except Exception as error:  # Damage surfaces from astropy and its decompressors as a dozen types.
-        raise InputError(f"{location}: damaged, cut off or no FITS image. Fetch it again.") from error
+    # CFITSIO takes only paths, and reads brackets or "://" in a user's as orders.
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "image.fits")
+        copy.write_bytes(data)
+        try:
+            # It would inflate other formats with no limit, and crashes on impossible counts.
+            if not data.startswith(b"SIMPLE") or any(count.search(data) for count in _IMPOSSIBLE_COUNTS):
+                raise OSError("not FITS")
+            with fitsio.FITS(copy) as hdus:
+                image = next(
+                    hdu for hdu in hdus if isinstance(hdu, fitsio.hdu.ImageHDU) and len(hdu.get_dims()) == 2
+                )
+                _check_dimensions(location, image.get_dims())
+                header = {card["name"]: card["value"] for card in image.read_header_list()}
+                image.ignore_scaling = True
+                return _physical(image.read(), header), header
+        except InputError:
+            raise
+        except (OSError, ValueError, TypeError, LookupError, RuntimeError, StopIteration) as error:
+            raise InputError(f"{location}: damaged, cut off or no FITS image. Fetch it again.") from error
+
+
+def _physical(stored: np.ndarray, header: dict[str, Any]) -> np.ndarray:
+    values = stored * np.float64(header.get("BSCALE", 1))
+    values += header.get("BZERO", 0)
+    if stored.dtype.kind in "iu" and (blank := header.get("BLANK", header.get("ZBLANK"))) is not None:
+        values[stored == blank] = np.nan
+    return values
 
 
 def read_grey(location: str, size: int | None = None) -> np.ndarray:

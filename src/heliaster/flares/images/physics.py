@@ -78,7 +78,7 @@ def sharp_keywords(
         if possible("TOTUSJZ"):
             b_x, b_y = segments["Bp"], -segments["Bt"]
             values |= _currents(b_x, b_y, b_z, trusted, scale)
-            values |= _non_potentiality(np.stack([b_x, b_y, b_z]), potential(b_z), trusted, scale)
+            values |= _non_potentiality((b_x, b_y, b_z), potential(b_z), trusted, scale)
     return {name: float(value) for name, value in values.items()}
 
 
@@ -113,13 +113,13 @@ def _currents(
 
 
 def _non_potentiality(
-    field: np.ndarray, potential: Horizontal, trusted: np.ndarray, scale: PixelScale
+    field: tuple[np.ndarray, ...], potential: Horizontal, trusted: np.ndarray, scale: PixelScale
 ) -> dict[str, float]:
-    """Compare `field`, shape (3, rows, columns), with the potential field of the same vertical component."""
-    trusted = trusted & np.isfinite(field).all(axis=0)
+    """Compare the three components of `field` with the potential field of the same vertical component."""
+    trusted = trusted & np.isfinite(sum(field))
     if not trusted.any():
         return {"TOTPOT": 0.0, "MEANPOT": np.nan, "SHRGT45": np.nan}
-    observed = field[:, trusted]
+    observed = np.stack([component[trusted] for component in field])
     current_free = np.stack([potential[0][trusted], potential[1][trusted], observed[2]])
     energy_density = np.sum((observed - current_free) ** 2, axis=0) / (8 * np.pi)  # erg/cm^3
     lengths = np.linalg.norm(observed, axis=0) * np.linalg.norm(current_free, axis=0)

@@ -1,6 +1,7 @@
 """The horizontal components of the current-free field that has a given vertical component."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -19,13 +20,18 @@ def jsoc_potential(vertical: np.ndarray) -> Horizontal:
     its field, and felt only ten pixels away. The result is close to minus the gradient of `vertical`, far
     weaker than the physical field, but every published TOTPOT, MEANPOT and SHRGT45 rests on it.
     """
-    offsets = np.arange(1 - _REACH_PIXELS, 1 + _REACH_PIXELS)
-    kernel = _DEPTH_PIXELS / np.sqrt(offsets[:, None] ** 2 + offsets**2 + _DEPTH_PIXELS**2)
-    padded = [fft.next_fast_len(length + len(offsets), real=True) for length in vertical.shape]
-    spread = fft.irfft2(fft.rfft2(np.nan_to_num(vertical), padded) * fft.rfft2(kernel, padded), padded)
+    padded = tuple(fft.next_fast_len(length + 2 * _REACH_PIXELS, real=True) for length in vertical.shape)
+    spread = fft.irfft2(fft.rfft2(np.nan_to_num(vertical), padded) * _monopole_spectrum(padded), padded)
     rows, columns = vertical.shape
     along_y, along_x = np.gradient(spread[_REACH_PIXELS - 1 :, _REACH_PIXELS - 1 :][:rows, :columns])
     return -along_x, -along_y
+
+
+@lru_cache(maxsize=4)
+def _monopole_spectrum(shape: tuple[int, ...]) -> np.ndarray:
+    """All records of a HARP have one shape."""
+    offsets = np.arange(1 - _REACH_PIXELS, 1 + _REACH_PIXELS)
+    return fft.rfft2(_DEPTH_PIXELS / np.sqrt(offsets[:, None] ** 2 + offsets**2 + _DEPTH_PIXELS**2), shape)
 
 
 def physical_potential(vertical: np.ndarray) -> Horizontal:
