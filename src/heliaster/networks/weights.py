@@ -11,8 +11,8 @@ def dump_weights(network: torch.nn.Module) -> bytes:
 
 
 def load_weights(network: torch.nn.Module, content: bytes) -> None:
-    """Fill a network of the same shape from `dump_weights`."""
+    """Fill a network of the same shape from `dump_weights`. It may be an empty one, on the meta device."""
     try:
-        network.load_state_dict(safetensors.torch.load(content))
+        network.load_state_dict(safetensors.torch.load(content), assign=next(network.parameters()).is_meta)
     except safetensors.SafetensorError as error:
         raise ValueError("the weights are damaged") from error

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
@@ -121,8 +122,8 @@ def rank_cases(cases: Cases, keywords: Sequence[str], keep: int) -> Ranking:
     measured = {measure: booster.get_score(importance_type=measure) for measure in MEASURES}
     table = pd.DataFrame(measured, [f"f{place}" for place in range(len(keywords))], dtype=float)
     table = table.set_axis(list(keywords)).fillna(0).astype({"weight": "int64"})
-    places = table.rank(ascending=False).agg(["min", "mean"], axis=1)
-    table = table.loc[places.sort_values(["min", "mean"]).index].reset_index(names="keyword")
+    places = table.rank(ascending=False).to_numpy()
+    table = table.iloc[np.lexsort([places.mean(axis=1), places.min(axis=1)])].reset_index(names="keyword")
     table.insert(
         1, "meaning", [KEYWORDS[name].meaning if name in KEYWORDS else "" for name in table["keyword"]]
     )

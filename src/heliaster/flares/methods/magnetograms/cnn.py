@@ -119,13 +119,14 @@ class ImageNetwork:
         return {}, {"safetensors": dump_weights(self.module_)}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        module = _create(self.architecture)
+        with torch.device("meta"):  # drawing random weights would take longer than reading the real ones
+            module = _create(self.architecture)
         load_weights(module, weights["safetensors"])
         self._use(module)
 
     def _use(self, module: Any) -> None:
         self.device_ = choose_device()
-        self.module_ = module.to(self.device_, memory_format=torch.channels_last).eval()
+        self.module_ = module.to(self.device_, torch.float32, memory_format=torch.channels_last).eval()
         self._answers: dict[bytes, float] = {}
 
     def _training_logits(self, images: torch.Tensor) -> torch.Tensor:
