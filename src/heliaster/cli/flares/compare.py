@@ -8,7 +8,17 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
-from heliaster.cli.output import Out, Report, Scheduler, check_outputs, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Out,
+    Report,
+    Scheduler,
+    check_outputs,
+    chosen_columns,
+    save,
+    save_page,
+    show,
+)
 from heliaster.cli.settings import Settings
 from heliaster.errors import InputError
 
@@ -57,12 +67,14 @@ def compare(
     ] = None,
     cadence: Annotated[str | None, typer.Option(help="The time between them. By default 96min.")] = None,
     scheduler: Scheduler = None,
+    column: Column = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
     """Compare methods on the same cases, with paired intervals. By default, rate and logistic."""
     from heliaster import flares
     from heliaster.cluster import workers
+    from heliaster.tables import column_choices
 
     check_outputs(
         [out, report, export], [*sharp, *(events or []), *(predictions or []), *(images or []), harps]
@@ -76,36 +88,37 @@ def compare(
         )
     if export and any((method, predictions, images, select, settings, out, report)):
         raise InputError("--export only writes the cases. Run the comparison as a second command.")
-    trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
-        "events": flares.read_events(events, reprocessed=reprocessed) if events else None,
-        "label": label,
-        "split": split,
-        "years": None if years is None else _years(years),
-        "folds": int(folds) if folds and folds.isdecimal() else folds,
-        "flare_class": flare_class,
-        "horizon_h": horizon,
-        "every": every,
-        "scale": scale,
-        "series": series,
-        "harps": harps,
-        "images": images,
-    }
-    if export:
-        trial = flares.make_trial(sharp, **trial_options)
-        trial.export(export, **window)
-        say(f"Wrote {len(trial.cases):,} cases in {len(trial.folds)} folds to {export}.")
-        return
-    names = " ".join(method).replace(",", " ").split() if method else None
-    with workers(scheduler):
-        result = flares.compare(
-            sharp,
-            methods=names,
-            predictions=predictions or (),
-            recalibrate=recalibrate,
-            select=select,
-            settings=options.method_settings(None, settings),
-            **trial_options,
-        )
+    with column_choices(chosen_columns(column)):
+        trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
+            "events": flares.read_events(events, reprocessed=reprocessed) if events else None,
+            "label": label,
+            "split": split,
+            "years": None if years is None else _years(years),
+            "folds": int(folds) if folds and folds.isdecimal() else folds,
+            "flare_class": flare_class,
+            "horizon_h": horizon,
+            "every": every,
+            "scale": scale,
+            "series": series,
+            "harps": harps,
+            "images": images,
+        }
+        if export:
+            trial = flares.make_trial(sharp, **trial_options)
+            trial.export(export, **window)
+            say(f"Wrote {len(trial.cases):,} cases in {len(trial.folds)} folds to {export}.")
+            return
+        names = " ".join(method).replace(",", " ").split() if method else None
+        with workers(scheduler):
+            result = flares.compare(
+                sharp,
+                methods=names,
+                predictions=predictions or (),
+                recalibrate=recalibrate,
+                select=select,
+                settings=options.method_settings(None, settings),
+                **trial_options,
+            )
     _deliver(result, out, report)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
-from heliaster.cli.output import Out, Report, check_outputs, save, save_page, show
+from heliaster.cli.output import Column, Out, Report, check_outputs, chosen_columns, save, save_page, show
 
 
 def rank(
@@ -23,26 +23,29 @@ def rank(
     harps: options.Harps = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
+    column: Column = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
     """Rank keywords and your own columns by XGBoost's weight, gain and cover, and select the best."""
     from heliaster import flares
+    from heliaster.tables import column_choices
 
     check_outputs([out, report], [*sharp, *(events or []), harps])
-    ranking = flares.rank(
-        sharp,
-        flares.read_events(events, reprocessed=reprocessed) if events else None,
-        label=label,
-        keep=keep,
-        until=until,
-        flare_class=flare_class,
-        horizon_h=horizon,
-        scale=scale,
-        series=series,
-        harps=harps,
-        **options.method_settings(keywords, None),
-    )
+    with column_choices(chosen_columns(column)):
+        ranking = flares.rank(
+            sharp,
+            flares.read_events(events, reprocessed=reprocessed) if events else None,
+            label=label,
+            keep=keep,
+            until=until,
+            flare_class=flare_class,
+            horizon_h=horizon,
+            scale=scale,
+            series=series,
+            harps=harps,
+            **options.method_settings(keywords, None),
+        )
     if report:
         from heliaster.reports.flare_ranking import ranking_page
 

@@ -7,7 +7,7 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
-from heliaster.cli.output import Out, Report, check_outputs, save, save_page, show
+from heliaster.cli.output import Column, Out, Report, check_outputs, chosen_columns, save, save_page, show
 
 
 def verify(
@@ -22,18 +22,26 @@ def verify(
     ] = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
+    column: Column = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
     """Score forecasts against the flares that followed, beside climatology and persistence."""
     from heliaster import flares
     from heliaster.flares.verification.verifying import KIND, with_intervals
+    from heliaster.tables import column_choices
 
     check_outputs([out, report], [forecasts, *events])
-    flare_list = flares.read_events(events, reprocessed=reprocessed)
-    result = flares.verify(
-        forecasts, flare_list, flare_class=flare_class, horizon_h=horizon, threshold=threshold, scale=scale
-    )
+    with column_choices(chosen_columns(column)):
+        flare_list = flares.read_events(events, reprocessed=reprocessed)
+        result = flares.verify(
+            forecasts,
+            flare_list,
+            flare_class=flare_class,
+            horizon_h=horizon,
+            threshold=threshold,
+            scale=scale,
+        )
     if report:
         from heliaster.reports.flare_verification import verification_page
 

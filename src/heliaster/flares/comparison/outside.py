@@ -77,8 +77,8 @@ def _sources(
 
 def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
     """Return each case's `probability` and `alert`, NaN for an untested case that has none or several."""
-    table.require("harpnum", remedy="Add it from the exported cases.")
-    frame = table.frame.assign(noaa_ars="")
+    table.require("issue_time", "harpnum", remedy="Add it from the exported cases.")
+    frame = table.frame.assign(noaa_ars="", issue_time=table.times("issue_time"))
     frame.attrs["name"] = table.name
     rows = read_forecasts(frame, flare_class=cases.target.flare_class, horizon_h=cases.target.horizon_h)
     keys, wanted = ["issue_time", "harpnum"], cases.samples.table

@@ -24,6 +24,7 @@ from heliaster.flares.method import DEFAULT_METHOD, Method
 from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.verification.ranking import rank_cases
+from heliaster.tables import ColumnChoices, column_choices
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ def compare(
     keywords: Sequence[str] | None = None,
     select: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    columns: ColumnChoices = None,
     **options: Any,
 ) -> Comparison:
     """Train and test methods on the same cases, and measure each against the first.
@@ -46,7 +48,7 @@ def compare(
 
     Parameters
     ----------
-    sharp, events, options : the inputs, the target and the split, as for `make_trial`. Or give a `Trial`.
+    sharp, events, columns, options : the inputs, the target and the split, as for `make_trial`. Or give a `Trial`.
     methods : names, unfitted methods or scikit-learn classifiers, in a list or in a dict that names them. By
         default the default method, or the ensemble where there is no flare list, and logistic regression.
     predictions : tables of predictions made elsewhere for the same test cases. See `Trial.export`.
@@ -76,7 +78,10 @@ def compare(
         raise InputError("There is nothing to compare. Name a method, or give predictions.")
     own = own if keywords is None else set()
     needed = [keyword for method in named.values() for keyword in method.keywords] if own else keywords
-    trial = given or make_trial(cast(Sources, sharp), events, keywords=needed, **options)
+    with column_choices(columns):
+        trial = given or make_trial(cast(Sources, sharp), events, keywords=needed, **options)
+        # Read first, so that a faulty table is refused before the wait.
+        outside = {name: outside_predictions(table, trial, recalibrate) for name, table in tables.items()}
     for name, method in named.items():
         if name not in own and (given or not own):
             method.set_params(keywords=keywords or trial.keywords)
@@ -86,8 +91,6 @@ def compare(
             )
     if named and not any(method.reads_images for method in named.values()):
         next(iter(named.values())).check_images(trial.cases.samples.records)
-    # Read first, so that a faulty table is refused before the wait.
-    outside = {name: outside_predictions(table, trial, recalibrate) for name, table in tables.items()}
     inside = run_methods(trial, named, select)
     if trial.cases.simulated:
         warn("These records are simulated, so the scores say nothing about real skill.", SimulatedDataWarning)

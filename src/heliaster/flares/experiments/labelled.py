@@ -8,14 +8,16 @@ import pandas as pd
 
 from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.flares.data.events.classes import class_flux, reaches
-from heliaster.flares.data.noaa import region_lists
+from heliaster.flares.data.noaa import region_lists, with_regions
+from heliaster.flares.data.series import DEFINITIVE, named_series, series_of
 from heliaster.flares.data.sharp import COLUMNS
+from heliaster.flares.data.sharp.keys import has_times, record_times, with_prime_keys
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.experiments.leaks import clock_predicts
 from heliaster.flares.samples import Samples, samples_of_records
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.labels import Target
-from heliaster.tables import Table, read_table
+from heliaster.tables import Table, choice, read_table
 
 LABEL, FOLD = "own_label", "own_fold"
 """The columns of numbers in which labels and folds pass through `read_sharp`."""
@@ -37,31 +39,38 @@ class Instances(Samples):
 
 
 def tagged_tables(
-    sources: Sources, label: str | None, fold: str | None, flare_class: str
+    sources: Sources, label: str | None, fold: str | None, flare_class: str, series: str | None
 ) -> tuple[list[pd.DataFrame], list[str]]:
     """Return the tables with those columns as `LABEL` and `FOLD`, and the folds' names, which `FOLD` indexes."""
-    asked = {role: name for role, name in ((LABEL, label), (FOLD, fold)) if name is not None}
-    columns = (
-        {name: [] for name in asked.values()} | dict(COLUMNS) | {"time": [*COLUMNS["time"], "issue_time"]}
-    )
-    tables = [read_table(source, columns) for source in each_source(sources)]
+    asked = [name for name in (label, fold) if name is not None]
+    tables = [read_table(source, dict.fromkeys(asked, ()) | dict(COLUMNS)) for source in each_source(sources)]
     for table in tables:
-        table.require(*asked.values(), remedy=f"Its columns are {', '.join(map(str, table.frame))}.")
+        table.require(*asked, remedy="Check its spelling.")
     folds = [] if fold is None else sorted({name for table in tables for name in table.text(fold).dropna()})
     frames, rows_before = [], 0
-    for table in tables:
-        frame = table.frame
+    for table in map(_with_keys, tables):
+        tags = {}
         if fold is not None:
-            frame = frame.assign(
-                **{FOLD: table.text(fold).map({name: code for code, name in enumerate(folds)})}
-            )
+            tags[FOLD] = table.text(fold).map({name: code for code, name in enumerate(folds)})
         if label is not None:
-            frame = frame.drop(columns=label).assign(**{LABEL: _labels(table, label, flare_class)})
-            frame = frame.assign(**_stand_in_harps(table, rows_before))
-        frame.attrs["name"] = table.name
-        frames.append(frame if fold is None or fold in COLUMNS else frame.drop(columns=fold, errors="ignore"))
-        rows_before += len(frame)
+            unsaid = None if named_series(Path(table.name).name) else DEFINITIVE
+            tags |= {LABEL: _labels(table, label, flare_class), "series": series_of(table, series or unsaid)}
+            tags |= {} if "HARPNUM" in table else {"HARPNUM": _stand_in_harps(table, rows_before)}
+        spent = [column for column in table.headers if column not in COLUMNS or column == "T_REC"]
+        frames.append(
+            table.frame.drop(columns=spent, errors="ignore").assign(time=record_times(table), **tags)
+        )
+        frames[-1].attrs["name"] = table.name
+        rows_before += len(table)
     return frames, folds
+
+
+def _with_keys(table: Table) -> Table:
+    """Find the time, the HARP and the NOAA regions, while the headers can still be read as they were typed."""
+    if not has_times(table) and (exported := table.find("issue_time")):
+        table = table.taking("time", exported)
+    table = with_prime_keys(table)
+    return table if "NOAA_ARS" in table else with_regions(table, "NOAA_ARS", record_times(table))
 
 
 def labelled_cases(records: pd.DataFrame, target: Target) -> Cases:
@@ -102,22 +111,15 @@ def _labels(table: Table, column: str, flare_class: str) -> pd.Series:
     return labels
 
 
-def _stand_in_harps(table: Table, rows_before: int) -> dict[str, pd.Series]:
+def _stand_in_harps(table: Table, rows_before: int) -> pd.Series:
     """Give a table with no HARPs one for each NOAA region, or else for each row."""
-    first_cells = table.frame.head(1).astype("str").to_numpy().ravel()
-    if (
-        "HARPNUM" in table
-        or Path(table.name).stem.isdecimal()
-        or any("hmi.sharp" in str(cell) for cell in first_cells)
-    ):
-        return {}
     own = pd.Series(_FIRST_STAND_IN_HARP + rows_before + np.arange(len(table)), table.frame.index)
     if "NOAA_ARS" in table:
-        regions = pd.to_numeric(region_lists(table, "NOAA_ARS").str.partition(",")[0], errors="coerce")
-        return {"HARPNUM": regions.fillna(own).astype("int64")}
+        first = region_lists(table, "NOAA_ARS", record_times(table)).str.partition(",")[0]
+        return pd.to_numeric(first, errors="coerce").fillna(own).astype("int64")
     warn(
         f"{table.name}: no column names the region, so one region's rows may lie on both sides of a fold. Add "
-        "HARPNUM or NOAA_AR.",
+        f"one, or choose it with {choice('HARPNUM')}.",
         LeakageWarning,
     )
-    return {"HARPNUM": own}
+    return own

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from heliaster.errors import InputError
 from heliaster.flares.data.events import EventSources, read_events
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import CORE_KEYWORDS
-from heliaster.flares.data.series import DEFINITIVE, named_series
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import swan_sf
@@ -28,7 +26,7 @@ from heliaster.tables import TimeLike, parse_time
 
 _NO_FEATURE = re.compile(
     rf"(?i)harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
-    r"|NOAA_\w+|[BCMX]FLARE\w*|XR_\w+|ERR\w+|Unnamed.*|index|"
+    r"|NOAA_\w+|[BCMX]FLARE\w*|XR_\w+|ERR\w+|Unnamed.*|index|group|"
 )
 """JSOC's and SWAN-SF's keys, positions, errors and flare counts, which are features only when asked for."""
 
@@ -78,9 +76,7 @@ def read_cases(
     if instances is not None:
         sharp = swan_sf.instance_table(instances, asked)
     elif label is not None or fold is not None:
-        sharp, fold_names = tagged_tables(sharp, label, fold, target.flare_class)
-    if events is None and series is None and not (isinstance(sharp, list) and _says_series(sharp[0])):
-        series = DEFINITIVE
+        sharp, fold_names = tagged_tables(sharp, label, fold, target.flare_class, series)
     # Whoever labelled the rows has chosen them.
     records = read_sharp(
         sharp, series=series, harps=harps, images=images, clean=label is None and instances is None
@@ -122,11 +118,6 @@ def feature_columns(records: pd.DataFrame, least_share: float = 0.9) -> tuple[st
     shares = records.select_dtypes("number").notna().mean()
     shares = shares[[not _NO_FEATURE.fullmatch(column) for column in shares.index]]
     return tuple(shares.index[(shares >= least_share * shares.max()) & (shares > 0)])
-
-
-def _says_series(source: object) -> bool:
-    name = source.attrs.get("name", "") if isinstance(source, pd.DataFrame) else str(source)
-    return named_series(Path(name).name) is not None
 
 
 def _settled(cases: Cases, until: TimeLike | None) -> Cases:

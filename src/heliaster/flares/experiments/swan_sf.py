@@ -16,6 +16,7 @@ from heliaster.core.parallel import cores, in_threads
 from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import CLASSES, class_flux, reaches
+from heliaster.flares.data.series import DEFINITIVE
 from heliaster.flares.data.sharp import harp_starts
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments.labelled import Instances
@@ -82,7 +83,7 @@ def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> p
     parts = list(track(reading, "Reading instances", len(needed)))
     table = pa.concat_tables(parts).to_pandas().rename(columns={"Timestamp": "time"})
     table["HARPNUM"] = needed["harpnum"].to_numpy().repeat([len(part) for part in parts])
-    table = table.drop_duplicates(["HARPNUM", "time"])
+    table = table.drop_duplicates(["HARPNUM", "time"]).assign(series=DEFINITIVE)
     table.attrs["name"] = "SWAN-SF"
     return table
 

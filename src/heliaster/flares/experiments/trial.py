@@ -22,7 +22,7 @@ from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.history import region_history_known, region_past
 from heliaster.flares.samples.issue_times import parse_step
 from heliaster.flares.samples.windows import STEPS, Windows
-from heliaster.tables import write_table
+from heliaster.tables import ColumnChoices, column_choices, write_table
 
 KEYS = ["issue_time", "series", "harpnum", "noaa_ars"]
 HISTORY = (
@@ -60,7 +60,9 @@ class Trial:
             f"fold_{fold.name}": np.select([fold.train, fold.test], ["train", "test"], "")
             for fold in self.folds
         }
-        return table.join(samples.latest(features), rsuffix="_given").assign(**_history(samples), **roles)
+        table = table.join(samples.latest(features), rsuffix="_given").assign(**_history(samples), **roles)
+        table.attrs = {}
+        return table
 
     def windows(
         self, steps: int = STEPS, cadence: str | pd.Timedelta = STEP, history: bool = False
@@ -155,12 +157,13 @@ def make_trial(
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    columns: ColumnChoices = None,
 ) -> Trial:
     """Label the records and split them into folds in which no region is on both sides.
 
     Parameters
     ----------
-    sharp, series, harps, images, events, scale : as for `train`. `sharp` may also be SWAN-SF's folders.
+    sharp, series, harps, images, columns, events, scale : as for `train`. `sharp` may also be SWAN-SF's folders.
     label : the column that holds the table's own labels, in place of `events`.
     keywords : any numeric columns. By default the usual six, or all where the table lacks those.
     split : "years", the default, tests on each of `years` after learning from earlier cases. "regions" deals whole
@@ -186,20 +189,21 @@ def make_trial(
         raise InputError(
             "`years=` goes with `split='years'`, and `folds=` with `split='regions'`. Give one pair."
         )
-    cases, keywords, outcome, own = read_cases(
-        sharp,
-        events,
-        keywords=keywords,
-        label=label,
-        fold=column,
-        flare_class=flare_class,
-        horizon_h=horizon_h,
-        every=every,
-        scale=scale,
-        series=series,
-        harps=harps,
-        images=images,
-    )
+    with column_choices(columns):
+        cases, keywords, outcome, own = read_cases(
+            sharp,
+            events,
+            keywords=keywords,
+            label=label,
+            fold=column,
+            flare_class=flare_class,
+            horizon_h=horizon_h,
+            every=every,
+            scale=scale,
+            series=series,
+            harps=harps,
+            images=images,
+        )
     if column is not None and own is None:
         raise InputError(f"The column {column} names no fold. Fill it in.")
     if own is not None and not (split or years) and (column or own.nunique() > 1):

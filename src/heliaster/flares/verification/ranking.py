@@ -15,7 +15,7 @@ from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import read_cases
 from heliaster.flares.samples.cases import Cases
-from heliaster.tables import TimeLike
+from heliaster.tables import ColumnChoices, TimeLike, column_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,12 +78,13 @@ def rank(
     scale: str = MODERN,
     series: str | None = None,
     harps: Sources | None = None,
+    columns: ColumnChoices = None,
 ) -> Ranking:
     """Rank keywords by XGBoost's weight, gain and cover, and select the best.
 
     Parameters
     ----------
-    sharp, series, harps, events, label, flare_class, horizon_h, scale : as for `make_trial`.
+    sharp, series, harps, columns, events, label, flare_class, horizon_h, scale : as for `make_trial`.
     keep : how many to select.
     keywords : the candidates. By default the numeric columns that nine records in ten have, but for keys,
         positions and errors.
@@ -95,19 +96,20 @@ def rank(
     >>> len(ranking.selected)
     3
     """
-    cases, candidates, outcome, _ = read_cases(
-        sharp,
-        events,
-        label=label,
-        keywords=keywords,
-        all_features=True,
-        until=until,
-        flare_class=flare_class,
-        horizon_h=horizon_h,
-        scale=scale,
-        series=series,
-        harps=harps,
-    )
+    with column_choices(columns):
+        cases, candidates, outcome, _ = read_cases(
+            sharp,
+            events,
+            label=label,
+            keywords=keywords,
+            all_features=True,
+            until=until,
+            flare_class=flare_class,
+            horizon_h=horizon_h,
+            scale=scale,
+            series=series,
+            harps=harps,
+        )
     return replace(rank_cases(cases, candidates, keep), outcome=outcome)
 
 

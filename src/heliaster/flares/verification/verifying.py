@@ -17,7 +17,7 @@ from heliaster.flares.samples.labels import Target, disk_labels, region_labels
 from heliaster.flares.samples.splits import region_groups
 from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
 from heliaster.flares.verification.plots import plot_skill
-from heliaster.tables import TableSource
+from heliaster.tables import ColumnChoices, TableSource, column_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,6 +63,7 @@ def verify(
     horizon_h: int | None = None,
     threshold: float | None = None,
     scale: str = MODERN,
+    columns: ColumnChoices = None,
 ) -> Verification:
     """Score a forecast table beside climatology and persistence.
 
@@ -73,6 +74,7 @@ def verify(
     ----------
     flare_class, horizon_h, threshold : as for `read_forecasts`.
     scale : judge by classes on today's scale ("modern") or as "listed".
+    columns : a table's own column for a role, such as {"noaa_ars": "AR"}.
 
     Examples
     --------
@@ -82,8 +84,9 @@ def verify(
     >>> verify(table, events, flare_class="M", horizon_h=24).scores["forecaster"].head(3).tolist()
     ['forecast', 'climatology', 'persistence']
     """
-    rows = read_forecasts(forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold)
-    flares = read_events(events)
+    with column_choices(columns):
+        rows = read_forecasts(forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold)
+        flares = read_events(events)
     # A region that is due to return will flare under a number that it does not have yet.
     cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
     cases = cases[~flagged(cases, "due_to_return")]
