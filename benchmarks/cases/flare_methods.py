@@ -241,6 +241,85 @@ def rank_command(folder: Path, records: int) -> Job:
     return _command("rank", folder)
 
 
+def plain_table(folder: Path, records: int) -> Job:
+    """Windows and labels as in `flare-windows`, and each region's flares of the last day and week."""
+    import pandas as pd
+
+    def job() -> dict[str, int]:
+        sharp, events = map(pd.read_parquet, _inputs(folder))
+        counts = []
+        for _, region in sharp.groupby("HARPNUM"):
+            own = events[events["noaa_ar"] == region["NOAA_ARS"].iloc[0]]
+            days = (region["T_REC"].to_numpy()[:, None] - own["peak"].to_numpy()) / np.timedelta64(1, "D")
+            kinds = [
+                own["goes_class"].str[0].isin(list(letters)).to_numpy() for letters in ("CMX", "MX", "X")
+            ]
+            counts.append(
+                [((days >= 0) & (days < span) & kind).sum(axis=1) for span in (1, 7) for kind in kinds]
+            )
+        sharp.assign(label=_plain_windows(folder)[1]).join(pd.DataFrame(np.hstack(counts).T))
+        return {"cases": len(sharp)}
+
+    return job
+
+
+def table_api(folder: Path, records: int) -> Job:
+    from heliaster import flares
+
+    preload("scipy.sparse.csgraph")
+
+    def job() -> dict[str, int]:
+        trial = flares.make_trial(*_inputs(folder), split="regions")
+        trial.windows()
+        return {"cases": len(trial.table())}
+
+    return job
+
+
+def table_command(folder: Path, records: int) -> Job:
+    return _command("compare", folder, "--split", "regions", "--export", "cases.parquet")
+
+
+def write_instances(folder: Path, count: int) -> None:
+    """Lay simulated regions out as a partition of SWAN-SF: 12 hours of 55 columns, a file for each hour."""
+    import pandas as pd
+
+    from heliaster.flares.data.simulation import simulate
+
+    for harp, region in simulate(count // 50, seed=count)[0].groupby("HARPNUM"):
+        times = pd.date_range(region["T_REC"].iloc[0], periods=305, freq="12min", name="Timestamp")
+        others = pd.DataFrame(np.random.default_rng(harp).random((305, 48)), times).add_prefix("OTHER")
+        rows = region[KEYWORDS].iloc[np.arange(305) // 8].set_axis(times).join(others)
+        header, *lines = rows.to_csv(sep="\t").splitlines(keepends=True)
+        kind, label = ("FL", "M1.0@1_Primary") if harp % 2 else ("NF", "FQ")
+        (folder / "partition1" / kind).mkdir(parents=True, exist_ok=True)
+        for first in range(0, 250, 5):
+            name = f"{label}_ar{harp}_s{times[first]:%Y-%m-%dT%H_%M_%S}_e{times[first + 59]:%Y-%m-%dT%H_%M_%S}.csv"
+            (folder / "partition1" / kind / name).write_text(header + "".join(lines[first : first + 60]))
+
+
+def plain_instances(folder: Path, count: int) -> Job:
+    import pandas as pd
+
+    def job() -> dict[str, int]:
+        windows = [pd.read_csv(path, sep="\t", usecols=KEYWORDS).to_numpy() for path in folder.rglob("*.csv")]
+        return {"cases": len(np.stack(windows))}
+
+    return job
+
+
+def instances_api(folder: Path, count: int) -> Job:
+    from heliaster import flares
+
+    preload("scipy.sparse.csgraph", "joblib")
+    return lambda: {"cases": len(flares.make_trial(folder, folds=2, split="regions").windows(60, "12min"))}
+
+
+def instances_command(folder: Path, count: int) -> Job:
+    options = ["--split", "regions", "--folds", 2, "--export", "w.npz", "--steps", 60, "--cadence", "12min"]
+    return command("flares", "compare", "--sharp", folder, *options)
+
+
 def _case(name: str, usual: int, contenders: dict[str, Contender]) -> Case:
     sizes = {"small": usual // 10, "usual": usual, "large": usual * 10}
     return Case(name, "records", sizes, contenders, write_inputs)
@@ -258,6 +337,18 @@ CASES = [
             "heliaster, PyTorch's dropout": partial(lstm, without="dropout"),
             "heliaster, no allocator setting": partial(lstm, without="allocator"),
         },
+    ),
+    _case(
+        "flare-trial",
+        120_000,
+        {"pandas by region": plain_table, "python": table_api, "command": table_command},
+    ),
+    Case(
+        "flare-swan-sf",
+        "instances",
+        {"small": 200, "usual": 2_000, "large": 20_000},
+        {"pandas, file by file": plain_instances, "python": instances_api, "command": instances_command},
+        write_instances,
     ),
     _case("flare-c45", 18_000, {"scikit-learn entropy CART": entropy_cart, "heliaster": c45}),
     _case(

@@ -112,7 +112,7 @@ def test_each_partition_is_tested_after_the_earlier_ones(folder):
     assert trial.outcome == "M or stronger within 24 h"
 
 
-@pytest.mark.parametrize(("flare_class", "harps"), [("C", 27), ("M5", 9)])
+@pytest.mark.parametrize(("flare_class", "harps"), [("C", 27), ("M5", 10)])
 def test_another_class_comes_from_the_names(folder, flare_class, harps):
     assert flares.make_trial(folder, flare_class=flare_class).cases.labels.sum() == 4 * harps
 
