@@ -83,7 +83,7 @@ def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> p
     parts = list(track(reading, "Reading instances", len(needed)))
     table = pa.concat_tables(parts).to_pandas().rename(columns={"Timestamp": "time"})
     table["HARPNUM"] = needed["harpnum"].to_numpy().repeat([len(part) for part in parts])
-    table = table.drop_duplicates(["HARPNUM", "time"]).assign(series=DEFINITIVE)
+    table = table.drop_duplicates(["HARPNUM", "time"]).assign(series=DEFINITIVE, NOAA_ARS="")
     table.attrs["name"] = "SWAN-SF"
     return table
 
