@@ -6,6 +6,7 @@ import pytest
 
 from heliaster import flares
 from heliaster.errors import InputError, LeakageWarning
+from heliaster.flares.method import DEFAULT_METHOD
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +75,24 @@ def test_a_column_of_folds_by_command(table, heliaster, tmp_path):
     assert scores["auc"].min() > 0.95
     assert "both sides" not in result.err
     assert "--keywords mine" in heliaster("flares", "rank", *options, "--keep", 1).err
+
+
+def test_a_model_is_trained_on_own_labels(world, table, heliaster, tmp_path):
+    table.to_parquet(tmp_path / "t.parquet")
+    options = ["--sharp", tmp_path / "t.parquet", "--label", "Flared", "--keywords", "mine", "--horizon", 36]
+    assert (
+        heliaster("flares", "train", *options, "--until", "2031-02-10", "--out", tmp_path / "m.model").code
+        == 0
+    )
+    model = flares.load_model(tmp_path / "m.model")
+    assert model.training_span[1] <= pd.Timestamp("2031-02-08T12:00")
+    forecast = flares.forecast(world[0], model=model, start="2031-02-11")
+    assert flares.verify(forecast, world[1]).scores.loc[0, ["horizon_h", "auc"]].tolist() == [
+        36,
+        pytest.approx(1, abs=0.1),
+    ]
+    with pytest.raises(InputError, match="ensemble"):
+        flares.train(table, label="Flared", method=DEFAULT_METHOD)
 
 
 def test_own_folds_with_a_flare_list_and_a_region_on_both_sides(world):

@@ -127,6 +127,11 @@ def test_compare_and_rank_by_command(folder, heliaster, tmp_path):
     assert set(pd.read_csv(tmp_path / "k.csv")["keyword"]) == set(MAGNETIC)
 
 
+def test_a_model_is_trained_on_instances(folder):
+    model = flares.train(folder, method="logistic", keywords=["TOTBSQ"], steps=60, step_minutes=12)
+    assert [str(target) for target in model.method.targets] == ["M24"]
+
+
 def test_empty_and_damaged_instances(tmp_path):
     write_instances(tmp_path, range(4))
     last = max(tmp_path.glob("*/FL/*_ar3_*"))

@@ -110,6 +110,11 @@ def make_method(name: str, /, **settings: Any) -> Method:
     return Method.registry.make(name, **settings)
 
 
+def default_method(flare_list: bool) -> str:
+    """Name the best method for inputs with or without a flare list, from which the default learns sizes and times."""
+    return DEFAULT_METHOD if flare_list else "ensemble"
+
+
 def parse_keywords(keywords: str | Sequence[str]) -> tuple[str, ...]:
     """Return the columns that a user asked for, each once, and SHARP keywords in JSOC's spelling."""
     names = map(str.strip, keywords.replace(",", " ").split() if isinstance(keywords, str) else keywords)

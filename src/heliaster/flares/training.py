@@ -15,17 +15,19 @@ from heliaster.flares.data.events import EventSources, FlareList
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import about
 from heliaster.flares.data.sources import Sources, each_source
+from heliaster.flares.experiments import read_cases
 from heliaster.flares.inputs import read_observed
-from heliaster.flares.method import DEFAULT_METHOD, Method
+from heliaster.flares.method import Method, default_method
 from heliaster.flares.methods.classifier import as_method
 from heliaster.flares.methods.rate.forecaster import Rate
 from heliaster.flares.model import FlareModel
 from heliaster.flares.model.disk import DiskModel, Disks
 from heliaster.flares.samples import Samples, training_samples, with_keywords
-from heliaster.flares.samples.labels import parse_targets, region_labels
+from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import M48, parse_targets, region_labels
 from heliaster.flares.samples.observed import Observed
 from heliaster.flares.verification.metrics import score
-from heliaster.tables import ColumnChoices, TimeLike, iso, parse_time
+from heliaster.tables import ColumnChoices, TimeLike, column_choices, iso, parse_time
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +38,8 @@ def train(
     *,
     summaries: Sources | None = None,
     until: TimeLike | None = None,
-    method: str | Method = DEFAULT_METHOD,
+    label: str | None = None,
+    method: str | Method | None = None,
     flare_class: str | Sequence[str] | None = None,
     horizon_h: int | Sequence[int] | None = None,
     scale: str = MODERN,
@@ -56,6 +59,8 @@ def train(
     summaries : SWPC's region summaries, as for `read_summaries`. The default method needs these, the records or both.
     flare_class, horizon_h : what the model is to forecast. The default method learns every class and horizon, and
         gives these unless it is asked for others.
+    label : the column of the table's own labels, in place of `events`. SWAN-SF needs neither. With no flare list,
+        the default method is the ensemble.
     until : use nothing later than this, neither as an input nor as a label.
     method, settings : a method's name with its settings, such as `keywords`, or an unfitted method.
     scale : label by classes on today's scale ("modern"), or as "listed", as papers before 2020 did.
@@ -66,7 +71,27 @@ def train(
     >>> model.card["training"]["to"] < "2031-02-10"
     True
     """
-    method = as_method(method, **settings)
+    method = as_method(default_method(events is not None) if method is None else method, **settings)
+    if sharp is not None and (events is None or label is not None):
+        if summaries is not None:
+            raise InputError("Summaries have no labels of their own. Give `events=`, and no `label=`.")
+        target, *others = parse_targets(flare_class, horizon_h, [M48])
+        if others:
+            raise InputError("A table's own labels are of one class and horizon. Give one of each.")
+        with column_choices(columns):
+            cases = read_cases(
+                sharp,
+                events,
+                keywords=method.keywords,
+                label=label,
+                flare_class=target.flare_class,
+                horizon_h=target.horizon_h if horizon_h else None,
+                until=until,
+                series=series,
+                harps=harps,
+                images=images,
+            ).cases
+        return _fit_cases(method, cases.thinned(method.sample_every), scale, _checksums(sharp, harps))
     method = method.set_params(targets=parse_targets(flare_class, horizon_h, method.targets))
     if events is None or (sharp is None and (summaries is None or not isinstance(method, Rate))):
         regions = "`sharp=`, `summaries=` or both" if isinstance(method, Rate) else "`sharp=`"
@@ -136,6 +161,16 @@ def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareMod
         scores = _scores(method, labels[labelled], method.held_out_)
     card = _describe(samples[labelled], method.keywords, samples.table["issue_time"][labelled])
     return FlareModel(method, disk, card | {"scale": scale, "data": {}, "scores": scores})
+
+
+def _fit_cases(method: Method, cases: Cases, scale: str, data: dict[str, str]) -> FlareModel:
+    """Fit `method` to cases that brought their own labels, which say nothing of the full disk."""
+    samples, labels = cases.samples, cases.labels[:, None]
+    method.set_params(targets=[cases.target]).fit(samples, labels)
+    whole = method.held_out_ is not None and not np.isnan(method.held_out_).any()
+    scores = _scores(method, labels, np.asarray(method.held_out_)) if whole else {}
+    card = _describe(samples, method.keywords, samples.table["issue_time"])
+    return FlareModel(method, None, card | {"scale": scale, "data": data, "scores": scores})
 
 
 def _keep_listed_classes(method: Method, flares: FlareList) -> None:

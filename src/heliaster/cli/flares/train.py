@@ -12,12 +12,13 @@ from heliaster.cli.settings import Settings
 
 
 def train(
-    events: options.Events,
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
     summaries: options.Summaries = None,
+    events: Annotated[list[Path] | None, options.EVENTS] = None,
+    label: options.Label = None,
     until: Annotated[str | None, typer.Option(help="Use nothing later than this time.")] = None,
-    method: Annotated[str, typer.Option(help="The method's name. A wrong one lists them all.")] = "rate",
+    method: Annotated[str | None, typer.Option(help="By default rate. A wrong name lists them all.")] = None,
     flare_class: options.Classes = None,
     horizon: options.Horizons = None,
     keywords: options.Keywords = None,
@@ -33,17 +34,20 @@ def train(
     import pandas as pd
 
     from heliaster import flares
-    from heliaster.flares.method import make_method
+    from heliaster.flares.method import default_method, make_method
 
-    check_outputs([out], [*(sharp or []), *(summaries or []), *events, harps, *(images or [])])
+    check_outputs([out], [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or [])])
     model = flares.train(
         sharp,
         events,
         summaries=summaries,
+        label=label,
         until=until,
         flare_class=flare_class,
         horizon_h=horizon,
-        method=make_method(method, **options.method_settings(keywords, settings)),
+        method=make_method(
+            method or default_method(bool(events)), **options.method_settings(keywords, settings)
+        ),
         scale=scale,
         series=series,
         harps=harps,

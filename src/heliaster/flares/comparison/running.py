@@ -20,7 +20,7 @@ from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import Trial, make_trial
 from heliaster.flares.experiments.folds import Fold
-from heliaster.flares.method import DEFAULT_METHOD, Method
+from heliaster.flares.method import Method, default_method
 from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.verification.ranking import rank_cases
@@ -71,7 +71,7 @@ def compare(
         )
     if methods is None:
         listed = events is not None if given is None else given.cases.samples.flares is not None
-        methods = (DEFAULT_METHOD if listed else "ensemble", "logistic")
+        methods = (default_method(listed), "logistic")
     named, own = named_methods([methods] if isinstance(methods, str) else methods, settings or {})
     tables = named_predictions(predictions, named)
     if not named and not tables:
