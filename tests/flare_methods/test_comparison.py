@@ -152,7 +152,7 @@ def test_command_writes_table_and_page(heliaster, inputs, tmp_path):
         ("--method lstn", "no method 'lstn'"),
         ("--method svm,svm", "Two entries are called svm"),
         ("--method ,", "nothing to compare"),
-        ("--set epochs=3", "has a setting epochs"),
+        ("--set trees=3", "has a setting trees"),
         ("--split rows", "no split 'rows'"),
         ("--folds 3", "--folds with --split regions"),
         ("--split regions --folds 1000", "Cannot make 1000 folds"),
