@@ -96,6 +96,7 @@ LAYOUTS = {
         {},
     ),
     "index with no header": lambda m, n: ({"": m.astype("str"), "SN": n}, {}),
+    "dates under another name": lambda m, n: ({"SN": n, "Datum": m.astype("str")}, {}),
     "no header": lambda m, n: ({"a": m.astype("str"), "b": n}, {"header": False}),
     "three bare columns": lambda m, n: ({"a": m.year, "b": m.month, "c": n}, {"header": False, "sep": " "}),
     "a column a month": lambda m, n: (

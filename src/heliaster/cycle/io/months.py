@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.tables import Table
+from heliaster.tables import Table, choice
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
@@ -19,31 +19,46 @@ _WHOLE_DATE = r"\d{4}-\d\d-\d\d"
 
 def row_days(table: Table) -> pd.DatetimeIndex:
     """Return each row's day, from the columns year, month and perhaps day, or else from one column of dates."""
-    in_parts = "year" in table and "month" in table and not table.sample("month").str.contains(r"\d{4}").any()
-    if in_parts and (
-        "day" in table or "date" not in table or not table.sample("date").str.match(_WHOLE_DATE).all()
-    ):
-        column, parts = "month", {"year": table.numbers("year"), "month": _month_numbers(table), "day": 1}
-        if "day" in table:
-            parts["day"] = table.numbers("day")
-        frame = pd.DataFrame(parts)
-        days = pd.to_datetime(frame.where((frame % 1 == 0) & frame.abs().le(LAST_YEAR)), errors="coerce")
+    if _is_in_parts(table):
+        column, days = "month", _from_parts(table)
     else:
-        column = next((name for name in ("date", "month", "day", "year") if name in table), "date")
-        if (
-            column not in table
-            and table.sample(first := table.frame.columns[0]).str.match(r"\d{4}\D\d").all()
-        ):
-            table = table.taking("date", first, by_values=True)  # a saved index has no header
-        table.require(column, remedy="Add it, or the columns year and month.")
-        if len(table) > 1 and table.sample(column).str.fullmatch(r"\d{4}([.,](0+|50*))?").all():
-            if not table.frame[column].duplicated().any():
-                raise InputError(f"{table.name}: {YEARLY}")
-            table.require("month")
+        column = _date_column(table)
         days = table.times(column).dt.normalize()
     if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
         table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
     return pd.DatetimeIndex(days)
+
+
+def _is_in_parts(table: Table) -> bool:
+    """A column called month may hold 1749-01, and the days may be in a column of dates alone."""
+    if not ("year" in table and "month" in table) or table.sample("month").str.contains(r"\d{4}").any():
+        return False
+    return "day" in table or "date" not in table or not table.sample("date").str.match(_WHOLE_DATE).all()
+
+
+def _from_parts(table: Table) -> pd.Series:
+    day = table.numbers("day") if "day" in table else 1
+    parts = pd.DataFrame({"year": table.numbers("year"), "month": _month_numbers(table), "day": day})
+    return pd.to_datetime(parts.where((parts % 1 == 0) & parts.abs().le(LAST_YEAR)), errors="coerce")
+
+
+def _date_column(table: Table) -> str:
+    column = next((name for name in ("date", "month", "day", "year") if name in table), "date")
+    if column not in table:  # such as a saved index, which has no header
+        dated = [name for name in table.frame if table.sample(name).str.match(r"\d{4}[-/]\d").mean() == 1]
+        if not dated:
+            table.require(column, remedy="Add it, or the columns year and month.")
+        column = dated[0]
+        warn(
+            f"{table.name}: took {column!r} for date, by its values. If that is wrong, give {choice('date')}."
+        )
+    if len(table) > 1 and table.sample(column).str.fullmatch(r"\d{4}([.,](0+|50*))?").all():
+        if table.frame[column].is_unique:
+            raise InputError(f"{table.name}: {YEARLY}")
+        table.require("month")
+    if not table.sample(column).str.contains(r"\d{4}|\D").any():
+        table.require("year", "month")
+    return column
 
 
 def _month_numbers(table: Table) -> pd.Series:

@@ -89,31 +89,40 @@ def known_months(
     The bundled record fills in the past, but never moves the present past the end of the user's sunspot file.
     Months after `last` are not added to the record.
     """
-    given = None if space_weather is None else whole_days(read_space_weather(space_weather))
-    session, problems = Session.quick(offline), {}
-    if sunspots is not None:
-        record = read_sunspots(sunspots)
-        given = given or (record.space_weather and whole_days(record.space_weather))
-    elif given:
-        record, problems["sunspot numbers"] = latest_record(session)
-    else:
-        (record, problems["sunspot numbers"]), (given, problems["F10.7 and Ap"]) = together(
-            lambda: latest_record(session), lambda: latest_space_weather(session)
-        )
+    record, given, problems = _inputs(sunspots, space_weather, Session.quick(offline))
     weather, present = bundled_space_weather(), record.as_of.end_time
-    if given is None and present > weather.last_day:
-        weather, _ = latest_space_weather(Session(offline=True))
-    elif given is not None:
+    if given is not None:
         weather = given if given is weather else joined(given, weather)
-        numbers = weather.until(given.last_day).monthly["ssn"].loc[record.as_of + 1 : last]
-        if len(numbers := numbers[numbers.notna().cummin()]):
-            record = record.joined(Record.from_monthly(numbers, given.source))
-        if given.last_day < (record.as_of + 2).start_time:
-            present = max(present, given.last_day)
+        record = _with_later_months(
+            record, weather.until(given.last_day).monthly["ssn"].loc[:last], given.source
+        )
+        present = max(present, min(given.last_day, (record.as_of + 1).end_time))
+    elif present > weather.last_day:
+        weather, _ = latest_space_weather(Session(offline=True))
     # The days of an unfinished month stay.
-    if weather.last_day >= (record.as_of + 2).start_time - DAY:
+    if weather.last_day + DAY >= (record.as_of + 2).start_time:
         weather = weather.until(present)
     return with_bundled_months(record), weather, _caveat(problems, offline)
+
+
+def _inputs(
+    sunspots: SunspotSource | None, space_weather: SpaceWeatherSource | None, session: Session
+) -> tuple[Record, SpaceWeather | None, dict[str, str]]:
+    """Read the files, and with no sunspot file ask the archives for what is not given."""
+    given = None if space_weather is None else whole_days(read_space_weather(space_weather))
+    if sunspots is not None:
+        record = read_sunspots(sunspots)
+        return record, given or (record.space_weather and whole_days(record.space_weather)), {}
+    (record, old_record), (weather, old_weather) = together(
+        lambda: latest_record(session), lambda: (given, "") if given else latest_space_weather(session)
+    )
+    return record, weather, {"sunspot numbers": old_record, "F10.7 and Ap": old_weather}
+
+
+def _with_later_months(record: Record, numbers: pd.Series, source: str) -> Record:
+    later = numbers.loc[record.as_of + 1 :]
+    later = later[later.notna().cummin()]
+    return record.joined(Record.from_monthly(later, source)) if len(later) else record
 
 
 def _name(download: Download) -> str:
