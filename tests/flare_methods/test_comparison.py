@@ -73,6 +73,13 @@ def test_alerts_begin_at_the_best_tss_of_held_out_regions_for_any_class(simulate
     assert result.description.startswith("C5 or stronger within 12 h")
 
 
+@pytest.mark.parametrize(("hours", "reference"), [(12, "rate"), (96, "ensemble")])
+def test_the_default_is_the_reference_where_it_reaches(simulated, hours, reference):
+    result = flares.compare(*simulated, flare_class="M2", horizon_h=hours, years=[2033], every="1d")
+    assert result.reference == reference
+    assert result.scores["auc"].min() > 0.6
+
+
 def test_intervals_resample_regions_not_rows():
     generator = np.random.default_rng(0)
     once = pd.DataFrame({"group": range(60), "happened": np.arange(60) % 2, "alert": 1})

@@ -21,8 +21,10 @@ from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import Trial, make_trial
 from heliaster.flares.experiments.folds import Fold
 from heliaster.flares.method import Method, default_method
+from heliaster.flares.methods.rate.grid import HOURS
 from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
+from heliaster.flares.samples.labels import M48
 from heliaster.flares.verification.ranking import rank_cases
 from heliaster.tables import ColumnChoices, column_choices
 
@@ -50,7 +52,7 @@ def compare(
     ----------
     sharp, events, columns, options : the inputs, the target and the split, as for `make_trial`. Or give a `Trial`.
     methods : names, unfitted methods or scikit-learn classifiers, in a list or in a dict that names them. By
-        default the default method, or the ensemble where there is no flare list, and logistic regression.
+        default the default method, or the ensemble where that cannot serve, and logistic regression.
     predictions : tables of predictions made elsewhere for the same test cases. See `Trial.export`.
     recalibrate : False scores the probabilities of those tables as they are.
     keywords : give every method these columns. Otherwise a method object keeps its own, and the rest take the trial's.
@@ -71,7 +73,8 @@ def compare(
         )
     if methods is None:
         listed = events is not None if given is None else given.cases.samples.flares is not None
-        methods = (default_method(listed), "logistic")
+        hours = (given.cases.target.horizon_h if given else options.get("horizon_h")) or M48.horizon_h
+        methods = (default_method(listed and HOURS[0] <= hours <= HOURS[-1]), "logistic")
     named, own = named_methods([methods] if isinstance(methods, str) else methods, settings or {})
     tables = named_predictions(predictions, named)
     if not named and not tables:

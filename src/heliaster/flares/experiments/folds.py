@@ -67,7 +67,9 @@ def named_folds(names: pd.Series, in_turn: bool = False) -> list[Fold]:
     """
     roles = names.astype("str").str.lower()
     train, test = roles.str.match("train|val|dev").to_numpy(), roles.str.match("test").to_numpy()
-    if train.any() and test.any() and (train | test | names.isna()).all():
+    if train.any() and test.any():
+        if len(odd := names[~train & ~test].dropna()):
+            raise InputError(f"The fold {odd.iloc[0]!r} is none of train, validation and test. Correct it.")
         return [Fold("test", train, test)]
     order = sorted(names.dropna().unique(), key=in_order)
     if not 2 <= len(order) <= _MOST_FOLDS:
