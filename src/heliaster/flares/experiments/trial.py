@@ -60,7 +60,8 @@ class Trial:
             f"fold_{fold.name}": np.select([fold.train, fold.test], ["train", "test"], "")
             for fold in self.folds
         }
-        table = table.join(samples.latest(features), rsuffix="_given").assign(**_history(samples), **roles)
+        values = samples.latest([feature for feature in features if feature not in table])
+        table = table.join(values).assign(**_history(samples), **roles)
         table.attrs = {}
         return table
 
