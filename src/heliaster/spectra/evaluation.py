@@ -10,11 +10,11 @@ import pandas as pd
 from heliaster.core.plotting import Panels
 from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.spectra import plots
-from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.catalogue import Catalogue, spectrum_roles
 from heliaster.spectra.io.sources import Sources
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.measuring import ModelSource, as_model, measure
-from heliaster.tables import TableSource
+from heliaster.tables import ColumnChoices, TableSource
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,19 +106,26 @@ def accuracy(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(summaries, columns=columns)
 
 
-def evaluate(sources: Sources, labels: TableSource, model: ModelSource = None, **options: Any) -> Evaluation:
+def evaluate(
+    sources: Sources,
+    labels: TableSource,
+    model: ModelSource = None,
+    *,
+    columns: ColumnChoices = None,
+    **options: Any,
+) -> Evaluation:
     """Measure spectra, and compare them with a catalogue's labels and with other visits of their stars.
 
-    `options` are those of `measure`.
+    `columns` and `options` are those of `measure`. A label is a role too: `{"teff": "T_lit"}`.
 
     >>> scores = evaluate("demo/spectra/miles.parquet", "demo/spectra/miles_labels.csv", fwhm=2.5).overall()
     >>> scores["spectra"].tolist()
     [6, 6, 6]
     """
     model = as_model(model)
-    catalogue = Catalogue(labels, model.labels)
+    catalogue = Catalogue(labels, model.labels, columns=columns)
     known = catalogue.labels([name for name in model.labels if catalogue.has(name)])
-    rows = measure(sources, model, **options)
+    rows = measure(sources, model, columns=spectrum_roles(columns), **options)
     found = catalogue.rows_of(rows["file"], rows["obsid"])
     rows = rows.join(known.reindex(found).add_suffix("_true").set_axis(rows.index))
     rows["star"] = number_stars(

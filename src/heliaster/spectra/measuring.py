@@ -15,12 +15,12 @@ from heliaster.core.files import PathLike
 from heliaster.core.parallel import cluster_client, in_threads, spread, usual_jobs
 from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
-from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.catalogue import Catalogue, catalogue_roles
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.model import StellarModel
-from heliaster.tables import TableSource
+from heliaster.tables import ColumnChoices, TableSource
 
 ModelSource: TypeAlias = StellarModel | PathLike | None
 
@@ -37,6 +37,7 @@ def measure(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    columns: ColumnChoices = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
@@ -50,6 +51,8 @@ def measure(
     medium : "air" or "vacuum", for spectra that do not say.
     fwhm, resolving_power : the width of a line in angstroms, or wavelength over that, for spectra other than
         LAMOST's and SDSS's own files. By default, what the file states, or else an estimate from the flux.
+    columns : the column to take for a role, in the catalogue (`obsid`, `filename`) or in tables of spectra
+        (`wavelength`, `flux`, `flux_err`, ...), such as `{"flux": "f_corrected"}`.
     jobs : local processes, or threads for a small job. By default, one for each core, up to four.
     scheduler : the address of a Dask cluster to use instead.
 
@@ -60,14 +63,16 @@ def measure(
     (6, 3)
     """
     model = as_model(model)
-    passed_through = as_catalogue(catalogue)
+    passed_through = as_catalogue(catalogue, columns)
     count = count_spectra(sources)
     if count > MAX_SPECTRA_IN_MEMORY:
         raise InputError(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
             "Write them in parts, with `measure_survey`."
         )
-    work = measured(model, chunks(sources, Instrument(medium, fwhm, resolving_power)), jobs, scheduler)
+    work = measured(
+        model, chunks(sources, Instrument(medium, fwhm, resolving_power, columns or {})), jobs, scheduler
+    )
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
     if not frames:
         raise InputError(NO_SPECTRA)
@@ -87,8 +92,12 @@ def _shipped() -> StellarModel:
     return StellarModel.load()
 
 
-def as_catalogue(source: TableSource | Catalogue | None) -> Catalogue | None:
-    return source if source is None or isinstance(source, Catalogue) else Catalogue(source)
+def as_catalogue(source: TableSource | Catalogue | None, columns: ColumnChoices) -> Catalogue | None:
+    if source is None and (roles := catalogue_roles(columns)):
+        raise InputError(
+            f"{min(roles)} is no column of a spectrum, and there is no catalogue. Check `columns=`."
+        )
+    return source if source is None or isinstance(source, Catalogue) else Catalogue(source, columns=columns)
 
 
 def none_read(rows: pd.DataFrame) -> bool:

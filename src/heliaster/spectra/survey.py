@@ -35,7 +35,7 @@ from heliaster.spectra.measuring import (
     measured,
     none_read,
 )
-from heliaster.tables import TableSource, write_table
+from heliaster.tables import ColumnChoices, TableSource, write_table
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +55,7 @@ def measure_survey(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    columns: ColumnChoices = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> int:
@@ -70,9 +71,9 @@ def measure_survey(
     from heliaster.services.folder import claimed
 
     folder, model = Path(folder), as_model(model)
-    passed_through = as_catalogue(catalogue)
+    passed_through = as_catalogue(catalogue, columns)
     identity = [model.card[key] for key in ("method", "settings", "labels", "training")]
-    instrument = Instrument(medium, fwhm, resolving_power)
+    instrument = Instrument(medium, fwhm, resolving_power, dict(columns or {}))
     job: list[object] = [
         __version__,
         identity,

@@ -21,7 +21,7 @@ from heliaster.spectra.methods import METHODS
 from heliaster.spectra.model import DEFAULT_METHOD, StellarModel
 from heliaster.spectra.preprocessing.batch import is_empty
 from heliaster.spectra.preprocessing.label_scale import UNITS
-from heliaster.tables import TableSource
+from heliaster.tables import ColumnChoices, TableSource
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,7 @@ def train(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    columns: ColumnChoices = None,
     **settings: Any,
 ) -> StellarModel:
     """Train a model, with errors and flags, on spectra that have labels.
@@ -66,7 +67,7 @@ def train(
     sources : files, folders of FITS files, or spectra.
     labels : a catalogue with `obsid` or `filename`.
     targets : its columns to learn. By default, those of `teff`, `logg` and `feh` that it has.
-    medium, fwhm, resolving_power : as for `measure`.
+    medium, fwhm, resolving_power, columns : as for `measure`.
     settings : for the method.
 
     Examples
@@ -75,9 +76,9 @@ def train(
     <StellarModel svr: teff, logg, feh from 80 spectra>
     """
     METHODS.make(method, **settings)  # a misspelt name should not wait for the reading
-    return training_set(sources, labels, targets, Instrument(medium, fwhm, resolving_power)).fit(
-        method, **settings
-    )
+    return training_set(
+        sources, labels, targets, Instrument(medium, fwhm, resolving_power, columns or {})
+    ).fit(method, **settings)
 
 
 def training_set(
@@ -87,7 +88,7 @@ def training_set(
     instrument: Instrument | None = None,
 ) -> TrainingSet:
     """Read spectra and keep those that have flux and every label."""
-    catalogue = Catalogue(labels, targets or UNITS)
+    catalogue = Catalogue(labels, targets or UNITS, columns=instrument.columns if instrument else None)
     names = list(dict.fromkeys(targets or [name for name in UNITS if catalogue.has(name)]))
     if not names:
         raise InputError(

@@ -108,3 +108,14 @@ def test_csv_repeats_every_cell_as_it_was_typed(heliaster, survey, model_file, t
         ["2", "NA"],
     ]
     assert pd.read_parquet(tmp_path / "o.parquet")["parallax"].tolist() == [1.5, 2]
+
+
+def test_columns_are_chosen_on_the_command_line_and_keep_their_names(heliaster, survey, model_file, tmp_path):
+    labels = pd.read_csv(survey / "labels.csv")[["filename", "teff"]].set_axis(["Spectrum", "T_lit"], axis=1)
+    labels.to_csv(tmp_path / "c.csv", index=False)
+    given = [survey, "--model", model_file, "--out", tmp_path / "o.csv", "--column", "filename=Spectrum"]
+    heliaster("spectra", "measure", *given, "--catalogue", tmp_path / "c.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "o.csv")[["Spectrum", "T_lit"]], labels)
+    done = heliaster("spectra", "evaluate", *given, "--labels", tmp_path / "c.csv", "--column", "teff=T_lit")
+    assert (done.code, set(pd.read_csv(tmp_path / "o.csv")["label"])) == (0, {"teff"})
+    assert "no catalogue" in heliaster("spectra", "measure", *given).err

@@ -262,3 +262,27 @@ def test_files_and_folders_given_twice_count_once(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     read = spectra.read_spectra(["d/b.txt", "d/e", "d", tmp_path / "d", "d/e/../a.txt"], fwhm=2)
     assert [one.file for one in read] == ["d/b.txt", "d/e/a.txt", "d/a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "columns"),
+    [
+        ("a.txt", lambda path: text(path, "", ERROR, FLUX, NOISY, WAVE), ("4", "3", "1")),
+        ("a.txt", lambda path: text(path, "w flux Fixed dF", WAVE, FLUX, NOISY, ERROR), ("w", "fixed", "dF")),
+        (
+            "a.fits",
+            lambda path: table(path, w=WAVE, flux=FLUX, f2=NOISY, ivar=FLUX, e=ERROR),
+            ("w", "f2", "e"),
+        ),
+    ],
+)
+def test_the_user_s_choice_of_columns_settles_any_case(tmp_path, name, save, columns):
+    save(tmp_path / name)
+    chosen = dict(zip(("wavelength", "flux", "flux_err"), columns, strict=True))
+    (read,) = spectra.read_spectra(tmp_path / name, fwhm=2, columns=chosen)
+    expected = Spectrum.from_arrays(WAVE, NOISY, ERROR**-2, fwhm=2)
+    np.testing.assert_allclose([read.flux, read.ivar], [expected.flux, expected.ivar], rtol=1e-5)
+    assert (
+        "no column typo"
+        in spectra.read_spectra(tmp_path / name, columns=chosen | {"flux": "typo"})[0].problem
+    )

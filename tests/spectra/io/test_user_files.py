@@ -84,3 +84,13 @@ def test_catalogue_names_stay_text_and_any_column_name_can_be_written(folder, he
         tmp_path / "o.csv",
     )
     assert pd.read_csv(tmp_path / "o.csv", dtype=str)["BD"].tolist() == ["+17 4708", "-12 2669", "+44 493"]
+    heliaster(
+        "spectra",
+        "measure",
+        folder / "lamost",
+        "--catalogue",
+        folder / "catalogue_chinese_column.csv",
+        "--out",
+        tmp_path / "o.fits",
+    )
+    assert Table.read(tmp_path / "o.fits").columns[-1][1] == "a"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from heliaster.cli.output import Out, Report, Scheduler, save, save_page
+from heliaster.cli.output import Column, Out, Report, Scheduler, chosen_columns, save, save_page
 from heliaster.cli.spectra import options
 
 
@@ -15,6 +15,7 @@ def evaluate(
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
+    column: Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -24,6 +25,7 @@ def evaluate(
     options.protect([out, report], sources, model, labels)
     loaded = spectra.StellarModel.load(model)
     reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
+    reading["columns"] = chosen_columns(column)
     evaluation = spectra.evaluate(sources, labels, loaded, jobs=jobs, scheduler=scheduler, **reading)
     options.show_evaluation(evaluation, "Measured against known", by_group=out is None)
     if out:

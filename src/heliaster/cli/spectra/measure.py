@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from heliaster.cli.messages import say
-from heliaster.cli.output import Out, Report, Scheduler, save, save_page, show
+from heliaster.cli.output import Column, Out, Report, Scheduler, chosen_columns, save, save_page, show
 from heliaster.cli.spectra import options
 from heliaster.errors import InputError
 
@@ -26,6 +26,7 @@ def measure(
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
+    column: Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -39,8 +40,9 @@ def measure(
         raise InputError("--parts takes the place of --out and --report. Give one or the other.")
     loaded = spectra.StellarModel.load(model)
     reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
+    reading["columns"] = chosen_columns(column)
     as_text = out is not None and out.suffix.lower() == ".csv"
-    added = None if catalogue is None else Catalogue(catalogue, as_text=as_text)
+    added = None if catalogue is None else Catalogue(catalogue, columns=reading["columns"], as_text=as_text)
     settings: dict[str, Any] = reading | {"catalogue": added, "jobs": jobs, "scheduler": scheduler}
     if parts:
         say(f"{parts} holds {spectra.measure_survey(sources, parts, loaded, **settings):,} rows.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.messages import say
-from heliaster.cli.output import Report, save_page
+from heliaster.cli.output import Column, Report, chosen_columns, save_page
 from heliaster.cli.settings import Settings, parse_settings
 from heliaster.cli.spectra import options
 
@@ -25,6 +25,7 @@ def train(
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
+    column: Column = None,
 ) -> None:
     """Train a model on your own labels."""
     from heliaster import spectra
@@ -38,6 +39,7 @@ def train(
         medium=medium,
         fwhm=fwhm,
         resolving_power=resolving_power,
+        columns=chosen_columns(column),
         **parse_settings(settings),
     )
     model.save(out)

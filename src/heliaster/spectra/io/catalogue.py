@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.tables import TableSource, read_table
+from heliaster.spectra.io.formats.columns import PER_PIXEL
+from heliaster.tables import ColumnChoices, TableSource, choice, column_choices, read_table
 
 MISSING = -9999
 # A plus sign, a leading zero or more digits than a float holds belong to a name.
@@ -26,17 +27,26 @@ class Catalogue:
     With `as_text`, a text file's other columns pass through as text, for output that is text too.
     """
 
-    def __init__(self, source: TableSource, labels: Iterable[str] = (), *, as_text: bool = False) -> None:
+    def __init__(
+        self,
+        source: TableSource,
+        labels: Iterable[str] = (),
+        *,
+        columns: ColumnChoices = None,
+        as_text: bool = False,
+    ) -> None:
         self.as_text = as_text
         known = ("filename", "obsid", *labels, *_NAME_PARTS, *_STAR_IDS)
         spellings = {
             name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES))
             for name in known
         }
-        self.table = read_table(source, spellings)
+        with column_choices(catalogue_roles(columns)):
+            self.table = read_table(source, spellings)
         if not self._keys:
             raise InputError(
-                f"{self.table.name}: no column obsid or filename. Add one, to match the spectra."
+                f"{self.table.name}: no column obsid or filename to match the spectra by, only "
+                f"{', '.join(self.table.unused[:12])}. Name one with {choice('filename')}."
             )
 
     def rows_of(self, files: pd.Series, obsids: pd.Series) -> np.ndarray:
@@ -86,7 +96,7 @@ class Catalogue:
             measured = measured.assign(obsid=measured["obsid"].fillna(added.pop("obsid")))
         columns = {name.lower(): values for name, values in measured.items()}
         for name, values in added.items():
-            free = name or "unnamed"
+            free = self.table.header(name) or "unnamed"
             while free.lower() in columns:  # FITS ignores letter case
                 free += "_catalogue"
             columns[free.lower()] = values.rename(free)
@@ -137,6 +147,15 @@ class Catalogue:
                 if numbers.nunique() == given.nunique():
                     return numbers
         return text
+
+
+def catalogue_roles(columns: ColumnChoices) -> dict[str, str]:
+    """Leave out the choices that concern tables of spectra."""
+    return {role: name for role, name in (columns or {}).items() if role not in PER_PIXEL}
+
+
+def spectrum_roles(columns: ColumnChoices) -> dict[str, str]:
+    return {role: name for role, name in (columns or {}).items() if role in PER_PIXEL}
 
 
 def _stems(files: pd.Series) -> pd.Series:

@@ -25,6 +25,7 @@ from heliaster.spectra.io.formats.tables import (
 )
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.spectrum import Instrument, Spectrum
+from heliaster.tables import ColumnChoices
 
 Sources: TypeAlias = Any
 """A file, a folder, a `Spectrum` or a specutils spectrum, or any iterable of these."""
@@ -110,6 +111,7 @@ def read_spectra(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    columns: ColumnChoices = None,
     files: Collection[str] | None = None,
     limit: int | None = None,
 ) -> list[Spectrum]:
@@ -120,7 +122,7 @@ def read_spectra(
     >>> read_spectra("demo/spectra/mu_leonis.csv", fwhm=2.5)
     [<Spectrum demo/spectra/mu_leonis.csv: 3,700 to 7,4... A>]
     """
-    work = chunks(sources, Instrument(medium, fwhm, resolving_power))
+    work = chunks(sources, Instrument(medium, fwhm, resolving_power, columns or {}))
     spectra = (one for chunk in work for one in chunk.read()) if files is None else _chosen(work, set(files))
     return list(islice(spectra, limit))
 
@@ -152,7 +154,12 @@ def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum 
             for one in (
                 [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux)))
             ):
-                yield Spectrum.from_specutils(one, **vars(instrument))
+                yield Spectrum.from_specutils(
+                    one,
+                    medium=instrument.medium,
+                    fwhm=instrument.fwhm,
+                    resolving_power=instrument.resolving_power,
+                )
         else:
             raise InputError(
                 f"A {type(source).__name__} is no spectrum. For arrays, use Spectrum.from_arrays."

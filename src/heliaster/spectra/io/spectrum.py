@@ -1,8 +1,8 @@
 """One spectrum on LAMOST's grid, and the way there from arrays."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -27,11 +27,13 @@ class Instrument:
     ----------
     medium : "air" or "vacuum", for files that do not say.
     fwhm, resolving_power : the width of a line in angstroms, or wavelength over that. Either outranks the file.
+    columns : the column, or its number from 1, for roles such as `flux`. Other roles are a catalogue's.
     """
 
     medium: Medium | None = None
     fwhm: float | None = None
     resolving_power: float | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.medium not in (None, "air", "vacuum"):

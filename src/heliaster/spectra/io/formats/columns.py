@@ -1,7 +1,7 @@
 """The names that columns and FITS extensions go by, and the spectra that a set of them makes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, Self
@@ -13,6 +13,7 @@ from heliaster.spectra.io import grid
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.spectrum import Instrument, Observed, Spectrum
 from heliaster.spectra.io.wavelengths import are_arms, in_angstroms, medium_in
+from heliaster.tables import choice
 
 _WAVES = ("wavelength", "wave", "wavelengths", "wl", "wvl", "wav", "lambda", "lam", "\u03bb", "waveobs")
 _MEDIA, _UNITS = (
@@ -56,6 +57,7 @@ COLUMNS = {
 """Each standard name with its other names. Case, punctuation and bracketed units do not matter."""
 
 PER_PIXEL = ("wavelength", "loglam", "flux", "ivar", "flux_err", "variance", "mask", "dataqual", "fwhm")
+NOISE = ("ivar", "flux_err", "variance")
 # The FITS standard's axes in vacuum, and the telescopes that always use it.
 _IN_VACUUM = r"(WAVE[|-]|FREQ|WAVN|ENER)|.*\|(HST|JWST|SDSS)"
 _ORBIT_KM_S = 21.0  # the Earth's speed towards a star on the ecliptic, as the root mean square over a year
@@ -113,7 +115,7 @@ class Cells:
     def read(self, instrument: Instrument) -> list[Spectrum]:
         """Return the one spectrum of arrays (pixels,), or those of (rows, pixels) unless the rows are its arms."""
         if "flux" not in self.arrays:
-            raise InputError(f"{self.file}: no column flux. Give the column of fluxes that name.")
+            raise InputError(f"{self.file}: no column flux. Name it with {choice('flux')}.")
         flux, wavelength = np.atleast_2d(self.arrays["flux"], self.wavelength())
         stated: dict[str, Any] = {
             name: np.append(self.arrays[name], np.nan)[0] for name in ("rv", "z") if name in self.arrays
@@ -145,7 +147,7 @@ class Cells:
             return in_angstroms(self.arrays["wavelength"], unit_in(label) or (suffix and suffix[1]) or "")
         if "loglam" in self.arrays:
             return in_angstroms(self.arrays["loglam"])
-        raise InputError(f"{self.file}: no column wavelength. Give the column of wavelengths that name.")
+        raise InputError(f"{self.file}: no column wavelength. Name it with {choice('wavelength')}.")
 
     def observed(self, rows: dict[str, Any], wavelength: np.ndarray) -> Observed:
         """Make sense of arrays (spectra, pixels) that share `wavelength`."""
@@ -197,6 +199,22 @@ def standard_names(labels: Iterable[str]) -> dict[str, str]:
     """Return the label that best fits each standard name."""
     matches = [(_RANKS[key], label) for label in labels if (key := _key(label)) in _RANKS]
     return {name: label for (_, name), label in sorted(matches, reverse=True)}
+
+
+def chosen_names(file: str, labels: Sequence[str], instrument: Instrument) -> dict[str, str]:
+    """Return the same, but for the roles that the user gave a column, by name or number, or none by ""."""
+    known = {_key(label): label for label in labels} | {
+        str(place): label for place, label in enumerate(labels, 1)
+    }
+    choices = {role: name for role, name in instrument.columns.items() if role in PER_PIXEL}
+    for role, name in choices.items():
+        if name and name not in labels and _key(name) not in known:
+            raise InputError(f"{file}: no column {name} to take for {role}, only {', '.join(labels[:12])}.")
+    chosen = {role: name if name in labels else known[_key(name)] for role, name in choices.items() if name}
+    # The user's noise stands in for every kind of noise.
+    replaced = choices.keys() | (NOISE if choices.keys() & NOISE else ())
+    found = standard_names(label for label in labels if label not in chosen.values())
+    return {name: label for name, label in found.items() if name not in replaced} | chosen
 
 
 def unit_in(label: str) -> str:

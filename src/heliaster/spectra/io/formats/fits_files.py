@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.spectra.io.formats.columns import PER_PIXEL, Cells, Header, standard_names
+from heliaster.spectra.io.formats.columns import NOISE, PER_PIXEL, Cells, Header, chosen_names, standard_names
 from heliaster.spectra.io.formats.tables import cells_of_columns
 from heliaster.spectra.io.spectrum import Instrument, Spectrum, check_pixel_count, inverse_variance
 from heliaster.spectra.io.wavelengths import are_arms, in_angstroms
@@ -30,7 +30,7 @@ def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
             warnings.catch_warnings(action="ignore", category=AstropyWarning),
             fits.open(file, ignore_missing_simple=True) as hdus,
         ):
-            cells = next(_tables(file, hdus), None) or next(_images(file, hdus), None)
+            cells = next(_tables(file, hdus, instrument), None) or next(_images(file, hdus), None)
             return cells.read(instrument) if cells else _by_specutils(file, hdus, instrument)
     except InputError:
         raise
@@ -63,16 +63,16 @@ def _cards(hdus: Any, hdu: Any) -> dict[str, Any]:
     return cards
 
 
-def _tables(file: str, hdus: Any) -> Iterator[Cells]:
+def _tables(file: str, hdus: Any, instrument: Instrument) -> Iterator[Cells]:
     for hdu in hdus:
-        labels = standard_names(hdu.columns.names) if hasattr(hdu, "columns") else {}
+        labels = chosen_names(file, hdu.columns.names, instrument) if hasattr(hdu, "columns") else {}
         if "flux" in labels and labels.keys() & {"wavelength", "loglam"} and "FIBERMAP" not in hdus:
             cards, columns = _cards(hdus, hdu), {label: hdu.data[label] for label in labels.values()}
             # ESO's tables say in a column's UCD that its wavelengths are in air.
             ucd = cards.get(f"TUCD{hdu.columns.names.index(labels.get('wavelength', labels['flux'])) + 1}")
             header = Header.of(cards | {"WAT1_001": ucd})
             yield cells_of_columns(
-                file, columns, {label: hdu.columns[label].unit for label in columns}, header
+                file, labels, columns, {label: hdu.columns[label].unit for label in columns}, header
             )
 
 
@@ -116,9 +116,7 @@ def _bands(data: np.ndarray, cards: dict[str, Any]) -> dict[str, np.ndarray]:
         return {"flux": data}
     words = [str(cards.get(f"{prefix}{place + 1}")).partition(" ")[0] for place in range(len(data))]
     found = standard_names(words).items()
-    noise = {
-        name: data[words.index(word)] for name, word in found if name in ("flux_err", "variance", "ivar")
-    }
+    noise = {name: data[words.index(word)] for name, word in found if name in NOISE}
     return {"flux": data[0]} | noise
 
 

@@ -15,11 +15,12 @@ from pyarrow import parquet
 from heliaster.core.files import decode, read_bytes
 from heliaster.errors import InputError
 from heliaster.spectra.io.formats import text
-from heliaster.spectra.io.formats.columns import PER_PIXEL, Cells, Header, standard_names, velocity
+from heliaster.spectra.io.formats.columns import NOISE, PER_PIXEL, Cells, Header, chosen_names, velocity
 from heliaster.spectra.io.spectrum import MAX_PIXELS, Instrument, Spectrum, check_pixel_count
 from heliaster.tables import Table
 
 MAX_TEXT_BYTES = 2**26
+_SHARED = ("wavelength", "loglam", "fwhm")
 _SCALARS = ("coeff0", "coeff1", "ra", "dec", "z", "rv")
 
 
@@ -29,19 +30,22 @@ def read_pixel_table(file: str, instrument: Instrument) -> list[Spectrum]:
         with _damage_reported(file):
             check_pixel_count(file, parquet.read_metadata(file).num_rows)
             frame = parquet.read_table(file).to_pandas(ignore_metadata=True)
-        labels = standard_names(list(frame))
+        labels = chosen_names(file, list(frame), instrument)
         return _of_table(
             Table(file, frame[list(labels.values())].set_axis(list(labels), axis=1)), labels
         ).read(instrument)
     content = read_bytes(file, MAX_TEXT_BYTES)
     if b"%ECSV" in content[:20] or b"<VOTABLE" in content[:1000]:
-        return cells_of_columns(file, *_described_table(file, content)).read(instrument)
-    return _of_table(*text.parse(file, decode(content, file))).read(instrument)
+        columns, units, header = _described_table(file, content)
+        labels = chosen_names(file, list(columns), instrument)
+        return cells_of_columns(file, labels, columns, units, header).read(instrument)
+    return _of_table(*text.parse(file, decode(content, file), instrument)).read(instrument)
 
 
-def cells_of_columns(file: str, columns: dict[str, Any], units: dict[str, Any], header: Header) -> Cells:
+def cells_of_columns(
+    file: str, labels: dict[str, str], columns: dict[str, Any], units: dict[str, Any], header: Header
+) -> Cells:
     """Pick the arrays that a spectrum needs from typed columns, each with its declared unit or None."""
-    labels = standard_names(list(columns))
     arrays = {
         name: _numbers(file, name, columns[label])
         for name, label in labels.items()
@@ -112,21 +116,20 @@ def flux_array_rows(file: str, rows: int) -> Iterator[pa.RecordBatch]:
             for place in range(group.num_columns)
         )
         check_pixel_count(file, pixels)
-        used = list(standard_names(table.schema_arrow.names).values())
-        yield from table.iter_batches(min(rows, MAX_PIXELS // max(pixels, 1)), columns=used or None)
+        yield from table.iter_batches(min(rows, MAX_PIXELS // max(pixels, 1)))
 
 
 def read_flux_arrays(
     rows: pa.RecordBatch, file: str, first_row: int, instrument: Instrument
 ) -> list[Spectrum]:
     """Read rows of a Parquet table. Without a `file` column, each is named by its table and row number."""
-    labels = standard_names(rows.schema.names)
+    labels = chosen_names(file, rows.schema.names, instrument)
     with _damage_reported(file):
-        frame = rows.to_pandas(
+        frame = rows.select(list(labels.values())).to_pandas(
             ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False
         )
-    table = Table(file, frame[list(labels.values())].set_axis(list(labels), axis=1))
-    table.require("flux", remedy="Give the column of fluxes that name.")
+    table = Table(file, frame.set_axis(list(labels), axis=1))
+    table.require("flux")
     scalars = {name: table.numbers(name).to_numpy() for name in _SCALARS if name in table}
     names = pd.Series([f"{file}#{first_row + row + 1}" for row in range(len(table))])
     known: dict[str, list[Any]] = {name: scalars[name].tolist() for name in ("ra", "dec") if name in scalars}
@@ -166,12 +169,9 @@ def read_flux_arrays(
 
     def pixels(row: int) -> list[Any]:
         shared = [np.asarray(columns[name][row]).tobytes() for name in _SHARED if name in columns]
-        return [shared, [_holds_noise(columns[name][row]) for name in _NOISE if name in columns]]
+        return [shared, [_holds_noise(columns[name][row]) for name in NOISE if name in columns]]
 
     return [spectrum for _, places in groupby(range(len(table)), pixels) for spectrum in read(list(places))]
-
-
-_SHARED, _NOISE = ("wavelength", "loglam", "fwhm"), ("ivar", "flux_err", "variance")
 
 
 def _holds_noise(cell: Any) -> bool:

@@ -6,9 +6,10 @@ import numpy as np
 
 from heliaster.errors import InputError
 from heliaster.spectra.io import estimation
-from heliaster.spectra.io.formats.columns import standard_names
+from heliaster.spectra.io.formats.columns import NOISE, chosen_names, standard_names
+from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.io.wavelengths import MIN_PIXELS
-from heliaster.tables import Table, parse_table
+from heliaster.tables import Table, choice, parse_table
 
 _SEPARATORS = (";", "|", ",", "\t", " ")
 _NUMBER = re.compile(r"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
@@ -16,13 +17,13 @@ _PREAMBLE_LINES = 2000
 _UNNAMED = "third"
 
 
-def parse(file: str, text: str) -> tuple[Table, dict[str, str]]:
+def parse(file: str, text: str, instrument: Instrument) -> tuple[Table, dict[str, str]]:
     """Return the columns by standard name, and their labels as typed."""
     lines = text.split("\n", _PREAMBLE_LINES)[:_PREAMBLE_LINES]
     first, separator = _first_row(file, lines)
     count = len(_split(lines[first], separator))
-    labels = _header(lines[:first], separator, count)
-    names = dict.fromkeys(range(count), "") | _roles(file, labels)
+    labels = _header(lines[:first], separator, count, list(instrument.columns.values()))
+    names = dict.fromkeys(range(count), "") | _roles(file, labels, instrument)
     header = separator.join(name or f"unused{place}" for place, name in names.items())
     body = text[sum(len(line) + 1 for line in lines[:first]) :]
     body = re.sub(r"(?m)^[ \t]*#.*", "", body) if "#" in body else body
@@ -51,31 +52,36 @@ def _first_row(file: str, lines: list[str]) -> tuple[int, str]:
     raise InputError(f"{file}: holds no rows of wavelength and flux. Check that it is a spectrum.")
 
 
-def _header(preamble: list[str], separator: str, count: int) -> list[str]:
-    """Return a label for each column. With no line that names one, they are "?"."""
+def _header(preamble: list[str], separator: str, count: int, chosen: list[str]) -> list[str]:
+    """Return a label for each column. With no line that names one, they are their numbers."""
     rows = [[cell.strip('"') for cell in _split(line.lstrip("#%!;\\ "), separator)] for line in preamble]
-    best = max(reversed(rows), key=lambda row: (len(row) <= count) * len(standard_names(row)), default=[])
-    if not standard_names(best) or len(best) not in (count, count - 1):
-        return ["?"] * count
+
+    def known(row: list[str]) -> int:
+        named = [name for name in chosen if name in row and not name.isdecimal()]
+        return (len(row) in (count, count - 1)) * (len(standard_names(row)) + len(named))
+
+    best = max(reversed(rows), key=known, default=[])
+    if not known(best):
+        return [str(place + 1) for place in range(count)]
     return [""] * (count - len(best)) + best  # R gives its row names no label
 
 
-def _roles(file: str, labels: list[str]) -> dict[int, str]:
+def _roles(file: str, labels: list[str], instrument: Instrument) -> dict[int, str]:
     """Up to three columns that no name explains are, in order, wavelength, flux and perhaps noise."""
-    roles = {labels.index(label): name for name, label in standard_names(labels).items()}
+    roles = {labels.index(label): name for name, label in chosen_names(file, labels, instrument).items()}
     lacking = [name for name in ("wavelength", "flux") if name not in roles.values()]
     if "loglam" in roles.values() and "wavelength" in lacking:
         lacking.remove("wavelength")
     given = [place for place, label in enumerate(labels) if label]
     if len(given) <= 3:
-        unnamed = [_UNNAMED] * (not set(roles.values()) & {"ivar", "flux_err", "variance"})
+        unnamed = [_UNNAMED] * (labels[-1] == "3" and not {*roles.values(), *instrument.columns} & {*NOISE})
         return roles | dict(
             zip([place for place in given if place not in roles], lacking + unnamed, strict=False)
         )
     if lacking:
         raise InputError(
-            f"{file}: of its {len(labels)} columns, none is named {lacking[0]}. Give it a header line with "
-            "wavelength, flux and, if it has one, flux_err."
+            f"{file}: of its {len(labels)} columns, none is named {lacking[0]}. Give its name or number with "
+            f"{choice(lacking[0])}."
         )
     return roles
 
