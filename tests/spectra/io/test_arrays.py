@@ -98,6 +98,15 @@ def test_broader_lines_than_lamost_s_are_reported_to_the_model():
             Spectrum.from_arrays(wavelength, flat, **wrong)
 
 
+@pytest.mark.parametrize("mark", [0, np.nan, 1e-4, -9999])
+def test_a_library_s_mark_of_a_gap_is_masked(mark):
+    wavelength = np.arange(4000, 6000, 0.4)
+    flux = np.where((wavelength > 5000) & (wavelength < 5200), mark, 1)
+    read = Spectrum.from_arrays(wavelength, flux, medium="vacuum", fwhm=1.2)
+    assert not read.ivar[grid.pixels_between(5001, 5199)].any()
+    np.testing.assert_allclose(read.flux[read.ivar > 0], 1, atol=1e-5)
+
+
 def test_noise_is_estimated_where_none_is_given():
     flux = 1e-17 * np.random.default_rng(0).normal(1, 0.05, grid.PIXELS)
     read = Spectrum.from_arrays(grid.WAVELENGTH, flux, medium="vacuum")
@@ -140,6 +149,7 @@ def test_parquet_rows_are_spectra_and_a_bad_one_is_flagged(tmp_path, model, unse
         {
             "OBSID": [star.obsid for star in stars],
             "z": [star.rv / grid.LIGHT_KM_S for star in stars],
+            "quality": "A",
             "coeff0": grid.LOG_START,
             "coeff1": grid.LOG_STEP,
             "flux": [star.flux for star in stars[:3]] + [None],

@@ -88,6 +88,7 @@ WITHOUT_NOISE = {
         path, spectral_axis=(WAVE * units.AA).to("THz", units.spectral()), flux=FLUX * WAVE**2 * units.Jy
     ),
     "two.dat": lambda path: text(path, "HD 1234, observed in 2020\n\n", WAVE, FLUX),
+    "counted.txt": lambda path: text(path, "", np.arange(len(WAVE)), WAVE, FLUX, fmt="%d %f %f"),
     "unknown names.csv": lambda path: text(path, "x,HD1234", WAVE, FLUX, delimiter=","),
     "exposure third.txt": lambda path: text(path, "", WAVE, FLUX, np.full(len(WAVE), 1e6)),
     "zero errors.txt": lambda path: text(
@@ -193,9 +194,10 @@ def test_a_file_gives_its_position_velocity_and_resolution(tmp_path):
 
 
 def test_spectra_side_by_side_get_a_row_each_and_can_be_read_again(tmp_path):
-    table(tmp_path / "a.fits", wave=[WAVE, WAVE + 1], flux=[FLUX, NOISY])
+    table(tmp_path / "a.fits", wave=[WAVE, WAVE + 1], flux=[FLUX, NOISY], rv=[5, 6], quality=[1, 1])
     first, second = spectra.read_spectra(tmp_path)
     assert [first.file[-8:], second.file[-8:]] == ["a.fits#1", "a.fits#2"]
+    assert (first.rv, second.rv, second.ivar.any()) == (5, 6, True)
     (again,) = spectra.read_spectra(tmp_path, files=[second.file])
     np.testing.assert_array_equal(again.flux, second.flux)
 

@@ -16,13 +16,9 @@ import pyarrow as pa
 from heliaster.core.files import walk
 from heliaster.errors import InputError
 from heliaster.spectra.io.formats.fits_files import read_fits
+from heliaster.spectra.io.formats.flux_arrays import count_flux_arrays, flux_array_rows, read_flux_arrays
 from heliaster.spectra.io.formats.survey_files import MediumResolutionError, read_survey_file
-from heliaster.spectra.io.formats.tables import (
-    count_flux_arrays,
-    flux_array_rows,
-    read_flux_arrays,
-    read_pixel_table,
-)
+from heliaster.spectra.io.formats.tables import read_pixel_table
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.spectrum import Instrument, Spectrum
 from heliaster.tables import ColumnChoices

@@ -249,7 +249,7 @@ def _tidy(wavelength: np.ndarray, flux: Any, ivar: Any, mask: Any) -> tuple[np.n
     size = np.abs(flux)
     good &= size < (1e100 if flux.dtype == np.float64 else 1e33)
     if ivar is None:
-        good &= size > 0  # exact zeros are then the only mark of a gap
+        good &= ~_gaps(flux, size)
     else:
         ivar = np.ma.filled(ivar.astype(float), 0)
         good &= (ivar > 0) & (ivar < np.inf)
@@ -265,6 +265,17 @@ def _tidy(wavelength: np.ndarray, flux: Any, ivar: Any, mask: Any) -> tuple[np.n
         flux[row, bad] = np.interp(wavelength[bad], wavelength[kept], flux[row, kept]) if kept.any() else 0
     weights = 1 / np.square(estimation.noise(flux)) if ivar is None else (ivar * unit * unit).clip(max=1e30)
     return flux, np.where(good, weights.astype(np.float32, copy=False), np.float32(0))
+
+
+def _gaps(flux: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Without a noise column, the marks of a gap are zeros, or a run of one tiny or negative value."""
+    level = np.fmax.reduce(flux[:, :: len(flux[0]) // 16 + 1], axis=1, keepdims=True)
+    runs = (flux[:, 1:] == flux[:, :-1]) & (flux[:, 1:] < 1e-3 * level)
+    gaps = size == 0
+    if runs.any():
+        gaps[:, 1:] |= runs
+        gaps[:, :-1] |= runs
+    return gaps
 
 
 def _matched(

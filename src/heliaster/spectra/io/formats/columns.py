@@ -117,28 +117,24 @@ class Cells:
         if "flux" not in self.arrays:
             raise InputError(f"{self.file}: no column flux. Name it with {choice('flux')}.")
         flux, wavelength = np.atleast_2d(self.arrays["flux"], self.wavelength())
-        stated: dict[str, Any] = {
-            name: np.append(self.arrays[name], np.nan)[0] for name in ("rv", "z") if name in self.arrays
-        }
-        details = self.header.details | {"rv": float(velocity(stated, self.labels))}
+        if flux.ndim != 2 or wavelength.shape not in (flux.shape, (1, flux.shape[1])):
+            raise InputError(f"{self.file}: its wavelengths and fluxes differ in shape. Check the file.")
         arrays = {
-            name: np.broadcast_to(values[:, None] if values.shape == flux.shape[:1] else values, flux.shape)
+            name: np.broadcast_to(values, flux.shape)
             for name, values in self.arrays.items()
-            if name in PER_PIXEL
+            if name in PER_PIXEL and np.shape(values)[-1:] == flux.shape[1:]
         }
-        if len(wavelength) > 1 and are_arms(list(wavelength)):
-            parts = [({name: values.reshape(1, -1) for name, values in arrays.items()}, wavelength.ravel())]
-        else:
-            wavelength = np.broadcast_to(wavelength, flux.shape)
-            parts = [
-                ({name: values[[row]] for name, values in arrays.items()}, wavelength[row])
-                for row in range(len(flux))
-            ]
-        names = [f"{self.file}#{row + 1}" for row in range(len(parts))] if len(parts) > 1 else [self.file]
-        return [
-            self.observed(*part).spectra(instrument, [details | {"file": name}])[0]
-            for part, name in zip(parts, names, strict=True)
-        ]
+        stated = np.atleast_1d(velocity(self.arrays, self.labels))
+        details = self.header.details | {"file": self.file, "rv": float(np.append(stated, np.nan)[0])}
+        if len(flux) == 1 or (len(wavelength) > 1 and are_arms(list(wavelength))):
+            joined = {name: values.reshape(1, -1) for name, values in arrays.items()}
+            return self.observed(joined, wavelength.ravel()).spectra(instrument, [details])
+        spectra = []
+        for row, pixels in enumerate(np.broadcast_to(wavelength, flux.shape)):
+            own = {"file": f"{self.file}#{row + 1}", "rv": float(stated.flat[row * stated.size // len(flux)])}
+            observed = self.observed({name: values[[row]] for name, values in arrays.items()}, pixels)
+            spectra += observed.spectra(instrument, [details | own])
+        return spectra
 
     def wavelength(self) -> np.ndarray:
         if "wavelength" in self.arrays:

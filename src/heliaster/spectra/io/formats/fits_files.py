@@ -114,9 +114,10 @@ def _bands(data: np.ndarray, cards: dict[str, Any]) -> dict[str, np.ndarray]:
     prefix = {2: "ARRAY", 3: "BANDID"}.get(data.ndim)
     if f"{prefix}1" not in cards:
         return {"flux": data}
-    words = [str(cards.get(f"{prefix}{place + 1}")).partition(" ")[0] for place in range(len(data))]
-    found = standard_names(words).items()
-    noise = {name: data[words.index(word)] for name, word in found if name in NOISE}
+    noise: dict[str, np.ndarray] = {}
+    for place, band in enumerate(data[1:], 2):
+        words = str(cards.get(f"{prefix}{place}")).partition(" - ")[0].split()
+        noise |= {name: band for name in standard_names(words) if name in NOISE}
     return {"flux": data[0]} | noise
 
 

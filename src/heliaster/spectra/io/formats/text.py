@@ -15,6 +15,7 @@ _SEPARATORS = (";", "|", ",", "\t", " ")
 _NUMBER = re.compile(r"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
 _PREAMBLE_LINES = 2000
 _UNNAMED = "third"
+_COUNTING = ([["0"], ["1"]], [["1"], ["2"]])
 
 
 def parse(file: str, text: str, instrument: Instrument) -> tuple[Table, dict[str, str]]:
@@ -23,6 +24,8 @@ def parse(file: str, text: str, instrument: Instrument) -> tuple[Table, dict[str
     first, separator = _first_row(file, lines)
     count = len(_split(lines[first], separator))
     labels = _header(lines[:first], separator, count, list(instrument.columns.values()))
+    counts_pixels = [_split(line, separator)[:1] for line in lines[first : first + 2]] in _COUNTING
+    labels[0] = "" if counts_pixels else labels[0]
     names = dict.fromkeys(range(count), "") | _roles(file, labels, instrument)
     header = separator.join(name or f"unused{place}" for place, name in names.items())
     body = text[sum(len(line) + 1 for line in lines[:first]) :]
