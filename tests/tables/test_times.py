@@ -38,6 +38,7 @@ def times(text):
         "13-May-24 02:05 UT",
         "202405130205",
         "1715565900000",
+        "1715565900",
     ],
 )
 def test_cells_and_options_are_converted_from_their_zones(cell):

@@ -25,7 +25,7 @@ from heliaster.tables.spelling import (
 from heliaster.tables.times import AmbiguousDateError, parse_times, to_utc
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone
 
-_SAMPLED_ROWS = 300
+_SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
 _NAMES_SHOWN = 15
 
 
@@ -161,15 +161,18 @@ class Table:
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
-        cells, values = self.frame[column], None
+        values = self.plain_numbers(column)
+        return _floats(self._number_text(column)) if values is None else values
+
+    def plain_numbers(self, column: str) -> pd.Series | None:
+        """Return float64 values if every cell is a number as programs write it, which is quick to tell."""
+        cells = self.frame[column]
         if pd.api.types.is_numeric_dtype(cells):
             return cells.astype("float64")
-        if self._decimal_mark != "," and isinstance(cells.dtype, pd.StringDtype):
-            with contextlib.suppress(pa.ArrowInvalid):  # most columns need no second look
-                values = pa.array(cells).cast(pa.float64())
-        if values is None:
-            values = pa.array(self._number_text(column)).cast(pa.float64())
-        return pd.Series(values.to_numpy(zero_copy_only=False), index=cells.index, copy=True)
+        if isinstance(cells.dtype, pd.StringDtype) and self._decimal_mark != ",":
+            with contextlib.suppress(pa.ArrowInvalid):
+                return _floats(cells)
+        return None
 
     def integers(self, column: str) -> pd.Series:
         """Return nullable Int64 values, exact even for 19-digit identifiers."""
@@ -244,8 +247,12 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        sample = self.frame.iloc[:: len(self) // 1000 + 1].select_dtypes(["str", "object"])
+        sample = self.frame.iloc[:: self.frame.size // _SAMPLED_CELLS + 1].select_dtypes(["str", "object"])
         return decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
+
+
+def _floats(text: pd.Series) -> pd.Series:
+    return pd.Series(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index, copy=True)
 
 
 def _why_no_time(cell: str) -> str:

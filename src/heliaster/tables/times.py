@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from heliaster.errors import InputError
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, split_zones
@@ -41,6 +42,8 @@ def local_times(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
 
     The order of day and month in 01/02/2024 comes from the other cells, and is never guessed.
     """
+    if _all(cells, _PLAIN):
+        return _from_plain(cells), pd.Series(index=cells.index, dtype="str")
     codes, spellings = pd.factorize(cells, use_na_sentinel=False)
     text, zones = split_zones(pd.Series(spellings, dtype="str"))
     times = _from_numbers(text) if _all(text, r"[\d.,]+") else None
@@ -80,10 +83,17 @@ def _convert(text: pd.Series, layout: str, **options: bool) -> pd.Series:
     return to_utc(pd.to_datetime(text, format=layout, utc=True, errors="coerce", **options))
 
 
+def _from_plain(text: pd.Series) -> pd.Series:
+    try:
+        return pd.Series(pa.array(text).cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), text.index)
+    except pa.ArrowInvalid:  # the slower parser shows which cell is no date
+        return _convert(text, "ISO8601")
+
+
 def _from_text(text: pd.Series) -> pd.Series:
     for pattern, replacement in _TOWARDS_ISO:
         if _all(text, _PLAIN):
-            return _convert(text, "ISO8601")
+            return _from_plain(text)
         text = text.str.replace(pattern, replacement, regex=True).str.rstrip()
     times = _convert(text.where(text.str.match(r"\d{4}(-\d|\d{4})")), "ISO8601")
     # Without a full year the parser would fill in parts from today's date.
@@ -99,9 +109,11 @@ def _from_text(text: pd.Series) -> pd.Series:
 
 
 def _from_numbers(text: pd.Series) -> pd.Series | None:
-    """Read decimal years, or the milliseconds since 1970 that pandas writes to JSON."""
-    if _all(text, r"1\d{12}(\.0)?"):
-        return to_utc(pd.to_datetime(text.astype("float64"), unit="ms"))
+    """Read decimal years, or the seconds or milliseconds since 1970 that programs write to JSON."""
+    # None of these begins as the 19 or 20 of a year does.
+    for unit, pattern in (("s", r"1[0-8]\d{8}"), ("ms", r"1\d{12}|[3-9]\d{11}")):
+        if _all(text, rf"({pattern})(\.0)?"):
+            return to_utc(pd.to_datetime(text.astype("float64"), unit=unit))
     if not _all(text, rf"{_YEAR}([.,]\d+)?") or _all(text, rf"{_YEAR}([.,]0+)?"):
         return None
     value = text.str.replace(",", ".").astype("float64")

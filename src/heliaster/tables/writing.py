@@ -11,6 +11,7 @@ import pandas as pd
 from heliaster import __version__
 from heliaster.core.files import PathLike, replacing
 from heliaster.errors import OutputError
+from heliaster.tables.zones import UTC, header_zone
 
 FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
 _FITS_COLUMNS = 999
@@ -53,8 +54,11 @@ def _text_columns(frame: pd.DataFrame) -> pd.Index:
 def _spell_times(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     for column in frame.select_dtypes(["datetime", "datetimetz"]):
+        # A Z would be untrue of JSOC's T_REC, which is TAI, and of a column whose name gives another zone.
+        own_zone = column == "T_REC" or header_zone(str(column)).upper() not in ("", UTC)
+        layout = "%Y-%m-%dT%H:%M:%S" + "Z" * (frame[column].dt.tz is not None or not own_zone)
         codes, times = pd.factorize(pd.to_datetime(frame[column], utc=True), use_na_sentinel=False)
-        frame[column] = times.strftime("%Y-%m-%dT%H:%M:%SZ").take(codes)
+        frame[column] = times.strftime(layout).take(codes)
     return frame
 
 

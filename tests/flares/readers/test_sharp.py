@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from heliaster.errors import InputError
 from heliaster.flares import read_sharp
 from heliaster.flares.samples import samples_at
+from heliaster.tables import write_table
 
 HEADER = "HARPNUM,T_REC,NOAA_ARS,QUALITY,USFLUX,TOTUSJH\n"
 ROWS = """\
@@ -196,3 +197,11 @@ def test_every_real_table_reads(data, name, option, count, last_regions):
     assert len(records) + sum(records.attrs["dropped"].values()) == count
     assert records["noaa_ars"].iloc[-1] == last_regions
     assert 1e20 < records["USFLUX"].median() < 1e23
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".ecsv", ".fits"])
+def test_records_read_alike_however_they_are_saved(simulated, tmp_path, suffix):
+    raw = simulated[0].head(20).assign(own=-1.5)
+    for table in (raw, read_sharp(raw)):
+        write_table(table, tmp_path / f"t{suffix}")
+        pd.testing.assert_frame_equal(read_sharp(tmp_path / f"t{suffix}"), read_sharp(raw))

@@ -133,6 +133,7 @@ def _scales(table: Table, start: pd.Series, reprocessed: bool) -> pd.Series:
         return table.text("scale")
     old = start < _FIRST_MODERN_DAY
     if "satellite" in table:
-        number = pd.to_numeric(table.text("satellite").str.extract(r"(\d+)")[0]).astype("float64")
+        number = table.text("satellite").str.replace(r"^\D*(\d*).*", r"\1", regex=True)
+        number = number.where(number != "").astype("float64")
         old = old.mask(number.notna(), number < 16)
     return (old & (not reprocessed)).map({True: PRE_2020, False: MODERN}).astype("str")

@@ -38,8 +38,9 @@ _JSOC_CADENCE = "12min"
 
 def with_prime_keys(table: Table) -> Table:
     """Find HARPNUM and T_REC in a column of JSOC's record or file names, or the HARP in the file's own name."""
-    for column in [] if "HARPNUM" in table and has_times(table) else table.frame:
-        if table.frame[column].head(1).astype("str").str.contains(r"hmi\.sharp").all():
+    first_row = {} if "HARPNUM" in table and has_times(table) else table.frame.head(1).to_dict("list")
+    for column, cells in first_row.items():
+        if "hmi.sharp" in str(cells):
             names = table.text(column)
             keys = names.str.extract(_RECORD_NAME)
             return table.taking("record", column).assign(HARPNUM=keys[0], T_REC=keys[1])
@@ -47,11 +48,12 @@ def with_prime_keys(table: Table) -> Table:
     named = "HARPNUM" not in table and re.search(
         _HARP_IN_NAME, PurePath(table.name).name.replace("sharp", "")
     )
+    harp = int("".join(named.groups(""))) if named else None
+    if named and is_swan_sf(table):
+        return table.assign(HARPNUM=harp)
     if named and record_times(table).is_unique:
-        harp = "".join(named.groups(""))
-        if not is_swan_sf(table):
-            warn(f"{table.name}: no HARPNUM column, so the records are taken to be of HARP {harp}.")
-        return table.assign(HARPNUM=int(harp))
+        warn(f"{table.name}: no HARPNUM column, so the records are taken to be of HARP {harp}.")
+        return table.assign(HARPNUM=harp)
     return table
 
 

@@ -23,6 +23,7 @@ from heliaster.tables import Table, read_table
 
 # Lower QUALITY bits are notes; JSOC's advice is to drop records with any of the upper sixteen.
 _BAD_QUALITY = 0x10000
+_LIKE_A_NUMBER = r"\W?[\d.,][\d., ]*([eE][-+]?\d+)?"
 _NO_MEASURES = [
     "series",
     "harpnum",
@@ -74,7 +75,7 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
     check_units(keywords, table.name)
     table = with_prime_keys(table)
     harpnum, times = harp_numbers(table), record_times(table)
-    if seek_regions and table.headers.get("NOAA_ARS", "").upper() != "NOAA_ARS":
+    if seek_regions and table.headers.get("NOAA_ARS", "").upper() != "NOAA_ARS" and not is_swan_sf(table):
         table = with_regions(table, "NOAA_ARS", times)
     own = _own_columns(table)
     if not keywords and not own:
@@ -87,7 +88,8 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
     }
     for keyword, values in keywords.items():
         # Fill values such as -9999 are impossible for an unsigned quantity.
-        columns[keyword] = values.where(np.isfinite(values) & ((values >= 0) | (keyword in SIGNED_KEYWORDS)))
+        possible = np.isfinite(raw := values.to_numpy()) & ((raw >= 0) | (keyword in SIGNED_KEYWORDS))
+        columns[keyword] = values if possible.all() else values.where(possible)
     for axis in ("LAT", "LON"):
         if f"{axis}_FWT" in table:
             columns[f"{axis}_FWT"] = table.numbers(f"{axis}_FWT")
@@ -109,15 +111,14 @@ def _own_columns(table: Table) -> dict[str, pd.Series]:
     """Return the columns of numbers that play no role, such as TOTBSQ or a user's own feature."""
     own = {}
     for column in table.unused:
-        cells = table.frame[column]
-        numeric = pd.api.types.is_numeric_dtype(cells)
-        if numeric or table.sample(column).str.fullmatch(r"\W?[\d.,][\d., ]*([eE][-+]?\d+)?").mean() > 0.9:
+        values = table.plain_numbers(column)
+        if values is None and table.sample(column).str.fullmatch(_LIKE_A_NUMBER).mean() > 0.9:
             try:
                 values = table.numbers(column)
             except InputError as error:
                 warn(f"{error} The column is left out.")
-            else:
-                own[column] = values.where(np.isfinite(values))
+        if values is not None:
+            own[column] = values.mask(np.isinf(values)) if np.isinf(values.to_numpy()).any() else values
     return own
 
 
