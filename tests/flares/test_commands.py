@@ -97,3 +97,26 @@ def test_an_unwritable_model_is_refused_before_any_reading(heliaster, tmp_path, 
     assert result.code == 1
     assert result.err.startswith(f"Error: {tmp_path / place}: ")
     assert (tmp_path / "a_file").read_text() == "kept"
+
+
+def test_a_column_is_named_on_the_command_line(heliaster, example, tmp_path):
+    renamed = tmp_path / "renamed.csv"
+    renamed.write_text(example[0].read_text().replace("HARPNUM", "patch"))
+    forecast = ["flares", "forecast", "--events", example[1], "--at", "2031-03-01 08:00 UTC+8", "--sharp"]
+    assert "(patch), give --column HARPNUM=NAME" in heliaster(*forecast, renamed).err
+    result = heliaster(*forecast, renamed, "--column", "harp=patch")
+    assert "took 'patch' for HARPNUM" in result.err
+    assert result.out == heliaster(*forecast, example[0]).out
+    assert result.out.startswith("2031-03-01T00:00Z")
+    for wrong in ("harp=pach", "patch"):
+        result = heliaster(*forecast, example[0], "--column", wrong, "--out", tmp_path / "f.csv")
+        assert (result.code, len(result.err.splitlines())) == (1, 1)
+        assert result.err.startswith("Error: --column")
+    assert not (tmp_path / "f.csv").exists()
+
+
+def test_the_outlook_does_not_replace_a_list_in_its_input_folder(heliaster, example, tmp_path):
+    (tmp_path / "flares.csv").write_bytes(example[1].read_bytes())
+    result = heliaster("outlook", "--offline", "--sharp", example[0], "--events", tmp_path, "--out", tmp_path)
+    assert "already reads" in result.err
+    assert (tmp_path / "flares.csv").read_bytes() == example[1].read_bytes()
