@@ -33,7 +33,7 @@ def a_day(archives, regions: int) -> None:
 
     from tests.outlook import replies
 
-    records, flares, summaries = replies.simulated_sun(regions * 7 // 2, 12 / regions, START)
+    records, flares, summaries = replies.simulated_sun(regions * 7 // 2, 12 / regions, START, 12_801)
     replies.serve_jsoc(archives, records, pd.Timestamp(AT))
     replies.serve_swpc(archives, flares, summaries, pd.Timestamp(AT))
     replies.serve_silso(archives, pd.Timestamp(AT))
@@ -48,7 +48,7 @@ def silence(archives, size: int) -> None:
 def some_months(archives, months: int) -> None:
     from tests.outlook import replies
 
-    replies.serve_months(archives, *replies.simulated_sun(31 * months, 1, START)[:2])
+    replies.serve_months(archives, *replies.simulated_sun(31 * months, 1, START, 12_801)[:2])
 
 
 def any_spectrum(archives, size: int) -> None:
@@ -82,7 +82,12 @@ def plain_day(out: Path, size: int) -> Job:
     def job() -> None:
         for harp in query("hmi.mharp_720s_nrt[][$]", ["HARPNUM"])["HARPNUM"]:
             query(f"hmi.sharp_720s_nrt[{harp}][]", ["T_REC", "USFLUX"])
-        for feed in ("edited_events", "solar_regions", "solar_probabilities"):
+        for feed in (
+            "edited_events",
+            "goes/primary/xray-flares-7-day",
+            "solar_regions",
+            "solar_probabilities",
+        ):
             get(f"swpc/{feed}.json")
 
     return job
@@ -100,8 +105,24 @@ def api_forecast(out: Path, size: int) -> Job:
 def api_outlook(out: Path, size: int) -> Job:
     from heliaster import outlook
 
-    preload("requests", "xgboost", "matplotlib.figure")
+    preload("requests")
     return lambda: outlook.publish(outlook.run(at=AT), out)
+
+
+def api_later_outlook(out: Path, size: int) -> Job:
+    """A second run finds the records in the cache."""
+    job = api_outlook(out, size)
+    job()
+    return job
+
+
+def page_alone(out: Path, size: int) -> Job:
+    """The last week's forecasts for the charts, compiling the templates, and drawing."""
+    from heliaster import outlook
+    from heliaster.outlook.page import Links, OutlookPage
+
+    found = outlook.run(at=AT)
+    return lambda: OutlookPage(found).html(Links())
 
 
 def plain_months(out: Path, months: int) -> Job:
@@ -164,9 +185,11 @@ CASES = [
             "forecast_now": api_forecast,
             "heliaster flares forecast": lambda out, size: command("flares", "forecast", "--at", AT),
             "outlook.run and publish": api_outlook,
+            "outlook.run and publish, cached": api_later_outlook,
             "heliaster outlook": lambda out, size: command("outlook", "--at", AT, "--out", out),
         },
     ),
+    case("outlook-page", "regions", (15, 2, 150), a_day, {"drawing the page": page_alone}),
     case(
         "outlook-silent-archives",
         "page",

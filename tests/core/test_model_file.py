@@ -1,6 +1,8 @@
 import contextlib
 import io
+import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,8 @@ from hypothesis import strategies as st
 
 from heliaster.core import model_file
 from heliaster.core.model_file import ModelFile, open_model, write_model
-from heliaster.errors import InputError
+from heliaster.errors import HeliasterError, InputError
+from heliaster.flares import load_model
 
 MODEL = ModelFile({"method": "test"}, {"slope": np.arange(6.0).reshape(2, 3)}, {"trees": b"bytes"})
 
@@ -58,3 +61,11 @@ def test_damage_is_refused_or_harmless(saved, place, change, cut):
     damaged.write_bytes(content[:index] if cut else content)
     with contextlib.suppress(InputError):
         assert read(damaged) == read(saved)
+
+
+def test_xgboost_that_cannot_load_is_not_called_a_damaged_model(tmp_path, monkeypatch):
+    (tmp_path / "xgboost.py").write_text("raise ValueError('Library not loaded: @rpath/libomp.dylib')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "xgboost", raising=False)
+    with pytest.raises(HeliasterError, match="brew install libomp"):
+        load_model(Path(__file__).parents[1] / "flares/fixtures/format_1.model")

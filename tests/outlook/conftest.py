@@ -48,15 +48,6 @@ def today(archives, travel):  # noqa: F811
 
 
 @pytest.fixture
-def no_plots(monkeypatch):
-    """Most of a page's time goes into its plots."""
-    monkeypatch.setattr(
-        "heliaster.reports.page.Page.figure", lambda page, figure, caption: page.text(caption)
-    )
-    monkeypatch.setattr("heliaster.outlook.page.add_histories", lambda *arguments: None)
-
-
-@pytest.fixture
 def poll(archives, data):  # noqa: F811
     """The archives as they answered at 2024-05-08T10:00. SWPC's replies are rebuilt from that day's lists."""
     at, folder = pd.Timestamp("2024-05-08T10:00"), data / "flares/replies/jsoc/poll_20240508"

@@ -1,23 +1,29 @@
 """The archives' replies for one moment, built from tables of records, flares and summaries."""
 
+import io
 import re
 
 import pandas as pd
+from PIL import Image, ImageDraw
 
 from heliaster.cycle.io.bundled import bundled_record
-from heliaster.flares.data.simulation import simulate
+from heliaster.flares.data.simulation import FIRST_REGION, simulate
 from tests.services.loopback import jsoc_reply
 
 AT = pd.Timestamp("2031-02-10T10:00")
 DAY = pd.Timedelta(days=1)
+ACTIVE = AT - 13 * DAY
+"""A time at which the simulated Sun alerts."""
 
 
-def simulated_sun(regions=24, days_apart=2, start="2031-01-01"):
+def simulated_sun(regions=24, days_apart=2, start="2031-01-01", first_region=19_001):
     """Return simulated records, flares and summaries, not marked as simulated, since no archive marks them."""
     records, flares = simulate(regions, start=start, days_apart=days_apart)
     # SWPC's feeds hold only a region's last four digits.
-    records = records.drop(columns="simulated").assign(NOAA_ARS=records["NOAA_ARS"] - 10_000)
-    flares = flares.drop(columns="simulated").assign(noaa_ar=flares["noaa_ar"] - 10_000)
+    records = records.drop(columns="simulated").assign(
+        NOAA_ARS=records["NOAA_ARS"] - FIRST_REGION + first_region
+    )
+    flares = flares.drop(columns="simulated").assign(noaa_ar=flares["noaa_ar"] - FIRST_REGION + first_region)
     flares.loc[(flares["start"] - AT).abs().idxmin(), "goes_class"] = "M2.0"
     daily = records[records["T_REC"] == records["T_REC"].dt.normalize()]
     big = daily["TOTPOT"] > 5e23
@@ -49,7 +55,18 @@ def serve_jsoc(archives, records, at):
     frame = known[known["T_REC"] == known["T_REC"].max()]
     archives.on("mharp", sharp_reply(frame[["T_REC", "HARPNUM", "NOAA_ARS"]]))
     for harpnum in frame["HARPNUM"]:
-        archives.on(rf"sharp_720s_nrt\[{harpnum}\]", sharp_reply(known[known["HARPNUM"] == harpnum]))
+        archives.on(rf"sharp_720s_nrt\[{harpnum}\]", harp_reply(known[known["HARPNUM"] == harpnum]))
+
+
+def harp_reply(records):
+    """Answer with one HARP's records, or with those from the start of the span that is asked for."""
+    whole = sharp_reply(records)
+
+    def reply(handler):
+        start = re.search(r"\[([\d.]+)_([\d:]+)_TAI/", handler.query["ds"])
+        return sharp_reply(records[records["T_REC"] >= " ".join(start.groups())]) if start else whole
+
+    return reply
 
 
 def serve_months(archives, records, flares):
@@ -97,6 +114,36 @@ def events_feed(flares, at):
     ]
 
 
+def xray_flares_feed(flares, at):
+    listed = flares[flares["peak"].between(at - 7 * DAY, at)]
+    return [
+        {"begin_time": f"{row.start:%FT%TZ}", "max_time": f"{row.peak:%FT%TZ}", "max_class": row.goes_class}
+        for row in listed.itertuples()
+    ]
+
+
+def xrays_feed(at):
+    """Both bands, every 10 minutes: B5.0 in the one that gives the class."""
+    return [
+        {"time_tag": f"{time:%FT%TZ}", "energy": energy, "flux": flux}
+        for time in pd.date_range(at - 7 * DAY, at, freq="10min")
+        for energy, flux in (("0.05-0.4nm", 2e-8), ("0.1-0.8nm", 5e-7))
+    ]
+
+
+def picture(taken, cut_off=0):
+    """Answer as SDO does, with an orange disc and a caption. `cut_off` pixels of its top are in Earth's shadow."""
+    image, jpeg = Image.new("RGB", (1024, 1024)), io.BytesIO()
+    pen = ImageDraw.Draw(image)
+    pen.ellipse((40, 40, 984, 984), "#f08c14")
+    pen.rectangle((0, 0, 1024, cut_off), "black")
+    pen.text((8, 1005), "SDO/HMI Quick-Look Continuum", "white")
+    image.save(jpeg, "JPEG")
+    return lambda handler: handler.send(
+        jpeg.getvalue(), 200, {"Last-Modified": f"{taken:%a, %d %b %Y %T} GMT"}
+    )
+
+
 def regions_feed(summaries, at, chances=None):
     """Spell summaries as solar_regions.json does, with the same `chances` of C, M and X for every region."""
     listed = summaries[summaries["date"].between(at - 30 * DAY, at)]
@@ -121,6 +168,8 @@ def probabilities_feed(at):
 
 def serve_swpc(archives, flares, summaries, at):
     archives.on("edited_events", events_feed(flares, at))
+    archives.on("xray-flares", xray_flares_feed(flares, at))
+    archives.on("xrays-7-day", xrays_feed(at))
     archives.on("solar_regions", regions_feed(summaries, at, (60, 20, 1)))
     archives.on("solar_probabilities", probabilities_feed(at))
 

@@ -1,42 +1,143 @@
+"""The page in Chromium."""
+
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from heliaster import outlook
+from heliaster.flares.live import read_observations
 from heliaster.tables import write_table
-from tests.outlook.replies import AT, serve_jsoc
+from tests.outlook import replies
+from tests.outlook.replies import AT, DAY
 
-# A file name cannot hold the slash of a closing tag.
-SCRIPT = "<script>console.error(1)"
-
-
-def a_replay_of_oddly_named_files(archives, sun):
-    write_table(sun.records.query("HARPNUM in (90018, 90019)"), f"{SCRIPT}.csv")
-    write_table(sun.flares, "events.csv")
-    return ["--sharp", f"{SCRIPT}.csv", "--events", "events.csv", "--at", AT]
+HOUR = DAY / 24
+MARKUP = "'\"></script></title><img src=x onerror=console.error(1)>"
 
 
-def the_fallback_for_oddly_named_regions(archives, sun):
-    serve_jsoc(archives, sun.records.assign(NOAA_ARS=f"{SCRIPT}</script>"), AT)
-    return []
+@pytest.fixture
+def visit(browser):
+    """Return a function that opens a page. The test fails if it logs anything or asks for anything else."""
+    noise, pages = [], []
 
-
-@pytest.mark.parametrize(
-    ("prepare", "pictures"), [(a_replay_of_oddly_named_files, 4), (the_fallback_for_oddly_named_regions, 2)]
-)
-def test_the_page_is_whole_and_quiet_on_a_desktop_and_a_phone(
-    browser, today, sun, heliaster, prepare, pictures
-):
-    assert heliaster("outlook", *prepare(today, sun)).code == 0
-    url = Path("outlook/index.html").resolve().as_uri()
-    for width in (1280, 375):
-        page, noise = browser.new_page(viewport={"width": width, "height": 800}), []
-        page.on("console", lambda message, noise=noise: noise.append(message.text))
-        page.on("pageerror", lambda error, noise=noise: noise.append(error.message))
-        page.on("request", lambda request, noise=noise: noise.append(request.url))
+    def open_page(address, at=AT, width=1280, **options):
+        url = address if isinstance(address, str) else address.resolve().as_uri()
+        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, **options))
+        page.on("console", lambda message: noise.append(message.text))
+        page.on("pageerror", lambda error: noise.append(error.message))
+        page.on("request", lambda request: request.url.startswith(url) or noise.append(request.url))
+        if options.get("java_script_enabled", True):
+            page.clock.install(time=at.tz_localize("UTC").to_pydatetime())
         page.goto(url)
-        assert noise == [url]
-        assert page.locator("script").count() == 0
-        assert SCRIPT in page.inner_text("main")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * pictures
+        return page
+
+    yield open_page
+    for page in pages:
         page.close()
+    assert noise == []
+
+
+@pytest.fixture
+def site(today):
+    today.on("HMIIC", replies.picture(AT))
+    found = outlook.run()
+    return found, outlook.publish(found, "site")
+
+
+def shown_region(page):
+    return page.locator(".region:visible h2").all_inner_texts()
+
+
+def test_a_region_is_chosen_by_row_mark_keyboard_or_address_and_its_charts_give_values(site, visit):
+    found, path = site
+    page, names = visit(path, reduced_motion="reduce"), found.regions["region"].tolist()
+    assert shown_region(page) == names[:1]
+    page.locator("tr", has_text=names[1]).first.click()
+    assert shown_region(page) == [names[1]]
+    page.locator(".mark", has_text=names[2]).locator("text").click()
+    assert shown_region(page) == [names[2]]
+    page.reload()
+    assert shown_region(page) == [names[2]]
+    page.locator("#regions").get_by_role("link", name=names[0]).press("Enter")
+    assert shown_region(page) == names[:1]
+    page.keyboard.press("Tab")
+    assert re.match(rf"10 Feb 10:00\nC .*\nM {found.regions['probability'][0]:.0%}", page.inner_text("#tip"))
+    page.keyboard.press("ArrowLeft")
+    assert page.inner_text("#tip").startswith("10 Feb 04:00")
+    page.locator(".region:visible .keywords .chart").last.hover()
+    assert re.fullmatch(r"\d+ Feb \d\d:\d\d\n\d\.\d\d.10²[²¹] Mx", page.inner_text("#tip"))
+    page.locator("h1").hover()
+    assert page.is_hidden("#tip")
+
+
+def test_the_page_fits_a_phone_has_a_dark_mode_and_reads_without_javascript(site, visit):
+    found, path = site
+    assert path.stat().st_size < 2.5e6
+    phone = visit(path, width=360, color_scheme="dark")
+    assert phone.evaluate("document.documentElement.scrollWidth") == 360
+    assert phone.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(13, 16, 21)"
+    plain = visit(path, java_script_enabled=False)
+    assert sorted(shown_region(plain)) == sorted(found.regions["region"])
+    assert f"{found.regions['probability'][0]:.0%}" in plain.inner_text("#regions tbody tr")
+
+
+def test_an_old_page_says_so_whether_opened_late_or_left_open(site, visit):
+    page = visit(site[1], AT + HOUR / 2)
+    assert (page.inner_text("header .age"), page.is_hidden("#late")) == ("30 minutes old", True)
+    page.clock.fast_forward("05:00:00")
+    assert page.inner_text("#late").startswith(
+        "This forecast is 5 hours old. It does not describe the Sun now."
+    )
+    assert "3 days old. Its first day has passed." in visit(site[1], AT + 3.1 * DAY).inner_text("#late")
+
+
+def test_a_served_page_reloads_once_it_is_replaced(site, visit, today, travel):
+    today.on(
+        "/index.html", lambda handler: handler.send(site[1].read_bytes(), 200, {"Content-Type": "text/html"})
+    )
+    page = visit(today.url + "/index.html")
+    page.evaluate("window.kept = true")
+    with page.expect_request_finished():
+        page.clock.fast_forward("01:00")
+    assert page.evaluate("window.kept")
+    travel(AT + HOUR)
+    outlook.publish(outlook.run(), "site")
+    with page.expect_event("load"):
+        page.clock.fast_forward("01:00")
+    assert "11:00 UTC" in page.inner_text("h1")
+
+
+def test_markup_in_any_name_stays_text(archives, sun, visit, tmp_path):
+    # A file name cannot hold the slash of a closing tag.
+    name = "<script>console.error(1).csv"
+    write_table(sun.records, tmp_path / name)
+    found = outlook.run(read_observations(tmp_path / name, sun.flares, sun.summaries), at=AT)
+    observed = found.nowcast.observations
+    flares = replace(observed.flares.data, table=observed.flares.data.table.assign(goes_class="M" + MARKUP))
+    assert not found.history.empty
+    odd = replace(
+        found,
+        nowcast=replace(
+            found.nowcast,
+            table=found.flares.assign(drivers=MARKUP, flags=MARKUP.replace(" ", "/")),
+            observations=replace(observed, flares=replace(observed.flares, data=flares)),
+        ),
+        sources=found.sources.assign(problem=MARKUP),
+    )
+    vars(odd)["history"] = found.history
+    page = visit(outlook.publish(odd, tmp_path / "site"))
+    page.locator("#xrays .chart").hover()
+    assert MARKUP in page.inner_text("#tip")
+    assert name in page.inner_text("#sources")
+    assert MARKUP in page.inner_text(".region.chosen")
+    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+
+
+def test_a_newcomer_with_no_data_is_led_to_the_labelled_example(archives, visit, tmp_path):
+    page = visit(outlook.publish(outlook.run(), tmp_path / "site"))
+    address = page.get_by_role("link", name="simulated regions").get_attribute("href")
+    example = visit(Path(tmp_path, "site", address))
+    assert "The regions are simulated" in example.inner_text("main")
+    assert shown_region(example)[0].endswith("(simulated)")
+    assert not (tmp_path / "log/simulated").exists()

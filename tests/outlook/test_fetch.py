@@ -112,6 +112,16 @@ def interrupt():
     raise KeyboardInterrupt
 
 
+def test_damaged_files_are_fetched_again(past):
+    fetch("2020-01-01", "2020-01-01", "got", segments=["Br"])
+    whole = contents("got")
+    for pattern in ("sharp/*", "events/daily*", "images/*/*"):
+        path = max(Path("got").glob(pattern))
+        path.write_bytes(path.read_bytes()[:-7])
+    fetch("2020-01-01", "2020-01-01", "got", segments=["Br"])
+    assert contents("got") == whole
+
+
 def test_images_get_their_keywords_and_missing_ones_are_counted(past):
     past.on("SUM1/D3/", 404)
     with pytest.warns(DataWarning, match="lacks 1 of 15 images"):
@@ -216,6 +226,13 @@ def test_spectra_come_by_id_or_catalogue_and_only_once(archives, heliaster, tmp_
         *(f"{obsid}_spec.fits.gz" for obsid in (101, 102, 103)),
         *(f"spec-0266-51602-00{fibre}.fits" for fibre in (31, 32)),
     ]
+
+
+def test_a_damaged_spectrum_is_fetched_again(archives, tmp_path):
+    archives.on("obsid=102", whole := gzip.compress(fits_bytes()))
+    path = Path(fetch_spectra([102], tmp_path / "got")["file"][0])
+    path.write_bytes(whole[:-20])
+    assert Path(fetch_spectra([102], tmp_path / "got")["file"][0]).read_bytes() == whole
 
 
 def test_a_missing_spectrum_costs_only_itself(archives, heliaster, tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from heliaster import flares, outlook
 from heliaster.errors import InputError
+from heliaster.flares.live import read_observations
 from heliaster.outlook import ForecastLog
 from heliaster.outlook.skill import running_skill
 from tests.outlook import replies
@@ -21,7 +22,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*.json")}
 
 
-def test_runs_only_add_and_skill_appears_once_a_day_has_closed(today, travel, sun, no_plots):
+def test_runs_only_add_and_skill_appears_once_a_day_has_closed(today, travel, sun):
     first = outlook.run()
     assert first.skill.empty
     before = contents("log")
@@ -98,6 +99,16 @@ def test_a_log_of_format_1_opens_whole():
     assert forecasts["issue_time"].tolist() == [AT] * 2
     assert days["swpc"].fillna(-1).tolist() == [0.3, -1]
     assert outcomes[["noaa_ars", "happened"]].to_numpy().tolist() == [["", 1], ["29018", 0]]
+
+
+def test_the_days_of_a_format_1_log_keep_counting_beside_new_ones(archives, sun, tmp_path):
+    shutil.copytree(VERSION_1 / "simulated", tmp_path / "log/replay")
+    for at in (AT + DAY, AT + 2 * DAY):
+        found = outlook.run(read_observations(sun.records, sun.flares), at=at)
+    days = found.settled.query("noaa_ars == '' and flare_class == 'M'")
+    assert days["model"].tolist() == ["", found.model]
+    assert days["probability"].iloc[0] == 0.58
+    assert found.skill.query("scope == 'full disk' and flare_class == 'M'")["cases"].item() == 1
 
 
 def test_a_newer_log_is_refused_and_the_page_says_so(today):

@@ -11,20 +11,21 @@ from heliaster import flares, outlook
 from heliaster.flares.data.examples import write_examples
 from heliaster.flares.live import read_observations
 from heliaster.services import Session
+from tests.cycle.simulation import cssi_text, simulated_monthly
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
 from tests.services.loopback import cut, stall
 
-pytestmark = pytest.mark.usefixtures("no_plots")
 HOUR = DAY / 24
 
 
 def page_text(folder="outlook"):
-    return html.unescape(re.sub("<[^>]*>", " ", Path(folder, "index.html").read_text()))
+    body = Path(folder, "index.html").read_text().partition("<body")[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
 def names(folder):
-    return sorted(path.name for path in Path(folder).iterdir())
+    return sorted(path.name for path in Path(folder).glob("[!.]*"))
 
 
 def written(folder="outlook"):
@@ -55,8 +56,8 @@ def test_a_live_run_equals_the_same_records_given_as_tables(today, sun, heliaste
     )
     assert "Full disk" in result.out
     assert "minimum" in result.out
-    assert written()["kind"] == "live"
-    assert "SHARP records: JSOC's near-real-time series, newest entry 25 min old." in page_text()
+    assert (written()["kind"], written()["model"]) == ("live", flares.load_model().identity)
+    assert "SHARP records 25 min old JSOC's near-real-time series" in page_text()
 
 
 def test_swpc_is_compared_on_its_own_day_and_regions(today, sun):
@@ -71,7 +72,7 @@ def test_swpc_is_compared_on_its_own_day_and_regions(today, sun):
     assert pairs.loc[["", "19020", "19018"], "swpc"].tolist() == [0.31, 0.2, 0.2]
     assert pd.isna(pairs.loc["19999", "swpc"])
     outlook.publish(found, "outlook")
-    assert re.search(r"2031-02-11\s+99%\s+32%\s+5%\s+2031-02-12\s+99%\s+33%", page_text())
+    assert "SWPC, 10 Feb 99% 31% 5% SWPC, 11 Feb 99% 32% 5% SWPC, 12 Feb 99% 33% 5%" in page_text()
 
 
 def test_the_scoreboard_message_holds_the_tables_numbers(today):
@@ -88,7 +89,12 @@ def test_the_scoreboard_message_holds_the_tables_numbers(today):
     assert re.fullmatch(r"[NS]\d\d[EW]\d\d", first.findtext("sourceregion/location"))
     assert [bin.get("name") for bin in first.iter("fluxbin")] == ["C+", "M+", "X"]
     values = [float(value.text) for value in forecast.iter("value")]
-    assert values == pytest.approx(found.flares.query("horizon_h == 48")["probability"].tolist(), abs=5e-5)
+    rows = found.flares.query("horizon_h == 48 and due_time.isna()")
+    assert values == pytest.approx(rows["probability"].tolist(), abs=5e-5)
+    groups = [
+        [source.findtext("id") for source in group.iter("sourceregion")] for group in forecast.iter("group")
+    ]
+    assert groups[1:] == [[number[1:]] for number in rows["noaa_ars"].unique()[1:]]
 
 
 JSOC_FAULTS = {
@@ -113,7 +119,7 @@ def test_with_jsoc_down_the_forecast_is_the_labelled_fallback(today, fault, caus
 def test_the_fallback_exits_0_unless_strict(today, heliaster):
     today.on("jsoc_info", 500)
     assert heliaster("outlook").code == 0
-    assert "This is the fallback forecast" in page_text()
+    assert "Missing or out of date: SHARP records. The forecast rests on the rest." in page_text()
     assert "Heliaster_SRS<" in Path("outlook/scoreboard_24h.xml").read_text()
     strict = heliaster("outlook", "--strict", "--out", "strict")
     assert (strict.code, strict.err.splitlines()[-1][:45]) == (
@@ -134,7 +140,7 @@ def test_old_sharp_records_are_never_todays_forecast(today, sun):
     assert all("too old" in found.problems["SHARP records"] for found in (live, files))
 
 
-def test_regions_with_no_usable_data_are_listed(today, sun):
+def test_regions_with_no_usable_records_are_forecast_from_the_summaries(today, sun):
     today.on(r"nrt\[90018\]", b"")
     today.on(
         r"nrt\[90019\]",
@@ -143,13 +149,33 @@ def test_regions_with_no_usable_data_are_listed(today, sun):
     found = outlook.run()
     assert {"19018", "19019"} < set(found.flares["noaa_ars"])
     assert not found.flares["harpnum"].isin([90018, 90019]).any()
+    assert found.without_data.empty
     assert "regions_missing" in found.flares["flags"][0]
-    assert "1 of 6 numbered HARPs" in found.problems["SHARP records"]
+    assert "1 of 6 HARPs" in found.problems["SHARP records"]
 
 
-def test_with_most_harps_missing_jsoc_counts_as_down(today):
-    today.on(r"nrt\[9001\d\]", 500)
-    assert set(outlook.run().flares["series"]) == {"summaries"}
+def test_a_model_of_whole_harps_gets_its_page_and_lists_the_regions_that_it_lacks(today, sun):
+    replies.serve_jsoc(today, sun.records.replace({"NOAA_ARS": {19019: "19019,19020"}}), AT)
+    today.on(r"nrt\[900(18|20)\]", 500)
+    found = outlook.run(model=Path(__file__).parents[1] / "flares/fixtures/format_1.model")
+    outlook.publish(found, "outlook")
+    assert found.without_data["region"].tolist() == ["AR 19018"]
+    assert found.regions["longitude"].notna().all()
+    assert "AR 19019, 19020" in page_text()
+    numbers = [source.text for source in ElementTree.parse("outlook/scoreboard_24h.xml").iter("id")]
+    assert sorted(numbers) == ["9016", "9017", "9019", "9020", "9021"]
+
+
+def test_a_flare_list_that_ends_too_early_is_a_problem(archives, sun):
+    files = read_observations(sun.records, sun.flares[sun.flares["start"] < AT - 8 * DAY], sun.summaries)
+    assert "does not reach" in outlook.run(files, at=AT).problems["Flare list"]
+
+
+def test_live_f107_and_ap_are_forecast_and_shown(today, heliaster):
+    today.on("SW-", cssi_text(simulated_monthly(end="2031-02"), "2031-02-09"))
+    assert heliaster("outlook").code == 0
+    assert pd.read_csv("outlook/daily.csv")["date"][0] == "2031-02-10"
+    assert len(re.findall(r"\d+ (?:Feb|Mar) \d+ \d+ to \d+", page_text())) == 2 * 27
 
 
 def test_an_old_flare_list_is_not_read_as_a_quiet_sun(today, travel):
@@ -167,9 +193,9 @@ def test_with_no_network_the_page_has_the_cycle_and_drops_old_flare_files(today,
     asked = len(today.requests)
     result = heliaster("outlook", "--offline")
     assert (result.code, len(today.requests)) == (0, asked)
-    assert names("outlook") == ["cycle.csv", "index.html", "outlook.json"]
+    assert names("outlook") == ["cycle.csv", "earlier", "feed.xml", "index.html", "outlook.json"]
     assert "There is no flare forecast" in page_text()
-    assert "sunspot numbers to 2031-01 from SILSO" in page_text()
+    assert "observed to January 2031" in page_text()
 
 
 def test_with_every_archive_unreachable_the_first_command_still_gives_a_page(
@@ -222,6 +248,8 @@ def test_a_distant_time_needs_files(today):
     ("arguments", "message"),
     [
         (["--at", "01/02/2024"], "could be swapped"),
+        (["--every", "soon"], "--every soon"),
+        (["--every", "1h", "--at", "2024-05-08"], "Give one of them"),
         (["--sharp", "absent.csv"], "absent.csv"),
         (["--sharp", "outlook/flares.csv"], "already reads"),
         (["--offline", "--out", "file"], "cannot be written"),
@@ -239,6 +267,7 @@ def test_flares_forecast_without_files_uses_the_archives_then_the_fallback_then_
 ):
     assert heliaster("flares", "forecast", "--out", "live.csv").code == 0
     assert pd.read_csv("live.csv")["series"][0] == "nrt"
+    travel(AT + 5 * HOUR)
     today.on("jsoc_info", {"status": 6, "error": ""})
     fallback = heliaster("flares", "forecast", "--report", "fallback.html")
     assert (fallback.code, "summaries_only" in fallback.out, "status 6" in fallback.err) == (0, True, True)

@@ -45,6 +45,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.query, url = dict(parse_qsl(urlsplit(self.path).query)), unquote(self.path)
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(SimpleNamespace(url=url, query=self.query))
         replies = next((replies for pattern, replies in self.server.routes if re.search(pattern, url)), [404])
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
@@ -55,6 +56,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(b"<html>Error</html>", reply)
         elif reply is not None:
             self.send(reply)
+
+    do_POST = do_GET
 
     def send(self, body, status=200, headers=None):
         if not isinstance(body, bytes):

@@ -31,7 +31,7 @@ RECORD = {"T_REC": ["2024.05.08_09:24:00_TAI"], "QUALITY": ["0x00010400"], "NOAA
 def test_jsoc_is_asked_and_read_as_drms_does(archives):
     drms = pytest.importorskip("drms")
     archives.on("jsoc_info", jsoc_reply(RECORD))
-    ours = jsoc.harp_records(Session(), 9997, list(RECORD))
+    ours = jsoc.harp_records(Session(), [9997], list(RECORD), *RECORD["T_REC"])[0].cells
     cgi = archives.url + "/jsoc/cgi-bin/ajax/"
     client = drms.Client(drms.ServerConfig(name="local", cgi_baseurl=cgi, cgi_jsoc_info="jsoc_info"))
     theirs = client.query("hmi.sharp_720s_nrt[9997][]", key=list(RECORD), convert_numeric=False)
@@ -54,9 +54,8 @@ def test_jsoc_months_name_their_series_and_segments(archives):
 def test_jsoc_error_statuses_are_tried_again_and_then_named(archives, status):
     error = {"status": status, "error": ""}
     archives.on("jsoc_info", error, jsoc_reply(RECORD), error)
-    assert len(jsoc.current_harps(Session())) == 1
-    with pytest.raises(ServiceError, match=f"status {status}"):
-        jsoc.current_harps(Session())
+    assert len(jsoc.current_harps(Session()).cells) == 1
+    assert f"status {status}" in jsoc.current_harps(Session()).problem
 
 
 @pytest.mark.parametrize("reply", [{"count": 3, "status": 0}, jsoc_reply(RECORD) | {"count": 2}, [], {}])
@@ -74,13 +73,14 @@ def test_recorded_jsoc_replies(archives, data):
             jsoc.current_harps(Session())
     for name, count in (("count_zero", 0), ("mharp_latest_20260822", 15)):
         archives.on("jsoc_info", (folder / f"{name}.json").read_bytes())
-        assert jsoc.current_harps(Session()).shape == (count, 3)
+        assert jsoc.current_harps(Session()).cells.shape == (count, 3)
 
 
 @pytest.mark.parametrize(
     ("fetch", "path"),
     [
         (swpc.regions, "flares/replies/swpc/solar_regions.json"),
+        (swpc.xray_flares, "flares/replies/swpc/xray-flares-7-day.json"),
         (swpc.probabilities, "flares/replies/swpc/solar_probabilities.json"),
         (swpc.cycle_indices, "sunspots/noaa/observed-solar-cycle-indices.json"),
         (silso.monthly_means, "sunspots/silso/SN_m_tot_V2.0.csv"),
@@ -93,7 +93,7 @@ def test_recorded_jsoc_replies(archives, data):
 def test_real_files_pass_whole_and_fail_cut_off(archives, data, fetch, path):
     file = next(data.glob(path))
     content = file.read_bytes()
-    archives.on(file.name, content[: content.find(b"\n", 1500) + 20])
+    archives.on(file.name, content[: max(content.find(b"\n", 1500), 1500) + 20])
     with pytest.raises(ServiceError, match="cut-off"):
         fetch(Session(tries=1))
     archives.on(file.name, content)
@@ -136,7 +136,10 @@ def test_a_name_from_lamost_cannot_leave_the_folder(archives, offered, name):
     assert lamost.spectrum(Session(), 101001)[0] == name
 
 
-@pytest.mark.parametrize("reply", [403, 500, b"bad token s3cret", lambda handler: handler.connection.close()])
+@pytest.mark.parametrize(
+    "reply",
+    [403, 500, b"bad token s3cret", {"error": "no s3cret"}, lambda handler: handler.connection.close()],
+)
 def test_the_lamost_token_is_sent_and_appears_nowhere_else(archives, monkeypatch, caplog, tmp_path, reply):
     monkeypatch.setenv("HELIASTER_LAMOST_TOKEN", "s3cret")
     caplog.set_level(logging.DEBUG)
@@ -146,6 +149,25 @@ def test_the_lamost_token_is_sent_and_appears_nowhere_else(archives, monkeypatch
     assert archives.requests[0].query == {"obsid": "101001", "token": "s3cret"}
     assert "s3cret" not in caplog.text + "".join(traceback.format_exception(failure.value))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "message"),
+    [
+        ({"error": "Not Found", "description": "No such obsid"}, NotFoundError, "'Not Found: No such obsid'"),
+        (
+            {"error": "Forbidden", "description": "Token expired"},
+            ServiceError,
+            "expired.*HELIASTER_LAMOST_TOKEN",
+        ),
+        (b"<!doctype html><title>Sign in</title>", ServiceError, "login.*HELIASTER_LAMOST_TOKEN"),
+    ],
+)
+def test_what_lamost_refuses_with_status_200_is_final_and_explained(archives, reply, error, message):
+    archives.on("fits", reply)
+    with pytest.raises(ServiceError, match=message) as failure:
+        lamost.spectrum(Session(), 101001)
+    assert (failure.type, len(archives.requests)) == (error, 1)
 
 
 def test_a_lamost_release_stays_a_release():

@@ -1,29 +1,39 @@
 """`heliaster outlook`."""
 
+import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.flares.forecast import show_forecast
 from heliaster.cli.messages import say
-from heliaster.cli.output import Offline, check_outputs, show
-from heliaster.errors import ServiceError
+from heliaster.cli.output import Column, Offline, check_outputs, chosen_columns, show
+from heliaster.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
     from heliaster.outlook import Outlook
 
+_NOTIFY = "HELIASTER_NOTIFY"
+
 
 def outlook(
-    out: Annotated[Path, typer.Option(help="The folder for the page, JSON, CSV and XML.")] = Path("outlook"),
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(help="The folder for the page and its files.")] = Path("outlook"),
+    every: Annotated[
+        str | None, typer.Option(help="Run again at this step, such as 1h, until stopped.")
+    ] = None,
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(help="An Apprise URL to tell of alerts and outages. May be repeated.", envvar=_NOTIFY),
+    ] = None,
     offline: Offline = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail if any data is missing or out of date.")
     ] = False,
-    timeout: Annotated[
-        float | None, typer.Option(min=0.1, max=3600, help="Seconds to wait for an archive: 7.")
-    ] = None,
+    timeout: options.Timeout = None,
     at: Annotated[str | None, typer.Option(help="Replay this time, UTC, from the files given.")] = None,
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
@@ -31,38 +41,68 @@ def outlook(
         list[Path] | None, typer.Option(help="SWPC's region summaries. May be repeated.")
     ] = None,
     swpc: Annotated[Path | None, typer.Option(help="SWPC's solar_probabilities.json.")] = None,
+    xrays: Annotated[Path | None, typer.Option(help="A file of GOES X-ray flux.")] = None,
     sunspots: Annotated[Path | None, typer.Option(help="A file of sunspot numbers.")] = None,
+    space_weather: Annotated[Path | None, typer.Option(help="A file of daily F10.7 and Ap.")] = None,
     series: options.Series = None,
     harps: options.Harps = None,
+    column: Column = None,
     model: Annotated[Path | None, typer.Option(help="A flare model. By default, the shipped one.")] = None,
     log: Annotated[
         Path | None, typer.Option(help="The log's folder. By default, in your data folder.")
     ] = None,
 ) -> None:
-    """Put today's flare forecast and the sunspot cycle on one page."""
+    """Put today's flare forecast, F10.7, Ap and the sunspot cycle on one page."""
+    from heliaster.flares import load_model
     from heliaster.flares.live import read_observations
     from heliaster.outlook import publish, run
     from heliaster.outlook.publishing import FILES
+    from heliaster.outlook.publishing.notifying import receivers
     from heliaster.services import Session
 
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
-    check_outputs([out / name for name in FILES], [*files, sunspots, model])
-    given = (
-        read_observations(sharp, events, summaries, swpc, series=series, harps=harps) if any(files) else None
-    )
-    session = Session.quick(offline, timeout)
-    today = run(given, at=at, sunspots=sunspots, model=model, log=log, session=session)
-    page = publish(today, out)
-    _show(today)
-    say(f"Wrote the page to {page}.")
+    check_outputs([out / name for name in FILES], [*files, xrays, sunspots, space_weather, model])
+    # What would fail every run is refused before the first.
+    receivers(notify or [])
+    trained = load_model(model)
+    if every:
+        _serve(context.params)
+    given = None
+    if any(files):
+        columns = chosen_columns(column)
+        given = read_observations(sharp, events, summaries, swpc, series=series, harps=harps, columns=columns)
+    inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}
+    today = run(given, at=at, model=trained, log=log, session=Session.quick(offline, timeout), **inputs)
+    page = publish(today, out, notify=notify or ())
+    _show(today, page)
     if strict and today.problems:
         raise ServiceError(
             f"Missing or out of date: {', '.join(today.problems)}. Without --strict, this passes."
         )
 
 
-def _show(today: "Outlook") -> None:
+def _serve(given: dict[str, Any]) -> None:
+    """Repeat this command without `--every`. The URLs go by the environment, which other users cannot list."""
+    from heliaster.flares.samples.issue_times import parse_step
+    from heliaster.outlook.service import keep_running
+
+    if given["at"]:
+        raise InputError("--at is one time, and --every follows the present. Give one of them.")
+    command, step = [sys.executable, "-m", "heliaster", "outlook"], parse_step(given["every"])
+    for name, value in given.items():
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            command.append(flag)
+        elif value and name not in ("every", "notify"):
+            command += [f"{flag}={part}" for part in (value if isinstance(value, list | tuple) else [value])]
+    urls = " ".join(url.replace(" ", "%20") for url in given["notify"] or ())
+    say(f"Running every {given['every']} until stopped.")
+    keep_running(command, step, {**os.environ, _NOTIFY: urls})
+
+
+def _show(today: "Outlook", page: Path) -> None:
     from heliaster.outlook.page import TRY_EXAMPLES
+    from heliaster.outlook.publishing import EXAMPLE
     from heliaster.reports.cycle import turn_summary
 
     if today.flares is not None:
@@ -74,6 +114,7 @@ def _show(today: "Outlook") -> None:
     for name, problem in today.problems.items():
         say(f"{name}: {problem}")
     if today.flares is None:
-        say(f"There is no flare forecast, because no data is fresh enough for one. {TRY_EXAMPLES}")
-    elif today.nowcast.why_no_sharp:
-        say("The flare forecast is the fallback, from SWPC's region summaries and flare history alone.")
+        say("There is no flare forecast, because no data is fresh enough for one.")
+    if (example := page.with_name(EXAMPLE)).exists():
+        say(f"{example} shows the page with simulated regions. {TRY_EXAMPLES}")
+    say(f"Wrote the page to {page}.")

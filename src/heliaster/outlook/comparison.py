@@ -20,7 +20,8 @@ def at_midnight(current: Nowcast, model: FlareModel) -> Nowcast:
 
     JSOC may tie a HARP to its NOAA regions hours late. If SWPC had listed them by midnight, they count then.
     """
-    observed, midnight = current.observations, current.at.normalize()
+    midnight = current.at.normalize()
+    observed = current.observations.since(midnight)
     records, summaries = observed.sharp.data, observed.summaries.data
     if records is not None and summaries is not None:
         records = records[records["time"] <= current.at].reset_index(drop=True)
@@ -44,6 +45,8 @@ def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
     if midnight.table is None:
         return pd.DataFrame(columns=COLUMNS)
     table = midnight.table
+    if "due_time" in table:
+        table = table[table["due_time"].isna()]
     pairs = table[(table["horizon_h"] == 24) & (is_full_disk(table) | (table["noaa_ars"] != ""))]
     pairs = pairs.reset_index(drop=True).assign(swpc=float("nan"))
     summaries, forecasts = midnight.observations.summaries.data, midnight.observations.swpc.data

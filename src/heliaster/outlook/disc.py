@@ -1,6 +1,6 @@
-"""The solar disc, with each region coloured by its risk."""
+"""The solar disc as seen from Earth, with solar north up and west to the right."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,69 +10,64 @@ from heliaster.core.plotting import GREY, Panels, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_RISK_STEPS = (0, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 1)
-_LABEL_ROOM = np.array([0.3, 0.12])  # width and height, in solar radii
-_LABEL_OFFSETS = [np.array([x, y]) for x in (0, 0.12, -0.12) for y in (0.13, -0.13)]
+_J2000 = pd.Timestamp("2000-01-01T12:00")
+_INCLINATION = np.radians(7.25)
 
 
-def plot_disc(regions: pd.DataFrame, without_data: pd.DataFrame, ax: Panels = None) -> "Figure":
-    """Draw the regions that have a position, north up and west right. Those without data are hollow."""
-    from matplotlib import colormaps, colors, patches, ticker
+def tilt(at: pd.Timestamp) -> float:
+    """Return B0, the latitude at the centre of the disc, in degrees and to 0.01 of one.
+
+    The elements of the Sun's axis are Carrington's.
+
+    >>> round(tilt(pd.Timestamp("2024-09-08")), 2)
+    7.25
+    """
+    days = (at - _J2000) / pd.Timedelta(days=1)
+    anomaly = np.radians(357.529 + 0.98560028 * days)
+    longitude = 280.459 + 0.98564736 * days + 1.915 * np.sin(anomaly) + 0.020 * np.sin(2 * anomaly)
+    node = 75.760 + 1.396 * days / 36525
+    return float(np.degrees(np.arcsin(np.sin(np.radians(longitude - node)) * np.sin(_INCLINATION))))
+
+
+def project(latitude: np.ndarray, longitude: np.ndarray, b0: float) -> np.ndarray:
+    """Return (n, 2) places on the unit disc. Those behind it lie where their parallel meets the limb."""
+    latitude, tilted = np.radians(latitude), np.radians(b0)
+    limb = np.arccos((-np.tan(latitude) * np.tan(tilted)).clip(-1, 1))
+    longitude = np.radians(longitude).clip(-limb, limb)
+    north = np.sin(latitude) * np.cos(tilted) - np.cos(latitude) * np.cos(longitude) * np.sin(tilted)
+    return np.column_stack([np.cos(latitude) * np.sin(longitude), north])
+
+
+def graticule(b0: float) -> list[np.ndarray]:
+    """Return the equator, and then parallels and meridians 30 degrees apart, each as from `project`."""
+    sweep = np.linspace(-1, 1, 45)
+    steps = [np.full_like(sweep, degrees) for degrees in (0, -60, -30, 30, 60)]
+    return [
+        *(project(step, 110 * sweep, b0) for step in steps),
+        *(project(89 * sweep, step, b0) for step in steps),
+    ]
+
+
+def plot_disc(regions: pd.DataFrame, at: pd.Timestamp, ax: Panels = None) -> "Figure":
+    """Draw the regions that have a position, coloured by their probability."""
+    from matplotlib import patches, ticker
 
     figure, panel = new_figure(size=(5.2, 5.4), ax=ax)
     panel.set(aspect="equal", xlim=(-1.16, 1.16), ylim=(-1.06, 1.06))
     panel.set_axis_off()
     panel.add_patch(patches.Circle((0, 0), 1, facecolor="#f8f6ef", edgecolor=GREY, zorder=0))
-    sweep = np.linspace(-90, 90, 61)
-    for degrees in range(-60, 61, 30):
-        for line in (
-            _project(np.full_like(sweep, degrees), sweep),
-            _project(sweep, np.full_like(sweep, degrees)),
-        ):
-            panel.plot(*line.T, color=GREY, linewidth=0.4, alpha=0.5, zorder=1)
+    for line in graticule(tilt(at)):
+        panel.plot(*line.T, color=GREY, linewidth=0.4, alpha=0.5, zorder=1)
     for text, place in {"N": (0, 0.93), "E": (-1.07, 0), "W": (1.07, 0)}.items():
         panel.text(*place, text, ha="center", va="center", color=GREY)
-    placed, blank = (table.dropna(subset=["latitude", "longitude"]) for table in (regions, without_data))
-    points = [
-        _project(table["latitude"].to_numpy(float), table["longitude"].to_numpy(float))
-        for table in (placed, blank)
-    ]
-    risk = placed["probability"].to_numpy(float)
-    scale = {"cmap": colormaps["YlOrRd"], "norm": colors.BoundaryNorm(_RISK_STEPS, 256)}
-    marks = panel.scatter(*points[0].T, s=90 + 330 * risk, c=risk, edgecolors="#1f2937", zorder=3, **scale)
-    panel.scatter(*points[1].T, s=90, facecolors="none", edgecolors=GREY, linestyles=":", zorder=2)
-    _label(panel, [*_short_names(placed), *_short_names(blank)], np.concatenate(points))
-    if len(regions):
-        title = (
-            f"Chance of {regions['flare_class'].iloc[0]} or stronger within {regions['horizon_h'].iloc[0]} h"
-        )
+    placed = regions.dropna(subset=["latitude", "longitude"])
+    if len(placed):
+        points = project(placed["latitude"].to_numpy(float), placed["longitude"].to_numpy(float), tilt(at))
+        risk, first = placed["probability"].to_numpy(float), placed.iloc[0]
+        marks = panel.scatter(*points.T, s=60 + 330 * risk, c=risk, cmap="YlOrRd", vmin=0, vmax=1, ec=GREY)
+        for numbers, point in zip(placed["noaa_ars"], points, strict=True):
+            panel.annotate(numbers, point, (0, 11), textcoords="offset points", ha="center", fontsize=9)
+        title = f"Chance of {first['flare_class']} or stronger within {first['horizon_h']} h"
         percent = ticker.PercentFormatter(1, decimals=0)
-        figure.colorbar(
-            marks, ax=panel, location="bottom", label=title, format=percent, shrink=0.8, aspect=30, pad=0.01
-        )
+        figure.colorbar(marks, ax=panel, location="bottom", label=title, format=percent, shrink=0.8, pad=0.01)
     return figure
-
-
-def _project(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
-    """Return (n, 2) places on the unit disc. Regions behind the limb are drawn on it."""
-    latitude, longitude = np.radians(latitude), np.radians(np.clip(longitude, -90, 90))
-    return np.column_stack([np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
-
-
-def _short_names(regions: pd.DataFrame) -> list[str]:
-    """Name a patch of several regions by its largest, and a plus."""
-    return [
-        f"{row.main}{'+' * (',' in row.noaa_ars)}" if row.noaa_ars else row.region
-        for row in regions.itertuples()
-    ]
-
-
-def _label(panel: Any, names: list[str], points: np.ndarray) -> None:
-    """Put each name on the side of its mark that is farthest from the other marks and names."""
-    taken = list(points)
-    for index, (name, point) in enumerate(zip(names, points, strict=True)):
-        others = np.array(taken[:index] + taken[index + 1 :]).reshape(-1, 2)
-        places = point + _LABEL_OFFSETS
-        room = (np.abs(places[:, None] - others) / _LABEL_ROOM).max(axis=2).min(axis=1, initial=1)
-        taken.append(place := places[room.argmax()])
-        panel.text(*place, name, ha="center", va="center", fontsize=10, zorder=4)

@@ -1,15 +1,15 @@
-"""Where the regions are, what their spots look like, and which of them have no forecast."""
+"""Where the regions are, what their spots look like, how their chances have gone, and which have none."""
 
 import pandas as pd
 
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.live import Nowcast
-from heliaster.flares.model.display import main_rows, region_names
-from heliaster.flares.model.format1 import summary_samples
-from heliaster.flares.samples import samples_at
-from heliaster.flares.samples.observed import Observed
-from heliaster.flares.samples.spots import DEGREES_A_DAY
+from heliaster.flares.live import Nowcast, forecast_times
+from heliaster.flares.model.display import main_rows, main_target, region_names
+from heliaster.flares.samples.labels import Target
+from heliaster.flares.samples.spots import DEGREES_A_DAY, ISSUED_AFTER
+
+HISTORY = pd.Timedelta(days=7)
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]
@@ -19,77 +19,51 @@ _DAY = pd.Timedelta(days=1)
 def describe_regions(current: Nowcast) -> pd.DataFrame:
     """Return the forecast's row of the ranking class and horizon for each region, by risk.
 
-    It gains the `region`'s name and its `latitude` and `longitude` at the issue time (degrees, west positive;
-    missing if unknown), with the `main` NOAA region, the one of largest `area`, and that one's `spot_class`,
-    `mag_class` and `area_before`, a day earlier.
+    It has the `region`'s name, its `latitude` and `longitude` at the issue time (degrees, west positive; missing
+    if unknown) and any `due_time` at the east limb. `spot_class`, `mag_class` and `area` are those of the `main`
+    NOAA region, the largest if the row has several, in the summary in force or, for one that is due, its last.
     """
-    table = current.table
-    if table is None:
-        return pd.DataFrame(columns=["region", "probability", *_POSITION])
-    rows = main_rows(table).drop(columns=_POSITION, errors="ignore")
-    regions = _with_spots(rows[~is_full_disk(rows)].reset_index(drop=True), current)
-    if current.records is not None:
-        measured = regions[["series", "harpnum"]].merge(_measured(current.records, current.at), how="left")
-        regions[_POSITION] = measured[_POSITION].fillna(regions[_POSITION])
-    return regions
+    if current.table is None:
+        return pd.DataFrame(columns=["region", "harpnum", "noaa_ars", "probability", "due_time", *_POSITION])
+    rows = main_rows(current.table)
+    regions = rows[~is_full_disk(rows)].reset_index(drop=True)
+    return _described(regions if "due_time" in regions else regions.assign(due_time=pd.NaT), current)
 
 
 def regions_without_data(current: Nowcast) -> pd.DataFrame:
     """Return the HARPs and spotted regions on the disc that got no forecast, with the `reason` and position."""
-    harps = current.observations.harps
+    harps, summary = current.observations.harps, _last_summaries(current)
     forecast = harps[:0] if current.table is None else current.table
-    if current.records is None:
-        harps = harps[:0]
-    else:
-        # Most HARPs whose records stop have merged or faded, and only the numbered ones are missed.
-        numbered = (
-            _measured(current.records, current.at)
-            .query("noaa_ars != ''")[["harpnum", "noaa_ars"]]
-            .assign(problem="")
-        )
-        harps = pd.concat([harps, numbered]).drop_duplicates("harpnum")
-        harps = harps[~harps["harpnum"].isin(forecast["harpnum"].dropna())]
-    harps = harps.assign(reason=harps["problem"].replace("", "It has no usable record of the last 4 hours."))
-    named = explode_regions(pd.concat([forecast["noaa_ars"], harps["noaa_ars"]]))[1]
-    unmatched = _summary(current).index.difference(named).astype("str")
-    others = pd.DataFrame({"noaa_ars": unmatched, "reason": "No usable SHARP record carries its number."})
-    missing = pd.concat([harps, others], ignore_index=True).astype({"harpnum": "Int64", "noaa_ars": "str"})
-    return _with_spots(missing, current)
+    rows, numbers = explode_regions(harps["noaa_ars"])
+    reasons = harps["problem"].replace("", "JSOC has no usable record of it from the last 4 hours.")
+    listed = dict.fromkeys(summary.index[summary["in_force"]], "No usable SHARP record carries its number.")
+    listed |= zip(numbers, reasons.iloc[rows], strict=True)
+    known = set(explode_regions(forecast["noaa_ars"])[1])
+    missing = [(None, str(number), reason) for number, reason in listed.items() if number not in known]
+    unnumbered = (harps["noaa_ars"] == "") & ~harps["harpnum"].isin(forecast["harpnum"].dropna())
+    missing += [
+        (harp, "", reason)
+        for harp, reason in zip(harps["harpnum"][unnumbered], reasons[unnumbered], strict=True)
+    ]
+    table = pd.DataFrame(missing, columns=["harpnum", "noaa_ars", "reason"])
+    return _described(table.astype({"harpnum": "Int64", "noaa_ars": "str"}).assign(due_time=pd.NaT), current)
 
 
-def _turned(longitude: pd.Series, seen: pd.Series, at: pd.Timestamp) -> pd.Series:
-    return longitude + DEGREES_A_DAY * ((at - seen) / _DAY)
+def past_chances(current: Nowcast) -> pd.DataFrame:
+    """Return the probabilities for the ranking horizon as they would have been issued every 6 hours for a week.
 
-
-def _measured(records: pd.DataFrame, at: pd.Timestamp) -> pd.DataFrame:
-    """Return each HARP that has a record of the last day, with the position that this gives."""
-    samples = samples_at(records, pd.DatetimeIndex([at]))
-    latest = samples.latest(["time", "LAT_FWT", "LON_FWT"])
-    return samples.table.assign(
-        latitude=latest["LAT_FWT"], longitude=_turned(latest["LON_FWT"], latest["time"], at)
-    )
-
-
-def _summary(current: Nowcast) -> pd.DataFrame:
-    """Return the spotted regions of the summary in force, by NOAA number."""
-    columns, summaries = [*_POSITION, *_SPOTS], current.observations.summaries.data
-    if summaries is None:
-        return pd.DataFrame(columns=[*columns, "area_before"], dtype="float64")
-    today, before = (
-        summary_samples(Observed(summaries=summaries), pd.DatetimeIndex([time]))
-        .latest(["noaa_ar", "valid", *columns])
-        .set_index("noaa_ar")
-        for time in (current.at, current.at - _DAY)
-    )
-    longitude = _turned(today["longitude"], today["valid"], current.at)
-    return today[columns].assign(longitude=longitude, area_before=before["area"].reindex(today.index))
-
-
-def _with_spots(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
-    rows, numbers = explode_regions(regions["noaa_ars"])
-    spots = _summary(current).reindex(numbers).assign(main=pd.array(numbers, "Int64")).set_axis(rows)
-    largest = spots.sort_values("area", ascending=False, kind="stable")
-    return regions.assign(region=region_names(regions)).join(largest[~largest.index.duplicated()])
+    Rows are issue times, and columns pairs of a region's name and a class.
+    """
+    times = pd.date_range(current.at - HISTORY, current.at, freq="6h")
+    if current.table is None:
+        return pd.DataFrame(index=times)
+    hours = main_target(current.table).horizon_h
+    present = current.table[current.table["horizon_h"] == hours]
+    targets = [Target(flare_class, hours) for flare_class in present["flare_class"].unique()]
+    observed = current.observations.since(times[0])
+    table = pd.concat([forecast_times(observed, times[:-1], current.model, targets, drivers=False), present])
+    keys = [table["issue_time"], region_names(table), table["flare_class"]]
+    return table["probability"].groupby(keys).max().unstack([1, 2]).reindex(times)
 
 
 def location(latitude: float, longitude: float) -> str:
@@ -97,3 +71,44 @@ def location(latitude: float, longitude: float) -> str:
     if pd.isna(latitude) or pd.isna(longitude):
         return ""
     return f"{'NS'[latitude < 0]}{abs(latitude):02.0f}{'WE'[longitude < 0]}{abs(longitude):02.0f}"
+
+
+def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
+    rows, numbers = explode_regions(regions["noaa_ars"])
+    spots = _last_summaries(current).reindex(numbers).assign(main=pd.array(numbers, "Int64")).set_axis(rows)
+    spots[_SPOTS] = spots[_SPOTS].where(spots.pop("in_force").eq(True) | regions["due_time"].notna()[rows])
+    largest = spots.sort_values("area", ascending=False, kind="stable")
+    main = largest[~largest.index.duplicated()].reindex(regions.index)
+    # The models that forecast whole HARPs give no position.
+    if "longitude" not in regions:
+        regions = regions.join(_measured(regions, current).fillna(main[_POSITION]))
+    return regions.assign(region=region_names(regions)).join(main[["main", *_SPOTS]])
+
+
+def _measured(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
+    """Return the position of each row's HARP, from its latest record."""
+    if (records := current.records) is None or "LON_FWT" not in records:
+        return pd.DataFrame(index=regions.index, columns=_POSITION, dtype="float64")
+    latest = records[records["time"].between(current.at - _DAY, current.at)].groupby("harpnum").last()
+    places = {
+        "latitude": latest["LAT_FWT"],
+        "longitude": _turned(latest["LON_FWT"], latest["time"], current.at),
+    }
+    return pd.DataFrame(places).reindex(regions["harpnum"]).set_axis(regions.index)
+
+
+def _last_summaries(current: Nowcast) -> pd.DataFrame:
+    """Return how each region with spots was last summarised, by NOAA number, and if that is still `in_force`."""
+    if (summaries := current.observations.summaries.data) is None:
+        return pd.DataFrame(columns=[*_POSITION, *_SPOTS], dtype="float64").assign(in_force=False)
+    age = current.at - ISSUED_AFTER - summaries["valid"]
+    known = summaries.assign(in_force=age < _DAY)[
+        age.between(0 * _DAY, 30 * _DAY) & summaries["spot_class"].notna()
+    ]
+    last = known.drop_duplicates("noaa_ar", keep="last").set_index("noaa_ar")
+    last["longitude"] = _turned(last["longitude"], last["valid"], current.at)
+    return last[[*_POSITION, *_SPOTS, "in_force"]]
+
+
+def _turned(longitude: pd.Series, seen: pd.Series, at: pd.Timestamp) -> pd.Series:
+    return longitude + DEGREES_A_DAY * ((at - seen) / _DAY)

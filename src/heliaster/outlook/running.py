@@ -1,39 +1,50 @@
 """One run: gather the data, forecast, compare with SWPC and keep the log."""
 
+import warnings
+from dataclasses import replace
+
 import pandas as pd
 
 from heliaster import cycle
 from heliaster.core.files import PathLike
 from heliaster.core.parallel import together
-from heliaster.errors import HeliasterError, InputError
+from heliaster.errors import HeliasterError, InputError, StaleDataWarning
 from heliaster.flares import FlareModel, load_model
 from heliaster.flares.live import Nowcast, Observations, nowcast, observe
 from heliaster.flares.live.forecasting import issue_time
+from heliaster.flares.live.observations import Input, given_input
 from heliaster.flares.samples.spots import ISSUED_AFTER
-from heliaster.outlook import result
+from heliaster.outlook import sources
 from heliaster.outlook.comparison import at_midnight, beside_swpc
 from heliaster.outlook.log import ForecastLog
-from heliaster.outlook.skill import running_skill, update_log
+from heliaster.outlook.regions import HISTORY
+from heliaster.outlook.result import Outlook
+from heliaster.outlook.skill import update_log
+from heliaster.outlook.sources import Source
+from heliaster.outlook.surroundings import latest_picture, latest_xrays, read_xrays
 from heliaster.services import Session
-from heliaster.tables import TimeLike
+from heliaster.tables import TableSource, TimeLike
 
 
 def run(
     observations: Observations | None = None,
     *,
     at: TimeLike | None = None,
+    xrays: TableSource | None = None,
     sunspots: PathLike | None = None,
+    space_weather: PathLike | None = None,
     model: PathLike | FlareModel | None = None,
     log: PathLike | None = None,
     session: Session | None = None,
-) -> result.Outlook:
+) -> Outlook:
     """Make an outlook from what can be had, and add its forecasts to the log.
 
     Parameters
     ----------
     observations : from `flares.live.read_observations`. With them, no archive is asked.
     at : the issue time. By default the present, or the time of the observations' latest record.
-    sunspots : a file of sunspot numbers, in place of the archives' record.
+    xrays, sunspots, space_weather : GOES X-ray flux, sunspot numbers, and daily F10.7 and Ap, in place of the
+        archives'.
     model : a flare model or its file. By default, the shipped one.
     log : the log's folder. By default HELIASTER_LOG, or else in the user's data folder.
 
@@ -47,10 +58,14 @@ def run(
     model, live = load_model(model), observations is None and at is None
     time = _latest(observations) if observations and at is None else issue_time(at)
     session = Session(offline=True) if observations else session or Session.quick()
-    current, (cycle_forecast, cycle_problem) = together(
-        lambda: nowcast(observations or observe(time, session, model.method.keywords), time, model),
-        lambda: _cycle_forecast(sunspots, session, time),
-    )
+    # What is out of date is told once, in `sources`.
+    with warnings.catch_warnings(action="ignore", category=StaleDataWarning):
+        current, (cycle_forecast, daily, cycle_sources), flux, (picture, taken) = together(
+            lambda: nowcast(observations or observe(time, session, model.method.keywords), time, model),
+            lambda: _cycle_forecasts(sunspots, space_weather, session, time),
+            lambda: _xrays(xrays, None if observations else session, time),
+            lambda: (Input(), pd.NaT) if observations else latest_picture(session, time),
+        )
     kind = "simulated" if _is_simulated(current) else "live" if live else "replay"
     pairs = beside_swpc(at_midnight(current, model))
     settled, log_problem = None, ""
@@ -58,17 +73,32 @@ def run(
         settled = update_log(ForecastLog(log, kind), current, pairs)
     except HeliasterError as error:
         log_problem = str(error)
-    sources = _sources(current)
-    month_end = cycle_forecast.as_of.end_time.ceil("D")
-    sources[result.SUNSPOTS] = cycle_forecast.record.source, month_end, cycle_problem
     last_day = pd.NaT if settled is None else settled["issue_time"].max() + pd.Timedelta(days=1)
-    sources[result.LOG] = f"earlier {kind} runs", last_day, log_problem
-    table = pd.DataFrame(sources.values(), index=list(sources), columns=["origin", "newest", "problem"])
-    return result.Outlook(kind, current, cycle_forecast, pairs, running_skill(settled), table)
+    found = sources.flare_sources(current) | cycle_sources
+    found[sources.XRAYS] = Source(flux.origin, sources.newest(flux.data, "time", time), flux.problem, False)
+    found[sources.PICTURE] = Source(picture.origin, min(taken, time), picture.problem, False)
+    found[sources.LOG] = Source(f"earlier {kind} runs", last_day, log_problem)
+    table = pd.DataFrame(list(found.values()), index=list(found))
+    return Outlook(kind, current, cycle_forecast, daily, pairs, settled, table, flux.data, picture.data)
+
+
+def _xrays(given: TableSource | None, session: Session | None, at: pd.Timestamp) -> Input[pd.DataFrame]:
+    """Return the flux of the week before `at`."""
+    xrays = latest_xrays(session) if given is None and session else given_input(read_xrays, given)
+    if xrays.data is None:
+        return xrays
+    week = xrays.data[xrays.data["time"].between(at - HISTORY, at)]
+    if week.empty:
+        return Input(
+            None, xrays.origin, xrays.problem or "It holds no flux of the week before the issue time."
+        )
+    return replace(xrays, data=week)
 
 
 def _is_simulated(current: Nowcast) -> bool:
-    marked = current.records is not None and current.records.filter(["simulated"]).any(axis=None)
+    observed = current.observed
+    given = [table for table in (observed.records, observed.summaries) if table is not None]
+    marked = any(table.filter(["simulated"]).any(axis=None) for table in given)
     return bool(marked or (current.table is not None and current.model.card["training"]["simulated"]))
 
 
@@ -81,29 +111,25 @@ def _latest(observations: Observations) -> pd.Timestamp:
     return summaries["valid"].max() + ISSUED_AFTER
 
 
-def _cycle_forecast(
-    sunspots: PathLike | None, session: Session, at: pd.Timestamp
-) -> tuple[cycle.Forecast, str]:
-    """Forecast from the months that had ended at `at`, and say why if the last of them is lacking."""
-    record, problem = (
-        cycle.latest_record(session) if sunspots is None else (cycle.read_sunspots(sunspots), "")
+def _cycle_forecasts(
+    sunspots: PathLike | None, space_weather: PathLike | None, session: Session, at: pd.Timestamp
+) -> tuple[cycle.Forecast, cycle.DailyForecast | None, dict[str, Source]]:
+    """Forecast the months and the days, and say why if either record ends too early."""
+    (record, record_problem), (weather, weather_problem) = together(
+        lambda: cycle.latest_record(session) if sunspots is None else (sunspots, ""),
+        lambda: cycle.latest_space_weather(session) if space_weather is None else (space_weather, ""),
     )
-    last_month = at.to_period("M") - 1
-    if record.as_of >= last_month:
-        record, problem = record.until(last_month), ""
-    return cycle.forecast(record), problem
-
-
-def _sources(current: Nowcast) -> dict[str, tuple[str, pd.Timestamp, str]]:
-    def newest(table: pd.DataFrame | None, column: str) -> pd.Timestamp:
-        return pd.NaT if table is None else table[column][table[column] <= current.at].max()
-
-    sharp, flares = current.observations.sharp, current.observations.flares
-    summaries, swpc = current.observations.summaries, current.observations.swpc
-    flare_table = None if flares.data is None else flares.data.table
-    return {
-        result.SHARP: (sharp.origin, newest(sharp.data, "time"), current.why_no_sharp or sharp.problem),
-        result.FLARES: (flares.origin, newest(flare_table, "start"), flares.problem),
-        result.SUMMARIES: (summaries.origin, newest(summaries.data, "valid"), summaries.problem),
-        result.SWPC: (swpc.origin, newest(swpc.data, "issued"), swpc.problem),
-    }
+    forecast = cycle.forecast(record, space_weather=weather, at=at)
+    # Last month's mean takes some days to come out.
+    behind = (at.to_period("M") - 1 - forecast.as_of).n
+    ending = f"The record ends in {forecast.as_of}. " if behind > 1 else ""
+    problem = (ending + record_problem).strip() if behind > 0 else ""
+    found = {sources.SUNSPOTS: Source(forecast.record.source, forecast.as_of.end_time.ceil("D"), problem)}
+    if forecast.space_weather is None:
+        return forecast, None, found
+    daily = forecast.daily
+    problem = daily.staleness and f"The record ends on {daily.as_of:%Y-%m-%d}. {weather_problem}".strip()
+    found[sources.SPACE_WEATHER] = Source(
+        forecast.space_weather.source, daily.as_of + pd.Timedelta(days=1), problem, False
+    )
+    return forecast, None if daily.table["past"].all() else daily, found

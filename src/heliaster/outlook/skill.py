@@ -1,5 +1,6 @@
 """How the logged forecasts and SWPC's have done, once their windows have closed."""
 
+import numpy as np
 import pandas as pd
 
 from heliaster.flares import FlareList
@@ -13,6 +14,7 @@ COLUMNS = ["scope", "flare_class", "cases", "flared", "bss", "swpc_bss", "lead_l
 _CASE = ["issue_time", "noaa_ars", "flare_class"]
 _DAY = pd.Timedelta(days=1)
 _FEWEST_GROUPS = 5
+_BIN_EDGES = (0.05, 0.2, 0.4, 0.6, 0.8)
 
 
 def update_log(log: ForecastLog, current: Nowcast, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -21,18 +23,19 @@ def update_log(log: ForecastLog, current: Nowcast, pairs: pd.DataFrame) -> pd.Da
     A day keeps the first forecast that was logged beside SWPC's, so running again cannot improve it.
     """
     if current.table is not None:
-        log.add("forecasts", current.table)
+        log.add("forecasts", current.table, current.model.identity)
     days = log.read("days")
     today = days[days["issue_time"] == current.at.normalize()]
     if len(pairs) and (today.empty or (today["swpc"].isna().all() and pairs["swpc"].notna().any())):
-        log.add("days", pairs)
+        log.add("days", pairs, current.model.identity)
     closed = days[days["issue_time"] + _DAY <= current.at]
     standing = closed["entry"] == closed.groupby("issue_time")["entry"].transform("max")
     outcomes = log.read("outcomes").drop_duplicates(_CASE, keep="last")[[*_CASE, "happened"]]
     cases = closed[standing].drop_duplicates(_CASE).merge(outcomes, how="left", on=_CASE)
     flares = current.observations.flares.data
     if flares is not None and len(cases):
-        _settle(log, cases, flares.until(current.at))
+        # Flares that have no region yet would leave their regions looking quiet.
+        _settle(log, cases, flares.until(min(current.at, current.observations.late_since or current.at)))
     return cases.dropna(subset="happened")
 
 
@@ -61,6 +64,24 @@ def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
     )
     rows = [(*kind, *_scores(part)) for kind, part in cases.groupby(["scope", "flare_class"])]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def reliability(cases: pd.DataFrame | None) -> pd.DataFrame:
+    """Bin `update_log`'s cases of all kinds by probability, on those that SWPC also forecast if there are any.
+
+    Returns
+    -------
+    One row for each `forecaster` and bin: the number of `cases`, their mean `probability` and the share that
+    `flared`.
+    """
+    if cases is None:
+        return pd.DataFrame(columns=["forecaster", "cases", "probability", "flared"])
+    paired = cases["swpc"].notna()
+    both = cases[paired | ~paired.any()].rename(columns={"probability": "Ours", "swpc": "SWPC"})
+    each = both.melt("happened", ["Ours", "SWPC"], "forecaster", "chance").dropna()
+    bins = each.groupby(["forecaster", np.digitize(each["chance"], _BIN_EDGES)])
+    shares = bins.agg(cases=("chance", "size"), probability=("chance", "mean"), flared=("happened", "mean"))
+    return shares.reset_index("forecaster")
 
 
 def _scores(cases: pd.DataFrame) -> tuple[float, ...]:

@@ -83,7 +83,11 @@ def cached(
 
 def copy_folder(archive: Archive, request: str) -> str:
     """Name a folder within the cache. Copies from a mirror never stand in for the real archive's."""
-    return f"{archive.name.lower()}/{hashlib.sha256((archive.url + request).encode()).hexdigest()[:12]}"
+    return f"{archive.name.lower()}/{digest(archive.url + request)}"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def stored(name: str, check: Check) -> Path | None:

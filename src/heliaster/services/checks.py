@@ -64,5 +64,12 @@ def fits(content: bytes) -> None:
         raise ValueError("an error page or a cut-off FITS file")
 
 
+def parquet(content: bytes) -> None:
+    """Accept a Parquet file that can be read to its end."""
+    from pyarrow import parquet
+
+    parquet.read_table(io.BytesIO(content))
+
+
 def is_gzip(content: bytes) -> bool:
     return content.startswith(b"\x1f\x8b")

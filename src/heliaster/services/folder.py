@@ -13,12 +13,15 @@ _DRAFT = f".{'[0-9a-f]' * 32}.part"
 
 
 @contextmanager
-def claimed(folder: PathLike, *subfolders: str) -> Iterator[Path]:
-    """Keep other runs out of `folder`, and remove the drafts that a killed one left in `subfolders`."""
+def claimed(folder: PathLike, *subfolders: str, wait: float = 0) -> Iterator[Path]:
+    """Keep other runs out of `folder`, and remove the drafts that a killed one left in `subfolders`.
+
+    A run that is there already has `wait` seconds to end.
+    """
     folder = Path(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".fetch.lock").acquire(blocking=False)
+        lock = FileLock(folder / ".heliaster.lock").acquire(wait)
     except Timeout:
         raise OutputError(f"{folder}: another run is writing here. Wait for it to end.") from None
     except OSError as error:

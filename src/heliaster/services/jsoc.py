@@ -1,27 +1,90 @@
 """JSOC, the archive of SDO/HMI: SHARP keywords and magnetograms."""
 
 import json
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import pandas as pd
 
-from heliaster.services import checks
+from heliaster.core.parallel import in_threads
+from heliaster.errors import ServiceError
+from heliaster.services import cache, checks
 from heliaster.services.session import Session
 from heliaster.services.settings import Archive
 
 JSOC = Archive("JSOC", "http://jsoc.stanford.edu/")
 
+HARP_SECONDS = 60
+"""The time limit for one HARP. JSOC takes about 5 ms a record, and so up to 20 s for an old HARP."""
 
-def current_harps(session: Session) -> pd.DataFrame:
+# JSOC serves about ten requests at once, and sends further ones an empty body.
+_CONNECTIONS = 8
+# The latest records are asked for again, because some arrive out of order.
+_OVERLAP = timedelta(hours=3)
+_T_REC = "%Y.%m.%d_%H:%M:%S_TAI"
+_HARPS = "hmi.sharp_720s_nrt"
+
+
+class Answer(NamedTuple):
+    """A column of text for each keyword. With a `problem`, they are what the cache holds."""
+
+    cells: pd.DataFrame
+    problem: str = ""
+
+
+def current_harps(session: Session) -> Answer:
     """Return T_REC, HARPNUM and NOAA_ARS of the near-real-time HARPs in the newest frame."""
-    return query(session, "hmi.mharp_720s_nrt[][$]", ("T_REC", "HARPNUM", "NOAA_ARS"))
+    keywords = ("T_REC", "HARPNUM", "NOAA_ARS")
+    frame = cache.cached(session, JSOC, _request("hmi.mharp_720s_nrt[][$]", keywords), _check, timedelta(0))
+    return Answer(_cells(frame.path.read_bytes(), keywords), frame.problem)
 
 
-def harp_records(session: Session, harpnum: int, keywords: Sequence[str]) -> pd.DataFrame:
-    """Return every near-real-time record of one HARP."""
-    return query(session, f"hmi.sharp_720s_nrt[{harpnum:d}][]", keywords)
+def harp_records(
+    session: Session, harpnums: Iterable[int], keywords: Sequence[str], newest: str
+) -> list[Answer]:
+    """Return every near-real-time record of each HARP, asking only for those that the cache lacks.
+
+    JSOC has just shown that it works, so each HARP gets time. `newest` is the T_REC of that frame.
+    """
+    seconds = max(session.timeout, HARP_SECONDS)
+    patient = replace(session, timeout=seconds, tries=4, retry_for=seconds, backoff=1, silences=4)
+    if not session.offline:
+        forget_harps(timedelta(days=3))
+    return list(in_threads(lambda harpnum: _harp(patient, harpnum, keywords, newest), harpnums, _CONNECTIONS))
+
+
+def forget_harps(unused_for: timedelta = timedelta.min) -> None:
+    cache.forget(cache.copy_folder(JSOC, _HARPS), unused_for)
+
+
+def _harp(session: Session, harpnum: int, keywords: Sequence[str], newest: str) -> Answer:
+    name = f"{cache.copy_folder(JSOC, _HARPS)}/{harpnum:d}_{cache.digest(','.join(keywords))}.json"
+    file = cache.stored(name, _last_record)
+    held, span = _cells(file.read_bytes() if file else b"{}", keywords), ""
+    if file:
+        if (last := held["T_REC"].max()) >= newest:
+            return Answer(held)
+        # No HARP stays in view for 30 days.
+        span = f"{datetime.strptime(last, _T_REC) - _OVERLAP:{_T_REC}}/30d"
+    try:
+        new = query(session, f"{_HARPS}[{harpnum:d}][{span}]", keywords)
+    except ServiceError as error:
+        return Answer(held, str(error))
+    cells = pd.concat([held, new]).drop_duplicates("T_REC", keep="last")
+    columns = [{"name": keyword, "values": cells[keyword].tolist()} for keyword in cells]
+    cache.store(name, json.dumps({"status": 0, "count": len(cells), "keywords": columns}).encode())
+    return Answer(cells)
+
+
+def _last_record(content: bytes) -> datetime:
+    _check(content)
+    times = (
+        column["values"] for column in json.loads(content).get("keywords", []) if column["name"] == "T_REC"
+    )
+    return datetime.strptime(max(map(str, next(times, []))), _T_REC)
 
 
 def records(

@@ -11,11 +11,13 @@ NGDC = Archive("NGDC", "https://www.ngdc.noaa.gov/stp/space-weather/")
 LAST_REPORT_YEAR = 2016
 """The last year that has a whole yearly report."""
 
+check_daily = checks.text(start=rb":Product:", end=rb"\n")
+
 
 def daily_events(session: Session, day: date) -> bytes:
     """Return SWPC's edited event list for a UTC day. Some days are missing: NotFoundError."""
     path = f"swpc-products/daily_reports/solar_event_reports/{day:%Y/%m/%Y%m%d}events.txt"
-    return session.get(NGDC, path, checks.text(start=rb":Product:", end=rb"\n")).content
+    return session.get(NGDC, path, check_daily).content
 
 
 def yearly_report(session: Session, year: int) -> bytes:

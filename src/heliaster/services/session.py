@@ -26,7 +26,10 @@ _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Check: TypeAlias = Callable[[bytes], object]
-"""Raises ValueError, with the cause, for a reply that is not the data that was asked for."""
+"""Raises ValueError, with the cause, for a reply that is not the data that was asked for.
+
+It raises a ServiceError for a refusal that another try would not change.
+"""
 
 
 class Reply(NamedTuple):
@@ -61,6 +64,7 @@ class Session:
     tries : how often a request is made at most.
     retry_for : seconds after which no further try starts.
     backoff : seconds before the second try. It doubles for each later one.
+    silences : after how many unanswered requests in a row an archive is given up for the run.
     """
 
     offline: bool = False
@@ -68,7 +72,8 @@ class Session:
     tries: int = 5
     retry_for: float = 600
     backoff: float = 1
-    _silent: dict[Archive, str] = field(default_factory=dict, init=False, repr=False)
+    silences: int = 1
+    _silent: dict[Archive, list[str]] = field(default_factory=dict, init=False, repr=False)
     _connections: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
     @classmethod
@@ -92,8 +97,9 @@ class Session:
         """Return a reply that passed `check`. No message holds the `query`, so it may carry a token."""
         if self.offline:
             raise ServiceError(f"{archive.name} was not asked, because this run is offline.")
-        if archive in self._silent:
-            raise ServiceError(self._silent[archive])
+        unanswered = self._silent.setdefault(archive, [])
+        if len(earlier := unanswered.copy()) >= self.silences:
+            raise ServiceError(earlier[-1])
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_PassingError),
             stop=tenacity.stop_after_attempt(1 if once else self.tries)
@@ -102,11 +108,13 @@ class Session:
             reraise=True,
         )
         try:
-            return retrying(self._try, archive, path, check, query)
+            reply = retrying(self._try, archive, path, check, query)
         except _SilenceError as error:
             # The run waits for a silent archive once, not once a request.
-            self._silent[archive] = str(error)
+            unanswered.append(str(error))
             raise
+        unanswered.clear()
+        return reply
 
     def _try(self, archive: Archive, path: str, check: Check, query: Mapping[str, str] | None) -> Reply:
         # Imported late, because offline runs should not pay for it.

@@ -12,10 +12,22 @@ SWPC = Archive("SWPC", "https://services.swpc.noaa.gov/json/")
 EVENTS_SPAN = timedelta(days=28)
 """How far back `events` is sure to reach."""
 
+XRAY_SPAN = timedelta(days=7)
+
 
 def events(session: Session) -> Download:
     """Return about a month of edited events of every type, with the region of each flare."""
     return _feed(session, "edited_events.json", "begin_datetime")
+
+
+def xray_flares(session: Session) -> Download:
+    """Return the week's flares as they were detected in GOES data: at once, but with no region."""
+    return _feed(session, "goes/primary/xray-flares-7-day.json", "begin_time")
+
+
+def xrays(session: Session) -> Download:
+    """Return the week's GOES X-ray flux, a row for each minute and band."""
+    return _feed(session, "goes/primary/xrays-7-day.json", "flux")
 
 
 def regions(session: Session) -> Download:

@@ -49,6 +49,7 @@ def forecast(
     column: Column = None,
     reprocessed: options.Reprocessed = False,
     offline: Offline = False,
+    timeout: options.Timeout = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
@@ -79,7 +80,7 @@ def forecast(
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
-        live = forecast_now(at, model=trained, request=request, session=Session.quick(offline))
+        live = forecast_now(at, model=trained, request=request, session=Session.quick(offline, timeout))
         assert live.table is not None
         table, observed, trained = live.table, live.observed, live.model
     if report:

@@ -54,3 +54,8 @@ def method_settings(keywords: str | None, assignments: list[str] | None) -> dict
             f"--set {min(given)}: that has its own options. Use --keywords, --class and --horizon."
         )
     return settings | ({} if keywords is None else {"keywords": keywords.replace(",", " ").split()})
+
+
+Timeout = Annotated[
+    float | None, typer.Option(min=0.1, max=3600, help="Seconds to wait for an archive's first answer: 7.")
+]

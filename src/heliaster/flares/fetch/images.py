@@ -13,7 +13,7 @@ from heliaster.core.files import replacing
 from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS
-from heliaster.services import NotFoundError, Session, jsoc
+from heliaster.services import NotFoundError, Session, checks, jsoc
 from heliaster.services.session import side_by_side
 
 SEGMENTS = ("magnetogram", "Br", "Bp", "Bt", "conf_disambig", "bitmap", "continuum")
@@ -43,7 +43,9 @@ def fetch_images(
         (path, record, record[segment])
         for record in listing.to_dict("records")
         for segment in segments
-        if not (path := folder / month / f"{series}.{_record_name(record)}.{segment}.fits").exists()
+        if not checks.passes(
+            checks.fits, path := folder / month / f"{series}.{_record_name(record)}.{segment}.fits"
+        )
     ]
     with side_by_side(partial(_download, session), [source for _, _, source in wanted]) as contents:
         written = sum(

@@ -16,10 +16,10 @@ from heliaster.flares.data.events import read_events
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.series import DEFINITIVE, NRT
 from heliaster.flares.fetch.images import check_segments, fetch_images
-from heliaster.services import NotFoundError, Session, hek, jsoc, ngdc, swpc
+from heliaster.services import NotFoundError, Session, checks, hek, jsoc, ngdc, swpc
 from heliaster.services.cache import modified, now
 from heliaster.services.folder import claimed
-from heliaster.services.session import side_by_side
+from heliaster.services.session import Check, side_by_side
 from heliaster.tables import TimeLike, parse_time, write_table
 
 log = logging.getLogger(__name__)
@@ -97,15 +97,16 @@ def _days(start: TimeLike, end: TimeLike) -> tuple[pd.Timestamp, pd.Timestamp]:
     return first, last
 
 
-def _is_final(path: Path, last_day: pd.Timestamp, kind: str) -> bool:
-    return path.is_file() and modified(path) > last_day + _SETTLES_IN[kind]
+def _is_final(path: Path, last_day: pd.Timestamp, kind: str, check: Check) -> bool:
+    """Tell whether a file is there, undamaged, and can no longer grow."""
+    return checks.passes(check, path) and modified(path) > last_day + _SETTLES_IN[kind]
 
 
 def _fetch_records(session: Session, days: pd.DatetimeIndex, folder: Path, nrt: bool) -> int:
     """Store JSOC's cells as they came, and return how many records there are."""
     series = NRT if nrt else DEFINITIVE
     path = folder / f"{series}_{days[0]:%Y-%m-%d}_{days[-1]:%Y-%m-%d}.parquet"
-    if not _is_final(path, days[-1], series):
+    if not _is_final(path, days[-1], series, checks.parquet):
         records = jsoc.records(session, days[0], len(days), RECORD_KEYWORDS, (), nrt=nrt)
         write_table(records.assign(series=series), path)
     return len(pd.read_parquet(path, columns=["T_REC"]))
@@ -118,7 +119,7 @@ def _fetch_flares(session: Session, month: pd.Period, folder: Path) -> None:
     so it marks the month as done.
     """
     daily = folder / f"daily_{month}.txt"
-    if _is_final(daily, month.end_time, "events"):
+    if _is_final(daily, month.end_time, "events", ngdc.check_daily):
         return
     days = pd.date_range(month.start_time, min(month.end_time, now()))
     with side_by_side(partial(_daily_report, session), days) as answers:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import ServiceError, StaleDataWarning, warn
 from heliaster.flares.live.archives import observe
+from heliaster.flares.live.flare_list import no_quieter_than
 from heliaster.flares.live.observations import Observations
 from heliaster.flares.model import FlareModel, load_model
 from heliaster.flares.model.rows import forecast_rows
@@ -129,9 +131,13 @@ def _fresh_rows(
         fresh |= (
             todays | (sun["issued"].notna() & sun_history_known(times.to_numpy(), observed.flares))
         ).to_numpy()
-    return forecast_rows(
-        observed, times[fresh], model, request, usable_for=STALE_AFTER, full_disk_flags=incomplete
+    rows = partial(
+        forecast_rows, model=model, request=request, usable_for=STALE_AFTER, full_disk_flags=incomplete
     )
+    table, late_since = rows(observed, times[fresh]), observations.late_since
+    if late_since is None or observed.flares is None or not (late := fresh & (times > late_since)).any():
+        return table
+    return no_quieter_than(rows(observed.only(["sharp", "summaries"]), times[late]), table)
 
 
 def _why_no_sharp(observations: Observations, at: pd.Timestamp, model: FlareModel) -> str:

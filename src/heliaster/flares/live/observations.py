@@ -1,20 +1,26 @@
 """The inputs of one issue time's forecast, any of which may be missing."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
+from heliaster.errors import HeliasterError
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
-from heliaster.tables import TableSource
+from heliaster.services import Download, Session
+from heliaster.tables import TableSource, column_choices, iso
 
 Data = TypeVar("Data")
 
 NO_HARPS = pd.DataFrame(columns=["harpnum", "noaa_ars", "problem"])
+
+_LONGEST_HARP = pd.Timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Observations:
     sharp, flares, summaries, swpc : as from `read_sharp`, `read_events`, `read_summaries` and
         `read_swpc_forecasts`.
     harps : the HARPs in JSOC's newest frame: `harpnum`, `noaa_ars`, and any `problem` with their records.
+    late_since : where SWPC's edited list lags, the time from which the flares have no region yet.
     """
 
     sharp: Input[pd.DataFrame]
@@ -42,12 +49,20 @@ class Observations:
     summaries: Input[pd.DataFrame]
     swpc: Input[pd.DataFrame]
     harps: pd.DataFrame = field(default_factory=NO_HARPS.copy)
+    late_since: pd.Timestamp | None = None
 
     def __repr__(self) -> str:
         given = [
             name for name, part in vars(self).items() if isinstance(part, Input) and part.data is not None
         ]
         return f"<Observations of {', '.join(given) or 'nothing'}>"
+
+    def since(self, time: pd.Timestamp) -> Self:
+        """Leave out the records that are too old to matter to a forecast at `time` or later."""
+        if (records := self.sharp.data) is None:
+            return self
+        recent = records[records["time"] > time - _LONGEST_HARP].reset_index(drop=True)
+        return replace(self, sharp=replace(self.sharp, data=recent if len(recent) else None))
 
 
 def read_observations(
@@ -58,18 +73,39 @@ def read_observations(
     *,
     series: str | None = None,
     harps: Sources | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Observations:
-    """Read files or DataFrames in place of the archives. `series` and `harps` are as for `read_sharp`.
+    """Read files or DataFrames in place of the archives. `series`, `harps` and `columns` are as for `read_sharp`.
 
     >>> read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
     <Observations of sharp, flares>
     """
-    return Observations(
-        Input() if sharp is None else Input(read_sharp(sharp, series=series, harps=harps), _origin(sharp)),
-        Input() if events is None else Input(read_events(events), _origin(events)),
-        Input() if summaries is None else Input(read_summaries(summaries), _origin(summaries)),
-        Input() if swpc is None else Input(read_swpc_forecasts(swpc), _origin(swpc)),
-    )
+    with column_choices(columns):
+        return Observations(
+            given_input(lambda sources: read_sharp(sources, series=series, harps=harps), sharp),
+            given_input(read_events, events),
+            given_input(read_summaries, summaries),
+            given_input(read_swpc_forecasts, swpc),
+        )
+
+
+def given_input(read: Callable[[Any], Data], sources: Sources | None) -> Input[Data]:
+    """Read a user's files, if there are any. A fault in them is an error."""
+    return Input() if sources is None else Input(read(sources), _origin(sources))
+
+
+def read_feed(
+    fetch: Callable[[Session], Download], session: Session, read: Callable[[Path, pd.Timestamp], Data]
+) -> Input[Data]:
+    """Fetch one of SWPC's feeds, and `read` it with the time of its copy. A fault is only a problem."""
+    folder = ""
+    try:
+        download = fetch(session)
+        fetched, folder = pd.Timestamp(download.fetched), f"{download.path.parent}{os.sep}"
+        origin = f"SWPC's {download.path.name}" + f" as cached at {iso(fetched)}" * bool(download.problem)
+        return Input(read(download.path, fetched), origin, download.problem)
+    except HeliasterError as error:
+        return Input(problem=str(error).replace(folder, ""))
 
 
 def _origin(sources: Sources) -> str:

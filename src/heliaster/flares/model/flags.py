@@ -20,6 +20,7 @@ MEANINGS = {
     "no_noaa_number": "The HARP has no NOAA number yet, so its own flares and spots are not known.",
     "due_to_return": "The region went over the west limb two weeks ago. If it lasted, it will get a new number.",
     "no_flare_history": "Recent flares are not known, so the forecast does without them.",
+    "late_flare_list": "SWPC has not yet said which regions made the latest flares, so the chance may be off.",
     "no_image": "No readable magnetogram goes with the latest record, so the forecast does without one.",
     "other_image_format": "The model saw only FITS files, or only pictures, and their grey scales differ.",
     "short_history": "The records, summaries or flares begin too recently to show the region's past.",
@@ -30,7 +31,7 @@ MEANINGS = {
     "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
     "no_regions": "No record or summary shows a region. The Sun is spotless, or those inputs are missing.",
     "flagged_regions": "Most of the full disk's risk comes from regions that are flagged.",
-    "regions_missing": "A numbered HARP's records could not be had, so the full-disk probability may be low.",
+    "regions_missing": "A HARP's latest records could not be had, so the full-disk probability may be low.",
 }
 LIMB_DEGREES = 70
 _RANGE_MARGIN = 0.05

@@ -14,7 +14,6 @@ from heliaster.flares.methods.rate.forecaster import Rate
 from heliaster.flares.model.disk import DiskModel
 from heliaster.flares.model.format1 import STORED_NAME, SummaryRegression
 from heliaster.flares.samples.observed import INPUTS
-from heliaster.tables import parse_time
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
 
@@ -48,7 +47,8 @@ class FlareModel:
     @property
     def training_span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
         """The first and last issue time that it learned from."""
-        return parse_time(self.card["training"]["from"]), parse_time(self.card["training"]["to"])
+        first, last = (pd.Timestamp(self.card["training"][end]).tz_localize(None) for end in ("from", "to"))
+        return first, last
 
     @property
     def by_region(self) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from heliaster.core.extras import import_xgboost
 from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
 from heliaster.errors import InputError
 from heliaster.flares.data.events import EventSources
@@ -115,7 +116,7 @@ def rank(
 
 def rank_cases(cases: Cases, keywords: Sequence[str], keep: int) -> Ranking:
     """Rank by the best place in any measure, then by the mean place: the paper took each measure's leaders."""
-    import xgboost
+    xgboost = import_xgboost()
 
     if keep < 1 or not keywords:
         raise InputError(f"Cannot select {keep} of {len(keywords)} keywords. Ask for at least one.")

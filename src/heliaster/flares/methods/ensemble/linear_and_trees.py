@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from heliaster.core.extras import import_xgboost
 from heliaster.core.methods import State
 from heliaster.flares.methods.logistic_fit import fit_logistic, logit, logits_of, sigmoid
 
@@ -49,7 +50,7 @@ class LinearAndTrees:
         cls, features: np.ndarray, labels: np.ndarray, grades: np.ndarray, folds: np.ndarray, seed: int
     ) -> tuple[Self, np.ndarray]:
         """Fit (n, targets) `labels` and (n, grades) `grades` in [0, 1]. Also return out-of-fold probabilities."""
-        import xgboost
+        xgboost = import_xgboost()
 
         def fit_parts(rows: np.ndarray) -> tuple[np.ndarray, "Booster"]:
             linear = np.column_stack(
@@ -80,9 +81,7 @@ class LinearAndTrees:
 
     @classmethod
     def restore(cls, name: str, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> Self:
-        from xgboost import Booster
-
-        trees = Booster(model_file=bytearray(weights[f"{name}.ubj"]))
+        trees = import_xgboost().Booster(model_file=bytearray(weights[f"{name}.ubj"]))
         return cls(arrays[f"{name}_linear"], arrays[f"{name}_link"], trees)
 
 

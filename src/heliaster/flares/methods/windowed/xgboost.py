@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heliaster.core.extras import import_xgboost
 from heliaster.core.methods import State, setting
 from heliaster.flares.methods.classifier import Classifier
 
@@ -32,7 +33,7 @@ class BoostedTrees:
     options: dict[str, float]
 
     def fit(self, inputs: np.ndarray, labels: np.ndarray, validation: tuple[np.ndarray, np.ndarray]) -> None:
-        import xgboost
+        xgboost = import_xgboost()
 
         booster = xgboost.train(
             {"objective": "binary:logistic", "max_bin": _BINS, **self.options},
@@ -51,6 +52,4 @@ class BoostedTrees:
         return {}, {_WEIGHTS: bytes(self.booster_.save_raw("ubj"))}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        from xgboost import Booster
-
-        self.booster_ = Booster(model_file=bytearray(weights[_WEIGHTS]))
+        self.booster_ = import_xgboost().Booster(model_file=bytearray(weights[_WEIGHTS]))

@@ -1,5 +1,6 @@
 """The ISES XML that CCMC's Flare Scoreboard takes: one message for each forecast window."""
 
+from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
@@ -25,17 +26,23 @@ def scoreboard_xml(outlook: Outlook, hours: int) -> str | None:
     window = SubElement(forecast, "predictionwindow")
     SubElement(window, "starttime").text = issued
     SubElement(window, "endtime").text = (outlook.at + pd.Timedelta(hours=hours)).strftime(_TIME)
-    if len(whole_disk := rows[is_full_disk(rows)]):
-        _add_entries(_add_group(forecast, "Full Disk"), whole_disk)
-    # Where two HARPs carry the same numbers, the riskier one speaks for them.
-    for region in outlook.regions.query("noaa_ars != ''").drop_duplicates("noaa_ars").itertuples():
+    chances: dict[str, dict[str, float]] = defaultdict(dict)
+    for row in rows[is_full_disk(rows) | (rows["noaa_ars"] != "")].itertuples():
+        chances[row.noaa_ars].setdefault(row.flare_class, row.probability)
+    if "" in chances:
+        _add_entries(_add_group(forecast, "Full Disk"), chances[""])
+    # Where two HARPs carry a number, the riskier one speaks for it. A region that is due has no number yet.
+    regions = outlook.regions[(outlook.regions["noaa_ars"] != "") & outlook.regions["due_time"].isna()]
+    numbered = regions.assign(number=regions["noaa_ars"].str.split(",")).explode("number")
+    for region in numbered.drop_duplicates("number").itertuples():
         group = _add_group(forecast, "Region")
-        for number in sorted(map(int, region.noaa_ars.split(",")), key=lambda number: number != region.main):
-            source = SubElement(group, "sourceregion")
-            SubElement(source, "id", scheme="NOAA_AR_numbering_scheme").text = f"{number % 10_000:04d}"
-            if place := location(region.latitude, region.longitude):
-                SubElement(source, "location", time=issued).text = place
-        _add_entries(group, rows[rows["noaa_ars"] == region.noaa_ars])
+        source = SubElement(group, "sourceregion")
+        SubElement(
+            source, "id", scheme="NOAA_AR_numbering_scheme"
+        ).text = f"{int(region.number) % 10_000:04d}"
+        if place := location(region.latitude, region.longitude):
+            SubElement(source, "location", time=issued).text = place
+        _add_entries(group, chances[region.noaa_ars])
     indent(message)
     return tostring(message, encoding="unicode") + "\n"
 
@@ -46,8 +53,9 @@ def _add_group(forecast: Element, kind: str) -> Element:
     return group
 
 
-def _add_entries(group: Element, rows: pd.DataFrame) -> None:
-    for row in rows.drop_duplicates("flare_class").itertuples():
-        entry = SubElement(group, "entry")
-        SubElement(entry, "fluxbin", name=_BINS[row.flare_class])
-        SubElement(SubElement(entry, "probability"), "value").text = f"{row.probability:.4f}"
+def _add_entries(group: Element, chances: dict[str, float]) -> None:
+    for flare_class, name in _BINS.items():
+        if flare_class in chances:
+            entry = SubElement(group, "entry")
+            SubElement(entry, "fluxbin", name=name)
+            SubElement(SubElement(entry, "probability"), "value").text = f"{chances[flare_class]:.4f}"

@@ -1,0 +1,90 @@
+"""The last month's flares: SWPC's edited list, which can lag, checked against its automatic one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from heliaster.core.parallel import together
+from heliaster.flares.data.events import FlareList, read_events
+from heliaster.flares.data.events.classes import reaches
+from heliaster.flares.data.forecasts import is_full_disk
+from heliaster.flares.live.observations import Input, read_feed
+from heliaster.flares.model.display import main_rows
+from heliaster.services import Session, swpc
+from heliaster.tables import iso
+
+_CURRENT_FOR = pd.Timedelta(hours=1)
+_EDITED_WITHIN = pd.Timedelta(hours=3)
+# Two satellites can put a long flare's peak several minutes apart.
+_SAME_FLARE = np.timedelta64(10, "m")
+
+
+class _Copy(NamedTuple):
+    flares: FlareList
+    fetched: pd.Timestamp
+
+
+def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList], pd.Timestamp | None]:
+    """Return the flares and, if the edited list lags, the time from which they lack their regions."""
+    edited, automatic = together(
+        lambda: read_feed(swpc.events, session, _copy), lambda: read_feed(swpc.xray_flares, session, _copy)
+    )
+    if automatic.data is None or at - automatic.data.fetched > _CURRENT_FOR:
+        if edited.data is None:
+            return Input(problem=edited.problem), None
+        flares, fetched = edited.data
+        # An old copy from the cache must not pass for a Sun that has been quiet since.
+        flares = flares.until(fetched) if at - fetched > _CURRENT_FOR else flares
+        return Input(flares, f"{edited.origin}, unchecked for lag", edited.problem), None
+    detected, fetched = automatic.data
+    listed = edited.data.flares if edited.data else replace(detected, table=detected.table[:0])
+    missed, waiting = _missed(detected, listed)
+    overdue = waiting[at - waiting["start"] > _EDITED_WITHIN] if edited.data else waiting
+    # Editors leave out a weak flare now and then.
+    late = len(overdue) > 1 or reaches(overdue["flux"].to_numpy(), "M").any()
+    since, starts = fetched - swpc.XRAY_SPAN, listed.table["start"]
+    # An edited list that stopped before the automatic one begins leaves a gap.
+    if edited.data and (starts.max() if late else edited.data.fetched) > since:
+        since = min(edited.data.fetched - swpc.EVENTS_SPAN, starts.min())
+    flares = read_events([listed.table, missed], covers=(since, max(at, fetched)))
+    origin = " and ".join(filter(None, [edited.origin, automatic.origin]))
+    if not late:
+        return Input(flares, origin, edited.problem), None
+    first = waiting["start"].min()
+    lag = f"SWPC's edited list lacks {len(waiting)} flares since {iso(first)}. They are filled in, with no region."
+    return Input(flares, origin, f"{edited.problem} {lag}".strip()), first
+
+
+def no_quieter_than(without_list: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Raise the forecasts from a late list to those made without it, and flag them.
+
+    To a model, a region whose flares have not been assigned to it yet looks as if it had none.
+    """
+    region = ["issue_time", "series", "harpnum", "noaa_ars"]
+    case = [*region, "flare_class", "horizon_h"]
+    other = table[case].merge(without_list, how="left", on=case)
+    table = table.assign(
+        probability=np.fmax(table["probability"], other["probability"]),
+        alert=np.fmax(table["alert"], other["alert"]).astype("int64"),
+        flags=table["flags"].mask(other["alert"].notna(), (table["flags"] + " late_flare_list").str.strip()),
+    )
+    risk = table[region].merge(main_rows(table), how="left", on=region)["probability"]
+    return table.take(np.lexsort([-risk, ~is_full_disk(table), table["issue_time"]])).reset_index(drop=True)
+
+
+def _copy(path: Path, fetched: pd.Timestamp) -> _Copy:
+    return _Copy(read_events(path), fetched)
+
+
+def _missed(detected: FlareList, edited: FlareList) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the flares to fill in, and those of them of C or stronger that follow the edited list's last.
+
+    Of the earlier flares, only those of M or stronger are filled in.
+    """
+    apart = detected.known_at[:, None] - edited.known_at
+    after, unlisted = (apart > _SAME_FLARE).all(axis=1), (abs(apart) > _SAME_FLARE).all(axis=1)
+    table, flux = detected.table, detected.flux()
+    return table[after | (unlisted & reaches(flux, "M"))], table[after & reaches(flux, "C")]

@@ -1,0 +1,99 @@
+"""Write an outlook's page, data files and feed, and tell of what changed."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from heliaster import __version__
+from heliaster.core.files import PathLike, write_text
+from heliaster.flares.data.examples import example_tables
+from heliaster.flares.live import read_observations
+from heliaster.outlook.log import json_text
+from heliaster.outlook.page import Links, OutlookPage
+from heliaster.outlook.publishing.feed import atom_feed
+from heliaster.outlook.publishing.folder import PAGE, earlier_name, earlier_pages, replacing_set
+from heliaster.outlook.publishing.notices import Notices
+from heliaster.outlook.publishing.notifying import deliver, receivers
+from heliaster.outlook.publishing.scoreboard import scoreboard_xml
+from heliaster.outlook.result import Outlook
+from heliaster.outlook.running import run
+from heliaster.services.folder import claimed
+from heliaster.tables import iso, write_table
+
+EXAMPLE = "example.html"
+_SCOREBOARD_FILES = {hours: f"scoreboard_{hours}h.xml" for hours in (24, 48, 72)}
+_TABLES = ("flares.csv", "cycle.csv", "daily.csv")
+FILES = (PAGE, EXAMPLE, "outlook.json", "feed.xml", *_TABLES, *_SCOREBOARD_FILES.values())
+
+
+def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] = ()) -> Path:
+    """Replace the `FILES` in `folder` as a set, and return the page's path.
+
+    A file that this outlook has no content for is removed, or it would pass for today's.
+
+    Parameters
+    ----------
+    notify : Apprise URLs, each of which is sent the notices that it has not had.
+
+    Examples
+    --------
+    >>> files = read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
+    >>> publish(run(files, log="log"), "outlook").name
+    'index.html'
+    """
+    services, page = receivers([notify] if isinstance(notify, str) else notify), OutlookPage(outlook)
+    daily = None if outlook.daily is None else outlook.daily.table
+    tables = dict(zip(_TABLES, (outlook.flares, outlook.cycle.table, daily), strict=True))
+    texts = {name: scoreboard_xml(outlook, hours) for hours, name in _SCOREBOARD_FILES.items()}
+    with claimed(folder, wait=60) as place:
+        state = Notices.file_name(outlook.kind)
+        notices = Notices.read(place / state)
+        notices.update(outlook)
+        texts |= {
+            "outlook.json": json_text(_everything(outlook)),
+            "feed.xml": atom_feed(notices, iso(outlook.at)),
+        }
+        kept, dropped = earlier_pages(place)
+        links = Links(
+            example=EXAMPLE * (not notices.has_forecast),
+            earlier={time: earlier_name(time) for time in kept if time != outlook.at},
+            files=[name for name, content in (tables | texts).items() if content is not None],
+        )
+        texts |= {state: notices.json(), PAGE: page.html(links), EXAMPLE: links.example and _example(outlook)}
+        if outlook.flares is not None:
+            texts[earlier_name(outlook.at)] = page.html(Links(latest=f"../{PAGE}"))
+        with replacing_set(place, [*FILES, *dropped]) as draft:
+            for name, table in tables.items():
+                if table is not None:
+                    write_table(table, draft(name))
+            for name, text in texts.items():
+                if text:
+                    write_text(draft(name), text)
+        deliver(notices, services, outlook.at, lambda: write_text(place / state, notices.json()))
+    return place / PAGE
+
+
+def _example(outlook: Outlook) -> str:
+    """Return the page of the simulated regions, for a newcomer who has no data yet."""
+    with tempfile.TemporaryDirectory() as log:
+        simulated = run(read_observations(*example_tables()), log=log)
+    return OutlookPage(simulated).html(Links(latest=PAGE))
+
+
+def _everything(outlook: Outlook) -> dict[str, object]:
+    places = ["harpnum", "noaa_ars", "latitude", "longitude"]
+    return {
+        "written_by": __version__,
+        "model": outlook.model,
+        "issue_time": outlook.at,
+        "kind": outlook.kind,
+        "sources": outlook.sources.reset_index(names="data"),
+        "flares": [] if outlook.flares is None else outlook.flares,
+        "regions": outlook.regions.filter([*places, "due_time"]),
+        "without_data": outlook.without_data[[*places, "reason"]],
+        "beside_swpc": outlook.beside_swpc,
+        "skill": outlook.skill,
+        "daily": [] if outlook.daily is None else outlook.daily.table,
+        "cycle_turns": outlook.cycle.turns,
+        "cycle": outlook.cycle.table,
+    }

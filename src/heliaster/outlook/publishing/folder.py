@@ -1,0 +1,69 @@
+"""The folder that is served: its files change as a set, and it keeps a bounded number of earlier pages."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+import pandas as pd
+
+from heliaster.errors import OutputError
+
+PAGE, EARLIER = "index.html", "earlier"
+RECENT_PAGES, DAILY_PAGES = 48, 30
+
+_PAGE_NAME = "%Y%m%dT%H%M.html"
+_PAGE_PATTERN = f"{'[0-9]' * 8}T{'[0-9]' * 4}.html"
+
+
+def earlier_name(time: pd.Timestamp) -> str:
+    return f"{EARLIER}/{time:{_PAGE_NAME}}"
+
+
+def earlier_pages(folder: Path) -> tuple[list[pd.Timestamp], list[str]]:
+    """Return the issue times of the pages to keep, newest first, and the names of the others.
+
+    The latest pages stay, and the first of each of the latest days.
+    """
+    names = sorted(path.name for path in (folder / EARLIER).glob(_PAGE_PATTERN))
+    times = list(pd.to_datetime(names, format=_PAGE_NAME, errors="coerce").dropna())
+    daily = [next(day) for _, day in groupby(times, pd.Timestamp.date)]
+    kept = {*times[-RECENT_PAGES:], *daily[-DAILY_PAGES:]}
+    return sorted(kept, reverse=True), [earlier_name(time) for time in times if time not in kept]
+
+
+@contextmanager
+def replacing_set(folder: Path, obsolete: Iterable[str]) -> Iterator[Callable[[str], Path]]:
+    """Yield a function that gives a draft path for a name. Only once all are written do they replace anything.
+
+    Those of the `obsolete` names that got no draft are removed. The caller keeps other runs out.
+    """
+    drafts, names = folder / ".drafts", []
+
+    def draft(name: str) -> Path:
+        names.append(name)
+        (folder / name).parent.mkdir(exist_ok=True)
+        if (folder / name).is_dir():
+            raise OutputError(f"{folder / name}: not an ordinary file. Move it away.")
+        return drafts / name
+
+    def move() -> None:
+        for name in set(obsolete) - set(names):
+            (folder / name).unlink(missing_ok=True)
+        # The page goes last, so whatever it links to is there.
+        for name in sorted(names, key=PAGE.__eq__):
+            if (drafts / name).exists():
+                (drafts / name).replace(folder / name)
+
+    try:
+        yield draft
+        try:
+            move()
+        finally:
+            # A signal among the renames must not leave half a set.
+            move()
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)

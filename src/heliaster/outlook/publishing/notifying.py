@@ -1,0 +1,64 @@
+"""Send notices through Apprise. Its URLs hold tokens, so no message, log or file gets one."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from heliaster.core.extras import require_extra
+from heliaster.errors import InputError, warn
+from heliaster.outlook.publishing.notices import Notices
+from heliaster.tables import iso
+
+TRIED_FOR = pd.Timedelta(days=2)
+"""How long a notice waits for a receiver that is down."""
+
+_TYPES = {"alert": "warning", "cleared": "success", "missing": "failure", "restored": "success"}
+
+
+def receivers(urls: Sequence[str]) -> dict[str, Any]:
+    """Return an Apprise service for each URL, under a key that is too short to betray its token."""
+    if not urls:
+        return {}
+    require_extra("notify", "Sending notices")
+    from apprise import Apprise
+
+    found = {}
+    for place, url in enumerate(urls, 1):
+        with _unlogged():
+            service = Apprise.instantiate(url)
+        if service is None:
+            raise InputError(
+                f"URL {place} of `notify=` is none that Apprise knows. Write it like json://host/path."
+            )
+        found[hashlib.sha256(url.encode()).hexdigest()[:5]] = Apprise(service)
+    return found
+
+
+def deliver(notices: Notices, services: dict[str, Any], at: pd.Timestamp, save: Callable[[], None]) -> None:
+    """Send each receiver the notices that it lacks, in order, and `save` after every one that arrived."""
+    for place, (key, service) in enumerate(services.items(), 1):
+        for notice in notices.notices:
+            if key in notice.sent or notice.time < iso(at - TRIED_FOR):
+                continue
+            with _unlogged():
+                arrived = service.notify(notice.text, notice.title, _TYPES[notice.topic], body_format="text")
+            if not arrived:
+                warn(f"URL {place} of `notify=` did not take its notices. The next run tries again.")
+                break
+            notice.sent.append(key)
+            save()
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Apprise and the HTTP libraries under it quote URLs in their logs."""
+    earlier = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logging.disable(earlier)

@@ -1,0 +1,51 @@
+"""Where each kind of data came from, how old it is and what went wrong with it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from heliaster.flares.live import Nowcast
+from heliaster.flares.samples.spots import Spots
+from heliaster.tables import iso
+
+SHARP, FLARES, SUMMARIES = FLARE_INPUTS = "SHARP records", "Flare list", "Region summaries"
+SWPC, SUNSPOTS, LOG = "SWPC's forecasts", "Sunspot numbers", "Forecast log"
+SPACE_WEATHER, XRAYS, PICTURE = "F10.7 and Ap", "X-ray flux", "Picture of the Sun"
+
+
+class Source(NamedTuple):
+    """A row of `Outlook.sources`. The `problem` of data that is not `needed` counts for nothing."""
+
+    origin: str
+    newest: pd.Timestamp
+    problem: str
+    needed: bool = True
+
+
+def flare_sources(current: Nowcast) -> dict[str, Source]:
+    observed, at = current.observations, current.at
+    sharp, flares, summaries, swpc = observed.sharp, observed.flares, observed.summaries, observed.swpc
+    # JSOC often has no HARP on a Sun without spots.
+    spotless = Spots(summaries.data).sun(np.array([at.to_datetime64()]))["spotless"].iloc[0]
+    last_flare = newest(None if flares.data is None else flares.data.table, "start", at)
+    return {
+        SHARP: Source(
+            sharp.origin, newest(sharp.data, "time", at), current.why_no_sharp or sharp.problem, not spotless
+        ),
+        FLARES: Source(flares.origin, last_flare, flares.problem or _why_stale(current)),
+        SUMMARIES: Source(summaries.origin, newest(summaries.data, "valid", at), summaries.problem),
+        SWPC: Source(swpc.origin, newest(swpc.data, "issued", at), swpc.problem),
+    }
+
+
+def newest(table: pd.DataFrame | None, column: str, at: pd.Timestamp) -> pd.Timestamp:
+    return pd.NaT if table is None else table[column][table[column] <= at].max()
+
+
+def _why_stale(current: Nowcast) -> str:
+    if (flares := current.observations.flares.data) is None:
+        return "No flare list was given."
+    if flares.days_of_history(np.array([current.at.to_datetime64()]))[0] > 0:
+        return ""
+    return f"The list does not reach {iso(current.at)}, so recent flares are not known."

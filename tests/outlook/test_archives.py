@@ -1,0 +1,164 @@
+"""The live run against archives that are slow, full, late or silent."""
+
+import threading
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from heliaster import outlook
+from heliaster.flares import read_events
+from heliaster.flares.live import forecast_now, observe
+from heliaster.flares.live.observations import Input
+from heliaster.services import Session
+from tests.outlook import replies
+from tests.outlook.replies import AT, DAY
+from tests.services.loopback import hang_up, stall
+
+HOUR = DAY / 24
+
+
+def serve_poll(archives, records, delays):
+    """Serve a HARP for each delay in seconds, ten requests at a time and an empty body to any further one."""
+    week = records.query("HARPNUM == 90018 and T_REC <= @AT")
+    harps = pd.concat(week.assign(HARPNUM=harp, NOAA_ARS=19_000 + harp) for harp in range(1, len(delays) + 1))
+    replies.serve_jsoc(archives, harps, AT)
+    slots = threading.Semaphore(10)
+
+    def slowly(reply, seconds):
+        def answer(handler):
+            if not slots.acquire(blocking=False):
+                return b""
+            archives.closing.wait(seconds)
+            slots.release()
+            return reply(handler)
+
+        return answer
+
+    for harp, seconds in enumerate(delays, 1):
+        archives.on(rf"nrt\[{harp}\]", slowly(replies.harp_reply(harps.query("HARPNUM == @harp")), seconds))
+
+
+def test_the_slowest_real_polls_lose_no_region(today, sun, data):
+    runtimes = pd.read_csv(data / "flares/replies/jsoc/runtimes.csv")
+    polls = runtimes.groupby("poll")["seconds"]
+    # Several polls as one, for more HARPs than JSOC has places. Time runs 14 times as fast.
+    delays = runtimes[
+        runtimes["poll"].isin([polls.max().idxmax(), polls.sum().idxmax(), polls.size().idxmax()])
+    ]
+    serve_poll(today, sun.records, list(delays["seconds"] / 14))
+    observed = observe(AT, Session.quick(timeout=7 / 14))
+    assert observed.sharp.problem == ""
+    assert observed.sharp.data["harpnum"].nunique() == len(delays) > 10
+    assert today.count(r"sharp_720s_nrt\[\d") == len(delays)
+
+
+def test_one_silent_harp_costs_only_itself(today, sun, monkeypatch):
+    monkeypatch.setattr("heliaster.services.jsoc._CONNECTIONS", 1)
+    today.on(r"nrt\[90016\]", hang_up)
+    harps = observe(AT, Session.quick()).harps
+    assert harps.query("problem != ''")["harpnum"].tolist() == [90016] == harps["harpnum"].tolist()[:1]
+
+
+def test_later_runs_ask_only_for_new_records_and_get_the_same_table(today, travel, tmp_path, monkeypatch):
+    observe(AT, Session.quick())
+    asked = today.count(r"sharp_720s_nrt\[\d")
+    observe(AT, Session.quick())
+    assert today.count(r"sharp_720s_nrt\[\d") == asked
+    travel(AT + 2 * HOUR)
+    later = observe(AT + 2 * HOUR, Session.quick())
+    assert today.count(r"nrt\[\d+\]\[2031.02.10_06:36:00_TAI/30d\]") == asked
+    monkeypatch.setenv("HELIASTER_CACHE", str(tmp_path / "empty"))
+    pd.testing.assert_frame_equal(later.sharp.data, observe(AT + 2 * HOUR, Session.quick()).sharp.data)
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"status": 0', b'{"status": 0, "count": 0}'])
+def test_damaged_records_in_the_cache_are_fetched_again(today, tmp_path, damage):
+    whole = observe(AT, Session.quick()).sharp.data
+    next(tmp_path.rglob("90018_*.json")).write_bytes(damage)
+    pd.testing.assert_frame_equal(observe(AT, Session.quick()).sharp.data, whole)
+
+
+def test_the_cache_bridges_a_short_outage_of_jsoc_and_forgets_old_harps(today, travel, tmp_path):
+    observe(AT, Session.quick())
+    for hours, bridged in ((2, True), (6, False)):
+        travel(AT + hours * HOUR)
+        today.on("jsoc", 503)
+        sharp = observe(AT + hours * HOUR, Session.quick()).sharp
+        assert ("503" in sharp.problem, sharp.data is not None) == (True, bridged)
+    travel(AT + 5 * DAY)
+    harps = observe(AT + 5 * DAY, Session.quick()).harps
+    assert len(list(tmp_path.rglob("900*.json"))) == len(harps)
+
+
+@pytest.mark.parametrize(("reply", "failed"), [(b"", True), ({"count": 0, "status": 0}, False)])
+def test_an_empty_body_is_a_failure_and_only_a_count_of_0_means_no_records(today, sun, reply, failed):
+    replies.serve_jsoc(today, sun.records.replace({"NOAA_ARS": {19021: 0}}), AT)
+    today.on(r"nrt\[90021\]", reply)
+    assert ("empty reply" in observe(AT, Session.quick()).sharp.problem) == failed
+
+
+def test_an_empty_body_is_asked_for_again(today, sun):
+    today.on(
+        r"nrt\[90018\]", b"", b"", replies.sharp_reply(sun.records.query("HARPNUM == 90018 and T_REC <= @AT"))
+    )
+    assert observe(AT, Session.quick()).sharp.problem == ""
+
+
+def test_a_current_edited_list_gains_nothing_from_the_automatic_one(today, sun):
+    other_satellite = sun.flares.assign(peak=sun.flares["peak"] - pd.Timedelta(minutes=4))
+    today.on("xray-flares", replies.xray_flares_feed(other_satellite, AT))
+    observed = observe(AT, Session.quick())
+    assert (observed.flares.problem, observed.late_since) == ("", None)
+    assert len(observed.flares.data) == len(read_events(pd.DataFrame(replies.events_feed(sun.flares, AT))))
+
+
+@pytest.mark.parametrize("days", [2, 10])
+def test_a_late_edited_list_is_filled_in_and_never_reads_as_a_quiet_sun(today, sun, heliaster, days):
+    today.on("edited_events", replies.events_feed(sun.flares, AT - days * DAY))
+    late = outlook.run()
+    filled = late.nowcast.observations.flares.data.table
+    peaks = read_events(sun.flares).table["peak"]
+    assert set(peaks[peaks.between(AT - 6 * DAY, AT)]) <= set(filled["peak"])
+    assert "no region" in late.problems["Flare list"]
+    assert heliaster("outlook", "--strict").code == 1
+    no_list = replace(late.nowcast.observations, flares=Input(), late_since=None)
+    blind = outlook.run(no_list, at=AT).regions.set_index("region")["probability"]
+    assert (late.regions.set_index("region")["probability"][blind.index] >= blind).all()
+
+
+def test_a_quiet_week_that_both_lists_agree_on_is_known_to_be_quiet(today, sun):
+    replies.serve_swpc(today, sun.flares[sun.flares["start"] < AT - 9 * DAY], sun.summaries, AT)
+    found = outlook.run()
+    assert "Flare list" not in found.problems
+    assert not found.flares["flags"].str.contains("no_flare_history").any()
+
+
+def test_with_a_cache_that_cannot_be_written_nothing_is_missing(today, tmp_path):
+    (tmp_path / "cache").touch()
+    assert outlook.run().problems == {}
+
+
+def test_silent_archives_are_all_waited_for_at_once(today, heliaster):
+    """Each archive answers only once all have been asked, so asking them in turn would time out."""
+    names = {"jsoc", "swpc", "silso", "celestrak", "sdo"}
+    asked, everyone, in_time = set(), threading.Event(), []
+
+    def wait_for_all(handler):
+        asked.add(handler.path.split("/")[1])
+        if asked == names:
+            everyone.set()
+        in_time.append(everyone.wait(5))
+        return 404
+
+    today.on("", wait_for_all)
+    outlook.run()
+    assert asked == names
+    assert all(in_time)
+
+
+def test_flares_forecast_takes_a_timeout(today, heliaster):
+    today.on("mharp", stall)
+    assert "within 0.5 s" in heliaster("flares", "forecast", "--timeout", 0.5).err
+    today.on("mharp", 503)
+    assert "503" in forecast_now().why_no_sharp

@@ -1,0 +1,125 @@
+"""What the page draws, against independent answers."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from heliaster import outlook
+from heliaster.flares.live import read_observations
+from heliaster.outlook.disc import project, tilt
+from heliaster.outlook.page import Links, OutlookPage
+from heliaster.outlook.page.chart import Axis, Chart
+from heliaster.outlook.page.view import View
+from heliaster.outlook.skill import reliability
+from heliaster.outlook.surroundings import read_xrays
+from tests.outlook import replies
+from tests.outlook.replies import AT, DAY
+
+
+@pytest.mark.parametrize("time", pd.date_range("1999-01-05", "2026-01-01", periods=9))
+def test_the_tilt_is_that_of_the_iau_pole_seen_from_erfas_earth(time):
+    import erfa
+
+    earth = erfa.epv00(time.to_julian_date(), 0)[0]["p"]
+    pole = erfa.s2c(*np.radians([286.13, 63.87]))
+    assert tilt(time) == pytest.approx(np.degrees(np.arcsin(earth @ pole / np.linalg.norm(earth))), abs=0.01)
+
+
+def test_the_centre_of_the_disc_is_at_the_tilt_and_the_far_side_is_on_the_limb():
+    places = project(np.array([7.0, 0, 37, -20, 20]), np.array([0.0, 0, 0, -120, 100]), 7)
+    assert places[:3] == pytest.approx(np.array([[0, 0], [0, -np.sin(np.radians(7))], [0, 0.5]]))
+    assert np.hypot(*places[3:].T) == pytest.approx(1)
+    assert places[3, 0] < 0 < places[4, 0]
+
+
+def test_a_line_breaks_at_missing_values():
+    chart = Chart("", Axis(AT, AT + 4 * DAY), Axis(1, 100, logarithmic=True), 10)
+    chart.line(pd.date_range(AT, periods=5), [1, 10, np.nan, 100, 1e9], "")
+    assert chart.paths[0][0] == "M0 100h0L25 50M75 0h0L100 0"
+
+
+def test_the_change_is_against_the_forecast_of_a_day_earlier(archives, sun):
+    files = read_observations(sun.records, sun.flares, sun.summaries)
+    view = View(outlook.run(files, at=AT))
+    before, after = (
+        outlook.run(files, at=at)
+        .flares.query("flare_class == 'M' and horizon_h == 24")
+        .set_index("noaa_ars")["probability"]
+        for at in (AT - DAY, AT)
+    )
+    expected = ((100 * after).round() - (100 * before).round())[after.index]
+    changes = {subject.row.noaa_ars: subject.change("M") for subject in (view.disk, *view.regions)}
+    assert changes == {name: None if np.isnan(change) else change for name, change in expected.items()}
+    assert any(changes.values())
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (replies.picture(AT - DAY), "latest picture is of 2031-02-09"),
+        (replies.picture(AT, cut_off=200), "whole disc"),
+        (b"\xff\xd8", "no time"),
+        (b"<html>", "error page"),
+    ],
+)
+def test_a_picture_that_is_old_or_odd_is_not_used_and_fails_nothing(today, reply, cause):
+    today.on("HMIIC", reply)
+    found = outlook.run()
+    assert (found.picture, found.problems) == (None, {})
+    assert cause in found.sources.loc["Picture of the Sun", "problem"]
+
+
+def test_a_fresh_picture_is_cut_at_its_limb(today):
+    today.on("HMIIC", replies.picture(AT - DAY / 48))
+    red = np.asarray(Image.open(io.BytesIO(outlook.run().picture)).getchannel("R")) > 120
+    assert red.mean() == pytest.approx(np.pi / 4, abs=0.01)
+
+
+def test_xrays_are_the_long_band_without_gaps_read_as_zero():
+    feed = pd.DataFrame(replies.xrays_feed(AT))
+    feed.loc[[1, 3], "flux"] = [0, np.nan]
+    assert read_xrays(feed)["flux"].tolist() == [5e-7] * (len(feed) // 2 - 2)
+
+
+def test_reliability_bins_the_cases_that_both_forecast():
+    cases = pd.DataFrame(
+        {"probability": [0.1, 0.14, 0.9, 0.9], "swpc": [0.5, 0.5, 0.5, None], "happened": [0.0, 1, 1, 0]}
+    )
+    bins = reliability(cases)
+    assert bins["forecaster"].tolist() == ["Ours", "Ours", "SWPC"]
+    assert bins.iloc[:, 1:].to_numpy() == pytest.approx(
+        np.array([[2, 0.12, 0.5], [1, 0.9, 1], [3, 0.5, 2 / 3]])
+    )
+
+
+def test_a_crowded_sun_stays_within_the_size_limit(archives):
+    records, events, summaries = replies.simulated_sun(300, 0.08, "2031-01-25")
+    found = outlook.run(read_observations(records, events, summaries), at=AT)
+    page = OutlookPage(found).html(Links())
+    assert len(found.regions) > 140
+    assert all(name in page for name in found.regions["region"])
+    assert len(page.encode()) < 2e6
+
+
+@pytest.fixture(scope="module")
+def real(data):
+    folder = data / "flares"
+    files = "sharp/nrt_96min_2021_2026.parquet", "events/swpc_flares_2010_2024.csv"
+    return read_observations(*(folder / name for name in files), folder / "regions/srs_regions_1996_2026.csv")
+
+
+def test_old_13664_is_shown_as_due_and_no_region_is_both_forecast_and_without_data(archives, real):
+    found = outlook.run(real, at="2024-05-27T06:00")
+    assert "13692" in set(found.regions["noaa_ars"])
+    assert not set(found.regions["noaa_ars"]) & set(found.without_data["noaa_ars"])
+    assert re.search(r"(?s)Due to return.*?13664", OutlookPage(found).html(Links()))
+
+
+def test_a_spotless_day_has_the_full_disk(archives, real):
+    view = View(outlook.run(real, at="2019-12-01T12:00"))
+    assert view.headline == "M flares are very unlikely in the next 24 hours."
+    assert view.outlook.problems == {}
