@@ -62,17 +62,18 @@ class Kernel:
         """Return the float64 kernel matrix (n, m) of X (n, features) and Y (m, features)."""
         return self.basis(Y)(X, 0).T
 
-    def basis(self, centres: Array) -> Basis:
-        """Prepare `centres` (m, features) once, for many blocks of rows."""
+    def basis(self, centres: Array, *, any_order: bool = False) -> Basis:
+        """Prepare `centres` (m, features) once, for many blocks of rows. Blocks in `any_order` come faster."""
         gamma = 1 / centres.shape[1] if self.gamma is None else float(self.gamma)
         if self.name == "laplacian":
             distances = _manhattan_distances(centres, gamma)
         else:
-            distances = _squared_distances(centres, gamma if self.name == "rbf" else 4 * self.nu * gamma)
+            scale = gamma if self.name == "rbf" else 4 * self.nu * gamma
+            distances = _squared_distances(centres, scale, any_order)
 
         def evaluate(rows: Array, first: int) -> Array:
             block = distances(rows, first)
-            flat = block.reshape(-1)
+            flat = block.ravel(order="K")
             for part in slices(flat.size, CACHED_ELEMENTS):
                 self._decay(flat[part])
             return block
@@ -102,7 +103,7 @@ def _manhattan_distances(centres: Array, scale: float) -> Basis:
     return distances
 
 
-def _squared_distances(centres: Array, scale: float) -> Basis:
+def _squared_distances(centres: Array, scale: float, any_order: bool) -> Basis:
     """Get scale |x - y|^2 from one matrix product: scale [-2 x, |x|^2, 1] . [y, 1, |y|^2]."""
     # The sum cancels badly far from the origin, so move that to a median, which no outlier can drag away.
     sample = centres[:: 1 + len(centres) // 16]
@@ -117,8 +118,9 @@ def _squared_distances(centres: Array, scale: float) -> Basis:
         return result
 
     left = extended(centres, -2)
-    left *= scale
-    left[:, :-2] *= -2
+    left *= np.r_[np.full(len(origin), -2 * scale), scale, scale]
+    if any_order:
+        return lambda rows, first: (extended(rows, -1) @ left[first:].T).T
     return lambda rows, first: left[first:] @ extended(rows, -1).T
 
 
@@ -132,7 +134,7 @@ def predict(kernel: AnyKernel, X: Array, centres: Array, dual_coef: Array) -> Ar
     >>> predict(Kernel("rbf", gamma=np.log(2)), np.array([[0.0]]), np.array([[1.0]]), np.array([6.0]))
     array([3.])
     """
-    basis = kernel.basis(centres)
+    basis = kernel.basis(centres, any_order=True) if isinstance(kernel, Kernel) else kernel.basis(centres)
     blocks = row_blocks(X.shape[0], centres.shape[0])
     parts = map_blocks(lambda rows: basis(X[rows], 0).T @ dual_coef, blocks, kernel.thread_safe)
     return np.concatenate([np.empty((0, *dual_coef.shape[1:])), *parts])

@@ -18,6 +18,7 @@ from heliaster.kernel_ridge.blocks import Array, map_blocks, slices
 PANEL_WIDTH = 512
 CACHED_ROWS = 128
 FEW_VECTORS = 4
+THREADED_ROWS = 3000  # below this a product is done before threads have started
 
 
 def panel_columns(size: int) -> list[slice]:
@@ -114,9 +115,10 @@ class Symmetric(Panels):
         vectors = np.ascontiguousarray(vectors, self.dtype)
         total = np.zeros_like(vectors)
         if vectors.shape[1] <= FEW_VECTORS:
-            return sum(
-                map_blocks(partial(_tiled_product, vectors), list(self.blocks()), threaded=True), total
+            shares = map_blocks(
+                partial(_tiled_product, vectors), list(self.blocks()), self.size > THREADED_ROWS
             )
+            return sum(shares, total)
         for (columns, _, below), panel in zip(self.blocks(), self.panels, strict=True):
             add_product(total[columns.start :], panel, vectors[columns])
             add_product(total[columns], below.T, vectors[columns.stop :])
