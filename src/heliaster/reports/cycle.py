@@ -30,13 +30,11 @@ def turn_summary(forecast: Forecast) -> pd.DataFrame:
     return summary
 
 
-def add_cycle_section(
-    page: Page, forecast: Forecast, noaa: pd.Series | None = None, problem: str = ""
-) -> None:
-    """Add the forecast's source, fan and next turns. `problem` says why the record may be out of date."""
+def _add_cycle(page: Page, forecast: Forecast, noaa: pd.Series | None = None) -> None:
+    """Add the forecast's source, fan and next turns."""
     page.heading("The sunspot cycle")
-    if notice := f"{forecast.staleness} {problem}".strip():
-        page.notice(notice)
+    if forecast.staleness:
+        page.notice(forecast.staleness)
     page.text(f"The {forecast.method} forecast, from {forecast.source}.")
     page.figure(
         forecast.plot(noaa),
@@ -45,11 +43,11 @@ def add_cycle_section(
     page.table(turn_summary(forecast))
 
 
-def add_daily_section(page: Page, forecast: DailyForecast, problem: str = "") -> None:
+def _add_days(page: Page, forecast: DailyForecast) -> None:
     """Add the daily forecast's plot and its next week, or only its age if all its days are past."""
     page.heading("F10.7 and Ap by day")
-    if notice := f"{forecast.staleness} {problem}".strip():
-        page.notice(notice)
+    if forecast.staleness:
+        page.notice(forecast.staleness)
     latest = forecast.table[forecast.table["as_of"] == forecast.table["as_of"].iloc[-1]]
     if len(ahead := latest[~latest["past"]].head(7)):
         page.text(f"From {forecast.source}.")
@@ -64,7 +62,7 @@ def add_daily_section(page: Page, forecast: DailyForecast, problem: str = "") ->
 def daily_page(forecast: DailyForecast) -> Page:
     """Return the latest daily forecast, and the scores of any whose outcome is known."""
     page = Page("F10.7 and Ap forecast", f"As of {forecast.as_of.date()}")
-    add_daily_section(page, forecast)
+    _add_days(page, forecast)
     if len(scores := forecast.scores()):
         page.heading("Errors, and coverage of the 90% band")
         page.table(scores, SCORE_FORMATS)
@@ -74,9 +72,9 @@ def daily_page(forecast: DailyForecast) -> Page:
 def forecast_page(forecast: Forecast, noaa: pd.Series | None = None) -> Page:
     """Return the forecast beside the record and earlier cycles."""
     page = Page("Sunspot cycle forecast", f"As of {forecast.as_of}")
-    add_cycle_section(page, forecast, noaa)
+    _add_cycle(page, forecast, noaa)
     if forecast.space_weather is not None:
-        add_daily_section(page, forecast.daily)
+        _add_days(page, forecast.daily)
         page.heading("F10.7 and Ap by month")
         page.figure(
             plots.index_fans(forecast.space_weather.monthly, forecast.table, forecast.today), _OBSERVED_FLUX
