@@ -10,6 +10,7 @@ from heliaster.tables.times import local_times
 
 _CLOCK = r"(?i)\d\d?:\d\d?(:\d\d?([.,]\d+)?)?( ?[ap]m)?( ?[-+a-z(].*)?"
 _DATE_WORD, _TIME_WORD = "date|day|日期|yyyymmdd", "time|clock|hhmm(ss)?|时间|utc?$"
+_LONGEST_PART = len("September 30, 2024")
 _PARTS = {
     "year": ("year", "yyyy", "yr", "年"),
     "month": ("month", "mo", "mon", "mm", "月"),
@@ -32,8 +33,7 @@ class Spread:
     def joined(self, column: str) -> tuple[pd.Series, str | None]:
         """Return the cells of `column` with the date or clock that they lack, and the column that gave it."""
         text = self.text(column)
-        lengths = text.str.len()
-        if not lengths.min() <= 18:
+        if not text.str.len().min() <= _LONGEST_PART:
             return text, None
         if not self.is_date(column) and (clocks := _clocks(text, self.keys[column])).notna().any():
             days, zones, partner = self._days_for(column)

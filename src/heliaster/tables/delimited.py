@@ -30,15 +30,23 @@ def split_cells(text: str, name: str, columns: Columns) -> pd.DataFrame:
     body, separator = _tidy(text[sum(len(line) + 1 for line in lines[: index + 1]) :], separator, len(header))
     labels = _aligned(header, _first_rows(body, separator))
     cells = _parse(body, separator, len(labels), name)
-    first = cells["0"].str.strip()
+    fillers = _fillers(cells, labels)
+    return (cells.drop(fillers) if len(fillers) else cells).set_axis(labels, axis=1)
+
+
+def _fillers(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
+    """Return the rows that are blank, rules, comments or the header again."""
     # Only rows whose first cell gives them away are looked at whole.
-    suspects = cells[first.str.fullmatch(r"[-=:]*") | (first == labels[0].strip())]
-    unwanted = cells.index[first.str.match(r"#($|\s)")]
-    if len(suspects):
-        joined = suspects["0"].str.cat([suspects[column] for column in suspects][1:]).str.replace(" ", "")
-        filler = joined.str.fullmatch(r"|[-=:]*(--|==)[-=:]*") | (joined == "".join(labels).replace(" ", ""))
-        unwanted = suspects.index[filler].union(unwanted)
-    return (cells.drop(unwanted) if len(unwanted) else cells).set_axis(labels, axis=1)
+    first = cells["0"].str.strip()
+    first = first[
+        first.isin(["", labels[0].strip()]) | first.str.startswith(("--", "=", ":", "#")) | (first == "-")
+    ]
+    if first.empty:
+        return first.index
+    rows = cells.loc[first.index]
+    joined = sum((rows[column] for column in rows.columns[1:]), rows["0"]).str.replace(" ", "")
+    filler = joined.str.fullmatch(r"|[-=:]*(--|==)[-=:]*") | (joined == "".join(labels).replace(" ", ""))
+    return first.index[filler | (first == "#") | first.str.match(r"#\s")]
 
 
 def _opening_lines(text: str) -> list[str]:

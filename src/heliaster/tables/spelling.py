@@ -12,7 +12,8 @@ DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
 
 
 def without_missing(text: pd.Series) -> pd.Series:
-    return text.mask(text.str.lower().isin(_MISSING))
+    missing = text.str.lower().isin(_MISSING)
+    return text.mask(missing) if missing.any() else text
 
 
 def decimal_mark(cells: pd.Series) -> str | None:

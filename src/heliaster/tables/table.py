@@ -1,6 +1,5 @@
 """A table whose cells are converted on request, so that a bad one is reported with its place."""
 
-import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -162,17 +161,23 @@ class Table:
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
         values = self.plain_numbers(column)
-        return _floats(self._number_text(column)) if values is None else values
+        return _floats(self._number_text(column, self._trimmed(column))) if values is None else values
 
     def plain_numbers(self, column: str) -> pd.Series | None:
         """Return float64 values if every cell is a number as programs write it, which is quick to tell."""
         cells = self.frame[column]
         if pd.api.types.is_numeric_dtype(cells):
             return cells.astype("float64")
-        if isinstance(cells.dtype, pd.StringDtype) and self._decimal_mark != ",":
-            with contextlib.suppress(pa.ArrowInvalid):
-                return _floats(cells)
-        return None
+        if not isinstance(cells.dtype, pd.StringDtype):
+            return None
+        if self._decimal_mark == ",":
+            if cells.str.contains(".", regex=False).any():
+                return None
+            cells = cells.str.replace(",", ".")
+        try:
+            return _floats(cells)
+        except pa.ArrowInvalid:
+            return None
 
     def integers(self, column: str) -> pd.Series:
         """Return nullable Int64 values, exact even for 19-digit identifiers."""
@@ -180,8 +185,8 @@ class Table:
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
         # Identifiers repeat, so each spelling is looked at once.
-        codes, spellings = pd.factorize(self._number_text(column), use_na_sentinel=False)
-        text = pd.Series(spellings, dtype="str")
+        codes, spellings = pd.factorize(self._trimmed(column), use_na_sentinel=False)
+        text = self._number_text(column, pd.Series(spellings, dtype="str"), codes)
         if (scientific := text.str.contains("[eE]")).any():
             text[scientific] = text[scientific].map(written_out)
         text = text.str.replace(r"^\+|\.0*$", "", regex=True)
@@ -197,7 +202,9 @@ class Table:
 
     def booleans(self, column: str) -> pd.Series:
         """Mark the cells that say true, yes or 1."""
-        return self.text(column).str.lower().isin(["true", "yes", "1", "1.0"])
+        codes, cells = pd.factorize(self.frame[column], use_na_sentinel=False)
+        truths = pd.Series(cells).astype("str").str.strip().str.lower().isin(["true", "yes", "1", "1.0"])
+        return truths.take(codes).set_axis(self.frame.index)
 
     def times(self, column: str, zone: str = UTC) -> pd.Series:
         """Return UTC times with no zone, NaT where missing. `zone` holds unless the header or a cell names one.
@@ -231,9 +238,9 @@ class Table:
     def _trimmed(self, column: str) -> pd.Series:
         return self.frame[column].astype("str").str.strip()
 
-    def _number_text(self, column: str) -> pd.Series:
-        """Return the column with decimal points and no thousands marks."""
-        text, mark = self._trimmed(column), self._decimal_mark or "."
+    def _number_text(self, column: str, text: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
+        """Return `text` with decimal points and no thousands marks. `text[rows]` are the cells of `column`."""
+        mark = self._decimal_mark or "."
         unusual = (text.notna() & ~text.str.fullmatch(NUMBER.format(mark))).to_numpy()
         if unusual.any():
             text[unusual] = plainly_spelt(without_missing(text[unusual]), self._decimal_mark).to_numpy()
@@ -241,8 +248,12 @@ class Table:
             text = text.str.replace(",", ".")
         if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(NUMBER.format("."))).any():
             if (doubtful := text.str.fullmatch(DOUBTFUL)).any():
-                self.refuse(column, doubtful, "could hold a decimal comma or thousands. Use decimal points.")
-            self.refuse(column, bad, "is not a number. Correct it or leave it empty.")
+                self.refuse(
+                    column,
+                    doubtful.to_numpy()[rows],
+                    "could hold a decimal comma or thousands. Use decimal points.",
+                )
+            self.refuse(column, bad.to_numpy()[rows], "is not a number. Correct it or leave it empty.")
         return text
 
     @cached_property

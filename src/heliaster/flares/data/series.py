@@ -29,7 +29,7 @@ def series_of(table: Table, option: str | None) -> pd.Series:
         raise InputError(f"`series=` {option!r} is not a series. Choose nrt or definitive.")
     for column in ("series", "record"):
         if column in table:
-            codes, cells = pd.factorize(table.text(column).fillna(""))
+            codes, cells = pd.factorize(table.frame[column].astype("str").fillna(""))
             stated = pd.Series(pd.array([named_series(cell) for cell in cells], dtype="str").take(codes))
             if stated.isna().any() and given is None:
                 table.refuse(

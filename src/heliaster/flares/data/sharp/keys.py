@@ -33,6 +33,7 @@ STEP = pd.Timedelta(minutes=96)
 _RECORD_NAME = r"hmi\.sharp\w*[.\[](\d+)(?:\.|\]\[)([\d._:]+_TAI)"
 # 377.csv, or SWAN-SF's M1.0@265:Primary_ar115_s2010-08-06T06:36:00_e2010-08-06T18:24:00.csv
 _HARP_IN_NAME = r"(?i)^(\d+)\.|harp(?:num)?[-_ ]?(\d+)\D|_ar(\d+)_s\d{4}-"
+_TWO_DAYS = r"^\d{8}_(\d{8}_)"
 _JSOC_CADENCE = "12min"
 
 
@@ -95,7 +96,8 @@ def record_times(table: Table) -> pd.Series:
                 f"Export T_REC, or if DATE is the time of observation, give {choice('time', repr('DATE'))}."
             )
         # Some exports put the day of the download before the record's own: 20250810_20250809_220000_TAI.
-        table = table.assign(**{column: cells.str.replace(r"^\d{8}_(\d{8}_)", r"\1", regex=True)})
+        if cells.str.match(_TWO_DAYS).any():
+            table = table.assign(**{column: cells.str.replace(_TWO_DAYS, r"\1", regex=True)})
     times = table.times(column, TAI if column == "T_REC" or name in ("trec", "tobs") else UTC)
     if (bad := ~times.between(pd.Timestamp("1990"), pd.Timestamp("2200"))).any():
         table.refuse(column, bad, "is not a time of observation. Correct it or remove the row.")

@@ -23,7 +23,7 @@ from heliaster.tables import Table, read_table
 
 # Lower QUALITY bits are notes; JSOC's advice is to drop records with any of the upper sixteen.
 _BAD_QUALITY = 0x10000
-_LIKE_A_NUMBER = r"\W?[\d.,][\d., ]*([eE][-+]?\d+)?"
+_LIKE_A_NUMBER = r"\W?[\d.,][^A-Za-z:/_-]*([eE][-+]?\d+)?[-)]?"
 _NO_MEASURES = [
     "series",
     "harpnum",
