@@ -29,7 +29,7 @@ LAYOUTS = {
     "hhmm.csv": "Date,Begin,Max,End,Class,Intensity,Reg#\n140301,2355,0004,0011,C,70,1991\n",
     "split.csv": f"tstart,tpeak,tend,class,n,nar\n{START},{PEAK},{END},C,7.0,11991\n",
     "flux.csv": f"start,peak,end,peak_flux,noaa\n{START},{PEAK},{END},7e-6,11991\n",
-    "values.csv": f"start,peak,end,label,Flares,year,id\n{START},{PEAK},{END},1,C7.0/1F,2014,11991\n",
+    "values.csv": f"start,peak,end,label,Flares,year,id\n{START},{PEAK},{END},1,C7.0/1F,2014,AR 11991\n",
     "ssw.csv": f"n,Start,Stop,Peak,GOES Class,Position,\n0,2,{START},00:11:00,00:04:00,C7.0,S10E10 ( 1991 ),\n",
     "zone.csv": "start (UTC+8),peak (UTC+8),end (UTC+8),class,ar\n2014-03-02 07:55,08:04,08:11,C 70,1991\n",
     "hek.json": json.dumps(

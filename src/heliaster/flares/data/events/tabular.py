@@ -102,18 +102,28 @@ def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
 def _regions(table: Table, start: pd.Series) -> pd.Series:
     if "noaa_ar" not in table and "noaa_ar" not in table.chosen:
         table = _with_regions_of_positions(table)
-    if "noaa_ar" in table and not pd.api.types.is_numeric_dtype(table.frame["noaa_ar"]):
-        # SSW puts the position here when there is no region, and names the main one first when there are two.
-        text = without_grouping(table.text("noaa_ar"))
-        text = text.str.replace(rf"(?i){_POSITION}/?|NOAA|AR|\s\+|[\s()\[\]?#]", " ", regex=True).str.strip()
-        table = table.assign(noaa_ar=text.str.replace(r"^(\d{4,5})[ ,;/]+\d{4,5}.*", r"\1", regex=True))
-    table = with_regions(table, "noaa_ar", start)
+    table = with_regions(_plain_regions(table), "noaa_ar", start)
     if "noaa_ar" not in table:
         if len(table) and table.unused and "noaa_ar" not in table.chosen:
             warn(f"{table.name}: no column of NOAA regions, so no flare has one.{table.offer('noaa_ar')}")
         return pd.Series(pd.NA, index=start.index, dtype="Int64")
-    numbers = table.integers("noaa_ar").to_numpy(np.int64, na_value=0)
+    numbers = _plain_regions(table).integers("noaa_ar").to_numpy(np.int64, na_value=0)
     return pd.Series(full_numbers(numbers, start.to_numpy()), start.index, "Int64").where(numbers > 0)
+
+
+def _plain_regions(table: Table) -> Table:
+    """SSW puts the position here when there is no region, and names the main one first when there are two."""
+    if "noaa_ar" not in table or pd.api.types.is_numeric_dtype(table.frame["noaa_ar"]):
+        return table
+    text = table.text("noaa_ar")
+    if not text.str.contains(r"\D").any():
+        return table
+    text = without_grouping(text).str.replace(
+        rf"(?i){_POSITION}/?|NOAA|AR|\s\+|[\s()\[\]?#]", " ", regex=True
+    )
+    return table.assign(
+        noaa_ar=text.str.strip().str.replace(r"^(\d{4,5})[ ,;/]+\d{4,5}.*", r"\1", regex=True)
+    )
 
 
 def _with_regions_of_positions(table: Table) -> Table:
