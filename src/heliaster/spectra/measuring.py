@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
@@ -121,6 +122,8 @@ def finished(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.Data
 
 def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
     """The one piece of work, wherever it runs. One thread makes its rows the same everywhere."""
+    # Having freed a block this large, glibc keeps its heap between batches: a tenth less time in a new process.
+    np.empty(2**24, np.uint8)
     with _thread_pools().limit(limits=1):
         return _rows(model, chunk)
 
@@ -144,11 +147,13 @@ def measured(
     if jobs is not None and jobs < 1:
         raise InputError(f"`jobs={jobs}`: give one or more processes.")
     chunks = iter(chunks)
-    first = list(islice(chunks, 1))
-    in_memory = jobs is None and any(chunk.in_memory for chunk in first)
-    first += islice(chunks, 1 if in_memory else _WORTH_PROCESSES - 1)
+    first = list(islice(chunks, 2))
+    by_threads = jobs is None and any(chunk.in_memory for chunk in first)
+    if not by_threads:
+        first += islice(chunks, _WORTH_PROCESSES - 2)
+        by_threads = len(first) < _WORTH_PROCESSES
     chunks, jobs = chain(first, chunks), 1 if len(first) < 2 else jobs or usual_jobs()
-    if scheduler is None and cluster_client.get() is None and jobs > 1 and len(first) < _WORTH_PROCESSES:
+    if by_threads and jobs > 1 and scheduler is None and cluster_client.get() is None:
         with _thread_pools().limit(limits=1):
             yield from in_threads(partial(_rows, model), chunks, jobs)
     else:

@@ -82,6 +82,7 @@ WITHOUT_NOISE = {
         LOG_FLUX,
     ),
     "wave extension.fits": lambda path: image(path, {}, WAVE=WAVE),
+    "pair.fits": lambda path: image(path, {}, np.c_[WAVE, FLUX]),
     "multispec.fits": multispec,
     "orders.fits": lambda path: table(path, WAVELENGTH=orders(WAVE)[::-1], FLUX=orders(FLUX)[::-1]),
     "hertz.ecsv": lambda path: table(
@@ -113,6 +114,9 @@ WITH_NOISE = {
     ),
     "eso.fits": lambda path: table(
         path, WAVE=[WAVE / 10] * units.nm, FLUX_REDUCED=[NOISY], ERR_REDUCED=[ERROR]
+    ),
+    "uves.fits": lambda path: table(
+        path, WAVE=[WAVE], FLUX_REDUCED=[FLUX], ERR_REDUCED=[FLUX], FLUX=[NOISY], ERR=[ERROR]
     ),
     "units.vot": lambda path: table(
         path, wave=WAVE * units.AA, flux=NOISY * units.ct, error=ERROR / 1e3 * units.Unit(1e3 * units.ct)

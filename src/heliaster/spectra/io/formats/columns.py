@@ -16,10 +16,9 @@ from heliaster.spectra.io.wavelengths import are_arms, in_angstroms, medium_in
 from heliaster.tables import choice
 
 _WAVES = ("wavelength", "wave", "wavelengths", "wl", "wvl", "wav", "lambda", "lam", "\u03bb", "waveobs")
-_MEDIA, _UNITS = (
-    ("vacuum", "vac", "air", "", "obs", "rest"),
-    ("", "a", "aa", "ang", "angstrom", "nm", "um", "micron"),
-)
+_MEDIA = ("vacuum", "vac", "air", "", "obs", "rest")
+_UNITS = ("", "a", "aa", "ang", "angstrom", "nm", "um", "micron")
+_NORMALISED = ("norm_flux", "flux_norm", "normalized_flux", "normalised_flux")
 _FLUXES = ("flux", "flam", "f_lambda", "fnu", "intensity", "spectrum", "spec", "counts", "sci", "data")
 _ERRORS = ("err", "error", "errors", "sigma", "sig", "unc", "uncertainty", "uncert", "noise", "std")
 
@@ -30,20 +29,13 @@ COLUMNS = {
         *("awav", "spectral_axis", "dispersion", "angstrom", "angstroms", "nm"),
     ),
     "loglam": ("log_wavelength", "log_wave", "log_lambda", "loglambda"),
-    "flux": (
-        *_FLUXES,
-        "flux_reduced",
-        "flux_density",
-        "norm_flux",
-        "flux_norm",
-        "normalized_flux",
-        "normalised_flux",
-    ),
+    "flux": (*_FLUXES, "flux_density", "flux_reduced", *_NORMALISED),
     "ivar": ("inverse_variance", "invvar", "flux_ivar"),
     "flux_err": (
         *(f"flux_{word}" for word in _ERRORS),
-        *("e_flux", "err_flux", "sigma_flux", "stat_error", "stat_err", "prop_err", "err_reduced", "errs"),
+        *("e_flux", "err_flux", "sigma_flux", "stat_error", "stat_err", "prop_err", "errs"),
         *_ERRORS,
+        "err_reduced",
     ),
     "variance": ("var", "flux_var", "flux_variance", "stat"),
     "mask": ("ormask", "andmask", "qual", "quality", "dq", "bad", "bad_pixel"),
@@ -54,7 +46,7 @@ COLUMNS = {
     "z": ("redshift",),
     **dict.fromkeys(("coeff0", "coeff1", "obsid", "ra", "dec"), ()),
 }
-"""Each standard name with its other names. Case, punctuation and bracketed units do not matter."""
+"""Each standard name with its other names, the likeliest first. Case, punctuation and bracketed units do not matter."""
 
 PER_PIXEL = ("wavelength", "loglam", "flux", "ivar", "flux_err", "variance", "mask", "dataqual", "fwhm")
 NOISE = ("ivar", "flux_err", "variance")

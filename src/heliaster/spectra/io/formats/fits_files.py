@@ -16,6 +16,7 @@ from heliaster.spectra.io.spectrum import Instrument, Spectrum, check_pixel_coun
 from heliaster.spectra.io.wavelengths import are_arms, in_angstroms
 
 DESI_FWHM = 1.6  # angstroms, in the resolution matrices of its coadds
+_MALFORMED: tuple[Any, ...] = (OSError, ValueError, TypeError, LookupError, AttributeError, AssertionError)
 _filtering = threading.Lock()  # the warning filters belong to the whole process
 
 
@@ -34,15 +35,7 @@ def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
             return cells.read(instrument) if cells else _by_specutils(file, hdus, instrument)
     except InputError:
         raise
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        AssertionError,
-        fits.VerifyError,
-    ) as error:
+    except (*_MALFORMED, fits.VerifyError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
             f"{file}: its FITS header does not fit its data ({cause}). Check the file."
@@ -102,6 +95,11 @@ def _images(file: str, hdus: Any) -> Iterator[Cells]:
             arrays["wavelength"] = _iraf_orders(hdu.header, arrays["flux"])
         elif (len(shape) == 1 or "APNUM2" in cards) and (axis := _axis(hdus, hdu, cards)) is not None:
             arrays["wavelength"] = axis
+        elif len(shape) == 2 and min(shape) <= 3 < max(shape):  # wavelength and flux, saved as one array
+            rows = arrays["flux"] if shape[0] <= 3 else arrays["flux"].T
+            if not (np.diff(rows[0]) > 0).all():
+                return
+            arrays = {"wavelength": rows[0], "flux": rows[1]}
         else:
             return
     yield Cells(
