@@ -8,7 +8,7 @@ from heliaster.kernel_ridge.solvers.problem import Problem
 from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric
 
 # Below this many rows, refinement costs more than float32 saves.
-FEWEST_ROWS = 800
+FEWEST_ROWS = 1200
 # A bound on the error of any prediction, as a share of the target's spread. True errors are far smaller.
 TOLERANCE = 2e-4
 MAX_ITER = 12
