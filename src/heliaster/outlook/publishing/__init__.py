@@ -6,6 +6,7 @@ from pathlib import Path
 
 from heliaster import __version__
 from heliaster.core.files import PathLike, write_text
+from heliaster.core.progress import input_notes
 from heliaster.flares.data.examples import example_tables
 from heliaster.flares.live import read_observations
 from heliaster.outlook.log import json_text
@@ -59,7 +60,7 @@ def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] =
             earlier={time: earlier_name(time) for time in kept if time != outlook.at},
             files=[name for name, content in (tables | texts).items() if content is not None],
         )
-        texts |= {state: notices.json(), PAGE: page.html(links), EXAMPLE: links.example and _example(outlook)}
+        texts |= {state: notices.json(), PAGE: page.html(links), EXAMPLE: links.example and _example()}
         if outlook.flares is not None:
             texts[earlier_name(outlook.at)] = page.html(Links(latest=f"../{PAGE}"))
         with replacing_set(place, [*FILES, *dropped]) as draft:
@@ -73,10 +74,15 @@ def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] =
     return place / PAGE
 
 
-def _example(outlook: Outlook) -> str:
+def _example() -> str:
     """Return the page of the simulated regions, for a newcomer who has no data yet."""
-    with tempfile.TemporaryDirectory() as log:
-        simulated = run(read_observations(*example_tables()), log=log)
+    # Notes on these inputs would read as if they were the user's.
+    was_disabled, input_notes.disabled = input_notes.disabled, True
+    try:
+        with tempfile.TemporaryDirectory() as log:
+            simulated = run(read_observations(*example_tables()), log=log)
+    finally:
+        input_notes.disabled = was_disabled
     return OutlookPage(simulated).html(Links(latest=PAGE))
 
 
