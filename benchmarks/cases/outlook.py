@@ -39,6 +39,23 @@ def a_day(archives, regions: int) -> None:
     replies.serve_silso(archives, pd.Timestamp(AT))
 
 
+def a_day_at_jsocs_pace(archives, regions: int) -> None:
+    """JSOC's recorded replies took about 5 ms a record, and have one every 12 minutes to the simulation's 96."""
+    a_day(archives, regions)
+
+    def slowly(reply: Callable) -> Callable:
+        def answer(handler):
+            records = reply(handler)
+            archives.closing.wait(8 * 0.005 * records["count"])
+            return records
+
+        return answer
+
+    for pattern, replies in archives.routes:
+        if pattern.startswith("sharp_720s_nrt"):
+            replies[0] = slowly(replies[0])
+
+
 def silence(archives, size: int) -> None:
     from tests.services.loopback import stall
 
@@ -185,8 +202,18 @@ CASES = [
             "forecast_now": api_forecast,
             "heliaster flares forecast": lambda out, size: command("flares", "forecast", "--at", AT),
             "outlook.run and publish": api_outlook,
-            "outlook.run and publish, cached": api_later_outlook,
             "heliaster outlook": lambda out, size: command("outlook", "--at", AT, "--out", out),
+        },
+    ),
+    case(
+        "outlook-slow-jsoc",
+        "regions",
+        (15,),
+        a_day_at_jsocs_pace,
+        {
+            "plain loop, download only": plain_day,
+            "outlook.run and publish": api_outlook,
+            "outlook.run and publish, cached": api_later_outlook,
         },
     ),
     case("outlook-page", "regions", (15, 2, 150), a_day, {"drawing the page": page_alone}),
