@@ -10,11 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter1d
 
 from heliaster import spectra
 from heliaster.papers.spectra_krr.protocol import RANGES
-from heliaster.spectra.evaluation import accuracy
+from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
+from heliaster.spectra.io.grid import LOG_START, LOG_STEP, WAVELENGTH
 from heliaster.spectra.io.packs import read_pack
+
+LABELS = ["teff", "logg", "feh"]
 
 
 def report(title: str, table: pd.DataFrame) -> None:
@@ -25,33 +29,101 @@ def without_velocities(stars: list[spectra.Spectrum]) -> pd.DataFrame:
     return spectra.measure([replace(star, rv=np.nan) for star in stars])
 
 
-def main(packs: Path) -> None:
-    stars, table = read_pack(packs / "lamost_dr10_afg.npz")
-    training, test = (list(compress(stars, table["split"] == split)) for split in ("train", "test"))
+def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
+    """Return the test stars with part of their range, or at a stated resolving power of 1,000."""
+
+    def cut(blue: float, red: float) -> list[spectra.Spectrum]:
+        return [replace(star, ivar=star.ivar * (blue < WAVELENGTH) * (red > WAVELENGTH)) for star in test]
+
+    def blurred(star: spectra.Spectrum) -> spectra.Spectrum:
+        good = np.float32(star.ivar > 0)
+        flux = gaussian_filter1d(star.flux, 1.5) / gaussian_filter1d(good, 1.5).clip(1e-9)
+        return replace(star, flux=flux * good, excess_blur=1.5, foreign=True)
+
+    ranges = [(4500, 9000), (4800, 6800), (3700, 5500), (3900, 4950)]
+    return {f"{blue} to {red} A": cut(blue, red) for blue, red in ranges} | {
+        "R = 1,000": list(map(blurred, test))
+    }
+
+
+def faint(stars: list[spectra.Spectrum], snr: float) -> list[spectra.Spectrum]:
+    """Add white noise, as the sky does, to bring bright stars to about `snr` in the g band."""
+    generator, copies = np.random.default_rng(0), []
+    for star in stars:
+        sigma = np.median(star.flux[340:1720]) / snr
+        flux = star.flux + generator.normal(0, sigma, len(star.flux))
+        copies.append(replace(star, flux=np.float32(flux), ivar=star.ivar / (1 + star.ivar * sigma**2)))
+    return copies
+
+
+def score_methods(
+    training: list[spectra.Spectrum], test: list[spectra.Spectrum], table: pd.DataFrame
+) -> None:
     in_range = table[table["teff"].between(*RANGES["teff"])]
     models = {"shipped": None, "ensemble": spectra.train(training, table)}
     models |= {method: spectra.train(training, in_range, method=method) for method in ("paper", "svr")}
-    evaluations = {name: spectra.evaluate(test, table, model) for name, model in models.items()}
-    for name, evaluation in evaluations.items():
+    for name, model in models.items():
+        evaluation = spectra.evaluate(test, table, model)
         rows = evaluation.rows[evaluation.rows["teff_true"].between(*RANGES["teff"])]
-        report(f"{name}: test stars in the paper's range", accuracy(rows, evaluation.labels))
         report(f"{name}: all test stars", evaluation.overall())
-    report("shipped: by group", evaluations["shipped"].by_group())
-    report(
-        "shipped: repeated visits", spectra.evaluate(*read_pack(packs / "lamost_dr8_repeats.npz")).repeats()
+        report(f"{name}: test stars in the paper's range", accuracy(rows, evaluation.labels))
+
+
+def score_conditions(test: list[spectra.Spectrum], table: pd.DataFrame) -> None:
+    evaluation = spectra.evaluate(test, table)
+    rows = evaluation.rows
+    report("By group", evaluation.by_group())
+    print("Flags:", rows["flags"].str.split().explode().value_counts().to_dict())
+    pulls = pd.DataFrame({name: (rows[name] - rows[f"{name}_true"]) / rows[f"{name}_err"] for name in LABELS})
+    print(
+        "Correlations of the misses:",
+        pulls.corr("spearman").round(2),
+        rows.filter(like="_corr").mean(),
+        sep="\n",
+    )
+    for name, stars in degraded(test).items():
+        report(name, spectra.evaluate(stars, table).overall())
+    giants = list(compress(test, (rows["logg_true"] < GIANT_LOGG) & (rows["snr"] > 30)))
+    report("Giants at an S/N of 12", spectra.evaluate(faint(giants, 12), table).overall())
+    measured = without_velocities(test)
+    miss = (measured["rv"] - rows["rv_file"]).abs()
+    print(
+        f"\nVelocities against LAMOST's: median miss {miss.median():.1f} km/s, {(miss > 40).mean():.1%} beyond 40, "
+        f"{(miss <= measured['rv_err']).mean():.0%} within one sigma, {miss.isna().mean():.1%} with none."
     )
 
-    miss = (without_velocities(test)["rv"] - [star.rv for star in test]).abs()
-    print(
-        f"\nMeasured velocities: median error {miss.median():.1f} km/s, {(miss > 40).mean():.1%} beyond 40."
-    )
+
+def score_other_stars(folder: Path) -> None:
+    packs = folder / "packs"
+    report("Repeated visits", spectra.evaluate(*read_pack(packs / "lamost_dr8_repeats.npz")).repeats())
+    stars, table = read_pack(packs / "lamost_mixed.npz")
+    apogee = table.rename(columns=lambda name: name.removeprefix("apogee_"))
+    report("Against APOGEE", spectra.evaluate(stars, apogee).overall())
     objects, classes = read_pack(packs / "lamost_dr12_outliers.npz")
     flags = without_velocities(objects)["flags"]
-    counts = pd.DataFrame(
-        {"spectra": 1, "flagged": flags != "", "by_shape": flags.str.contains("poor|outside")}
+    counts = pd.DataFrame({"spectra": 1, "flagged": flags != "", "not_for_snr": ~flags.isin(["", "low_snr"])})
+    report("Other objects", counts.groupby(classes["cls"]).sum().reset_index())
+
+    table = pd.read_csv(folder / "rr_lyrae.csv")
+    first = round((np.log10(table["wave0"][0]) - LOG_START) / LOG_STEP)
+    with np.load(folder / "rr_lyrae.npz") as library:
+        pairs = zip(library["flux"].astype(float), table["snr_der"], strict=True)
+    rows = spectra.measure(
+        [spectra.Spectrum.from_pixels(flux, np.full(len(flux), snr**2), first) for flux, snr in pairs]
     )
-    report("shipped: other objects", counts.groupby(classes["cls"]).sum().reset_index())
+    shares = rows["flags"].str.split().explode().value_counts() / len(rows)
+    excess = (rows["feh"] - table["feh"]).median()
+    print(f"\nRR Lyrae: median log g {rows['logg'].median():.2f}, [Fe/H] off by {excess:+.2f}")
+    print(shares.round(3).to_dict())
+
+
+def main(folder: Path) -> None:
+    stars, table = read_pack(folder / "packs" / "lamost_dr10_afg.npz")
+    training, test = (list(compress(stars, table["split"] == split)) for split in ("train", "test"))
+    score_methods(training, test, table)
+    score_conditions(test, table)
+    score_other_stars(folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) / "spectra" / "packs")
+    main(Path(sys.argv[1]) / "spectra")

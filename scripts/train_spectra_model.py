@@ -1,4 +1,4 @@
-"""Make the shipped stellar model and the velocity templates.
+"""Make the shipped stellar model.
 
 Usage: python scripts/train_spectra_model.py $HELIASTER_DATA [--out MODEL]
 
@@ -7,26 +7,28 @@ and the held-out scores.
 """
 
 import argparse
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
-from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
+from heliaster.spectra.evaluation import GIANT_LOGG
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.model import SHIPPED_MODEL
-from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.velocity import TEMPLATES
 from heliaster.spectra.training import TrainingSet
 
 LABELS = ["teff", "logg", "feh"]
-HOTTEST = 14_000  # LAMOST's own labels end here
 MILES_SNR = 200
+SETTINGS = {"hidden": (96, 96, 96), "passes": 650, "copies": 120, "reobserved": 300_000}
+# Without more weight, rare stars are drawn towards common dwarfs: MILES's warm ones, and LAMOST's giants and
+# metal-poor stars.
+RARE_WEIGHT, GIANT_WEIGHT = 2, 1.6
 # MILES labels scatter more, so they count for little where LAMOST has plenty of its own.
-MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.05
+MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.1
 # The pack is one third A stars, far more than the survey, which would pull doubtful stars towards them.
 HOT, HOT_WEIGHT = 8500, 0.5
 
@@ -56,29 +58,30 @@ def read_miles(folder: Path) -> Stars:
         )
         for flux, name in zip(fluxes, table["name"], strict=True)
     ]
+    spectra = [replace(spectrum, foreign=True) for spectrum in spectra]
     examples = pd.read_parquet(MILES_SAMPLES)["miles_id"]
-    keep = table[LABELS].notna().all(axis=1) & (table["teff"] < HOTTEST) & ~table["miles_id"].isin(examples)
+    keep = table[LABELS].notna().all(axis=1) & ~table["miles_id"].isin(examples)
     return chosen((spectra, table.assign(star_id=table["miles_id"])), keep)
-
-
-def write_templates(spectra: list[Spectrum], count: int = 24) -> None:
-    """Cluster the denoised spectra whose velocities are known."""
-    batch = Batch.of([spectrum for spectrum in spectra if np.isfinite(spectrum.rv)])
-    centres = KMeans(count, random_state=0).fit(batch.coefficients).cluster_centers_
-    np.save(TEMPLATES, batch.pca.inverse_transform(centres).astype(np.float16))
 
 
 def joined(sets: dict[str, Stars]) -> tuple[TrainingSet, pd.Series]:
     """Return one training set, and the source of each of its spectra."""
     table = pd.concat([table.assign(source=name) for name, (_, table) in sets.items()], ignore_index=True)
-    well_covered = table["teff"].between(5200, 11_000) & (table["logg"] > 3.3) & (table["feh"] > -1.2)
+    well_covered = table["teff"].between(5200, 7500) & (table["logg"] > 3.3) & (table["feh"] > -1.2)
     weights = np.where(well_covered, MILES_WEIGHT_AMONG_LAMOST, MILES_WEIGHT)
-    weights = np.where(table["source"] == "MILES", weights, 1) * np.where(table["teff"] > HOT, HOT_WEIGHT, 1)
+    weights *= np.where(~well_covered & (table["teff"] > 5800), RARE_WEIGHT, 1)
+    giant = np.where((table["logg"] < GIANT_LOGG) | (table["feh"] < -1), GIANT_WEIGHT, 1)
+    weights = np.where(table["source"] == "MILES", weights, giant) * np.where(
+        table["teff"] > HOT, HOT_WEIGHT, 1
+    )
     return TrainingSet(
         [spectrum for spectra, _ in sets.values() for spectrum in spectra],
         table[LABELS],
         table.groupby(["source", "star_id"]).ngroup().to_numpy(),
         weights,
+        table.filter(like="_published").set_axis(LABELS, axis=1).fillna(table[LABELS])
+        if "teff_published" in table
+        else None,
     ), table["source"]
 
 
@@ -101,7 +104,9 @@ def label_offsets(lamost: Stars, miles: Stars, m_dwarfs: Stars) -> pd.DataFrame:
 
     Each model draws stars towards its own mean, which cancels in the average of the two directions.
     """
-    by_lamost, by_miles = (joined({"alone": stars})[0].fit(networks=4) for stars in (lamost, miles))
+    by_lamost, by_miles = (
+        joined({"alone": stars})[0].fit(networks=4, copies=20) for stars in (lamost, miles)
+    )
     offsets = {}
     for size in ("giants", "dwarfs"):
         forth = excess(by_lamost, miles, shared_ground(miles[1], size))
@@ -111,45 +116,48 @@ def label_offsets(lamost: Stars, miles: Stars, m_dwarfs: Stars) -> pd.DataFrame:
     return pd.DataFrame(offsets).round(3)
 
 
+def report_held_out(rows: pd.DataFrame) -> None:
+    """Print each source's accuracy against its published labels, and the far-off MILES stars that have no flag."""
+    for source, stars in rows.groupby("source"):
+        groups = Evaluation(stars, LABELS).by_group()
+        print(f"\nHeld out: {source}", groups.round(3).to_string(index=False), sep="\n")
+    miles = rows[rows["source"] == "MILES"]
+    teff, logg, feh = ((miles[name] - miles[f"{name}_true"]).abs() for name in LABELS)
+    far_off, trusted = (teff > 0.1 * miles["teff_true"]) | (logg > 0.8) | (feh > 0.6), miles["flags"] == ""
+    print(
+        f"\nMILES: {trusted.mean():.1%} have no flag, and {far_off[trusted].mean():.1%} of those are far off."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED_MODEL)
+    parser.add_argument("--held-out", type=Path, default=os.devnull, help="a CSV file for the held-out rows")
     options = parser.parse_args()
     folder = options.data / "spectra"
     lamost = read_pack(folder / "packs" / "lamost_dr10_afg.npz")
     lamost = chosen(lamost, lamost[1]["split"] == "train")
     miles, m_dwarfs = read_miles(folder), read_pack(folder / "packs" / "lamost_dr7_mdwarfs.npz")
-    if options.out == SHIPPED_MODEL:
-        write_templates(lamost[0] + miles[0] + m_dwarfs[0])
 
     # LAMOST's pipeline has no scale for M dwarfs, and none that agrees with MILES for hot stars: both stay.
     offsets, table = label_offsets(lamost, miles, m_dwarfs), miles[1]
-    giant, cool = table["logg"] < GIANT_LOGG, table["teff"] < 7000
-    table.loc[cool & giant, LABELS] += offsets["MILES giants"]
-    table.loc[cool & ~giant, LABELS] += offsets["MILES dwarfs"]
+    table[[f"{name}_published" for name in LABELS]] = table[LABELS]
+    giant = (table["logg"] < GIANT_LOGG).to_numpy()[:, None]
+    # The offsets fade out beyond the temperatures at which they were measured.
+    share = np.interp(table["teff"], [3900, 4500, 6600, 7400], [0, 1, 1, 0])[:, None]
+    table[LABELS] += share * np.where(giant, offsets["MILES giants"], offsets["MILES dwarfs"])
 
     training, source = joined({"LAMOST": lamost, "MILES": miles, "M dwarfs": m_dwarfs})
-    model = training.fit()
+    model = training.fit(**SETTINGS)
     model.card |= {"scale": "LAMOST DR10 (LASP)", "offsets": offsets.to_dict()}
     model.card["training"]["sources"] = source.value_counts().to_dict()
     model.save(options.out)
 
     print("Offsets to LAMOST's scale", offsets.T, sep="\n")
-    rows = model.held_out
-    giants = pd.Series(giant.to_numpy(), rows.index[source == "MILES"]).reindex(rows.index, fill_value=False)
-    for title, members in {
-        "LAMOST, 3,763 to 8,363 K": (source == "LAMOST") & rows["teff_true"].between(3763, 8363),
-        "LAMOST giants": (source == "LAMOST") & (rows["logg_true"] < GIANT_LOGG),
-        "MILES giants below 5,500 K": giants & (rows["teff_true"] < 5500),
-        "MILES giants, all": giants,
-        "M dwarfs": source == "M dwarfs",
-    }.items():
-        print(
-            f"\nHeld out: {title}", accuracy(rows[members], LABELS).round(4).to_string(index=False), sep="\n"
-        )
-    groups = Evaluation(rows[source == "LAMOST"], LABELS).by_group()
-    print("\nHeld out: LAMOST", groups.round(3).to_string(index=False), sep="\n")
+    rows = model.held_out.assign(**training.published.add_suffix("_true"), source=source)
+    rows.to_csv(options.held_out, index=False)
+    report_held_out(rows)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from heliaster.cli.reproduce.spectra_krr import spectra_krr
+from heliaster.errors import DataWarning
+from heliaster.reports.spectra import worth_showing
 from heliaster.spectra.examples import write_examples
 
 COLUMNS = [
@@ -15,6 +17,7 @@ COLUMNS = [
     "ra",
     "dec",
     "rv",
+    "rv_err",
     "teff",
     "teff_err",
     "logg",
@@ -22,6 +25,7 @@ COLUMNS = [
     "feh",
     "feh_err",
     "snr",
+    "chi2",
     "flags",
 ]
 
@@ -42,12 +46,27 @@ def test_train_then_measure_then_evaluate(heliaster, survey, tmp_path):
     )
     assert heliaster("spectra", "measure", survey, *model, "--out", tmp_path / "s.csv").code == 0
     rows = pd.read_csv(tmp_path / "s.csv")
-    assert list(rows.columns[:13]) == COLUMNS
+    assert list(rows.columns[:15]) == COLUMNS
     assert rows["teff"].corr(pd.read_csv(survey / "labels.csv")["teff"]) > 0.99
     outputs = ["--out", tmp_path / "e.csv", "--report", tmp_path / "e.html"]
     assert "Between visits" in heliaster("spectra", "evaluate", survey, *labels, *model, *outputs).out
     assert "S/N" in set(pd.read_csv(tmp_path / "e.csv")["by"])
     assert "By [Fe/H] of giants" in (tmp_path / "e.html").read_text()
+
+
+def test_the_report_shows_chosen_flagged_and_badly_fitted_stars():
+    rows = pd.DataFrame(
+        {
+            "file": [f"star-{letter}" for letter in "abcdefg"],
+            "obsid": pd.array(range(7), "Int64"),
+            "chi2": [1, 2, 3, 4, 5, 0.5, None],
+            "flags": ["", "", "", "", "", "emission", "empty"],
+        }
+    )
+    assert worth_showing(rows) == ["star-f", "star-e", "star-d", "star-c"]
+    assert worth_showing(rows, ["0", "r-b"])[:3] == ["star-a", "star-b", "star-f"]
+    with pytest.warns(DataWarning, match="Vega"):
+        worth_showing(rows, ["Vega"])
 
 
 def test_file_names_stay_text(heliaster, survey, model_file, tmp_path):

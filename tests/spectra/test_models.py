@@ -147,7 +147,7 @@ def test_bright_objects_that_are_no_ordinary_stars_are_flagged_but_measured(ship
         "featureless": np.ones(grid.PIXELS),
     }[kind] + np.random.default_rng(0).normal(0, 0.025, grid.PIXELS)
     row = shipped.predict([Spectrum.from_pixels(flux, np.full(grid.PIXELS, 1600), 0)]).iloc[0]
-    assert {"poor_fit", "outside_training"} & set(row["flags"].split())
+    assert {"poor_fit", "outside_training", "no_velocity"} & set(row["flags"].split())
     assert np.isfinite(row["teff"])
 
 

@@ -1,17 +1,19 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
-from heliaster.spectra.diagnostics.uncertainty import ErrorModel
+from heliaster.spectra.diagnostics.uncertainty import error_loss, error_targets, errors_and_correlations
 from heliaster.spectra.io import grid
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
-from heliaster.spectra.preprocessing.continuum import WAVELENGTH, NormalisedFlux, at_rest
-from heliaster.spectra.preprocessing.velocity import velocities
+from heliaster.spectra.preprocessing.continuum import WAVELENGTH, NormalisedFlux, at_rest, continuum_of
+from heliaster.spectra.preprocessing.velocity import brought_to_rest
 from heliaster.spectra.preprocessing.wavelets import denoised_flux
 from heliaster.spectra.regression.neighbours import distance_to_nearest
 from heliaster.spectra.regression.perceptrons import fit_perceptrons, forward, gradients
@@ -24,13 +26,18 @@ def test_the_rest_frame_shift_matches_a_spline(unseen, rv):
     np.testing.assert_allclose(at_rest([smooth], np.array([rv]))[0][0], expected, atol=1e-3)
 
 
-def test_missing_and_extragalactic_velocities_are_measured(unseen):
+@pytest.mark.parametrize("stated", [np.nan, 3e5, 400, -1300])
+def test_missing_and_wrong_velocities_are_found(unseen, stated):
     stars = unseen[0][:30]
-    speeds, measured = velocities(
-        [stars[0], replace(stars[1], rv=3e5), *(replace(s, rv=np.nan) for s in stars[2:])]
-    )
-    assert measured.tolist() == [False] + [True] * 29
-    assert np.abs(speeds - [star.rv for star in stars]).mean() < 8
+    speeds, _ = brought_to_rest([replace(star, rv=stated) for star in stars])
+    assert np.abs(speeds - [star.rv for star in stars]).mean() < 10
+
+
+def test_the_continuum_is_a_gaussian_smoothing():
+    flux = np.random.default_rng(0).uniform(1, 3, (2, len(WAVELENGTH))).astype("f4")
+    blue = slice(200, 1500)
+    expected = gaussian_filter1d(flux, 40)
+    np.testing.assert_allclose(continuum_of(flux, np.ones_like(flux))[:, blue], expected[:, blue], rtol=1e-3)
 
 
 def test_coefficients_match_weighted_least_squares_with_the_prior(model, unseen):
@@ -73,24 +80,21 @@ def test_nearest_distances_match_scipy_and_skip_a_star_s_own_visits():
     distances = np.sort(np.where(stars[:, None] == stars, np.inf, cdist(points, points)))
     for rank in (1, 5):
         np.testing.assert_allclose(
-            distance_to_nearest(points, points, rank=rank, stars=stars), distances[:, rank - 1]
+            distance_to_nearest(points, points, rank=rank, stars=(stars, stars)), distances[:, rank - 1]
         )
 
 
-def test_the_error_model_recovers_a_known_law_despite_wrong_labels():
+def test_errors_and_correlations_recover_a_known_law_despite_wrong_labels():
     generator = np.random.default_rng(0)
-    predicted, noise, distance = (
-        generator.normal(size=(3000, 1)),
-        *generator.uniform(0.01, [[0.1], [0.4]], (2, 3000)),
-    )
-    sigma = np.sqrt(0.05**2 + (3 * noise) ** 2 + (0.5 * distance) ** 2)[:, None] * np.exp(predicted / 2)
-    residuals = generator.normal(0, sigma)
-    residuals[::100] = 50
-    ratio = (
-        ErrorModel.fit(predicted, residuals, noise, distance, np.ones(3000)).sigma(predicted, noise, distance)
-        / sigma
-    )
-    assert np.quantile(ratio, [0.05, 0.95]) == pytest.approx([1, 1], abs=0.25)
+    inputs = generator.standard_normal((20_000, 1), np.float32)
+    sigma = 0.1 * np.exp(inputs / 2)
+    residuals = sigma * generator.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], len(inputs))
+    residuals[::100] = [50, -50]
+    options = {"hidden": (8,), "steps": 600, "loss": partial(error_loss, 2), "start": np.array([-2, -2, 0])}
+    layers = fit_perceptrons(inputs, error_targets(residuals), np.ones((1, len(inputs))), [0], **options)
+    errors, correlations = errors_and_correlations(forward(layers, inputs)[0], 2)
+    assert np.quantile(errors / sigma, [0.05, 0.95]) == pytest.approx([1, 1], abs=0.15)
+    assert correlations.mean() == pytest.approx(0.6, abs=0.07)
 
 
 def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
@@ -104,7 +108,9 @@ def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
         : len(flux)
     ]
     np.testing.assert_allclose(
-        denoised_flux(Batch.of([star], model.pca))[0], expected / np.linalg.norm(expected), atol=1e-6
+        denoised_flux(Batch.of([star], model.pca, np.zeros(1)))[0],
+        expected / np.linalg.norm(expected),
+        atol=1e-6,
     )
 
 
@@ -112,7 +118,8 @@ def test_signal_to_noise_ignores_masked_pixels(unseen):
     star = replace(
         unseen[0][0], flux=np.full(grid.PIXELS, 6, "f4"), ivar=np.arange(grid.PIXELS) % 2 * np.float32(25)
     )
-    assert signal_to_noise(star) == pytest.approx(30)
+    red = replace(star, ivar=star.ivar * (grid.WAVELENGTH > 5700) * 4)
+    assert signal_to_noise([star, red]) == pytest.approx([30, 60])
 
 
 def test_stars_are_told_apart_by_id_and_else_by_position():

@@ -4,14 +4,34 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from heliaster.errors import warn
 from heliaster.reports.page import Page
 from heliaster.spectra import Evaluation, Spectrum, StellarModel, plot_kiel, plot_spectrum
 from heliaster.spectra.diagnostics.flags import MEANINGS
-from heliaster.spectra.plots import FORMATS, brief, with_error
+from heliaster.spectra.plots import FORMATS, brief
 from heliaster.spectra.preprocessing.batch import is_empty
 
-SPECTRA_SHOWN = 4
+_FLAGGED_SHOWN, _WORST_SHOWN = 6, 3
 _ROWS_SHOWN = 50
+
+
+def worth_showing(rows: pd.DataFrame, chosen: Sequence[str] = ()) -> list[str]:
+    """Return the `file` of each chosen star, of flagged ones with as many causes as fit, and of the worst fits.
+
+    A star is chosen by its obsid, or by any part of its file's name.
+    """
+    rows, files = rows[rows["chi2"].notna()].sort_values("chi2", ascending=False), []
+    for name in chosen:
+        matches = rows["obsid"].astype("str") == name
+        if not matches.any():
+            matches = rows["file"].str.contains(name, regex=False)
+        if not matches.any():
+            warn(f"No measured spectrum has the obsid or the name {name}, so the report cannot show it.")
+        files += list(rows["file"][matches][:_FLAGGED_SHOWN])
+    flagged = rows[rows["flags"] != ""]
+    varied = flagged.groupby(flagged["flags"].str.split().str[0]).cumcount().sort_values(kind="stable").index
+    worst = rows["file"][rows["flags"] == ""][:_WORST_SHOWN]
+    return list(dict.fromkeys([*files, *flagged["file"][varied][:_FLAGGED_SHOWN], *worst]))
 
 
 def catalogue_page(rows: pd.DataFrame, model: StellarModel, examples: Sequence[Spectrum]) -> Page:
@@ -57,7 +77,11 @@ def _add_stars(page: Page, rows: pd.DataFrame, model: StellarModel, examples: Se
         meanings = counts.index.map(MEANINGS)
         page.table(pd.DataFrame({"flag": counts.index, "spectra": counts.to_numpy(), "meaning": meanings}))
     if shown := [spectrum for spectrum in examples if not is_empty(spectrum)]:
-        page.heading("The first spectra")
-        for spectrum, (_, row) in zip(shown, model.predict(shown).iterrows(), strict=True):
-            values = (with_error(row, name) for name in model.labels)
-            page.figure(plot_spectrum(spectrum, model), f"{', '.join(values)}. {row['flags']}")
+        page.heading("Spectra and their models")
+        page.text(
+            "Any stars that you chose, then flagged ones, then the unflagged with the highest chi2. The model is "
+            "the spectrum of a usual star with the measured labels. The blue band is one sigma of the noise."
+        )
+        for spectrum, flags in zip(shown, model.predict(shown)["flags"], strict=True):
+            meanings = " ".join(f"{word}: {MEANINGS[word]}." for word in flags.split())
+            page.figure(plot_spectrum(spectrum, model), meanings or "No flag.")

@@ -1,6 +1,7 @@
 """A trained model: labels, errors and flags for spectra, and its file."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,37 +12,35 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
-from heliaster.spectra.diagnostics.flags import Diagnosis, Domain
-from heliaster.spectra.diagnostics.uncertainty import ErrorModel
+from heliaster.spectra.diagnostics.checks import Checks, within
+from heliaster.spectra.diagnostics.columns import (
+    COLUMNS,
+    Measurements,
+    catalogue_rows,
+    correlation_names,
+    measurements,
+)
+from heliaster.spectra.diagnostics.flags import Verdict
+from heliaster.spectra.diagnostics.format1 import Format1Checks
 from heliaster.spectra.io.grid import PIXELS
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.methods import METHODS, Method
+from heliaster.spectra.methods import METHODS, Method, folds_by_star
 from heliaster.spectra.preprocessing.batch import Batch, is_empty
+from heliaster.spectra.preprocessing.continuum import WAVELENGTH
 from heliaster.spectra.preprocessing.label_scale import UNITS, LabelScale
 from heliaster.spectra.preprocessing.pca import Pca
+from heliaster.spectra.preprocessing.velocity import file_velocities
 from heliaster.tables.metadata import describe
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "default.model"
 DEFAULT_METHOD = "ensemble"
 FEWEST_STARS = 20
-COLUMNS = {
-    "file": ("", "The spectrum's file, as given"),
-    "obsid": ("", "LAMOST's observation id"),
-    "ra": ("deg", "Right ascension"),
-    "dec": ("deg", "Declination"),
-    "rv": ("km/s", "Heliocentric radial velocity"),
-    "snr": ("", "Mean signal-to-noise ratio of a pixel"),
-    "flags": ("", "Reasons for doubt; empty for a trustworthy row"),
-    "rv_source": ("", "Whether the velocity is the file's or was measured"),
-    "problem": ("", "Why the file could not be read"),
-}
 _LABELS = {
     "teff": "Effective temperature",
     "logg": "Surface gravity, log10 of cm/s2",
     "feh": "Metallicity [Fe/H]",
 }
-_PARTS = {"pca": Pca, "scale": LabelScale, "errors": ErrorModel, "domain": Domain}
-_RENAMED = {"basis.mean": "pca.mean", "basis.shapes": "pca.components", "basis.spreads": "pca.spreads"}
+_WORTH_MOVING_KM_S = 15
 _SPECTRA_AT_ONCE = 125  # keeps the working arrays in the processor's cache
 
 
@@ -61,8 +60,7 @@ class StellarModel:
     method: Method
     pca: Pca
     scale: LabelScale
-    errors: ErrorModel
-    domain: Domain
+    checks: Checks | Format1Checks
     obsids: np.ndarray
     held_out: pd.DataFrame | None = None
 
@@ -82,9 +80,15 @@ class StellarModel:
         stars: np.ndarray,
         weights: np.ndarray | None = None,
         method: str = DEFAULT_METHOD,
+        published: pd.DataFrame | None = None,
         **settings: Any,
     ) -> Self:
-        """Train on spectra that all have flux and finite `labels`. Equal `stars` are held out together."""
+        """Train on spectra that all have flux and finite `labels`. Equal `stars` are held out together.
+
+        Where labels were shifted onto one scale, errors cover the `published` ones, and so the scales' difference.
+        """
+        from heliaster.spectra.diagnostics.calibration import FOLDS, Calibration
+
         regression = METHODS.make(method, **settings)
         stars = pd.factorize(stars)[0]
         weights = np.ones(len(stars)) if weights is None else weights
@@ -93,7 +97,18 @@ class StellarModel:
         scale = LabelScale.of(labels.to_numpy(float), logarithmic)
         targets, batch = scale.standardise(labels.to_numpy(float)), Batch.of(spectra)
         held_out = regression.fit_predict(batch, targets, stars, weights)
-        diagnosis = Diagnosis.of(batch, batch.coefficients, stars)
+        calibration = Calibration(
+            batch,
+            targets,
+            targets if published is None else scale.standardise(published.to_numpy(float)),
+            held_out,
+            stars,
+            folds_by_star(stars, FOLDS, seed=0),
+            weights,
+            _as_companions(labels),
+        )
+        copies = regression.copies_for_checks(len(batch))
+        checks, verdict = calibration.checks(regression.predict_held_out if copies else None, copies)
         card = {
             "method": method.lower(),
             "settings": regression.get_params(),
@@ -104,33 +119,54 @@ class StellarModel:
             },
             "training": {"spectra": len(stars), "stars": int(stars.max()) + 1},
         }
-        model = cls(
-            card,
-            regression,
-            batch.pca,
-            scale,
-            ErrorModel.fit(held_out, held_out - targets, diagnosis.noise, diagnosis.distance, weights**2),
-            Domain.of(batch, targets, stars, diagnosis),
-            np.array([spectrum.obsid for spectrum in spectra if spectrum.obsid is not None], np.int64),
+        obsids = np.array([spectrum.obsid for spectrum in spectra if spectrum.obsid is not None], np.int64)
+        model = cls(card, regression, batch.pca, scale, checks, obsids)
+        rows = catalogue_rows(
+            spectra, model.labels, [(np.arange(len(batch)), model._measurements(batch, held_out, verdict))]
         )
-        rows = model._table(spectra, range(len(spectra)), [model._columns(batch, held_out, diagnosis)])
         model.held_out = rows.join(labels.reset_index(drop=True).add_suffix("_true"))
         return model
 
     def predict(self, spectra: Sequence[Spectrum]) -> pd.DataFrame:
         """Return a catalogue row for each spectrum. Only an unreadable or empty one gets no estimate."""
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum)]
-        parts = []
-        for start in range(0, len(usable), _SPECTRA_AT_ONCE):
-            batch = Batch.of([spectra[row] for row in usable[start : start + _SPECTRA_AT_ONCE]], self.pca)
-            diagnosis = Diagnosis.of(batch, self.domain.coefficients)
-            parts.append(self._columns(batch, self.method.predict(batch), diagnosis))
-        return self._table(spectra, usable, parts)
+        parts = [
+            (rows, self._measurements(batch, predicted, verdict))
+            for rows, batch, predicted, verdict in self._solve(spectra, np.array(usable, int))
+        ]
+        return catalogue_rows(spectra, self.labels, parts)
+
+    def model_spectrum(self, spectrum: Spectrum) -> pd.DataFrame:
+        """Return a spectrum beside the model spectrum at its measured labels, with a row for each pixel.
+
+        `wavelength` is at rest and in vacuum, in angstroms. `flux`, `flux_err`, `model` and `residual` are shares
+        of the continuum, and NaN where a pixel is masked, but for `model`.
+
+        >>> from heliaster import spectra
+        >>> star = spectra.read_spectra("demo/spectra/miles.parquet", fwhm=2.5)[2]
+        >>> bool(StellarModel.load().model_spectrum(star)["residual"].std() < 0.03)
+        True
+        """
+        if is_empty(spectrum):
+            raise InputError(
+                spectrum.problem or f"{spectrum.file or 'The spectrum'}: no flux from 3,750 to 6,860 A."
+            )
+        *_, (_, batch, _, verdict) = self._solve([spectrum], np.zeros(1, int))
+        ivar = np.where(batch.flux.ivar[0] > 0, batch.flux.ivar[0], np.nan)
+        flux, model = 1 + batch.flux.values[0] + 0 * ivar, 1 + verdict.residuals.model[0]
+        columns = {"flux": flux, "flux_err": ivar**-0.5, "model": model, "residual": flux - model}
+        return pd.DataFrame({"wavelength": WAVELENGTH, **columns})
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file, which `load` opens."""
         method = METHODS.store(self.method)
-        parts = {name: vars(getattr(self, name)) for name in _PARTS} | {"method": method.arrays}
+        checks = "format1" if isinstance(self.checks, Format1Checks) else "checks"
+        parts = {
+            "pca": vars(self.pca),
+            "scale": vars(self.scale),
+            checks: self.checks.dump(),
+            "method": method.arrays,
+        }
         arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in part.items()}
         content = ModelFile(self.card | method.card, arrays | {"obsids": self.obsids}, method.weights)
         write_model(path, "spectra", content)
@@ -144,6 +180,8 @@ class StellarModel:
                 name: (label["unit"], meaning),
                 f"{name}_err": (label["unit"], f"One sigma of {name}"),
             }
+        for name in correlation_names(self.labels):
+            columns[name] = ("", "Correlation of the two labels' errors")
         return describe(
             rows, columns, model=f"{self.card['method']} {self.card['training'].get('sha256', '')[:12]}"
         )
@@ -156,60 +194,62 @@ class StellarModel:
         ['teff', 'logg', 'feh']
         """
         with open_model(path or SHIPPED_MODEL, "spectra") as stored:
-            arrays = {_RENAMED.get(key, key): array for key, array in stored.arrays.items()}
-
-            def part(name: str) -> dict[str, np.ndarray]:
-                keys = (key for key in arrays if key.startswith(f"{name}."))
-                return {key.partition(".")[2]: arrays[key] for key in keys}
-
-            method = METHODS.restore(ModelFile(stored.card, part("method"), stored.weights))
-            parts = {name: kind(**part(name)) for name, kind in _PARTS.items()}
-            model = cls(stored.card, method, obsids=arrays["obsids"], **parts)
+            arrays = stored.arrays
+            method = METHODS.restore(ModelFile(stored.card, within(arrays, "method"), stored.weights))
+            checks: Checks | Format1Checks
+            if "basis.mean" in arrays:
+                pca = Pca(*(arrays[f"basis.{name}"] for name in ("mean", "shapes", "spreads")))
+                checks = Format1Checks(**within(arrays, "domain"), **within(arrays, "errors"))
+            else:
+                pca, old = Pca(**within(arrays, "pca")), within(arrays, "format1")
+                checks = Format1Checks(**old) if old else Checks.restore(within(arrays, "checks"))
+            model = cls(
+                stored.card, method, pca, LabelScale(**within(arrays, "scale")), checks, arrays["obsids"]
+            )
             # Parts that do not fit together show now, as damage, instead of in the middle of a survey.
             flat = np.ones(PIXELS, np.float32)
             with np.errstate(all="ignore"):
                 trial = model.predict([Spectrum(flat, flat, rv=0)] * 5)
-            if trial.loc[:, "rv":"snr"].isna().any(axis=None):
+            if trial[[name + end for name in model.labels for end in ("", "_err")]].isna().any(axis=None):
                 raise ValueError("the model predicts nothing")
             return model
 
-    def _columns(self, batch: Batch, predicted: np.ndarray, diagnosis: Diagnosis) -> dict[str, np.ndarray]:
-        sigma = self.errors.sigma(predicted, diagnosis.noise, diagnosis.distance)
-        values, errors = self.scale.restore(predicted, sigma)
-        columns = {"rv": batch.velocities.round(2)}
-        for name, value, error in zip(self.labels, values.T, errors.T, strict=True):
-            columns |= {name: value, f"{name}_err": error}
-        return columns | {
-            "snr": diagnosis.snr.round(1),
-            "flags": np.array(self.domain.flags(diagnosis, predicted), object),
-            "rv_source": np.where(batch.measured, "measured", "file"),
-        }
+    def _solve(
+        self, spectra: Sequence[Spectrum], rows: np.ndarray, velocities: np.ndarray | None = None
+    ) -> Iterator[tuple[np.ndarray, Batch, np.ndarray, Verdict]]:
+        """Yield some of `rows` with their batch, standardised labels and verdict, until all are done.
 
-    def _table(
-        self, spectra: Sequence[Spectrum], usable: Sequence[int], parts: list[dict[str, np.ndarray]]
-    ) -> pd.DataFrame:
-        """Put the measurements of the `usable` rows among what is known of all."""
-        numbers = ["rv", *(name + suffix for name in self.labels for suffix in ("", "_err")), "snr"]
-        measured: dict[str, np.ndarray] = {name: np.full(len(spectra), np.nan) for name in numbers}
-        measured["flags"] = np.array([spectrum.flag or "empty" for spectrum in spectra], object)
-        measured["rv_source"] = np.full(len(spectra), "", object)
-        for name in measured if parts else ():
-            measured[name][usable] = np.concatenate([part[name] for part in parts])
-        return pd.DataFrame(
-            {
-                "file": [_printable(spectrum.file) for spectrum in spectra],
-                "obsid": pd.array([spectrum.obsid for spectrum in spectra], "Int64"),
-                "ra": np.array([spectrum.ra for spectrum in spectra], float),
-                "dec": np.array([spectrum.dec for spectrum in spectra], float),
-                **measured,
-                "problem": [_printable(spectrum.problem) for spectrum in spectra],
-            }
+        Those that their model spectrum shows to be not quite at rest then come again, at better `velocities`.
+        """
+        format1 = isinstance(self.checks, Format1Checks)
+        better = np.full(len(spectra), np.nan)
+        for part in np.array_split(rows, math.ceil(len(rows) / _SPECTRA_AT_ONCE)) if len(rows) else ():
+            some = [spectra[row] for row in part]
+            speeds = file_velocities(some) if format1 else None if velocities is None else velocities[part]
+            batch = Batch.of(some, self.pca, speeds, despike=not format1)
+            predicted = self.method.predict(batch)
+            verdict = self.checks.judge(batch, predicted)
+            yield part, batch, predicted, verdict
+            shift = verdict.residuals.shift
+            moved = np.abs(shift) > np.maximum(_WORTH_MOVING_KM_S, 2 * verdict.residuals.shift_err)
+            better[part[moved]] = (batch.velocities + shift.clip(-150, 150))[moved]
+        if velocities is None and not format1:
+            yield from self._solve(spectra, np.flatnonzero(np.isfinite(better)), better)
+
+    def _measurements(self, batch: Batch, predicted: np.ndarray, verdict: Verdict) -> Measurements:
+        values, errors = self.scale.restore(predicted, verdict.sigma)
+        return measurements(
+            batch, self.labels, values, errors, verdict, isinstance(self.checks, Format1Checks)
         )
 
 
-def _printable(text: str) -> str:
-    """Spell out the bytes of a file name that are not UTF-8."""
-    return text.encode(errors="backslashreplace").decode()
+def _as_companions(labels: pd.DataFrame) -> np.ndarray:
+    """Weigh stars as companions: mostly dwarfs, about evenly from M to A."""
+    if "teff" not in labels or "logg" not in labels:
+        return np.ones(len(labels))
+    kinds = [labels["teff"].clip(upper=7500) // 500, labels["logg"] > 3.5]
+    rarity = 1 / (labels.groupby(kinds)["teff"].transform("size") + 20)
+    return (rarity * np.where(kinds[1], 1, 0.15) * np.where(labels["teff"] > 7500, 2.5, 1)).to_numpy()
 
 
 def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:

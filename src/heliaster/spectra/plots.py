@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, literal, new_figure
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, SKY, Panels, literal, new_figure
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.model import StellarModel
-from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import WAVELENGTH
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,6 +18,7 @@ SYMBOLS = {"teff": "Teff (K)", "logg": "log g", "feh": "[Fe/H]"}
 FORMATS = {
     **dict.fromkeys(("teff", "teff_err", "rv", "snr"), ".0f"),
     **dict.fromkeys(("logg", "logg_err", "feh", "feh_err"), ".2f"),
+    "chi2": ".1f",
     **dict.fromkeys(("within_1sigma", "flagged"), ".0%"),
 }
 _MOST_POINTS = 20_000
@@ -51,22 +50,35 @@ def plot_kiel(catalogue: pd.DataFrame, ax: Panels = None) -> "Figure":
 
 
 def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Panels = None) -> "Figure":
-    """Plot a spectrum at rest and normalised, under the fit from which the model reads its labels.
+    """Plot a spectrum at rest, the model spectrum at its measured labels, and the residuals.
+
+    There are four panels: flux and residuals for the blue half, then for the red. `StellarModel.model_spectrum`
+    gives the numbers.
 
     >>> from heliaster import spectra
     >>> figure = plot_spectrum(spectra.read_spectra("demo/spectra/miles.parquet", fwhm=2.5)[0])
     """
-    batch = Batch.of([spectrum], (model or StellarModel.load()).pca)
-    observed = np.where(batch.flux.ivar[0] > 0, 1 + batch.flux.values[0], np.nan)
-    fitted = 1 + batch.pca.inverse_transform(batch.coefficients)[0]
-    figure, panels = new_figure(2, size=(9, 3.8), ax=ax)
-    for axes, half in zip(panels, (WAVELENGTH < 5300, WAVELENGTH >= 5300), strict=True):
-        axes.plot(WAVELENGTH[half], observed[half], color=GREY, linewidth=0.6, label="observed")
-        axes.plot(WAVELENGTH[half], fitted[half], color=RED, linewidth=0.6, label="fit")
-        axes.set(ylabel="Flux / continuum", xmargin=0)
-    panels[0].set_title(literal(PurePath(spectrum.file).name), loc="left", fontsize="medium")
+    model = model or StellarModel.load()
+    pixels, row = model.model_spectrum(spectrum), model.predict([spectrum]).iloc[0]
+    pixels = pixels.loc[pixels["flux"].first_valid_index() : pixels["flux"].last_valid_index()]
+    figure, panels = new_figure(4, size=(10, 6.2), ax=ax, height_ratios=[2.4, 1, 2.4, 1])
+    reach = max(0.05, 1.5 * pixels["residual"].abs().quantile(0.995))
+    middle = len(pixels) // 2
+    for half, above, below in zip((pixels[:middle], pixels[middle:]), panels[::2], panels[1::2], strict=True):
+        wavelength = half["wavelength"]
+        above.plot(wavelength, half["flux"], color="black", linewidth=0.6, label="observed")
+        above.plot(wavelength, half["model"], color=RED, linewidth=0.6, label="model")
+        above.set(ylabel="Normalised flux", xmargin=0)
+        above.tick_params(labelbottom=False)
+        below.sharex(above)
+        below.fill_between(wavelength, -half["flux_err"], half["flux_err"], color=SKY, alpha=0.4, linewidth=0)
+        below.plot(wavelength, half["residual"], color="black", linewidth=0.5)
+        below.set(ylabel="Residual", ylim=(-reach, reach), xmargin=0)
+    values = ",  ".join([*(with_error(row, name) for name in model.labels), f"chi2 {row['chi2']:.1f}"])
+    heading = PurePath(spectrum.file).name + (f"  ({row['flags']})" if row["flags"] else "")
+    panels[0].set_title(literal(f"{heading}\n{values}"), loc="left", fontsize="medium")
     panels[0].legend(loc="lower right", ncols=2)
-    panels[1].set_xlabel("Rest wavelength in vacuum (\N{LATIN CAPITAL LETTER A WITH RING ABOVE})")
+    panels[-1].set_xlabel("Rest wavelength in vacuum (\N{LATIN CAPITAL LETTER A WITH RING ABOVE})")
     return figure
 
 
@@ -98,7 +110,7 @@ def brief(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     """Return the columns that fit across a screen, with file names but not their folders."""
     values = [name + suffix for name in labels for suffix in ("", "_err")]
     names = rows["file"].str.replace(r"^.*[/\\]", "", regex=True)
-    return rows[["file", *values, "rv", "snr", "flags"]].assign(file=names)
+    return rows[["file", *values, "rv", "snr", "chi2", "flags"]].assign(file=names)
 
 
 def with_error(row: pd.Series, label: str) -> str:

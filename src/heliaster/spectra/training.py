@@ -30,16 +30,22 @@ MAX_TRAINING_SPECTRA = 50_000
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Spectra with flux, their finite labels (spectra, labels), their stars' numbers and their weights."""
+    """Spectra with flux, their finite labels (spectra, labels), their stars' numbers and their weights.
+
+    `published` holds the labels before any were shifted onto one scale.
+    """
 
     spectra: list[Spectrum]
     labels: pd.DataFrame
     stars: np.ndarray
     weights: np.ndarray | None = None
+    published: pd.DataFrame | None = None
 
     def fit(self, method: str = DEFAULT_METHOD, **settings: Any) -> StellarModel:
         """Train a model, and put the data's checksum and the held-out scores on its card."""
-        model = StellarModel.fit(self.spectra, self.labels, self.stars, self.weights, method, **settings)
+        model = StellarModel.fit(
+            self.spectra, self.labels, self.stars, self.weights, method, self.published, **settings
+        )
         digest = hashlib.sha256(self.labels.to_numpy(float).tobytes())
         for spectrum in self.spectra:
             digest.update(spectrum.flux.tobytes())

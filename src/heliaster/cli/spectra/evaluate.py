@@ -12,6 +12,7 @@ def evaluate(
     model: options.Model = None,
     out: Out = None,
     report: Report = None,
+    star: options.Stars = None,
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
@@ -31,7 +32,7 @@ def evaluate(
     if out:
         save(evaluation.repeats() if evaluation.overall().empty else evaluation.by_group(), out)
     if report:
-        from heliaster.reports.spectra import SPECTRA_SHOWN, evaluation_page
+        from heliaster.reports.spectra import evaluation_page, worth_showing
 
-        first = spectra.read_spectra(sources, limit=SPECTRA_SHOWN, **reading)
-        save_page(evaluation_page(evaluation, loaded, first), report)
+        shown = options.read_again(sources, worth_showing(evaluation.rows, star or ()), reading)
+        save_page(evaluation_page(evaluation, loaded, shown), report)

@@ -16,6 +16,7 @@ def measure(
     model: options.Model = None,
     out: Out = None,
     report: Report = None,
+    star: options.Stars = None,
     parts: Annotated[
         Path | None, typer.Option(help="Stream Parquet parts into this folder. A killed run resumes.")
     ] = None,
@@ -53,7 +54,7 @@ def measure(
     else:
         show(brief(rows, loaded.labels), formats=FORMATS)
     if report:
-        from heliaster.reports.spectra import SPECTRA_SHOWN, catalogue_page
+        from heliaster.reports.spectra import catalogue_page, worth_showing
 
-        first = spectra.read_spectra(sources, limit=SPECTRA_SHOWN, **reading)
-        save_page(catalogue_page(rows, loaded, first), report)
+        shown = options.read_again(sources, worth_showing(rows, star or ()), reading)
+        save_page(catalogue_page(rows, loaded, shown), report)

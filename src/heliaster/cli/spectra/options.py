@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -10,7 +10,7 @@ from heliaster.cli.output import check_outputs, show
 from heliaster.errors import OutputError
 
 if TYPE_CHECKING:
-    from heliaster.spectra import Evaluation
+    from heliaster.spectra import Evaluation, Spectrum
 
 Spectra = Annotated[
     list[Path],
@@ -32,6 +32,12 @@ Fwhm = Annotated[
 ResolvingPower = Annotated[
     float | None, typer.Option("--resolving-power", "-R", help="Wavelength over that width, in its place.")
 ]
+Stars = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--show", help="A star for the report to plot: its obsid or part of its name. May be repeated."
+    ),
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Local processes. By default one a core, up to four.")]
 
 
@@ -47,6 +53,14 @@ def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Pa
             raise OutputError(
                 f"{path}: would be taken for one of the spectra. Write it outside their folder."
             )
+
+
+def read_again(sources: Sequence[Path], files: list[str], reading: dict[str, Any]) -> list["Spectrum"]:
+    """Return the spectra of some measured rows, in the order of their `files`."""
+    from heliaster.spectra import read_spectra
+
+    found = {spectrum.file: spectrum for spectrum in read_spectra(sources, files=files, **reading)}
+    return [found[file] for file in files if file in found]
 
 
 def show_evaluation(evaluation: "Evaluation", title: str, by_group: bool) -> None:

@@ -17,6 +17,7 @@ from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.methods.paper import tuned_ridge
 from heliaster.spectra.methods.svr import Svr
 from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.velocity import file_velocities
 from heliaster.spectra.preprocessing.wavelets import denoised_flux, principal_axes
 from heliaster.spectra.training import TrainingSet, training_set
 
@@ -63,7 +64,8 @@ def reproduce(data: Path, quick: bool = False) -> Reproduction:
     rows = generator.permutation(rows)[: 400 if quick else None]
     if len(rows) < 30:
         raise InputError(f"{data}: only {len(rows)} stars lie in the paper's ranges. Give at least 30.")
-    flux = denoised_flux(Batch.of([stars.spectra[row] for row in rows]))
+    spectra = [stars.spectra[row] for row in rows]
+    flux = denoised_flux(Batch.of(spectra, velocities=file_velocities(spectra)))
     labels = stars.labels.iloc[rows].reset_index(drop=True)
     centre, spread = labels.mean().to_numpy(), labels.std().to_numpy() + 1e-9
     targets = (labels.to_numpy() - centre) / spread

@@ -65,6 +65,14 @@ class Method(BaseMethod, ABC):
             held_out[held] = fresh.predict(batch[held])
         return held_out
 
+    def copies_for_checks(self, spectra: int) -> int:
+        """Return how many copies of the training `spectra` the checks may learn from, by `predict_held_out`."""
+        return 0
+
+    def predict_held_out(self, copies: Batch, rows: np.ndarray) -> np.ndarray:
+        """After `fit`, predict re-observations of the training spectra in `rows`, each without its star."""
+        raise NotImplementedError
+
 
 def folds_by_star(stars: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Return a fold number for each spectrum, the same for all visits of a star."""

@@ -1,29 +1,30 @@
 """The default method: kernel ridge and noise-trained perceptrons on the PCA coefficients, averaged and refined."""
 
 from dataclasses import dataclass, fields
-from functools import partial
-from operator import call
 from typing import Self
 
 import numpy as np
 
 from heliaster import kernel_ridge
 from heliaster.core.methods import State, setting
-from heliaster.core.parallel import cores, in_processes
 from heliaster.errors import InputError
 from heliaster.spectra.methods import Method, folds_by_star, sample_of_stars
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import NormalisedFlux
-from heliaster.spectra.regression.emulator import Emulator
+from heliaster.spectra.preprocessing.continuum import WAVELENGTH
+from heliaster.spectra.regression.emulator import Emulator, trust
 from heliaster.spectra.regression.neighbours import distance_to_nearest
-from heliaster.spectra.regression.perceptrons import BATCH, fit_perceptrons, forward
+from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons
 
 _INPUT_SIZE = 3.0
 _GAMMA = 0.22
 _PENALTIES = (1e-3, 3e-3, 1e-2, 3e-2)
-_MOST_COPIES = 16
-_STEP_TAKEN = 0.4
-_NETWORKS_AT_ONCE = 5  # more are no faster
+_STEP_TAKEN = 0.2
+_KERNEL_SHARES = 0.35, 0.5  # for another instrument's spectra, and for LAMOST's
+# The violet end and the join of LAMOST's arms are the worst calibrated.
+_EMPHASIS = np.clip((WAVELENGTH - 3750) / 800, 0.1, 1) * np.where(np.abs(WAVELENGTH - 6075) < 375, 0.5, 1)
+_EMPHASIS[np.abs(WAVELENGTH - 3950) < 45] = 0.8  # but Ca II K is the thermometer of A stars
+_OBSERVED = 0.05  # the share of the networks' examples that are spectra as observed
+_USUAL_GAPS, _USUAL_BLUR, _USUAL_NOISE = 0.35, 0.4, 0.12
 
 
 @dataclass
@@ -37,7 +38,8 @@ class RidgeAndNetworks(Method):
     networks : each leaves out one fold of the stars, which gives held-out predictions at no further cost.
     hidden : the widths of a network's hidden layers.
     passes : how often a network sees each training star.
-    reobserved : about how many noisy copies of the training spectra the networks learn from.
+    reobserved : the most noisy, blurred or cut copies of the training spectra that the networks learn from.
+    copies : the most for each spectrum. The checks learn from half as many, and as many altered ones.
     kernel_stars : the most stars that kernel ridge keeps, which bounds its memory and its cost per spectrum.
     """
 
@@ -45,6 +47,7 @@ class RidgeAndNetworks(Method):
     hidden: tuple[int, ...] = (64, 64, 64, 64)
     passes: int = setting(220, 1, 100_000)
     reobserved: int = setting(30_000, 0, 2_000_000)
+    copies: int = setting(12, 0, 1000)
     kernel_stars: int = setting(6000, 10, 30_000)
     seed: int = setting(0, 0, 2**31)
     log_temperature = True
@@ -54,100 +57,143 @@ class RidgeAndNetworks(Method):
         widths = self.hidden if isinstance(self.hidden, list | tuple) else [0]
         if not all(type(width) is int and 0 < width <= 4096 for width in widths):
             raise InputError(f"hidden cannot be {self.hidden}. Give a list of widths, such as [64,64].")
-        self.learned_: dict[str, np.ndarray] = {}
-
-    def dump(self) -> State:
-        return self.learned_, {}
-
-    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        self.learned_ = arrays
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
-        self.learned_ = {"scale": np.sqrt(2 * batch.coefficients.var(axis=0).sum() + 1e-9)[None]}
-        folds = folds_by_star(stars, self.networks, self.seed)
-        by_networks = self._fit_networks(batch, targets, folds, weights)
-        points = self._points(batch.coefficients)
-        trust = _trust(targets - by_networks, distance_to_nearest(points, points, stars=stars))
-        self.held_out_ = (by_networks + self._fit_kernel(points, targets, stars, weights * trust)) / 2
-        strict = weights * trust**2
-        for held in (folds == fold for fold in range(self.networks)):
-            emulator = Emulator.fit(targets[~held], points[~held], strict[~held])
-            self.held_out_[held] += _STEP_TAKEN * emulator.step(self.held_out_[held], points[held])
-        self.learned_ |= vars(Emulator.fit(targets, points, strict))
+        emphasised = batch.pca.components * _EMPHASIS
+        metric = np.linalg.cholesky(emphasised @ emphasised.T)
+        spread = np.sqrt(2 * (batch.coefficients @ metric).var(axis=0).sum() + 1e-9)
+        self.metric_ = (metric / spread).astype(np.float32)
+        self._folds, points = folds_by_star(stars, self.networks, self.seed), self._points(batch)
+        apart = _apart_from_lamost(points, batch.foreign)
+        self.networks_ = self._fit_networks(batch, targets, weights, apart)
+        misses = targets - self.networks_.held_out(self._inputs(batch), self._folds)
+        trusted = trust(misses, distance_to_nearest(points, points, stars=(stars, stars)))
+        # The networks are told the instrument. To the kernel, another's stars are of use where LAMOST has none.
+        weights = weights * np.where(batch.foreign > batch.foreign.min(), np.where(apart, 0.5, 0.05), 1)
+        self._fit_kernel(points, targets, stars, weights * trusted**2)
+        strict, centres = weights * trusted**2, Emulator.centres_of(targets)
+        *self._emulators, self.emulator_ = (
+            Emulator.fit(targets, points, strict * (self._folds != fold), centres)
+            for fold in range(self.networks + 1)
+        )
+        self.held_out_ = self.predict_held_out(batch, np.arange(len(batch)))
         return self
 
     def predict(self, batch: Batch) -> np.ndarray:
-        layers = [self.learned_[f"layer{place}"] for place in range(len(self.hidden) + 1)]
-        by_networks = forward(layers, self._inputs(batch.coefficients, batch.flux)).mean(axis=0)
-        points = self._points(batch.coefficients)
-        start = (by_networks + self._by_kernel(points)) / 2
-        emulator = Emulator(*(self.learned_[part.name] for part in fields(Emulator)))
-        return start + _STEP_TAKEN * emulator.step(start, points)
+        points, (share, step) = self._points(batch), self._shares(batch)
+        start = self.networks_(self._inputs(batch))
+        start = start + share * (self._by_kernel(points) - start)
+        return start + step * self.emulator_.step(start, points)
 
-    def _points(self, coefficients: np.ndarray) -> np.ndarray:
+    def copies_for_checks(self, spectra: int) -> int:
+        return self._copies(spectra) // 2
+
+    def predict_held_out(self, copies: Batch, rows: np.ndarray) -> np.ndarray:
+        points, (share, step), folds = self._points(copies), self._shares(copies), self._folds[rows]
+        labels = self.networks_.held_out(self._inputs(copies), folds)
+        labels = labels + share * (self._by_kernel(points) - self._leverage[rows] - labels)
+        for fold in np.unique(folds):
+            held = folds == fold
+            labels[held] += step[held] * self._emulators[fold].step(labels[held], points[held])
+        return labels
+
+    def dump(self) -> State:
+        kernel = {"metric": self.metric_, "points": self.points_, "dual": self.dual_}
+        return kernel | self.networks_.dump() | vars(self.emulator_), {}
+
+    def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
+        self.points_, self.dual_ = arrays["points"], arrays["dual"]
+        self.metric_ = (
+            arrays["metric"]
+            if "metric" in arrays
+            else np.eye(len(arrays["mean"]), dtype="f4") / arrays["scale"]
+        )
+        self.networks_ = Perceptrons.restore(arrays)
+        self.emulator_ = Emulator(*(arrays[part.name] for part in fields(Emulator)))
+
+    @property
+    def _format1(self) -> bool:
+        """Networks of format 1 were told the noise of the two arms, and nothing else of the conditions."""
+        return (
+            hasattr(self, "emulator_") and self.networks_.layers[0].shape[1] == len(self.emulator_.mean) + 3
+        )
+
+    def _copies(self, spectra: int) -> int:
+        return min(self.reobserved, self.copies * spectra)
+
+    def _points(self, batch: Batch) -> np.ndarray:
         """Scale coefficients so that two training spectra are typically one apart."""
-        return coefficients / self.learned_["scale"]
+        return batch.coefficients @ self.metric_
 
-    def _inputs(self, coefficients: np.ndarray, flux: NormalisedFlux) -> np.ndarray:
-        """Add the noise level, so that the networks can learn how far to trust the coefficients."""
-        return np.hstack([_INPUT_SIZE * self._points(coefficients), (np.log(flux.noise()) + 3.5) / 1.5])
+    def _inputs(self, batch: Batch) -> np.ndarray:
+        """Add the conditions, so that the networks can learn how far to trust the coefficients, and last `foreign`."""
+        if self._format1:
+            return np.hstack([_INPUT_SIZE * self._points(batch), (np.log(batch.flux.noise()) + 3.5) / 1.5])
+        return np.column_stack([_INPUT_SIZE * self._points(batch), batch.conditions, batch.foreign])
+
+    def _shares(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """Return the kernel's share of the answer, and the share of the emulator's step to take, each (spectra, 1).
+
+        Both fall for cut, blurred and noisy spectra, which only the networks have been taught to read.
+        """
+        if self._format1:
+            return np.full((len(batch), 1), 0.5), np.full((len(batch), 1), 0.4)
+        gaps = np.linalg.norm(1 - batch.coverage, axis=1) / _USUAL_GAPS
+        excess = gaps**2 + (batch.blur / _USUAL_BLUR) ** 2 + (batch.flux.noise()[:, 0] / _USUAL_NOISE) ** 2
+        usual = np.exp(-excess.astype(float))[:, None]
+        return usual * np.where(batch.foreign[:, None], *_KERNEL_SHARES), usual * _STEP_TAKEN
 
     def _by_kernel(self, points: np.ndarray) -> np.ndarray:
-        kernel = kernel_ridge.Kernel("matern", _GAMMA)
-        return kernel_ridge.predict(kernel, points, self.learned_["points"], self.learned_["dual"])
+        return kernel_ridge.predict(kernel_ridge.Kernel("matern", _GAMMA), points, self.points_, self.dual_)
 
     def _fit_networks(
-        self, batch: Batch, targets: np.ndarray, folds: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        """Fit the networks and return their held-out predictions."""
-        from heliaster.spectra.preprocessing.augmentation import reobservations
+        self, batch: Batch, targets: np.ndarray, weights: np.ndarray, apart: np.ndarray
+    ) -> Perceptrons:
+        from heliaster.spectra.preprocessing.augmentation import AT_ONCE, Reobserver
 
-        copies = min(_MOST_COPIES, self.reobserved // len(targets) + 1)
-        clean = self._inputs(batch.coefficients, batch.flux)
-        noisy = reobservations(batch, copies, self.seed)
-        inputs = np.vstack([clean, *(self._inputs(batch.pca.transform(flux), flux) for flux in noisy)])
-        repeated = np.tile(targets.astype(np.float32), (copies + 1, 1))
-        steps = int(np.clip(self.passes * weights.sum() / BATCH, 300, 30_000))
-        groups = np.split(
-            np.arange(self.networks), range(_NETWORKS_AT_ONCE, self.networks, _NETWORKS_AT_ONCE)
+        reobserve, generator = Reobserver(batch), np.random.default_rng(self.seed)
+        drawn = generator.choice(
+            len(batch), (self._copies(len(batch)) // AT_ONCE, AT_ONCE), p=weights / weights.sum()
         )
-        fits = (
-            partial(
-                fit_perceptrons,
-                inputs,
-                repeated,
-                np.tile(weights * (folds != group[:, None]), copies + 1),
-                (self.seed + group).tolist(),
-                hidden=self.hidden,
-                steps=steps,
-            )
-            for group in groups
+        copies = (reobserve(rows, int(generator.integers(2**31))) for rows in drawn)
+        inputs = np.vstack([self._inputs(batch), *map(self._inputs, copies)])
+        rows = np.r_[np.arange(len(batch)), drawn.ravel()]
+        # Some copies pass for the other instrument's, so that both kinds of label cover every star. But where
+        # both have like spectra and their labels disagree, as for hot stars, LAMOST's spectra keep LAMOST's.
+        foreign = inputs[len(batch) :, -1]
+        swapped = generator.random(drawn.size) < np.where(batch.foreign, 0.5 * apart, 0.15)[drawn.ravel()]
+        foreign[:] = np.where(swapped, 1 - foreign, foreign) if np.ptp(batch.foreign) else batch.foreign[0]
+        return Perceptrons.fit(
+            inputs,
+            targets[rows].astype(np.float32),
+            np.r_[weights * max(1, _OBSERVED * drawn.size / weights.sum()), np.ones(drawn.size)],
+            folds=self._folds[rows],
+            count=self.networks,
+            hidden=self.hidden,
+            steps=int(np.clip(self.passes * weights.sum() / BATCH, 300, 30_000)),
+            seed=self.seed,
+            learning_rate=7e-3,
         )
-        networks = in_processes(call, fits, min(cores(), len(groups)) if steps > 1000 else 1)
-        stacked = [np.concatenate(layers) for layers in zip(*networks, strict=True)]
-        self.learned_ |= {f"layer{place}": layers for place, layers in enumerate(stacked)}
-        return forward(stacked, clean)[folds, np.arange(len(clean))]
 
     def _fit_kernel(
         self, points: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        """Fit kernel ridge and return its held-out predictions."""
+    ) -> None:
+        """Fit kernel ridge, and note how much of its answer for each training spectrum is owed to that star."""
         kept = sample_of_stars(stars, self.kernel_stars, self.seed)
         ridge = kernel_ridge.KernelRidgeCV(
             _PENALTIES, gammas=[_GAMMA], fit_intercept=False, kernel="matern", loss="absolute"
         )
         ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
-        self.learned_ |= {"points": points[kept], "dual": ridge.dual_coef_}
-        held_out = self._by_kernel(points)
-        held_out[kept] = targets[kept] - ridge.residuals_
-        return held_out
+        self.points_, self.dual_ = points[kept], ridge.dual_coef_
+        self._leverage = np.zeros_like(targets)
+        self._leverage[kept] = self._by_kernel(points[kept]) - (targets[kept] - ridge.residuals_)
 
 
-def _trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
-    """Return weights that fall for labels that are probably wrong.
-
-    A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
-    """
-    surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
-    surprise /= np.median(surprise, axis=0) + 1e-9
-    return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5
+def _apart_from_lamost(points: np.ndarray, foreign: np.ndarray) -> np.ndarray:
+    """Mark the spectra that are farther from LAMOST's than nearly all of those are from each other."""
+    native = points[foreign == 0]
+    if len(native) < 2:
+        return np.ones(len(points), bool)
+    return distance_to_nearest(points, native) > np.quantile(
+        distance_to_nearest(native, native, rank=2), 0.95
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Self
 
@@ -9,9 +10,9 @@ import numpy as np
 
 from heliaster.spectra.io import grid
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.preprocessing.continuum import WINDOW, NormalisedFlux, normalise
+from heliaster.spectra.preprocessing.continuum import WINDOW, NormalisedFlux, band_means, normalise
 from heliaster.spectra.preprocessing.pca import Pca
-from heliaster.spectra.preprocessing.velocity import velocities
+from heliaster.spectra.preprocessing.velocity import brought_to_rest
 
 _G_BAND = grid.pixels_between(4000, 5500)
 _FEWEST_PIXELS = 30
@@ -19,40 +20,65 @@ _FEWEST_PIXELS = 30
 
 @dataclass(frozen=True)
 class Batch:
-    """Spectra made ready for a model.
+    """Spectra made ready for a method.
 
     Attributes
     ----------
-    velocities : (spectra,) km/s, and `measured` marks those that no file stated.
+    spectra : as observed. Simulated re-observations have none.
+    velocities : (spectra,) the km/s that were taken out of `flux`.
     coefficients : (spectra, components) of `pca`.
+    blur, foreign : (spectra,), as on a `Spectrum`.
     """
 
     spectra: Sequence[Spectrum]
     velocities: np.ndarray
-    measured: np.ndarray
     flux: NormalisedFlux
     pca: Pca
     coefficients: np.ndarray
+    blur: np.ndarray
+    foreign: np.ndarray
 
     @classmethod
-    def of(cls, spectra: Sequence[Spectrum], pca: Pca | None = None) -> Self:
-        """Prepare `spectra`. Without a PCA, one is learned from them."""
-        speeds, measured = velocities(spectra)
-        flux = normalise(spectra, speeds)
+    def of(
+        cls,
+        spectra: Sequence[Spectrum],
+        pca: Pca | None = None,
+        velocities: np.ndarray | None = None,
+        despike: bool = True,
+    ) -> Self:
+        """Prepare `spectra`. Without a PCA, one is learned from them; without velocities, they are found."""
+        if velocities is None:
+            velocities, flux = brought_to_rest(spectra)
+        else:
+            flux = normalise(spectra, velocities, despike)
         pca = pca or Pca.learn(flux)
         coefficients = np.vstack([pca.transform(chunk) for chunk in flux.chunks()])
-        return cls(spectra, speeds, measured, flux, pca, coefficients)
+        blur, foreign = np.array([(one.excess_blur, one.foreign) for one in spectra], np.float32).T
+        return cls(spectra, velocities, flux, pca, coefficients, blur, foreign)
+
+    def __len__(self) -> int:
+        return len(self.coefficients)
 
     def __getitem__(self, rows: np.ndarray) -> "Batch":
         """Return the spectra that a mask selects."""
-        spectra = list(compress(self.spectra, rows))
         return Batch(
-            spectra,
+            list(compress(self.spectra, rows)),
             self.velocities[rows],
-            self.measured[rows],
             self.flux[rows],
             self.pca,
-            self.coefficients[rows],
+            *(column[rows] for column in (self.coefficients, self.blur, self.foreign)),
+        )
+
+    @cached_property
+    def coverage(self) -> np.ndarray:
+        """The share of each band's pixels that are not masked, (spectra, bands)."""
+        return band_means((self.flux.ivar > 0).astype(np.float32))
+
+    @cached_property
+    def conditions(self) -> np.ndarray:
+        """How each was observed, in numbers of about unit size: each band's noise and gaps, and the blur."""
+        return np.column_stack(
+            [1.5 - np.log(band_means(self.flux.ivar) + 1) / 4, 1 - self.coverage, self.blur]
         )
 
 
@@ -61,7 +87,15 @@ def is_empty(spectrum: Spectrum) -> bool:
     return bool(np.count_nonzero(spectrum.flux[WINDOW] != 0) < _FEWEST_PIXELS)
 
 
-def signal_to_noise(spectrum: Spectrum) -> float:
-    """Return the mean S/N of the unmasked pixels from 4,000 to 5,500 A, like LAMOST's SNRG."""
-    root = np.sqrt(spectrum.ivar[_G_BAND])
-    return max(0.0, float(spectrum.flux[_G_BAND] @ root) / max(1, int(np.count_nonzero(root > 0))))
+def signal_to_noise(spectra: Sequence[Spectrum], pixels: slice = _G_BAND) -> np.ndarray:
+    """Return the mean S/N of the unmasked pixels from 4,000 to 5,500 A, like LAMOST's SNRG.
+
+    A spectrum that has under a third of them is judged on all the pixels that models use.
+    """
+    root = np.sqrt([spectrum.ivar[pixels] for spectrum in spectra])
+    counts = (root > 0).sum(axis=1, dtype=np.int16)
+    sums = np.vecdot(np.array([spectrum.flux[pixels] for spectrum in spectra]), root)
+    ratios = (sums / counts.clip(min=1)).clip(min=0).astype(float)
+    if pixels == _G_BAND and (few := counts < root.shape[1] / 3).any():
+        ratios[few] = signal_to_noise(list(compress(spectra, few)), WINDOW)
+    return ratios

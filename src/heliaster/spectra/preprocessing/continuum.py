@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from heliaster.spectra.io import grid
 from heliaster.spectra.io.spectrum import Spectrum
@@ -17,7 +18,12 @@ WAVELENGTH = grid.WAVELENGTH[WINDOW]
 _SMOOTHING_PIXELS = 40
 _ARMS = (slice(280, 1660), slice(1660, None))  # from 4,000 and from 5,500 A
 _DEEPEST = 1.5
-_NOISE_FLOOR = 0.01
+NOISE_FLOOR = 0.01
+
+PLACE = np.linspace(0, 1, len(WAVELENGTH), dtype=np.float32)
+BANDS = 8
+HYDROGEN, CALCIUM = (6564.6, 4862.7, 4341.7, 4102.9), (3934.8, 3969.6)
+_SPIKE_HEIGHT, _SPIKE_SIGMAS = 0.45, 6
 
 _CHUNK = 400
 
@@ -76,19 +82,86 @@ def at_rest(
     return flux, ivar
 
 
-def normalise(spectra: Sequence[Spectrum], velocities: np.ndarray) -> NormalisedFlux:
+def normalise(spectra: Sequence[Spectrum], velocities: np.ndarray, despike: bool = True) -> NormalisedFlux:
     """Bring spectra to rest and divide each by a smoothed copy of its unmasked pixels."""
-    flux, ivar = at_rest(spectra, velocities)
-    bumps = _smoothing_bumps()
-    unmasked = (ivar > 0).astype(np.float32)
-    flux *= unmasked
+    return divide_by_continuum(*at_rest(spectra, velocities), despike)
+
+
+def divide_by_continuum(flux: np.ndarray, ivar: np.ndarray, despike: bool = True) -> NormalisedFlux:
+    """Normalise (spectra, pixels) at rest. Cosmic rays are masked in `ivar`, so that they lift no continuum."""
+    continuum = continuum_of(flux, ivar)
     with np.errstate(all="ignore"):
-        continuum = (flux @ bumps @ bumps.T) / (unmasked @ bumps @ bumps.T)
         values = flux / continuum - 1
-        weight = 1 / (1 / (ivar * continuum * continuum) + _NOISE_FLOOR**2)
+        weight = 1 / (1 / (ivar * continuum * continuum) + NOISE_FLOOR**2)
         masked = ~((continuum > 0) & (weight > 0) & np.isfinite(values))
     values[masked] = weight[masked] = 0
+    if despike and len(rows := _mask_spikes(values, weight, ivar)):
+        again = divide_by_continuum(flux[rows], ivar[rows], despike=False)
+        values[rows], weight[rows] = again.values, again.ivar
     return NormalisedFlux(values.clip(-_DEEPEST, _DEEPEST, out=values), weight)
+
+
+def continuum_of(flux: np.ndarray, ivar: np.ndarray) -> np.ndarray:
+    """Return a smoothed copy of the unmasked pixels, (spectra, pixels). It is NaN far from any."""
+    unmasked = (ivar > 0).astype(np.float32)
+    with np.errstate(all="ignore"):
+        return _smoothed(flux * unmasked) / _smoothed(unmasked)
+
+
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    """Project on the bumps and back, a band at a time, since most bumps are zero there."""
+    bands = _bumps_by_band()
+    heights, smooth = np.zeros((len(values), bands[-1][1].stop), np.float32), np.empty_like(values)
+    for pixels, among, bumps in bands:
+        heights[:, among] += values[:, pixels] @ bumps
+    for pixels, among, bumps in bands:
+        np.matmul(heights[:, among], bumps.T, out=smooth[:, pixels])
+    return smooth
+
+
+@cache
+def _bumps_by_band() -> list[tuple[slice, slice, np.ndarray]]:
+    bands, width = [], len(WAVELENGTH) // BANDS
+    for pixels in (slice(start, start + width) for start in range(0, len(WAVELENGTH), width)):
+        first, *_, last = np.flatnonzero(_smoothing_bumps()[pixels].any(axis=0))
+        bands.append((pixels, slice(first, last + 1), _smoothing_bumps()[pixels, first : last + 1].copy()))
+    return bands
+
+
+def band_means(values: np.ndarray) -> np.ndarray:
+    """Average (spectra, pixels) over `BANDS` equal parts."""
+    width = values.shape[1] // BANDS
+    return (values.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(-1, BANDS)
+
+
+def line_profiles(wavelengths: ArrayLike, sigmas: ArrayLike) -> np.ndarray:
+    """Return (lines, pixels) Gaussians of unit height, at `wavelengths` in angstroms with `sigmas` in pixels."""
+    offsets = np.log10(WAVELENGTH[:, None] / wavelengths) / grid.LOG_STEP / sigmas
+    return np.where(np.abs(offsets) < 5, np.exp(-0.5 * offsets.clip(-5, 5) ** 2), 0).T.astype(np.float32)
+
+
+def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
+    """Smooth (spectra, pixels) with a Gaussian of `sigma` pixels."""
+    from scipy.ndimage import gaussian_filter1d
+
+    return gaussian_filter1d(values, min(float(sigma), 200), axis=1)
+
+
+def _mask_spikes(values: np.ndarray, weight: np.ndarray, ivar: np.ndarray) -> np.ndarray:
+    """Zero `ivar` around high, narrow peaks that are no emission lines, and return the rows that had one."""
+    last = values.shape[1] - 1
+    rows, pixels = np.divmod(np.flatnonzero(values > _SPIKE_HEIGHT), last + 1)
+    height = values[rows, pixels]
+    beside = np.maximum(values[rows, (pixels - 4).clip(min=0)], values[rows, (pixels + 4).clip(max=last)])
+    spike = (height**2 * weight[rows, pixels] > _SPIKE_SIGMAS**2) & (beside < height / 4)
+    spike &= ~_near_emission_lines()[pixels]
+    ivar[rows[spike, None], (pixels[spike, None] + np.arange(-2, 3)).clip(0, last)] = 0
+    return np.unique(rows[spike])
+
+
+@cache
+def _near_emission_lines() -> np.ndarray:
+    return line_profiles([*HYDROGEN, *CALCIUM], 1).max(axis=0) > 0
 
 
 @cache

@@ -1,6 +1,7 @@
 """A few dozen principal components that add up to any training spectrum, and their noise-weighted fit to new ones."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,6 @@ _MOST_COMPONENTS, _MAIN_COMPONENTS = 64, 12
 _SPIKE_SIGMAS = 4.0
 _ROUGH_FIT_ERROR = 0.03
 _FINE_DETAIL = 0.02
-_CORRELATED_PIXELS, _BLOCK_ERROR = 2, 0.01
 _MOST_SPECTRA = 5000
 
 
@@ -69,28 +69,35 @@ class Pca:
             ((flux.values - self.mean) * (flux.ivar > 0)) @ self.components[:_MAIN_COMPONENTS].T
         )
         weight = _without_spikes(flux, rough)
-        block_weight = _block_means(weight)
-        count = len(self.components)
-        blocks = self.components.T.reshape(-1, BLOCK, count)
-        products = (blocks.transpose(0, 2, 1) @ blocks).reshape(len(blocks), -1)
-        precision = (block_weight @ products).reshape(-1, count, count) + np.diag(self.spreads**-2)
-        pull = weight * (flux.values - rough) + np.repeat(block_weight, BLOCK, axis=1) * (rough - self.mean)
+        block_weight = block_means(weight)
+        upper, places = _block_products(self.components.tobytes(), len(self.components))
+        precision = (block_weight @ upper).take(places, axis=1)
+        np.einsum("sii->si", precision)[:] += self.spreads**-2
+        pull = weight * (flux.values - rough)
+        rough -= self.mean
+        pull += (rough.reshape(len(rough), -1, BLOCK) * block_weight[:, :, None]).reshape(rough.shape)
         return np.linalg.solve(precision, (pull @ self.components.T)[:, :, None])[:, :, 0]
 
-    def misfit(self, flux: NormalisedFlux, coefficients: np.ndarray) -> np.ndarray:
-        """Return the reduced chi-squared of the fit over blocks of pixels, (spectra,).
-
-        Blocks keep wrong features and average the noise down. Stars give about 1.
-        """
-        weight = _block_means(flux.ivar)
-        residual = _block_means(flux.ivar * (flux.values - self.inverse_transform(coefficients))) / (
-            weight + 1e-9
-        )
-        chi_squared = residual**2 * weight / (_CORRELATED_PIXELS / BLOCK + weight * _BLOCK_ERROR**2)
-        return chi_squared.sum(axis=1) / np.maximum(np.count_nonzero(weight, axis=1), 1)
+    def line_strength(self, coefficients: np.ndarray) -> np.ndarray:
+        """Return the length of each fitted spectrum as a vector, (spectra,)."""
+        inside = self.components @ self.mean
+        outside = max(0, self.mean @ self.mean - inside @ inside)
+        return np.sqrt(((coefficients + inside) ** 2).sum(axis=1) + outside + 1e-6)
 
 
-def _block_means(values: np.ndarray) -> np.ndarray:
+@lru_cache(maxsize=2)
+def _block_products(components: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each block's products of two components (blocks, pairs), and each pair's place in a square matrix.
+
+    The key is the content, because a worker process gets a new copy of the model with each chunk.
+    """
+    blocks = np.frombuffer(components, np.float32).reshape(count, -1, BLOCK).transpose(1, 0, 2)
+    pairs, places = np.triu_indices(count), np.zeros((count, count), int)
+    places[pairs] = places[pairs[::-1]] = np.arange(len(pairs[0]))
+    return np.ascontiguousarray((blocks @ blocks.mT)[:, *pairs]), places
+
+
+def block_means(values: np.ndarray) -> np.ndarray:
     """Average (spectra, pixels) over blocks of `BLOCK` pixels."""
     return (values.reshape(-1, BLOCK) @ np.full(BLOCK, 1 / BLOCK, np.float32)).reshape(len(values), -1)
 

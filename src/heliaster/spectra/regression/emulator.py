@@ -31,18 +31,35 @@ class Emulator:
     mean: np.ndarray
     whitening: np.ndarray
 
-    @classmethod
-    def fit(cls, labels: np.ndarray, coefficients: np.ndarray, weights: np.ndarray) -> Self:
-        from sklearn.cluster import KMeans
+    @staticmethod
+    def centres_of(labels: np.ndarray, most: int = _MOST_CENTRES) -> np.ndarray:
+        """Return centres that spread over the labels, rare ones included."""
+        distinct = np.unique(labels, axis=0)
+        chosen, distances = [0], np.full(len(distinct), np.inf)
+        for _ in range(min(most - 1, len(distinct) // 4)):
+            distances = np.minimum(distances, ((distinct - distinct[chosen[-1]]) ** 2).sum(axis=1))
+            chosen.append(int(distances.argmax()))
+        return distinct[chosen]
 
-        count = min(_MOST_CENTRES, len(np.unique(labels, axis=0)) // 4 + 1)
-        centres = KMeans(count, random_state=0).fit(labels).cluster_centers_
-        bumps, mean = _KERNEL(labels, centres), coefficients.mean(axis=0)
+    @classmethod
+    def fit(
+        cls,
+        labels: np.ndarray,
+        coefficients: np.ndarray,
+        weights: np.ndarray,
+        centres: np.ndarray | None = None,
+    ) -> Self:
+        centres = cls.centres_of(labels) if centres is None else centres
+        bumps, mean, count = _KERNEL(labels, centres), coefficients.mean(axis=0), len(centres)
         normal = (bumps.T * weights) @ bumps + _PENALTY * _KERNEL(centres, centres) + 1e-8 * np.eye(count)
         heights = np.linalg.solve(normal, (bumps.T * weights) @ (coefficients - mean))
         residuals = coefficients - mean - bumps @ heights
         covariance = (residuals.T * weights) @ residuals / weights.sum() + 1e-8 * np.eye(len(mean))
         return cls(centres, heights, mean, np.linalg.inv(np.linalg.cholesky(covariance)).T)
+
+    def predict(self, labels: np.ndarray) -> np.ndarray:
+        """Return coefficients, (spectra, components)."""
+        return _KERNEL(labels, self.centres) @ self.heights + self.mean
 
     def step(self, start: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """Return one damped Gauss-Newton step, (spectra, labels), towards the labels that fit best."""
@@ -52,3 +69,13 @@ class Emulator:
         curvature = slopes @ slopes.transpose(0, 2, 1) + _PULL_TO_START * np.eye(start.shape[1])
         step = np.linalg.solve(curvature, slopes @ residuals[:, :, None])[:, :, 0]
         return step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+
+
+def trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
+    """Return weights that fall for labels that are probably wrong.
+
+    A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
+    """
+    surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
+    surprise /= np.median(surprise, axis=0) + 1e-9
+    return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5

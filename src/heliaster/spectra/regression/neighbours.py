@@ -6,11 +6,15 @@ _ROWS_AT_ONCE = 256
 
 
 def distance_to_nearest(
-    points: np.ndarray, others: np.ndarray, *, rank: int = 1, stars: np.ndarray | None = None
+    points: np.ndarray,
+    others: np.ndarray,
+    *,
+    rank: int = 1,
+    stars: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
     """Return each point's distance to its `rank`-th nearest among `others`, (points,).
 
-    Where the two sets are the same, `stars` (points,) keeps a star from being its own neighbour.
+    `stars` numbers the stars of both sets, and keeps a star from being its own neighbour.
     """
     norms = (others**2).sum(axis=1)
     nearest = (points**2).sum(axis=1)
@@ -19,6 +23,6 @@ def distance_to_nearest(
         excess = (-2 * points[rows]) @ others.T
         excess += norms
         if stars is not None:
-            excess[stars[rows, None] == stars] = np.inf
+            excess[stars[0][rows, None] == stars[1]] = np.inf
         nearest[rows] += excess.min(axis=1) if rank == 1 else np.partition(excess, rank - 1)[:, rank - 1]
     return np.sqrt(nearest.clip(min=0))

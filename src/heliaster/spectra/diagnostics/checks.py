@@ -1,0 +1,171 @@
+"""Errors and flags for a method's answers, from networks that have seen how its answers go wrong."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heliaster.spectra.diagnostics.flags import Verdict
+from heliaster.spectra.diagnostics.residuals import Residuals
+from heliaster.spectra.diagnostics.uncertainty import errors_and_correlations
+from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.regression.emulator import Emulator
+from heliaster.spectra.regression.neighbours import distance_to_nearest
+from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
+
+CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines", "poor_fit")
+NEIGHBOURS = 5
+_DOUBT = 1.5  # log odds below a flag's limit at which errors take in half of the harm
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the checks go by, with a row for each spectrum.
+
+    Attributes
+    ----------
+    setting : its predicted labels, how it was observed, and whether by another instrument.
+    misfits : logarithms of the three of `Residuals`, and of the distance to the nearest training spectrum.
+    patterns : those of `Residuals`.
+    """
+
+    setting: np.ndarray
+    misfits: np.ndarray
+    patterns: np.ndarray
+
+    @classmethod
+    def of(cls, batch: Batch, predicted: np.ndarray, residuals: Residuals, distance: np.ndarray) -> Self:
+        setting = np.column_stack([predicted, batch.conditions, batch.foreign]).astype(np.float32)
+        misfits = np.column_stack([residuals.misfits, distance / batch.pca.line_strength(batch.coefficients)])
+        return cls(setting, np.log(misfits + 1e-3, dtype=np.float32), residuals.patterns)
+
+    def for_errors(self, excess: np.ndarray) -> np.ndarray:
+        # A fit that is better than usual most often means that the file overstates its noise.
+        return np.hstack([self.setting, excess.clip(min=0)])
+
+    def for_causes(self, excess: np.ndarray) -> np.ndarray:
+        return np.hstack([self.setting, excess, self.patterns])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Where flags begin.
+
+    Attributes
+    ----------
+    excess : (4,) of each of the misfits over what like stars have.
+    suspicion : (2,) log odds of an alteration, for LAMOST's spectra and for another instrument's.
+    gap : the distance in standardised labels to the fifth nearest training star.
+    coverage, blur : the least and the most that the errors were learned for.
+    """
+
+    excess: np.ndarray
+    suspicion: np.ndarray
+    gap: np.ndarray
+    coverage: np.ndarray
+    blur: np.ndarray
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Make one with `Calibration.checks`.
+
+    Attributes
+    ----------
+    emulator : from labels to the model spectrum.
+    usual : from a spectrum's setting to the median misfits of like stars.
+    errors : to the labels' errors and correlations.
+    causes : to the log odds of no alteration, and of each of `CAUSES`.
+    harm : (labels,) how far an alteration usually moves them.
+    coefficients, labels : of the training spectra; the labels standardised.
+    """
+
+    emulator: Emulator
+    usual: Perceptrons
+    errors: Perceptrons
+    causes: Perceptrons | None
+    limits: Limits
+    harm: np.ndarray
+    coefficients: np.ndarray
+    labels: np.ndarray
+
+    def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
+        """Check standardised labels against the spectra that they were predicted from."""
+        residuals = Residuals.of(batch, predicted, self.emulator)
+        evidence = Evidence.of(
+            batch, predicted, residuals, distance_to_nearest(batch.coefficients, self.coefficients)
+        )
+        excess = evidence.misfits - self.usual(evidence.setting)
+        odds = self.causes(evidence.for_causes(excess)) if self.causes else None
+        gap = distance_to_nearest(predicted.astype(np.float32), self.labels, rank=NEIGHBOURS)
+        sigma, correlations = errors_and_correlations(
+            self.errors(evidence.for_errors(excess)), predicted.shape[1]
+        )
+        flags = self.flags(batch, predicted, excess, odds, gap)
+        return Verdict(residuals, self.widened(batch, sigma, odds), correlations, flags)
+
+    def widened(self, batch: Batch, sigma: np.ndarray, odds: np.ndarray | None) -> np.ndarray:
+        """Add to errors the harm of an alteration, by its chance, so that a near miss of a flag still shows."""
+        if odds is None:
+            return sigma
+        margin = suspicion(odds) - self.limits.suspicion[batch.foreign.astype(int)]
+        return np.sqrt(sigma**2 + sigmoid(margin + _DOUBT)[:, None] ** 2 * self.harm**2)
+
+    def flags(
+        self,
+        batch: Batch,
+        predicted: np.ndarray,
+        excess: np.ndarray,
+        odds: np.ndarray | None,
+        gap: np.ndarray,
+    ) -> dict[str, np.ndarray]:
+        limits = self.limits
+        beyond = ((predicted < self.labels.min(axis=0)) | (predicted > self.labels.max(axis=0))).any(axis=1)
+        unusual = excess > limits.excess
+        flags = {
+            "masked": batch.coverage.mean(axis=1) < limits.coverage,
+            "low_resolution": batch.blur > limits.blur,
+            "poor_fit": unusual[:, :-1].any(axis=1),
+            "outside_training": unusual[:, -1] | beyond,
+            "thinly_covered": gap > limits.gap,
+        }
+        if odds is not None:
+            altered = suspicion(odds) > limits.suspicion[batch.foreign.astype(int)]
+            likeliest = odds[:, 1:].argmax(axis=1)
+            for number, cause in enumerate(CAUSES):
+                flags[cause] = flags.get(cause, False) | (altered & (likeliest == number))
+        return flags
+
+    def dump(self) -> dict[str, np.ndarray]:
+        arrays = {"coefficients": self.coefficients, "labels": self.labels, "harm": self.harm}
+        for name in ("emulator", "limits", "usual", "errors", "causes"):
+            if part := getattr(self, name):
+                named = part.dump() if isinstance(part, Perceptrons) else vars(part)
+                arrays |= {f"{name}.{key}": np.asarray(array) for key, array in named.items()}
+        return arrays
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
+        def networks(name: str) -> Perceptrons:
+            return Perceptrons.restore(within(arrays, name))
+
+        return cls(
+            Emulator(**within(arrays, "emulator")),
+            networks("usual"),
+            networks("errors"),
+            networks("causes") if within(arrays, "causes") else None,
+            Limits(**within(arrays, "limits")),
+            arrays["harm"],
+            arrays["coefficients"],
+            arrays["labels"],
+        )
+
+
+def suspicion(odds: np.ndarray) -> np.ndarray:
+    """Return the log odds of any alteration against none."""
+    return np.logaddexp.reduce(odds[:, 1:], axis=1) - odds[:, 0]
+
+
+def within(arrays: dict[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
+    """Return the arrays named `part.NAME`, by NAME."""
+    return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{part}.")}

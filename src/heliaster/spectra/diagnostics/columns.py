@@ -1,0 +1,132 @@
+"""From labels and the verdict on them to the rows of a catalogue."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from heliaster.spectra.diagnostics.flags import LOW_SNR, Verdict, spelled
+from heliaster.spectra.diagnostics.uncertainty import label_pairs
+from heliaster.spectra.io.grid import LIGHT_KM_S
+from heliaster.spectra.io.spectrum import Spectrum
+from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
+from heliaster.spectra.preprocessing.velocity import FASTEST_STAR_KM_S
+
+Measurements: TypeAlias = dict[str, np.ndarray]
+
+COLUMNS = {
+    "file": ("", "The spectrum's file, as given"),
+    "obsid": ("", "LAMOST's observation id"),
+    "ra": ("deg", "Right ascension"),
+    "dec": ("deg", "Declination"),
+    "rv": ("km/s", "Radial velocity, in the frame of the wavelengths"),
+    "rv_err": ("km/s", "One sigma of rv"),
+    "snr": ("", "Mean signal-to-noise ratio of a pixel"),
+    "chi2": ("", "Reduced chi-squared against the model spectrum at the labels"),
+    "flags": ("", "Reasons for doubt; empty for a trustworthy row"),
+    "rv_file": ("km/s", "The velocity that the file states"),
+    "rv_source": ("", "file if the file's velocity stands, and else measured"),
+    "problem": ("", "Why the file could not be read"),
+}
+_WRONG_KM_S, _WRONG_SIGMAS = 40, 4
+_LEAST_EXPLAINED = 0.35  # a model whose lines are not in the spectrum gives no velocity
+_OTHER_INSTRUMENT_KM_S = 5
+_MOST_TEFF_ERR, _MOST_LOGG_ERR, _MOST_FEH_ERR = 0.07, 0.45, 0.33
+_HOT_K = 11_500
+_HORIZONTAL_BRANCH_K, _HORIZONTAL_BRANCH_FEH = 6800, -0.9
+
+
+def correlation_names(labels: Sequence[str]) -> list[str]:
+    return [f"{labels[one]}_{labels[other]}_corr" for one, other in label_pairs(len(labels))]
+
+
+def measurements(
+    batch: Batch,
+    labels: Sequence[str],
+    values: np.ndarray,
+    errors: np.ndarray,
+    verdict: Verdict,
+    format1: bool,
+) -> Measurements:
+    """Return the columns for `values` and `errors`, (spectra, labels) in their own units.
+
+    A model of `format1` measures at the file's velocity, whatever the spectrum says.
+    """
+    fit = verdict.residuals
+    stated, floor = np.array([(one.rv, one.rv_floor) for one in batch.spectra], float).T
+    snr = signal_to_noise(batch.spectra)
+    rv = batch.velocities + fit.shift * (1 + batch.velocities / LIGHT_KM_S)
+    rv_err = np.sqrt(fit.shift_err**2 + floor**2 + batch.foreign * _OTHER_INSTRUMENT_KM_S**2)
+    lost = (np.abs(rv) > FASTEST_STAR_KM_S + 2 * fit.shift_err) | (fit.explained < _LEAST_EXPLAINED)
+    wrong = ~lost & (
+        np.abs(rv - stated) > np.maximum(_WRONG_KM_S, _WRONG_SIGMAS * fit.shift_err) + 1.2 * floor
+    )
+    flags = verdict.flags | {"low_snr": snr < LOW_SNR}
+    if format1:
+        rv, from_file = batch.velocities, batch.velocities == stated
+    else:
+        flags |= {"no_velocity": lost, "wrong_redshift": wrong}
+        rv[lost] = rv_err[lost] = np.nan
+        from_file = np.isfinite(stated) & ~wrong & ~lost
+    columns = {"rv": rv.round(2), "rv_err": rv_err.round(2)}
+    for name, value, error in zip(labels, values.T, errors.T, strict=True):
+        columns |= {name: value, f"{name}_err": error}
+    flags |= {} if format1 else _hard_stars(columns)
+    columns |= {
+        "snr": snr.round(1),
+        "chi2": fit.misfits[:, 0].astype(float).round(3),
+        "flags": spelled(flags),
+    }
+    columns |= dict(
+        zip(correlation_names(labels), verdict.correlations.T.astype(float).round(2), strict=True)
+    )
+    return columns | {"rv_file": stated.round(2), "rv_source": np.where(from_file, "file", "measured")}
+
+
+def catalogue_rows(
+    spectra: Sequence[Spectrum], labels: Sequence[str], parts: Sequence[tuple[np.ndarray, Measurements]]
+) -> pd.DataFrame:
+    """Put measurements, each with its rows, among what is known of all the spectra. Later parts prevail."""
+    numbers = ["rv", "rv_err", *(name + end for name in labels for end in ("", "_err")), "snr", "chi2"]
+    measured: Measurements = {
+        name: np.full(len(spectra), np.nan)
+        for name in [*numbers, "flags", *correlation_names(labels), "rv_file"]
+    }
+    measured["flags"] = np.array([spectrum.flag or "empty" for spectrum in spectra], object)
+    measured["rv_source"] = np.full(len(spectra), "", object)
+    for rows, part in parts:
+        for name, column in measured.items():
+            column[rows] = part[name]
+    return pd.DataFrame(
+        {
+            "file": [_printable(spectrum.file) for spectrum in spectra],
+            "obsid": pd.array([spectrum.obsid for spectrum in spectra], "Int64"),
+            "ra": np.array([spectrum.ra for spectrum in spectra], float),
+            "dec": np.array([spectrum.dec for spectrum in spectra], float),
+            **measured,
+            "problem": [_printable(spectrum.problem) for spectrum in spectra],
+        }
+    )
+
+
+def _hard_stars(columns: Measurements) -> dict[str, np.ndarray]:
+    """Mark the kinds of star that low-resolution optical spectra are known to mistake, and wide errors."""
+    unknown = np.full(len(columns["rv"]), np.nan)
+    teff, feh, teff_err, logg_err, feh_err = (
+        columns.get(name, unknown) for name in ("teff", "feh", "teff_err", "logg_err", "feh_err")
+    )
+    return {
+        "hot_star": teff > _HOT_K,
+        "horizontal_branch": (teff > _HORIZONTAL_BRANCH_K)
+        & (teff <= _HOT_K)
+        & (feh < _HORIZONTAL_BRANCH_FEH),
+        "imprecise": (teff_err > _MOST_TEFF_ERR * teff)
+        | (logg_err > _MOST_LOGG_ERR)
+        | (feh_err > _MOST_FEH_ERR),
+    }
+
+
+def _printable(text: str) -> str:
+    """Spell out the bytes of a file name that are not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,127 @@
+"""The shipped model on real stars that it never saw, altered in ways that are written here afresh."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.ndimage import gaussian_filter1d as smooth
+
+from heliaster import spectra
+from heliaster.errors import InputError
+from heliaster.spectra import Spectrum
+from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
+from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH
+from heliaster.spectra.io.packs import read_pack
+
+LABELS = ["teff", "logg", "feh"]
+
+
+@pytest.fixture(scope="module")
+def miles():
+    """An A star, three dwarfs like the Sun, a giant and a K dwarf, at an S/N of 100."""
+    stars = spectra.read_spectra(MILES_SAMPLES, fwhm=MILES_FWHM)
+    return [
+        replace(star, ivar=(star.ivar > 0) * (100 / smooth(star.flux, 50).clip(0.01)) ** 2) for star in stars
+    ]
+
+
+def with_flux(star, flux):
+    return replace(star, flux=flux.astype("f4"))
+
+
+def moved(star, km_s):
+    source = WAVELENGTH / (1 + km_s / LIGHT_KM_S)
+    flux, ivar = (np.interp(source, WAVELENGTH, values).astype("f4") for values in (star.flux, star.ivar))
+    return replace(star, flux=flux, ivar=ivar)
+
+
+def sigmas(after, before):
+    return np.transpose([(after[name] - before[name]).abs() / after[f"{name}_err"] for name in LABELS])
+
+
+def test_ordinary_stars_have_no_flag(shipped, miles):
+    rows = shipped.predict(miles)
+    assert (rows["flags"] == "").all()
+    assert (rows["teff_feh_corr"][1:4] > 0.2).all()
+
+
+@pytest.mark.parametrize(
+    ("flag", "alter"),
+    [
+        ("composite", lambda flux, hot: flux + 0.5 * hot * flux[1500] / hot[1500]),
+        ("emission", lambda flux, _: flux * (1 + 1.5 * np.exp(-(((WAVELENGTH - 6564.6) / 4) ** 2)))),
+        ("broad_lines", lambda flux, _: np.convolve(flux, np.ones(9) / 9, "same")),
+        ("shallow_lines", lambda flux, _: flux + 0.35 * smooth(flux, 200)),
+        ("deep_lines", lambda flux, _: flux - 0.22 * smooth(flux, 200)),
+    ],
+)
+def test_flags_name_the_cause(shipped, miles, flag, alter):
+    rows = shipped.predict([with_flux(star, alter(star.flux, miles[0].flux)) for star in miles[1:5]])
+    assert rows["flags"].str.contains(flag).sum() >= 3
+
+
+def test_the_model_spectrum_does_not_follow_a_composite(shipped, miles):
+    giant = miles[4]
+    composite = with_flux(giant, giant.flux + 0.5 * miles[0].flux)
+    single, double = (shipped.model_spectrum(star) for star in (giant, composite))
+    assert double["residual"].std() > 1.5 * single["residual"].std()
+    squares = ((double["residual"] / double["flux_err"]) ** 2).clip(upper=25)
+    assert shipped.predict([composite])["chi2"][0] == pytest.approx(squares.mean(), rel=0.01)
+    with pytest.raises(InputError, match="no flux"):
+        shipped.model_spectrum(with_flux(giant, 0 * giant.flux))
+
+
+@pytest.mark.parametrize(("km_s", "stated"), [(-1450, np.nan), (1200, 0), (0, 100), (50, 75), (300, 300)])
+def test_the_velocity_is_measured_whatever_the_file_says(shipped, miles, km_s, stated):
+    before = shipped.predict(miles[1:])
+    after = shipped.predict([replace(moved(star, km_s), rv=stated) for star in miles[1:]])
+    assert ((after["rv"] - before["rv"] - km_s).abs() < after["rv_err"]).all()
+    assert (sigmas(after, before) < 1).all()
+    assert (after["flags"].str.contains("wrong_redshift") == (abs(stated - km_s) > 50)).all()
+
+
+@pytest.mark.parametrize("km_s", [1700, -2500, 9000])
+def test_a_velocity_beyond_the_search_is_no_result(shipped, miles, km_s):
+    rows = shipped.predict([moved(star, km_s) for star in miles[1:]])
+    assert rows["rv"].isna().all()
+    assert rows["flags"].str.contains("no_velocity").all()
+
+
+@pytest.mark.parametrize("height", [1.4, 4, 200])
+def test_a_cosmic_ray_is_mended(shipped, miles, height):
+    ray = np.where(np.isin(np.arange(len(WAVELENGTH)), [1310, 1311]), height, 1)
+    after = shipped.predict([with_flux(star, star.flux * ray) for star in miles])
+    assert (after["flags"] == "").all()
+    assert (sigmas(after, shipped.predict(miles)) < 0.3).all()
+
+
+def test_a_short_range_widens_the_errors_and_only_a_very_short_one_is_flagged(shipped, miles):
+    whole, red, narrow = (
+        shipped.predict([replace(star, ivar=star.ivar * (start < WAVELENGTH)) for star in miles[1:4]])
+        for start in (0, 4500, 6000)
+    )
+    assert (red["flags"] == "").all()
+    assert narrow["flags"].str.contains("masked").all()
+    assert (narrow["teff_err"] > 1.3 * whole["teff_err"]).all()
+    assert max(sigmas(rows, whole).max() for rows in (red, narrow)) < 2.5
+
+
+def test_a_stated_low_resolution_is_measured(shipped, miles):
+    stars = pd.read_parquet(MILES_SAMPLES)[1:5]
+    sigma = np.sqrt(4.8**2 - MILES_FWHM**2) / 2.355 / 0.9
+    blurred = [
+        Spectrum.from_arrays(star.wavelength_air, smooth(star.flux, sigma), medium="air", fwhm=4.8)
+        for star in stars.itertuples()
+    ]
+    after = shipped.predict(blurred)
+    assert (after["flags"] == "").sum() >= 3
+    assert (sigmas(after, shipped.predict(miles[1:5])) < 2).all()
+
+
+def test_held_out_lamost_stars_keep_their_accuracy(data, shipped):
+    stars, table = read_pack(data / "spectra/packs/lamost_dr10_afg.npz")
+    rows = spectra.evaluate([stars[row] for row in np.flatnonzero(table["split"] == "test")], table).overall()
+    assert (rows["mae"] < [120, 0.085, 0.075]).all()
+    assert rows["within_1sigma"].between(0.62, 0.78).all()
+    assert rows["flagged"][0] < 0.09
