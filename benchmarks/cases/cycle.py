@@ -43,6 +43,12 @@ def scikit_learn_forecasts(folder: Path, origins: int, apart: int = 1) -> Job:
     return job
 
 
+def scikit_learn_hindcast(folder: Path, origins: int) -> Job:
+    """The same, after the forecast from each of 110 earlier years that a measured band needs."""
+    parts = scikit_learn_forecasts(folder, 110, apart=12), scikit_learn_forecasts(folder, origins)
+    return lambda: {"seconds": sum(part()["seconds"] for part in parts)}
+
+
 def forecast_command(folder: Path, years: int) -> Job:
     return command(
         "cycle", "forecast", "--sunspots", folder / "monthly.csv", "--years", years, "--out", "f.csv"
@@ -228,6 +234,7 @@ CASES = [
         {"small": 25, "usual": 250, "large": 2500},
         {
             "scikit-learn GP": scikit_learn_forecasts,
+            "scikit-learn GP, measured band": scikit_learn_hindcast,
             "command": hindcast_command,
             "API": hindcast_api,
         },

@@ -46,11 +46,13 @@ def test_a_plot_goes_into_the_users_axes(bundled_forecast):
     assert axes[1].get_legend() and not axes[0].lines
 
 
-def test_ecsv_has_units_and_the_method(heliaster, tmp_path):
-    heliaster("cycle", "forecast", "--offline", "--out", tmp_path / "f.ecsv")
-    table = Table.read(tmp_path / "f.ecsv")
+@pytest.mark.parametrize("ending", ["ecsv", "fits"])
+@pytest.mark.parametrize(("command", "model"), [("forecast", "blend"), ("daily", "daily ridge regression")])
+def test_astronomers_formats_have_units_and_the_method(heliaster, tmp_path, command, model, ending):
+    assert heliaster("cycle", command, "--offline", "--out", tmp_path / f"f.{ending}").code == 0
+    table = Table.read(tmp_path / f"f.{ending}")
     assert table["f107_obs_p95"].unit.to("W m-2 Hz-1") == pytest.approx(1e-22, abs=1e-30)
-    assert table.meta["model"] == "blend"
+    assert model in table.meta.values()
 
 
 def test_the_plot_shows_noaas_curve(bundled_forecast):

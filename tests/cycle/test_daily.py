@@ -72,6 +72,17 @@ def test_a_burst_on_the_last_day_is_not_carried_on(weather):
     assert cycle.daily(replace(weather, observed=days)).table["f107_obs"].max() < 150
 
 
+def test_bursts_on_both_last_days_are_not_carried_on(weather):
+    # The flux went 205, 399, 564 and then 180.
+    assert cycle.daily(weather, as_of="2001-04-06").table["f107_obs"].max() < 250
+
+
+def test_a_bare_month_is_used_to_its_end(weather):
+    assert cycle.daily(weather, as_of="2024-02").as_of == pd.Timestamp("2024-02-29")
+    origins = cycle.daily(weather, start="2024-02", end="2024-02").table["as_of"]
+    assert origins.iloc[[0, -1]].tolist() == ["2024-02-01", "2024-02-29"]
+
+
 def test_a_burst_is_removed_and_an_active_week_is_kept():
     flux = np.array([100.0, 102, 900, 104, 130, 160, 170, 160, 130])
     assert without_bursts(flux).tolist() == [100, 102, 104, 104, 130, 160, 170, 160, 130]

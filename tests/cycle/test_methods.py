@@ -105,7 +105,16 @@ def test_the_gaussian_process_matches_scikit_learn(monthly):
 def test_the_band_holds_nine_in_ten_of_the_errors_known_by_then():
     errors = np.tile(np.append(np.arange(20) / 10, 99)[:, None], HORIZON)
     past = PastErrors(np.append(np.arange(500, 520), 700), errors)
-    assert past.band(np.full(HORIZON, 100.0), 700)[:, 0] == pytest.approx([8.2**2, 100, 11.8**2])
+    assert past.band(np.full(HORIZON, 100.0), 700)[:, 0] == pytest.approx([8.3**2, 100, 11.7**2])
+
+
+def test_the_band_is_wider_on_a_rise_than_on_a_decline():
+    past, roots = (
+        PastErrors(np.arange(500, 520), np.ones((20, HORIZON))),
+        np.linspace(2, 2 + 131 / 8, HORIZON),
+    )
+    rise, decline = (np.sqrt(past.band(curve**2, 700)[2]) - curve for curve in (roots, roots[::-1]))
+    assert (rise[60], decline[60]) == pytest.approx((1 + 0.15 * 36 / 8, 1))
 
 
 def test_a_record_without_cycles_is_refused(monthly):

@@ -7,7 +7,7 @@ import pytest
 
 from heliaster import cycle
 from heliaster.cycle.io import sources
-from heliaster.errors import InputError, StaleDataWarning
+from heliaster.errors import DataWarning, InputError, StaleDataWarning
 from heliaster.services import Session
 from tests.cycle.simulation import cssi_text, silso_text, simulated_monthly
 
@@ -96,6 +96,58 @@ def test_a_short_file_is_joined_to_the_bundled_days(weather, tmp_path):
     assert set(days.loc["2021", "ap"]) == {7}
     assert days.drop(days.loc["2021"].index)["ap"].equals(weather.daily.drop(days.loc["2021"].index)["ap"])
     assert cycle.daily(path).as_of == pd.Timestamp("2021-12-31")
+
+
+def test_days_without_sunspot_numbers_still_move_the_forecast_on(weather):
+    # The real days of a year earlier, so that their sunspot numbers are known to the test.
+    real = weather.observed.loc["2024-07-21":"2025-03-15"]
+    days = real[["f107_obs", "ap"]].set_axis(real.index + pd.DateOffset(years=1)).rename_axis("date")
+    with pytest.warns(DataWarning, match="223 days from 2025-07-21 on are estimated"):
+        result = cycle.forecast(space_weather=days, offline=True, at="2026-03-16")
+    assert (str(result.as_of), result.daily.as_of) == ("2026-02", pd.Timestamp("2026-03-15"))
+    assert result.record.monthly["2025-08":].mean() == pytest.approx(
+        real["ssn"]["2024-08":"2025-02"].mean(), rel=0.15
+    )
+    assert "estimated from F10.7" in result.source
+
+
+def test_version_1_numbers_in_a_space_weather_file_are_not_used(bundled, weather):
+    days = weather.observed.loc["2010":"2014"].rename_axis("date")
+    with pytest.warns(DataWarning, match="version 1 numbers .* not used"):
+        result = cycle.forecast(
+            bundled.until("2011-12"), space_weather=days.assign(ssn=0.7 * days["ssn"]), at="2015-01-01"
+        )
+    assert result.record.monthly.equals(bundled.monthly[:"2014-12"])
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "cause"),
+    [("f107_obs", 10, "in sfu"), ("f107_adj", 0.9, "URSI"), ("ap", 0.2, "not Kp")],
+)
+def test_indices_on_another_scale_are_refused(weather, name, factor, cause):
+    days = weather.observed.loc["2023-03"].rename_axis("date")
+    with pytest.raises(InputError, match=f"'{name}' holds {factor} times .*{cause}"):
+        cycle.read_space_weather(days.assign(**{name: factor * days[name]}))
+
+
+def test_a_few_months_are_checked_and_joined(bundled):
+    months = bundled.monthly["2024-01":"2024-05"]
+    assert cycle.forecast(months, as_of="2024-05").record.monthly.equals(bundled.monthly[:"2024-05"])
+    with pytest.raises(InputError, match="one hemisphere"):
+        cycle.forecast(months / 2)
+
+
+def test_space_weather_that_cannot_be_used_is_named(weather):
+    with pytest.warns(DataWarning, match="is not used. F10.7 and Ap need 22 years"):
+        cycle.forecast(LATER[:"1950-03"], space_weather=weather, as_of="1950-03", method="persistence")
+
+
+def test_the_cache_bridges_the_days_before_a_short_file(archives, tmp_path):
+    archives.on("SW-Last5Years", cssi_text(LATER["2022-01":"2026-06"]))
+    cycle.latest_space_weather(Session.quick())
+    path = days_file(tmp_path, "2026-06", "2026-12-31")
+    assert cycle.daily(path).as_of == cycle.forecast(space_weather=path, offline=True).daily.as_of
+    assert cycle.daily(path).as_of == pd.Timestamp("2026-12-31")
 
 
 def test_a_file_that_leaves_a_gap_is_refused(tmp_path):

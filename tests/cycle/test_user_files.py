@@ -172,3 +172,12 @@ def test_a_flux_called_only_f107_is_told_by_its_values(weather, saved, flux):
 def test_space_weather_that_cannot_be_used_is_refused(weather, change, cause):
     with pytest.raises(InputError, match=cause):
         cycle.read_space_weather(change(weather.observed.loc["2024", ["f107_obs", "ap"]].rename_axis("date")))
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"), [("", "a header but no rows"), ("2020-01,\n2020-02,\n", "is missing")]
+)
+def test_a_table_without_values_is_refused_as_such(tmp_path, rows, cause):
+    (tmp_path / "empty.csv").write_text(f"date,ssn\n{rows}")
+    with pytest.raises(InputError, match=cause):
+        cycle.read_sunspots(tmp_path / "empty.csv")

@@ -10,11 +10,12 @@ import pandas as pd
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
 from heliaster.cycle.io import sources
+from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.space_weather import SpaceWeatherSource
 from heliaster.cycle.methods.daily.regression import FEWEST_DAYS, forecast_days
 from heliaster.cycle.methods.daily.yearly_ridge import DAYS
 from heliaster.cycle.space_weather import DAY, SpaceWeather, without_bursts
-from heliaster.cycle.uncertainty import COLUMNS, PERCENTILES, band_columns
+from heliaster.cycle.uncertainty import PERCENTILES, band_columns
 from heliaster.errors import InputError, StaleDataWarning, warn
 from heliaster.tables import ColumnChoices, TimeLike, column_choices, describe, parse_time
 
@@ -62,7 +63,11 @@ class DailyForecast:
         return staleness(self.as_of, self.today)
 
     def verified(self) -> pd.DataFrame:
-        """Return the rows whose outcome is known, with that in `f107_obs_observed` and `ap_observed`."""
+        """Return the rows whose outcome is known, with that in `f107_obs_observed` and `ap_observed`.
+
+        >>> float(daily(as_of="2024-05-10", offline=True).verified()["ap_observed"].iloc[0])
+        271.0
+        """
         days = self.space_weather.observed
         outcomes = pd.DataFrame(
             {"f107_obs_observed": without_bursts(days["f107_obs"].to_numpy()), "ap_observed": days["ap"]}
@@ -70,7 +75,11 @@ class DailyForecast:
         return self.table.join(outcomes.set_axis(_spelt(days.index)), on="date", how="inner")
 
     def scores(self) -> pd.DataFrame:
-        """Return the RMSE and the band's coverage of each index, by groups of leads."""
+        """Return the RMSE and the band's coverage of each index, by groups of leads.
+
+        >>> daily(start="2024-01-01", end="2024-12-31", offline=True).scores().columns.tolist()
+        ['index', 'days_ahead', 'cases', 'rmse', 'coverage']
+        """
         rows, scores = self.verified(), []
         for name in _INDICES:
             for first, last in LEAD_GROUPS:
@@ -82,7 +91,10 @@ class DailyForecast:
         return pd.DataFrame(scores, columns=["index", "days_ahead", "cases", "rmse", "coverage"])
 
     def plot(self, ax: Panels = None) -> "Figure":
-        """Draw the last three rotations and the latest forecast, in two panels."""
+        """Draw the last three rotations and the latest forecast, in two panels.
+
+        >>> daily(as_of="2024-07-31", offline=True).plot().savefig("days.png")
+        """
         return plots.days(self.space_weather.daily, self.table.iloc[-DAYS:], self.today, ax)
 
 
@@ -102,7 +114,7 @@ def daily(
     ----------
     space_weather : anything that `read_space_weather` reads. The bundled days stand before a short file. By
         default CelesTrak's days, failing that the cached or the bundled ones.
-    as_of : the last day to use. By default the record's last.
+    as_of : the last day to use, or a month for its last day. By default the record's last.
     start, end, every : instead of `as_of`, hindcast from `start` and every so many days up to `end`, each time
         from only what was known then.
     offline : ask no archive.
@@ -120,19 +132,19 @@ def daily(
     step = _days_between(every)
     with column_choices(columns):
         weather, problem = sources.known_days(space_weather, offline)
-    if start is None and as_of is None:
-        result = forecast_from(weather, sources.today())
-        if result.staleness:
-            warn(result.staleness, StaleDataWarning)
-    else:
-        first = parse_time(as_of, "`as_of=`") if as_of is not None else parse_time(start or "", "`start=`")
-        last = first if start is None else weather.last_day if end is None else parse_time(end, "`end=`")
+    if as_of is not None:
+        result = forecast_from(weather, None, pd.DatetimeIndex([_last_day(as_of, "`as_of=`")]))
+    elif start is not None:
+        first = parse_time(start, "`start=`").normalize()
+        last = weather.last_day if end is None else _last_day(end, "`end=`")
         if end is not None and last < first:
             raise InputError(f"`end=`, {last.date()}, comes before `start=`, {first.date()}. Swap them.")
-        origins = pd.date_range(first.normalize(), max(first, min(last, weather.last_day)), freq=step * DAY)
+        origins = pd.date_range(first, max(first, min(last, weather.last_day)), freq=step * DAY)
         result = forecast_from(weather, None, origins)
-    if problem:
-        warn(problem, StaleDataWarning)
+    else:
+        result = forecast_from(weather, sources.today())
+    for caveat in filter(None, [result.staleness, problem]):
+        warn(caveat, StaleDataWarning)
     return result
 
 
@@ -166,6 +178,12 @@ def staleness(last_day: pd.Timestamp, today: pd.Timestamp | None) -> str:
         f"F10.7 and Ap end on {last_day.date()}, {age:,} days ago. The values for the days since are estimates "
         "of the past, not observations."
     )
+
+
+def _last_day(time: TimeLike, option: str) -> pd.Timestamp:
+    """Return the day of `time`. A bare month, as `forecast` takes it, is used to its end."""
+    day = parse_time(time, option).normalize()
+    return day + pd.offsets.MonthEnd() if re.fullmatch(r"\d{4}-\d\d", str(time)) else day
 
 
 def _days_between(every: str | int) -> int:

@@ -16,12 +16,13 @@ from heliaster.cycle.futures.indices import FEWEST_INDEX_MONTHS, Futures, with_i
 from heliaster.cycle.futures.sunspots import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
 from heliaster.cycle.io import cssi, msafe, sources
 from heliaster.cycle.io.bundled import with_earlier_cycles
+from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.space_weather import SpaceWeatherSource
 from heliaster.cycle.io.sunspots import SunspotSource
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.space_weather import DAY, SpaceWeather
-from heliaster.cycle.uncertainty import COLUMNS, band_columns, banded_forecasts
+from heliaster.cycle.uncertainty import band_columns, banded_forecasts
 from heliaster.errors import InputError, StaleDataWarning, warn
 from heliaster.tables import ColumnChoices, TimeLike, column_choices, describe, parse_time
 
@@ -79,12 +80,9 @@ class Forecast:
                 f"The record ends in {self.as_of}, {age} months ago. The values for the months since are "
                 "estimates of the past, not observations."
             )
-        weather = self.space_weather
-        return (
-            staleness(weather.last_day, self.today)
-            if weather and weather.last_day < self.as_of.start_time
-            else ""
-        )
+        if self.space_weather and self.space_weather.last_day < self.as_of.start_time:
+            return staleness(self.space_weather.last_day, self.today)
+        return ""
 
     @cached_property
     def daily(self) -> DailyForecast:
@@ -112,6 +110,10 @@ class Forecast:
         """Return `count` equally likely futures for Monte Carlo work, one row for each `sample` and month.
 
         `ssn`, `f107_obs` and `ap` are smoothed. Their `_monthly` twins have the scatter of monthly means.
+
+        >>> futures = forecast(as_of="2019-12", years=1, offline=True).trajectories(5)
+        >>> futures.pivot(index="month", columns="sample", values="f107_obs_monthly").shape
+        (12, 5)
         """
         if not 1 <= count < MEMBERS:
             raise InputError(f"{count} trajectories cannot be drawn. Ask for 1 to {MEMBERS - 1:,}.")
@@ -134,7 +136,10 @@ class Forecast:
         return describe(frame, COLUMNS, model=self.method)
 
     def write_msafe(self, path: PathLike) -> None:
-        """Write F10.7 and Ap at the 95th, 50th and 5th percentile, in the layout of NASA's MSAFE files."""
+        """Write F10.7 and Ap at the 95th, 50th and 5th percentile, in the layout of NASA's MSAFE files.
+
+        >>> forecast(as_of="2019-12", offline=True).write_msafe("msafe.txt")
+        """
         self.require_indices()
         write_text(path, msafe.text(self.table, self._notes()))
 
@@ -142,6 +147,8 @@ class Forecast:
         """Write the observed days, then predicted days and months, in CelesTrak's CSSI layout.
 
         Single days stay below the predictions `percentile` times in a hundred. 50 gives the expected values.
+
+        >>> forecast(as_of="2019-12", offline=True).write_cssi("cssi.txt", percentile=95)
         """
         if not 1 <= percentile <= 99:
             raise InputError(f"There is no forecast at percentile {percentile:g}. Choose from 1 to 99.")
@@ -160,14 +167,14 @@ class Forecast:
     def require_indices(self) -> SpaceWeather:
         """Return the observed F10.7 and Ap, or refuse a forecast that has none."""
         if self.space_weather is None:
-            raise InputError(
-                f"F10.7 and Ap need {FEWEST_INDEX_MONTHS // 12} years of observations up to {self.as_of}, "
-                "and theirs begin in 1957. Choose a later month."
-            )
+            raise InputError(_too_few_indices(self.record))
         return self.space_weather
 
     def plot(self, noaa: pd.Series | None = None, ax: Panels = None) -> "Figure":
-        """Draw the last cycles and the fan of the forecast, with NOAA's curve if it is given."""
+        """Draw the last cycles and the fan of the forecast, with NOAA's curve if it is given.
+
+        >>> forecast(as_of="2019-12", offline=True).plot().savefig("cycle.png")
+        """
         return plots.fan(self.record, self.table, self.turns, noaa, self.today, ax)
 
     def _from(self, month: pd.Period) -> Futures:
@@ -187,6 +194,13 @@ class Forecast:
             f"Values after {self._last_skilful_month} are climatology.",
             f"Source: {self.source}.",
         ]
+
+
+def _too_few_indices(record: Record) -> str:
+    return (
+        f"F10.7 and Ap need {FEWEST_INDEX_MONTHS // 12} years of observations up to {record.as_of}, and theirs "
+        "begin in 1957. Choose a later month, or give newer sunspot numbers."
+    )
 
 
 def forecast(
@@ -231,26 +245,20 @@ def forecast(
     elif last is not None:
         record, weather = record.until(min(record.as_of, last)), weather.until(today - DAY)
 
-    months = len(record.monthly)
-    (band,) = banded_forecasts(forecaster, record, weather, range(months, months + 1))
+    (band,) = banded_forecasts(forecaster, record, weather, [len(record.monthly)])
     known, generator = with_earlier_cycles(record), np.random.default_rng(_SEED)
     paths = sample_paths(known.monthly.to_numpy(), band, 12 * years + SMOOTHING_LAG, generator)
-    if has_indices := len(weather.observed) >= 365 * FEWEST_INDEX_MONTHS / 12:
-        futures = with_indices(known.smoothed, paths, weather.monthly.loc[: record.as_of], generator)
+    indices = weather if len(weather.observed) >= 365 * FEWEST_INDEX_MONTHS / 12 else None
+    if indices:
+        futures = with_indices(known.smoothed, paths, indices.monthly.loc[: record.as_of], generator)
     else:
-        futures = Futures(
-            pd.period_range(known.smoothed.index[-1] + 1, periods=paths.shape[1]), {"ssn": paths}
-        )
+        months = pd.period_range(known.smoothed.index[-1] + 1, periods=paths.shape[1])
+        futures = Futures(months, {"ssn": paths})
+        if space_weather is not None:
+            warn(f"`space_weather=` is not used. {_too_few_indices(record)}")
     futures = futures.between(futures.months[0], record.as_of + 12 * years)
     turns = next_turns(record.smoothed, paths)
-    result = Forecast(
-        record,
-        weather if has_indices else None,
-        forecaster.name,
-        turns,
-        futures,
-        today if as_of is None else None,
-    )
+    result = Forecast(record, indices, forecaster.name, turns, futures, today if as_of is None else None)
     for caveat in filter(None, [result.staleness, problem]):
         warn(caveat, StaleDataWarning)
     return result

@@ -9,15 +9,12 @@ import pandas as pd
 
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
+from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.sources import known_months
 from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
-from heliaster.cycle.uncertainty import (
-    COLUMNS,
-    band_columns,
-    banded_forecasts,
-)
+from heliaster.cycle.uncertainty import band_columns, banded_forecasts
 from heliaster.errors import InputError
 from heliaster.tables import ColumnChoices, describe
 
@@ -49,12 +46,21 @@ class Hindcast:
         return f"<Hindcast of {len(origins)} origins, {origins[0]} to {origins[-1]}>"
 
     def verified(self) -> pd.DataFrame:
-        """Return the rows whose outcome is known, with that in `observed`."""
+        """Return the rows whose outcome is known, with that in `observed`.
+
+        >>> hindcast("demo/cycle/sunspots.csv", "2020-01", method="persistence").verified()["month"].max()
+        '2024-12'
+        """
         outcomes = self.record.smoothed.set_axis(self.record.smoothed.index.astype("str"))
         return self.table.assign(observed=self.table["month"].map(outcomes)).dropna(subset="observed")
 
     def scores(self, leads: Sequence[int] = USUAL_LEADS) -> pd.DataFrame:
-        """Return RMSE, bias and the band's coverage by lead: for all origins, and either side of 1960."""
+        """Return RMSE, bias and the band's coverage by lead: for all origins, and either side of 1960.
+
+        >>> replay = hindcast("demo/cycle/sunspots.csv", "2020-01", method="persistence")
+        >>> replay.scores(leads=[18])["months_ahead"].tolist()
+        [12]
+        """
         rows = self.verified()
         rows = rows[rows["lead"].isin(leads)]
         error = rows["ssn"] - rows["observed"]
@@ -75,7 +81,10 @@ class Hindcast:
         return scores.assign(rmse=np.sqrt(scores["rmse"]))
 
     def plot(self, ax: Panels = None) -> "Figure":
-        """Draw error and coverage by lead."""
+        """Draw error and coverage by lead.
+
+        >>> hindcast("demo/cycle/sunspots.csv", "2020-01", method="persistence").plot().savefig("skill.png")
+        """
         return plots.skill(self.scores(range(1, HORIZON + 1)), ax)
 
 
@@ -110,8 +119,6 @@ def hindcast(
     leads, origins = np.tile(np.arange(1, HORIZON + 1), len(lengths)), np.repeat(lengths, HORIZON) - 1
     months, ahead = pd.period_range(record.start, last + HORIZON).astype("str"), leads - SMOOTHING_LAG
     when = {"as_of": months[origins], "month": months[origins + ahead], "lead": leads}
-    table = pd.DataFrame(when | band_columns("ssn", np.hstack(list(bands)).round(1))).assign(
-        months_ahead=ahead
-    )
-    table = table.assign(method=forecaster.name, source=record.source)
+    table = pd.DataFrame(when | band_columns("ssn", np.hstack(list(bands)).round(1)))
+    table = table.assign(months_ahead=ahead, method=forecaster.name, source=record.source)
     return Hindcast(describe(table, COLUMNS, model=forecaster.name), record)

@@ -179,6 +179,9 @@ def _band(axes: Any, table: pd.DataFrame, name: str, times: np.ndarray) -> None:
 def _legend(figure: "Figure", axes: Any, users_axes: Panels = None) -> None:
     handles, labels = axes.get_legend_handles_labels()
     once = dict(zip(labels, handles, strict=True))
-    owner: Any
-    owner, place = (figure, "outside lower center") if users_axes is None else (axes, "best")
-    owner.legend(once.values(), once, loc=place, ncols=3, frameon=False, fontsize="small")
+    if users_axes is None:
+        figure.legend(
+            once.values(), once, loc="outside lower center", ncols=3, frameon=False, fontsize="small"
+        )
+    else:
+        axes.legend(once.values(), once, frameon=False, fontsize="small")

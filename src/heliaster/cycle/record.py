@@ -78,7 +78,12 @@ class Record:
         return self.monthly.index[-1]
 
     def until(self, as_of: MonthLike) -> "Record":
-        """Return what was known once the month `as_of` had ended."""
+        """Return what was known once the month `as_of` had ended.
+
+        >>> from heliaster import cycle
+        >>> cycle.read_sunspots("demo/cycle/sunspots.csv").until("2019-12").smoothed.index[-1]
+        Period('2019-06', 'M')
+        """
         month = parse_month(as_of)
         if not self.start <= month <= self.as_of:
             raise InputError(

@@ -17,6 +17,7 @@ BURST_REACH = 2
 """The days on either side that tell a radio burst from a real rise."""
 
 _QUIET_FLUX, _SPOTS_PER_SFU = 66, 1.6
+_FEW_SPOTS = 30  # keeps a ratio near 1 at a minimum
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,16 @@ class SpaceWeather:
 
     def filled(self) -> pd.DataFrame:
         """Return `observed`, with the day's Ap for each missing ap, and sunspot numbers to suit the flux."""
-        days = self.observed
-        usual = dict.fromkeys(THREE_HOURLY, days["ap"])
-        return days.fillna(usual | {"ssn": pd.Series(spots_to_suit(days["f107_adj"].to_numpy()), days.index)})
+        days = self.observed.fillna(dict.fromkeys(THREE_HOURLY, self.observed["ap"]))
+        if not days["ssn"].hasnans:
+            return days
+        usual = pd.Series(spots_to_suit(without_bursts(days["f107_adj"].to_numpy(), later=0)), days.index)
+        # The relation drifts from cycle to cycle, so it is scaled to the last year that was counted.
+        counted = (
+            pd.DataFrame({"real": days["ssn"], "usual": usual}).dropna().rolling(365, 1).mean() + _FEW_SPOTS
+        )
+        share = (counted["real"] / counted["usual"]).reindex(days.index).ffill().fillna(1)
+        return days.fillna({"ssn": share * usual})
 
 
 def without_bursts(

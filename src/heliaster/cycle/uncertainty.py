@@ -1,6 +1,6 @@
 """The 90% band, from a forecaster's own earlier out-of-sample errors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import call
@@ -14,7 +14,6 @@ from heliaster.cycle.io.bundled import with_earlier_cycles
 from heliaster.cycle.method import FEWEST_MONTHS, HORIZON, Forecaster
 from heliaster.cycle.record import SMOOTHING_LAG, Record
 from heliaster.cycle.space_weather import SpaceWeather
-from heliaster.tables import Descriptions
 
 PERCENTILES = (5, 50, 95)
 """The rows of a band."""
@@ -23,35 +22,13 @@ FEWEST_BAND_MONTHS = FEWEST_MONTHS + 2 * HORIZON
 ERROR_MEMORY_MONTHS = 1200
 """Older errors come from short, poorly observed records, and would make the band too wide."""
 
-_QUANTITIES = {
-    "ssn": ("", "sunspot number"),
-    "f107_obs": ("10**4 Jy", "observed F10.7"),
-    "ap": ("2 nT", "Ap"),
-}
-_KINDS = {
-    "": "Expected",
-    "_p05": "5th percentile of",
-    "_p95": "95th percentile of",
-    "_monthly": "Monthly mean",
-}
-COLUMNS: Descriptions = {
-    "as_of": ("", "The last month or day that the forecast saw"),
-    "month": ("", "The middle month of the 13-month mean"),
-    "date": ("", "The UTC day"),
-    "lead": ("", "Months from the last smoothed value, which is six before as_of"),
-    "months_ahead": ("", "Months from as_of"),
-    "past": ("", "Whether the month or day had ended when the forecast was made"),
-    "basis": ("", "forecast, or climatology past the forecast's skill"),
-} | {
-    name + ending: (unit, f"{kind} {quantity}")
-    for name, (unit, quantity) in _QUANTITIES.items()
-    for ending, kind in _KINDS.items()
-}
-
 _MONTHS_BETWEEN_ORIGINS = 12
 _ORIGINS_PER_FIT = 11
-_COVERAGE = 0.9
 _LEADS = np.arange(1, HORIZON + 1)
+# Chosen on outcomes before 1999. Short forecasts improve as the record grows, so past errors overstate theirs.
+_COVERAGE = np.interp(_LEADS, [24, 60], [0.88, 0.9])
+_RISE_SPAN = (-24, 12)  # months about each lead. Looking further back keeps the band wide over the peak.
+_WIDENING_BY_RISE = np.interp(_LEADS, [0, 24], [0, 0.15])
 
 
 def band_columns(name: str, band: Iterable[Any]) -> dict[str, Any]:
@@ -62,7 +39,7 @@ def band_columns(name: str, band: Iterable[Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class PastErrors:
-    """Errors in the square root of the smoothed number, where they depend little on its level.
+    """Errors in the square root of the smoothed number, over their `_difficulty`.
 
     Attributes
     ----------
@@ -79,11 +56,21 @@ class PastErrors:
         usable = (ages >= 0) & (ages < ERROR_MEMORY_MONTHS)
         ranked = np.sort(np.where(usable, np.abs(self.errors), np.inf), axis=0)
         width = ranked[(_COVERAGE * usable.sum(axis=0)).astype(int), _LEADS - 1]
-        return np.maximum(np.sqrt(central) + np.outer([-1, 0, 1], width), 0) ** 2
+        roots = np.sqrt(central)
+        return np.maximum(roots + np.outer([-1, 0, 1], width * _difficulty(roots)), 0) ** 2
+
+
+def _difficulty(roots: np.ndarray) -> np.ndarray:
+    """Return the relative size of the errors to expect of forecasts, (..., HORIZON).
+
+    On a cycle's rise they are twice those of its decline, because both its start and its height are in doubt.
+    """
+    before, after = (roots.take(_LEADS - 1 + months, -1, mode="clip") for months in _RISE_SPAN)
+    return 1 + _WIDENING_BY_RISE * np.maximum(after - before, 0)
 
 
 def banded_forecasts(
-    forecaster: Forecaster, record: Record, weather: SpaceWeather, origins: range
+    forecaster: Forecaster, record: Record, weather: SpaceWeather, origins: Sequence[int]
 ) -> np.ndarray:
     """Forecast after each number of months in `origins`, from only what was known then: (origins, 3, HORIZON).
 
@@ -119,7 +106,8 @@ def _past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastE
     lengths = yearly[yearly >= shortest]
     smoothed = np.append(record.smoothed, np.full(HORIZON, np.nan))
     outcomes = smoothed[lengths[:, None] - 2 * SMOOTHING_LAG + _LEADS - 1]
-    return PastErrors(lengths, np.sqrt(outcomes) - np.sqrt(np.vstack(list(spread(call, fits)))))
+    roots = np.sqrt(np.vstack(list(spread(call, fits))))
+    return PastErrors(lengths, (np.sqrt(outcomes) - roots) / _difficulty(roots))
 
 
 def _fit_and_forecast(

@@ -43,10 +43,8 @@ def start_from_the_present(
     by_month = pd.DatetimeIndex(days.index).to_period("M")
     for place, month in enumerate(months[:3]):
         own = days[by_month == month]
-        covered, unseen = (
-            len(own) / month.days_in_month,
-            1 - (own.index <= weather.last_day).sum() / month.days_in_month,
-        )
+        covered = len(own) / month.days_in_month
+        unseen = 1 - (own.index <= weather.last_day).sum() / month.days_in_month
         for name in ahead if len(own) else ():
             values = monthly[name][:, place]
             centre = covered * own[name].mean() + (1 - covered) * values.mean()

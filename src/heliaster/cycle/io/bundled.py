@@ -42,16 +42,6 @@ def bundled_record() -> Record:
     return Record.from_monthly(bundled_space_weather().monthly["ssn"], _SOURCE)
 
 
-def with_bundled_months(record: Record) -> Record:
-    """Put the bundled months before a record that begins after they do.
-
-    A lone date or two could be days as well as months, and under a year is too little to check.
-    """
-    if len(record.monthly) >= 12 and FIRST_DAY < record.start.start_time <= bundled_space_weather().last_day:
-        return record.joined(bundled_record().until(record.start - 1))
-    return record
-
-
 def sum_of_curves(curves: np.ndarray, length: int) -> np.ndarray:
     """Return `length` months from 1749-01, for rows of start (in months from then), amplitude and width."""
     start, amplitude, width = curves.T[..., None]

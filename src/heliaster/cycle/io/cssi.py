@@ -76,16 +76,7 @@ def _rows(days: pd.DataFrame) -> list[str]:
         *(dates.year, dates.month, dates.day, rotation + 1, rotation_day + 1),
         *((thirds * 10 / 3).round(), (thirds.sum(axis=1) * 10 / 3).round(), ap, days["ap"].round()),
         *(cp / 10, np.searchsorted(_C9_STEPS, cp), days["ssn"].round()),
-        days[
-            [
-                "f107_adj",
-                "qualifier",
-                "centred_adj",
-                "trailing_adj",
-                "f107_obs",
-                "centred_obs",
-                "trailing_obs",
-            ]
-        ],
+        days[["f107_adj", "qualifier", "centred_adj", "trailing_adj"]],
+        days[["f107_obs", "centred_obs", "trailing_obs"]],
     ]
     return [_ROW % tuple(row) for row in np.column_stack(columns).tolist()]

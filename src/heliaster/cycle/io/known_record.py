@@ -1,4 +1,4 @@
-"""Check sunspot numbers against the known record, which shows version 1 and a single hemisphere."""
+"""Check a file against the known record, which shows version 1 numbers, a single hemisphere, and other units."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,15 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.io.bundled import known_numbers
+from heliaster.cycle.io.bundled import bundled_space_weather, known_numbers
 from heliaster.errors import InputError, warn
 from heliaster.tables import Table
 
-_FEWEST_MONTHS, _MONTHS_TO_DOUBT = 12, 132
+_FEWEST_MONTHS, _MONTHS_TO_CHOOSE, _MONTHS_TO_DOUBT = 3, 12, 132
 _ACTIVE = 30  # in quieter years a ratio means little
 _FOLLOWS = 0.75  # the correlation. Real months reach 0.9 with the curves that stand in before 1957.
 # Version 1 is 0.6 of version 2 before 1947, and about 0.7 since.
 _VERSION_1, _VERSION_2, _TOO_HIGH = 0.57, 0.82, 1.25
+_FEWEST_DAYS, _SAME_SERIES = 14, 0.9
+# How far a column may be from the known days, and what to give. The two fluxes differ by up to 3.4%.
+_SCALES = {
+    "f107_obs": (0.05, "the observed flux in sfu"),
+    "f107_adj": (0.05, "the adjusted flux in sfu, without URSI's factor of 0.9"),
+    "ap": (0.2, "the day's Ap, not Kp"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,9 @@ def with_total_number(table: Table, days: pd.DatetimeIndex) -> Table:
     others = {}
     for column in () if "ssn" in table.chosen else table.unused:
         with suppress(InputError):
-            if (likeness := _likeness(table.numbers(column), days)).follows:
+            if (
+                likeness := _likeness(table.numbers(column), days)
+            ).follows and likeness.months >= _MONTHS_TO_CHOOSE:
                 others[column] = likeness
     best = max(others, key=lambda column: (others[column].is_total, others[column].correlation), default=None)
     if best and others[best].is_total:
@@ -74,3 +83,38 @@ def _likeness(numbers: pd.Series, days: pd.DatetimeIndex) -> _Likeness:
         return _Likeness(len(pairs))
     correlation = np.corrcoef(np.sqrt(pairs.to_numpy().T))[0, 1]
     return _Likeness(len(pairs), correlation, (yearly["given"] / yearly["known"]).median())
+
+
+def with_known_scales(table: Table, days: pd.DataFrame) -> pd.DataFrame:
+    """Refuse F10.7 or Ap on another scale than the known days, and leave out such sunspot numbers.
+
+    A lone flux that matches the adjusted one is moved to `f107_adj`.
+    """
+    known = bundled_space_weather().observed.reindex(days.index)
+    for name, (tolerance, remedy) in _SCALES.items():
+        if abs((share := _share(days[name], known[name])) - 1) > tolerance:
+            raise InputError(
+                f"{table.name}: {table.header(name)!r} holds {share:.2g} times the known values. Give {remedy}."
+            )
+    if not (numbers := _Likeness(0, share=_share(days["ssn"], known["ssn"]))).is_total:
+        warn(f"{table.name}: {table.header('ssn')!r} holds {numbers}, and is not used.")
+        days = days.assign(ssn=np.nan)
+    if days["f107_adj"].isna().all() and _is_adjusted(days["f107_obs"], known):
+        warn(f"{table.name}: took {table.header('f107_obs')!r} for the flux adjusted to 1 AU, by its values.")
+        days = days.assign(f107_obs=np.nan, f107_adj=days["f107_obs"])
+    return days
+
+
+def _is_adjusted(flux: pd.Series, known: pd.DataFrame) -> bool:
+    """Tell whether a month or more of known days match the adjusted flux, and not the observed one."""
+    misses = known[["f107_obs", "f107_adj"]].sub(flux.to_numpy(), axis=0).abs().dropna()
+    return len(misses) > 30 and bool(misses["f107_adj"].median() < misses["f107_obs"].median() / 3)
+
+
+def _share(given: pd.Series, known: pd.Series) -> float:
+    """Return the usual ratio of days that follow the known ones, and 1 where they are too few or do not."""
+    pairs = np.array([given, known])
+    pairs = pairs[:, (pairs > 0).all(axis=0)]
+    if pairs.shape[1] < _FEWEST_DAYS or not np.ptp(pairs, axis=1).all():
+        return 1
+    return float(np.median(pairs[0] / pairs[1])) if np.corrcoef(np.sqrt(pairs))[0, 1] > _SAME_SERIES else 1

@@ -15,14 +15,8 @@ MAX_FILE_BYTES = 2**26
 
 DATE_NAMES = (
     *("time-tag", "time", "datetime", "timestamp", "year month", "period", "ds", "obsdate", "fluxdate"),
-    *(
-        "decimal date",
-        "decimal year",
-        "dec date",
-        "date in fraction of year",
-        "year fraction",
-        "fractional year",
-    ),
+    *("decimal date", "decimal year", "dec date"),
+    *("date in fraction of year", "year fraction", "fractional year"),
 )
 _NUMBER_NAMES = (
     *("sn", "isn", "sunspots", "sunspot", "sunspot number", "number", "sn value", "value"),
@@ -37,14 +31,8 @@ _COLUMNS = {
     "day": ("dd", "day / jour"),
     "ssn": _NUMBER_NAMES,
     "f107_obs": (
-        "fluxobsflux",
-        "f10.7 observed",
-        "observed flux",
-        "f10.7",
-        "f10",
-        "f10.7 index",
-        "radio flux",
-        "solar flux",
+        *("fluxobsflux", "f10.7 observed", "observed flux"),
+        *("f10.7", "f10", "f10.7 index", "radio flux", "solar flux"),
     ),
     "f107_adj": ("fluxadjflux", "f10.7 adjusted", "adjusted flux"),
     "ap": ("ap_avg", "ap daily", "daily ap", "ap index", "ap mean"),

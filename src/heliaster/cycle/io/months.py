@@ -19,6 +19,8 @@ _WHOLE_DATE = r"\d{4}-\d\d-\d\d"
 
 def row_days(table: Table) -> pd.DatetimeIndex:
     """Return each row's day, from the columns year, month and perhaps day, or else from one column of dates."""
+    if not len(table):
+        raise InputError(f"{table.name}: has a header but no rows. Export it again.")
     if _is_in_parts(table):
         column, days = "month", _from_parts(table)
     else:
@@ -83,9 +85,8 @@ def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
     if days.has_duplicates:
         twice = days[days.duplicated()][0].date()
         raise InputError(f"{name}: two different values of {quantity} for {twice}. Remove one.")
-    nothing = InputError(f"{name}: too short: holds no whole month of {quantity}. Give a longer record.")
     if days.empty:
-        raise nothing
+        raise InputError(f"{name}: every value of {quantity} is missing. Check the column.")
     means = rows.dropna()["value"].groupby(days.to_period("M")).mean()
     if len(means) > 2 and (np.diff(pd.PeriodIndex(means.index).asi8) == 12).all():
         raise InputError(f"{name}: {YEARLY}")
@@ -97,7 +98,7 @@ def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
         twice = days.to_period("M")[days.to_period("M").duplicated()][0]
         raise InputError(f"{name}: two monthly values of {quantity} for {twice}. Remove one.")
     if first > last:
-        raise nothing
+        raise InputError(f"{name}: too short: holds no whole month of {quantity}. Give a longer record.")
     return means.reindex(pd.period_range(first, last))
 
 

@@ -6,13 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from heliaster.core.parallel import in_threads, together
-from heliaster.cycle.io.bundled import FIRST_DAY, bundled_record, bundled_space_weather, with_bundled_months
+from heliaster.cycle.io.bundled import FIRST_DAY, bundled_record, bundled_space_weather
 from heliaster.cycle.io.space_weather import SpaceWeatherSource, joined, read_space_weather, whole_days
 from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
 from heliaster.cycle.record import Record
 from heliaster.cycle.space_weather import DAY, SpaceWeather
-from heliaster.errors import HeliasterError
+from heliaster.errors import HeliasterError, warn
 from heliaster.services import Download, Session, cache, celestrak, silso, swpc
+
+_FEWEST_MONTHS_TO_JOIN = 3  # a lone date or two could be days as well as months
 
 
 def today() -> pd.Timestamp:
@@ -75,7 +77,8 @@ def known_days(space_weather: SpaceWeatherSource | None, offline: bool) -> tuple
         weather, problem = latest_space_weather(Session.quick(offline))
         return weather, _caveat({"F10.7 and Ap": problem}, offline)
     given = whole_days(read_space_weather(space_weather))
-    return joined(given, bundled_space_weather().until(max(given.last_day, FIRST_DAY))), ""
+    older = _days_reaching(given.observed.index[0] - DAY)
+    return joined(given, older.until(max(given.last_day, FIRST_DAY))), ""
 
 
 def known_months(
@@ -90,19 +93,18 @@ def known_months(
     Months after `last` are not added to the record.
     """
     record, given, problems = _inputs(sunspots, space_weather, Session.quick(offline))
-    weather, present = bundled_space_weather(), record.as_of.end_time
-    if given is not None:
-        weather = given if given is weather else joined(given, weather)
-        record = _with_later_months(
-            record, weather.until(given.last_day).monthly["ssn"].loc[:last], given.source
-        )
-        present = max(present, min(given.last_day, (record.as_of + 1).end_time))
-    elif present > weather.last_day:
-        weather, _ = latest_space_weather(Session(offline=True))
+    present = record.as_of.end_time
+    if given is None:
+        weather = _days_reaching(record.as_of.end_time)
+    else:
+        older = _days_reaching(given.observed.index[0] - DAY)
+        weather = given if given is older else joined(given, older)
+        present = max(present, given.last_day)
+    record = _with_other_months(record, weather.until(min(present, last.end_time) if last else present))
     # The days of an unfinished month stay.
     if weather.last_day + DAY >= (record.as_of + 2).start_time:
-        weather = weather.until(present)
-    return with_bundled_months(record), weather, _caveat(problems, offline)
+        weather = weather.until(min(present, (record.as_of + 1).end_time))
+    return record, weather, _caveat(problems, offline)
 
 
 def _inputs(
@@ -119,10 +121,26 @@ def _inputs(
     return record, weather, {"sunspot numbers": old_record, "F10.7 and Ap": old_weather}
 
 
-def _with_later_months(record: Record, numbers: pd.Series, source: str) -> Record:
-    later = numbers.loc[record.as_of + 1 :]
-    later = later[later.notna().cummin()]
-    return record.joined(Record.from_monthly(later, source)) if len(later) else record
+def _days_reaching(day: pd.Timestamp) -> SpaceWeather:
+    """Return the bundled days, with the cached ones if the bundled end before `day`."""
+    bundled = bundled_space_weather()
+    return bundled if day <= bundled.last_day else latest_space_weather(Session(offline=True))[0]
+
+
+def _with_other_months(record: Record, weather: SpaceWeather) -> Record:
+    """Add the whole months that only `weather` has. Where it has no sunspot numbers, F10.7 stands in."""
+    if len(record.monthly) < _FEWEST_MONTHS_TO_JOIN or weather.monthly.empty:
+        return record
+    source, end = weather.source, weather.monthly.index[-1].end_time
+    uncounted = weather.observed["ssn"].loc[(record.as_of + 1).start_time : end].isna()
+    if uncounted.any():
+        source += f" (estimated from F10.7 on {uncounted.sum()} days)"
+        warn(
+            f"The sunspot numbers of {uncounted.sum()} days from {uncounted.idxmax().date()} on are estimated from "
+            "F10.7. For the counted ones, give newer `sunspots=`."
+        )
+        weather = replace(weather, observed=weather.filled())
+    return record.joined(Record.from_monthly(weather.monthly["ssn"], source))
 
 
 def _name(download: Download) -> str:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.io.bundled import bundled_space_weather
+from heliaster.cycle.io.known_record import with_known_scales
 from heliaster.cycle.io.layouts import read_observations
 from heliaster.cycle.io.months import row_days
 from heliaster.cycle.space_weather import (
@@ -67,10 +67,9 @@ def space_weather_of(table: Table, days: pd.DatetimeIndex) -> SpaceWeather:
         if (bad := values[name] > highest).any():
             table.refuse(name, bad, f"is above {highest}. Correct it, or write -1 if it is missing.")
     values = values.where(values >= 0).set_axis(days)
-    observed, adjusted = (_flux(table, values, name) for name in ("f107_obs", "f107_adj"))
-    if adjusted.isna().all() and _is_adjusted(observed):
-        warn(f"{table.name}: took {table.header('f107_obs')!r} for the flux adjusted to 1 AU, by its values.")
-        observed, adjusted = adjusted, observed
+    values = values.assign(**{name: _flux(table, values, name) for name in ("f107_obs", "f107_adj")})
+    values = with_known_scales(table, values)
+    observed, adjusted = values["f107_obs"], values["f107_adj"]
     scale = nearness(days)
     values = values.assign(
         f107_obs=observed.fillna(adjusted * scale), f107_adj=adjusted.fillna(observed / scale)
@@ -91,13 +90,6 @@ def _flux(table: Table, values: pd.DataFrame, name: str) -> pd.Series:
     return flux
 
 
-def _is_adjusted(flux: pd.Series) -> bool:
-    """Tell whether a month or more of known days match the adjusted flux, and not the observed one."""
-    known = bundled_space_weather().observed[["f107_obs", "f107_adj"]].reindex(flux.index)
-    misses = known.sub(flux.to_numpy(), axis=0).abs().dropna()
-    return len(misses) > 30 and bool(misses["f107_adj"].median() < misses["f107_obs"].median() / 3)
-
-
 def whole_days(weather: SpaceWeather) -> SpaceWeather:
     """Leave out the last days if they still lack F10.7 or Ap."""
     whole = weather.observed[_NEEDED].dropna().index
@@ -114,7 +106,7 @@ def joined(weather: SpaceWeather, older: SpaceWeather) -> SpaceWeather:
     dates = pd.date_range(other.index[0], max(weather.last_day, older.last_day), unit="us")
     days = own.reindex(dates).fillna(other.reindex(dates))
     source = weather.source
-    if own.index[0] > other.index[0] or weather.last_day < older.last_day:
+    if days[["ssn", *_NEEDED]].count().sum() > own[["ssn", *_NEEDED]].count().sum():
         source += f", joined to {older.source}"
     if (missing := days[_NEEDED].isna().any(axis=1)).any():
         repeated = days[[*_NEEDED, "f107_adj"]].ffill(limit=LONGEST_GAP_DAYS)

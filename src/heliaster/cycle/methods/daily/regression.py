@@ -27,7 +27,7 @@ FEWEST_DAYS = 12 * 365
 # The past is seen as means between these ages in days: each day of the last rotation, then ever more coarsely.
 _FINE = np.array([*range(31), *range(32, 62, 2), *range(63, 112, 4), 135, 162])
 _LAST_DAYS = np.array([0, 1, 2, 3, 4, 5, 7, 9, 12, 15])
-_PLAIN = np.array([*range(61), 81, 162, 365])
+_PLAIN = np.array([*range(BURST_REACH, 61), 81, 162, 365])
 _WEEKS = np.array([2, 4, 7, 14, 21, 27, 34, 54])
 _YEARS = np.array([162, 216, 270, 365, 540, 730])
 _BROAD = np.array([0, 1, 3, 7, 14, 27, 81, 365])
@@ -60,10 +60,11 @@ def forecast_days(
     signs = (as_seen, np.abs(np.diff(as_seen, prepend=as_seen[0])), log_ap[0], np.ones(len(days)))
     activity = np.vstack([_means(sign, _ROTATIONS) for sign in signs]).T
 
-    roots, offsets, _ = replay.with_errors(
-        _flux_inputs(flux, days["ssn"].to_numpy()), _root(settled), _FLUX_PENALTIES, activity, percentiles
-    )
-    plain = np.exp(replay.forecasts([_plain_inputs(flux)], np.log(settled), _FLUX_PENALTIES))
+    latest = _last_two_days(flux, settled)
+    inputs = _flux_inputs(flux, latest, days["ssn"].to_numpy())
+    roots, offsets, _ = replay.with_errors(inputs, _root(settled), _FLUX_PENALTIES, activity, percentiles)
+    inputs = [np.log(latest), _means(np.log(settled), _PLAIN)]
+    plain = np.exp(replay.forecasts(inputs, np.log(settled), _FLUX_PENALTIES))
     roots = _root(_PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * (_FLUX_FLOOR + roots**2))
     adjusted = _FLUX_FLOOR + about_the_middle(np.maximum(roots + offsets, 0) ** 2, roots**2, percentiles)
 
@@ -83,16 +84,23 @@ def _root(flux: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(flux - _FLUX_FLOOR, 1))
 
 
-def _flux_inputs(flux: np.ndarray, numbers: np.ndarray) -> list[np.ndarray]:
+def _last_two_days(flux: np.ndarray, settled: np.ndarray) -> np.ndarray:
+    """Return the flux of each day from `_MEMORY` on, and of the day before, without bursts: (2, days).
+
+    No later day is known yet, so a jump counts as a burst. Every other input leaves these two days out.
+    """
+    today, yesterday, before = flux[_MEMORY:], flux[_MEMORY - 1 : -1], settled[_MEMORY - 2 : -2]
+    cleaned = without_bursts(flux, 1, _SMALL_BURST)[_MEMORY - 1 : -1]
+    yesterday = np.where(yesterday > BURST_RATIO * before, before, cleaned)
+    today = np.where(today > BURST_RATIO * yesterday, yesterday, np.minimum(today, _FASTEST_RISE * yesterday))
+    return np.array([today, yesterday])
+
+
+def _flux_inputs(flux: np.ndarray, latest: np.ndarray, numbers: np.ndarray) -> list[np.ndarray]:
     """Return rows of inputs for each day from `_MEMORY` on."""
     roots, spots = _root(without_bursts(flux, ratio=_SMALL_BURST)), np.sqrt(numbers)
     recent, recent_spots = _means(roots, _FINE), _means(spots, _LAST_DAYS)
-    # The last two days are cleaned without those after the origin. All else leaves these two out.
-    today, yesterday = flux[_MEMORY:], without_bursts(flux, 1, _SMALL_BURST)[_MEMORY - 1 : -1]
-    recent[0] = _root(
-        np.where(today > BURST_RATIO * yesterday, yesterday, np.minimum(today, _FASTEST_RISE * yesterday))
-    )
-    recent[1] = _root(yesterday)
+    recent[:BURST_REACH] = _root(latest)
     level = _means(roots, _ROTATIONS + BURST_REACH)
     steps, settled = np.diff(recent[:4], axis=0), pd.Series(roots).shift(BURST_REACH)
     return [
@@ -105,14 +113,6 @@ def _flux_inputs(flux: np.ndarray, numbers: np.ndarray) -> list[np.ndarray]:
         *(settled.rolling(span).min().to_numpy()[_MEMORY:] for span in (27, 81)),
         gaussian_process.coming_year(spots_to_suit(without_bursts(flux, later=0)))[:, _MEMORY:],
     ]
-
-
-def _plain_inputs(flux: np.ndarray) -> np.ndarray:
-    """Return the logarithms of the last 60 days, and of longer means, as they were seen on each day."""
-    inputs = _means(np.log(without_bursts(flux)), _PLAIN)
-    for age in range(BURST_REACH):
-        inputs[age] = np.log(without_bursts(flux, later=age))[_MEMORY - age : len(flux) - age]
-    return inputs
 
 
 def _means(values: np.ndarray, ages: np.ndarray) -> np.ndarray:
