@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from heliaster.errors import InputError
+from heliaster.flares.method import make_method
 from heliaster.flares.methods.thresholds import best_tss_threshold, corner_threshold
 from heliaster.flares.verification.metrics import score
 from tests.flare_methods.inputs import KEYWORDS, samples_of, small_method
@@ -30,6 +31,14 @@ def test_learns_a_planted_signal(method, planted):
     assert scores["auc"] > 0.8
     assert scores["tss"] > 0.6
     assert scores["bss"] > 0.4
+
+
+@pytest.mark.parametrize("count", [300, 600, 1000])
+def test_the_ensemble_learns_from_few_flares(planted, count):
+    samples, labels = planted
+    ensemble = make_method("ensemble", keywords=KEYWORDS, targets=[("M", 48)])
+    probability = ensemble.fit(samples[:count], labels[:count, None]).predict_proba(samples[TEST])[:, 0]
+    assert score(labels[TEST], probability, probability > 0.5)["bss"] > 0.4
 
 
 def test_held_out_labels_never_reach_the_estimator(method, planted):

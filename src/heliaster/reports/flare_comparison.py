@@ -38,7 +38,7 @@ def comparison_page(comparison: Comparison) -> Page:
     if comparison.simulated:
         page.notice(SIMULATED)
     page.text(
-        "Every method is tested on the same cases, of regions that it did not learn from. Brackets hold 95% "
+        "Every method is tested on the same cases. Brackets hold 95% "
         "intervals from resampling whole regions. They do not include the luck of a method's own random seed."
     )
     page.table(score_table(comparison))

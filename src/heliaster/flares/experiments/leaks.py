@@ -24,8 +24,8 @@ def clock_predicts(cases: Cases) -> float | None:
     return float(auc) if auc > max(_LEAST_TELLING_AUC, chance) else None
 
 
-def warn_of_shared_regions(cases: Cases, folds: list[Fold]) -> None:
-    """Warn if a fold tests a region that it also learns from."""
+def warn_of_shared_regions(cases: Cases, folds: list[Fold]) -> str:
+    """Warn if a fold tests a region that it also learns from, and return words for the split's description."""
     shared = np.any([fold.test & np.isin(cases.groups, cases.groups[fold.train]) for fold in folds], axis=0)
     if shared.any():
         warn(
@@ -33,3 +33,4 @@ def warn_of_shared_regions(cases: Cases, folds: list[Fold]) -> None:
             "test cases. A method can learn them by heart, so its scores will be too good.",
             LeakageWarning,
         )
+    return ", with regions on both sides" * bool(shared.any())

@@ -81,8 +81,7 @@ class Trial:
     def with_folds(self, splits: Iterable[tuple[Any, Any]]) -> Self:
         """Return the trial with your own folds: pairs of training and test positions, or masks, of the cases."""
         folds = given_folds(splits, len(self.cases))
-        warn_of_shared_regions(self.cases, folds)
-        return replace(self, folds=folds, split="the given folds")
+        return replace(self, folds=folds, split="the given folds" + warn_of_shared_regions(self.cases, folds))
 
     def test_cases(self) -> pd.DataFrame:
         """Return the keys, `fold`, region `group` and what `happened` of each tested case, fold after fold."""
@@ -209,8 +208,8 @@ def make_trial(
         raise InputError(f"The column {column} names no fold. Fill it in.")
     if own is not None and not (split or years) and (column or own.nunique() > 1):
         made = named_folds(own, in_turn=column is None)
-        warn_of_shared_regions(cases, made)
         words = f"the column {column}" if column else "each partition after the earlier ones"
+        words += warn_of_shared_regions(cases, made)
     elif split == "regions" or (own is not None and not (split or years)):
         made = region_folds(cases, folds if isinstance(folds, int) else 5)
         words = f"{len(made)} folds of whole regions"

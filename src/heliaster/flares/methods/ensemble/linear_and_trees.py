@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 _PENALTY = 200
 _LINEAR_SHARE = 1 / 3
 _ROUNDS = 200
+_LEAF_WEIGHTS = (20, 4, 0.5)
+_LEAST_RANGE = 1  # of the trees' log odds in a fold
 _TREES = {
     "objective": "binary:logistic",
     "max_depth": 3,
     "eta": 0.04,
-    "min_child_weight": 20,
     "lambda": 10,
     "subsample": 0.5,
     "colsample_bynode": 0.3,
@@ -52,21 +53,27 @@ class LinearAndTrees:
         """Fit (n, targets) `labels` and (n, grades) `grades` in [0, 1]. Also return out-of-fold probabilities."""
         xgboost = import_xgboost()
 
-        def fit_parts(rows: np.ndarray) -> tuple[np.ndarray, "Booster"]:
+        def fit_parts(rows: np.ndarray, leaf_weight: float) -> tuple[np.ndarray, "Booster"]:
             linear = np.column_stack(
                 [fit_logistic(features[rows], column, _PENALTY) for column in labels[rows].T]
             )
             start = float(np.clip(grades[rows].mean(), 0.01, 0.99))
             matrix = xgboost.DMatrix(features[rows], grades[rows])
-            return linear, xgboost.train(_TREES | {"seed": seed, "base_score": start}, matrix, _ROUNDS)
+            return linear, xgboost.train(
+                _TREES | {"seed": seed, "base_score": start, "min_child_weight": leaf_weight}, matrix, _ROUNDS
+            )
 
         logits, graded = np.empty(labels.shape), np.empty(grades.shape)
-        for fold in np.unique(folds):
-            held = folds == fold
-            linear, trees = fit_parts(~held)
-            logits[held], graded[held] = logits_of(features[held], linear), _grade(trees, features[held])
+        # Among few flares, heavy leaves allow no split, and the link would fit the folds' differences instead.
+        for leaf_weight in _LEAF_WEIGHTS:
+            for fold in np.unique(folds):
+                held = folds == fold
+                linear, trees = fit_parts(~held, leaf_weight)
+                logits[held], graded[held] = logits_of(features[held], linear), _grade(trees, features[held])
+            if all(np.ptp(graded[folds == fold, 0]) > _LEAST_RANGE for fold in np.unique(folds)):
+                break
         link = np.column_stack([fit_logistic(graded, column) for column in labels.T])
-        linear, trees = fit_parts(np.ones(len(features), bool))
+        linear, trees = fit_parts(np.ones(len(features), bool), leaf_weight)
         return cls(linear, link, trees), _mix(logits, logits_of(graded, link))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
