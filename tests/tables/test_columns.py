@@ -5,7 +5,7 @@ import pytest
 from astropy.table import Table
 
 from heliaster.errors import DataWarning, InputError
-from heliaster.tables import column_choices, parse_table, read_table, write_table
+from heliaster.tables import column_choices, known_layout, parse_table, read_table, write_table
 
 COLUMNS = {"id": ["number"], "time": ["date"], "flux": []}
 FRAME = pd.DataFrame(
@@ -105,3 +105,9 @@ def test_fits_takes_any_column_name(tmp_path):
     table = Table.read(tmp_path / "t.fits")
     assert list(table[0]) == [*range(8), "text"]
     assert table.colnames[:3] == ["\\u5907\\u6ce8", "Teff", "teff_"]
+
+
+def test_an_archives_own_names_are_not_told(caplog):
+    with caplog.at_level("INFO"), known_layout():
+        assert "start" in read_table(pd.DataFrame({"begin": [1]}), {"start": ["begin"]})
+    assert not caplog.records

@@ -70,6 +70,24 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "date,hour,minute\n2024-05-13,2,5",
         "time flux\n2024-05-13 02:05 1",
         "date time flux\n2024-05-13 02:05 1",
+        "time (Beijing time)\n2024-05-13 10:05",
+        "time (Tokyo)\n2024-05-13 11:05",
+        "time [+08:00]\n2024-05-13 10:05",
+        "time (UTC\uff0b8)\n2024-05-13 10:05",
+        "time (UTC+5.5)\n2024-05-13 07:35",
+        "time (peak time)\n2024-05-13 02:05",
+        "time,Time zone\n2024-05-13 04:05,Europe/Berlin",
+        "time,utc_offset\n2024-05-12 21:05,-5.0",
+        "# All times are Beijing time (UTC+8)\ntime,flux\n2024-05-13 10:05,1",
+        "# Times are converted from JST to UTC\n# Made at 10:00 JST\ntime,flux\n2024-05-13 02:05,1",
+        "time,flux\nJST,(W/m2)\n2024-05-13 11:05,1",
+        "yy,mm,dd,time\n24,5,13,0205",
+        "year,doy,time\n2024,134,02:05",
+        "time\n2460443.58680556",
+        "time\n60443.08680556",
+        "time\n739385.08680556",
+        "time\nSOL2024-05-13T02:05",
+        "time\nb'2024-05-13 02:05'",
     ],
 )
 def test_a_time_is_put_together_from_its_header_and_other_columns(text):
@@ -108,6 +126,10 @@ def test_decimal_years_and_regular_series(cells, expected):
         ("date,time\n2024-05-13,5", "not a date"),
         ("time\n45425.5", "count of days"),
         ("time\n2024", "not a date"),
+        ("time\n45425.0868", "count of days"),
+        ("time (ET)\n2024-05-13 10:05", "no one zone"),
+        ("time (NZST)\n2024-05-13 10:05", "no one zone"),
+        ("time (Pacific Time)\n2024-05-13 10:05", "no one zone"),
     ],
 )
 def test_unclear_times_are_refused(text, cause):
@@ -119,3 +141,11 @@ def test_unclear_times_are_refused(text, cause):
 def test_tai_agrees_with_astropy(time):
     time = pd.Timestamp(time).floor("12min")
     assert tai_to_utc(pd.Series([time])).tolist() == [Time(time, scale="tai").utc.datetime]
+
+
+@pytest.mark.parametrize("scale", ["utc", "tai"])
+def test_astropys_times_in_fits(tmp_path, scale):
+    from astropy.table import Table
+
+    Table({"time": getattr(Time([MOMENT]), scale), "flux": [1.0]}).write(tmp_path / "t.fits")
+    assert read_table(tmp_path / "t.fits", COLUMNS).times("time").tolist() == [MOMENT]

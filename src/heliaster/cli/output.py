@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heliaster.cli.messages import say, show_caveats
-from heliaster.core.files import walk, writable
+from heliaster.core.files import TABLE_SUFFIXES, walk, writable
 from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:
@@ -18,19 +18,7 @@ if TYPE_CHECKING:
     from heliaster.reports.page import Page
 
 MAX_TERMINAL_ROWS = 200
-_INPUT_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".json",
-    ".parquet",
-    ".ecsv",
-    ".fits",
-    ".gz",
-    ".png",
-    ".jpg",
-    ".zip",
-)
+_INPUT_SUFFIXES = (*TABLE_SUFFIXES, ".fits", ".fit", ".fts", ".dat", ".png", ".jpg", ".jpeg", ".zip")
 
 
 def _known_format(path: Path | None) -> Path | None:

@@ -15,6 +15,20 @@ from heliaster.errors import InputError, OutputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 2**30
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".json",
+    ".jsonl",
+    ".parquet",
+    ".ecsv",
+    ".gz",
+    ".xz",
+    ".tar",
+    ".tgz",
+)
+"""The files of a folder that are read as tables, or as archives of them."""
 _CHUNK_BYTES = 2**24
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.forecasts import read_swpc_forecasts
 from heliaster.flares.data.summaries import read_summaries
-from heliaster.flares.data.swpc_forecasts import read_swpc_forecasts
 from heliaster.flares.model import FlareModel, load_model
 from heliaster.flares.model.rows import forecast_rows, usable_inputs
 from heliaster.flares.model.table import Request

@@ -1,6 +1,6 @@
 """Tables in and out: every subject reads and writes through here."""
 
-from heliaster.tables.columns import ColumnChoices, Columns, choice, column_choices
+from heliaster.tables.columns import ColumnChoices, Columns, choice, column_choices, known_layout
 from heliaster.tables.metadata import Descriptions, describe
 from heliaster.tables.reading import TableSource, parse_table, read_content, read_table
 from heliaster.tables.table import Table
@@ -19,6 +19,7 @@ __all__ = [
     "column_choices",
     "describe",
     "iso",
+    "known_layout",
     "parse_table",
     "parse_time",
     "read_content",

@@ -6,15 +6,16 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from heliaster.tables.columns import loose_key
-from heliaster.tables.times import local_times
+from heliaster.tables.times import local_times, to_utc
 
 _CLOCK = r"(?i)\d\d?:\d\d?(:\d\d?([.,]\d+)?)?( ?[ap]m)?( ?[-+a-z(].*)?"
 _DATE_WORD, _TIME_WORD = "date|day|日期|yyyymmdd", "time|clock|hhmm(ss)?|时间|utc?$"
 _LONGEST_PART = len("September 30, 2024")
 _PARTS = {
-    "year": ("year", "yyyy", "yr", "年"),
+    "year": ("year", "yyyy", "yy", "yr", "年"),
     "month": ("month", "mo", "mon", "mm", "月"),
     "day": ("day", "dd", "dy", "日"),
+    "day of year": ("doy", "dayofyear"),
     "hour": ("hour", "hh", "hr"),
     "minute": ("minute", "min"),
 }
@@ -46,11 +47,17 @@ class Spread:
         return text, None
 
     def days_of_parts(self) -> pd.Series | None:
-        """Return the days that columns of year, month and day give, if there are such."""
-        year, month, day = (self._part(name) for name in ("year", "month", "day"))
-        if year is None or month is None or day is None:
+        """Return the days that columns of year, month and day, or of year and its day, give, if there are such."""
+        year, month, day, nth = (self._part(name) for name in ("year", "month", "day", "day of year"))
+        if year is None:
             return None
-        return local_times(year + "-" + month + "-" + day)[0]
+        if year.str.len().max() == 2:
+            year = year.lt("69").map({True: "20", False: "19"}).astype("str") + year
+        if month is not None and day is not None:
+            return local_times(year + "-" + month + "-" + day)[0]
+        return (
+            None if nth is None else to_utc(pd.to_datetime(year + " " + nth, format="%Y %j", errors="coerce"))
+        )
 
     def is_date(self, column: str) -> bool:
         return bool(re.search(_DATE_WORD, self.keys[column]) and not re.search(_TIME_WORD, self.keys[column]))
@@ -63,7 +70,7 @@ class Spread:
         return None if column is None else self.text(column).str.removesuffix(".0").str.zfill(2)
 
     def _days_for(self, column: str) -> tuple[pd.Series | None, pd.Series | None, str | None]:
-        """Take "start date" for "start time", then a plain "date", then the date of a start."""
+        """Take "start date" for "start time", then a plain "date", its parts, or the date of a start."""
 
         def rank(other: str) -> int:
             stem, dated = self._stem(other), bool(re.search(_DATE_WORD, self.keys[other]))
@@ -71,6 +78,8 @@ class Spread:
             return [dated and stem == self._stem(column), dated and not stem, opening, True].index(True)
 
         for other in sorted((other for other in self.keys if other != column and rank(other) < 3), key=rank):
+            if rank(other) == 2 and self.days_of_parts() is not None:
+                break
             days, zones = _days(self.text(other))
             if days.notna().any():
                 return days, zones, other

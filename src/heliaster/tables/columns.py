@@ -29,6 +29,7 @@ class _Reading:
     choices: dict[str, str]
     used: set[str] = field(default_factory=set)
     said: set[str] = field(default_factory=set)
+    quiet: bool = False
 
 
 _reading: ContextVar[_Reading | None] = ContextVar("reading", default=None)
@@ -59,6 +60,16 @@ def column_choices(columns: ColumnChoices) -> Iterator[None]:
         )
 
 
+@contextmanager
+def known_layout() -> Iterator[None]:
+    """Read an archive's own tables, whose columns are nothing to tell the user of, or for them to choose."""
+    token = _reading.set(_Reading({}, quiet=True))
+    try:
+        yield
+    finally:
+        _reading.reset(token)
+
+
 def choice(role: str, name: str = "NAME") -> str:
     """Spell a choice of column for a message."""
     return f"`columns={{{role!r}: {name}}}`"
@@ -67,10 +78,10 @@ def choice(role: str, name: str = "NAME") -> str:
 def tell_taken(name: str, taken: Mapping[str, str], *, by_values: bool = False) -> None:
     """Say which header was taken for each role. Of a folder of like files, only the first is spoken of."""
     text = ", ".join(f"{header!r} for {role}" for role, header in taken.items())
-    said = _present().said
-    if not taken or text in said:
+    reading = _present()
+    if not taken or text in reading.said or reading.quiet:
         return
-    said.add(text)
+    reading.said.add(text)
     if by_values:
         warn(f"{name}: took {text}, by its values. If that is wrong, give {choice(next(iter(taken)))}.")
     else:
@@ -120,8 +131,9 @@ def chosen_places(labels: list[str], columns: Columns) -> dict[str, int | None]:
 
 def named_place(name: str, frame: pd.DataFrame, free: dict[int, str], names: Sequence[str]) -> int | None:
     """Return the place of the first of `names` among the `free` labels of `frame`, whose file is `name`."""
+    present = {*map(key, free.values()), *map(loose_key, free.values())}
     for wanted in names:
-        for reduce in (key, loose_key):
+        for reduce in (key, loose_key) if key(wanted) in present else ():
             if found := {place: label for place, label in free.items() if reduce(label) == key(wanted)}:
                 return _one_of(name, frame, found, wanted)
     return None

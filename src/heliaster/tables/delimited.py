@@ -10,6 +10,7 @@ from pyarrow import csv as arrow_csv
 
 from heliaster.errors import InputError
 from heliaster.tables.columns import Columns, key, known_keys, loose_key, numbered_labels
+from heliaster.tables.zones import comment_zone, is_zone
 
 _SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
@@ -20,7 +21,10 @@ _TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 
 
 def split_cells(text: str, name: str, columns: Columns) -> pd.DataFrame:
-    """Return the rows below the header as text, without blank rows, comments and repeated headers."""
+    """Return the rows below the header as text, without blank rows, comments and repeated headers.
+
+    A row of units joins the header. A zone that the lines above it state is kept in `attrs`.
+    """
     lines = _opening_lines(text)
     if found := _find_header(lines, columns):
         index, separator = found
@@ -31,7 +35,24 @@ def split_cells(text: str, name: str, columns: Columns) -> pd.DataFrame:
     labels = _aligned(header, _first_rows(body, separator))
     cells = _parse(body, separator, len(labels), name)
     fillers = _fillers(cells, labels)
-    return (cells.drop(fillers) if len(fillers) else cells).set_axis(labels, axis=1)
+    cells = cells.drop(fillers) if len(fillers) else cells
+    if units := _units(cells):
+        cells, labels = (
+            cells.iloc[1:],
+            [f"{label} {unit}".strip() for label, unit in zip(labels, units, strict=True)],
+        )
+    cells = cells.set_axis(labels, axis=1)
+    if zone := comment_zone("\n".join(lines[: max(index, 0)])):
+        cells.attrs["zone"] = zone
+    return cells
+
+
+def _units(cells: pd.DataFrame) -> list[str]:
+    """Return the first row in brackets, if it holds only units and zones."""
+    if cells.empty or re.match(r"\s*\d", cells.iat[0, 0]):
+        return []
+    units = [f"({cell})" if is_zone(cell) else cell for cell in map(str.strip, cells.iloc[0])]
+    return units if all(re.fullmatch(r"([(\[][^\d].*[)\]])?", unit) for unit in units) else []
 
 
 def _fillers(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
@@ -169,7 +190,9 @@ def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
         return arrow_csv.read_csv(
             pa.BufferReader((body if body.endswith("\n") else body + "\n").encode()),
             arrow_csv.ReadOptions(column_names=places, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=judge),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values='"' in body, invalid_row_handler=judge
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
         ).to_pandas()
     except pa.ArrowInvalid as error:

@@ -28,6 +28,7 @@ _OTHER_FORMATS = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the table as CSV or Parquet.",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Get that with `git lfs pull`.",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not a table. Download the raw file.",
+    rb"\s*<\?xml": "XML or a VOTable. Save the table as CSV.",
 }
 
 
@@ -53,7 +54,9 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
     if content.startswith(b"SIMPLE  ="):
-        return _astropy(io.BytesIO(content), name, format="fits", character_as_bytes=False)
+        return _astropy(
+            io.BytesIO(content), name, format="fits", character_as_bytes=False, astropy_native=True
+        )
     for start, problem in _OTHER_FORMATS.items():
         if re.match(start, content):
             raise InputError(f"{name}: this is {problem}")
@@ -90,10 +93,18 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
 def _astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> pd.DataFrame:
     from astropy.io.fits import VerifyError
     from astropy.table import Table as AstropyTable
+    from astropy.time import Time
 
     try:
         table = AstropyTable.read(source, **options)
-        return table[[label for label, column in table.columns.items() if column.ndim == 1]].to_pandas()
+        cells = table[[label for label, column in table.columns.items() if column.ndim == 1]].to_pandas()
+        for label, column in table.columns.items():
+            if isinstance(column, Time) and label in cells:
+                cells[label] = cells[label].dt.round("ms")
+                # A time with no scale of its own is written as UTC, also where its name makes it TAI.
+                if column.scale != "utc":
+                    cells[label] = pd.to_datetime(column.utc.datetime64, utc=True).round("ms")
+        return cells
     except (OSError, ValueError, TypeError, KeyError, VerifyError) as error:
         raise InputError(f"{name}: holds no readable table ({str(error)[:80]}). Export it again.") from error
 

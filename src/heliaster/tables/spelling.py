@@ -11,6 +11,14 @@ _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
 DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
 
 
+def trimmed(cells: pd.Series) -> pd.Series:
+    """Return text without spaces around it, or the b'' that pandas writes around the bytes of FITS and IDL."""
+    text = cells.astype("str")
+    if len(text) and str(text.iloc[0]).startswith("b'"):
+        text = text.str.replace(r"^b'(.*)'$", r"\1", regex=True)
+    return text.str.strip()
+
+
 def without_missing(text: pd.Series) -> pd.Series:
     missing = text.str.lower().isin(_MISSING)
     return text.mask(missing) if missing.any() else text
@@ -31,9 +39,10 @@ def decimal_mark(cells: pd.Series) -> str | None:
 
 
 def plainly_spelt(text: pd.Series, mark: str | None) -> pd.Series:
-    """Remove typography and thousands marks. With no `mark` to go by, 1,234 stays as it is."""
+    """Remove typography, Fortran's D and thousands marks. With no `mark` to go by, 1,234 stays as it is."""
     text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
     text = text.str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
+    text = text.str.replace(r"(\d)[dD]([-+]?\d)", r"\1e\2", regex=True)
     thousands = "." if mark == "," else ","
     grouped = text.str.fullmatch(_GROUPED.format(thousands) + r"([.,]\d+)?")
     if mark is None:

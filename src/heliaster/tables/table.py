@@ -18,14 +18,17 @@ from heliaster.tables.spelling import (
     NUMBER,
     decimal_mark,
     plainly_spelt,
+    trimmed,
     without_missing,
     written_out,
 )
-from heliaster.tables.times import AmbiguousDateError, parse_times, to_utc
+from heliaster.tables.times import SECONDS, AmbiguousDateError, parse_times, to_utc
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
 _NAMES_SHOWN = 15
+_POINTED = r"-?\d*\.(\d{1,2}|\d{4,}|\d+[eE].*)"
+_ZONE_COLUMNS = ("time_zone", "tz", "utc_offset", "time_scale", "timesys", "时区")
 
 
 @dataclass
@@ -87,7 +90,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """Return the unused column that has the first of `names`, if any has."""
-        keys = {loose_key(column): column for column in reversed(self.unused)}
+        keys = {reduce(column): column for reduce in (loose_key, key) for column in reversed(self.unused)}
         return next((keys[key(name)] for name in names if key(name) in keys), None)
 
     def where(self, rows: pd.Series | np.ndarray) -> Self:
@@ -150,18 +153,18 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """Return trimmed text, NaN for blanks and for words such as MISSING."""
-        return without_missing(self._trimmed(column))
+        return without_missing(trimmed(self.frame[column]))
 
     def sample(self, column: str) -> pd.Series:
         """Return the text of some hundreds of the cells that are not missing, from all through the table."""
         cells = self.frame[column].iloc[:: len(self) // (30 * _SAMPLED_ROWS) + 1]
-        text = without_missing(cells.astype("str").str.strip()).dropna()
+        text = without_missing(trimmed(cells)).dropna()
         return text.iloc[:: len(text) // _SAMPLED_ROWS + 1]
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
         values = self.plain_numbers(column)
-        return _floats(self._number_text(column, self._trimmed(column))) if values is None else values
+        return _floats(self._number_text(column, trimmed(self.frame[column]))) if values is None else values
 
     def plain_numbers(self, column: str) -> pd.Series | None:
         """Return float64 values if every cell is a number as programs write it, which is quick to tell."""
@@ -170,7 +173,9 @@ class Table:
             return cells.astype("float64")
         if not isinstance(cells.dtype, pd.StringDtype):
             return None
-        if self._decimal_mark == ",":
+        # Most columns show their decimal mark at once. 1.234 may have a thousands mark.
+        first = cells.iloc[0] if len(cells) else ""
+        if not re.fullmatch(_POINTED, str(first)) and self._decimal_mark == ",":
             if cells.str.contains(".", regex=False).any():
                 return None
             cells = cells.str.replace(",", ".")
@@ -185,7 +190,7 @@ class Table:
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
         # Identifiers repeat, so each spelling is looked at once.
-        codes, spellings = pd.factorize(self._trimmed(column), use_na_sentinel=False)
+        codes, spellings = pd.factorize(trimmed(cells), use_na_sentinel=False)
         text = self._number_text(column, pd.Series(spellings, dtype="str"), codes)
         if (scientific := text.str.contains("[eE]")).any():
             text[scientific] = text[scientific].map(written_out)
@@ -206,20 +211,34 @@ class Table:
         truths = pd.Series(cells).astype("str").str.strip().str.lower().isin(["true", "yes", "1", "1.0"])
         return truths.take(codes).set_axis(self.frame.index)
 
-    def times(self, column: str, zone: str = UTC) -> pd.Series:
-        """Return UTC times with no zone, NaT where missing. `zone` holds unless the header or a cell names one.
+    def zone(self, column: str, default: pd.Series | str = UTC) -> pd.Series | str:
+        """Return the zone of a column's times: from its header, a column of zones, or a comment on the table."""
+        if named := header_zone(self.header(column)):
+            return named
+        if (zones := self.find(*_ZONE_COLUMNS)) is None:
+            return self.frame.attrs.get("zone", default)
+        tell_taken(self.name, {"time zone": zones})
+        return self.text(zones).fillna(default)
+
+    def counts_seconds(self, column: str) -> bool:
+        """Tell whether a column's times are counts of seconds, which `times` takes to begin in 1970."""
+        return len(self) > 0 and re.fullmatch(SECONDS, str(self.frame[column].iloc[0])) is not None
+
+    def times(self, column: str, zone: pd.Series | str = UTC) -> pd.Series:
+        """Return UTC times with no zone, NaT where missing. `zone` holds unless the table or a cell names one.
 
         A column of clocks takes its dates from another column, and a column of dates its clocks.
         """
-        cells = self.frame[column]
+        cells, zone = self.frame[column], self.zone(column, zone)
         try:
             if isinstance(cells.dtype, pd.DatetimeTZDtype):
                 return to_utc(cells)
             if pd.api.types.is_datetime64_dtype(cells) and not self._spread().is_date(column):
-                return from_zones(to_utc(cells), header_zone(self.header(column)) or zone)
+                return from_zones(to_utc(cells), zone)
             text, partner = self._spread().joined(column)
-            stated = header_zone(self.header(column)) or header_zone(self.header(partner or column))
-            times = parse_times(text, stated or zone)
+            if partner and not header_zone(self.header(column)):
+                zone = self.zone(partner, zone)
+            times = parse_times(text, zone)
         except AmbiguousDateError as error:
             raise InputError(
                 f"{self.name}: the date {str(error)!r} could be day-first or month-first. Write dates as YYYY-MM-DD."
@@ -234,9 +253,6 @@ class Table:
 
     def _spread(self) -> Spread:
         return Spread({column: self.header(column) for column in self.frame}, self.text)
-
-    def _trimmed(self, column: str) -> pd.Series:
-        return self.frame[column].astype("str").str.strip()
 
     def _number_text(self, column: str, text: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
         """Return `text` with decimal points and no thousands marks. `text[rows]` are the cells of `column`."""

@@ -12,6 +12,10 @@ from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, split_zone
 
 TimeLike: TypeAlias = str | date | np.datetime64
 
+# Neither begins as the 19 or 20 of a year does.
+SECONDS, _MILLISECONDS = r"1[0-8]\d{8}(\.\d+)?", r"(1\d{12}|[3-9]\d{11})(\.0)?"
+# Julian days, MJD since 2000, when it cannot be a spreadsheet's count, and MATLAB's, with their values in 1970.
+_DAY_COUNTS = {r"24[3-7]\d{4}": 2440587.5, r"5[2-9]\d{3}|6\d{4}": 40587, r"7[1-4]\d{4}": 719529}
 _UNIT = "datetime64[us]"
 _PLAIN = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 _TOWARDS_ISO = (
@@ -20,7 +24,8 @@ _TOWARDS_ISO = (
     (r"^(\d{4})(\d\d)(\d\d)[_ T]?(\d\d):?(\d\d)$", r"\1-\2-\3 \4:\5"),
     (r"(\d)[_ ]+(\d)", r"\1 \2"),
     (r"^(\d{8})\.0$", r"\1"),
-    (r"^(\d{4}-\d\d-\d\d)T", r"\1 "),
+    (r"^(?:SOL)?(\d{4}-\d\d-\d\d)T", r"\1 "),
+    (r" (\d\d)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
 )
 _THREE_NUMBERS = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d),?(\s.*|)$"
 _NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -109,11 +114,14 @@ def _from_text(text: pd.Series) -> pd.Series:
 
 
 def _from_numbers(text: pd.Series) -> pd.Series | None:
-    """Read decimal years, or the seconds or milliseconds since 1970 that programs write to JSON."""
-    # None of these begins as the 19 or 20 of a year does.
-    for unit, pattern in (("s", r"1[0-8]\d{8}"), ("ms", r"1\d{12}|[3-9]\d{11}")):
-        if _all(text, rf"({pattern})(\.0)?"):
-            return to_utc(pd.to_datetime(text.astype("float64"), unit=unit))
+    """Read decimal years, counts of days, or the seconds and their parts since 1970 that programs write."""
+    for unit, pattern in (("s", SECONDS), ("ms", _MILLISECONDS), ("ns", r"1\d{18}")):
+        if _all(text, pattern):
+            return to_utc(pd.to_datetime(text.astype("float64"), unit=unit).dt.round("ms"))
+    # Whole numbers could be clocks or dates.
+    for pattern, origin in _DAY_COUNTS.items() if text.str.contains(r"\.\d*[1-9]").any() else ():
+        if _all(text, rf"({pattern})(\.\d+)?"):
+            return to_utc(pd.to_datetime(text.astype("float64") - origin, unit="D").dt.round("s"))
     if not _all(text, rf"{_YEAR}([.,]\d+)?") or _all(text, rf"{_YEAR}([.,]0+)?"):
         return None
     value = text.str.replace(",", ".").astype("float64")

@@ -38,6 +38,7 @@ def test_short_numbers_go_by_their_date():
         "date,patch,p\n2024-05-08,a,0.5\n2024-05-08,b,0.5",
         "date,lat,lon,p\n2024-05-08,-20,9,0.5",
         "date,target,p\n2024-05-08,11158,0.5",
+        "date,target,p\n2024-05-08,3664,0.5\n2024-05-09,3664,0.6",
     ],
 )
 def test_regions_are_never_taken_for_the_full_disk(text):
@@ -57,3 +58,40 @@ def test_a_forecaster_called_noaa_is_no_region():
 def test_rival_forecasts_are_told():
     with pytest.warns(DataWarning, match="1 rows forecast a case again"):
         read("date,region,p\n2024-05-08,13664,0.9\n2024-05-08,13664,0.8")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "issue_time,valid_from,valid_to,p\n2024-05-07 22:00,2024-05-08 00:00,2024-05-08 23:59,0.9",
+        "date,horizon,p\n2024-05-08,24 h,0.9\n2024-05-08,2d,0.95",
+        "date,horizon (days),p\n2024-05-08,1,0.9\n2024-05-08,2,0.95",
+    ],
+)
+def test_the_window_is_the_one_that_the_table_states(text):
+    rows = read(text)[["issue_time", "horizon_h", "probability"]]
+    assert rows.to_numpy().tolist() == [[pd.Timestamp("2024-05-08"), 24, 0.9]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("window_start,window_end,p\n2024-05-08,2024-05-10,0.9", "It holds M in 48 h"),
+        ("date,p (%)\n2024-05-08,0.9\n2024-05-09,0.5\n2024-05-10,0.1", "fractions or percentages"),
+        (
+            "date,region,model,p\n"
+            + "".join(
+                f"2024-05-08,{region},{model}\n" for region in (3664, 3667) for model in ("a,1", "b,0")
+            ),
+            r"for each model \(a, b\)",
+        ),
+    ],
+)
+def test_tables_that_would_be_scored_wrongly_are_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+def test_harp_numbers_under_the_name_region_are_told():
+    with pytest.warns(DataWarning, match="not the NOAA regions of those dates"):
+        read("date,region,p\n2024-05-08,11149,0.9")

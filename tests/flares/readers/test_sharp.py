@@ -132,7 +132,14 @@ def test_the_day_of_processing_is_no_time_of_observation():
         ("USFLUX", lambda values: values * 1e-3, "another unit"),
         ("TOTUSJZ", lambda values: values * 1e3, "another unit"),
         ("TOTPOT", lambda values: values * 1e-5, "another unit"),
+        ("USFLUX", lambda values: values * 10, "10 times too large"),
+        ("TOTUSJH", lambda values: values / 10, "times too small"),
+        ("TOTUSJZ", lambda values: values * 10, "10 times too large"),
+        ("TOTPOT", lambda values: values * 10, "times too large"),
+        ("SAVNCPP", lambda values: values / 1e3, "times too small"),
+        ("TOTPOT", lambda values: values.mask(values.index % 4 == 0, values / 1e30), "25% of its values"),
         ("TOTUSJH", np.log10, "a logarithm"),
+        ("ABSNJZH", np.log1p, "a logarithm"),
         ("SAVNCPP", lambda values: values / values.max(), "rescaled"),
         ("ABSNJZH", lambda values: (values - values.mean()) / values.std(), "z-scores"),
     ],
@@ -141,6 +148,36 @@ def test_one_keyword_in_other_units_is_refused_by_name(simulated, keyword, chang
     records = simulated[0]
     with pytest.raises(InputError, match=f": {keyword} is not in its physical units.*{symptom}"):
         read_sharp(records.assign(**{keyword: change(records[keyword])}))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"R_VALUE": lambda table: np.log(table["TOTUSJH"] * 10)}, "R_VALUE.*natural logarithm"),
+        ({"LON_FWT": lambda table: table["LON_FWT"] + 200}, "not in degrees from the centre"),
+        ({"T_REC": lambda table: table["T_REC"].dt.date}, "no time of day"),
+        ({"T_REC": lambda table: 1_500_000_000 + 720 * table.index}, "JSOC starts in 1977"),
+    ],
+)
+def test_records_that_would_be_misread_are_refused(simulated, change, cause):
+    with pytest.raises(InputError, match=cause):
+        read_sharp(simulated[0].assign(**change))
+
+
+@pytest.mark.parametrize("name", ["nrt_96min_2021_2026", "definitive_96min_2010_2019"])
+def test_no_cut_of_the_real_records_is_taken_for_other_units(data, name):
+    table = pd.read_parquet(data / "flares" / "sharp" / f"{name}.parquet").query("USFLUX > 0 and TOTUSJZ > 0")
+    starts = np.random.default_rng(0).integers(0, len(table) - 300, 5)
+    cuts = [table.iloc[start : start + length] for start in starts for length in (1, 16, 300)]
+    for cut in [*cuts, table.nlargest(500, "TOTPOT"), table.nsmallest(500, "USFLUX")]:
+        assert len(read_sharp(cut, series="nrt", clean=False)) == len(cut)
+
+
+def test_regions_as_real_lists_and_fortrans_exponents(tmp_path):
+    table = pd.DataFrame({"HARPNUM": [7, 8], "T_REC": "2024-05-08", "NOAA_ARS": [[13668, 13664], []]})
+    table.assign(USFLUX="1.5D+22").to_parquet(tmp_path / "nrt.parquet")
+    records = read_sharp(tmp_path / "nrt.parquet")
+    assert records[["noaa_ars", "USFLUX"]].to_numpy().tolist() == [["13664,13668", 1.5e22], ["", 1.5e22]]
 
 
 def test_fill_values_are_no_other_unit(simulated):

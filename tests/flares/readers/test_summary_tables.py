@@ -51,3 +51,18 @@ def test_longitudes_with_no_side_are_refused(tmp_path):
     rows = [f"2024-05-0{day},I,13664,600,Ekc,14,20,Beta,20,{abs(13 * (day - 5))}\n" for day in range(1, 10)]
     with pytest.raises(InputError, match="east cannot be told from west"):
         read(tmp_path, DEGREES + "".join(rows))
+
+
+@pytest.mark.parametrize("area", ["3.6e9", "3.079", "0.0012"])
+def test_an_area_in_another_unit_is_refused(tmp_path, area):
+    with pytest.raises(InputError, match="is not in whole millionths of a hemisphere"):
+        read(
+            tmp_path, f"date,region,location,area,z,ll,nn,hale\n2024-05-08,3664,S20W09,{area},Fkc,16,37,BG\n"
+        )
+
+
+def test_a_plage_is_a_region_with_no_spots(tmp_path):
+    text = "date,region,cmd,lat,area,z,ll,nn,hale\n2024-05-07,3664,-4,-20,,None,,,Plage\n"
+    summaries = read(tmp_path, text + "2024-05-08,3664,9,-20,10,Axx,1,1,Alpha\n")
+    assert summaries["location"].tolist() == ["S20E04", "S20W09"]
+    assert summaries["mag_class"].isna().tolist() == [True, False]

@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.tables import Table, choice
 
 REGION_NAMES = (
     *("noaa_ar", "noaa_ars", "noaa_active_region", "ar_noaanum", "noaa_id", "region", "active_region"),
     *("active_region_num", "active_region_number", "noaa_region", "noaa_number", "noaa_no", "noaa"),
-    *("region_number", "ar_number", "ar_num", "nar", "nmbr", "reg", "ar"),
+    *("noaa_ar_no", "region_number", "ar_number", "ar_num", "nar", "nmbr", "reg", "ar"),
 )
 """What tables call their column of regions, in order of preference."""
 
@@ -53,21 +53,32 @@ def with_regions(table: Table, role: str, times: pd.Series) -> Table:
         header = str(cells.name)
         if re.search(r"(?i)rot|carr|year|harp", header):
             return False
-        numbers, misses = _misses(cells, times)
+        if not near_regions(cells, times):
+            return False
         # A few short numbers may fit by chance.
+        numbers, _ = _misses(cells, times)
         telling = re.search(r"(?i)noaa|reg|(?<![a-z])ar", header) or len(np.unique(numbers)) > 9
-        return bool(len(misses) and (misses < 400).mean() > 0.9 and (telling or numbers.min() >= 10_000))
+        return bool(telling or numbers.min() >= 10_000)
 
     table = table.recognise(role, fits)
     if role in table and role not in table.chosen and "noaa" not in table.header(role).lower():
         numbers, misses = _misses(table.sample(role), times)
-        judged = len(numbers) and times.max().year <= max(_COUNTS) + 2
-        if judged and ((numbers < 10_000) & (misses > 1500)).mean() > 0.5:
-            raise InputError(
+        if len(numbers) and times.max().year <= max(_COUNTS) + 2 and (misses > 1500).mean() > 0.5:
+            problem = (
                 f"{table.name}: {table.header(role)} holds numbers such as {numbers[0]}, which are not the NOAA "
                 f"regions of those dates. Name the right column, or none, with {choice(role)}."
             )
+            # Five digits may be the regions of a made-up example.
+            if np.median(numbers) < 10_000:
+                raise InputError(problem)
+            warn(problem)
     return table
+
+
+def near_regions(cells: pd.Series, times: pd.Series) -> bool:
+    """Tell whether nearly all the `cells` hold numbers that NOAA gave out at about their `times`."""
+    _, misses = _misses(cells, times)
+    return bool(len(misses) and (misses < 400).mean() > 0.9)
 
 
 def _misses(cells: pd.Series, times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +96,11 @@ def _misses(cells: pd.Series, times: pd.Series) -> tuple[np.ndarray, np.ndarray]
 
 def region_lists(table: Table, column: str, times: pd.Series | None = None) -> pd.Series:
     """Return each cell's regions as "13664,13668", sorted and in full, or "" for none. See `full_numbers`."""
-    codes, cells = pd.factorize(table.frame[column], use_na_sentinel=False)
+    listed = table.frame[column]
+    # Parquet and JSON can hold real lists.
+    codes, cells = pd.factorize(
+        listed.astype("str") if listed.dtype == object else listed, use_na_sentinel=False
+    )
     spellings = Table(table.name, pd.DataFrame({column: cells})).text(column).fillna("")
     cells = without_grouping(spellings.mask(spellings.str.fullmatch(_NO_REGION), ""))
     lists = [np.array(_numbers(cell), np.int64) for cell in cells]

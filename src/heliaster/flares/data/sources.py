@@ -11,25 +11,11 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from heliaster.core.files import MAX_FILE_BYTES, decode, read_bytes, walk
+from heliaster.core.files import MAX_FILE_BYTES, TABLE_SUFFIXES, decode, read_bytes, walk
 from heliaster.errors import InputError, warn
 from heliaster.tables import TableSource, read_content
 
 Sources: TypeAlias = TableSource | Sequence[TableSource]
-
-_DATA_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".json",
-    ".parquet",
-    ".ecsv",
-    ".jsonl",
-    ".gz",
-    ".xz",
-    ".tar",
-    ".tgz",
-)
 
 
 def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
@@ -51,7 +37,7 @@ def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    files = sorted(map(Path, walk(folder, _DATA_SUFFIXES)))
+    files = sorted(map(Path, walk(folder, TABLE_SUFFIXES)))
     filled = [path for path in files if path.is_file() and path.stat().st_size]
     if not filled:
         raise InputError(f"{folder}: no data files in this folder. Check the path.")

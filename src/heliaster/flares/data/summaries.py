@@ -20,12 +20,20 @@ COLUMNS: Columns = {
     "observed_date": [],
     "noaa_ar": [*REGION_NAMES[1:], "number"],
     "location": ["position"],
-    "latitude": [],
-    "longitude": [],
-    "area": [],
-    "spot_class": ["z", "mcintosh", "mcintosh_class"],
+    "latitude": ["lat"],
+    "longitude": ["central_meridian_dist", "cmd", "lon"],
+    "area": ["spot_area", "corr_whole_spot_area"],
+    "spot_class": ["z", "z_class", "mcintosh", "mcintosh_class"],
     "extent": ["ll", "longitudinal_extent", "longitude_extent"],
-    "spots": ["number_spots", "nn", "number_of_sunspots", "no_sunspots", "num_spots", "n_spots"],
+    "spots": [
+        "number_spots",
+        "nn",
+        "number_of_spots",
+        "number_of_sunspots",
+        "no_sunspots",
+        "num_spots",
+        "n_spots",
+    ],
     "mag_class": ["mag_type", "hale", "hale_class", "magnetic_class", "magnetic_type"],
     "simulated": [],
 } | {column: [] for column in SWPC_PERCENT.values()}
@@ -39,6 +47,11 @@ _PATTERNS = {
     "mag_class": r"((alpha|beta|gamma|delta)[- ]?)+|A|B|G|BG|BD|GD|BGD",
 }
 _GREEK = {"ALPHA": "A", "BETA": "B", "GAMMA": "G", "DELTA": "D", "[- ]": ""}
+_COUNTS = {
+    "area": ("millionths of a hemisphere", 10**4),
+    "extent": ("degrees", 360),
+    "spots": ("spots", 10**3),
+}
 
 
 def read_summaries(sources: Sources, *, columns: ColumnChoices = None) -> pd.DataFrame:
@@ -126,7 +139,7 @@ def _summaries(table: Table) -> pd.DataFrame:
             "noaa_ar": regions.astype("int64"),
             "valid": days + pd.Timedelta(days=1 if dated == "observed_date" else 0),
             **(_positions(table) if "location" in table else _coordinates(table, regions, days)),
-            **{column: _count(table, column) for column in ("area", "extent", "spots")},
+            **{column: _count(table, column) for column in _COUNTS},
             **_classes(table),
         }
     )
@@ -144,7 +157,13 @@ def _count(table: Table, column: str) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(table.frame[column]):
         text = table.text(column).str.replace(r" ?(deg|uSH)$", "", regex=True)
         table = table.assign(**{column: without_grouping(text) if column == "area" else text})
-    return table.numbers(column).clip(0, 10**4)
+    values, (unit, most) = table.numbers(column), _COUNTS[column]
+    odd = (values > most) | ((values - values.round()).abs() > 1e-4 * values.abs())
+    if odd.sum() > (values.abs() > 0).sum() / 2:
+        table.refuse(
+            column, odd, f"is not in whole {unit}, as SWPC gives it. Undo any change of unit or scale."
+        )
+    return values.clip(0, most)
 
 
 def percentages(table: Table, column: str) -> pd.Series:
@@ -158,14 +177,15 @@ def _classes(table: Table) -> dict[str, pd.Series]:
     mcintosh = table.text("spot_class").str.upper()
     if (bad := mcintosh.notna() & ~mcintosh.str.fullmatch(r"[A-FH][A-Z]{0,2}")).any():
         table.refuse("spot_class", bad, "is not a McIntosh class. Write it like Fkc.")
-    magnetic = table.text("mag_class").str.upper().replace(_GREEK, regex=True).astype("str")
+    magnetic = table.text("mag_class").str.upper()
+    magnetic = magnetic.mask(magnetic == "PLAGE").replace(_GREEK, regex=True).astype("str")
     if (bad := magnetic.notna() & ~magnetic.str.fullmatch(r"[ABGD]{1,3}")).any():
         table.refuse("mag_class", bad, "is not a magnetic class. Write it like Beta-Gamma or BG.")
     return {"spot_class": mcintosh, "mag_class": magnetic}
 
 
 def _positions(table: Table) -> dict[str, pd.Series]:
-    text = table.text("location").str.upper().str.replace(" ", "")
+    text = table.text("location").str.upper().str.replace(r" |\(.*", "", regex=True)
     # SWPC spells a longitude of 100 degrees or more with an asterisk.
     parts = text.str.replace(r"\d?\*+$", "100", regex=True).str.extract(
         r"^([NS])([0-9]{1,2})([EW])([0-9]{1,3})$"
@@ -184,10 +204,10 @@ def _coordinates(table: Table, regions: pd.Series, days: pd.Series) -> dict[str,
     latitude, longitude = table.numbers("latitude"), table.numbers("longitude")
     steps = longitude[days.sort_values().index].groupby(regions).diff().dropna()
     westward = (steps > 0).mean()
-    if not (westward > 0.8 or westward < 0.2) or (longitude.abs() > 180).any():
+    if not (westward > 0.8 or westward < 0.2) or steps.abs().median() < 5 or (longitude.abs() > 180).any():
         raise InputError(
-            f"{table.name}: {table.header('longitude')} does not show regions crossing the disc, so east cannot be "
-            "told from west. Give positions such as S20W09."
+            f"{table.name}: {table.header('longitude')} does not show regions crossing the disc in degrees, so "
+            "east cannot be told from west. Give positions such as S20W09."
         )
     longitude *= 1 if westward > 0.5 else -1
     parts = [

@@ -20,7 +20,7 @@ from heliaster.services import NotFoundError, Session, checks, hek, jsoc, ngdc, 
 from heliaster.services.cache import modified, now
 from heliaster.services.folder import claimed
 from heliaster.services.session import Check, side_by_side
-from heliaster.tables import TimeLike, parse_time, write_table
+from heliaster.tables import TimeLike, known_layout, parse_time, write_table
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,8 @@ def fetch(
         for month in track(months, "Flare lists"):
             _fetch_flares(session, month, fetched.events)
     # Reading them reports the share of M and X flares that have no region.
-    read_events(fetched.events)
+    with known_layout():
+        read_events(fetched.events)
     return fetched
 
 

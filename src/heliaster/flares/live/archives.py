@@ -6,13 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from heliaster.core.parallel import together
+from heliaster.flares.data.forecasts import read_swpc_forecasts
 from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.summaries import read_summaries
-from heliaster.flares.data.swpc_forecasts import read_swpc_forecasts
 from heliaster.flares.live.flare_list import latest_flares
 from heliaster.flares.live.harps import latest_records
 from heliaster.flares.live.observations import Observations, read_feed
 from heliaster.services import Session, swpc
+from heliaster.tables import known_layout
 
 
 def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_KEYWORDS) -> Observations:
@@ -31,6 +32,7 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
 
 
 # Both feeds hold placeholders for the day on which they are fetched.
+@known_layout()
 def _summaries(path: Path, fetched: pd.Timestamp) -> pd.DataFrame:
     summaries = read_summaries(path)
     return summaries[summaries["valid"] <= fetched]

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import warn
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import CLASS_FLUX
-from heliaster.tables import Table
+from heliaster.tables import Table, choice
 
 _SIZE_NAMES = (
     *("magnitude", "mag", "intensity", "flare_intensity", "xray_intensity", "level", "subclass", "strength"),
@@ -45,7 +45,8 @@ def goes_classes(table: Table) -> pd.Series:
 def _plain(cells: pd.Series) -> pd.Series:
     """Leave out marks of saturation or doubt, and the optical class of "X9.3/2B"."""
     marks = r"[\s>~*+?]|-?CLASS|/.*"
-    return cells.str.upper().str.replace(marks, "", regex=True).str.replace(",", ".")
+    text = cells.str.upper().str.replace(marks, "", regex=True).str.replace(",", ".")
+    return text.str.replace(r"^([ABCMX])-", r"\1", regex=True)
 
 
 def _mostly(cells: pd.Series, pattern: str) -> bool:
@@ -56,13 +57,13 @@ def _with_sizes(table: Table) -> Table:
     letters = _plain(table.text("goes_class"))
     floor = letters.map(CLASS_FLUX).astype("float64")
     following = table.frame.columns[table.frame.columns.get_loc("goes_class") + 1 :][:1]
-    named = ["size"] * ("size" in table) + list(filter(None, [table.find(*_SIZE_NAMES)]))
+    named = ["size"] if "size" in table else list(filter(None, [table.find(*_SIZE_NAMES)]))
     for column in [*named, *(["flux"] * ("flux" in table)), *table.unused]:
         values = pd.to_numeric(table.text(column).str.replace(",", "."), errors="coerce").astype("float64")
         readings = [values / floor]
         if column in named or column in following:
             tenths = (values.dropna() % 1 == 0).all() and values.min() >= 10
-            readings.append(values / 10 if tenths else values)
+            readings += [values / 10 if tenths else values, 10 ** values.clip(upper=0) / floor]
         for size in readings:
             fits = (size > np.where(letters == "A", 0, 0.99)) & (size <= np.where(letters == "X", 50, 10))
             if fits[letters.notna()].mean() > 0.9:
@@ -73,6 +74,11 @@ def _with_sizes(table: Table) -> Table:
                 return table.taking("size", column, by_values=column not in named).assign(
                     goes_class=letters + spelt
                 )
+    if named and "size" not in table.chosen:
+        raise InputError(
+            f"{table.name}: {table.header(named[0])} does not give the sizes of the classes, as 2.3 does of M2.3. "
+            f"Name the right column, or none, with {choice('size')}."
+        )
     warn(f"{table.name}: the classes have no sizes, so M is read as M1.0.{table.offer('size')}")
     return table
 

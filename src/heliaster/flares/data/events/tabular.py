@@ -6,30 +6,28 @@ import pandas as pd
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import MODERN, PRE_2020, class_flux, modern_flux
 from heliaster.flares.data.events.sizes import goes_classes, with_classes
-from heliaster.flares.data.noaa import REGION_NAMES, full_numbers, with_regions, without_grouping
+from heliaster.flares.data.noaa import (
+    REGION_NAMES,
+    full_numbers,
+    near_regions,
+    with_regions,
+    without_grouping,
+)
 from heliaster.tables import Columns, Table
 
+_TIME_NAMES = (
+    "{} {}_time event_{}time {}_datetime time_{} t_{} flare_{} flare_{}_time event_{} g{} fl_{} time_of_{}"
+)
+
+
+def _time_names(*words: str) -> list[str]:
+    return [name.format(word) for name in _TIME_NAMES.split() for word in words]
+
+
 COLUMNS: Columns = {
-    "start": [
-        *("start_time", "event_starttime", "begin_time", "begin_datetime", "begin", "time_start", "t_start"),
-        *(
-            "start_datetime",
-            "flare_start",
-            "flare_start_time",
-            "event_start",
-            "gstart",
-            "onset",
-            "start_date",
-        ),
-    ],
-    "peak": [
-        *("peak_time", "event_peaktime", "max_time", "max_datetime", "max", "time_peak", "t_peak", "t_max"),
-        *("peak_datetime", "flare_peak", "flare_peak_time", "event_peak", "gpeak", "maximum"),
-    ],
-    "end": [
-        *("end_time", "event_endtime", "end_datetime", "stop", "time_end", "t_end", "stop_time"),
-        *("flare_end", "flare_end_time", "event_end", "gend"),
-    ],
+    "start": [*_time_names("start", "begin", "onset"), "开始时间", "start_date"],
+    "peak": [*_time_names("peak", "max", "maximum"), "峰值时间"],
+    "end": [*_time_names("end", "stop", "finish"), "结束时间"],
     "goes_class": [
         *("fl_goescls", "max_class", "particulars1", "flare_class", "class_type", "xray_class"),
         *("label", "class", "cls"),
@@ -43,6 +41,7 @@ COLUMNS: Columns = {
 
 _DAY = pd.Timedelta(days=1)
 _FIRST_MODERN_DAY = pd.Timestamp("2020-01-01")
+_NO_REGION = (9999, 99999)
 _POSITION = r"[NS]\d\d? ?[EW]\d\d?"
 
 
@@ -94,7 +93,7 @@ def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
     """Mend times that passed midnight but kept the start's date. Other impossible times are unknown."""
     if column not in table:
         return pd.Series(pd.NaT, start.index, start.dtype)
-    times = table.times(column)
+    times = table.times(column, table.zone("start"))
     times = times.mask(times < start - _DAY / 2, times + _DAY)
     return times.where(times.between(start, start + _DAY))
 
@@ -107,8 +106,19 @@ def _regions(table: Table, start: pd.Series) -> pd.Series:
         if len(table) and table.unused and "noaa_ar" not in table.chosen:
             warn(f"{table.name}: no column of NOAA regions, so no flare has one.{table.offer('noaa_ar')}")
         return pd.Series(pd.NA, index=start.index, dtype="Int64")
-    numbers = _plain_regions(table).integers("noaa_ar").to_numpy(np.int64, na_value=0)
-    return pd.Series(full_numbers(numbers, start.to_numpy()), start.index, "Int64").where(numbers > 0)
+    listed = _plain_regions(table).integers("noaa_ar").to_numpy(np.int64, na_value=0)
+    numbers = pd.Series(full_numbers(listed, start.to_numpy()), start.index, "Int64")
+    numbers = numbers.where((listed > 0) & ~(np.isin(listed, _NO_REGION) & (numbers > 10_000)))
+    if (
+        table.counts_seconds("start")
+        and numbers.count()
+        and not near_regions(numbers.dropna().astype("str"), start)
+    ):
+        raise InputError(
+            f"{table.name}: {table.header('start')} counts seconds, but its regions show that they are not since "
+            "1970. SolarSoft counts from 1979. Write times like 2024-05-08T10:00."
+        )
+    return numbers
 
 
 def _plain_regions(table: Table) -> Table:

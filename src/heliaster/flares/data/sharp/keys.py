@@ -13,7 +13,7 @@ from heliaster.tables.columns import loose_key
 from heliaster.tables.zones import TAI, UTC, tai_to_utc
 
 COLUMNS: Columns = {
-    "HARPNUM": ["harp", "harp_number", "harp_id", "harp_no", "arpnum"],
+    "HARPNUM": ["harp", "harp_number", "harp_id", "harp_no", "arpnum", "sharp_num", "sharp_number"],
     "T_REC": ["true_time", "t_obs"],
     "time": ["timestamp", "datetime"],
     "NOAA_ARS": ["shnarn", "noaa_ar", "noaa"],
@@ -39,11 +39,11 @@ _JSOC_CADENCE = "12min"
 
 def with_prime_keys(table: Table) -> Table:
     """Find HARPNUM and T_REC in a column of JSOC's record or file names, or the HARP in the file's own name."""
-    first_row = {} if "HARPNUM" in table and has_times(table) else table.frame.head(1).to_dict("list")
+    keyed = ("HARPNUM" in table or is_swan_sf(table)) and has_times(table)
+    first_row = {} if keyed else table.frame.head(1).to_dict("list")
     for column, cells in first_row.items():
         if "hmi.sharp" in str(cells):
-            names = table.text(column)
-            keys = names.str.extract(_RECORD_NAME)
+            keys = table.text(column).str.extract(_RECORD_NAME)
             return table.taking("record", column).assign(HARPNUM=keys[0], T_REC=keys[1])
     table = _with_time(table)
     named = "HARPNUM" not in table and re.search(
@@ -65,7 +65,7 @@ def has_times(table: Table) -> bool:
 def _with_time(table: Table) -> Table:
     if has_times(table):
         return table
-    column = table.find("date_obs", "obs_time", "time_obs", "utc", "date")
+    column = table.find("date_obs", "obs_time", "time_obs", "utc", "tai", "时间", "date")
     return table.taking("time", column) if column else table.dated("time")
 
 
@@ -98,6 +98,11 @@ def record_times(table: Table) -> pd.Series:
         # Some exports put the day of the download before the record's own: 20250810_20250809_220000_TAI.
         if cells.str.match(_TWO_DAYS).any():
             table = table.assign(**{column: cells.str.replace(_TWO_DAYS, r"\1", regex=True)})
+    if name == "trec" and table.counts_seconds(column):
+        raise InputError(
+            f"{table.name}: T_REC is a count of seconds, which JSOC starts in 1977, SolarSoft in 1979 and Unix in "
+            "1970. Export it as text, like 2024.05.08_10:00:00_TAI."
+        )
     times = table.times(column, TAI if column == "T_REC" or name in ("trec", "tobs") else UTC)
     if (bad := ~times.between(pd.Timestamp("1990"), pd.Timestamp("2200"))).any():
         table.refuse(column, bad, "is not a time of observation. Correct it or remove the row.")

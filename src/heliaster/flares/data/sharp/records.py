@@ -10,6 +10,7 @@ from heliaster.flares.data.noaa import region_lists, with_regions
 from heliaster.flares.data.series import DEFINITIVE, series_of
 from heliaster.flares.data.sharp.keys import (
     COLUMNS,
+    HARP,
     harp_numbers,
     harp_starts,
     is_swan_sf,
@@ -17,23 +18,15 @@ from heliaster.flares.data.sharp.keys import (
     with_prime_keys,
 )
 from heliaster.flares.data.sharp.numbering import numbered
-from heliaster.flares.data.sharp.units import check_units
+from heliaster.flares.data.sharp.units import check_positions, check_proportions, check_sizes
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.tables import Table, read_table
 
 # Lower QUALITY bits are notes; JSOC's advice is to drop records with any of the upper sixteen.
 _BAD_QUALITY = 0x10000
+_LOOKED_AT = 1000
 _LIKE_A_NUMBER = r"\W?[\d.,][^A-Za-z:/_-]*([eE][-+]?\d+)?[-)]?"
-_NO_MEASURES = [
-    "series",
-    "harpnum",
-    "time",
-    "noaa_ars",
-    "next_noaa_ars",
-    "renumbered_at",
-    "simulated",
-    "image",
-]
+_NO_MEASURES = [*HARP, "time", "noaa_ars", "next_noaa_ars", "renumbered_at", "simulated", "image"]
 
 
 def read_records(
@@ -72,7 +65,7 @@ def _keywords_of(table: Table) -> list[str]:
 
 def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFrame:
     keywords = {keyword: table.numbers(keyword) for keyword in _keywords_of(table)}
-    check_units(keywords, table.name)
+    check_sizes(keywords, table.name)
     table = with_prime_keys(table)
     harpnum, times = harp_numbers(table), record_times(table)
     if seek_regions and table.headers.get("NOAA_ARS", "").upper() != "NOAA_ARS" and not is_swan_sf(table):
@@ -104,7 +97,22 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
     if "next_noaa_ars" in table and "renumbered_at" in table:
         columns["next_noaa_ars"] = region_lists(table, "next_noaa_ars")
         columns["renumbered_at"] = table.times("renumbered_at")
-    return pd.DataFrame(columns | {name: values for name, values in own.items() if name not in columns})
+    records = pd.DataFrame(
+        columns | {name: values for name, values in own.items() if name not in columns}, copy=False
+    )
+    check_proportions(records, table.name)
+    check_positions(records, table.name)
+    _check_clock(records, table.name)
+    return records
+
+
+def _check_clock(records: pd.DataFrame, name: str) -> None:
+    """Refuse times whose clock was cut off, which would make duplicates of a whole day's records."""
+    minutes = (records["time"].to_numpy()[:_LOOKED_AT] + np.timedelta64(1, "m")).astype("datetime64[m]")
+    if (minutes.astype(np.int64) % (24 * 60) <= 1).all():
+        distinct = records.head(_LOOKED_AT).filter([*HARP, "time", *KEYWORDS]).drop_duplicates()
+        if distinct.duplicated([*HARP, "time"]).mean() > 0.6:
+            raise InputError(f"{name}: gives each record's day, but no time of day. Export T_REC in full.")
 
 
 def _own_columns(table: Table) -> dict[str, pd.Series]:

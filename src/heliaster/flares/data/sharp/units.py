@@ -1,6 +1,7 @@
 """Refuse keywords that are not in JSOC's units, which a column's name does not show."""
 
 from collections.abc import Mapping
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -8,69 +9,142 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
 
-# Each range holds all but a few of 470,000 real records, so the median of a real table lies well inside.
+# Each range holds all but a few of 470,000 real records.
 _SIZES = {
     **{"TOTUSJH": (1e-3, 1e5), "TOTPOT": (1e15, 1e26), "TOTUSJZ": (1e7, 1e16), "ABSNJZH": (1e-4, 3e4)},
-    **{"SAVNCPP": (1e6, 1e15), "USFLUX": (2e16, 1e24), "AREA_ACR": (1e-2, 2e4), "MEANPOT": (50, 1e6)},
-    **{"R_VALUE": (0.02, 50), "SHRGT45": (0, 100), "MEANGAM": (4, 90), "MEANSHR": (3, 180)},
+    **{"SAVNCPP": (1e6, 1e15), "USFLUX": (2e16, 1e24), "AREA_ACR": (1e-2, 2e4), "MEANPOT": (5, 1e6)},
+    **{"R_VALUE": (0.02, 6.5), "SHRGT45": (0, 100), "MEANGAM": (4, 90), "MEANSHR": (3, 180)},
     **{"MEANGBT": (5, 1e3), "MEANGBZ": (5, 1e3), "MEANGBH": (5, 1e3)},
     **{"MEANJZD": (0, 100), "MEANJZH": (0, 0.3), "MEANALP": (0, 0.5)},
-}
-# Sums over a region grow with its flux, so their ratios to it show much smaller errors.
-_PER_MAXWELL = {
-    "TOTUSJH": (2e-21, 3e-18),
-    "TOTPOT": (1e-2, 1e3),
-    "TOTUSJZ": (2e-11, 1e-7),
-    "AREA_ACR": (5e-22, 1e-17),
 }
 _FILL_BELOW = -90  # as -99 and -9999 are
 _JUDGED_ROWS = 5000
 
+# Sums over a region grow together, so their ratios show much smaller errors. These are the limits of log10 of
+# the median over a few records, over ten that are 96 minutes apart, and over five regions and days. The first two hold for
+# 1.5 million real records of both series, and the last for any real day and for the largest regions alone.
+_PROPORTIONS = {
+    "TOTUSJH/TOTUSJZ": ((-11.2, -9.7), (-11.1, -9.7), (-10.95, -9.7)),
+    "TOTUSJZ/USFLUX": ((-10.2, -7.4), (-9.6, -7.5), (-9.5, -8.1)),
+    "TOTUSJH/USFLUX": ((-20.7, -17.8), (-20.05, -17.9), (-19.9, -18.5)),
+    "TOTPOT/USFLUX": ((-0.7, 2.2), (-0.2, 2.1), (0.1, 1.75)),
+    "TOTPOT/TOTUSJH": ((18.9, 21.5), (19.2, 21.2), (19.35, 20.9)),
+    "ABSNJZH/TOTUSJH": ((-7, 0.01), (-2.85, 0.01), (-1.9, -0.2)),
+    "SAVNCPP/TOTUSJZ": ((-6, 0.65), (-1.95, 0.5), (-1.45, 0.15)),
+    "AREA_ACR/USFLUX": ((-21, -18.1), (-20.4, -18.2), (-20.1, -18.6)),
+    "TOTPOT/MEANPOT/USFLUX": ((-3.2, -1.7), (-3.1, -2), (-3.1, -2.2)),
+    "R_VALUE": ((-2, 0.8), (-0.5, 0.8), (0.2, 0.76)),
+    "SHRGT45": ((-3, 2), (-3, 2), (-0.1, 2)),
+    "MEANGAM": ((0.9, 2), (1.1, 2), (1.2, 2)),
+    "MEANSHR": ((0.6, 2), (0.9, 2), (1.1, 2)),
+    "MEANGBT": ((1.2, 2.6), (1.4, 2.5), (1.6, 2.4)),
+    "MEANGBZ": ((1.2, 2.6), (1.4, 2.5), (1.6, 2.4)),
+    "MEANGBH": ((1, 2.4), (1.1, 2.3), (1.2, 2.2)),
+}
+# In a region below both of these, noise rules the ratios.
+_LEAST_JUDGED = {"USFLUX": 1e21, "TOTUSJZ": 1.5e12}
+_FARTHEST_DEGREES = {"LAT_FWT": 90, "LON_FWT": 110}
 
-def check_units(keywords: Mapping[str, pd.Series], name: str) -> None:
-    """Refuse the table `name` if the usual value of one of its `keywords` is no value of a real region."""
-    values = {}
-    for keyword, column in keywords.items():
-        sample = column.to_numpy()[:: len(column) // _JUDGED_ROWS + 1]
-        usable = np.isfinite(sample) & (sample != 0) & (sample > _FILL_BELOW)
-        if usable.any():
-            values[keyword] = np.where(usable, sample, np.nan)
-    wrong = [keyword for keyword, sample in values.items() if not _is_physical(keyword, sample)]
-    if not wrong and "USFLUX" in values:
-        sums = [keyword for keyword in _PER_MAXWELL if keyword in values]
-        wrong = [each for each in sums if not _within(values[each] / values["USFLUX"], _PER_MAXWELL[each])]
-        wrong = ["USFLUX"] if len(wrong) == len(sums) > 1 else wrong
+
+def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
+    """Refuse the table `name` if many values of one of its `keywords` are no values of a real region."""
+    symptoms = {keyword: _symptom(keyword, _sample(column)) for keyword, column in keywords.items()}
+    if wrong := sorted(filter(symptoms.get, symptoms), key=lambda each: "z-scores" not in symptoms[each]):
+        others = f". The same goes for {', '.join(wrong[1:])}" * (len(wrong) > 1)
+        _refuse(name, wrong[0], symptoms[wrong[0]] + others)
+
+
+def check_proportions(records: pd.DataFrame, name: str) -> None:
+    """Refuse the table `name` if a keyword of its good `records` is out of proportion to the others."""
+    judged = ~_sample(records["bad_quality"]) if "bad_quality" in records else True
+    if sizes := [_sample(records[each]) > least for each, least in _LEAST_JUDGED.items() if each in records]:
+        judged &= np.any(sizes, axis=0)
+    harps, times = _sample(records["harpnum"]), _sample(records["time"])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = {each: np.log10(_sample(records[each])) for each in KEYWORDS if each in records}
+        ratios = {
+            ratio: sum(power * logs[each] for each, power in _powers(ratio).items())
+            for ratio in _PROPORTIONS
+            if _powers(ratio).keys() <= logs.keys()
+        }
+    offsets, wrong = {}, []
+    for ratio, values in ratios.items():
+        if (known := np.isfinite(values) & judged).any():
+            low, high = _PROPORTIONS[ratio][_breadth(harps[known], times[known])]
+            median = np.median(values[known])
+            offsets[ratio] = median - np.mean(_PROPORTIONS[ratio][2])
+            wrong += [] if low <= median <= high else [ratio]
     if wrong:
-        first, *others = sorted(wrong, key=lambda keyword: not _often_negative(keyword, values[keyword]))
-        raise InputError(
-            f"{name}: {first} is not in its physical units, {KEYWORDS[first].unit}: {_symptom(first, values[first])}. "
-            + f"The same goes for {', '.join(others)}. " * bool(others)
-            + "Give the keywords as JSOC does, or give such a column another name."
-        )
+        _refuse(name, *_culprit(wrong, offsets))
 
 
-def _within(sample: np.ndarray, limits: tuple[float, float]) -> bool:
-    known = sample[np.isfinite(sample)]
-    return not len(known) or bool(limits[0] <= np.median(np.abs(known)) <= limits[1])
+def check_positions(records: pd.DataFrame, name: str) -> None:
+    """Refuse Carrington longitudes, arcseconds and pixels, which would put regions beyond the limb."""
+    for column, limit in _FARTHEST_DEGREES.items():
+        degrees = _sample(records[column]) if column in records else np.array([])
+        beyond = np.unique(degrees[(np.abs(degrees) > limit) & (degrees > -999)])
+        if len(beyond) > 0.05 * len(degrees):
+            raise InputError(
+                f"{name}: the column for {column} holds {beyond[-1]:.4g}, so it is not in degrees from the centre "
+                f"of the disc. Convert it, or leave it out with `columns={{{column!r}: ''}}`."
+            )
 
 
-def _often_negative(keyword: str, sample: np.ndarray) -> bool:
-    # A lone value such as -1 marks what is missing.
-    negative = sample[sample < 0]
-    return keyword not in SIGNED_KEYWORDS and len(np.unique(negative)) > max(1, 0.05 * len(sample))
+def _sample(column: pd.Series) -> np.ndarray:
+    return column.to_numpy()[:: len(column) // _JUDGED_ROWS + 1]
 
 
-def _is_physical(keyword: str, sample: np.ndarray) -> bool:
-    if _often_negative(keyword, sample):
-        return False
-    marks_missing = keyword not in SIGNED_KEYWORDS and (sample == -1)
-    return _within(np.where(marks_missing, np.nan, sample), _SIZES[keyword])
+def _breadth(harps: np.ndarray, times: np.ndarray) -> int:
+    """Return which of a ratio's limits hold for these records."""
+    steps = len(np.unique(times.astype("datetime64[96m]")))
+    if steps < 10:
+        return 0
+    return 2 if min(len(np.unique(harps)), len(np.unique(times.astype("datetime64[D]")))) >= 5 else 1
+
+
+def _powers(ratio: str) -> dict[str, int]:
+    above, *below = ratio.split("/")
+    return {above: 1} | dict.fromkeys(below, -1)
 
 
 def _symptom(keyword: str, sample: np.ndarray) -> str:
-    if _often_negative(keyword, sample):
-        return "many of its values are negative, as z-scores are"
-    usual, (low, high) = np.nanmedian(sample), _SIZES[keyword]
-    logarithm = KEYWORDS[keyword].floor and usual > 0 and np.log10(max(low, 10)) < usual < np.log10(high)
+    """Say what is wrong with a keyword's values, or return ""."""
+    values = sample[np.isfinite(sample) & (sample != 0) & (sample > _FILL_BELOW)]
+    if keyword not in SIGNED_KEYWORDS:
+        # A lone value such as -1 marks what is missing.
+        if len(np.unique(values[values < 0])) > max(1, 0.05 * len(sample)):
+            return "many of its values are negative, as z-scores are"
+        values = values[values != -1]
+    low, high = _SIZES[keyword]
+    odd = values[(np.abs(values) < low) | (np.abs(values) > high)]
+    if len(odd) <= len(values) / 2 and len(np.unique(odd)) <= max(2, len(values) / 10):
+        return ""
+    usual = np.median(odd)
+    logarithm = KEYWORDS[keyword].floor and np.log10(max(low, 10)) < usual < np.log10(high)
     guess = "a logarithm" if logarithm else "another unit, or a rescaled value"
-    return f"its median, {usual:.3g}, suggests {guess}"
+    guess = "a natural logarithm, or another unit" if keyword == "R_VALUE" and high < usual < 15 else guess
+    return f"{len(odd) / len(values):.0%} of its values, such as {usual:.3g}, suggest {guess}"
+
+
+def _culprit(wrong: list[str], offsets: dict[str, float]) -> tuple[str, str]:
+    """Return the keyword whose rescaling would best mend the `wrong` ratios, and what is wrong with it."""
+
+    def fit(keyword: str) -> tuple[float, float]:
+        powers = np.array([_powers(ratio).get(keyword, 0) for ratio in offsets])
+        weights = np.array([np.ptp(_PROPORTIONS[ratio][2]) ** -2.0 for ratio in offsets])
+        shift = (weights * powers) @ list(offsets.values()) / (weights @ powers**2)
+        return round(shift**2 * (weights @ powers**2), 6), shift
+
+    fits = {keyword: fit(keyword) for ratio in wrong for keyword in _powers(ratio)}
+    keyword = max(fits, key=lambda each: fits[each][0])
+    ratio, shift = next(ratio for ratio in wrong if keyword in _powers(ratio)), fits[keyword][1]
+    beside = " and ".join(each for each in _powers(ratio) if each != keyword)
+    size = f"it is about {float(f'{10 ** abs(shift):.1g}'):,g} times too {'large' if shift > 0 else 'small'}"
+    return keyword, size + f" for its {beside}" * bool(beside) + ", as in another unit or a logarithm"
+
+
+def _refuse(name: str, keyword: str, symptom: str) -> NoReturn:
+    raise InputError(
+        f"{name}: {keyword} is not in its physical units, {KEYWORDS[keyword].unit}: {symptom}. "
+        "Give the keywords as JSOC does, or give such a column another name."
+    )

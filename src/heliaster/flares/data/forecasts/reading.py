@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import pandas as pd
 
-from heliaster.errors import InputError, warn
+from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import parse_class
-from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions
-from heliaster.tables import Columns, Table, TableSource, choice, read_table
+from heliaster.flares.data.forecasts.cases import check_full_disk, check_rivals, with_noaa_ars, with_window
+from heliaster.flares.data.noaa import REGION_NAMES, region_lists
+from heliaster.tables import Columns, Table, TableSource, read_table
 
 COLUMNS: Columns = {
     "issue_time": [
@@ -21,31 +22,27 @@ COLUMNS: Columns = {
         "date",
         "valid_date",
     ],
-    "probability": ["prob", "p", "forecast_probability", "flare_probability", "y_prob", "proba"],
+    "probability": [
+        "prob",
+        "p",
+        "forecast_probability",
+        "flare_probability",
+        "y_prob",
+        "proba",
+        "probability_percent",
+    ],
     "flare_class": ["class"],
-    "horizon_h": ["horizon", "hours"],
+    "horizon_h": ["horizon", "hours", "horizon_hours", "horizon_days"],
     "alert": [],
     "harpnum": ["harp", "harp_number", "harp_id"],
-    # In a table of several forecasters, the column NOAA holds probabilities.
     "noaa_ars": [name for name in REGION_NAMES if name != "noaa"],
     "series": [],
     "flags": [],
 }
-_CASE = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "horizon_h"]
 _LONGEST_HORIZON_H = 24 * 366
 _ALERT_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 # How a table with one column a class names it.
-_CLASS_COLUMNS = (
-    "{}plus",
-    "{}_class",
-    "{}",
-    "{}_flare_probability",
-    "{}_probability",
-    "{}_prob",
-    "prob_{}",
-    "p_{}",
-)
-_HINT_OF_REGIONS = r"(?i)reg(ion|$|_)|harp|noaa.?(id|ar|n)|(?<![a-z])(ar|lat|lon)(?![a-z])|itude|location"
+_CLASS_COLUMNS = "{}plus {}_class {} {}_flare_probability {}_probability {}_prob prob_{} p_{}"
 
 
 def read_forecasts(
@@ -66,7 +63,7 @@ def read_forecasts(
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"`threshold=` {threshold} is not a probability. Give one from 0 to 1.")
     flare_class = flare_class and parse_class(flare_class)
-    table = _with_probability(read_table(source, COLUMNS).dated("issue_time"), flare_class)
+    table = _with_probability(with_window(read_table(source, COLUMNS)), flare_class)
     table.require("issue_time", "probability")
     if not len(table):
         raise InputError(f"{table.name}: has a header but no forecasts. Export it again.")
@@ -75,12 +72,7 @@ def read_forecasts(
     if horizon_h is None:
         table.require("horizon_h", remedy="Say how many hours are forecast, with `horizon_h=`.")
     times = table.times("issue_time")
-    if "noaa_ars" not in table and (noaa := table.find("noaa")) and _look_like_regions(table, noaa):
-        table = table.taking("noaa_ars", noaa)
-    if table.headers.get("noaa_ars") != "noaa_ars":
-        table = with_regions(table, "noaa_ars", times)
-    if "harpnum" in table:
-        table.require("noaa_ars", remedy="Flares are assigned by NOAA region, so add it.")
+    table = with_noaa_ars(table, times)
     unplaced = "noaa_ars" not in table and "noaa_ars" not in table.chosen
     defaults = {"flare_class": flare_class, "horizon_h": horizon_h, "harpnum": None, "noaa_ars": None}
     defaults |= {"series": "", "flags": ""}
@@ -92,16 +84,16 @@ def read_forecasts(
     if horizon_h is not None:
         wanted &= rows["horizon_h"] == horizon_h
     if not wanted.any():
+        held = rows.dropna(subset="probability")[["flare_class", "horizon_h"]].drop_duplicates().head(6)
+        targets = ", ".join(f"{name} in {hours:g} h" for name, hours in held.to_numpy())
         raise InputError(
-            f"{table.name}: no forecast to score. Check the file, `flare_class=` and `horizon_h=`."
+            f"{table.name}: no forecast to score. It holds {targets or 'no probability'}. "
+            "Check `flare_class=` and `horizon_h=`."
         )
     if unplaced:
-        _check_full_disk(table.where(wanted), rows[wanted])
+        check_full_disk(table.where(wanted), rows[wanted])
     rows = rows[wanted].drop_duplicates()
-    if rivals := rows.duplicated(_CASE).sum():
-        warn(
-            f"{table.name}: {rivals:,} rows forecast a case again with another probability, and each is scored."
-        )
+    check_rivals(table, rows)
     return rows.astype({"horizon_h": "int64", "alert": "int64"}).reset_index(drop=True)
 
 
@@ -118,7 +110,7 @@ def flagged(rows: pd.DataFrame, flag: str) -> pd.Series:
 def _with_probability(table: Table, flare_class: str | None) -> Table:
     if "probability" in table or flare_class is None:
         return table
-    column = table.find(*(name.format(flare_class) for name in _CLASS_COLUMNS))
+    column = table.find(*(name.format(flare_class) for name in _CLASS_COLUMNS.split()))
     return table.taking("probability", column) if column else table
 
 
@@ -152,27 +144,6 @@ def _rows(table: Table, times: pd.Series, threshold: float | None) -> pd.DataFra
     return rows
 
 
-def _look_like_regions(table: Table, column: str) -> bool:
-    digits = r"[12]?\d{4}" if column.lower() == "noaa" else r"1\d{4}"
-    return bool(table.sample(column).str.fullmatch(rf"\D*{digits}(\.0|[,; ].*)?").mean() > 0.5)
-
-
-def _check_full_disk(table: Table, rows: pd.DataFrame) -> None:
-    """Refuse a table with no column of regions, if it shows signs of forecasting regions all the same."""
-    hints = [
-        each for each in table.unused if re.search(_HINT_OF_REGIONS, each) or _look_like_regions(table, each)
-    ]
-    distinct = pd.concat(
-        [rows, table.frame[table.unused].astype("str").add_prefix("_")], axis=1
-    ).drop_duplicates()
-    if hints or distinct.duplicated(_CASE).any():
-        sign = f"has the column {hints[0]!r}" if hints else "has several forecasts for one issue time"
-        raise InputError(
-            f"{table.name}: {sign}, but no column of NOAA regions.{table.offer('noaa_ars')} If all its rows are "
-            f"of the full disk, give {choice('noaa_ars', repr(''))}."
-        )
-
-
 def _classes(text: pd.Series) -> pd.Series:
     """Read M, M1.0, M+ and >=M alike. What is no class becomes NaN."""
     spelt = {}
@@ -183,14 +154,20 @@ def _classes(text: pd.Series) -> pd.Series:
 
 
 def _probability(table: Table) -> pd.Series:
-    in_percent = pd.Series(bool(re.search("(?i)%|percent", table.header("probability"))), table.frame.index)
-    if not pd.api.types.is_numeric_dtype(table.frame["probability"]):
+    headed = bool(re.search("(?i)%|percent", table.header("probability")))
+    marked = pd.Series(False, table.frame.index)
+    if (values := table.plain_numbers("probability")) is None:
         text = table.text("probability")
-        table, in_percent = (
-            table.assign(probability=text.str.rstrip("% ")),
-            in_percent | text.str.endswith("%"),
+        marked, values = (
+            text.str.endswith("%"),
+            table.assign(probability=text.str.rstrip("% ")).numbers("probability"),
         )
-    values = table.numbers("probability") / in_percent.map({True: 100, False: 1})
+    if headed and not marked.any() and values.max() <= 1 and values.nunique() > 2:
+        raise InputError(
+            f"{table.name}: {table.header('probability')} never exceeds 1, so it could hold fractions or "
+            "percentages. Correct the header, or write % in the cells."
+        )
+    values = values.mask(marked | headed, values / 100)
     if (bad := (values < 0) | (values > 1)).any():
         table.refuse(
             "probability", bad, "is not between 0 and 1. Write a fraction, or add (%) to the header."
