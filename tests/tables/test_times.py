@@ -71,6 +71,7 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "time flux\n2024-05-13 02:05 1",
         "date time flux\n2024-05-13 02:05 1",
         "time (Beijing time)\n2024-05-13 10:05",
+        "time (UTC+8) flux (W/m2)\n2024-05-13 10:05 1",
         "time (Tokyo)\n2024-05-13 11:05",
         "time [+08:00]\n2024-05-13 10:05",
         "time (UTC\uff0b8)\n2024-05-13 10:05",

@@ -74,7 +74,7 @@ class Spread:
 
         def rank(other: str) -> int:
             stem, dated = self._stem(other), bool(re.search(_DATE_WORD, self.keys[other]))
-            opening = bool(re.match("start|begin|eventstart|stamp|event$|obs", stem))
+            opening = bool(re.search("start|begin|onset|^(stamp|event$|obs)", stem))
             return [dated and stem == self._stem(column), dated and not stem, opening, True].index(True)
 
         for other in sorted((other for other in self.keys if other != column and rank(other) < 3), key=rank):

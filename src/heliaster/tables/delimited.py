@@ -16,6 +16,7 @@ _SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
 _HEADER_SEARCH_LINES, _MOST_COMMENT_LINES = 100, 2000
 _DATE_AND_CLOCK = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\d?:\d\d)"
+_UNIT = re.compile(r"(?<=\w) [(\[][A-Za-z+][^()\[\]]{0,40}[)\]]")
 _TIME_NAME = re.compile(r"(?i)time|date|start|begin|peak|stop|end|t_rec")
 _TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 
@@ -85,7 +86,9 @@ def _split(line: str, separator: str) -> list[str]:
         line = line[mark.end() :].lstrip(" ")
     line = line.replace("\0", "")[: csv.field_size_limit()]
     if separator == " ":
+        # A unit or zone in brackets belongs to the name before it.
         line = line.replace("\t", " ").strip()
+        line = _UNIT.sub(lambda unit: unit[0].replace(" ", "\N{NO-BREAK SPACE}"), line)
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 

@@ -53,7 +53,7 @@ def test_longitudes_with_no_side_are_refused(tmp_path):
         read(tmp_path, DEGREES + "".join(rows))
 
 
-@pytest.mark.parametrize("area", ["3.6e9", "3.079", "0.0012"])
+@pytest.mark.parametrize("area", ["3.6e9", "3.08", "0.0012"])
 def test_an_area_in_another_unit_is_refused(tmp_path, area):
     with pytest.raises(InputError, match="is not in whole millionths of a hemisphere"):
         read(

@@ -21,8 +21,8 @@ _FILL_BELOW = -90  # as -99 and -9999 are
 _JUDGED_ROWS = 5000
 
 # Sums over a region grow together, so their ratios show much smaller errors. These are the limits of log10 of
-# the median over a few records, over ten that are 96 minutes apart, and over five regions and days. The first two hold for
-# 1.5 million real records of both series, and the last for any real day and for the largest regions alone.
+# the median over a few records, over ten that are 96 minutes apart, and over five regions and days. They leave
+# room for 1.5 million real records of both series, and for tables of the largest or smallest regions alone.
 _PROPORTIONS = {
     "TOTUSJH/TOTUSJZ": ((-11.2, -9.7), (-11.1, -9.7), (-10.95, -9.7)),
     "TOTUSJZ/USFLUX": ((-10.2, -7.4), (-9.6, -7.5), (-9.5, -8.1)),
@@ -82,10 +82,10 @@ def check_positions(records: pd.DataFrame, name: str) -> None:
     """Refuse Carrington longitudes, arcseconds and pixels, which would put regions beyond the limb."""
     for column, limit in _FARTHEST_DEGREES.items():
         degrees = _sample(records[column]) if column in records else np.array([])
-        beyond = np.unique(degrees[(np.abs(degrees) > limit) & (degrees > -999)])
+        beyond = degrees[(np.abs(degrees) > limit) & (degrees > -999)]
         if len(beyond) > 0.05 * len(degrees):
             raise InputError(
-                f"{name}: the column for {column} holds {beyond[-1]:.4g}, so it is not in degrees from the centre "
+                f"{name}: the column for {column} holds {beyond[0]:.4g}, so it is not in degrees from the centre "
                 f"of the disc. Convert it, or leave it out with `columns={{{column!r}: ''}}`."
             )
 
