@@ -26,7 +26,7 @@ def test_nothing_after_until_counts(simulated):
 
 def test_a_keyword_that_most_records_lack_is_no_candidate(simulated):
     records, events = simulated
-    records = records.assign(R_VALUE=records["LAT_FWT"].abs().where(records.index < 100))
+    records = records.assign(R_VALUE=(2 + records["LAT_FWT"].abs() / 10).where(records.index < 100))
     assert len(flares.rank(records, events, until="2031-06-01").table) == 6
 
 

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from heliaster import flares
 from heliaster.errors import DataWarning, InputError, ServiceError
+from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.samples import observed
 from heliaster.tables import write_table
 from tests.flares.causality import assert_no_look_ahead, with_another_future, with_other_summaries
@@ -146,9 +147,13 @@ def test_a_setting_region_is_forecast_for_the_time_that_it_stays_in_view(inputs)
     assert setting[1] < min(1.15 * setting[0], central[1])
 
 
+def scaled(records, factor):
+    return records.assign(**{keyword: records[keyword] * factor for keyword in CORE_KEYWORDS})
+
+
 def test_keywords_count_for_nothing_at_the_limb(inputs):
     def chance(longitude, factor):
-        records = inputs["sharp"].assign(LON_FWT=longitude, TOTUSJH=inputs["sharp"]["TOTUSJH"] * factor)
+        records = scaled(inputs["sharp"], factor).assign(LON_FWT=longitude)
         return m24(flares.forecast(records, inputs["events"], at=NOW)).loc["29050", "probability"]
 
     assert chance(0, 0.2) < 0.9 * chance(0, 1)
@@ -174,7 +179,7 @@ def test_missing_history_is_flagged_and_not_read_as_quiet(simulated):
         (lambda records: records.head(-4), "stale"),
         (lambda records: records.assign(LON_FWT=-80), "near_limb"),
         (lambda records: records.assign(NOAA_ARS="MISSING"), "no_noaa_number"),
-        (lambda records: records.assign(ABSNJZH=2e4), "outside_training"),
+        (lambda records: scaled(records, 15), "outside_training"),
     ],
 )
 def test_flags_of_records(inputs, change, flags):

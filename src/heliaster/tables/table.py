@@ -22,7 +22,7 @@ from heliaster.tables.spelling import (
     without_missing,
     written_out,
 )
-from heliaster.tables.times import SECONDS, AmbiguousDateError, parse_times, to_utc
+from heliaster.tables.times import SECONDS, AmbiguousDateError, parse_times, to_utc, why_no_time
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
@@ -248,7 +248,7 @@ class Table:
                 f"{self.name}: {self.header(column)} is in {error}, which is no one zone. Write it like UTC+8."
             ) from error
         if (bad := times.isna() & text.notna()).any():
-            self.refuse(column, bad, f"{_why_no_time(text[bad].iloc[0])}. Write it like 2024-05-08T10:00.")
+            self.refuse(column, bad, f"{why_no_time(text[bad].iloc[0])}. Write it like 2024-05-08T10:00.")
         return times
 
     def _spread(self) -> Spread:
@@ -280,11 +280,3 @@ class Table:
 
 def _floats(text: pd.Series) -> pd.Series:
     return pd.Series(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index, copy=True)
-
-
-def _why_no_time(cell: str) -> str:
-    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell):
-        return "is a time of day, and no column gives its date"
-    if re.fullmatch(r"\d{5}([.,]\d+)?", cell):
-        return "is not a date but a count of days, which spreadsheets and MJD start in different years"
-    return "is not a date"

@@ -1,5 +1,6 @@
 """Times as archives and people spell them. Results are UTC with no zone attached."""
 
+import re
 from datetime import date
 from typing import TypeAlias
 
@@ -68,6 +69,15 @@ def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
     if pd.isna(time):
         raise InputError(f"{option} {value!r} is not a time. Write it like 2024-05-08 or 2024-05-08T10:00.")
     return time
+
+
+def why_no_time(cell: str) -> str:
+    """Continue "<cell> ..." for one that could not be read."""
+    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell):
+        return "is a time of day, and no column gives its date"
+    if re.fullmatch(r"\d{5}([.,]\d+)?", cell):
+        return "is not a date but a count of days, which spreadsheets and MJD start in different years"
+    return "is not a date"
 
 
 def iso(time: pd.Timestamp | np.datetime64) -> str:

@@ -72,8 +72,9 @@ def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool) -> FlareList:
     stated, unstated = [], []
     for source in inputs:
         table, spans = _read(source)
-        # An empty JSON list has no columns to check.
-        flares = standard_flares(table if len(table.frame.columns) else _no_flares(table), reprocessed)
+        if table.frame.columns.empty:  # as of an empty JSON list
+            table = Table(table.name, pd.DataFrame(columns=["start", "goes_class"], dtype="str"))
+        flares = standard_flares(table, reprocessed)
         parts.append(flares.assign(source=len(parts)))
         stated += spans
         unstated.append(flares["start"].to_numpy()[: 0 if spans else None])
@@ -84,10 +85,6 @@ def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool) -> FlareList:
     merged = FlareList(_without_repeats(listed), periods, np.unique(np.concatenate(unstated)), name)
     _report(merged, repeats=len(listed) - len(merged))
     return merged
-
-
-def _no_flares(table: Table) -> Table:
-    return Table(table.name, pd.DataFrame(columns=["start", "goes_class"], dtype="str"))
 
 
 def _read(source: Path | pd.DataFrame) -> tuple[Table, list[Span]]:

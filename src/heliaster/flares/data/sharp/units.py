@@ -117,7 +117,9 @@ def _symptom(keyword: str, sample: np.ndarray) -> str:
         values = values[values != -1]
     low, high = _SIZES[keyword]
     odd = values[(np.abs(values) < low) | (np.abs(values) > high)]
-    if len(odd) <= len(values) / 2 and len(np.unique(odd)) <= max(2, len(values) / 10):
+    # Joined tables may differ. Rescaling shrinks values, and a forecast flags the few that are too large.
+    mixed = len(np.unique(odd[np.abs(odd) < low])) > max(2, len(values) / 10)
+    if len(odd) <= len(values) / 2 and not mixed:
         return ""
     usual = np.median(odd)
     logarithm = KEYWORDS[keyword].floor and np.log10(max(low, 10)) < usual < np.log10(high)
