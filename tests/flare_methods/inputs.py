@@ -17,7 +17,7 @@ METHODS = {
     "random-forest": {"trees": 15, "per_tree": 500},
     "logistic": {},
 }
-KEYWORDS = ("R_VALUE", "SHRGT45")
+KEYWORDS = ("MEANGBT", "MEANGBZ")
 
 
 def small_method(name, **settings):

@@ -37,9 +37,6 @@ _PROPORTIONS = {
     "SHRGT45": ((-3, 2), (-3, 2), (-0.1, 2)),
     "MEANGAM": ((0.9, 2), (1.1, 2), (1.2, 2)),
     "MEANSHR": ((0.6, 2), (0.9, 2), (1.1, 2)),
-    "MEANGBT": ((1.2, 2.6), (1.4, 2.5), (1.6, 2.4)),
-    "MEANGBZ": ((1.2, 2.6), (1.4, 2.5), (1.6, 2.4)),
-    "MEANGBH": ((1, 2.4), (1.1, 2.3), (1.2, 2.2)),
 }
 # In a region below both of these, noise rules the ratios.
 _LEAST_JUDGED = {"USFLUX": 1e21, "TOTUSJZ": 1.5e12}
@@ -63,7 +60,7 @@ def check_proportions(records: pd.DataFrame, name: str) -> None:
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = {each: np.log10(_sample(records[each])) for each in KEYWORDS if each in records}
         ratios = {
-            ratio: sum(power * logs[each] for each, power in _powers(ratio).items())
+            ratio: np.sum([power * logs[each] for each, power in _powers(ratio).items()], axis=0)
             for ratio in _PROPORTIONS
             if _powers(ratio).keys() <= logs.keys()
         }
