@@ -1,17 +1,16 @@
-"""Read SWPC's daily Solar Region Summaries."""
+"""Bring region summaries of any format to the standard columns."""
 
-import re
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
-from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import CLASSES
 from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions, without_grouping
-from heliaster.flares.data.sources import Sources, each_source, pass_over, source_content
+from heliaster.flares.data.sources import Sources, each_source, source_content
+from heliaster.flares.data.summaries.native import is_srs, parse_srs
+from heliaster.flares.data.summaries.positions import from_degrees, from_locations
 from heliaster.tables import ColumnChoices, Columns, Table, column_choices, parse_table, read_table
 
 SWPC_PERCENT = {flare_class: f"{flare_class.lower()}_flare_probability" for flare_class in CLASSES}
@@ -38,9 +37,6 @@ COLUMNS: Columns = {
     "simulated": [],
 } | {column: [] for column in SWPC_PERCENT.values()}
 
-_NATIVE_FIELDS = ["valid", "noaa_ar", "location", "area", "spot_class", "extent", "spots", "mag_class"]
-_ISSUED = r"(?im)^:Issued: +(\d{4} \w{3} \d\d) (\d{4})"
-_SPOTTED = re.compile(r"(\d{4,5}) +(\S+) +\S+ +(\S+) +(\S+) +(\d+)(?: +(\d+))?(?: +([A-Za-z-]+))?\s*")
 _PATTERNS = {
     "location": r"[NS]\d\d? ?[EW][\d*]+",
     "spot_class": r"[A-FH][XRSAHK][XOIC]",
@@ -86,31 +82,10 @@ def _table(source: Path | pd.DataFrame) -> Table:
     text = source_content(source)
     if isinstance(text, pd.DataFrame):
         return read_table(text, COLUMNS)
+    name = str(source)
     return (
-        _native(text, str(source))
-        if re.search(_ISSUED, text[:1000])
-        else parse_table(text, str(source), COLUMNS)
+        Table.of(name, parse_srs(text, name), COLUMNS) if is_srs(text) else parse_table(text, name, COLUMNS)
     )
-
-
-def _native(text: str, name: str) -> Table:
-    """Read section I, the regions with spots, of one or more reports."""
-    rows, odd = [], []
-    _, *pieces = re.split(_ISSUED, text)
-    for day, clock, report in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-        section = re.search(r"(?ims)^Nmbr +Location +Lo +Area.*?$(.*?)^IA\.", report)
-        if section is None and report is pieces[-1]:
-            raise InputError(f"{name}: the summary issued {day} {clock} is cut off. Fetch it again.")
-        if section is None:
-            odd.append(f":Issued: {day} {clock}")
-            continue
-        for line in re.findall(r"(?m)^\d.*", section[1]):
-            if (cells := _SPOTTED.fullmatch(line)) is None:
-                odd.append(line)
-                continue
-            rows.append((day, *cells.groups("")))
-    pass_over(name, odd, text)
-    return Table.of(name, pd.DataFrame(rows, columns=_NATIVE_FIELDS, dtype="str"), COLUMNS)
 
 
 def _summaries(table: Table) -> pd.DataFrame:
@@ -119,7 +94,7 @@ def _summaries(table: Table) -> pd.DataFrame:
     for role, pattern in _PATTERNS.items():
         table = table.recognise(role, partial(_mostly, pattern))
     placed = ["latitude", "longitude"] if "location" not in table and "longitude" in table else ["location"]
-    table.require(dated, *placed, *_NATIVE_FIELDS[3:], remedy=remedy)
+    table.require(dated, *placed, *_COUNTS, "spot_class", "mag_class", remedy=remedy)
     days = table.times(dated).dt.normalize()
     table = with_regions(table, "noaa_ar", days)
     table.require("noaa_ar", remedy=remedy)
@@ -138,7 +113,7 @@ def _summaries(table: Table) -> pd.DataFrame:
         {
             "noaa_ar": regions.astype("int64"),
             "valid": days + pd.Timedelta(days=1 if dated == "observed_date" else 0),
-            **(_positions(table) if "location" in table else _coordinates(table, regions, days)),
+            **(from_locations(table) if "location" in table else from_degrees(table, regions, days)),
             **{column: _count(table, column) for column in _COUNTS},
             **_classes(table),
         }
@@ -182,36 +157,3 @@ def _classes(table: Table) -> dict[str, pd.Series]:
     if (bad := magnetic.notna() & ~magnetic.str.fullmatch(r"[ABGD]{1,3}")).any():
         table.refuse("mag_class", bad, "is not a magnetic class. Write it like Beta-Gamma or BG.")
     return {"spot_class": mcintosh, "mag_class": magnetic}
-
-
-def _positions(table: Table) -> dict[str, pd.Series]:
-    text = table.text("location").str.upper().str.replace(r" |\(.*", "", regex=True)
-    # SWPC spells a longitude of 100 degrees or more with an asterisk.
-    parts = text.str.replace(r"\d?\*+$", "100", regex=True).str.extract(
-        r"^([NS])([0-9]{1,2})([EW])([0-9]{1,3})$"
-    )
-    if (bad := text.notna() & parts[0].isna()).any():
-        table.refuse("location", bad, "is not a position. Write it like S20W09.")
-    return {
-        "location": text,
-        "latitude": parts[1].astype("float64") * np.where(parts[0] == "S", -1, 1),
-        "longitude": parts[3].astype("float64") * np.where(parts[2] == "E", -1, 1),
-    }
-
-
-def _coordinates(table: Table, regions: pd.Series, days: pd.Series) -> dict[str, pd.Series]:
-    """Read positions in degrees. Tables differ on which side is positive, but every region drifts west."""
-    latitude, longitude = table.numbers("latitude"), table.numbers("longitude")
-    steps = longitude[days.sort_values().index].groupby(regions).diff().dropna()
-    westward = (steps > 0).mean()
-    if not (westward > 0.8 or westward < 0.2) or steps.abs().median() < 5 or (longitude.abs() > 180).any():
-        raise InputError(
-            f"{table.name}: {table.header('longitude')} does not show regions crossing the disc in degrees, so "
-            "east cannot be told from west. Give positions such as S20W09."
-        )
-    longitude *= 1 if westward > 0.5 else -1
-    parts = [
-        np.where(degrees < 0, *letters) + degrees.abs().round().astype("Int64").astype("str").str.zfill(2)
-        for degrees, letters in ((latitude, "SN"), (longitude, "EW"))
-    ]
-    return {"location": parts[0] + parts[1], "latitude": latitude, "longitude": longitude}

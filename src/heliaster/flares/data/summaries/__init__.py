@@ -1,0 +1,5 @@
+"""SWPC's daily Solar Region Summaries, from any source, as one table."""
+
+from heliaster.flares.data.summaries.reading import SWPC_PERCENT, percentages, read_summaries
+
+__all__ = ["SWPC_PERCENT", "percentages", "read_summaries"]

@@ -1,0 +1,36 @@
+"""The text of SWPC's own Solar Region Summaries."""
+
+import re
+
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.flares.data.sources import pass_over
+
+_FIELDS = ["valid", "noaa_ar", "location", "area", "spot_class", "extent", "spots", "mag_class"]
+_ISSUED = r"(?im)^:Issued: +(\d{4} \w{3} \d\d) (\d{4})"
+_SPOTTED = re.compile(r"(\d{4,5}) +(\S+) +\S+ +(\S+) +(\S+) +(\d+)(?: +(\d+))?(?: +([A-Za-z-]+))?\s*")
+
+
+def is_srs(text: str) -> bool:
+    return re.search(_ISSUED, text[:1000]) is not None
+
+
+def parse_srs(text: str, name: str) -> pd.DataFrame:
+    """Read section I, the regions with spots, of one or more reports."""
+    rows, odd = [], []
+    _, *pieces = re.split(_ISSUED, text)
+    for day, clock, report in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        section = re.search(r"(?ims)^Nmbr +Location +Lo +Area.*?$(.*?)^IA\.", report)
+        if section is None and report is pieces[-1]:
+            raise InputError(f"{name}: the summary issued {day} {clock} is cut off. Fetch it again.")
+        if section is None:
+            odd.append(f":Issued: {day} {clock}")
+            continue
+        for line in re.findall(r"(?m)^\d.*", section[1]):
+            if (cells := _SPOTTED.fullmatch(line)) is None:
+                odd.append(line)
+                continue
+            rows.append((day, *cells.groups("")))
+    pass_over(name, odd, text)
+    return pd.DataFrame(rows, columns=_FIELDS, dtype="str")
