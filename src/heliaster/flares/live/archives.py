@@ -13,7 +13,6 @@ from heliaster.flares.live.flare_list import latest_flares
 from heliaster.flares.live.harps import latest_records
 from heliaster.flares.live.observations import Observations, read_feed
 from heliaster.services import Session, swpc
-from heliaster.tables import known_layout
 
 
 def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_KEYWORDS) -> Observations:
@@ -32,7 +31,6 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
 
 
 # Both feeds hold placeholders for the day on which they are fetched.
-@known_layout()
 def _summaries(path: Path, fetched: pd.Timestamp) -> pd.DataFrame:
     summaries = read_summaries(path)
     return summaries[summaries["valid"] <= fetched]

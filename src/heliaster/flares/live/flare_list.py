@@ -14,7 +14,7 @@ from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.live.observations import Input, read_feed
 from heliaster.flares.model.display import main_rows
 from heliaster.services import Session, swpc
-from heliaster.tables import iso, known_layout
+from heliaster.tables import iso
 
 _CURRENT_FOR = pd.Timedelta(hours=1)
 _EDITED_WITHIN = pd.Timedelta(hours=3)
@@ -75,7 +75,6 @@ def no_quieter_than(without_list: pd.DataFrame, table: pd.DataFrame) -> pd.DataF
     return table.take(np.lexsort([-risk, ~is_full_disk(table), table["issue_time"]])).reset_index(drop=True)
 
 
-@known_layout()
 def _copy(path: Path, fetched: pd.Timestamp) -> _Copy:
     return _Copy(read_events(path), fetched)
 

@@ -14,7 +14,7 @@ from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.services import Download, Session
-from heliaster.tables import TableSource, column_choices, iso
+from heliaster.tables import TableSource, column_choices, iso, known_layout
 
 Data = TypeVar("Data")
 
@@ -94,6 +94,7 @@ def given_input(read: Callable[[Any], Data], sources: Sources | None) -> Input[D
     return Input() if sources is None else Input(read(sources), _origin(sources))
 
 
+@known_layout()
 def read_feed(
     fetch: Callable[[Session], Download], session: Session, read: Callable[[Path, pd.Timestamp], Data]
 ) -> Input[Data]:
