@@ -10,6 +10,7 @@ from heliaster.cli.reproduce.spectra_krr import spectra_krr
 from heliaster.errors import DataWarning
 from heliaster.reports.spectra import worth_showing
 from heliaster.spectra.examples import write_examples
+from heliaster.spectra.examples.simulation import write_simulated_survey
 
 COLUMNS = [
     "file",
@@ -117,3 +118,9 @@ def test_the_paper_s_protocol_writes_its_tables_and_plots(survey, tmp_path):
     assert (teff["mse"] ** 0.5 / teff["mae"]).max() < 2.5
     assert summary.loc[("krr", "teff"), "mae"] < 200
     assert (tmp_path / "report.html").read_text().count("<img") == 2
+
+
+def test_a_result_beside_the_fits_files_can_be_written_again(heliaster, tmp_path):
+    write_simulated_survey(tmp_path, 2)
+    runs = [heliaster("spectra", "measure", tmp_path, "--out", tmp_path / "stars.csv") for _ in range(2)]
+    assert [run.code for run in runs] == [0, 0]

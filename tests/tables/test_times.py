@@ -150,3 +150,16 @@ def test_astropys_times_in_fits(tmp_path, scale):
 
     Table({"time": getattr(Time([MOMENT]), scale), "flux": [1.0]}).write(tmp_path / "t.fits")
     assert read_table(tmp_path / "t.fits", COLUMNS).times("time").tolist() == [MOMENT]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "day"),
+    [
+        ("date (JST)", "2024-05-08", 8),
+        ("date (UTC-5)", "2024-05-08", 8),
+        ("date (JST)", "2024-05-08 03:00", 7),
+    ],
+)
+def test_a_date_with_no_clock_keeps_its_day_in_any_zone(header, cell, day):
+    table = parse_table(f"{header},area\n{cell},10\n", "days", {"date": []})
+    assert table.days("date").tolist() == [pd.Timestamp(2024, 5, day)]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from heliaster.reports.page import Page
 
 MAX_TERMINAL_ROWS = 200
-_INPUT_SUFFIXES = (*TABLE_SUFFIXES, ".fits", ".fit", ".fts", ".dat", ".png", ".jpg", ".jpeg", ".zip")
+TABLE_AND_IMAGE_SUFFIXES = (*TABLE_SUFFIXES, ".fits", ".fit", ".fts", ".dat", ".png", ".jpg", ".jpeg", ".zip")
 
 
 def _known_format(path: Path | None) -> Path | None:
@@ -54,7 +54,9 @@ def chosen_columns(assignments: list[str] | None) -> dict[str, str]:
 
 
 def check_outputs(
-    outputs: Iterable[Path | None], inputs: Iterable[Path | None], suffixes: tuple[str, ...] = _INPUT_SUFFIXES
+    outputs: Iterable[Path | None],
+    inputs: Iterable[Path | None],
+    suffixes: tuple[str, ...] = TABLE_AND_IMAGE_SUFFIXES,
 ) -> None:
     """Refuse, before any work is done, outputs that cannot be written or would overwrite an input or each other.
 

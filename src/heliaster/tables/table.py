@@ -251,6 +251,12 @@ class Table:
             self.refuse(column, bad, f"{why_no_time(text[bad].iloc[0])}. Write it like 2024-05-08T10:00.")
         return times
 
+    def days(self, column: str) -> pd.Series:
+        """Return each row's UTC day. A date with no clock is that day, whatever zone its header names."""
+        times = self.times(column)
+        bare = self.sample(column).str.fullmatch(r"[^:]{6,10}").all() and times.dt.time.nunique() <= 2
+        return times.dt.round("D") if bare and self.zone(column) is not UTC else times.dt.normalize()
+
     def _spread(self) -> Spread:
         return Spread({column: self.header(column) for column in self.frame}, self.text)
 

@@ -17,9 +17,10 @@ def keywords(
     out: Out = None,
 ) -> None:
     """Compute SHARP keywords from vector magnetograms."""
+    from heliaster.flares.images.locations import FITS_SUFFIXES
     from heliaster.flares.images.measure import measure_keywords
 
-    check_outputs([out], files)
+    check_outputs([out], files, FITS_SUFFIXES)
     table = measure_keywords(files, potential)
     if out is None:
         show(table.loc[:, :"SHRGT45"])

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from heliaster.cli.output import check_outputs, show
+from heliaster.cli.output import TABLE_AND_IMAGE_SUFFIXES, check_outputs, show
+from heliaster.core.files import walk
 from heliaster.errors import OutputError
 
 if TYPE_CHECKING:
@@ -45,7 +46,9 @@ def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Pa
     """Refuse outputs that are inputs, or FITS files inside a folder of spectra."""
     from heliaster.spectra.io.sources import FITS_SUFFIXES
 
-    check_outputs(outputs, [*spectra, *others])
+    # Tables beside FITS files are not read as spectra, so an earlier result among them may be replaced.
+    only_fits = all(any(walk(folder, FITS_SUFFIXES)) for folder in spectra if folder.is_dir())
+    check_outputs(outputs, [*spectra, *others], FITS_SUFFIXES if only_fits else TABLE_AND_IMAGE_SUFFIXES)
     for path in filter(None, outputs):
         if path.name.lower().endswith(FITS_SUFFIXES) and any(
             path.resolve().is_relative_to(folder.resolve()) for folder in spectra

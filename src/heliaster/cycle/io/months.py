@@ -25,7 +25,7 @@ def row_days(table: Table) -> pd.DatetimeIndex:
         column, days = "month", _from_parts(table)
     else:
         column = _date_column(table)
-        days = table.times(column).dt.normalize()
+        days = table.days(column)
     if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
         table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
     return pd.DatetimeIndex(days)

@@ -26,7 +26,7 @@ def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
     """
     table = read_table(source, COLUMNS)
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
-    dates, parts = table.times("date").dt.normalize(), []
+    dates, parts = table.days("date"), []
     for field, (flare_class, day) in _FIELDS.items():
         columns = {
             "issued": dates + _ISSUED_AT,

@@ -95,7 +95,7 @@ def _summaries(table: Table) -> pd.DataFrame:
         table = table.recognise(role, partial(_mostly, pattern))
     placed = ["latitude", "longitude"] if "location" not in table and "longitude" in table else ["location"]
     table.require(dated, *placed, *_COUNTS, "spot_class", "mag_class", remedy=remedy)
-    days = table.times(dated).dt.normalize()
+    days = table.days(dated)
     table = with_regions(table, "noaa_ar", days)
     table.require("noaa_ar", remedy=remedy)
     if (unnumbered := table.text("noaa_ar").isna()).any():
