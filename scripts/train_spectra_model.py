@@ -23,7 +23,7 @@ from heliaster.spectra.training import TrainingSet
 
 LABELS = ["teff", "logg", "feh"]
 MILES_SNR = 200
-SETTINGS = {"hidden": (96, 96, 96), "passes": 650, "copies": 120, "reobserved": 300_000}
+SETTINGS = {"networks": 10, "hidden": (96, 96, 96), "passes": 650, "copies": 120, "reobserved": 300_000}
 # Without more weight, rare stars are drawn towards common dwarfs: MILES's warm ones, and LAMOST's giants and
 # metal-poor stars.
 RARE_WEIGHT, GIANT_WEIGHT = 2, 1.6

@@ -62,10 +62,9 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
     pixels, row = model.model_spectrum(spectrum), model.predict([spectrum]).iloc[0]
     pixels = pixels.loc[pixels["flux"].first_valid_index() : pixels["flux"].last_valid_index()]
     figure, panels = new_figure(4, size=(10, 6.2), ax=ax, height_ratios=[2.4, 1, 2.4, 1])
-    reach = max(0.05, 1.5 * pixels["residual"].abs().quantile(0.995))
     middle = len(pixels) // 2
     for half, above, below in zip((pixels[:middle], pixels[middle:]), panels[::2], panels[1::2], strict=True):
-        wavelength = half["wavelength"]
+        wavelength, reach = half["wavelength"], max(0.05, 1.5 * half["residual"].abs().quantile(0.995))
         above.plot(wavelength, half["flux"], color="black", linewidth=0.6, label="observed")
         above.plot(wavelength, half["model"], color=RED, linewidth=0.6, label="model")
         above.set(ylabel="Normalised flux", xmargin=0)

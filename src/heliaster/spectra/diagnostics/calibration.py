@@ -1,13 +1,21 @@
 """Learn a method's checks from how it does on held-out stars: as observed, re-observed and altered."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from heliaster.spectra.diagnostics.checks import CAUSES, NEIGHBOURS, Checks, Evidence, Limits, suspicion
+from heliaster.spectra.diagnostics.checks import (
+    CAUSES,
+    NEIGHBOURS,
+    Checks,
+    Evidence,
+    Limits,
+    doubt,
+    suspicion,
+)
 from heliaster.spectra.diagnostics.flags import Verdict
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import (
@@ -36,11 +44,11 @@ _FEWEST_FOR_LIMIT = 100
 
 @dataclass(frozen=True)
 class _Examples:
-    """Evidence on spectra that come from training `rows`, each with its cause, or -1 if it is unaltered."""
+    """Evidence on spectra that come from training `rows`, with the numbers of their `CAUSES` if they were altered."""
 
     evidence: Evidence
     rows: np.ndarray
-    causes: np.ndarray
+    causes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @classmethod
     def joined(cls, parts: "list[_Examples]") -> "_Examples":
@@ -73,8 +81,9 @@ class Calibration:
 
     def __post_init__(self) -> None:
         coefficients = self.batch.coefficients
-        self._distance = distance_to_nearest(coefficients, coefficients, stars=(self.stars, self.stars))
-        weights = self.weights * trust(self.targets - self.held_out, self._distance) ** 2
+        self._training = coefficients, self.targets.astype(np.float32)
+        distance = distance_to_nearest(coefficients, coefficients, stars=(self.stars, self.stars))
+        weights = self.weights * trust(self.targets - self.held_out, distance) ** 2
         fit = partial(
             Emulator.fit, self.targets, coefficients, centres=Emulator.centres_of(self.targets, 300)
         )
@@ -85,74 +94,60 @@ class Calibration:
 
         With `predict`, they also learn from about that many `copies` and as many altered ones.
         """
-        batch, count = self.batch, self.targets.shape[1]
+        batch, count, first = self.batch, self.targets.shape[1], slice(len(self.batch))
         residuals = self._held_out_residuals()
-        observed = Evidence.of(batch, self.held_out, residuals, self._distance)
-        parts = [_Examples(observed, np.arange(len(batch)), np.full(len(batch), -1))]
+        observed = Evidence.of(batch, self.held_out, residuals, self._training, (self.stars, self.stars))
         pairs = list(self._pairs(predict, copies)) if predict else []
-        examples = _Examples.joined(parts + [plain for plain, _ in pairs] + [altered for _, altered in pairs])
-        evidence, folds, unaltered = examples.evidence, self.folds[examples.rows], examples.causes < 0
-        first = slice(len(batch))
-        # The spectra as observed are few, but they alone are real and so count for more.
-        weights = unaltered.astype(float)
-        weights[first] = max(1, unaltered.sum() / len(batch) * 0.6)
-        steps = int(np.clip(unaltered.sum() / BATCH * 3, 150, 3000))
-        fit = partial(Perceptrons.fit, folds=folds, count=FOLDS)
+        unaltered = _Examples.joined(
+            [_Examples(observed, np.arange(len(batch))), *(plain for plain, _ in pairs)]
+        )
+        evidence, folds = unaltered.evidence, self.folds[unaltered.rows]
+        # The spectra as observed are few, but they alone are real, and so count for more.
+        weights = np.ones(len(folds))
+        weights[first] = max(1, 0.6 * len(folds) / len(batch))
+        steps = int(np.clip(3 * len(folds) / BATCH, 150, 3000))
 
-        usual = fit(evidence.setting, evidence.misfits, weights, hidden=(32, 32), steps=steps)
+        usual = Perceptrons.fit(
+            evidence.setting,
+            evidence.misfits,
+            weights,
+            folds=folds,
+            count=FOLDS,
+            hidden=(32, 32),
+            steps=steps,
+        )
         excess = evidence.misfits - usual.held_out(evidence.setting, folds)
-
-        misses = error_targets(evidence.setting[:, :count] - self.published[examples.rows])
-        inputs = evidence.for_errors(excess)
-        errors = self._fit_errors(inputs, misses, weights, examples.rows, steps)
-        sigma, correlations = errors_and_correlations(errors.held_out(inputs, folds), count)
+        inputs, misses = (
+            evidence.for_errors(excess),
+            evidence.setting[:, :count] - self.published[unaltered.rows],
+        )
+        errors = self._fit_errors(inputs, misses, weights, unaltered.rows, steps)
 
         causes, odds, harm = None, None, np.zeros(count)
         if pairs:
-            # An alteration that hardly moves the labels is no fault, and learning it would flag ordinary stars.
-            labels, plain = evidence.setting[:, :count], np.flatnonzero(unaltered)[len(batch) :]
-            moves = np.abs(labels[~unaltered] - labels[plain])
-            moved = moves / sigma[plain]
-            named = examples.causes[~unaltered] == CAUSES.index("emission")
-            weights[~unaltered] = ((moved.max(axis=1) / _HARMFUL_SIGMAS) ** 4).clip(0.3 * named, 1)
-            harm = np.average(
-                moves.clip(max=np.quantile(moves, 0.8, axis=0)), axis=0, weights=weights[~unaltered]
-            )
-            weights[first] /= 2.5
-            inputs, classes = (
-                evidence.for_causes(excess),
-                np.eye(len(CAUSES) + 1, dtype="f4")[examples.causes + 1],
-            )
-            hidden = (128, 64) if steps > 1000 else (48,)
-            # Without noise on its inputs, a network learns the training stars by heart.
-            jitter = np.full(inputs.shape[1], 0.1, np.float32)
-            jitter[-evidence.patterns.shape[1] :] = 0.33
-            causes = fit(
-                inputs,
-                classes,
-                weights,
-                hidden=hidden,
-                steps=4 * steps,
-                loss=cross_entropy,
-                decay=0.15,
-                jitter=jitter,
-            )
-            odds = causes.held_out(inputs[first], self.folds)
+            sigma = errors_and_correlations(errors.held_out(inputs, folds), count)[0]
+            altered = _Examples.joined([altered for _, altered in pairs])
+            causes, harm = _fit_causes(unaltered, altered, self.folds, usual, sigma, steps)
+            odds = causes.held_out(evidence.for_causes(excess), folds)
+        own_odds = None if odds is None else odds[first]
+        limits = self._limits(excess[first], own_odds, observed.setting[:, -1])
+        added = harm * doubt(odds, limits, evidence.setting[:, -2])
+        if pairs:
+            # Doubt widens the errors later, so they are learned again for what it leaves uncovered.
+            left = np.sign(misses) * np.sqrt(np.maximum(misses**2 - added**2, 0.3 * misses**2))
+            errors = self._fit_errors(inputs, left, weights, unaltered.rows, 2 * steps)
 
-        labels = self.targets.astype(np.float32)
-        gap = distance_to_nearest(
-            self.held_out.astype(np.float32), labels, rank=NEIGHBOURS, stars=(self.stars, self.stars)
-        )
-        limits = self._limits(excess[first], odds, gap)
-        checks = Checks(self._emulator, usual, errors, causes, limits, harm, batch.coefficients, labels)
         # Last, scale the errors so that 68% of the training spectra lie within them.
-        sigma, sizes = sigma[first], np.abs(self.held_out - self.published)
+        sigma, correlations = errors_and_correlations(errors.held_out(inputs[first], self.folds), count)
         for _ in range(4):
-            factor = np.quantile(sizes / checks.widened(batch, sigma, odds), ONE_SIGMA, axis=0).clip(0.5, 2)
+            factor = np.quantile(
+                np.abs(misses[first]) / np.hypot(sigma, added[first]), ONE_SIGMA, axis=0
+            ).clip(0.5, 2)
             errors.layers[-1][:, -1, :count] += np.log(factor)
-            sigma = sigma * factor
-        flags = checks.flags(batch, self.held_out, excess[first], odds, gap)
-        return checks, Verdict(residuals, checks.widened(batch, sigma, odds), correlations[first], flags)
+            sigma *= factor
+        checks = Checks(self._emulator, usual, errors, causes, limits, harm, *self._training)
+        flags = checks.flags(batch, self.held_out, excess[first], own_odds, observed.setting[:, -1])
+        return checks, Verdict(residuals, np.hypot(sigma, added[first]), correlations, flags)
 
     def _held_out_residuals(self) -> Residuals:
         """Compare each training spectrum with a model spectrum that was made without its fold."""
@@ -183,24 +178,25 @@ class Calibration:
             seed = int(generator.integers(2**31))
             plain = reobserve(rows, seed)
             altered = reobserve(rows, seed, partial(alter, others=others, generator=generator))
+            causes = np.full(AT_ONCE, CAUSES.index(cause))
             yield (
-                _Examples(self._evidence(plain, rows, predict), rows, np.full(AT_ONCE, -1)),
-                _Examples(
-                    self._evidence(altered, rows, predict), rows, np.full(AT_ONCE, CAUSES.index(cause))
-                ),
+                _Examples(self._evidence(plain, rows, predict), rows),
+                _Examples(self._evidence(altered, rows, predict), rows, causes),
             )
 
     def _evidence(self, copies: Batch, rows: np.ndarray, predict: HeldOut) -> Evidence:
         predicted = predict(copies, rows)
         residuals = Residuals.of(copies, predicted, self._emulators[self.folds[rows[0]]])
-        stars = self.stars[rows], self.stars
-        distance = distance_to_nearest(copies.coefficients, self.batch.coefficients, stars=stars)
-        return Evidence.of(copies, predicted, residuals, distance)
+        return Evidence.of(copies, predicted, residuals, self._training, (self.stars[rows], self.stars))
 
     def _fit_errors(
         self, inputs: np.ndarray, misses: np.ndarray, weights: np.ndarray, rows: np.ndarray, steps: int
     ) -> Perceptrons:
         count, first = self.targets.shape[1], slice(len(self.batch))
+        # Rare kinds of star must have honest errors too, though they are few.
+        gap = distance_to_nearest(self._training[1], self._training[1], rank=NEIGHBOURS)
+        weights = weights * (gap / (np.median(gap) + 1e-9)).clip(1, 4)[rows]
+        misses = error_targets(misses)
         # Where LAMOST has no stars of its own, another instrument's say how large its errors would be.
         foreign = np.flatnonzero(self.batch.foreign[rows] * weights)
         as_native = inputs[foreign]
@@ -235,3 +231,42 @@ class Calibration:
             np.minimum(coverage, 0.8 * np.median(self.batch.coverage.mean(axis=1))),
             np.maximum(blur, self.batch.blur.max()),
         )
+
+
+def _fit_causes(
+    unaltered: _Examples,
+    altered: _Examples,
+    folds: np.ndarray,
+    usual: Perceptrons,
+    sigma: np.ndarray,
+    steps: int,
+) -> tuple[Perceptrons, np.ndarray]:
+    """Return networks that name an alteration, and how far one usually moves the labels.
+
+    `unaltered`, whose errors are `sigma`, holds the training spectra and then the twin of each of `altered`.
+    """
+    observed, count = len(folds), sigma.shape[1]
+    moves = np.abs(altered.evidence.setting[:, :count] - unaltered.evidence.setting[observed:, :count])
+    # An alteration that hardly moves the labels is no fault, and learning it would flag ordinary stars.
+    # Emission is plain to see, and worth knowing of.
+    harmful = ((moves / sigma[observed:]).max(axis=1) / _HARMFUL_SIGMAS) ** 4
+    harmful = harmful.clip(0.3 * (altered.causes == CAUSES.index("emission")), 1)
+    both = _Examples.joined([unaltered, altered])
+    evidence, folds = both.evidence, folds[both.rows]
+    inputs = evidence.for_causes(evidence.misfits - usual.held_out(evidence.setting, folds))
+    # Without noise on its inputs, a network learns the training stars by heart.
+    jitter = np.full(inputs.shape[1], 0.1, np.float32)
+    jitter[-evidence.patterns.shape[1] :] = 0.33
+    networks = Perceptrons.fit(
+        inputs,
+        np.eye(len(CAUSES) + 1, dtype=np.float32)[np.r_[np.zeros(len(sigma), int), altered.causes + 1]],
+        np.r_[np.full(observed, max(1, len(moves) / observed / 4)), np.ones(len(moves)), harmful],
+        folds=folds,
+        count=FOLDS,
+        hidden=(128, 64) if steps > 1000 else (48,),
+        steps=4 * steps,
+        loss=cross_entropy,
+        decay=0.15,
+        jitter=jitter,
+    )
+    return networks, np.average(moves.clip(max=np.quantile(moves, 0.8, axis=0)), axis=0, weights=harmful)

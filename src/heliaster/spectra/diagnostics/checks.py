@@ -24,7 +24,8 @@ class Evidence:
 
     Attributes
     ----------
-    setting : its predicted labels, how it was observed, and whether by another instrument.
+    setting : its predicted labels, how it was observed, whether by another instrument, and last the
+        logarithm of the distance from its labels to those of the fifth nearest training star.
     misfits : logarithms of the three of `Residuals`, and of the distance to the nearest training spectrum.
     patterns : those of `Residuals`.
     """
@@ -34,8 +35,20 @@ class Evidence:
     patterns: np.ndarray
 
     @classmethod
-    def of(cls, batch: Batch, predicted: np.ndarray, residuals: Residuals, distance: np.ndarray) -> Self:
-        setting = np.column_stack([predicted, batch.conditions, batch.foreign]).astype(np.float32)
+    def of(
+        cls,
+        batch: Batch,
+        predicted: np.ndarray,
+        residuals: Residuals,
+        training: tuple[np.ndarray, np.ndarray],
+        stars: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> Self:
+        """Gather it, beside the `training` coefficients and labels. `stars` keeps a star from meeting itself."""
+        distance = distance_to_nearest(batch.coefficients, training[0], stars=stars)
+        gap = distance_to_nearest(predicted.astype(np.float32), training[1], rank=NEIGHBOURS, stars=stars)
+        setting = np.column_stack(
+            [predicted, batch.conditions, batch.foreign, np.log(gap + 0.05) + 1.5]
+        ).astype(np.float32)
         misfits = np.column_stack([residuals.misfits, distance / batch.pca.line_strength(batch.coefficients)])
         return cls(setting, np.log(misfits + 1e-3, dtype=np.float32), residuals.patterns)
 
@@ -55,7 +68,7 @@ class Limits:
     ----------
     excess : (4,) of each of the misfits over what like stars have.
     suspicion : (2,) log odds of an alteration, for LAMOST's spectra and for another instrument's.
-    gap : the distance in standardised labels to the fifth nearest training star.
+    gap : the last column of the `setting`.
     coverage, blur : the least and the most that the errors were learned for.
     """
 
@@ -92,24 +105,19 @@ class Checks:
     def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
         """Check standardised labels against the spectra that they were predicted from."""
         residuals = Residuals.of(batch, predicted, self.emulator)
-        evidence = Evidence.of(
-            batch, predicted, residuals, distance_to_nearest(batch.coefficients, self.coefficients)
-        )
+        evidence = Evidence.of(batch, predicted, residuals, (self.coefficients, self.labels))
         excess = evidence.misfits - self.usual(evidence.setting)
         odds = self.causes(evidence.for_causes(excess)) if self.causes else None
-        gap = distance_to_nearest(predicted.astype(np.float32), self.labels, rank=NEIGHBOURS)
         sigma, correlations = errors_and_correlations(
             self.errors(evidence.for_errors(excess)), predicted.shape[1]
         )
-        flags = self.flags(batch, predicted, excess, odds, gap)
-        return Verdict(residuals, self.widened(batch, sigma, odds), correlations, flags)
-
-    def widened(self, batch: Batch, sigma: np.ndarray, odds: np.ndarray | None) -> np.ndarray:
-        """Add to errors the harm of an alteration, by its chance, so that a near miss of a flag still shows."""
-        if odds is None:
-            return sigma
-        margin = suspicion(odds) - self.limits.suspicion[batch.foreign.astype(int)]
-        return np.sqrt(sigma**2 + sigmoid(margin + _DOUBT)[:, None] ** 2 * self.harm**2)
+        flags = self.flags(batch, predicted, excess, odds, evidence.setting[:, -1])
+        return Verdict(
+            residuals,
+            np.hypot(sigma, self.harm * doubt(odds, self.limits, batch.foreign)),
+            correlations,
+            flags,
+        )
 
     def flags(
         self,
@@ -164,6 +172,13 @@ class Checks:
 def suspicion(odds: np.ndarray) -> np.ndarray:
     """Return the log odds of any alteration against none."""
     return np.logaddexp.reduce(odds[:, 1:], axis=1) - odds[:, 0]
+
+
+def doubt(odds: np.ndarray | None, limits: Limits, foreign: np.ndarray) -> np.ndarray:
+    """Return the share of an alteration's harm that errors take in, (spectra, 1). A near miss of a flag shows."""
+    if odds is None:
+        return np.zeros((len(foreign), 1))
+    return sigmoid(suspicion(odds) - limits.suspicion[foreign.astype(int)] + _DOUBT)[:, None]
 
 
 def within(arrays: dict[str, np.ndarray], part: str) -> dict[str, np.ndarray]:

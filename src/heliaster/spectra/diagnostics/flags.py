@@ -22,7 +22,7 @@ MEANINGS = {
     "thinly_covered": "few training stars have such labels, so the values are drawn towards common ones",
     "hot_star": "above 11,500 K, where the lines say little and few stars are labelled",
     "horizontal_branch": "warm and metal-poor, so perhaps a horizontal-branch star, whose log g reads too high",
-    "imprecise": "an error is above 7% in Teff, 0.45 in log g or 0.33 in [Fe/H]",
+    "imprecise": "an error is above 8% in Teff, 0.5 in log g or 0.4 in [Fe/H]",
     "no_velocity": "no velocity within 1,500 km/s fits",
     "wrong_redshift": "the file's redshift does not fit, so the measured velocity was used",
     "empty": "no usable flux between 3,750 and 6,860 A",

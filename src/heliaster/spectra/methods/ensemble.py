@@ -43,11 +43,11 @@ class RidgeAndNetworks(Method):
     kernel_stars : the most stars that kernel ridge keeps, which bounds its memory and its cost per spectrum.
     """
 
-    networks: int = setting(10, 2, 20)
+    networks: int = setting(6, 2, 20)
     hidden: tuple[int, ...] = (64, 64, 64, 64)
     passes: int = setting(220, 1, 100_000)
     reobserved: int = setting(30_000, 0, 2_000_000)
-    copies: int = setting(12, 0, 1000)
+    copies: int = setting(7, 0, 1000)
     kernel_stars: int = setting(6000, 10, 30_000)
     seed: int = setting(0, 0, 2**31)
     log_temperature = True
