@@ -125,3 +125,25 @@ def test_held_out_lamost_stars_keep_their_accuracy(data, shipped):
     assert (rows["mae"] < [120, 0.085, 0.075]).all()
     assert rows["within_1sigma"].between(0.62, 0.78).all()
     assert rows["flagged"][0] < 0.09
+
+
+@pytest.mark.parametrize(
+    ("name", "benchmark", "most_sigmas"),
+    [
+        ("Sun_HARPS", [5772, 4.44, 0], 2),
+        ("HARPS.GBOG_Procyon", [6554, 4, 0.01], 2),
+        ("HARPS.GBOG_alfTau", [3927, 1.11, -0.37], 2.2),  # its [Fe/H] reads 2.1 errors too rich
+    ],
+)
+def test_benchmark_stars_from_harps(data, name, benchmark, most_sigmas):
+    rows = spectra.measure(data / f"user_files/spectra/{name}.fits.gz")
+    assert rows["flags"][0] == ""
+    assert sigmas(rows, dict(zip(LABELS, benchmark, strict=True))).max() < most_sigmas
+
+
+def test_no_rr_lyrae_star_passes_for_a_dwarf_unflagged(data):
+    with np.load(data / "spectra/rr_lyrae.npz") as library:
+        fluxes = library["flux"][:200].astype(float)
+    rows = spectra.measure([Spectrum.from_pixels(flux, np.full(len(flux), 900), 241) for flux in fluxes])
+    assert (rows["flags"] != "").all()
+    assert rows["flags"].str.contains("horizontal_branch").mean() > 0.35

@@ -34,7 +34,7 @@ _LEAST_EXPLAINED = 0.35  # a model whose lines are not in the spectrum gives no 
 _OTHER_INSTRUMENT_KM_S = 5
 _MOST_TEFF_ERR, _MOST_LOGG_ERR, _MOST_FEH_ERR = 0.08, 0.5, 0.4
 _HOT_K = 11_500
-_HORIZONTAL_BRANCH_K, _HORIZONTAL_BRANCH_FEH = 6800, -0.9
+_HORIZONTAL_BRANCH_K, _HORIZONTAL_BRANCH_FEH = 6500, -0.9
 
 
 def correlation_names(labels: Sequence[str]) -> list[str]:
