@@ -222,6 +222,28 @@ def test_drivers_give_units_and_a_percentile(inputs):
     assert not drivers.str.contains("nan").any()
 
 
+def test_any_numeric_column_can_be_a_feature(simulated):
+    records, events = simulated
+    strong = events[events["goes_class"].str[0].isin(["M", "X"])].astype({"start": records["T_REC"].dtype})
+    coming = pd.merge_asof(
+        records.sort_values("T_REC"),
+        strong,
+        left_on="T_REC",
+        right_on="start",
+        left_by="NOAA_ARS",
+        right_by="noaa_ar",
+        direction="forward",
+        suffixes=("", "_flare"),
+    )
+    told = coming[records.columns].assign(
+        oracle=1e24 * (coming["start"] - coming["T_REC"] < pd.Timedelta("1D"))
+    )
+    model = flares.train(told, events, until="2031-04-01", keywords=["USFLUX", "oracle"])
+    table = flares.forecast(told, events, model=model, **APRIL)
+    assert flares.verify(table, events, flare_class="M", horizon_h=24).scores["auc"][0] > 0.95
+    assert table["drivers"].str.contains("raised by oracle").any()
+
+
 def test_the_full_disk_is_there_at_every_time(simulated, model):
     with pytest.warns(DataWarning, match="only the full disk at 3 of 6"):
         table = m24(flares.forecast(*simulated, model=model, start="2030-12-29", end="2031-01-03")).loc[""]

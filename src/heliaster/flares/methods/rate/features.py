@@ -184,6 +184,14 @@ def _flares(regions: Regions, numbered: np.ndarray) -> Features:
     recent = past.decayed(counted, 4)
     own = {str(name): column.to_numpy() for name, column in region_features(regions.table, flares).items()}
     own["size"] = past.decayed(np.log(np.maximum(past.size, 1)), 4) / (recent + 2)
+    for name, flux, days, parts in (("C_quarter_days", 1, 2, 4), ("C_days", 1, 5, 1), ("M_days", 10, 5, 1)):
+        # Steady flaring says more than one burst.
+        flared, within = (
+            np.zeros((len(regions), days * parts), bool),
+            (past.size >= flux) & (past.days_ago < days),
+        )
+        flared[past.sample[within], (past.days_ago[within] * parts).astype(int)] = True
+        own[name] = flared.sum(axis=1)
     features = {("flares", name): np.where(regions["due"], np.nan, column) for name, column in own.items()}
     features["share", "flares"] = np.log(_share(regions, past.decayed(counted, 1) + recent + 0.5))
     features["share", "others"] = np.log1p(np.maximum(regions.of_harp(regions.by_harp(recent)) - recent, 0))
@@ -210,6 +218,11 @@ def _sun(regions: Regions) -> Features:
     own["unassigned"] = (past.decayed(stray, 10) + 0.5) / (past.decayed(counted, 10) + 4)
     for days in (0.5, 2):
         own[f"stray_{days}d"] = np.log1p(past.decayed(stray * np.sqrt(past.size), days))
+    # Over a bright background weak flares go unlisted, and the others gain in class.
+    sizes = {"size": np.log(np.maximum(past.size, 0.1)), "weak": past.size < 1.5, "below_C": ~counted}
+    for days in (1, 5):
+        listed = past.decayed(np.ones(1), days) + 1
+        own |= {f"{name}_{days}d": past.decayed(values, days) / listed for name, values in sizes.items()}
     own["flux"] = np.log1p(past.decayed(counted * np.sqrt(past.size), 0.5))
     features = {
         ("sun", name): np.where(regions.sun["flares"], column, np.nan) for name, column in own.items()

@@ -200,9 +200,10 @@ class Rate(Method):
 
     def _scale_of(self, samples: Samples, labels: np.ndarray) -> str:
         """Find the scale on which the flare list gives these labels."""
-        for scale in (MODERN, LISTED) if samples.flares is not None else ():
-            own = region_labels(samples.table, samples.flares, self.targets, scale)
-            if np.array_equal(own, labels, equal_nan=True):
+        for scale in (MODERN, LISTED):
+            if samples.flares is not None and np.array_equal(
+                region_labels(samples.table, samples.flares, self.targets, scale), labels, equal_nan=True
+            ):
                 return scale
         raise InputError(
             f"The method {self.name} learns from the times and sizes in a flare list, not from labels of "

@@ -8,8 +8,9 @@ import numpy as np
 from heliaster.flares.methods.rate.grid import FLUXES, HOURS, MIDDLES, TINY, WIDTHS, happened
 
 _size, _lead = np.meshgrid(np.log10(FLUXES / 1e-5), np.log(MIDDLES / 18), indexing="ij")
-_SHAPES = np.float32(
-    [_size**0, _size / 2, _size**2 / 8, _size**3 / 30, _lead / 4, _lead**2 / 12, _size * _lead / 12]
+_SHAPES = np.array(
+    [_size**0, _size / 2, _size**2 / 8, _size**3 / 30, _lead / 4, _lead**2 / 12, _size * _lead / 12],
+    np.float32,
 ).reshape(-1, _size.size)
 """What the outputs weigh: the log rate, its fall with size, and its course with lead time, with their bends."""
 _LARGEST_SCORE = 6
