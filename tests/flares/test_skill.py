@@ -1,0 +1,67 @@
+"""The default method on real years that it has not seen."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heliaster import flares
+from heliaster.flares.methods.rate.forecaster import Rate
+from scripts.score_flare_years import BANDS, MIXES, read_archive, skill, walk_forward
+
+
+@pytest.fixture(scope="module")
+def archive(data):
+    return read_archive(data / "flares")
+
+
+@pytest.fixture(scope="module")
+def cases(archive):
+    return walk_forward(archive, 2023, 2024, Rate(members=3, epochs=2))
+
+
+def assert_reliable(cases, slack):
+    """For every target, the flares that were forecast must match those that came, in low and high forecasts."""
+    for _, rows in cases.groupby(["flare_class", "horizon_h", cases["probability"].to_numpy() > 0.2]):
+        # A region's forecasts err together, so the noise is that of whole regions.
+        errors = (rows["probability"] - rows["happened"]).groupby(rows["noaa_ars"].to_numpy()).sum()
+        assert abs(errors.sum()) <= slack * rows["happened"].sum() + 2.5 * np.sqrt((errors**2).sum())
+
+
+@pytest.mark.parametrize("mix", MIXES, ids=" + ".join)
+def test_each_mix_of_inputs_is_skilful_and_reliable(cases, mix):
+    rows = cases[cases["mix"] == " + ".join(mix)]
+    assert skill(rows.query("flare_class == 'M' and horizon_h == 24")) > (0.28 if "flares" in mix else 0.15)
+    assert_reliable(rows, 0.1 if "flares" in mix else 0.25)
+
+
+def test_each_band_of_longitude_is_reliable(cases):
+    rows = cases[cases["mix"] == " + ".join(MIXES[0])]
+    for _, band in rows.groupby(pd.cut(rows["longitude"], BANDS).array):
+        assert_reliable(band, 0.1)
+
+
+def test_the_check_of_reliability_can_fail(cases):
+    rows = cases[cases["mix"] == " + ".join(MIXES[0])]
+    with pytest.raises(AssertionError):
+        assert_reliable(rows.assign(probability=rows["probability"] * 0.7), 0.1)
+
+
+def m24(archive, at):
+    inputs = {"events": archive.flares, "summaries": archive.summaries.query("valid > '2024-03'")}
+    records = archive.records.query("'2024-04' < time < '2024-11'")
+    return flares.forecast(records, **inputs, at=at, flare_class="M", horizon_h=24).set_index("noaa_ars")
+
+
+def test_13664_stays_a_risk_at_the_limb_and_is_awaited(archive):
+    setting = m24(archive, "2024-05-14T16:00").loc["13664"]
+    assert setting["probability"] > 0.4
+    assert "near_limb" in setting["flags"]
+    assert m24(archive, "2024-05-27T06:00").loc["13664", "due_time"].day == 27
+    assert m24(archive, "2024-05-29T01:00").loc["13697", "previous_ar"] == 13664
+
+
+def test_13842_stands_out_of_its_harp(archive):
+    table = m24(archive, "2024-10-03")
+    shared = table[table["harpnum"].isin([table.loc["13842", "harpnum"]])]
+    assert len(shared) > 4
+    assert shared["probability"].idxmax() == "13842"
