@@ -22,12 +22,12 @@ def region_blocks(
 ) -> list[Block]:
     """Return the regions or HARPs, and the full disk, which is never below one of them."""
     method, targets, rows = model.rate, request.targets or (), model.rate.rows(regions)
-    rates = method.rates(rows)
-    risk = grid.probabilities(rates, [Target("M", 24)])[:, 0]
+    rates = method.rates(regions, rows)
+    risk = grid.probabilities(rates.regions, [Target("M", 24)])[:, 0]
     flags = region_flags(regions, rows, model)
     table = _described(regions).assign(flags=join_words(flags))
     drivers = region_drivers(regions, rows, method) if request.drivers else np.full(len(regions), "", object)
-    of_regions, of_harps = (grid.probabilities(own, targets) for own in (rates, regions.by_harp(rates)))
+    of_regions, of_harps = (grid.probabilities(own, targets) for own in rates)
     of_disk = grid.probabilities(method.disk_rates(regions, rates), targets)
     harp_moments = np.searchsorted(regions.times, regions.harps.table["issue_time"].to_numpy())
     np.maximum.at(of_disk, np.r_[regions["moment"], harp_moments], np.r_[of_regions, of_harps])

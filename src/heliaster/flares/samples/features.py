@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.samples.history import region_features, sun_features
+from heliaster.flares.samples.history import region_features, region_past, sun_features
 from heliaster.flares.samples.sampling import Samples
 
 
@@ -13,7 +13,7 @@ def history_features(samples: Samples) -> pd.DataFrame:
     """Return features from the flare list."""
     assert samples.flares is not None
     parts = {
-        "flares": region_features(samples.table, samples.flares),
+        "flares": region_features(region_past(samples.table, samples.flares)),
         "sun": sun_features(samples.table["issue_time"].to_numpy(), samples.flares),
     }
     return pd.concat(parts, axis=1).astype(np.float32)

@@ -93,15 +93,15 @@ def _seen_lately(times: np.ndarray, flares: FlareList, marked: np.ndarray) -> np
     return (listed == 0) | (running_total[listed] > running_total[np.maximum(listed - _FLARES_INSPECTED, 0)])
 
 
-def region_features(table: pd.DataFrame, flares: FlareList) -> pd.DataFrame:
+def region_features(past: Past) -> pd.DataFrame:
     """Return the logarithms of each row's flare rates and fluxes over the last hours, day and days."""
-    past, features = region_past(table, flares), {}
+    features = {}
     counted = {"C": reaches(past.flux, "C"), "C3": past.size >= 3, "M": reaches(past.flux, "M")}
     for days in (0.25, 1, 4):
         for name, weights in counted.items():
             features[f"{name}_{days}d"] = np.log(past.decayed(weights, days) / np.sqrt(days) + 0.1)
         features[f"flux_{days}d"] = np.log(past.decayed(past.size, days) / days + 0.3)
-    largest = np.zeros(len(table))
+    largest = np.zeros(past.samples)
     np.maximum.at(largest, past.sample, past.size * np.exp(-past.days_ago / 3))
     return pd.DataFrame(features | {"largest": np.log(largest + 0.3)})
 

@@ -9,13 +9,13 @@ import pandas as pd
 
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.data.series import DEFINITIVE
+from heliaster.flares.data.series import DEFINITIVE, NRT
 from heliaster.flares.samples.history import regions_listed, sun_history_known
 from heliaster.flares.samples.sampling import STALE_AFTER, Samples
 from heliaster.flares.samples.spots import NEVER, Spots, pick, rotated
 
 _NO_TIMES = np.array([], "datetime64[us]")
-_NO_FLARES = FlareList(
+NO_FLARES = FlareList(
     pd.DataFrame(
         dict.fromkeys(["start", "peak", "end"], _NO_TIMES) | {"noaa_ar": np.zeros(0), "flux": np.zeros(0)}
     ),
@@ -65,16 +65,6 @@ class Regions:
         members = pd.concat([members.merge(rows[["region", *keys]]), rows[rows["noaa_ar"] == 0]])
         return cls(_located(table, moments, harps, spots), moments, harps, spots, members[["region", "harp"]])
 
-    @classmethod
-    def whole(cls, harps: Samples) -> Self:
-        """Take each HARP as one region, in the samples' order."""
-        times, rows = np.unique(harps.table["issue_time"].to_numpy("datetime64[us]")), np.arange(len(harps))
-        table = harps.table[["noaa_ars"]].assign(
-            moment=_moments(harps, times), noaa_ar=0, harp=rows, due=False
-        )
-        members, spots = pd.DataFrame({"region": rows, "harp": rows}), Spots()
-        return cls(_located(table, times, harps, spots), times, harps, spots, members)
-
     def __len__(self) -> int:
         return len(self.table)
 
@@ -84,7 +74,7 @@ class Regions:
     @property
     def flares(self) -> FlareList:
         """The flare list, which covers no time if there is none."""
-        return _NO_FLARES if self.harps.flares is None else self.harps.flares
+        return NO_FLARES if self.harps.flares is None else self.harps.flares
 
     @cached_property
     def sun(self) -> pd.DataFrame:
@@ -117,6 +107,16 @@ class Regions:
         """Marks the regions that a forecaster would list: numbered, with spots or, lacking summaries, records."""
         seen = np.where(self.inputs["summaries"], self.spotted, self.inputs["sharp"])
         return seen & (self.table["noaa_ars"] != "").to_numpy()
+
+    @cached_property
+    def nrt(self) -> np.ndarray:
+        """Marks the rows whose HARP is a near-real-time one."""
+        return self.of_harp((self.harps.table["series"] == NRT).to_numpy(), False)
+
+    @property
+    def truly_grouped(self) -> np.ndarray:
+        """Marks the rows whose HARP lists only regions that exist. A definitive one needs summaries for that."""
+        return self.inputs["summaries"].to_numpy() | self.nrt
 
     @cached_property
     def previous(self) -> np.ndarray:

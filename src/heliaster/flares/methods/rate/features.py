@@ -1,4 +1,4 @@
-"""What the default method knows of a region and of the whole Sun. Training and forecasts both come through here.
+"""What the default method knows of a HARP, a region and the whole Sun, in training and forecasts alike.
 
 Columns are (driver, name), where a driver is what a person is told. What is not known is NaN.
 """
@@ -8,30 +8,27 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.data.series import NRT
-from heliaster.flares.samples.history import region_features, region_past, sun_features, sun_past
-from heliaster.flares.samples.regions import Regions
+from heliaster.flares.samples import Samples
+from heliaster.flares.samples.history import (
+    region_features,
+    region_history_known,
+    region_past,
+    sun_features,
+    sun_past,
+)
+from heliaster.flares.samples.regions import NO_FLARES, Regions
 from heliaster.flares.samples.spots import DAY, NEVER, Spots, pick
 
 Features = dict[tuple[str, str], np.ndarray]
 
 KNOWN = "known"
 """The driver of the features that say what is known, which are no property of the region."""
-NOT_FROM_RECORDS = (
-    KNOWN,
-    "position",
-    "spots",
-    "spotless",
-    "change",
-    "return",
-    "share",
-    "flares",
-    "sun",
-    "regions",
-)
-"""The other drivers are `field`, its `trend`, and `OWN_COLUMN` + the name of each column that is no SHARP keyword."""
 OWN_COLUMN = "column "
+"""Begins the driver of a column that is no SHARP keyword."""
+FROM_RECORDS = ("field", "trend", OWN_COLUMN)
 SUMMARY_DAYS, RETURN_DAYS = 2, 21
 """For how long the summaries must have run to show a region's changes, and its last rotation."""
 
@@ -54,6 +51,14 @@ _MCINTOSH = {
 _ERAS = ("2010", "2020")
 
 
+def of_harps(harps: Samples, keywords: Sequence[str]) -> pd.DataFrame:
+    """Return one row of features for each HARP, from its records and the flares of all its regions."""
+    known = region_history_known(harps.table, harps.flares)
+    history = _history(harps.table, NO_FLARES if harps.flares is None else harps.flares)
+    features = {name: np.where(known, column, np.nan) for name, column in history.items()}
+    return pd.DataFrame(_field(harps, keywords) | features | {(KNOWN, "flares"): known}, dtype=np.float32)
+
+
 def of_regions(regions: Regions, keywords: Sequence[str]) -> pd.DataFrame:
     """Return one row of features for each region."""
     numbered = (regions.table["noaa_ars"] != "").to_numpy()
@@ -63,8 +68,8 @@ def of_regions(regions: Regions, keywords: Sequence[str]) -> pd.DataFrame:
         "due": regions["due"],
     }
     features = {(KNOWN, str(name)): column for name, column in known.items()}
-    features |= _position(regions, numbered) | _spots(regions) | _field(regions, keywords)
-    features |= _flares(regions, numbered)
+    features |= _position(regions, numbered) | _spots(regions) | _flares(regions, numbered)
+    features |= {name: regions.of_harp(column) for name, column in _field(regions.harps, keywords).items()}
     features |= {name: column[regions["moment"]] for name, column in _sun(regions).items()}
     return pd.DataFrame(features, dtype=np.float32)
 
@@ -72,9 +77,8 @@ def of_regions(regions: Regions, keywords: Sequence[str]) -> pd.DataFrame:
 def of_disk(regions: Regions) -> pd.DataFrame:
     """Return one row of features for each issue time."""
     features = {(KNOWN, name): regions.sun[name].to_numpy() for name in ("sharp", "summaries", "flares")}
-    return pd.DataFrame(
-        features | {(KNOWN, "nrt"): regions.total(_is_nrt(regions)) > 0} | _sun(regions), dtype=np.float32
-    )
+    features[KNOWN, "nrt"] = regions.total(regions.nrt) > 0
+    return pd.DataFrame(features | _sun(regions), dtype=np.float32)
 
 
 def ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
@@ -126,9 +130,8 @@ def _spots(regions: Regions) -> Features:
         before = spots.earlier(days)
         features["change", f"new_{days}d"] = np.where(days_run >= days, pick(before < 0, rows), np.nan)
         for name in (("spots", "area"), ("spots", "count"), ("spots", "G"), ("spots", "D")):
-            features["change", f"{name[1]}_{days}d"] = pick(
-                described[name] - pick(described[name], before), rows
-            )
+            change = described[name] - pick(described[name], before)
+            features["change", f"{name[1]}_{days}d"] = pick(change, rows)
     weight = inheritance(regions) * (regions.previous >= 0)
     features["return", "weight"] = weight
     for name in (("spots", "peak"), ("spots", "count"), ("spots", "G"), ("spots", "D")):
@@ -145,55 +148,53 @@ def _spots(regions: Regions) -> Features:
 
 def _share(regions: Regions, amounts: np.ndarray) -> np.ndarray:
     """Return each region's part of its HARP's total."""
-    # Without summaries to check it, a definitive HARP's list of regions would tell of those that emerge later.
-    fair = regions.inputs["summaries"].to_numpy() | _is_nrt(regions)
-    return np.where(fair, amounts / regions.of_harp(regions.by_harp(amounts)), np.nan)
+    return np.where(regions.truly_grouped, amounts / regions.of_harp(regions.by_harp(amounts)), np.nan)
 
 
-def _is_nrt(regions: Regions) -> np.ndarray:
-    return regions.of_harp((regions.harps.table["series"] == NRT).to_numpy(), False)
-
-
-def _field(regions: Regions, keywords: Sequence[str]) -> Features:
-    harps = regions.harps
+def _field(harps: Samples, keywords: Sequence[str]) -> Features:
     window = harps.window_rows(_DAY_OF_STEPS)
     used, window = np.unique(window, return_inverse=True)
     values = log_values(harps.records.reindex(columns=list(keywords)).take(used), keywords)
     features = {}
     for keyword, column in zip(keywords, values.T, strict=True):
         day = column[window]
-        driver = "field" if keyword in KEYWORDS else OWN_COLUMN + keyword
-        features[driver, keyword] = day[:, -1]
-        features[driver, f"highest_{keyword}"] = day.max(axis=1)
-        features["trend" if keyword in KEYWORDS else driver, f"change_{keyword}"] = day[:, -1] - day.mean(
-            axis=1
-        )
+        level, trend = ("field", "trend") if keyword in KEYWORDS else (OWN_COLUMN + keyword,) * 2
+        features[level, keyword] = day[:, -1]
+        features[level, f"highest_{keyword}"] = day.max(axis=1)
+        features[trend, f"change_{keyword}"] = day[:, -1] - day.mean(axis=1)
     for upper, lower in _RATIOS:
         if upper in keywords and lower in keywords:
             features["field", f"{upper}_over_{lower}"] = features["field", upper] - features["field", lower]
     features[KNOWN, "nrt"] = (harps.table["series"] == NRT).to_numpy()
     features[KNOWN, "record_age"] = np.log1p(harps.record_age.to_numpy() / np.timedelta64(2, "h"))
     features[KNOWN, "tracked"] = np.minimum(harps.days_tracked(), 1)
-    return {name: regions.of_harp(column) for name, column in features.items()}
+    return features
+
+
+def _history(table: pd.DataFrame, flares: FlareList) -> Features:
+    """Sum up the flares of each row's regions."""
+    past = region_past(table, flares)
+    own = {str(name): column.to_numpy() for name, column in region_features(past).items()}
+    own["recent"] = past.decayed(past.size >= 1, 4)
+    own["size"] = past.decayed(np.log(np.maximum(past.size, 1)), 4) / (own["recent"] + 2)
+    own["recent"] = np.log1p(own["recent"])
+    # Steady flaring says more than one burst.
+    for name, size, days, parts in (("C_quarter_days", 1, 2, 4), ("C_days", 1, 5, 1), ("M_days", 10, 5, 1)):
+        within, flared = (
+            (past.size >= size) & (past.days_ago < days),
+            np.zeros((len(table), days * parts), bool),
+        )
+        flared[past.sample[within], (past.days_ago[within] * parts).astype(int)] = True
+        own[name] = flared.sum(axis=1)
+    return {("flares", name): column for name, column in own.items()}
 
 
 def _flares(regions: Regions, numbered: np.ndarray) -> Features:
     flares, spots, previous = regions.flares, regions.spots, regions.previous
-    past = region_past(regions.table, flares)
-    counted = past.size >= 1
-    recent = past.decayed(counted, 4)
-    own = {str(name): column.to_numpy() for name, column in region_features(regions.table, flares).items()}
-    own["size"] = past.decayed(np.log(np.maximum(past.size, 1)), 4) / (recent + 2)
-    for name, flux, days, parts in (("C_quarter_days", 1, 2, 4), ("C_days", 1, 5, 1), ("M_days", 10, 5, 1)):
-        # Steady flaring says more than one burst.
-        flared, within = (
-            np.zeros((len(regions), days * parts), bool),
-            (past.size >= flux) & (past.days_ago < days),
-        )
-        flared[past.sample[within], (past.days_ago[within] * parts).astype(int)] = True
-        own[name] = flared.sum(axis=1)
-    features = {("flares", name): np.where(regions["due"], np.nan, column) for name, column in own.items()}
-    features["share", "flares"] = np.log(_share(regions, past.decayed(counted, 1) + recent + 0.5))
+    history = _history(regions.table, flares)
+    features = {name: np.where(regions["due"], np.nan, column) for name, column in history.items()}
+    recent = np.expm1(history["flares", "recent"])
+    features["share", "flares"] = np.log(_share(regions, recent + 0.5))
     features["share", "others"] = np.log1p(np.maximum(regions.of_harp(regions.by_harp(recent)) - recent, 0))
     returned = np.flatnonzero(previous >= 0)
     when_set = {

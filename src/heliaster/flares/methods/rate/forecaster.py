@@ -9,6 +9,7 @@ import pandas as pd
 
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
+from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import LISTED, MODERN, least_flux
 from heliaster.flares.method import Method
 from heliaster.flares.methods.rate import features, grid, lessons
@@ -21,11 +22,23 @@ from heliaster.flares.samples.observed import INPUTS, Observed
 from heliaster.flares.samples.regions import Regions
 from heliaster.flares.samples.splits import group_folds, region_groups
 
-# The full disk has fewer rows and features, so its network is smaller and goes over them more often.
-_DISK_HIDDEN, _DISK_PASSES = 8, 3
-_FOLD_DAYS = 54  # two rotations, so that few regions lie in two folds
+# There are fewer HARPs than regions and fewer disks still, so their networks go over them more often.
+_HARP_PASSES, _DISK_PASSES, _DISK_HIDDEN = 1.5, 3, 8
+_HARP_SAY = 0.5
+"""How far, in the logarithm, the regions of a HARP are moved to add up to its own forecast."""
+_TWO_DAYS = grid.HOURS <= 48
+_FOLD_LENGTH = np.timedelta64(54, "D")  # two rotations, so that few regions lie in two folds
 _FEWEST_REGIONS = 4
+_NO_RATES = np.zeros((0, len(grid.FLUXES), len(grid.HOURS)))
+_ARRAYS, _NETWORKS = ("learned", "weakest", "percentiles", "alerts"), ("harps", "regions", "disk")
 _RANKED_BY = [Target("M", 24)]
+
+
+class Rates(NamedTuple):
+    """The (rows, sizes, bins) rates of `Regions`, and of their HARPs."""
+
+    regions: np.ndarray
+    harps: np.ndarray
 
 
 class HeldOut(NamedTuple):
@@ -38,7 +51,7 @@ class HeldOut(NamedTuple):
 
 @dataclass
 class Rate(Method):
-    """Networks that give each region's rate of flares by size and lead time, and then the full disk's.
+    """Networks that give the rate of flares by size and lead time: of each HARP, each region and the full disk.
 
     They learn from the same years several times over, with one input or another left out, so they take
     whatever is known. Alerts for the best true skill statistic begin at the flare rate of the last
@@ -46,6 +59,7 @@ class Rate(Method):
 
     Attributes
     ----------
+    harps_, regions_, disk_ : the networks. It has the first if it saw records, and only that after `fit`.
     learned_ : whether it learned from each of `INPUTS`.
     weakest_ : the flux, in W/m2, of the weakest class that the flare list held.
     percentiles_ : (101, features) of the numbered regions that have spots or records.
@@ -64,61 +78,80 @@ class Rate(Method):
     def __post_init__(self) -> None:
         super().__post_init__()
         grid.check_targets(self.targets)
+        self.harps_: Network | None = None
         self.disk_: Network | None = None
 
     def fit_observed(self, observed: Observed, scale: str) -> HeldOut:
-        """Learn the regions and the full disk, with classes on today's `scale` or as "listed"."""
+        """Learn the HARPs, the regions and the full disk, with classes on today's `scale` or as "listed"."""
         mixes = lessons.mixes(observed)
-        everything, flares = mixes[0], mixes[0].flares
+        everything, flares, active = mixes[0], mixes[0].flares, mixes[0].active
         strongest = [lessons.strongest_by_region(regions, flares, scale) for regions in mixes]
-        self._check_enough(everything, strongest[0])
-        days = (everything.times - everything.times[0]) / np.timedelta64(1, "D")
-        fold_length = np.timedelta64(int(24 * min(_FOLD_DAYS, days[-1] / self.members / 2)) + 1, "h")
-        folds = [(regions.times - everything.times[0]) // fold_length % self.members for regions in mixes]
-        rates = self._fit_regions(
-            mixes, strongest, [fold[r["moment"]] for r, fold in zip(mixes, folds, strict=True)]
+        _check_enough(everything.table["noaa_ars"][active], strongest[0][active], flares)
+        self.learned_ = everything.inputs[list(INPUTS)].any().to_numpy()
+        self.weakest_ = np.array(least_flux("C" if flares.lists_class("C") else "M"))
+        first, last = everything.times[[0, -1]]
+        block = min(_FOLD_LENGTH, (last - first) / self.members / 2) + np.timedelta64(1, "h")
+
+        def folds(times: np.ndarray | pd.Series) -> np.ndarray:
+            return (np.asarray(times) - first) // block % self.members
+
+        rows = [self.rows(regions) for regions in mixes]
+        usual = rows[0].features[active].quantile(np.linspace(0, 1, 101))
+        self.percentiles_ = np.nan_to_num(usual.to_numpy(np.float32))
+        trust = [own.trust for own in rows]
+        self.regions_, own_rates = self._learn(
+            rows, strongest, [folds(regions["issue_time"]) for regions in mixes]
         )
+        harps = [regions.harps[_numbered(regions.harps)] for regions in mixes]
+        of_harps = self._fit_harps(harps, flares, scale, [folds(own.table["issue_time"]) for own in harps])
+        rates = [_reconciled(*parts) for parts in zip(mixes, trust, own_rates, of_harps, strict=True)]
         on_disk = [lessons.strongest_on_disk(regions.times, flares, scale) for regions in mixes]
-        rows = Rows.joined([Rows.of_disk(*pair) for pair in zip(mixes, rates, strict=True)])
-        self.disk_, disk_rates = self._network(
-            rows, np.concatenate(on_disk), np.concatenate(folds), _DISK_HIDDEN, _DISK_PASSES * self.epochs
+        rows = [Rows.of_disk(regions, own.regions) for regions, own in zip(mixes, rates, strict=True)]
+        self.disk_, of_disks = self._learn(
+            rows, on_disk, [folds(regions.times) for regions in mixes], _DISK_PASSES, _DISK_HIDDEN
         )
-        self._fit_alerts(everything, rates[0], strongest[0])
-        self.alerts_[SCOPES.index("disk")] = best_thresholds(
-            disk_rates[: len(everything.times)], on_disk[0], everything.times, self.threshold_days
+        days = self.threshold_days
+        by_region = best_thresholds(
+            rates[0].regions[active], strongest[0][active], everything["issue_time"][active], days
+        )
+        by_harp = (
+            self._harp_alerts(everything.harps, rates[0].harps, flares, scale) if len(harps[0]) else by_region
+        )
+        self.alerts_ = np.stack(
+            [by_region, by_harp, best_thresholds(of_disks[0], on_disk[0], everything.times, days)]
         )
         self.thresholds_ = self.thresholds("region", "hss", self.targets)
         labels = region_labels(everything.table, flares, self.targets, scale)
-        return HeldOut(everything, grid.probabilities(rates[0], self.targets), labels)
+        return HeldOut(everything, grid.probabilities(rates[0].regions, self.targets), labels)
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        """Learn from whole HARPs, as `compare` gives them. The sizes and times come from their flare list."""
-        scale = self._scale_of(samples, labels)
-        mixes = [Regions.whole(samples), Regions.whole(replace(samples, flares=None))]
-        strongest = lessons.strongest_by_region(mixes[0], mixes[0].flares, scale)
-        self._check_enough(mixes[0], strongest)
+        """Learn whole HARPs alone, as `compare` gives them. The sizes and times come from their flare list."""
+        flares, scale = self._source_of(samples, labels)
+        _check_enough(samples.table["noaa_ars"], lessons.strongest_by_harp(samples, flares, scale), flares)
         main = labels[:, main_column(self.targets)]
         folds = group_folds(region_groups(samples.table), main, self.members, self.seed)
-        rates = self._fit_regions(mixes, [strongest] * 2, [folds] * 2)[0]
-        self._fit_alerts(mixes[0], rates, strongest)
+        rates = self._fit_harps([samples, replace(samples, flares=None)], flares, scale, [folds] * 2)[0]
+        self.alerts_ = np.stack([self._harp_alerts(samples, rates, flares, scale)] * len(SCOPES))
         self.held_out_ = grid.probabilities(rates, self.targets)
         self.thresholds_ = self.thresholds("harp", "tss", self.targets)
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
-        return grid.probabilities(self.rates(self.rows(Regions.whole(samples))), self.targets)
+        return grid.probabilities(self._harp_rates(samples), self.targets)
 
     def rows(self, regions: Regions) -> Rows:
+        """Return what the regions' network is given."""
         return Rows.of_regions(regions, self.keywords)
 
-    def rates(self, rows: Rows) -> np.ndarray:
-        """Return each region's (sizes, bins) rates."""
-        return _precise_rates(self.regions_, rows)
+    def rates(self, regions: Regions, rows: Rows) -> Rates:
+        """Return the rates of the regions, whose `rows` those are, and of their HARPs."""
+        of_harps = self._harp_rates(regions.harps[_numbered(regions.harps)])
+        return _reconciled(regions, rows.trust, rows.rates(self.regions_), of_harps)
 
-    def disk_rates(self, regions: Regions, rates: np.ndarray) -> np.ndarray:
+    def disk_rates(self, regions: Regions, rates: Rates) -> np.ndarray:
         """Return the full disk's (times, sizes, bins) rates, from those of the regions."""
         assert self.disk_ is not None
-        return _precise_rates(self.disk_, Rows.of_disk(regions, rates))
+        return Rows.of_disk(regions, rates.regions).rates(self.disk_)
 
     def thresholds(self, scope: str, rule: str, targets: Sequence[Target]) -> np.ndarray:
         """Return where alerts begin for one of `SCOPES`, by one of `RULES`."""
@@ -134,9 +167,8 @@ class Rate(Method):
         """Return how far each driver moves each region's log hazard of an M flare, against a typical region."""
 
         def log_hazard(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            return np.log(grid.at_targets(grid.hazards(self.regions_.rates(scores, offsets)), _RANKED_BY))[
-                :, 0
-            ]
+            hazards = grid.hazards(self.regions_.rates(scores, offsets))
+            return np.log(grid.at_targets(hazards, _RANKED_BY)[:, 0])
 
         values, drivers = rows.features.to_numpy(), rows.features.columns.get_level_values(0)
         scores = rows.scores(self.regions_)
@@ -148,80 +180,99 @@ class Rate(Method):
         return pd.DataFrame(moves)
 
     def dump(self) -> State:
-        arrays = {name: getattr(self, f"{name}_") for name in ("learned", "weakest", "percentiles", "alerts")}
-        return arrays | self.regions_.dump("regions") | (self.disk_.dump("disk") if self.disk_ else {}), {}
+        state = {name: getattr(self, f"{name}_", None) for name in (*_ARRAYS, *_NETWORKS)}
+        arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
+        for name, value in state.items():
+            arrays |= value.dump(name) if isinstance(value, Network) else {}
+        return arrays, {}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        self.learned_, self.weakest_ = arrays["learned"], arrays["weakest"]
-        self.percentiles_, self.alerts_ = arrays["percentiles"], arrays["alerts"]
-        self.regions_ = Network.restore("regions", arrays)
-        self.disk_ = Network.restore("disk", arrays) if "disk_first" in arrays else None
+        vars(self).update({f"{name}_": arrays[name] for name in _ARRAYS if name in arrays})
+        vars(self).update(
+            {f"{name}_": Network.restore(name, arrays) for name in _NETWORKS if f"{name}_first" in arrays}
+        )
 
-    def _fit_regions(
-        self, mixes: Sequence[Regions], strongest: Sequence[np.ndarray], folds: Sequence[np.ndarray]
+    def _learn(
+        self,
+        parts: list[Rows],
+        strongest: Sequence[np.ndarray],
+        folds: Sequence[np.ndarray],
+        passes: float = 1,
+        hidden: int | None = None,
+    ) -> tuple[Network, list[np.ndarray]]:
+        """Train a network on all `parts`, and return it with the held-out rates of each. It empties that list."""
+        rows, generator = Rows.joined(parts), np.random.default_rng(self.seed)
+        parts.clear()
+        network = Network.untrained(rows.features.to_numpy(), self.members, hidden or self.hidden, generator)
+        scores, offsets = rows.scores(network), rows.offsets
+        del rows
+        flared, epochs = np.concatenate(strongest), passes * self.epochs
+        rates = network.fit(
+            scores, offsets, flared, np.concatenate(folds), epochs, self.weight_decay, generator
+        )
+        return network, np.split(rates, np.cumsum([len(part) for part in strongest[:-1]]))
+
+    def _fit_harps(
+        self, parts: Sequence[Samples], flares: FlareList, scale: str, folds: Sequence[np.ndarray]
     ) -> list[np.ndarray]:
-        """Return the held-out rates of each mix of inputs. The first has them all."""
-        everything, rows = mixes[0], Rows.joined([self.rows(regions) for regions in mixes])
-        self.learned_ = everything.inputs[list(INPUTS)].any().to_numpy()
-        self.weakest_ = np.array(least_flux("C" if everything.flares.lists_class("C") else "M"))
-        usual = rows.features.iloc[np.flatnonzero(everything.active)]
-        self.percentiles_ = np.nan_to_num(usual.quantile(np.linspace(0, 1, 101)).to_numpy(np.float32))
-        self.regions_, rates = self._network(
-            rows, np.concatenate(strongest), np.concatenate(folds), self.hidden, self.epochs
-        )
-        return np.split(rates, np.cumsum([len(regions) for regions in mixes[:-1]]))
+        if not len(parts[0]):
+            return [_NO_RATES] * len(parts)
+        rows = [Rows.of_harps(harps, self.keywords) for harps in parts]
+        strongest = [lessons.strongest_by_harp(harps, flares, scale) for harps in parts]
+        self.harps_, rates = self._learn(rows, strongest, folds, _HARP_PASSES)
+        return rates
 
-    def _network(
-        self, rows: Rows, strongest: np.ndarray, folds: np.ndarray, hidden: int, epochs: int
-    ) -> tuple[Network, np.ndarray]:
-        generator = np.random.default_rng(self.seed)
-        network = Network.untrained(rows.features.to_numpy(), self.members, hidden, generator)
-        scores = rows.scores(network)
-        return network, network.fit(
-            scores, rows.offsets, strongest, folds, epochs, self.weight_decay, generator
-        )
+    def _harp_rates(self, harps: Samples) -> np.ndarray:
+        return _NO_RATES if self.harps_ is None else Rows.of_harps(harps, self.keywords).rates(self.harps_)
 
-    def _fit_alerts(self, regions: Regions, rates: np.ndarray, strongest: np.ndarray) -> None:
-        usual, harps = regions.active, regions.harps
-        own = best_thresholds(
-            rates[usual], strongest[usual], regions["issue_time"][usual], self.threshold_days
+    def _harp_alerts(self, harps: Samples, rates: np.ndarray, flares: FlareList, scale: str) -> np.ndarray:
+        fresh = _numbered(harps) & (harps.record_age <= STALE_AFTER).to_numpy()
+        strongest, times = (
+            lessons.strongest_by_harp(harps, flares, scale),
+            harps.table["issue_time"].to_numpy(),
         )
-        self.alerts_ = np.stack([own] * len(SCOPES))
-        fresh = ((harps.record_age <= STALE_AFTER) & (harps.table["noaa_ars"] != "")).to_numpy()
-        if fresh.any():
-            by_harp = np.zeros((len(harps), strongest.shape[1]), strongest.dtype)
-            np.maximum.at(by_harp, regions.members["harp"], strongest[regions.members["region"]])
-            self.alerts_[SCOPES.index("harp")] = best_thresholds(
-                regions.by_harp(rates)[fresh],
-                by_harp[fresh],
-                harps.table["issue_time"].to_numpy()[fresh],
-                self.threshold_days,
-            )
+        return best_thresholds(rates[fresh], strongest[fresh], times[fresh], self.threshold_days)
 
-    def _scale_of(self, samples: Samples, labels: np.ndarray) -> str:
-        """Find the scale on which the flare list gives these labels."""
+    def _source_of(self, samples: Samples, labels: np.ndarray) -> tuple[FlareList, str]:
+        """Return the flare list, and the scale on which it gives these labels."""
         for scale in (MODERN, LISTED):
             if samples.flares is not None and np.array_equal(
                 region_labels(samples.table, samples.flares, self.targets, scale), labels, equal_nan=True
             ):
-                return scale
+                return samples.flares, scale
         raise InputError(
             f"The method {self.name} learns from the times and sizes in a flare list, not from labels of "
             "your own. Choose `method='ensemble'`."
         )
 
-    @staticmethod
-    def _check_enough(regions: Regions, strongest: np.ndarray) -> None:
-        usual = regions.active
-        if not grid.happened(strongest[usual]).any():
-            raise InputError(
-                f"{regions.flares.name}: no flare follows any record or summary in its NOAA regions. Check that "
-                "the list has region numbers and covers their dates, and that records have NOAA_ARS or `harps=`."
-            )
-        if regions.table["noaa_ars"][usual].nunique() < _FEWEST_REGIONS:
-            raise InputError(f"Training needs at least {_FEWEST_REGIONS} numbered regions. Give more data.")
+
+def _numbered(harps: Samples) -> np.ndarray:
+    return (harps.table["noaa_ars"] != "").to_numpy()
 
 
-def _precise_rates(network: Network, rows: Rows) -> np.ndarray:
-    """In single precision, a row's last digits would depend on how many others are forecast with it."""
-    return network.rates(rows.scores(network).astype(np.float64), rows.offsets)
+def _reconciled(
+    regions: Regions, trust: np.ndarray, rates: np.ndarray, of_numbered_harps: np.ndarray
+) -> Rates:
+    """Scale each HARP's regions towards its own forecast, in which the field is not shared out by guesswork."""
+    summed = regions.by_harp(rates)
+    whole = summed.copy()
+    if len(of_numbered_harps):
+        whole[_numbered(regions.harps)] = of_numbered_harps
+    ratios = (whole[..., _TWO_DAYS].sum(axis=-1) + grid.TINY) / (
+        summed[..., _TWO_DAYS].sum(axis=-1) + grid.TINY
+    )
+    say = _HARP_SAY * trust * regions.truly_grouped * (regions["noaa_ar"] > 0)
+    factors = np.vstack([ratios, np.ones(len(grid.FLUXES))])[regions["harp"]] ** say[:, None]
+    rates = (rates * factors[..., None]).astype(rates.dtype)
+    adds_up = regions.by_harp(regions.truly_grouped) > 0
+    return Rates(rates, np.where(adds_up[:, None, None], regions.by_harp(rates), whole))
+
+
+def _check_enough(regions: pd.Series, strongest: np.ndarray, flares: FlareList) -> None:
+    if not grid.happened(strongest).any():
+        raise InputError(
+            f"{flares.name}: no flare follows any record or summary in its NOAA regions. Check that the list "
+            "has region numbers and covers their dates, and that records have NOAA_ARS or `harps=`."
+        )
+    if regions.nunique() < _FEWEST_REGIONS:
+        raise InputError(f"Training needs at least {_FEWEST_REGIONS} numbered regions. Give more data.")

@@ -10,6 +10,7 @@ from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
 from heliaster.flares.methods.rate.grid import HOURS
+from heliaster.flares.samples import Samples
 from heliaster.flares.samples.observed import Observed
 from heliaster.flares.samples.regions import Regions
 from heliaster.flares.samples.sampling import timeline
@@ -36,8 +37,11 @@ def mixes(observed: Observed) -> list[Regions]:
     subsets = [subset for size in range(len(given)) for subset in combinations(given, size)]
     for start, subset in enumerate(subsets, 1):
         times = hours[start :: _WITH_HISTORY if "flares" in subset else _WITHOUT_HISTORY]
-        # Times at which one of them is missing belong to a smaller subset.
-        times = times[observed.only(subset).regions(times).sun[list(subset)].all(axis=1).to_numpy()]
+        # A time counts once: with all of these inputs, and with another that is being left out.
+        present = observed.regions(times).sun[list(given)]
+        times = times[
+            (present[list(subset)].all(axis=1) & present.drop(columns=list(subset)).any(axis=1)).to_numpy()
+        ]
         result.append(_half_located(observed.only(subset).regions(times), everything.spots))
     return result
 
@@ -68,6 +72,12 @@ def strongest_by_region(regions: Regions, flares: FlareList, scale: str) -> np.n
     young = pd.DataFrame({"row": unnumbered["row"], "key": keys[unnumbered["harp"]]}).merge(later)
     rows, numbers = np.r_[rows, due["row"], young["row"]], np.r_[numbers, due["noaa_ar"], young["noaa_ar"]]
     return _strongest(regions["issue_time"], rows, numbers, flares, flares.regions, scale)
+
+
+def strongest_by_harp(harps: Samples, flares: FlareList, scale: str) -> np.ndarray:
+    """Return the same for whole HARPs."""
+    rows, numbers = explode_regions(harps.table["noaa_ars"])
+    return _strongest(harps.table["issue_time"].to_numpy(), rows, numbers, flares, flares.regions, scale)
 
 
 def strongest_on_disk(times: np.ndarray, flares: FlareList, scale: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the networks are given for each region, and for the full disk."""
+"""What the networks are given for each HARP, each region and the full disk."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -10,6 +10,7 @@ import pandas as pd
 from heliaster.flares.methods.rate import features
 from heliaster.flares.methods.rate.grid import FLUXES, MIDDLES, WIDTHS, at_targets, hazards
 from heliaster.flares.methods.rate.network import Network
+from heliaster.flares.samples import Samples
 from heliaster.flares.samples.labels import Target
 from heliaster.flares.samples.regions import Regions
 from heliaster.flares.samples.spots import DEGREES_A_DAY
@@ -28,7 +29,7 @@ class Rows:
 
     Attributes
     ----------
-    features : as from `features.of_regions` or `features.of_disk`.
+    features : as from `features.of_harps` and its like.
     trust : (rows,) how much the SHARP keywords count, from 1 on the disc to 0 at the limb.
     offsets : what is known of the log rates beforehand, as (rows, 1 or sizes, bins).
     """
@@ -36,6 +37,12 @@ class Rows:
     features: pd.DataFrame
     trust: np.ndarray
     offsets: np.ndarray
+
+    @classmethod
+    def of_harps(cls, harps: Samples, keywords: Sequence[str]) -> Self:
+        """The offsets are each bin's length."""
+        offsets = np.tile(np.log(WIDTHS / 24).astype("f4"), (len(harps), 1, 1))
+        return cls(features.of_harps(harps, keywords), np.ones(len(harps), "f4"), offsets)
 
     @classmethod
     def of_regions(cls, regions: Regions, keywords: Sequence[str]) -> Self:
@@ -65,9 +72,14 @@ class Rows:
         arrays = (np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)[1:])
         return cls(pd.concat([part.features for part in parts], ignore_index=True), *arrays)
 
+    def rates(self, network: Network) -> np.ndarray:
+        """Return each row's (sizes, bins) rates."""
+        # In single precision, a row's last digits would depend on how many others are forecast with it.
+        return network.rates(self.scores(network).astype(np.float64), self.offsets)
+
     def scores(self, network: Network, values: np.ndarray | None = None) -> np.ndarray:
         """Standardise the features, or other `values` of them, and fade the keywords towards the limb."""
         scores = network.standardise(self.features.to_numpy() if values is None else values)
-        keywords = ~self.features.columns.get_level_values(0).isin(features.NOT_FROM_RECORDS)
+        keywords = self.features.columns.get_level_values(0).str.startswith(features.FROM_RECORDS)
         scores[:, keywords] *= self.trust[:, None]
         return scores
