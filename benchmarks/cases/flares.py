@@ -50,6 +50,16 @@ def prepare_forecasts(folder: Path, regions: int) -> None:
     write_table(flares.forecast(*inputs(folder), start="2031-01-01"), folder / "forecasts.csv")
 
 
+def prepare_summaries(folder: Path, regions: int) -> None:
+    import pandas as pd
+
+    from heliaster.flares.data.simulation import summaries_of
+    from heliaster.tables import write_table
+
+    prepare(folder, regions)
+    write_table(summaries_of(pd.read_parquet(inputs(folder)[0])), folder / "summaries.csv")
+
+
 def plain_train(folder: Path, size: int) -> Job:
     from benchmarks import plain_flares
 
@@ -59,7 +69,6 @@ def plain_train(folder: Path, size: int) -> Job:
 def api_train(folder: Path, size: int) -> Job:
     from heliaster import flares
 
-    preload("sklearn.linear_model", "xgboost")
     return lambda: flares.train(*inputs(folder))
 
 
@@ -75,6 +84,13 @@ def api_forecast(folder: Path, size: int) -> Job:
 
     model = flares.load_model()
     return lambda: flares.forecast(*inputs(folder), model=model, start="2031-01-01")
+
+
+def api_regions(folder: Path, size: int) -> Job:
+    from heliaster import flares
+
+    model, summaries = flares.load_model(), folder / "summaries.csv"
+    return lambda: flares.forecast(*inputs(folder), summaries=summaries, model=model, start="2031-01-01")
 
 
 def plain_verify(folder: Path, size: int) -> Job:
@@ -110,6 +126,13 @@ def cli_forecast(folder: Path, size: int) -> Job:
     return command("flares", "forecast", *options(folder), "--from", "2031-01-01", "--out", "f.csv")
 
 
+def cli_regions(folder: Path, size: int) -> Job:
+    summaries = ["--summaries", folder / "summaries.csv"]
+    return command(
+        "flares", "forecast", *options(folder), *summaries, "--from", "2031-01-01", "--out", "f.csv"
+    )
+
+
 def cli_verify(folder: Path, size: int) -> Job:
     return command(
         "flares", "verify", folder / "forecasts.csv", *options(folder)[2:], "--class", "M", "--horizon", 48
@@ -121,6 +144,7 @@ CASES = [
     for name, plain, api, cli, setup in (
         ("train", plain_train, api_train, cli_train, prepare),
         ("forecast", plain_forecast, api_forecast, cli_forecast, prepare),
+        ("forecast-summaries", plain_forecast, api_regions, cli_regions, prepare_summaries),
         ("forecast-text", plain_forecast, api_forecast, cli_forecast, prepare_text),
         ("verify", plain_verify, api_verify, cli_verify, prepare_forecasts),
     )

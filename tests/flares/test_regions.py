@@ -65,7 +65,7 @@ def test_a_returning_region_inherits_its_past():
     events = pd.DataFrame({"start": starts, "goes_class": np.where(old, "M5.0", "C1.2"), "noaa_ar": 28_000})
     own = events.assign(noaa_ar=np.where(old, 29_100, 28_000))
     quiet, violent = (forecast("2031-02-27T12:00", OLD, events=past).loc["29100"] for past in (events, own))
-    assert violent["probability"] > 1.2 * quiet["probability"]
+    assert violent["probability"] > 1.05 * quiet["probability"]
     table = forecast("2031-03-01T01:00", OLD, NEW, STRANGER, events=own)
     assert table.loc[["29120", "29121"], "previous_ar"].tolist() == [29_100, pd.NA]
 

@@ -21,6 +21,7 @@ _GREEK = {"A": "alpha", "B": "beta", "G": "gamma", "D": "delta"}
 def region_drivers(regions: Regions, rows: Rows, method: Rate) -> np.ndarray:
     """Return one text for each region, naming the inputs that moved its chance of an M flare most."""
     moves, words = method.moves(rows), _Words(regions, rows, method)
+    moves.loc[regions["due"], "position"] = 0  # every region that is due lies at the east limb
     ranked = np.argsort(-np.abs(moves.to_numpy()), axis=1)[:, :MOST_DRIVERS]
     moved = np.take_along_axis(moves.to_numpy(), ranked, axis=1)
     # The first is named however small, unless it moved nothing.
@@ -64,9 +65,9 @@ def _joined(phrases: np.ndarray) -> np.ndarray:
 def recent_flares(past: Past, days: int = 2) -> list[str]:
     """Count each sample's flares in words."""
     at_least = np.column_stack([past.count(flare_class, days) for flare_class in "XMC"])
-    exactly = np.diff(at_least, axis=1, prepend=0).tolist()
+    exactly, span = np.diff(at_least, axis=1, prepend=0).tolist(), "48 h" if days == 2 else f"{days} days"
     counts = (", ".join(f"{n} {name}" for name, n in zip("XMC", row, strict=True) if n) for row in exactly)
-    return [f"{count or 'no C, M or X flare'} in {days * 24} h" for count in counts]
+    return [f"{count or 'no C, M or X flare'} in {span}" for count in counts]
 
 
 def keyword_words(keyword: str, value: float, percentile: float | None) -> str:
@@ -178,7 +179,8 @@ class _Words:
         ]
 
     def _flares(self, rows: np.ndarray) -> list[str]:
-        texts = recent_flares(region_past(self.regions.table.take(rows), self.regions.flares))
+        past = region_past(self.regions.table.take(rows), self.regions.flares)
+        texts = np.where(past.count("C", 2) > 0, recent_flares(past), recent_flares(past, days=7)).tolist()
         places = self._percentiles(("flares", "flux_1d"), rows)
         return [f"flare history ({text}, {_nth(place)})" for text, place in zip(texts, places, strict=True)]
 
