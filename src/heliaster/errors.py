@@ -5,6 +5,7 @@ A message names an argument as `until=` or `series='nrt'`, and the command line 
 
 import sys
 import warnings
+from collections.abc import Sequence
 from types import FrameType
 
 
@@ -14,6 +15,12 @@ class HeliasterError(Exception):
 
 class InputError(HeliasterError, ValueError):
     """A file, table or setting cannot be used as given."""
+
+
+class CellError(InputError):
+    """Some cells of a table cannot be read. `rows` are their rows, counted from 0."""
+
+    rows: Sequence[int] = ()
 
 
 class OutputError(HeliasterError):

@@ -166,12 +166,19 @@ def probabilities_feed(at):
     return [row(last + DAY, [9] * 3), row(last, [31, 32, 33]), row(last - DAY, [21, 22, 23])]
 
 
+def swpc_feeds(flares, summaries, at):
+    return {
+        "edited_events": events_feed(flares, at),
+        "xray-flares": xray_flares_feed(flares, at),
+        "xrays-7-day": xrays_feed(at),
+        "solar_regions": regions_feed(summaries, at, (60, 20, 1)),
+        "solar_probabilities": probabilities_feed(at),
+    }
+
+
 def serve_swpc(archives, flares, summaries, at):
-    archives.on("edited_events", events_feed(flares, at))
-    archives.on("xray-flares", xray_flares_feed(flares, at))
-    archives.on("xrays-7-day", xrays_feed(at))
-    archives.on("solar_regions", regions_feed(summaries, at, (60, 20, 1)))
-    archives.on("solar_probabilities", probabilities_feed(at))
+    for name, rows in swpc_feeds(flares, summaries, at).items():
+        archives.on(name, rows)
 
 
 def serve_silso(archives, at):

@@ -1,5 +1,6 @@
 """The live run against archives that are slow, full, late or silent."""
 
+import shutil
 import threading
 from dataclasses import replace
 
@@ -127,11 +128,34 @@ def test_a_late_edited_list_is_filled_in_and_never_reads_as_a_quiet_sun(today, s
     assert (late.regions.set_index("region")["probability"][blind.index] >= blind).all()
 
 
+@pytest.mark.filterwarnings("error::heliaster.errors.DataWarning")
 def test_a_quiet_week_that_both_lists_agree_on_is_known_to_be_quiet(today, sun):
     replies.serve_swpc(today, sun.flares[sun.flares["start"] < AT - 9 * DAY], sun.summaries, AT)
     found = outlook.run()
     assert "Flare list" not in found.problems
     assert not found.flares["flags"].str.contains("no_flare_history").any()
+
+
+def test_odd_rows_are_skipped_and_counted_and_a_clean_run_has_no_notes(today, sun, heliaster):
+    clean = heliaster("outlook")
+    assert clean.err == "Wrote the page to outlook/index.html.\n"
+    shutil.rmtree("cache")
+    for name, rows in replies.swpc_feeds(sun.flares, sun.summaries, AT).items():
+        today.on(name, [{}, *rows, dict.fromkeys(rows[-1], "???") | {"type": "XRA"}])
+    records = replies.sharp_reply(sun.records.query("HARPNUM == 90018 and T_REC <= @AT"))
+    columns = {column["name"]: column["values"] for column in records["keywords"]}
+    columns["T_REC"][0], columns["USFLUX"][1] = "MISSING", "1.2e+2x"
+    today.on(r"nrt\[90018\]", records)
+    odd = heliaster("outlook", "--strict")
+    assert (odd.code, odd.out, odd.err.count("skipped 1 of")) == (0, clean.out, 6)
+
+
+def test_empty_or_garbled_feeds_are_failures_and_no_quiet_sun(today):
+    today.on("edited_events|xray-flares", "[]")
+    today.on("solar_probabilities", [row | {"date": "soon"} for row in replies.probabilities_feed(AT)])
+    observed = observe(AT, Session.quick())
+    assert (observed.flares.data, observed.swpc.data) == (None, None)
+    assert "an empty list" in observed.flares.problem
 
 
 def test_with_a_cache_that_cannot_be_written_nothing_is_missing(today, tmp_path):

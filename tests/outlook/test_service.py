@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 
 from heliaster import outlook
+from heliaster.core.files import write_bytes
 from heliaster.errors import HeliasterWarning, OutputError
 from heliaster.outlook import service
 from heliaster.outlook.publishing.folder import earlier_name, earlier_pages
@@ -131,7 +132,7 @@ def test_a_week_with_outages_and_kills(today, travel, receiver, step):
     days = pd.date_range(end=at.normalize() - DAY, periods=7).tolist()
     assert sorted(found.settled.query("noaa_ars == '' and flare_class == 'M'")["issue_time"]) == days
     assert not any(b"s3cret" in content for content in contents(".").values())
-    assert not Path("site/.drafts").exists()
+    assert not Path("site/.heliaster-drafts").exists()
 
 
 def test_a_token_reaches_no_log_or_message(travel, receiver, heliaster, caplog):
@@ -158,10 +159,44 @@ def test_damaged_notices_start_afresh(travel):
     found = outlook.run()
     outlook.publish(found, "site")
     titles = feed_titles("site")
-    Path("site/.notices-live.json").write_text("{")
-    with pytest.warns(HeliasterWarning, match="afresh"):
+    for damage in ("{", '{"notices": [], "alerts": {"M flares from the Sun": "soon"}}'):
+        Path("site/.notices-live.json").write_text(damage)
+        with pytest.warns(HeliasterWarning, match="afresh"):
+            outlook.publish(found, "site")
+        assert feed_titles("site") == titles != []
+
+
+def test_each_of_several_urls_gets_each_notice_once_though_one_is_down(travel, receiver):
+    travel(ACTIVE)
+    found, urls = outlook.run(), f"{receiver.address}/late,{receiver.address}"
+    receiver.on("late", 500)
+    with pytest.warns(HeliasterWarning, match="URL 1 of"):
+        outlook.publish(found, "site", notify=urls)
+    titles = feed_titles("site")
+    assert receiver.titles == titles != []
+    receiver.up()
+    for _ in range(2):
+        outlook.publish(found, "site", notify=urls)
+    assert receiver.titles == titles * 2
+    assert {request.url for request in receiver.requests} == {"/hook/s3cret", "/hook/s3cret/late"}
+
+
+def test_a_users_own_files_are_never_replaced_or_removed(today, heliaster):
+    found, mine = outlook.run(), {Path("site/notes.txt"): b"mine", Path("site/.drafts/post.md"): b"mine"}
+    for path, content in mine.items():
+        write_bytes(path, content)
+    for name in ("index.html", "flares.csv", "outlook.json"):
+        Path("site", name).write_text("{}")
+        result = heliaster("outlook", "--out", "site")
+        assert (result.code, "left alone" in result.err, Path("site", name).read_text()) == (1, True, "{}")
+        Path("site", name).unlink()
+    outlook.publish(found, "site")
+    Path("site/outlook.json").write_text("{")
+    outlook.publish(found, "site")
+    assert mine.items() < contents("site").items()
+    Path("site/example.html").write_text("mine")
+    with pytest.raises(OutputError, match="html: no outlook wrote"):
         outlook.publish(found, "site")
-    assert feed_titles("site") == titles != []
 
 
 def test_a_full_disk_at_any_file_leaves_the_earlier_set_whole(today, travel, monkeypatch):

@@ -57,12 +57,14 @@ def outlook(
     from heliaster.flares.live import read_observations
     from heliaster.outlook import publish, run
     from heliaster.outlook.publishing import FILES
+    from heliaster.outlook.publishing.folder import check_folder
     from heliaster.outlook.publishing.notifying import receivers
     from heliaster.services import Session
 
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
     check_outputs([out / name for name in FILES], [*files, xrays, sunspots, space_weather, model])
     # What would fail every run is refused before the first.
+    check_folder(out, FILES)
     receivers(notify or [])
     trained = load_model(model)
     if every:
@@ -74,7 +76,7 @@ def outlook(
     inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}
     today = run(given, at=at, model=trained, log=log, session=Session.quick(offline, timeout), **inputs)
     page = publish(today, out, notify=notify or ())
-    _show(today, page)
+    _show(today, page, offline)
     if strict and today.problems:
         raise ServiceError(
             f"Missing or out of date: {', '.join(today.problems)}. Without --strict, this passes."
@@ -88,7 +90,8 @@ def _serve(given: dict[str, Any]) -> None:
 
     if given["at"]:
         raise InputError("--at is one time, and --every follows the present. Give one of them.")
-    command, step = [sys.executable, "-m", "heliaster", "outlook"], parse_step(given["every"])
+    # -P keeps a user's own modules in the working folder from standing in for Python's.
+    command, step = [sys.executable, "-P", "-m", "heliaster", "outlook"], parse_step(given["every"])
     for name, value in given.items():
         flag = "--" + name.replace("_", "-")
         if value is True:
@@ -100,7 +103,7 @@ def _serve(given: dict[str, Any]) -> None:
     keep_running(command, step, {**os.environ, _NOTIFY: urls})
 
 
-def _show(today: "Outlook", page: Path) -> None:
+def _show(today: "Outlook", page: Path, offline: bool) -> None:
     from heliaster.outlook.page import TRY_EXAMPLES
     from heliaster.outlook.publishing import EXAMPLE
     from heliaster.reports.cycle import turn_summary
@@ -111,10 +114,15 @@ def _show(today: "Outlook", page: Path) -> None:
             print(f"No usable data: {'; '.join(today.without_data['region'])}")
         print()
     show(turn_summary(today.cycle), f"The sunspot cycle, from {today.cycle.source}")
+    unasked = [name for name, problem in today.problems.items() if offline and problem.endswith("offline.")]
     for name, problem in today.problems.items():
-        say(f"{name}: {problem}")
+        if name not in unasked:
+            say(f"{name}: {problem}")
+    if unasked:
+        say(f"Not fetched, because this run is offline: {', '.join(unasked)}.")
     if today.flares is None:
         say("There is no flare forecast, because no data is fresh enough for one.")
-    if (example := page.with_name(EXAMPLE)).exists():
-        say(f"{example} shows the page with simulated regions. {TRY_EXAMPLES}")
     say(f"Wrote the page to {page}.")
+    if (example := page.with_name(EXAMPLE)).exists():
+        say(f"To see it with simulated regions, open {example}.")
+        say(TRY_EXAMPLES)

@@ -2,13 +2,28 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 input_notes = logging.getLogger("heliaster.inputs")
 """Counts of what was read. The command line prints them last, so that a failure stays one line."""
+
+_noting = ContextVar("noting", default=True)
+input_notes.addFilter(lambda _: _noting.get())
+
+
+@contextmanager
+def without_input_notes() -> Iterator[None]:
+    """Drop this thread's notes, while it reads what the user did not give."""
+    earlier = _noting.set(False)
+    try:
+        yield
+    finally:
+        _noting.reset(earlier)
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:

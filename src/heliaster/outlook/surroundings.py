@@ -29,7 +29,7 @@ def read_xrays(source: TableSource) -> pd.DataFrame:
 
 
 def latest_xrays(session: Session) -> Input[pd.DataFrame]:
-    return read_feed(swpc.xrays, session, lambda path, _: read_xrays(path))
+    return read_feed(swpc.xrays, session, lambda cells, _: read_xrays(cells))
 
 
 def latest_picture(session: Session, at: pd.Timestamp) -> tuple[Input[bytes], pd.Timestamp]:

@@ -29,18 +29,22 @@ def json_value(content: bytes) -> Any:
         raise ValueError("an error page or cut-off JSON") from None
 
 
-def json_records(field: str) -> Check:
-    """Accept a JSON list whose records all have `field`."""
+def json_records(field: str, *, may_be_empty: bool = False) -> Check:
+    """Accept a JSON list of records, some of which have a `field`. Odd ones are left to the reader."""
 
     def check(content: bytes) -> None:
-        if not are_records(json_value(content), field):
+        records = json_value(content)
+        if records == []:
+            if not may_be_empty:
+                raise ValueError("an empty list")
+        elif not are_records(records) or all(record.get(field) is None for record in records):
             raise ValueError(f"JSON that is not a list of records with {field}")
 
     return check
 
 
-def are_records(value: object, field: str) -> bool:
-    return isinstance(value, list) and all(isinstance(record, dict) and field in record for record in value)
+def are_records(value: object, *fields: str) -> bool:
+    return isinstance(value, list) and all(isinstance(row, dict) and row.keys() >= {*fields} for row in value)
 
 
 def text(start: bytes, end: bytes) -> Check:

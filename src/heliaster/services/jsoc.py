@@ -71,10 +71,14 @@ def _harp(session: Session, harpnum: int, keywords: Sequence[str], newest: str) 
         span = f"{datetime.strptime(last, _T_REC) - _OVERLAP:{_T_REC}}/30d"
     try:
         new = query(session, f"{_HARPS}[{harpnum:d}][{span}]", keywords)
+        if "T_REC" not in new:
+            raise ServiceError("JSOC sent records that have no time. Try again later.")
     except ServiceError as error:
         return Answer(held, str(error))
     cells = pd.concat([held, new]).drop_duplicates("T_REC", keep="last")
-    columns = [{"name": keyword, "values": cells[keyword].tolist()} for keyword in cells]
+    # The latest time says what to ask for next.
+    cells = cells[pd.to_datetime(cells["T_REC"], format=_T_REC, errors="coerce").notna()]
+    columns = [{"name": keyword, "values": cells[keyword].fillna("MISSING").tolist()} for keyword in cells]
     cache.store(name, json.dumps({"status": 0, "count": len(cells), "keywords": columns}).encode())
     return Answer(cells)
 

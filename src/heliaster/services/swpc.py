@@ -14,6 +14,8 @@ EVENTS_SPAN = timedelta(days=28)
 
 XRAY_SPAN = timedelta(days=7)
 
+_RENEWED_AFTER = timedelta(minutes=1)
+
 
 def events(session: Session) -> Download:
     """Return about a month of edited events of every type, with the region of each flare."""
@@ -22,7 +24,8 @@ def events(session: Session) -> Download:
 
 def xray_flares(session: Session) -> Download:
     """Return the week's flares as they were detected in GOES data: at once, but with no region."""
-    return _feed(session, "goes/primary/xray-flares-7-day.json", "begin_time")
+    check = checks.json_records("begin_time", may_be_empty=True)
+    return cached(session, SWPC, "goes/primary/xray-flares-7-day.json", check, _RENEWED_AFTER)
 
 
 def xrays(session: Session) -> Download:
@@ -45,5 +48,5 @@ def cycle_indices(session: Session) -> Download:
     return _feed(session, "solar-cycle/observed-solar-cycle-indices.json", "ssn", timedelta(hours=6))
 
 
-def _feed(session: Session, path: str, field: str, keep: timedelta = timedelta(minutes=1)) -> Download:
+def _feed(session: Session, path: str, field: str, keep: timedelta = _RENEWED_AFTER) -> Download:
     return cached(session, SWPC, path, checks.json_records(field), keep)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from heliaster.errors import InputError
+from heliaster.errors import CellError, InputError
 from heliaster.tables.clocks import Spread
 from heliaster.tables.columns import Columns, choice, chosen_places, key, loose_key, named_place, tell_taken
 from heliaster.tables.spelling import (
@@ -146,10 +146,14 @@ class Table:
 
     def refuse(self, column: str, bad: pd.Series | np.ndarray, problem: str) -> NoReturn:
         """Report the first cell that the mask `bad` marks. `problem` continues "<value> ..."."""
-        place = int(np.argmax(np.asarray(bad)))
-        row = self.frame.index[place] if pd.api.types.is_integer_dtype(self.frame.index) else place
-        value = str(self.frame[column].iloc[place])[:60]
-        raise InputError(f"{self.name}: {self.header(column)} in data row {row + 1}, {value!r}, {problem}")
+        places = np.flatnonzero(np.asarray(bad))
+        rows = self.frame.index[places] if pd.api.types.is_integer_dtype(self.frame.index) else places
+        value = str(self.frame[column].iloc[places[0]])[:60]
+        error = CellError(
+            f"{self.name}: {self.header(column)} in data row {rows[0] + 1}, {value!r}, {problem}"
+        )
+        error.rows = rows.tolist()
+        raise error
 
     def text(self, column: str) -> pd.Series:
         """Return trimmed text, NaN for blanks and for words such as MISSING."""

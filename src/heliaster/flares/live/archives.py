@@ -1,7 +1,6 @@
 """Ask JSOC and SWPC for the Sun of the moment. An archive that fails costs only its own part."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
@@ -31,11 +30,11 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
 
 
 # Both feeds hold placeholders for the day on which they are fetched.
-def _summaries(path: Path, fetched: pd.Timestamp) -> pd.DataFrame:
-    summaries = read_summaries(path)
+def _summaries(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
+    summaries = read_summaries(cells)
     return summaries[summaries["valid"] <= fetched]
 
 
-def _forecasts(path: Path, fetched: pd.Timestamp) -> pd.DataFrame:
-    forecasts = read_swpc_forecasts(path)
+def _forecasts(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
+    forecasts = read_swpc_forecasts(cells)
     return forecasts[forecasts["issued"] <= fetched]

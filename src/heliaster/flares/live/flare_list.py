@@ -1,13 +1,13 @@
 """The last month's flares: SWPC's edited list, which can lag, checked against its automatic one."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from heliaster.core.parallel import together
+from heliaster.core.progress import without_input_notes
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.events.classes import reaches
 from heliaster.flares.data.forecasts import is_full_disk
@@ -30,9 +30,12 @@ class _Copy(NamedTuple):
 def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList], pd.Timestamp | None]:
     """Return the flares and, if the edited list lags, the time from which they lack their regions."""
     edited, automatic = together(
-        lambda: read_feed(swpc.events, session, _copy), lambda: read_feed(swpc.xray_flares, session, _copy)
+        lambda: read_feed(swpc.events, session, _edited),
+        lambda: read_feed(swpc.xray_flares, session, _automatic),
     )
-    if automatic.data is None or at - automatic.data.fetched > _CURRENT_FOR:
+    # An empty automatic list alone is no proof of a quiet Sun.
+    unconfirmed = edited.data is None and automatic.data and not len(automatic.data.flares)
+    if automatic.data is None or unconfirmed or at - automatic.data.fetched > _CURRENT_FOR:
         if edited.data is None:
             return Input(problem=edited.problem), None
         flares, fetched = edited.data
@@ -49,7 +52,8 @@ def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList],
     # An edited list that stopped before the automatic one begins leaves a gap.
     if edited.data and (starts.max() if late else edited.data.fetched) > since:
         since = min(edited.data.fetched - swpc.EVENTS_SPAN, starts.min())
-    flares = read_events([listed.table, missed], covers=(since, max(at, fetched)))
+    with without_input_notes():
+        flares = read_events([listed.table, missed], covers=(since, max(at, fetched)))
     origin = " and ".join(filter(None, [edited.origin, automatic.origin]))
     if not late:
         return Input(flares, origin, edited.problem), None
@@ -75,8 +79,12 @@ def no_quieter_than(without_list: pd.DataFrame, table: pd.DataFrame) -> pd.DataF
     return table.take(np.lexsort([-risk, ~is_full_disk(table), table["issue_time"]])).reset_index(drop=True)
 
 
-def _copy(path: Path, fetched: pd.Timestamp) -> _Copy:
-    return _Copy(read_events(path), fetched)
+def _edited(cells: pd.DataFrame, fetched: pd.Timestamp) -> _Copy:
+    return _Copy(read_events(cells), fetched)
+
+
+def _automatic(cells: pd.DataFrame, fetched: pd.Timestamp) -> _Copy:
+    return _Copy(read_events(cells, covers=(fetched - swpc.XRAY_SPAN, fetched)), fetched)
 
 
 def _missed(detected: FlareList, edited: FlareList) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from heliaster.errors import HeliasterError, InputError, ServiceError
 from heliaster.flares.data.noaa import region_lists
 from heliaster.flares.data.series import NRT
 from heliaster.flares.data.sharp import COLUMNS, harp_numbers, read_records, record_times
-from heliaster.flares.live.observations import NO_HARPS, Input
+from heliaster.flares.live.observations import NO_HARPS, Input, read_reply
 from heliaster.flares.samples import STALE_AFTER, USABLE_FOR
 from heliaster.services import Session, jsoc
 from heliaster.tables import iso, read_table
@@ -40,9 +41,8 @@ def latest_records(
 
 
 def _records(cells: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
-    cells.attrs["name"] = "JSOC's replies"
     try:
-        return read_records(cells, series=NRT, harps=frame)
+        return read_reply(partial(read_records, series=NRT, harps=frame), cells, "JSOC's replies")
     except InputError:
         # Or one garbled reply would spoil every later run.
         jsoc.forget_harps()

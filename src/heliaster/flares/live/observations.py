@@ -1,6 +1,6 @@
 """The inputs of one issue time's forecast, any of which may be missing."""
 
-import os
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from heliaster.errors import HeliasterError
+from heliaster.core.files import read_bytes
+from heliaster.core.progress import without_input_notes
+from heliaster.errors import CellError, HeliasterError, warn
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
@@ -21,6 +23,8 @@ Data = TypeVar("Data")
 NO_HARPS = pd.DataFrame(columns=["harpnum", "noaa_ars", "problem"])
 
 _LONGEST_HARP = pd.Timedelta(days=30)
+# With more odd rows than both of these, an archive has changed its format.
+_ODD_ROWS, _ODD_SHARE = 2, 0.05
 
 
 @dataclass(frozen=True)
@@ -96,23 +100,43 @@ def given_input(read: Callable[[Any], Data], sources: Sources | None) -> Input[D
 
 @known_layout()
 def read_feed(
-    fetch: Callable[[Session], Download], session: Session, read: Callable[[Path, pd.Timestamp], Data]
+    fetch: Callable[[Session], Download], session: Session, read: Callable[[pd.DataFrame, pd.Timestamp], Data]
 ) -> Input[Data]:
     """Fetch one of SWPC's feeds, and `read` it with the time of its copy. A fault is only a problem."""
-    folder = ""
     try:
         download = fetch(session)
-        fetched, folder = pd.Timestamp(download.fetched), f"{download.path.parent}{os.sep}"
-        origin = f"SWPC's {download.path.name}" + f" as cached at {iso(fetched)}" * bool(download.problem)
-        return Input(read(download.path, fetched), origin, download.problem)
+        fetched, name = pd.Timestamp(download.fetched), f"SWPC's {download.path.name}"
+        cells = pd.DataFrame(json.loads(read_bytes(download.path)), dtype=object).astype("str")
+        data = read_reply(lambda rows: read(rows, fetched), cells, name)
     except HeliasterError as error:
-        return Input(problem=str(error).replace(folder, ""))
+        return Input(problem=str(error))
+    return Input(data, f"{name} as cached at {iso(fetched)}" if download.problem else name, download.problem)
+
+
+def read_reply(read: Callable[[pd.DataFrame], Data], cells: pd.DataFrame, name: str) -> Data:
+    """`read` an archive's cells. Nobody here can correct them, so a few odd rows are skipped and counted."""
+    kept, most = cells.reset_index(drop=True), max(_ODD_ROWS, _ODD_SHARE * len(cells))
+    kept.attrs["name"], skipped = name, 0
+    while True:
+        try:
+            with without_input_notes():
+                data = read(kept)
+            break
+        except CellError as error:
+            odd = kept.index.isin(error.rows)
+            skipped += odd.sum()
+            if skipped > most or odd.all() or not odd.any():
+                raise
+            kept = kept[~odd].reset_index(drop=True)
+    if skipped:
+        warn(f"{name}: skipped {skipped} of {len(cells):,} rows, which could not be read.")
+    return data
 
 
 def _origin(sources: Sources) -> str:
     """Name files without their folders, because pages get published."""
     if isinstance(sources, pd.DataFrame):
-        return "a DataFrame"
+        return Path(sources.attrs.get("name", "a DataFrame")).name
     if isinstance(sources, list | tuple):
         return ", ".join(map(_origin, sources))
     return Path(str(sources)).absolute().name

@@ -6,13 +6,20 @@ from pathlib import Path
 
 from heliaster import __version__
 from heliaster.core.files import PathLike, write_text
-from heliaster.core.progress import input_notes
+from heliaster.core.progress import without_input_notes
 from heliaster.flares.data.examples import example_tables
 from heliaster.flares.live import read_observations
 from heliaster.outlook.log import json_text
 from heliaster.outlook.page import Links, OutlookPage
 from heliaster.outlook.publishing.feed import atom_feed
-from heliaster.outlook.publishing.folder import PAGE, earlier_name, earlier_pages, replacing_set
+from heliaster.outlook.publishing.folder import (
+    PAGE,
+    SUMMARY,
+    check_folder,
+    earlier_name,
+    earlier_pages,
+    replacing_set,
+)
 from heliaster.outlook.publishing.notices import Notices
 from heliaster.outlook.publishing.notifying import deliver, receivers
 from heliaster.outlook.publishing.scoreboard import scoreboard_xml
@@ -24,13 +31,14 @@ from heliaster.tables import iso, write_table
 EXAMPLE = "example.html"
 _SCOREBOARD_FILES = {hours: f"scoreboard_{hours}h.xml" for hours in (24, 48, 72)}
 _TABLES = ("flares.csv", "cycle.csv", "daily.csv")
-FILES = (PAGE, EXAMPLE, "outlook.json", "feed.xml", *_TABLES, *_SCOREBOARD_FILES.values())
+FILES = (PAGE, EXAMPLE, SUMMARY, "feed.xml", *_TABLES, *_SCOREBOARD_FILES.values())
 
 
 def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] = ()) -> Path:
     """Replace the `FILES` in `folder` as a set, and return the page's path.
 
-    A file that this outlook has no content for is removed, or it would pass for today's.
+    A file that this outlook has no content for is removed, or it would pass for today's. A folder that holds
+    a user's own file of one of these names is refused.
 
     Parameters
     ----------
@@ -47,20 +55,24 @@ def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] =
     tables = dict(zip(_TABLES, (outlook.flares, outlook.cycle.table, daily), strict=True))
     texts = {name: scoreboard_xml(outlook, hours) for hours, name in _SCOREBOARD_FILES.items()}
     with claimed(folder, wait=60) as place:
+        check_folder(place, FILES)
         state = Notices.file_name(outlook.kind)
         notices = Notices.read(place / state)
         notices.update(outlook)
-        texts |= {
-            "outlook.json": json_text(_everything(outlook)),
-            "feed.xml": atom_feed(notices, iso(outlook.at)),
-        }
+        texts["feed.xml"] = atom_feed(notices, iso(outlook.at))
         kept, dropped = earlier_pages(place)
         links = Links(
-            example=EXAMPLE * (not notices.has_forecast),
-            earlier={time: earlier_name(time) for time in kept if time != outlook.at},
-            files=[name for name, content in (tables | texts).items() if content is not None],
+            example="" if notices.has_forecast else EXAMPLE,
+            earlier={time: earlier_name(time) for time in kept if time < outlook.at},
+            files=[SUMMARY, *(name for name, content in (tables | texts).items() if content is not None)],
         )
-        texts |= {state: notices.json(), PAGE: page.html(links), EXAMPLE: links.example and _example()}
+        written = [PAGE, *filter(None, [links.example]), *links.files]
+        texts |= {
+            SUMMARY: json_text(_summary(outlook, written)),
+            state: notices.json(),
+            PAGE: page.html(links),
+            EXAMPLE: _example() if links.example else None,
+        }
         if outlook.flares is not None:
             texts[earlier_name(outlook.at)] = page.html(Links(latest=f"../{PAGE}"))
         with replacing_set(place, [*FILES, *dropped]) as draft:
@@ -77,19 +89,19 @@ def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] =
 def _example() -> str:
     """Return the page of the simulated regions, for a newcomer who has no data yet."""
     # Notes on these inputs would read as if they were the user's.
-    was_disabled, input_notes.disabled = input_notes.disabled, True
-    try:
-        with tempfile.TemporaryDirectory() as log:
-            simulated = run(read_observations(*example_tables()), log=log)
-    finally:
-        input_notes.disabled = was_disabled
+    tables = example_tables()
+    for table in tables:
+        table.attrs["name"] = "a simulation"
+    with without_input_notes(), tempfile.TemporaryDirectory() as log:
+        simulated = run(read_observations(*tables), log=log)
     return OutlookPage(simulated).html(Links(latest=PAGE))
 
 
-def _everything(outlook: Outlook) -> dict[str, object]:
+def _summary(outlook: Outlook, files: list[str]) -> dict[str, object]:
     places = ["harpnum", "noaa_ars", "latitude", "longitude"]
     return {
         "written_by": __version__,
+        "files": files,
         "model": outlook.model,
         "issue_time": outlook.at,
         "kind": outlook.kind,

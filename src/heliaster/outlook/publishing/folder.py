@@ -1,7 +1,9 @@
 """The folder that is served: its files change as a set, and it keeps a bounded number of earlier pages."""
 
+import json
+import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -10,9 +12,10 @@ import pandas as pd
 
 from heliaster.errors import OutputError
 
-PAGE, EARLIER = "index.html", "earlier"
+PAGE, SUMMARY, EARLIER = "index.html", "outlook.json", "earlier"
 RECENT_PAGES, DAILY_PAGES = 48, 30
 
+_LATER_FILES = {"example.html", "feed.xml", "daily.csv"}
 _PAGE_NAME = "%Y%m%dT%H%M.html"
 _PAGE_PATTERN = f"{'[0-9]' * 8}T{'[0-9]' * 4}.html"
 
@@ -33,13 +36,30 @@ def earlier_pages(folder: Path) -> tuple[list[pd.Timestamp], list[str]]:
     return sorted(kept, reverse=True), [earlier_name(time) for time in times if time not in kept]
 
 
+def check_folder(folder: Path, names: Sequence[str]) -> None:
+    """Refuse a folder in which any of `names` is a user's file. The last run's summary lists its own."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        # Earlier releases listed no files.
+        listed = summary.get("files", set(names) - _LATER_FILES) if "written_by" in summary else ()
+        own = [name for name in names if name in listed]
+    except (OSError, ValueError, TypeError, AttributeError):
+        # With its summary lost, the notices show that the folder is an outlook's.
+        own = list(names) if any(folder.glob(".notices-*.json")) else []
+    for name in names:
+        if name not in own and os.path.lexists(folder / name):
+            raise OutputError(
+                f"{folder / name}: no outlook wrote this file, so it is left alone. Move it, or choose another folder."
+            )
+
+
 @contextmanager
 def replacing_set(folder: Path, obsolete: Iterable[str]) -> Iterator[Callable[[str], Path]]:
     """Yield a function that gives a draft path for a name. Only once all are written do they replace anything.
 
     Those of the `obsolete` names that got no draft are removed. The caller keeps other runs out.
     """
-    drafts, names = folder / ".drafts", []
+    drafts, names = folder / ".heliaster-drafts", []
 
     def draft(name: str) -> Path:
         names.append(name)
@@ -51,8 +71,8 @@ def replacing_set(folder: Path, obsolete: Iterable[str]) -> Iterator[Callable[[s
     def move() -> None:
         for name in set(obsolete) - set(names):
             (folder / name).unlink(missing_ok=True)
-        # The page goes last, so whatever it links to is there.
-        for name in sorted(names, key=PAGE.__eq__):
+        # The summary goes first, as it claims the others, and the page last, so whatever it links to is there.
+        for name in sorted(names, key=lambda name: (name != SUMMARY, name == PAGE)):
             if (drafts / name).exists():
                 (drafts / name).replace(folder / name)
 
@@ -63,6 +83,9 @@ def replacing_set(folder: Path, obsolete: Iterable[str]) -> Iterator[Callable[[s
         finally:
             # A signal among the renames must not leave half a set.
             move()
+    except OutputError as error:
+        # The user knows a file by its own name, not its draft's.
+        raise OutputError(str(error).replace(str(drafts), str(folder))) from error
     except OSError as error:
         raise OutputError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
     finally:

@@ -3,6 +3,7 @@
 import json
 import uuid
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -67,10 +68,14 @@ class Notices:
     def read(cls, path: Path) -> Self:
         try:
             state = json.loads(path.read_bytes())
-            return cls(**state | {"notices": [Notice(**notice) for notice in state["notices"]]})
+            read = cls(**state | {"notices": [Notice(**notice) for notice in state["notices"]]})
+            # A damaged time would otherwise stop every later run.
+            for time in (*read.alerts.values(), *read.missing.values()):
+                datetime.fromisoformat(time)
+            return read
         except FileNotFoundError:
             return cls()
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             warn(f"{path}: damaged, so the notices start afresh and standing alerts are told again.")
             return cls()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -16,11 +17,14 @@ from heliaster.tables import iso
 TRIED_FOR = pd.Timedelta(days=2)
 """How long a notice waits for a receiver that is down."""
 
+# Apprise's users join URLs with commas. Read as one, the later tokens would go to the first host.
+_BETWEEN_URLS = re.compile(r"[\s,;]+(?=\w+://)")
 _TYPES = {"alert": "warning", "cleared": "success", "missing": "failure", "restored": "success"}
 
 
 def receivers(urls: Sequence[str]) -> dict[str, Any]:
     """Return an Apprise service for each URL, under a key that is too short to betray its token."""
+    urls = [url.strip() for given in urls for url in _BETWEEN_URLS.split(given) if url.strip()]
     if not urls:
         return {}
     require_extra("notify", "Sending notices")

@@ -56,7 +56,11 @@ def read_events(
     0       X9.3    12673  pre-2020  0.001329
     """
     with column_choices(columns):
-        flares = sources if isinstance(sources, FlareList) else _merged(each_source(sources), reprocessed)
+        # An empty list for a stated period is a quiet Sun, and no mistake.
+        stated = covers is not None
+        flares = (
+            sources if isinstance(sources, FlareList) else _merged(each_source(sources), reprocessed, stated)
+        )
     if reprocessed:
         flares = replace(flares, table=flares.table.assign(scale=MODERN, flux=flares.flux(LISTED)))
     if covers:
@@ -67,7 +71,7 @@ def read_events(
     return flares
 
 
-def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool) -> FlareList:
+def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool, may_be_empty: bool) -> FlareList:
     parts: list[pd.DataFrame] = []
     stated, unstated = [], []
     for source in inputs:
@@ -83,7 +87,8 @@ def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool) -> FlareList:
     listed = pd.concat(parts, ignore_index=True)
     periods = join_spans(np.array(stated, dtype="datetime64[us]").reshape(-1, 2))
     merged = FlareList(_without_repeats(listed), periods, np.unique(np.concatenate(unstated)), name)
-    _report(merged, repeats=len(listed) - len(merged))
+    if len(merged) or not may_be_empty:
+        _report(merged, repeats=len(listed) - len(merged))
     return merged
 
 
