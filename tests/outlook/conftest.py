@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from heliaster import outlook
 from tests.outlook import replies
 from tests.services.conftest import archives  # noqa: F401
 
@@ -45,6 +46,25 @@ def today(archives, travel):  # noqa: F811
     """The archives on a simulated day, with the clock set to it."""
     travel(replies.AT)
     return archives
+
+
+@pytest.fixture(scope="session")
+def usual_outlooks():
+    return {}
+
+
+@pytest.fixture
+def usual(archives, travel, usual_outlooks):  # noqa: F811
+    """Return a function that travels to a time and gives its outlook with no archive at fault, made only once."""
+
+    def at_time(at=replies.AT):
+        travel(at)
+        if at not in usual_outlooks:
+            archives.on("HMIIC", replies.picture(at - replies.DAY / 48))
+            usual_outlooks[at] = outlook.run()
+        return usual_outlooks[at]
+
+    return at_time
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import cache
 
 import pandas as pd
 from PIL import Image, ImageDraw
@@ -60,11 +61,14 @@ def serve_jsoc(archives, records, at):
 
 def harp_reply(records):
     """Answer with one HARP's records, or with those from the start of the span that is asked for."""
-    whole = sharp_reply(records)
 
     def reply(handler):
         start = re.search(r"\[([\d.]+)_([\d:]+)_TAI/", handler.query["ds"])
-        return sharp_reply(records[records["T_REC"] >= " ".join(start.groups())]) if start else whole
+        return (
+            sharp_reply(records[records["T_REC"] >= " ".join(start.groups())])
+            if start
+            else sharp_reply(records)
+        )
 
     return reply
 
@@ -122,6 +126,7 @@ def xray_flares_feed(flares, at):
     ]
 
 
+@cache
 def xrays_feed(at):
     """Both bands, every 10 minutes: B5.0 in the one that gives the class."""
     return [
@@ -182,12 +187,17 @@ def serve_swpc(archives, flares, summaries, at):
 
 
 def serve_silso(archives, at):
-    """Answer with the bundled record, and its last eleven years again up to the month before `at`."""
+    archives.on("SN_m_tot", silso_text(at.to_period("M") - 1))
+
+
+@cache
+def silso_text(last):
+    """Spell the bundled record, and its last eleven years again up to the `last` month."""
     monthly = bundled_record().monthly.to_dict()
-    for month in pd.period_range(max(monthly) + 1, at.to_period("M") - 1):
+    for month in pd.period_range(max(monthly) + 1, last):
         monthly[month] = monthly[month - 132]
     lines = (
         f"{m.year};{m.month:02d};{m.year + (m.month - 0.5) / 12:.3f};{v:6.1f}; -1.0;   -1;1\n"
         for m, v in monthly.items()
     )
-    archives.on("SN_m_tot", "".join(lines))
+    return "".join(lines)

@@ -9,7 +9,9 @@ import pytest
 
 from heliaster import outlook
 from heliaster.flares import read_events
+from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.live import forecast_now, observe
+from heliaster.flares.live.harps import latest_records
 from heliaster.flares.live.observations import Input
 from heliaster.services import Session
 from tests.outlook import replies
@@ -17,6 +19,10 @@ from tests.outlook.replies import AT, DAY
 from tests.services.loopback import hang_up, stall
 
 HOUR = DAY / 24
+
+
+def ask_jsoc(at=AT, timeout=None):
+    return latest_records(at, Session.quick(timeout=timeout), CORE_KEYWORDS)
 
 
 def serve_poll(archives, records, delays):
@@ -48,47 +54,47 @@ def test_the_slowest_real_polls_lose_no_region(today, sun, data):
         runtimes["poll"].isin([polls.max().idxmax(), polls.sum().idxmax(), polls.size().idxmax()])
     ]
     serve_poll(today, sun.records, list(delays["seconds"] / 14))
-    observed = observe(AT, Session.quick(timeout=7 / 14))
-    assert observed.sharp.problem == ""
-    assert observed.sharp.data["harpnum"].nunique() == len(delays) > 10
+    sharp, _ = ask_jsoc(timeout=7 / 14)
+    assert sharp.problem == ""
+    assert sharp.data["harpnum"].nunique() == len(delays) > 10
     assert today.count(r"sharp_720s_nrt\[\d") == len(delays)
 
 
 def test_one_silent_harp_costs_only_itself(today, sun, monkeypatch):
     monkeypatch.setattr("heliaster.services.jsoc._CONNECTIONS", 1)
     today.on(r"nrt\[90016\]", hang_up)
-    harps = observe(AT, Session.quick()).harps
+    harps = ask_jsoc()[1]
     assert harps.query("problem != ''")["harpnum"].tolist() == [90016] == harps["harpnum"].tolist()[:1]
 
 
 def test_later_runs_ask_only_for_new_records_and_get_the_same_table(today, travel, tmp_path, monkeypatch):
-    observe(AT, Session.quick())
+    ask_jsoc()
     asked = today.count(r"sharp_720s_nrt\[\d")
-    observe(AT, Session.quick())
+    ask_jsoc()
     assert today.count(r"sharp_720s_nrt\[\d") == asked
     travel(AT + 2 * HOUR)
-    later = observe(AT + 2 * HOUR, Session.quick())
+    later = ask_jsoc(AT + 2 * HOUR)[0]
     assert today.count(r"nrt\[\d+\]\[2031.02.10_06:36:00_TAI/30d\]") == asked
     monkeypatch.setenv("HELIASTER_CACHE", str(tmp_path / "empty"))
-    pd.testing.assert_frame_equal(later.sharp.data, observe(AT + 2 * HOUR, Session.quick()).sharp.data)
+    pd.testing.assert_frame_equal(later.data, ask_jsoc(AT + 2 * HOUR)[0].data)
 
 
 @pytest.mark.parametrize("damage", [b"", b'{"status": 0', b'{"status": 0, "count": 0}'])
 def test_damaged_records_in_the_cache_are_fetched_again(today, tmp_path, damage):
-    whole = observe(AT, Session.quick()).sharp.data
+    whole = ask_jsoc()[0].data
     next(tmp_path.rglob("90018_*.json")).write_bytes(damage)
-    pd.testing.assert_frame_equal(observe(AT, Session.quick()).sharp.data, whole)
+    pd.testing.assert_frame_equal(ask_jsoc()[0].data, whole)
 
 
 def test_the_cache_bridges_a_short_outage_of_jsoc_and_forgets_old_harps(today, travel, tmp_path):
-    observe(AT, Session.quick())
+    ask_jsoc()
     for hours, bridged in ((2, True), (6, False)):
         travel(AT + hours * HOUR)
         today.on("jsoc", 503)
-        sharp = observe(AT + hours * HOUR, Session.quick()).sharp
+        sharp = ask_jsoc(AT + hours * HOUR)[0]
         assert ("503" in sharp.problem, sharp.data is not None) == (True, bridged)
     travel(AT + 5 * DAY)
-    harps = observe(AT + 5 * DAY, Session.quick()).harps
+    harps = ask_jsoc(AT + 5 * DAY)[1]
     assert len(list(tmp_path.rglob("900*.json"))) == len(harps)
 
 
@@ -96,14 +102,14 @@ def test_the_cache_bridges_a_short_outage_of_jsoc_and_forgets_old_harps(today, t
 def test_an_empty_body_is_a_failure_and_only_a_count_of_0_means_no_records(today, sun, reply, failed):
     replies.serve_jsoc(today, sun.records.replace({"NOAA_ARS": {19021: 0}}), AT)
     today.on(r"nrt\[90021\]", reply)
-    assert ("empty reply" in observe(AT, Session.quick()).sharp.problem) == failed
+    assert ("empty reply" in ask_jsoc()[0].problem) == failed
 
 
 def test_an_empty_body_is_asked_for_again(today, sun):
     today.on(
         r"nrt\[90018\]", b"", b"", replies.sharp_reply(sun.records.query("HARPNUM == 90018 and T_REC <= @AT"))
     )
-    assert observe(AT, Session.quick()).sharp.problem == ""
+    assert ask_jsoc()[0].problem == ""
 
 
 def test_a_current_edited_list_gains_nothing_from_the_automatic_one(today, sun):

@@ -9,7 +9,6 @@ import pytest
 from heliaster import outlook
 from heliaster.flares.live import read_observations
 from heliaster.tables import write_table
-from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
 
 HOUR = DAY / 24
@@ -39,9 +38,8 @@ def visit(browser):
 
 
 @pytest.fixture
-def site(today):
-    today.on("HMIIC", replies.picture(AT))
-    found = outlook.run()
+def site(usual):
+    found = usual()
     return found, outlook.publish(found, "site")
 
 
@@ -92,17 +90,16 @@ def test_an_old_page_says_so_whether_opened_late_or_left_open(site, visit):
     assert "3 days old. Its first day has passed." in visit(site[1], AT + 3.1 * DAY).inner_text("#late")
 
 
-def test_a_served_page_reloads_once_it_is_replaced(site, visit, today, travel):
-    today.on(
+def test_a_served_page_reloads_once_it_is_replaced(site, visit, archives, usual):
+    archives.on(
         "/index.html", lambda handler: handler.send(site[1].read_bytes(), 200, {"Content-Type": "text/html"})
     )
-    page = visit(today.url + "/index.html")
+    page = visit(archives.url + "/index.html")
     page.evaluate("window.kept = true")
     with page.expect_request_finished():
         page.clock.fast_forward("01:00")
     assert page.evaluate("window.kept")
-    travel(AT + HOUR)
-    outlook.publish(outlook.run(), "site")
+    outlook.publish(usual(AT + HOUR), "site")
     with page.expect_event("load"):
         page.clock.fast_forward("01:00")
     assert "11:00 UTC" in page.inner_text("h1")

@@ -10,6 +10,7 @@ import pytest
 from heliaster import flares, outlook
 from heliaster.flares.data.examples import write_examples
 from heliaster.flares.live import read_observations
+from heliaster.flares.live.harps import latest_records
 from heliaster.services import Session
 from tests.cycle.simulation import cssi_text, simulated_monthly
 from tests.outlook import replies
@@ -75,8 +76,8 @@ def test_swpc_is_compared_on_its_own_day_and_regions(today, sun):
     assert "SWPC, 10 Feb 99% 31% 5% SWPC, 11 Feb 99% 32% 5% SWPC, 12 Feb 99% 33% 5%" in page_text()
 
 
-def test_the_scoreboard_message_holds_the_tables_numbers(today):
-    found = outlook.run()
+def test_the_scoreboard_message_holds_the_tables_numbers(usual):
+    found = usual()
     outlook.publish(found, "outlook")
     forecast = ElementTree.parse("outlook/scoreboard_48h.xml").find("forecast")
     assert [time.text for time in forecast.find("predictionwindow")] == [
@@ -108,10 +109,16 @@ JSOC_FAULTS = {
 
 
 @pytest.mark.parametrize(("fault", "cause"), JSOC_FAULTS.values(), ids=JSOC_FAULTS)
-def test_with_jsoc_down_the_forecast_is_the_labelled_fallback(today, fault, cause):
-    today.on("mharp", fault)
-    found = outlook.run(session=Session(timeout=1, tries=1))
-    assert cause in found.problems["SHARP records"]
+def test_each_fault_of_jsoc_is_named_and_gives_no_records(archives, fault, cause):
+    archives.on("mharp", fault)
+    records, _ = latest_records(AT, Session(timeout=0.5 if fault is stall else 7, tries=1), ())
+    assert (records.data, cause in records.problem) == (None, True)
+
+
+def test_with_jsoc_down_the_forecast_is_the_labelled_fallback(today):
+    today.on("mharp", 429)
+    found = outlook.run()
+    assert "429" in found.problems["SHARP records"]
     assert found.flares["flags"].str.startswith("summaries_only").all()
     assert found.regions["due_time"].isna().sum() == 7
 
@@ -195,6 +202,7 @@ def test_with_no_network_the_page_has_the_cycle_and_drops_old_flare_files(today,
     assert (result.code, len(today.requests)) == (0, asked)
     assert names("outlook") == ["cycle.csv", "earlier", "feed.xml", "index.html", "outlook.json"]
     assert "There is no flare forecast" in page_text()
+    assert result.err.count("offline") == 1
     assert "observed to January 2031" in page_text()
 
 
@@ -255,7 +263,8 @@ def test_a_distant_time_needs_files(today):
         (["--offline", "--out", "file"], "cannot be written"),
     ],
 )
-def test_bad_input_gets_one_line(today, heliaster, arguments, message):
+def test_bad_input_gets_one_line(archives, heliaster, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
     Path("file").touch()
     result = heliaster("outlook", *arguments)
     assert (result.code, result.err.count("\n")) == (1, 1)

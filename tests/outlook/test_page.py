@@ -15,7 +15,8 @@ from heliaster.outlook.page import Links, OutlookPage
 from heliaster.outlook.page.chart import Axis, Chart
 from heliaster.outlook.page.view import View
 from heliaster.outlook.skill import reliability
-from heliaster.outlook.surroundings import read_xrays
+from heliaster.outlook.surroundings import latest_picture, read_xrays
+from heliaster.services import Session
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
 
@@ -66,16 +67,20 @@ def test_the_change_is_against_the_forecast_of_a_day_earlier(archives, sun):
         (b"<html>", "error page"),
     ],
 )
-def test_a_picture_that_is_old_or_odd_is_not_used_and_fails_nothing(today, reply, cause):
-    today.on("HMIIC", reply)
+def test_a_picture_that_is_old_or_odd_is_not_used(archives, reply, cause):
+    archives.on("HMIIC", reply)
+    picture, _ = latest_picture(Session.quick(), AT)
+    assert (picture.data, cause in picture.problem) == (None, True)
+
+
+def test_a_missing_picture_is_listed_and_fails_nothing(today):
     found = outlook.run()
     assert (found.picture, found.problems) == (None, {})
-    assert cause in found.sources.loc["Picture of the Sun", "problem"]
+    assert "404" in found.sources.loc["Picture of the Sun", "problem"]
 
 
-def test_a_fresh_picture_is_cut_at_its_limb(today):
-    today.on("HMIIC", replies.picture(AT - DAY / 48))
-    red = np.asarray(Image.open(io.BytesIO(outlook.run().picture)).getchannel("R")) > 120
+def test_a_fresh_picture_is_cut_at_its_limb(usual):
+    red = np.asarray(Image.open(io.BytesIO(usual().picture)).getchannel("R")) > 120
     assert red.mean() == pytest.approx(np.pi / 4, abs=0.01)
 
 

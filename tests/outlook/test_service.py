@@ -76,8 +76,8 @@ def later(found, hours, alert=None, problem=""):
     return replace(found, nowcast=replace(found.nowcast, at=AT + hours * HOUR, table=table), sources=sources)
 
 
-def test_alerts_and_outages_are_told_once_and_not_when_they_flicker(today):
-    found, notices = outlook.run(), Notices()
+def test_alerts_and_outages_are_told_once_and_not_when_they_flicker(usual):
+    found, notices = usual(), Notices()
     runs = [
         (0, 0),
         (1, 1),
@@ -146,17 +146,16 @@ def test_a_token_reaches_no_log_or_message(travel, receiver, heliaster, caplog):
     assert "s3cret" not in caplog.text + "".join(result.out + result.err for result in results)
 
 
-def test_markup_in_a_problem_stays_text_in_the_feed(today):
-    found, text = outlook.run(), "</content><script>\x00]]>"
+def test_markup_in_a_problem_stays_text_in_the_feed(usual):
+    found, text = usual(), "</content><script>\x00]]>"
     for hours in (0, 3):
         outlook.publish(later(found, hours, problem=text), "site")
     assert feed_titles("site") == ["Missing: SHARP records"]
     assert "&lt;/content&gt;&lt;script&gt;" in Path("site/feed.xml").read_text()
 
 
-def test_damaged_notices_start_afresh(travel):
-    travel(ACTIVE)
-    found = outlook.run()
+def test_damaged_notices_start_afresh(usual):
+    found = usual(ACTIVE)
     outlook.publish(found, "site")
     titles = feed_titles("site")
     for damage in ("{", '{"notices": [], "alerts": {"M flares from the Sun": "soon"}}'):
@@ -166,9 +165,8 @@ def test_damaged_notices_start_afresh(travel):
         assert feed_titles("site") == titles != []
 
 
-def test_each_of_several_urls_gets_each_notice_once_though_one_is_down(travel, receiver):
-    travel(ACTIVE)
-    found, urls = outlook.run(), f"{receiver.address}/late,{receiver.address}"
+def test_each_of_several_urls_gets_each_notice_once_though_one_is_down(usual, receiver):
+    found, urls = usual(ACTIVE), f"{receiver.address}/late,{receiver.address}"
     receiver.on("late", 500)
     with pytest.warns(HeliasterWarning, match="URL 1 of"):
         outlook.publish(found, "site", notify=urls)
@@ -181,8 +179,8 @@ def test_each_of_several_urls_gets_each_notice_once_though_one_is_down(travel, r
     assert {request.url for request in receiver.requests} == {"/hook/s3cret", "/hook/s3cret/late"}
 
 
-def test_a_users_own_files_are_never_replaced_or_removed(today, heliaster):
-    found, mine = outlook.run(), {Path("site/notes.txt"): b"mine", Path("site/.drafts/post.md"): b"mine"}
+def test_a_users_own_files_are_never_replaced_or_removed(usual, heliaster):
+    found, mine = usual(), {Path("site/notes.txt"): b"mine", Path("site/.drafts/post.md"): b"mine"}
     for path, content in mine.items():
         write_bytes(path, content)
     for name in ("index.html", "flares.csv", "outlook.json"):
@@ -199,11 +197,10 @@ def test_a_users_own_files_are_never_replaced_or_removed(today, heliaster):
         outlook.publish(found, "site")
 
 
-def test_a_full_disk_at_any_file_leaves_the_earlier_set_whole(today, travel, monkeypatch):
-    outlook.publish(outlook.run(), "site")
+def test_a_full_disk_at_any_file_leaves_the_earlier_set_whole(usual, monkeypatch):
+    outlook.publish(usual(), "site")
     before, write = contents("site"), Path.write_bytes
-    travel(AT + HOUR)
-    found = outlook.run()
+    found = usual(AT + HOUR)
     for room in (0, 3, 6):
         files = iter(range(room, -1, -1))
 
@@ -218,12 +215,12 @@ def test_a_full_disk_at_any_file_leaves_the_earlier_set_whole(today, travel, mon
         assert contents("site") == before
 
 
-def test_earlier_pages_are_linked_and_their_number_is_bounded(today):
+def test_earlier_pages_are_linked_and_their_number_is_bounded(usual):
     Path("site/earlier").mkdir(parents=True)
     Path("site/earlier/mine.html").touch()
     for time_before in pd.date_range(end=AT - HOUR, periods=60 * 24, freq="h"):
         Path("site", earlier_name(time_before)).touch()
-    page = outlook.publish(outlook.run(), "site").read_text()
+    page = outlook.publish(usual(), "site").read_text()
     kept = {f"earlier/{path.name}" for path in Path("site/earlier").iterdir()}
     assert {"earlier/mine.html", earlier_name(AT), earlier_name(AT.normalize() - 29 * DAY)} <= kept
     assert len(kept) <= 48 + 30 + 2
