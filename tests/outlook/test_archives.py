@@ -164,9 +164,12 @@ def test_empty_or_garbled_feeds_are_failures_and_no_quiet_sun(today):
     assert "an empty list" in observed.flares.problem
 
 
-def test_with_a_cache_that_cannot_be_written_nothing_is_missing(today, tmp_path):
-    (tmp_path / "cache").touch()
-    assert outlook.run().problems == {}
+def test_a_cache_that_cannot_be_written_costs_nothing_and_such_a_log_only_itself(today, tmp_path):
+    for name in ("cache", "log"):
+        (tmp_path / name).touch()
+    found = outlook.run()
+    assert list(found.problems) == ["Forecast log"]
+    assert str(tmp_path) not in found.sources.to_csv()
 
 
 def test_silent_archives_are_all_waited_for_at_once(today, heliaster):

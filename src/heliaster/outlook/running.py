@@ -8,7 +8,7 @@ import pandas as pd
 from heliaster import cycle
 from heliaster.core.files import PathLike
 from heliaster.core.parallel import together
-from heliaster.errors import HeliasterError, InputError, StaleDataWarning
+from heliaster.errors import HeliasterError, InputError, OutputError, StaleDataWarning, warn
 from heliaster.flares import FlareModel, load_model
 from heliaster.flares.live import Nowcast, Observations, nowcast, observe
 from heliaster.flares.live.forecasting import issue_time
@@ -71,6 +71,10 @@ def run(
     settled, log_problem = None, ""
     try:
         settled = update_log(ForecastLog(log, kind), current, pairs)
+    except OutputError as error:
+        # Pages get published, so only the user is told the path.
+        warn(str(error))
+        log_problem = "It cannot be written. Check its folder and the disk's free space."
     except HeliasterError as error:
         log_problem = str(error)
     last_day = pd.NaT if settled is None else settled["issue_time"].max() + pd.Timedelta(days=1)
