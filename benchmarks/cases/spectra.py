@@ -119,7 +119,7 @@ def plain_library(folder: Path, size: int) -> Job:
 def library_api(folder: Path, size: int) -> Job:
     from heliaster import spectra
 
-    preload("scipy.interpolate", "scipy.ndimage")
+    preload("scipy.sparse")
     model = spectra.StellarModel.load()
     return lambda: spectra.measure(folder / "library.parquet", model, fwhm=2.5)
 
