@@ -107,6 +107,16 @@ def test_a_range_in_pieces_equals_its_single_times(inputs, monkeypatch):
         pd.testing.assert_frame_equal(own, flares.forecast(**inputs, at=time))
 
 
+def test_a_large_table_is_written_as_a_small_one_is(inputs, monkeypatch, tmp_path):
+    write_table(flares.forecast(**inputs, **APRIL), tmp_path / "small.csv")
+    monkeypatch.setattr("heliaster.flares.model.table._MOST_PLAIN_ROWS", 0)
+    monkeypatch.setattr("heliaster.tables.writing._ROWS_AT_ONCE", 1000)
+    large = flares.forecast(**inputs, **APRIL)
+    write_table(large, tmp_path / "large.csv")
+    assert (tmp_path / "large.csv").read_text() == (tmp_path / "small.csv").read_text()
+    assert len(flares.verify(large, inputs["events"], flare_class="M", horizon_h=24).cases) > 100
+
+
 def test_records_beyond_a_day_and_a_finer_cadence_change_nothing(inputs):
     records = inputs.pop("sharp")
     between = records.assign(T_REC=records["T_REC"] + pd.Timedelta(minutes=12), USFLUX=records["USFLUX"] * 3)

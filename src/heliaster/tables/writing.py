@@ -15,6 +15,7 @@ from heliaster.tables.zones import UTC, header_zone
 
 FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
 _FITS_COLUMNS = 999
+_ROWS_AT_ONCE = 200_000  # as text, a table takes several times its memory
 
 
 def check_format(path: PathLike) -> str:
@@ -37,10 +38,13 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         if suffix == ".parquet":
             frame.to_parquet(draft, index=False)
             return
-        frame = _spell_times(frame)
         if suffix == ".csv":
-            _disarm_formulas(frame).to_csv(draft, index=False, lineterminator="\n")
-        elif suffix == ".json":
+            for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+                rows = _disarm_formulas(_spell_times(frame.iloc[start : start + _ROWS_AT_ONCE]))
+                rows.to_csv(draft, mode="a", header=not start, index=False, lineterminator="\n")
+            return
+        frame = _spell_times(frame)
+        if suffix == ".json":
             records = frame.astype(object).where(frame.notna(), None).to_dict("records")
             draft.write_text(json.dumps(records, default=str), encoding="utf-8")
         else:

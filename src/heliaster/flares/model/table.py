@@ -80,11 +80,12 @@ def long_table(blocks: Sequence[Block], targets: Sequence[Target], identity: str
     rows, kinds = order.repeat(len(targets)), np.tile(np.arange(len(targets)), len(wide))
     codes, texts = pd.factorize(drivers.ravel())
     codes = np.broadcast_to(codes.reshape(drivers.shape), probability.shape)[order].ravel()
+    if large := len(rows) > _MOST_PLAIN_ROWS:
+        wide = wide.astype({name: "category" for name in ("series", "flags", "inputs") if name in wide})
     columns = {name: column.array.take(rows) for name, column in wide.items()}
     columns |= {name: column.array.take(kinds) for name, column in pd.DataFrame(targets).items()}
     columns["probability"] = probability[order].ravel().astype(np.float64).round(DECIMALS)
     columns["alert"] = alert[order].ravel().astype(np.int64)
-    large = len(rows) > _MOST_PLAIN_ROWS
     columns["drivers"] = (
         pd.Categorical.from_codes(codes, texts) if large else pd.array(texts, "str").take(codes)
     )
