@@ -50,11 +50,13 @@ def main(data: Path) -> None:
     events = flares.read_events(sorted((data / "events").glob("swpc_flares_*.csv")))
     summaries = flares.read_summaries(data / "regions" / "srs_regions_1996_2026.csv")
     print("| issued by | rows | cases | flares | BSS | ours | difference | AUC | ours | difference |")
-    regional = compare_issued(regional_forecasts(data / "issued"), records, events, summaries=summaries)
+    issued = regional_forecasts(data / "issued")
+    regional = compare_issued(issued, records, events, summaries=summaries)
     for comparison in regional.values():
         print_row(comparison)
-    for only in ("fold == '2023'", "fold == '2024'"):
-        print_row(regional["NOAA_1"], only)
+    print_row(regional["NOAA_1"], "not unknown")
+    noaa = {"NOAA_1, same-day summaries": issued["NOAA_1"]}
+    print_row(*compare_issued(noaa, records, events, summaries=summaries, same_day_summaries=True).values())
     files = {"SWPC": "SWPC_fcast.txt", "Met Office": "IFF_fcast.txt"}
     disks = {
         name: full_disk_forecasts(data / "issued" / "full_disk_2014_2016" / file)

@@ -4,7 +4,7 @@ import pytest
 from heliaster import flares
 from heliaster.errors import InputError
 from heliaster.flares.comparison import compare_issued
-from heliaster.flares.data.simulation import simulate
+from heliaster.flares.data.simulation import simulate, summaries_of
 
 RECORDS, EVENTS = simulate(24, start="2031-11-20")
 DAYS = pd.date_range("2032-01-01", "2032-01-10")
@@ -43,6 +43,20 @@ def test_both_are_judged_on_the_same_region_days(comparisons):
     assert cases["happened"].tolist() == [
         day in flared for day in zip(cases["issue_time"], cases["noaa_ars"], strict=True)
     ]
+
+
+def test_the_days_summary_knows_a_region_that_was_numbered_that_day():
+    # Region 29023 first appears at the midnight that begins 2032-01-03.
+    issued = {
+        "new": pd.DataFrame(
+            {"issue_time": ["2032-01-03"] * 2, "noaa_ars": [29_022, 29_023], "probability": 0.3}
+        )
+    }
+    for same_day in (False, True):
+        result = compare_issued(
+            issued, RECORDS, EVENTS, summaries=summaries_of(RECORDS), same_day_summaries=same_day
+        )
+        assert result["new"].cases["unknown"].tolist() == [False, not same_day] * 2
 
 
 def test_forecasts_outside_the_records_are_refused():

@@ -1,6 +1,7 @@
 """The default forecaster against forecasts that others really issued."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from heliaster.flares.model.rows import forecast_rows, usable_inputs
 from heliaster.flares.model.table import Request
 from heliaster.flares.samples.labels import Target
 from heliaster.flares.samples.observed import Observed
+from heliaster.flares.samples.spots import ISSUED_AFTER
 from heliaster.flares.training import fit_observed
 from heliaster.flares.verification.verifying import with_outcomes
 from heliaster.tables import TableSource
@@ -34,6 +36,7 @@ def compare_issued(
     events: EventSources,
     *,
     summaries: Sources | None = None,
+    same_day_summaries: bool = False,
     scale: str = MODERN,
 ) -> dict[str, Comparison]:
     """Compare each table of 24-hour M forecasts with the default forecaster, trained anew before each year.
@@ -42,19 +45,28 @@ def compare_issued(
     judged by that region's flares, and alert at our threshold. A region that our inputs do not know yet gets the
     median of the others, and the cases mark it `unknown`. Each table is the reference of its comparison, so a
     positive difference in skill favours ours.
+
+    SWPC forecasts at 22:00 from that day's sunspot reports, which it publishes as the summary of 00:30.
+    `same_day_summaries` gives us that summary too, though records and flares still end before the forecast.
     """
     observed = read_observed(sharp, events, summaries)
     assert observed.flares is not None
     tables = {name: read_forecasts(table, **_TARGET._asdict()) for name, table in issued.items()}
     made = pd.DatetimeIndex(pd.concat(tables.values())["issue_time"]).unique().sort_values() - HEAD_START
     years = (made + HEAD_START).year
-    ours = pd.concat(_our_forecasts(observed, made[years == year], scale) for year in years.unique())
+    ours = pd.concat(
+        _our_forecasts(observed, made[years == year], scale, same_day_summaries) for year in years.unique()
+    )
     return {name: _paired(name, table, ours, observed.flares, scale) for name, table in tables.items()}
 
 
-def _our_forecasts(observed: Observed, times: pd.DatetimeIndex, scale: str) -> pd.DataFrame:
+def _our_forecasts(observed: Observed, times: pd.DatetimeIndex, scale: str, same_day: bool) -> pd.DataFrame:
     """Return one row for each window and NOAA region, or "" for the full disk."""
     model = fit_observed(Rate(), observed, times[0], scale)
+    if same_day and (summaries := observed.summaries) is not None:
+        observed = replace(
+            observed, summaries=summaries.assign(valid=summaries["valid"] - HEAD_START - ISSUED_AFTER)
+        )
     rows = forecast_rows(usable_inputs(observed, model), times, model, Request((_TARGET,), drivers=False))
     disk = is_full_disk(rows)
     if (rows["series"] == "").all():

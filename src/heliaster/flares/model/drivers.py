@@ -128,7 +128,7 @@ class _Words:
         return [
             f"its {'' if present else 'last '}spots ({group.capitalize()}"
             + (f" {'-'.join(map(_GREEK.__getitem__, magnetic))}" if isinstance(magnetic, str) else "")
-            + f", {area:,.0f} millionths, {_nth(place)})"
+            + (")" if np.isnan(area) else f", {area:,.0f} millionths, {_nth(place)})")
             for group, magnetic, area, place, present in zip(
                 *columns, self._percentiles(("spots", "area"), rows), self.regions.spotted[rows], strict=True
             )
