@@ -6,4 +6,4 @@ Import the subject that you need: `heliaster.flares`, `heliaster.cycle` or `heli
 from heliaster.errors import HeliasterError
 
 __all__ = ["HeliasterError", "__version__"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
