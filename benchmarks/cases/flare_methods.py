@@ -141,7 +141,7 @@ def lstm(folder: Path, records: int, without: str = "") -> Job:
     if without == "dropout":
         network._drop_half = lambda values: torch.nn.functional.dropout(values, 0.5, network.training)
     if without == "allocator":
-        loop._keep_freed_memory = lambda: None
+        loop.keep_freed_memory = lambda: None
 
     def job() -> dict[str, float]:
         start = time.perf_counter()

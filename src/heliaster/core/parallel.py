@@ -18,6 +18,8 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
 from heliaster.errors import HeliasterError
 
 Item = TypeVar("Item")
@@ -41,6 +43,14 @@ def cores() -> int:
 def usual_jobs() -> int:
     """Return one process for each core, up to four, since each holds its own copy of the model."""
     return min(cores(), _USUAL_JOBS)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each batch's workspace back to the system, which can cost a third of the time.
+
+    It keeps twice the largest block that was ever freed, up to a block of 32 MiB.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Results[Result]:

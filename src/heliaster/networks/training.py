@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from heliaster.core.files import PathLike, replacing
+from heliaster.core.parallel import keep_freed_memory
 from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.networks.devices import mixed_precision
@@ -71,7 +72,7 @@ def train(
         and ends with the same weights, so its name must stand for the data and the settings.
     description : the progress bar's text, or None for no bar.
     """
-    _keep_freed_memory()
+    keep_freed_memory()
     device = next(network.parameters()).device
     parts: dict[str, Any] = {"network": network, "optimizer": optimizer}
     if schedule is not None:
@@ -131,11 +132,3 @@ def _resume(checkpoint: PathLike | None, parts: dict[str, Any]) -> tuple[History
     history = History(**state["history"])
     log.info("Resuming after epoch %d.", len(history.training))
     return history, state["best"]
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each step's workspace back to the system, which can cost a third of the time.
-
-    It keeps twice the largest block that was ever freed, up to a block of 32 MiB.
-    """
-    np.empty(2**25 - 2**16, np.uint8)

@@ -7,13 +7,12 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from heliaster.cluster import workers
 from heliaster.core.files import PathLike
-from heliaster.core.parallel import cluster_client, in_threads, spread, usual_jobs
+from heliaster.core.parallel import cluster_client, in_threads, keep_freed_memory, spread, usual_jobs
 from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
 from heliaster.spectra.io.catalogue import Catalogue, catalogue_roles
@@ -122,8 +121,7 @@ def finished(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.Data
 
 def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
     """The one piece of work, wherever it runs. One thread makes its rows the same everywhere."""
-    # Having freed a block this large, glibc keeps its heap between batches: a tenth less time in a new process.
-    np.empty(2**24, np.uint8)
+    keep_freed_memory()
     with _thread_pools().limit(limits=1):
         return _rows(model, chunk)
 

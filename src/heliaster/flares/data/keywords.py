@@ -36,6 +36,14 @@ KEYWORDS = {
 }
 CORE_KEYWORDS = ("TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX")
 PAPER_KEYWORDS = (*CORE_KEYWORDS, "AREA_ACR", "MEANPOT", "R_VALUE", "SHRGT45")
+# Each says how stressed a region is for its size.
+STRESS_RATIOS = (
+    ("TOTPOT", "USFLUX"),
+    ("TOTUSJH", "USFLUX"),
+    ("ABSNJZH", "TOTUSJH"),
+    ("TOTUSJH", "TOTUSJZ"),
+    ("SAVNCPP", "TOTUSJZ"),
+)
 SIGNED_KEYWORDS = ("MEANJZD", "MEANJZH", "MEANALP")
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from heliaster.core.methods import State
 from heliaster.flares.method import Method
 from heliaster.flares.methods.logistic_fit import logits_of, sigmoid
+from heliaster.flares.methods.rate.features import MCINTOSH_RANKS
 from heliaster.flares.samples import Samples
 from heliaster.flares.samples.features import history_features, moves_by_driver
 from heliaster.flares.samples.history import region_history_known
@@ -18,11 +19,6 @@ from heliaster.flares.samples.spots import ISSUED_AFTER
 STORED_NAME = "regression"
 FLAGS = {"summaries_only": True, "short_history": False, "stale": False, "single_region": False}
 _DEGREES_A_DAY = 13.2
-_MCINTOSH = {
-    "group": {"A": 0, "H": 0, "B": 1, "C": 2, "D": 3, "E": 4, "F": 5},
-    "penumbra": {"X": 0, "R": 1, "S": 2, "A": 3, "H": 3, "K": 4},
-    "interior": {"X": 0, "O": 1, "I": 2, "C": 3},
-}
 
 
 def _spot_features(samples: Samples) -> pd.DataFrame:
@@ -40,7 +36,7 @@ def _spot_features(samples: Samples) -> pd.DataFrame:
         "its McIntosh class": {
             **{
                 name: letters[place].map(ranks).fillna(1)
-                for place, (name, ranks) in enumerate(_MCINTOSH.items())
+                for place, (name, ranks) in enumerate(MCINTOSH_RANKS.items())
             },
             "symmetric": letters[1].isin(["S", "H"]),
         },

@@ -2,7 +2,6 @@
 
 # Plain strings and os.path, because Path objects are slow by the million.
 # ruff: noqa: PTH112, PTH113, PTH118, PTH123
-# ruff: noqa: PTH
 
 import os
 from collections.abc import Collection, Iterable, Iterator

@@ -5,20 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.data.keywords import log_values
+from heliaster.flares.data.keywords import STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
 from heliaster.flares.samples import Samples
 
 DAY_OF_STEPS = 16
-
-# Each says how stressed a region is for its size.
-_RATIOS = (
-    ("TOTPOT", "USFLUX"),
-    ("TOTUSJH", "USFLUX"),
-    ("ABSNJZH", "TOTUSJH"),
-    ("TOTUSJH", "TOTUSJZ"),
-    ("SAVNCPP", "TOTUSJZ"),
-)
 
 
 def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame:
@@ -27,7 +18,7 @@ def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame
     rows = samples.window_rows(DAY_OF_STEPS)
     level = dict(zip(keywords, values[samples.table["record"]].T, strict=True))
     features = {(keyword, "level"): level[keyword] for keyword in keywords}
-    for upper, lower in _RATIOS:
+    for upper, lower in STRESS_RATIOS:
         if upper in level and lower in level:
             features[upper, f"over_{lower}"] = level[upper] - level[lower]
     for column, keyword in enumerate(keywords):

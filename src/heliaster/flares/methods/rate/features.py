@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.keywords import KEYWORDS, log_values
+from heliaster.flares.data.keywords import KEYWORDS, STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
 from heliaster.flares.samples import Samples
 from heliaster.flares.samples.history import (
@@ -33,16 +33,8 @@ SUMMARY_DAYS, RETURN_DAYS = 2, 21
 """For how long the summaries must have run to show a region's changes, and its last rotation."""
 
 _DAY_OF_STEPS = 16
-# Each says how stressed a region is for its size.
-_RATIOS = (
-    ("TOTPOT", "USFLUX"),
-    ("TOTUSJH", "USFLUX"),
-    ("ABSNJZH", "TOTUSJH"),
-    ("TOTUSJH", "TOTUSJZ"),
-    ("SAVNCPP", "TOTUSJZ"),
-)
 # McIntosh's three letters, each ranked from simple to complex.
-_MCINTOSH = {
+MCINTOSH_RANKS = {
     "group": {"A": 0, "H": 0, "B": 1, "C": 2, "D": 3, "E": 4, "F": 5},
     "penumbra": {"X": 0, "R": 1, "S": 2, "A": 3, "H": 3, "K": 4},
     "interior": {"X": 0, "O": 1, "I": 2, "C": 3},
@@ -112,7 +104,7 @@ def _described(spots: Spots) -> Features:
         ("spots", "symmetric"): letters[1].isin(["S", "H"]),
         ("spots", "unipolar"): letters[0] == "H",
     }
-    for place, (name, ranks) in enumerate(_MCINTOSH.items()):
+    for place, (name, ranks) in enumerate(MCINTOSH_RANKS.items()):
         features["spots", name] = letters[place].map(ranks)
     for letter in "BGD":
         features["spots", letter] = table["mag_class"].str.contains(letter).where(table["mag_class"].notna())
@@ -162,7 +154,7 @@ def _field(harps: Samples, keywords: Sequence[str]) -> Features:
         features[level, keyword] = day[:, -1]
         features[level, f"highest_{keyword}"] = day.max(axis=1)
         features[trend, f"change_{keyword}"] = day[:, -1] - day.mean(axis=1)
-    for upper, lower in _RATIOS:
+    for upper, lower in STRESS_RATIOS:
         if upper in keywords and lower in keywords:
             features["field", f"{upper}_over_{lower}"] = features["field", upper] - features["field", lower]
     features[KNOWN, "nrt"] = (harps.table["series"] == NRT).to_numpy()
