@@ -64,7 +64,10 @@ def test_its_manual_runs(name, release, heliaster):
         *((method, FLARES) for method in ("ensemble", "logistic", "c45", "random-forest", "svm", "xgboost")),
         pytest.param("lstm --set epochs=1", FLARES, marks=DEEP),
         pytest.param("keyword-network", FLARES, marks=DEEP),
-        *(pytest.param(f"{method} --set epochs=1", IMAGES, marks=DEEP) for method in ("resnet34", "fusion")),
+        *(
+            pytest.param(f"{method} --set epochs=1", IMAGES, marks=DEEP)
+            for method in ("resnet34", "fusion --set inception=false")
+        ),
     ],
     ids=lambda value: value.split()[0],
 )
