@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
+from heliaster.spectra.diagnostics.floors import ErrorFloor, floored
+from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
 from heliaster.spectra.evaluation import GIANT_LOGG
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.packs import read_pack
@@ -22,6 +24,7 @@ from heliaster.spectra.model import SHIPPED_MODEL
 from heliaster.spectra.training import TrainingSet
 
 LABELS = ["teff", "logg", "feh"]
+ERRORS = [f"{name}_err" for name in LABELS]
 MILES_SNR = 200
 SETTINGS = {"networks": 10, "hidden": (96, 96, 96), "passes": 650, "copies": 120, "reobserved": 300_000}
 # Without more weight, rare stars are drawn towards common dwarfs: MILES's warm ones, and LAMOST's giants and
@@ -31,6 +34,8 @@ RARE_WEIGHT, GIANT_WEIGHT = 2, 1.6
 MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.1
 # The pack is one third A stars, far more than the survey, which would pull doubtful stars towards them.
 HOT, HOT_WEIGHT = 8500, 0.5
+# Nine in ten of LAMOST's giants lie between these two ranges of Teff. The others rest on MILES.
+RARE_GIANTS = ((2000, 4300), (5300, 7500))
 
 Stars = tuple[list[Spectrum], pd.DataFrame]
 
@@ -116,6 +121,18 @@ def label_offsets(lamost: Stars, miles: Stars, m_dwarfs: Stars) -> pd.DataFrame:
     return pd.DataFrame(offsets).round(3)
 
 
+def error_floors(rows: pd.DataFrame) -> list[ErrorFloor]:
+    """Return one sigma of the misses of the held-out MILES stars that read as rare giants and have no flag."""
+    giants = rows[(rows["source"] == "MILES") & (rows["flags"] == "") & (rows["logg"] < GIANT_LOGG)]
+    floors = []
+    for coolest, warmest in RARE_GIANTS:
+        stars = giants[giants["teff"].between(coolest, warmest)]
+        misses = [(stars[name] - stars[f"{name}_true"]).abs().quantile(ONE_SIGMA) for name in LABELS]
+        errors = np.round(misses, 3).tolist()
+        floors.append(ErrorFloor(lower=[coolest, -9, -9], upper=[warmest, GIANT_LOGG, 9], errors=errors))
+    return floors
+
+
 def report_held_out(rows: pd.DataFrame) -> None:
     """Print each source's accuracy against its published labels, and the far-off MILES stars that have no flag."""
     for source, stars in rows.groupby("source"):
@@ -150,12 +167,14 @@ def main() -> None:
 
     training, source = joined({"LAMOST": lamost, "MILES": miles, "M dwarfs": m_dwarfs})
     model = training.fit(**SETTINGS)
-    model.card |= {"scale": "LAMOST DR10 (LASP)", "offsets": offsets.to_dict()}
+    rows = model.held_out.assign(**training.published.add_suffix("_true"), source=source)
+    floors = error_floors(rows)
+    rows[ERRORS] = floored(rows[LABELS].to_numpy(), rows[ERRORS].to_numpy(), floors)
+    model.card |= {"scale": "LAMOST DR10 (LASP)", "offsets": offsets.to_dict(), "error_floors": floors}
     model.card["training"]["sources"] = source.value_counts().to_dict()
     model.save(options.out)
 
     print("Offsets to LAMOST's scale", offsets.T, sep="\n")
-    rows = model.held_out.assign(**training.published.add_suffix("_true"), source=source)
     rows.to_csv(options.held_out, index=False)
     report_held_out(rows)
 

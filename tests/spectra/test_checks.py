@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.table import Table
 from scipy.ndimage import gaussian_filter1d as smooth
 
 from heliaster import spectra
@@ -13,6 +14,7 @@ from heliaster.spectra import Spectrum
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH
 from heliaster.spectra.io.packs import read_pack
+from heliaster.tables.writing import write_table
 
 LABELS = ["teff", "logg", "feh"]
 
@@ -94,6 +96,49 @@ def test_a_cosmic_ray_is_mended(shipped, miles, height):
     after = shipped.predict([with_flux(star, star.flux * ray) for star in miles])
     assert (after["flags"] == "").all()
     assert (sigmas(after, shipped.predict(miles)) < 0.3).all()
+
+
+@pytest.mark.parametrize(("start", "end"), [(4250, 4400), (4830, 4900), (5100, 5300), (5400, 6200)])
+@pytest.mark.parametrize("share", [1, 0], ids=["line", "zeros"])
+def test_a_gap_that_was_filled_in_counts_as_masked(shipped, miles, start, end, share):
+    kept = (start > WAVELENGTH) | (end < WAVELENGTH)
+    bridges = [share * np.interp(WAVELENGTH, WAVELENGTH[kept], star.flux[kept]) for star in miles[1:5]]
+    filled = shipped.predict(
+        [
+            with_flux(star, np.where(kept, star.flux, line))
+            for star, line in zip(miles[1:5], bridges, strict=True)
+        ]
+    )
+    masked = shipped.predict([replace(star, ivar=star.ivar * kept) for star in miles[1:5]])
+    assert (filled["flags"] == masked["flags"]).all()
+    assert sigmas(filled, masked).max() < 0.4
+
+
+def test_flux_that_is_cut_off_flat_is_flagged(shipped, miles):
+    cut = [with_flux(star, star.flux.clip(max=np.quantile(star.flux[100:2600], 0.85))) for star in miles]
+    assert shipped.predict(cut)["flags"].str.contains("clipped").all()
+
+
+def test_a_cool_giant_from_lamost_is_within_three_errors_of_apogee(data, shipped):
+    stars, table = read_pack(data / "spectra/packs/lamost_mixed.npz")
+    cool = np.flatnonzero(table["apogee_teff"] < 4300)
+    apogee = {name: table[f"apogee_{name}"].to_numpy()[cool] for name in LABELS}
+    assert sigmas(shipped.predict([stars[row] for row in cool]), apogee).max() < 3
+
+
+def test_a_red_horizontal_branch_star_is_named(data, shipped):
+    (row,) = np.flatnonzero(pd.read_csv(data / "spectra/miles_v9.1.csv")["name"] == "HD082590")
+    with np.load(data / "spectra/miles_v9.1.npz") as library:
+        star = Spectrum.from_arrays(library["wave_air"], library["flux_scaled"][row], medium="air", fwhm=2.5)
+    assert "horizontal_branch" in shipped.predict([star])["flags"][0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_catalogue_is_written_as_fits_with_no_warning(shipped, miles, tmp_path):
+    write_table(shipped.describe(shipped.predict(miles)), tmp_path / "stars.fits")
+    table = Table.read(tmp_path / "stars.fits")
+    assert table["teff"].unit == "K"
+    assert table["feh"].description.endswith("(dex)")
 
 
 def test_a_short_range_widens_the_errors_and_only_a_very_short_one_is_flagged(shipped, miles):

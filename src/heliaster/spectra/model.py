@@ -21,6 +21,7 @@ from heliaster.spectra.diagnostics.columns import (
     measurements,
 )
 from heliaster.spectra.diagnostics.flags import Verdict
+from heliaster.spectra.diagnostics.floors import floored
 from heliaster.spectra.diagnostics.format1 import Format1Checks
 from heliaster.spectra.io.grid import PIXELS
 from heliaster.spectra.io.spectrum import Spectrum
@@ -51,6 +52,7 @@ class StellarModel:
     Attributes
     ----------
     card : the method and its settings, the labels with their units and ranges, the training data and scores.
+        The shipped model also has `error_floors` for rare stars.
     obsids : those of the training spectra.
     held_out : after training, a row for each training spectrum as measured without its star, with the
         given labels in `<label>_true`. It is not stored.
@@ -238,6 +240,7 @@ class StellarModel:
 
     def _measurements(self, batch: Batch, predicted: np.ndarray, verdict: Verdict) -> Measurements:
         values, errors = self.scale.restore(predicted, verdict.sigma)
+        errors = floored(values, errors, self.card.get("error_floors", []))
         return measurements(
             batch, self.labels, values, errors, verdict, isinstance(self.checks, Format1Checks)
         )

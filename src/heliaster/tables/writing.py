@@ -121,6 +121,8 @@ def _make_fit_for_fits(table: Any) -> None:
         while name.lower() in names:
             name += "_"
         names[name.lower()] = name
+        if column.unit == "dex":  # FITS has no such unit
+            column.unit, column.description = None, f"{column.description} (dex)"
         column.description = column.description and ascii(column.description)[1:-1]
     old = table.colnames
     table.rename_columns(old, temporary := [f"\0{place}" for place in range(len(old))])

@@ -10,7 +10,7 @@ from heliaster.spectra.diagnostics.flags import LOW_SNR, Verdict, spelled
 from heliaster.spectra.diagnostics.uncertainty import label_pairs
 from heliaster.spectra.io.grid import LIGHT_KM_S
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
+from heliaster.spectra.preprocessing.batch import Batch, clipped, signal_to_noise
 from heliaster.spectra.preprocessing.velocity import FASTEST_STAR_KM_S
 
 Measurements: TypeAlias = dict[str, np.ndarray]
@@ -35,6 +35,7 @@ _OTHER_INSTRUMENT_KM_S = 5
 _MOST_TEFF_ERR, _MOST_LOGG_ERR, _MOST_FEH_ERR = 0.08, 0.5, 0.4
 _HOT_K = 11_500
 _HORIZONTAL_BRANCH_K, _HORIZONTAL_BRANCH_FEH = 6500, -0.9
+_RED_BRANCH_K, _RED_BRANCH_LOGG, _RED_BRANCH_FEH = 5800, 3.8, -0.75  # too bright for an old subgiant
 
 
 def correlation_names(labels: Sequence[str]) -> list[str]:
@@ -66,7 +67,7 @@ def measurements(
     if format1:
         rv, from_file = batch.velocities, batch.velocities == stated
     else:
-        flags |= {"no_velocity": lost, "wrong_redshift": wrong}
+        flags |= {"clipped": clipped(batch.spectra), "no_velocity": lost, "wrong_redshift": wrong}
         rv[lost] = rv_err[lost] = np.nan
         from_file = np.isfinite(stated) & ~wrong & ~lost
     columns = {"rv": rv.round(2), "rv_err": rv_err.round(2)}
@@ -113,14 +114,14 @@ def catalogue_rows(
 def _hard_stars(columns: Measurements) -> dict[str, np.ndarray]:
     """Mark the kinds of star that low-resolution optical spectra are known to mistake, and wide errors."""
     unknown = np.full(len(columns["rv"]), np.nan)
-    teff, feh, teff_err, logg_err, feh_err = (
-        columns.get(name, unknown) for name in ("teff", "feh", "teff_err", "logg_err", "feh_err")
+    teff, logg, feh, teff_err, logg_err, feh_err = (
+        columns.get(name, unknown) for name in ("teff", "logg", "feh", "teff_err", "logg_err", "feh_err")
     )
+    blue_branch = (teff > _HORIZONTAL_BRANCH_K) & (feh < _HORIZONTAL_BRANCH_FEH)
+    red_branch = (teff > _RED_BRANCH_K) & (logg < _RED_BRANCH_LOGG) & (feh < _RED_BRANCH_FEH)
     return {
         "hot_star": teff > _HOT_K,
-        "horizontal_branch": (teff > _HORIZONTAL_BRANCH_K)
-        & (teff <= _HOT_K)
-        & (feh < _HORIZONTAL_BRANCH_FEH),
+        "horizontal_branch": (blue_branch | red_branch) & (teff <= _HOT_K),
         "imprecise": (teff_err > _MOST_TEFF_ERR * teff)
         | (logg_err > _MOST_LOGG_ERR)
         | (feh_err > _MOST_FEH_ERR),

@@ -12,6 +12,7 @@ MEANINGS = {
     "low_snr": "S/N below 10",
     "masked": "too little of 3,750 to 6,860 A is there",
     "low_resolution": "the stated resolution is lower than the model was trained for",
+    "clipped": "the flux is cut off flat at its top",
     "composite": "the light of two stars, by the look of it",
     "emission": "emission in the hydrogen or calcium lines",
     "broad_lines": "lines too broad: fast rotation, a close pair, or a lower resolution than stated",

@@ -16,6 +16,7 @@ from heliaster.spectra.preprocessing.velocity import brought_to_rest
 
 _G_BAND = grid.pixels_between(4000, 5500)
 _FEWEST_PIXELS = 30
+_SAMPLED, _MOST_AT_TOP = slice(WINDOW.start, WINDOW.stop, 8), 0.03
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,13 @@ class Batch:
 def is_empty(spectrum: Spectrum) -> bool:
     """Tell whether there is next to no flux in the range that models use."""
     return bool(np.count_nonzero(spectrum.flux[WINDOW] != 0) < _FEWEST_PIXELS)
+
+
+def clipped(spectra: Sequence[Spectrum]) -> np.ndarray:
+    """Mark the spectra of which many pixels share the highest flux, as saturation or a cut at the continuum leaves."""
+    flux = np.array([spectrum.flux[_SAMPLED] for spectrum in spectra])
+    top = flux.max(axis=1, keepdims=True)
+    return ((flux >= 0.9999 * top) & (top > 0)).mean(axis=1) > _MOST_AT_TOP
 
 
 def signal_to_noise(spectra: Sequence[Spectrum], pixels: slice = _G_BAND) -> np.ndarray:

@@ -24,6 +24,7 @@ PLACE = np.linspace(0, 1, len(WAVELENGTH), dtype=np.float32)
 BANDS = 8
 HYDROGEN, CALCIUM = (6564.6, 4862.7, 4341.7, 4102.9), (3934.8, 3969.6)
 _SPIKE_HEIGHT, _SPIKE_SIGMAS = 0.45, 6
+_BRIDGE_STEP, _LEAST_BEND = 4, 3e-4  # pixels, and a share of the flux
 
 _CHUNK = 400
 
@@ -83,8 +84,14 @@ def at_rest(
 
 
 def normalise(spectra: Sequence[Spectrum], velocities: np.ndarray, despike: bool = True) -> NormalisedFlux:
-    """Bring spectra to rest and divide each by a smoothed copy of its unmasked pixels."""
-    return divide_by_continuum(*at_rest(spectra, velocities), despike)
+    """Bring spectra to rest and divide each by a smoothed copy of its unmasked pixels.
+
+    With `despike`, cosmic rays and bridged gaps are masked.
+    """
+    flux, ivar = at_rest(spectra, velocities)
+    if despike:
+        _mask_bridges(flux, ivar)
+    return divide_by_continuum(flux, ivar, despike)
 
 
 def divide_by_continuum(flux: np.ndarray, ivar: np.ndarray, despike: bool = True) -> NormalisedFlux:
@@ -157,6 +164,18 @@ def _mask_spikes(values: np.ndarray, weight: np.ndarray, ivar: np.ndarray) -> np
     spike &= ~_near_emission_lines()[pixels]
     ivar[rows[spike, None], (pixels[spike, None] + np.arange(-2, 3)).clip(0, last)] = 0
     return np.unique(rows[spike])
+
+
+def _mask_bridges(flux: np.ndarray, ivar: np.ndarray) -> None:
+    """Zero `ivar` where flux is a straight line for 20 pixels: a gap that was filled in, or clipped flux."""
+    samples = flux[:, ::_BRIDGE_STEP].copy()
+    middle = samples[:, 1:-1]
+    straight = np.abs(samples[:, :-2] + samples[:, 2:] - 2 * middle) <= _LEAST_BEND * np.abs(middle)
+    straight &= ivar[:, _BRIDGE_STEP:-_BRIDGE_STEP:_BRIDGE_STEP] > 0
+    runs = straight[:, :-3] & straight[:, 1:-2] & straight[:, 2:-1] & straight[:, 3:]
+    rows, starts = np.divmod(np.flatnonzero(runs), runs.shape[1])
+    pixels = _BRIDGE_STEP * starts[:, None] + np.arange(-_BRIDGE_STEP, 6 * _BRIDGE_STEP + 1)
+    ivar[rows[:, None], pixels.clip(0, ivar.shape[1] - 1)] = 0
 
 
 @cache
