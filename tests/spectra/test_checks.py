@@ -114,6 +114,13 @@ def test_a_gap_that_was_filled_in_counts_as_masked(shipped, miles, start, end, s
     assert sigmas(filled, masked).max() < 0.4
 
 
+def test_masked_hydrogen_lines_widen_the_errors(data, shipped):
+    stars = read_pack(data / "spectra/packs/lamost_dr8_repeats.npz")[0][::3]
+    kept = (np.abs(WAVELENGTH - 6564.6) > 15) & (np.abs(WAVELENGTH - 4862.7) > 15)
+    after = shipped.predict([replace(star, ivar=star.ivar * kept) for star in stars])
+    assert (sigmas(after, shipped.predict(stars)).max(axis=1)[after["flags"] == ""] > 3).mean() < 0.03
+
+
 def test_flux_that_is_cut_off_flat_is_flagged(shipped, miles):
     cut = [with_flux(star, star.flux.clip(max=np.quantile(star.flux[100:2600], 0.85))) for star in miles]
     assert shipped.predict(cut)["flags"].str.contains("clipped").all()

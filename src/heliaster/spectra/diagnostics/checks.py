@@ -9,6 +9,7 @@ from heliaster.spectra.diagnostics.flags import Verdict
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import errors_and_correlations
 from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.continuum import BANDS, HYDROGEN, WAVELENGTH
 from heliaster.spectra.regression.emulator import Emulator
 from heliaster.spectra.regression.neighbours import distance_to_nearest
 from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
@@ -16,6 +17,9 @@ from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
 CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines", "poor_fit")
 NEIGHBOURS = 5
 _DOUBT = 1.5  # log odds below a flag's limit at which errors take in half of the harm
+_CORES = np.searchsorted(WAVELENGTH, HYDROGEN[:3])
+# By how many errors labels move when H alpha, beta or gamma is masked, for LAMOST and for other instruments.
+_CORE_WORTH = np.array([[0.9, 1.3, 0.4], [0.4, 0.5, 0.3]])
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,7 @@ class Checks:
         sigma, correlations = errors_and_correlations(
             self.errors(evidence.for_errors(excess)), predicted.shape[1]
         )
+        sigma *= np.hypot(1, _lost_with_hydrogen(batch))[:, None]
         flags = self.flags(batch, predicted, excess, odds, evidence.setting[:, -1])
         return Verdict(
             residuals,
@@ -179,6 +184,13 @@ def doubt(odds: np.ndarray | None, limits: Limits, foreign: np.ndarray) -> np.nd
     if odds is None:
         return np.zeros((len(foreign), 1))
     return sigmoid(suspicion(odds) - limits.suspicion[foreign.astype(int)] + _DOUBT)[:, None]
+
+
+def _lost_with_hydrogen(batch: Batch) -> np.ndarray:
+    """Return the errors that masked hydrogen lines cost, (spectra,). The networks know only each band's coverage."""
+    cores = (batch.flux.ivar[:, _CORES[:, None] + np.arange(-4, 5)] > 0).mean(axis=2)
+    holes = (batch.coverage[:, _CORES * BANDS // len(WAVELENGTH)] - cores).clip(min=0)
+    return np.vecdot(holes, _CORE_WORTH[batch.foreign.astype(int)])
 
 
 def within(arrays: dict[str, np.ndarray], part: str) -> dict[str, np.ndarray]:

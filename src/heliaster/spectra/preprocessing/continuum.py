@@ -24,7 +24,7 @@ PLACE = np.linspace(0, 1, len(WAVELENGTH), dtype=np.float32)
 BANDS = 8
 HYDROGEN, CALCIUM = (6564.6, 4862.7, 4341.7, 4102.9), (3934.8, 3969.6)
 _SPIKE_HEIGHT, _SPIKE_SIGMAS = 0.45, 6
-_BRIDGE_STEP, _LEAST_BEND = 4, 3e-4  # pixels, and a share of the flux
+_BRIDGE_STEP, _LEAST_BEND = 4, 1e-3  # pixels, and a share of the flux
 
 _CHUNK = 400
 
