@@ -18,4 +18,4 @@ def api_read(folder: Path, size: int) -> Job:
     return lambda: len(flares.read_sharp(folder / "sharp.csv"))
 
 
-CASES = [Case("flares-read-text", "regions", SIZES, {"pandas": plain_read, "API": api_read}, prepare_text)]
+CASES = [Case("flares-read-text", "regions", SIZES, {"pandas": plain_read, "Python": api_read}, prepare_text)]

@@ -326,39 +326,39 @@ def _case(name: str, usual: int, contenders: dict[str, Contender]) -> Case:
 
 
 CASES = [
-    _case("flare-windows", 120_000, {"pandas by region": plain_windows, "heliaster": windows}),
+    _case("flare-windows", 120_000, {"pandas by region": plain_windows, "Python": windows}),
     _case(
         "flare-lstm",
         54_000,
         {
             "keras": keras_lstm("float32"),
             "keras bfloat16": keras_lstm("mixed_bfloat16"),
-            "heliaster": lstm,
-            "heliaster, PyTorch's dropout": partial(lstm, without="dropout"),
-            "heliaster, no allocator setting": partial(lstm, without="allocator"),
+            "Python": lstm,
+            "Python, PyTorch's dropout": partial(lstm, without="dropout"),
+            "Python, no allocator setting": partial(lstm, without="allocator"),
         },
     ),
     _case(
         "flare-trial",
         120_000,
-        {"pandas by region": plain_table, "python": table_api, "command": table_command},
+        {"pandas by region": plain_table, "Python": table_api, "command": table_command},
     ),
     Case(
         "flare-swan-sf",
         "instances",
         {"small": 200, "usual": 2_000, "large": 20_000},
-        {"pandas, file by file": plain_instances, "python": instances_api, "command": instances_command},
+        {"pandas, file by file": plain_instances, "Python": instances_api, "command": instances_command},
         write_instances,
     ),
-    _case("flare-c45", 18_000, {"scikit-learn entropy CART": entropy_cart, "heliaster": c45}),
+    _case("flare-c45", 18_000, {"scikit-learn entropy CART": entropy_cart, "Python": c45}),
     _case(
         "flare-compare",
         36_000,
-        {"scikit-learn": plain_comparison, "python": compare_api, "command": compare_command},
+        {"scikit-learn": plain_comparison, "Python": compare_api, "command": compare_command},
     ),
     _case(
         "flare-rank",
         36_000,
-        {"pandas and xgboost": plain_ranking, "python": rank_api, "command": rank_command},
+        {"pandas and xgboost": plain_ranking, "Python": rank_api, "command": rank_command},
     ),
 ]

@@ -140,7 +140,7 @@ def cli_verify(folder: Path, size: int) -> Job:
 
 
 CASES = [
-    Case(f"flares-{name}", "regions", SIZES, {"plain": plain, "API": api, "command": cli}, setup)
+    Case(f"flares-{name}", "regions", SIZES, {"plain script": plain, "Python": api, "command": cli}, setup)
     for name, plain, api, cli, setup in (
         ("train", plain_train, api_train, cli_train, prepare),
         ("forecast", plain_forecast, api_forecast, cli_forecast, prepare),

@@ -148,7 +148,7 @@ def beyond_memory(most_rows, folder, size):
     return lambda: scores(y_test - model.fit(X, y).predict(X_test)) | {"solver": model.solver_}
 
 
-EXACT = {"SciPy in place": InPlaceCholesky, "scikit-learn float64": scikit_learn, "heliaster": heliaster}
+EXACT = {"SciPy in place": InPlaceCholesky, "scikit-learn float64": scikit_learn, "Python": heliaster}
 CASES = [
     Case(
         "kernel-ridge-fit",
@@ -159,7 +159,7 @@ CASES = [
             "scikit-learn float64": partial(fit_and_predict, scikit_learn, np.float64),
             "scikit-learn float32": partial(fit_and_predict, scikit_learn, np.float32),
             "himalaya float32": partial(fit_and_predict, himalaya, np.float32),
-            "heliaster": partial(fit_and_predict, heliaster, np.float64),
+            "Python": partial(fit_and_predict, heliaster, np.float64),
         },
     ),
     Case(
@@ -181,21 +181,21 @@ CASES = [
         "kernel-ridge-splits",
         "rows",
         {"small": 200, "usual": 2000, "large": 20_000},
-        {"scikit-learn float64": refit_each_split, "heliaster": all_splits_at_once},
+        {"scikit-learn float64": refit_each_split, "Python": all_splits_at_once},
     ),
     Case(
         "kernel-ridge-tuning",
         "rows",
         {"small": 200, "usual": 700, "large": 7000},
-        {"scikit-learn 5-fold search": grid_search, "heliaster leave-one-out": leave_one_out},
+        {"scikit-learn 5-fold search": grid_search, "Python": leave_one_out},
     ),
     Case(
         "kernel-ridge-beyond-memory",
         "rows",
         {"usual": 100_000, "large": 1_000_000},
         {
-            f"heliaster on {EXACT_ROWS:,} rows": partial(beyond_memory, EXACT_ROWS),
-            "heliaster on all rows": partial(beyond_memory, np.inf),
+            f"Python, on {EXACT_ROWS:,} rows": partial(beyond_memory, EXACT_ROWS),
+            "Python, on all rows": partial(beyond_memory, np.inf),
         },
         has_peer=False,
     ),

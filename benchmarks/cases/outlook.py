@@ -199,10 +199,10 @@ CASES = [
         a_day,
         {
             "plain loop, download only": plain_day,
-            "forecast_now": api_forecast,
-            "heliaster flares forecast": lambda out, size: command("flares", "forecast", "--at", AT),
-            "outlook.run and publish": api_outlook,
-            "heliaster outlook": lambda out, size: command("outlook", "--at", AT, "--out", out),
+            "Python": api_forecast,
+            "command": lambda out, size: command("flares", "forecast", "--at", AT),
+            "Python, with the page": api_outlook,
+            "command, with the page": lambda out, size: command("outlook", "--at", AT, "--out", out),
         },
     ),
     case(
@@ -212,17 +212,17 @@ CASES = [
         a_day_at_jsocs_pace,
         {
             "plain loop, download only": plain_day,
-            "outlook.run and publish": api_outlook,
-            "outlook.run and publish, cached": api_later_outlook,
+            "Python, with the page": api_outlook,
+            "Python, with the page, cached": api_later_outlook,
         },
     ),
-    case("outlook-page", "regions", (15, 2, 150), a_day, {"drawing the page": page_alone}),
+    case("outlook-page", "regions", (15, 2, 150), a_day, {"Python": page_alone}),
     case(
         "outlook-silent-archives",
         "page",
         (1,),
         silence,
-        {"heliaster outlook": lambda out, size: command("outlook", "--out", out)},
+        {"command, with the page": lambda out, size: command("outlook", "--out", out)},
     ),
     case(
         "flares-fetch",
@@ -231,8 +231,8 @@ CASES = [
         some_months,
         {
             "plain loop": plain_months,
-            "flares.fetch": api_months,
-            "heliaster flares fetch": lambda out, months: command(
+            "Python": api_months,
+            "command": lambda out, months: command(
                 "flares", "fetch", "--from", START, "--to", last_day(months), "--out", out
             ),
         },
@@ -244,10 +244,8 @@ CASES = [
         any_spectrum,
         {
             "plain loop": plain_spectra,
-            "spectra.fetch": api_spectra,
-            "heliaster spectra fetch": lambda out, size: command(
-                "spectra", "fetch", *range(size), "--out", out
-            ),
+            "Python": api_spectra,
+            "command": lambda out, size: command("spectra", "fetch", *range(size), "--out", out),
         },
     ),
 ]

@@ -234,9 +234,9 @@ CASES = [
         {"small": 2000, "usual": 20_000, "large": 200_000},
         {
             "plain loop": plain_measure,
-            "command --parts": parts_command,
+            "command": parts_command,
             "Python": parts_api,
-            "on a local cluster": parts_on_cluster,
+            "Python, on a local cluster": parts_on_cluster,
         },
         link_files,
     ),
