@@ -18,5 +18,5 @@ def floored(values: np.ndarray, errors: np.ndarray, floors: Sequence[ErrorFloor]
     """Raise the `errors` of `values`, both (spectra, labels) in their own units."""
     for floor in floors:
         inside = ((values >= floor["lower"]) & (values < floor["upper"])).all(axis=1, keepdims=True)
-        errors = np.maximum(errors, inside * floor["errors"])
+        errors = np.where(inside, np.maximum(errors, floor["errors"]), errors)
     return errors
