@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from heliaster import cycle, flares, spectra
 from heliaster.cli import main
 
 # Test processes run side by side, and spinning thread pools would starve each other.
@@ -31,6 +32,13 @@ def isolated(request, tmp_path_factory):
         patch.setenv("HELIASTER_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("HELIASTER_LOG", str(tmp_path_factory.mktemp("log")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def forget_registered_methods(monkeypatch):
+    """A method that a test or an example registers must not show up in the tests after it."""
+    for method in (cycle.Forecaster, flares.Method, spectra.Method):
+        monkeypatch.setattr(method.registry, "_registered", {})
 
 
 @pytest.fixture(scope="session")
