@@ -13,6 +13,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
 from contextvars import ContextVar
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -76,13 +77,22 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item], jobs: in
 
     threads = {name: os.environ.get(name, str(max(1, cores() // jobs))) for name in _THREAD_VARIABLES}
     pool = loky.ProcessPoolExecutor(jobs, initializer=_follow_parent, initargs=(os.getpid(),), env=threads)
+    latest: deque[Future[Result]] = deque(maxlen=1)
+
+    def start(item: Item) -> Callable[[], Result]:
+        latest.append(pool.submit(work, item))
+        return latest[0].result
+
     try:
-        yield from _in_order(lambda item: pool.submit(work, item).result, items, 2 * jobs)
+        yield from _in_order(start, items, 2 * jobs)
     except loky.BrokenProcessPool as error:
         raise HeliasterError(
             "A worker process was killed, perhaps for lack of memory. Free some, or use fewer processes."
         ) from error
     finally:
+        # Killed with an item that it has not yet queued, the pool prints a traceback. Its queue holds them all.
+        while latest and not (latest[0].running() or latest[0].done()):
+            time.sleep(0.001)
         pool.shutdown(kill_workers=True)
 
 
