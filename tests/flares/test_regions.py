@@ -103,3 +103,22 @@ def test_a_region_that_is_due_learns_from_the_flares_of_its_new_number():
     regions = observed.regions(pd.DatetimeIndex(["2031-02-27T21:00"]))
     (strongest,) = strongest_by_region(regions, observed.flares, "modern")[regions["noaa_ar"] == 29_100]
     assert strongest == pytest.approx([0, 2e-5, 2e-5, 1e-4, 1e-4])
+
+
+@pytest.mark.parametrize(("latitude", "joined"), [(-12, True), (-19, False), (10, False), (np.nan, False)])
+def test_a_harp_that_awaits_its_number_is_the_region_at_its_place(latitude, joined):
+    keywords = {
+        "TOTUSJH": 900,
+        "TOTPOT": 2e23,
+        "TOTUSJZ": 2e13,
+        "ABSNJZH": 90,
+        "SAVNCPP": 4e12,
+        "USFLUX": 1e22,
+    }
+    times = pd.date_range("2031-02-10T20:00", "2031-02-12T00:48", freq="96min")
+    place = {"LAT_FWT": latitude, "LON_FWT": np.linspace(-18, -2, len(times))}
+    records = pd.DataFrame({"HARPNUM": 7, "T_REC": times, "NOAA_ARS": "MISSING"} | keywords | place)
+    summaries = pd.concat([BACKGROUND, passage(29_200, "2031-02-12", "S10", [-4], area=40)])
+    table = flares.forecast(records, summaries=summaries, series="nrt", flare_class="M", horizon_h=24)
+    assert table.dropna(subset="harpnum")["noaa_ars"].tolist() == ["29200" if joined else ""]
+    assert (table["noaa_ars"] == "29200").sum() == 1

@@ -14,6 +14,8 @@ from heliaster.flares.samples.history import regions_listed, sun_history_known
 from heliaster.flares.samples.sampling import STALE_AFTER, Samples
 from heliaster.flares.samples.spots import NEVER, Spots, pick, rotated
 
+# In degrees on the Sun, about a small HARP's half-width.
+_SAME_PLACE = 5
 _NO_TIMES = np.array([], "datetime64[us]")
 NO_FLARES = FlareList(
     pd.DataFrame(
@@ -52,6 +54,7 @@ class Regions:
         members = _members(harps, moments, sun["highest"].to_numpy())
         followed = spots.followed(moments)
         followed = followed[sun["issued"].notna().to_numpy()[followed["moment"]]]
+        members = pd.concat([members, _members_by_place(harps, moments, spots, members, followed)])
         numbered = members.drop_duplicates(keys).merge(followed, how="outer", on=keys)
         lone = np.setdiff1d(np.arange(len(harps)), members["harp"])
         unnumbered = pd.DataFrame({"moment": _moments(harps, moments)[lone], "noaa_ar": 0, "harp": lone})
@@ -161,16 +164,43 @@ def _members(harps: Samples, times: np.ndarray, highest: np.ndarray) -> pd.DataF
     return members.take(order[~unborn[order]])
 
 
+def _members_by_place(
+    harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame, followed: pd.DataFrame
+) -> pd.DataFrame:
+    """Pair the regions that no HARP lists with the nearest HARP that lists none, if it lies at their place.
+
+    JSOC numbers a HARP up to a day after SWPC has numbered its spots.
+    """
+    latitude, longitude = _centres(harps)
+    lone = np.setdiff1d(np.flatnonzero(np.isfinite(latitude + longitude)), members["harp"])
+    if not len(lone):
+        return members[:0]
+    regions = followed[~followed["due"]].merge(members, how="left_anti", on=["moment", "noaa_ar"])
+    pairs = regions[["moment", "noaa_ar"]].merge(
+        pd.DataFrame({"moment": _moments(harps, times)[lone], "harp": lone})
+    )
+    issued, harp = times[pairs["moment"]], pairs["harp"].to_numpy()
+    north, west = spots.position(spots.latest(pairs["noaa_ar"].to_numpy(), issued), issued)
+    apart = np.hypot(north - latitude[harp], (west - longitude[harp]) * np.cos(np.radians(north)))
+    order = np.argsort(apart)
+    return pairs.take(order[apart[order] < _SAME_PLACE]).drop_duplicates(["moment", "noaa_ar"])
+
+
+def _centres(harps: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Return each HARP's latitude and longitude at the issue time, in degrees."""
+    latitude, longitude = harps.latest(["LAT_FWT", "LON_FWT"]).to_numpy(float).T
+    return latitude, rotated(longitude, harps.record_age.to_numpy())
+
+
 def _located(table: pd.DataFrame, times: np.ndarray, harps: Samples, spots: Spots) -> pd.DataFrame:
     """Add each row's time, summary and position: its own in the summaries, or else its HARP's."""
     issued, harp = times[table["moment"]], table["harp"].to_numpy()
     summary = spots.latest(table["noaa_ar"].to_numpy(), issued)
     latitude, longitude = spots.position(summary, issued)
-    centre = harps.latest(["LAT_FWT", "LON_FWT"]).to_numpy(float)
-    turned = rotated(centre[:, 1], harps.record_age.to_numpy())
+    north, west = _centres(harps)
     return table.assign(
         issue_time=issued,
         summary=summary,
-        latitude=np.where(np.isnan(latitude), pick(centre[:, 0], harp), latitude),
-        longitude=np.where(np.isnan(longitude), pick(turned, harp), longitude),
+        latitude=np.where(np.isnan(latitude), pick(north, harp), latitude),
+        longitude=np.where(np.isnan(longitude), pick(west, harp), longitude),
     )
