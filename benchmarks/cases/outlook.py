@@ -3,6 +3,7 @@
 The peers are the plain loops that people write with drms and requests. They download and do nothing else.
 """
 
+import multiprocessing
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -14,18 +15,26 @@ _LATENCY_SECONDS = 0.02
 
 
 def served(serve: Callable, contender: Contender) -> Contender:
-    """Start the archives in the contender's process, with the replies that `serve` gives them."""
+    """Start the archives with the replies that `serve` gives them, in a process that is not the contender's."""
 
     def set_up(folder: Path, size: int) -> Job:
-        from tests.services.loopback import Archives
-
-        archives = Archives().start()
-        archives.latency = _LATENCY_SECONDS
-        serve(archives, size)
-        os.environ["HELIASTER_ARCHIVES_URL"] = archives.url
+        context = multiprocessing.get_context("spawn")
+        urls = context.SimpleQueue()
+        context.Process(target=run_archives, args=(serve, size, urls), daemon=True).start()
+        os.environ["HELIASTER_ARCHIVES_URL"] = urls.get()
         return contender(Path("out"), size)
 
     return set_up
+
+
+def run_archives(serve: Callable, size: int, urls) -> None:
+    from tests.services.loopback import Archives
+
+    archives = Archives()
+    archives.latency = _LATENCY_SECONDS
+    serve(archives, size)
+    urls.put(archives.url)
+    archives.serve_forever()
 
 
 def a_day(archives, regions: int) -> None:

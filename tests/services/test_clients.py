@@ -31,7 +31,7 @@ RECORD = {"T_REC": ["2024.05.08_09:24:00_TAI"], "QUALITY": ["0x00010400"], "NOAA
 def test_jsoc_is_asked_and_read_as_drms_does(archives):
     drms = pytest.importorskip("drms")
     archives.on("jsoc_info", jsoc_reply(RECORD))
-    ours = jsoc.harp_records(Session(), [9997], list(RECORD), *RECORD["T_REC"])[0].cells
+    ours = jsoc.harp_records(Session(), [9997], list(RECORD), *RECORD["T_REC"])[0]
     cgi = archives.url + "/jsoc/cgi-bin/ajax/"
     client = drms.Client(drms.ServerConfig(name="local", cgi_baseurl=cgi, cgi_jsoc_info="jsoc_info"))
     theirs = client.query("hmi.sharp_720s_nrt[9997][]", key=list(RECORD), convert_numeric=False)

@@ -1,10 +1,12 @@
 """JSOC, the archive of SDO/HMI: SHARP keywords and magnetograms."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -25,7 +27,10 @@ _CONNECTIONS = 8
 # The latest records are asked for again, because some arrive out of order.
 _OVERLAP = timedelta(hours=3)
 _T_REC = "%Y.%m.%d_%H:%M:%S_TAI"
+_T_REC_PATTERN = re.compile(r"\d{4}\.\d\d\.\d\d_\d\d:\d\d:\d\d_TAI")
 _HARPS = "hmi.sharp_720s_nrt"
+
+_Columns: TypeAlias = dict[str, list[str]]
 
 
 class Answer(NamedTuple):
@@ -39,56 +44,69 @@ def current_harps(session: Session) -> Answer:
     """Return T_REC, HARPNUM and NOAA_ARS of the near-real-time HARPs in the newest frame."""
     keywords = ("T_REC", "HARPNUM", "NOAA_ARS")
     frame = cache.cached(session, JSOC, _request("hmi.mharp_720s_nrt[][$]", keywords), _check, timedelta(0))
-    return Answer(_cells(frame.path.read_bytes(), keywords), frame.problem)
+    return Answer(_table(_columns(frame.path.read_bytes()), keywords), frame.problem)
 
 
 def harp_records(
     session: Session, harpnums: Iterable[int], keywords: Sequence[str], newest: str
-) -> list[Answer]:
-    """Return every near-real-time record of each HARP, asking only for those that the cache lacks.
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return every near-real-time record of the HARPs, and for each HARP any problem with fetching it.
 
+    Only what the cache lacks is asked for, and after a problem the cache's records stand in.
     JSOC has just shown that it works, so each HARP gets time. `newest` is the T_REC of that frame.
     """
     seconds = max(session.timeout, HARP_SECONDS)
     patient = replace(session, timeout=seconds, tries=4, retry_for=seconds, backoff=1, silences=4)
     if not session.offline:
         forget_harps(timedelta(days=3))
-    return list(in_threads(lambda harpnum: _harp(patient, harpnum, keywords, newest), harpnums, _CONNECTIONS))
+    answers = list(in_threads(partial(_harp, patient, keywords, newest), harpnums, _CONNECTIONS))
+    cells = _table(_joined(*(columns for columns, _ in answers)), keywords)
+    return cells, [problem for _, problem in answers]
 
 
 def forget_harps(unused_for: timedelta = timedelta.min) -> None:
     cache.forget(cache.copy_folder(JSOC, _HARPS), unused_for)
 
 
-def _harp(session: Session, harpnum: int, keywords: Sequence[str], newest: str) -> Answer:
+def _harp(session: Session, keywords: Sequence[str], newest: str, harpnum: int) -> tuple[_Columns, str]:
     name = f"{cache.copy_folder(JSOC, _HARPS)}/{harpnum:d}_{cache.digest(','.join(keywords))}.json"
     file = cache.stored(name, _last_record)
-    held, span = _cells(file.read_bytes() if file else b"{}", keywords), ""
+    held, span = _columns(file.read_bytes()) if file else {}, ""
     if file:
-        if (last := held["T_REC"].max()) >= newest:
-            return Answer(held)
+        if (last := max(held["T_REC"])) >= newest:
+            return held, ""
         # No HARP stays in view for 30 days.
         span = f"{datetime.strptime(last, _T_REC) - _OVERLAP:{_T_REC}}/30d"
     try:
-        new = query(session, f"{_HARPS}[{harpnum:d}][{span}]", keywords)
-        if "T_REC" not in new:
-            raise ServiceError("JSOC sent records that have no time. Try again later.")
+        new = _columns(
+            session.get(JSOC, _request(f"{_HARPS}[{harpnum:d}][{span}]", keywords), _check).content
+        )
     except ServiceError as error:
-        return Answer(held, str(error))
-    cells = pd.concat([held, new]).drop_duplicates("T_REC", keep="last")
-    # The latest time says what to ask for next.
-    cells = cells[pd.to_datetime(cells["T_REC"], format=_T_REC, errors="coerce").notna()]
-    columns = [{"name": keyword, "values": cells[keyword].fillna("MISSING").tolist()} for keyword in cells]
-    cache.store(name, json.dumps({"status": 0, "count": len(cells), "keywords": columns}).encode())
-    return Answer(cells)
+        return held, str(error)
+    if new and "T_REC" not in new:
+        return held, "JSOC sent records that have no time. Try again later."
+    both = _joined(held, new)
+    # The latest time says what to ask for next. Of a repeated record, the later one stands.
+    rows = {time: row for row, time in enumerate(both.get("T_REC", [])) if _T_REC_PATTERN.fullmatch(time)}
+    columns = {keyword: [cells[row] for row in rows.values()] for keyword, cells in both.items()}
+    listed = [{"name": keyword, "values": cells} for keyword, cells in columns.items()]
+    cache.store(name, json.dumps({"status": 0, "count": len(rows), "keywords": listed}).encode())
+    return columns, ""
+
+
+def _joined(*parts: _Columns) -> _Columns:
+    """Put the records of one part after another's."""
+    joined: _Columns = {keyword: [] for part in parts for keyword in part}
+    for part in parts:
+        missing = ["MISSING"] * len(part.get("T_REC", []))
+        for keyword, cells in joined.items():
+            cells += part.get(keyword, missing)
+    return joined
 
 
 def _last_record(content: bytes) -> datetime:
     _check(content)
-    times = (
-        column["values"] for column in json.loads(content).get("keywords", []) if column["name"] == "T_REC"
-    )
-    return datetime.strptime(max(map(str, next(times, []))), _T_REC)
+    return datetime.strptime(max(_columns(content).get("T_REC", [])), _T_REC)
 
 
 def records(
@@ -116,7 +134,7 @@ def query(
 ) -> pd.DataFrame:
     """Return a column of text for each keyword and segment."""
     reply = session.get(JSOC, _request(record_set, keywords, segments), _check)
-    return _cells(reply.content, [*keywords, *segments])
+    return _table(_columns(reply.content), [*keywords, *segments])
 
 
 def _request(record_set: str, keywords: Sequence[str], segments: Sequence[str] = ()) -> str:
@@ -124,11 +142,14 @@ def _request(record_set: str, keywords: Sequence[str], segments: Sequence[str] =
     return f"cgi-bin/ajax/jsoc_info?{urlencode({name: text for name, text in fields.items() if text})}"
 
 
-def _cells(content: bytes, asked: Sequence[str]) -> pd.DataFrame:
+def _columns(content: bytes) -> _Columns:
     reply = json.loads(content)
     columns = [*reply.get("keywords", []), *reply.get("segments", [])]
-    cells = {column["name"]: column["values"] for column in columns}
-    return pd.DataFrame(cells or {name: [] for name in asked}, dtype="str")
+    return {column["name"]: list(map(str, column["values"])) for column in columns}
+
+
+def _table(columns: _Columns, asked: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(columns or {name: [] for name in asked}, dtype="str")
 
 
 def _check(content: bytes) -> None:

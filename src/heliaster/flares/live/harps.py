@@ -26,11 +26,10 @@ def latest_records(
         harps = _current_harps(frame, at, problem)
         asked = ["T_REC", "HARPNUM", "NOAA_ARS", "QUALITY", "LAT_FWT", "LON_FWT", *keywords]
         asking = replace(session, offline=True) if problem else session
-        answers = jsoc.harp_records(asking, harps["harpnum"], asked, frame["T_REC"].max())
-        harps["problem"] = [answer.problem and (problem or answer.problem) for answer in answers]
+        cells, problems = jsoc.harp_records(asking, harps["harpnum"], asked, frame["T_REC"].max())
+        harps["problem"] = [own and (problem or own) for own in problems]
         if failures := list(filter(None, harps["problem"])):
             problem = problem or f"{len(failures)} of {len(harps)} HARPs could not be fetched. {failures[0]}"
-        cells = pd.concat([answer.cells for answer in answers])
         if cells.empty:
             raise ServiceError(
                 problem or "JSOC has no records of the HARPs on the disc yet. Try again later."
