@@ -13,6 +13,7 @@ from heliaster import __version__
 from heliaster.cli import cycle, examples, flares, outlook, reproduce, spectra
 from heliaster.cli.messages import in_options, library_messages
 from heliaster.cli.streams import guarded_streams
+from heliaster.core.garbage import collect_seldom
 from heliaster.errors import HeliasterError
 
 app = typer.Typer(
@@ -47,6 +48,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. The library's messages go to stderr, and an error is one line there."""
+    if arguments is None:
+        collect_seldom()
     # Unwinding on a plain kill removes half-written drafts, as Ctrl-C does.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

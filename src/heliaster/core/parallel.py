@@ -7,6 +7,7 @@ import contextlib
 import multiprocessing
 import operator
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -15,12 +16,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from heliaster.core.garbage import collect_seldom
 from heliaster.errors import HeliasterError
 
 Item = TypeVar("Item")
@@ -29,6 +31,9 @@ Results: TypeAlias = Generator[Result, None, None]
 
 cluster_client: ContextVar[Any] = ContextVar("cluster_client", default=None)
 """The Dask client of the enclosing `heliaster.cluster.workers` block."""
+
+_own_work: ContextVar[Callable[[], Any]] = ContextVar("own_work")
+"""In a worker process, returns its work. That may hold a model, so it is sent and opened only once."""
 
 _USUAL_JOBS = 4
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -74,13 +79,16 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item], jobs: in
         return
     # Unlike the standard library's pool, this one needs no `if __name__ == "__main__"` in a user's script.
     from joblib.externals import loky
+    from joblib.externals.loky.backend.reduction import dumps
 
     threads = {name: os.environ.get(name, str(max(1, cores() // jobs))) for name in _THREAD_VARIABLES}
-    pool = loky.ProcessPoolExecutor(jobs, initializer=_follow_parent, initargs=(os.getpid(),), env=threads)
+    # As bytes, so that one worker need not finish its imports before the next can start.
+    given = (os.getpid(), bytes(dumps(work)))
+    pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=given, env=threads)
     latest: deque[Future[Result]] = deque(maxlen=1)
 
     def start(item: Item) -> Callable[[], Result]:
-        latest.append(pool.submit(work, item))
+        latest.append(pool.submit(_do_work, item))
         return latest[0].result
 
     try:
@@ -136,6 +144,16 @@ def _apply(item: Item, work: Callable[[Item], Result]) -> Result:
 def _configured_jobs() -> int:
     # Whoever configured joblib has imported it, and the others need not wait for that.
     return sys.modules["joblib"].effective_n_jobs(None) if "joblib" in sys.modules else 1
+
+
+def _start_worker(parent: int, work: bytes) -> None:
+    collect_seldom()
+    _follow_parent(parent)
+    _own_work.set(cache(partial(pickle.loads, work)))
+
+
+def _do_work(item: Any) -> Any:
+    return _own_work.get()()(item)
 
 
 def _follow_parent(parent: int) -> None:
