@@ -165,7 +165,7 @@ def test_a_flux_called_only_f107_is_told_by_its_values(weather, saved, flux):
     [
         (lambda days: days.resample("MS").mean(), "no row for most days"),
         (lambda days: days.assign(f107_obs=days["f107_obs"] * 1e-22), "in sfu"),
-        (lambda days: days.drop(columns="ap"), "no column ap"),
+        (lambda days: days.drop(columns="f107_obs"), "no column f107_obs"),
         (lambda days: pd.concat([days, days + 1]), "two different rows"),
     ],
 )
@@ -181,3 +181,31 @@ def test_a_table_without_values_is_refused_as_such(tmp_path, rows, cause):
     (tmp_path / "empty.csv").write_text(f"date,ssn\n{rows}")
     with pytest.raises(InputError, match=cause):
         cycle.read_sunspots(tmp_path / "empty.csv")
+
+
+def test_pentictons_three_measurements_a_day_give_the_forecast_of_the_whole_record(weather, tmp_path):
+    days = weather.observed.loc["2023-01-01":"2024-07-31"]
+    rows = [
+        f"{day:%Y%m%d}    {clock}      {observed + extra:08.1f}     {adjusted + extra:08.1f}  "
+        for day, observed, adjusted in days[["f107_obs", "f107_adj"]].itertuples()
+        for clock, extra in (("170000", 9), ("200000", 0), ("230000", 40))
+    ]
+    header = [
+        "fluxdate    fluxtime    fluxobsflux  fluxadjflux",
+        "----------  ----------  -----------  ---------",
+    ]
+    (tmp_path / "fluxtable.txt").write_text("\n".join(header + rows))
+    ours, whole = cycle.daily(tmp_path / "fluxtable.txt"), cycle.daily(as_of="2024-07-31", offline=True)
+    pd.testing.assert_frame_equal(ours.table.filter(regex="f107|ap"), whole.table.filter(regex="f107|ap"))
+
+
+def test_a_flux_that_runs_past_the_known_ap_is_used_and_no_ap_is_made_up(weather, tmp_path):
+    days = pd.date_range(weather.last_day, periods=120)
+    listing = [f"{day:%Y%m%d}    210.0" if place != 5 else f"{day:%Y%m%d}" for place, day in enumerate(days)]
+    (path := tmp_path / "flux.txt").write_text("\n".join(listing))
+    with pytest.warns(DataWarning) as caught:
+        daily, monthly = cycle.daily(path, as_of=days[-1]), cycle.forecast(space_weather=path, offline=True)
+    assert sum("Ap is known only to 2025-07-20" in str(warning.message) for warning in caught) == 2
+    assert daily.table["f107_obs"][0] == pytest.approx(210, abs=8)
+    assert daily.table.filter(like="ap").isna().all(axis=None)
+    assert (str(monthly.as_of), monthly.space_weather.last_day) == ("2025-10", weather.last_day)

@@ -54,7 +54,7 @@ def test_tables_as_people_save_them_read_alike(tmp_path, content):
     ("text", "cause"),
     [
         ("time,flux\n01/02/2024,1\n", "day-first or month-first"),
-        ("time,flux\n45000,1\n", "not a date"),
+        ("time,flux\n4500,1\n", "not a date"),
         ("time;flux\n2024-01-01;1,234\n", "decimal comma or thousands"),
         ("time,flux\n2024-01-01,high\n", "data row 1, 'high', is not a number"),
         ("time,flux,id\n2024-01-01,1,2\n2024-01", "cut off"),
@@ -150,3 +150,16 @@ def test_the_size_limit_holds_after_inflating(tmp_path):
     (tmp_path / "t.gz").write_bytes(gzip.compress(bytes(2**22)))
     with pytest.raises(InputError, match="limit of 1 MiB"):
         read_bytes(tmp_path / "t.gz", limit=2**20)
+
+
+def test_an_ipac_table_is_read_and_one_in_markdown_is_not_taken_for_it(tmp_path):
+    from astropy.table import MaskedColumn
+    from astropy.table import Table as AstropyTable
+
+    cells = {"name": ["BD+17 4708", "Sun"], "flux": MaskedColumn([1.5, 0], mask=[0, 1], unit="Jy")}
+    AstropyTable(cells, meta={"comments": ["a | b"]}).write(tmp_path / "t.tbl", format="ascii.ipac")
+    (tmp_path / "t.md").write_text("| name | flux |\n|---|---|\n| BD+17 4708 | 1.5 |\n| Sun | |\n")
+    for name in ("t.tbl", "t.md"):
+        table = read_table(tmp_path / name, {"name": [], "flux": []})
+        assert table.text("name").tolist() == cells["name"]
+        assert table.numbers("flux").fillna(-1).tolist() == [1.5, -1]

@@ -4,7 +4,7 @@ from astropy.time import Time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from heliaster.tables import parse_table, parse_time, read_table
 from heliaster.tables.zones import tai_to_utc
 
@@ -86,6 +86,9 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "year,doy,time\n2024,134,02:05",
         "time\n2460443.58680556",
         "time\n60443.08680556",
+        "time (MJD),date\n60443.08680556,",
+        "date,time\n60443,02:05",
+        "date,time\n2024-05-13,0.086805556",
         "time\n739385.08680556",
         "time\nSOL2024-05-13T02:05",
         "time\nb'2024-05-13 02:05'",
@@ -93,6 +96,28 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
 )
 def test_a_time_is_put_together_from_its_header_and_other_columns(text):
     assert times(text) == [MOMENT]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time\n45425.08681",
+        "time (UTC+8);flux\n45425,42014;1",
+        "date,time\n45425,02:05",
+        "date,time\n45425,0.08680556",
+    ],
+)
+def test_a_spreadsheets_day_numbers_are_read_with_a_warning(text):
+    with pytest.warns(DataWarning, match="spreadsheet's dates, in which 45425.* is 2024-05-13"):
+        assert times(text) == [MOMENT]
+
+
+def test_an_early_mjd_is_known_by_its_header_or_its_later_rows():
+    assert (
+        times("time (MJD)\n45425.5")
+        == times("time\n45425.5\n60443")[:1]
+        == [Time(45425.5, format="mjd").datetime]
+    )
 
 
 def test_a_header_gives_the_zone_of_a_dataframe_unless_its_times_have_one():
@@ -125,9 +150,7 @@ def test_decimal_years_and_regular_series(cells, expected):
         ("local time,flux\n2024-05-13 10:05,1", "local, which is no one zone"),
         ("time,flux\n10:05,1", "no column gives its date"),
         ("date,time\n2024-05-13,5", "not a date"),
-        ("time\n45425.5", "count of days"),
         ("time\n2024", "not a date"),
-        ("time\n45425.0868", "count of days"),
         ("time (ET)\n2024-05-13 10:05", "no one zone"),
         ("time (NZST)\n2024-05-13 10:05", "no one zone"),
         ("time (Pacific Time)\n2024-05-13 10:05", "no one zone"),

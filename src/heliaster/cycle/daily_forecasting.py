@@ -83,7 +83,9 @@ class DailyForecast:
         rows, scores = self.verified(), []
         for name in _INDICES:
             for first, last in LEAD_GROUPS:
-                if len(own := rows[rows["lead"].between(first, last)]):
+                if len(
+                    own := rows[rows["lead"].between(first, last)].dropna(subset=[name, f"{name}_observed"])
+                ):
                     observed = own[f"{name}_observed"]
                     rmse = np.sqrt(((own[name] - observed) ** 2).mean())
                     coverage = observed.between(own[f"{name}_p05"], own[f"{name}_p95"]).mean()
@@ -143,6 +145,10 @@ def daily(
         result = forecast_from(weather, None, origins)
     else:
         result = forecast_from(weather, sources.today())
+    if result.as_of > weather.last_ap_day:
+        warn(
+            f"Ap is known only to {weather.last_ap_day.date()}, so later forecasts have none. {sources.FOR_AP}"
+        )
     for caveat in filter(None, [result.staleness, problem]):
         warn(caveat, StaleDataWarning)
     return result

@@ -42,6 +42,15 @@ class SpaceWeather:
     def last_day(self) -> pd.Timestamp:
         return self.observed.index[-1]
 
+    @property
+    def has_ap(self) -> bool:
+        return bool(self.observed["ap"].notna().any())
+
+    @property
+    def last_ap_day(self) -> pd.Timestamp:
+        """Before `last_day` only where a file of the flux alone runs on past the known record."""
+        return self.observed["ap"].last_valid_index()
+
     @cached_property
     def daily(self) -> pd.DataFrame:
         """`ssn`, `ap` and both fluxes by day, without radio bursts. No day depends on a later month."""

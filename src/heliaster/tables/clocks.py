@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from heliaster.tables.columns import loose_key
-from heliaster.tables.times import local_times, to_utc
+from heliaster.tables.times import counted_days, local_times, to_utc
 
 _CLOCK = r"(?i)\d\d?:\d\d?(:\d\d?([.,]\d+)?)?( ?[ap]m)?( ?[-+a-z(].*)?"
 _DATE_WORD, _TIME_WORD = "date|day|日期|yyyymmdd", "time|clock|hhmm(ss)?|时间|utc?$"
@@ -28,6 +28,7 @@ class Spread:
     """
 
     def __init__(self, headers: Mapping[str, str], text: Callable[[str], pd.Series]) -> None:
+        self.headers = headers
         self.keys = {column: loose_key(header) for column, header in headers.items()}
         self.text = text
 
@@ -42,7 +43,7 @@ class Spread:
                 return _join(days, clocks, zones).fillna(text.mask(text.isin(["////", "9999"]))), partner
         elif self.is_date(column) and not text.str.contains(r":|\d{9}").any():
             clocks, partner = self._clocks_for(column)
-            if clocks is not None and (days := _days(text)[0]).count() == text.count():
+            if clocks is not None and (days := _days(text, self.headers[column])[0]).count() == text.count():
                 return _join(days, clocks.fillna("00:00")), partner
         return text, None
 
@@ -80,7 +81,7 @@ class Spread:
         for other in sorted((other for other in self.keys if other != column and rank(other) < 3), key=rank):
             if rank(other) == 2 and self.days_of_parts() is not None:
                 break
-            days, zones = _days(self.text(other))
+            days, zones = _days(self.text(other), self.headers[other])
             if days.notna().any():
                 return days, zones, other
         return self.days_of_parts(), None, None
@@ -103,6 +104,10 @@ class Spread:
 
 def _clocks(text: pd.Series, key: str) -> pd.Series:
     """Return the cells that are times of day, as HH:MM or HH:MM:SS, and NaN for the others."""
+    if (text.str.fullmatch(r"0([.,]\d+)?") | text.isna()).all() and text.str.len().max() > len("0.416"):
+        # A spreadsheet's share of the day.
+        shares = text.str.replace(",", ".").astype("float64")
+        return pd.to_datetime(shares, unit="D").dt.round("s").dt.strftime("%H:%M:%S").astype("str")
     # SWPC marks a time that is after, before or uncertain with a letter.
     digits = text.str.replace(r"^[ABU]|\.0$", "", regex=True).mask(text.isin(["////", "9999"]))
     if not (digits.str.fullmatch(r"\d{1,6}") | digits.isna()).all():
@@ -116,13 +121,15 @@ def _clocks(text: pd.Series, key: str) -> pd.Series:
     return (digits + ":00").where(digits.notna() & ("hour" in key))
 
 
-def _days(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+def _days(text: pd.Series, header: str) -> tuple[pd.Series, pd.Series]:
     """Return each cell's day on its own clock, and its zone."""
     six = text.str.removesuffix(".0").str.zfill(6).where(text.str.fullmatch(r"\d{3,6}(\.0)?"))
     if six.count() and six.count() == text.count():
         # NOAA's reports have YYMMDD. A list that runs more smoothly as DDMMYY is not one of them.
         ours, other = (pd.to_datetime(six, format=form, errors="coerce") for form in ("%y%m%d", "%d%m%y"))
-        if ours.count() > other.count() or ours.diff().abs().sum() <= other.diff().abs().sum():
+        if ours.count() < six.count() and (counted := counted_days(text, header)) is not None:
+            text = counted.astype("str")
+        elif ours.count() > other.count() or ours.diff().abs().sum() <= other.diff().abs().sum():
             text = ours.dt.strftime("%Y-%m-%d").astype("str")
     times, zones = local_times(text)
     return times.dt.normalize(), zones

@@ -134,8 +134,7 @@ def _numbered_header(lines: list[str], name: str, columns: Columns) -> tuple[int
 def _tidy(body: str, separator: str, width: int) -> tuple[str, str]:
     """Return the rows with one character between cells, and that character."""
     if separator != " ":
-        spaced = f'{separator} "'
-        return body.replace(spaced, f'{separator}"') if spaced in body else body, separator
+        return body.replace(f'{separator} "', f'{separator}"') if '"' in body else body, separator
     body = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", body)
     if '"' in body:
         body = re.sub(r'("[^"\n]*")|[ \t]+', lambda found: found[1] or "\t", body)

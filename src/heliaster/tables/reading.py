@@ -1,4 +1,4 @@
-"""Read a table from delimited text, Parquet, JSON, ECSV, FITS or a DataFrame, and find its columns."""
+"""Read a table from delimited text, Parquet, JSON, ECSV, IPAC, FITS or a DataFrame, and find its columns."""
 
 import io
 import json
@@ -20,6 +20,11 @@ TableSource: TypeAlias = PathLike | pd.DataFrame
 
 MAX_CELLS = MAX_FILE_BYTES // 8  # as float64
 _JSON_START = re.compile(r'(?:\s*+(?:#|//).*+)*+\s*+(?=\[\s*[{\]\[]|\{\s*["}])')  # after any comments
+_ASTROPY_TEXTS = {
+    "ascii.ecsv": re.compile("# %ECSV"),
+    # Keywords, then a header between bars over rows that have none.
+    "ascii.ipac": re.compile(r"(?:\\.*+\n| *+\n)*+(?:\|.*\| *+\n){1,4}+ [^|\n]++(?:\n|$)"),
+}
 _OTHER_FORMATS = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or zip file. Save the table as CSV.",
     rb"\x1f\x8b": "gzip data. End its name in .gz.",
@@ -49,7 +54,7 @@ def read_table(source: TableSource, columns: Columns) -> Table:
 
 
 def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
-    """Return the cells of a Parquet, FITS or ECSV file, and the text of any other, for a layout of its own."""
+    """Return the cells of a Parquet, FITS, ECSV or IPAC file, and the text of any other, for a layout of its own."""
     name, content = str(path), read_bytes(path, limit)
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
@@ -66,7 +71,8 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
             f"{name}: does not begin as a {suffix} file does. Check what it holds, and its name."
         )
     text = decode(content, name)
-    return _astropy(text.split("\n"), name, format="ascii.ecsv") if text.startswith("# %ECSV") else text
+    layout = next((layout for layout, start in _ASTROPY_TEXTS.items() if start.match(text)), None)
+    return _astropy(text.split("\n"), name, format=layout, guess=False) if layout else text
 
 
 def parse_table(text: str, name: str, columns: Columns) -> Table:

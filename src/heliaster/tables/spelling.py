@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 import pandas as pd
+import pyarrow as pa
 
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
@@ -36,6 +37,21 @@ def decimal_mark(cells: pd.Series) -> str | None:
         for mark, other in (".,", ",.")
     }
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def floats(text: pd.Series, decimal_commas: bool = False) -> pd.Series:
+    """Convert numbers as programs write them, or raise `ArrowInvalid`."""
+    cells = pa.chunked_array(pa.array(text, pa.large_string()))
+    if decimal_commas:
+        cells = pa.chunked_array(map(_with_marks_swapped, cells.chunks), cells.type)
+    return pd.Series(cells.cast(pa.float64()).to_numpy(), text.index, copy=True)
+
+
+def _with_marks_swapped(cells: pa.Array) -> pa.Array:
+    """Work on all the cells' bytes at once. A point becomes a comma, so that it is no number."""
+    *layout, characters = cells.buffers()
+    swapped = pa.py_buffer(characters.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped], offset=cells.offset)
 
 
 def plainly_spelt(text: pd.Series, mark: str | None) -> pd.Series:

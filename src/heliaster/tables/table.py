@@ -17,12 +17,13 @@ from heliaster.tables.spelling import (
     DOUBTFUL,
     NUMBER,
     decimal_mark,
+    floats,
     plainly_spelt,
     trimmed,
     without_missing,
     written_out,
 )
-from heliaster.tables.times import SECONDS, AmbiguousDateError, parse_times, to_utc, why_no_time
+from heliaster.tables.times import SECONDS, AmbiguousDateError, counted_days, parse_times, to_utc, why_no_time
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
@@ -168,7 +169,7 @@ class Table:
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
         values = self.plain_numbers(column)
-        return _floats(self._number_text(column, trimmed(self.frame[column]))) if values is None else values
+        return floats(self._number_text(column, trimmed(self.frame[column]))) if values is None else values
 
     def plain_numbers(self, column: str) -> pd.Series | None:
         """Return float64 values if every cell is a number as programs write it, which is quick to tell."""
@@ -179,12 +180,9 @@ class Table:
             return None
         # Most columns show their decimal mark at once. 1.234 may have a thousands mark.
         first = cells.iloc[0] if len(cells) else ""
-        if not re.fullmatch(_POINTED, str(first)) and self._decimal_mark == ",":
-            if cells.str.contains(".", regex=False).any():
-                return None
-            cells = cells.str.replace(",", ".")
+        commas = not re.fullmatch(_POINTED, str(first)) and self._decimal_mark == ","
         try:
-            return _floats(cells)
+            return floats(cells, commas)
         except pa.ArrowInvalid:
             return None
 
@@ -242,7 +240,8 @@ class Table:
             text, partner = self._spread().joined(column)
             if partner and not header_zone(self.header(column)):
                 zone = self.zone(partner, zone)
-            times = parse_times(text, zone)
+            counted = counted_days(text, self.header(column))
+            times = parse_times(text, zone) if counted is None else from_zones(counted, zone)
         except AmbiguousDateError as error:
             raise InputError(
                 f"{self.name}: the date {str(error)!r} could be day-first or month-first. Write dates as YYYY-MM-DD."
@@ -286,7 +285,3 @@ class Table:
     def _decimal_mark(self) -> str | None:
         sample = self.frame.iloc[:: self.frame.size // _SAMPLED_CELLS + 1].select_dtypes(["str", "object"])
         return decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
-
-
-def _floats(text: pd.Series) -> pd.Series:
-    return pd.Series(pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index, copy=True)

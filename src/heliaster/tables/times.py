@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, split_zones
 
 TimeLike: TypeAlias = str | date | np.datetime64
 
 # Neither begins as the 19 or 20 of a year does.
 SECONDS, _MILLISECONDS = r"1[0-8]\d{8}(\.\d+)?", r"(1\d{12}|[3-9]\d{11})(\.0)?"
-# Julian days, MJD since 2000, when it cannot be a spreadsheet's count, and MATLAB's, with their values in 1970.
-_DAY_COUNTS = {r"24[3-7]\d{4}": 2440587.5, r"5[2-9]\d{3}|6\d{4}": 40587, r"7[1-4]\d{4}": 719529}
+# The counts of days on 1970-01-01.
+_MJD, _SPREADSHEET = 40587, 25569
+# Julian days, MJD from 2001 on, when it cannot be a spreadsheet's count, and MATLAB's.
+_DAY_COUNTS = {r"24[3-7]\d{4}": 2440587.5, r"5[2-9]\d{3}|6\d{4}": _MJD, r"7[1-4]\d{4}": 719529}
 _UNIT = "datetime64[us]"
 _PLAIN = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 _TOWARDS_ISO = (
@@ -71,12 +73,30 @@ def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
     return time
 
 
+def counted_days(text: pd.Series, header: str) -> pd.Series | None:
+    """Read a column of MJD, or of the numbers that spreadsheets keep for dates. None if it holds neither.
+
+    The two overlap until MJD's 2001. There it is a spreadsheet's, unless the `header` says otherwise.
+    """
+    if not _all(text, r"\d{2,5}([.,]\d+)?"):
+        return None
+    counts = text.str.replace(",", ".").astype("float64")
+    if not _SPREADSHEET < counts.max() < 70_000:
+        return None
+    if counts.max() >= 52_000 or re.search("(?i)jd|julian", header):
+        return _days_after_1970(counts - _MJD)
+    times, last = _days_after_1970(counts - _SPREADSHEET), counts.idxmax()
+    warn(
+        f"{header!r} is read as a spreadsheet's dates, in which {text[last]} is {times[last]:%Y-%m-%d}. "
+        "If it holds MJD, say so in its header."
+    )
+    return times
+
+
 def why_no_time(cell: str) -> str:
     """Continue "<cell> ..." for one that could not be read."""
     if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell):
         return "is a time of day, and no column gives its date"
-    if re.fullmatch(r"\d{5}([.,]\d+)?", cell):
-        return "is not a date but a count of days, which spreadsheets and MJD start in different years"
     return "is not a date"
 
 
@@ -91,6 +111,9 @@ def to_utc(times: pd.Series) -> pd.Series:
 
 
 def _all(text: pd.Series, pattern: str) -> bool:
+    # The first cell mostly settles it.
+    if len(text) and isinstance(first := text.iloc[0], str) and not re.fullmatch(pattern, first):
+        return False
     return bool((text.str.fullmatch(pattern) | text.isna()).all())
 
 
@@ -131,7 +154,7 @@ def _from_numbers(text: pd.Series) -> pd.Series | None:
     # Whole numbers could be clocks or dates.
     for pattern, origin in _DAY_COUNTS.items() if text.str.contains(r"\.\d*[1-9]").any() else ():
         if _all(text, rf"({pattern})(\.\d+)?"):
-            return to_utc(pd.to_datetime(text.astype("float64") - origin, unit="D").dt.round("s"))
+            return _days_after_1970(text.astype("float64") - origin)
     if not _all(text, rf"{_YEAR}([.,]\d+)?") or _all(text, rf"{_YEAR}([.,]0+)?"):
         return None
     value = text.str.replace(",", ".").astype("float64")
@@ -144,6 +167,10 @@ def _from_numbers(text: pd.Series) -> pd.Series | None:
         return _month_starts(year, (fraction * 12).round())
     first, following = _month_starts(year, 0), _month_starts(year, 12)
     return (first + (following - first) * fraction).dt.round("min")
+
+
+def _days_after_1970(days: pd.Series) -> pd.Series:
+    return to_utc(pd.to_datetime(days, unit="D").dt.round("s"))
 
 
 def _month_starts(year: pd.Series, months_later: pd.Series | int) -> pd.Series:

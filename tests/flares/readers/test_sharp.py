@@ -173,6 +173,15 @@ def test_no_cut_of_the_real_records_is_taken_for_other_units(data, name):
         assert len(read_sharp(cut, series="nrt", clean=False)) == len(cut)
 
 
+@pytest.mark.parametrize("factor", [10, 0.1])
+@pytest.mark.parametrize("keyword", ["TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX"])
+def test_a_factor_of_ten_shows_in_one_real_day(data, keyword, factor):
+    days = [("T_REC", ">=", pd.Timestamp("2024-05-07")), ("T_REC", "<", pd.Timestamp("2024-05-08"))]
+    table = pd.read_parquet(data / "flares" / "sharp" / "nrt_96min_2021_2026.parquet", filters=days)
+    with pytest.raises(InputError, match=f": {keyword} is not in its physical units"):
+        read_sharp(table.assign(**{keyword: factor * table[keyword]}), series="nrt")
+
+
 def test_regions_as_real_lists_and_fortrans_exponents(tmp_path):
     table = pd.DataFrame({"HARPNUM": [7, 8], "T_REC": "2024-05-08", "NOAA_ARS": [[13668, 13664], []]})
     table.assign(USFLUX="1.5D+22").to_parquet(tmp_path / "nrt.parquet")

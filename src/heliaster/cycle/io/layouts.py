@@ -47,7 +47,7 @@ _GFZ_COLUMNS = [
 ]
 # With no header, a date and a number, or a year, a month and a number.
 _BARE_ROW = re.compile(
-    r'\s*"?\d{4}(?:[-/.][\d/-]+|"?(?P<month>[,;\t ]+"?\d\d?))?"?(?P<separator>[,;\t ]) *"?-?[\d.]+"? *\n'
+    r'\s*"?\d{4}(?:[-/.][\d/-]+|\d{4}|"?(?P<month>[,;\t ]+"?\d\d?))?"?(?P<separator>[,;\t ]) *"?-?[\d.]+"? *\n'
 )
 # Year, month, perhaps a day, and the same year again with decimals.
 _SILSO_ROW = re.compile(
@@ -72,12 +72,12 @@ _CSSI_FIELDS = {
 }
 
 
-def read_observations(source: TableSource) -> Table:
-    """Return the observed rows of a file or DataFrame, whichever layout it has."""
+def read_observations(source: TableSource, lone: str = "ssn") -> Table:
+    """Return the observed rows of any layout. In a file of bare dates and numbers, those are of the role `lone`."""
     if isinstance(source, pd.DataFrame):
         table = read_table(source, _COLUMNS)
     elif isinstance(content := read_content(source, MAX_FILE_BYTES), str):
-        table = _text_table(content, str(source))
+        table = _text_table(content, str(source), lone)
     else:
         table = Table.of(str(source), content, _COLUMNS)
     if "f10.7 data type" in table:  # CelesTrak's CSV runs on into predictions
@@ -97,7 +97,7 @@ def _one_row_a_month(table: Table) -> Table:
     return Table.of(table.name, pd.DataFrame(frame), _COLUMNS)
 
 
-def _text_table(text: str, name: str) -> Table:
+def _text_table(text: str, name: str, lone: str) -> Table:
     if "CssiSpaceWeather" in text[:1000] or "BEGIN OBSERVED" in text[:10_000]:
         return _cssi(text, name)
     if gfz := _GFZ_ROW.search(text[:_HEAD_CHARACTERS]):
@@ -106,8 +106,10 @@ def _text_table(text: str, name: str) -> Table:
         text = _EXPONENT.sub(lambda number: f"{float(number[0]):.10g}", text)
     if _YEARLY_ROW.match(text):
         raise InputError(f"{name}: {YEARLY}")
+    if text[:8].isdecimal():  # NGDC's listing of the flux, in which a missing day has only its date
+        text = re.sub(r"(?m)^\d{8} *$\n?", "", text)
     if bare := _BARE_ROW.match(text):
-        names = ["year", "month", "ssn"] if bare["month"] else ["date", "ssn"]
+        names = ["year", "month", lone] if bare["month"] else ["date", lone]
         return parse_table(f"{bare['separator'].join(names)}\n{text}", name, _COLUMNS)
     text = text.replace('"time-tag":', '"date":')  # SWPC's own name needs no remark
     first_row = _SILSO_ROW.search(text[:_HEAD_CHARACTERS])

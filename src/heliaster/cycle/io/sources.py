@@ -14,6 +14,8 @@ from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.errors import HeliasterError, warn
 from heliaster.services import Download, Session, cache, celestrak, silso, swpc
 
+FOR_AP = "For the days since, give CelesTrak's SW-Last5Years.txt as `space_weather=`."
+
 _FEWEST_MONTHS_TO_JOIN = 3  # a lone date or two could be days as well as months
 
 
@@ -77,8 +79,7 @@ def known_days(space_weather: SpaceWeatherSource | None, offline: bool) -> tuple
         weather, problem = latest_space_weather(Session.quick(offline))
         return weather, _caveat({"F10.7 and Ap": problem}, offline)
     given = whole_days(read_space_weather(space_weather))
-    older = _days_reaching(given.observed.index[0] - DAY)
-    return joined(given, older.until(max(given.last_day, FIRST_DAY))), ""
+    return joined(given, _days_before(given).until(max(given.last_day, FIRST_DAY))), ""
 
 
 def known_months(
@@ -97,10 +98,16 @@ def known_months(
     if given is None:
         weather = _days_reaching(record.as_of.end_time)
     else:
-        older = _days_reaching(given.observed.index[0] - DAY)
+        older = _days_before(given)
         weather = given if given is older else joined(given, older)
         present = max(present, given.last_day)
     record = _with_other_months(record, weather.until(min(present, last.end_time) if last else present))
+    if weather.last_ap_day < weather.last_day:
+        if not last or weather.last_ap_day < last.end_time.normalize():
+            warn(
+                f"Ap is known only to {weather.last_ap_day.date()}, so F10.7 and Ap are forecast from then. {FOR_AP}"
+            )
+        weather = weather.until(weather.last_ap_day)
     # The days of an unfinished month stay.
     if weather.last_day + DAY >= (record.as_of + 2).start_time:
         weather = weather.until(min(present, (record.as_of + 1).end_time))
@@ -119,6 +126,11 @@ def _inputs(
         lambda: latest_record(session), lambda: (given, "") if given else latest_space_weather(session)
     )
     return record, weather, {"sunspot numbers": old_record, "F10.7 and Ap": old_weather}
+
+
+def _days_before(given: SpaceWeather) -> SpaceWeather:
+    """Return the known days that lead up to `given`, and that have its Ap if it has none."""
+    return _days_reaching(given.observed.index[0] - DAY if given.has_ap else given.last_day)
 
 
 def _days_reaching(day: pd.Timestamp) -> SpaceWeather:

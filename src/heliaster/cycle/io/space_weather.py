@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.cycle.io.known_record import with_known_scales
 from heliaster.cycle.io.layouts import read_observations
 from heliaster.cycle.io.months import row_days
@@ -27,11 +28,10 @@ LONGEST_GAP_DAYS = 10
 _HIGHEST = dict.fromkeys([*THREE_HOURLY, "ap"], 400) | {"ssn": 1000, "f107_obs": 9999, "f107_adj": 9999}
 _LOWEST_FLUX = 40
 _FILL_VALUES = [999.9]  # OMNI's
-_NEEDED = ["f107_obs", "ap"]
 
 
 def read_space_weather(source: SpaceWeatherSource, columns: ColumnChoices = None) -> SpaceWeather:
-    """Read the observed days of CelesTrak's or GFZ's files, or of a table with a date, F10.7 and Ap.
+    """Read the observed days of CelesTrak's, GFZ's or Penticton's files, or of a table of F10.7 and perhaps Ap.
 
     Predictions are ignored. `columns` names your own column for `date`, `f107_obs`, `f107_adj`, `ap` or `ssn`.
 
@@ -42,13 +42,26 @@ def read_space_weather(source: SpaceWeatherSource, columns: ColumnChoices = None
     if isinstance(source, SpaceWeather):
         return source
     with column_choices(columns):
-        table = read_observations(source)
-        if not holds_indices(table):
-            needed = ["ap"] if "f107_adj" in table else _NEEDED
-            table.require(
-                *needed, remedy="Give CelesTrak's or GFZ's file, or a table with F10.7 and Ap by day."
-            )
-        return space_weather_of(table, row_days(table))
+        table = read_observations(source, lone="f107_obs")
+        if "f107_adj" not in table:
+            table.require("f107_obs", remedy="Give CelesTrak's or GFZ's file, or a table of F10.7 by day.")
+        days = row_days(table)
+        if "ap" not in table:
+            input_notes.info(f"{table.name}: no column of Ap, so the known days give it.{table.offer('ap')}")
+            if days.has_duplicates and "date" in table:
+                official = _nearest_noon(table.times("date"))
+                table, days = table.where(official), days[official]
+        return space_weather_of(table, days)
+
+
+def _nearest_noon(times: pd.Series) -> np.ndarray:
+    """Mark the measurements that stand for their days. Penticton makes three, and its noon is at 20:00 UT."""
+    apart = (times - times.dt.normalize() - pd.Timedelta(hours=20)).abs()
+    # Where it has measured again, the later row stands. Rows without a clock are left to be compared.
+    return (
+        times.index.isin(apart[::-1].groupby(times.dt.normalize()).idxmin())
+        | (times == times.dt.normalize()).all()
+    )
 
 
 def holds_indices(table: Table) -> bool:
@@ -90,26 +103,34 @@ def _flux(table: Table, values: pd.DataFrame, name: str) -> pd.Series:
     return flux
 
 
+def _indices(weather: SpaceWeather) -> list[str]:
+    return ["f107_obs", "ap"] if weather.has_ap else ["f107_obs"]
+
+
 def whole_days(weather: SpaceWeather) -> SpaceWeather:
     """Leave out the last days if they still lack F10.7 or Ap."""
-    whole = weather.observed[_NEEDED].dropna().index
+    whole = weather.observed[_indices(weather)].dropna().index
     if whole.empty:
-        raise InputError(f"{weather.source}: too short: no day has both F10.7 and Ap. Give a longer record.")
+        raise InputError(f"{weather.source}: too short: no day has all its values. Give a longer record.")
     return weather.until(whole[-1])
 
 
 def joined(weather: SpaceWeather, older: SpaceWeather) -> SpaceWeather:
-    """Let `older` give every day that `weather` lacks. In a short gap, the day before is repeated."""
+    """Let `older` give every day that `weather` lacks. In a short gap, the day before is repeated.
+
+    If `weather` is of the flux alone, Ap ends where `older` does.
+    """
+    needed = _indices(weather)
     own, other = weather.observed.loc[older.observed.index[0] :], older.observed
     if own.empty:
         raise InputError(f"{weather.source}: ends before {other.index[0].date()}. Give a longer record.")
     dates = pd.date_range(other.index[0], max(weather.last_day, older.last_day), unit="us")
     days = own.reindex(dates).fillna(other.reindex(dates))
     source = weather.source
-    if days[["ssn", *_NEEDED]].count().sum() > own[["ssn", *_NEEDED]].count().sum():
+    if days[["ssn", "f107_obs", "ap"]].count().sum() > own[["ssn", "f107_obs", "ap"]].count().sum():
         source += f", joined to {older.source}"
-    if (missing := days[_NEEDED].isna().any(axis=1)).any():
-        repeated = days[[*_NEEDED, "f107_adj"]].ffill(limit=LONGEST_GAP_DAYS)
+    if (missing := days[needed].isna().any(axis=1)).any():
+        repeated = days[[*needed, "f107_adj"]].ffill(limit=LONGEST_GAP_DAYS)
         if (gap := repeated.isna().any(axis=1)).any():
             raise InputError(
                 f"{weather.source}: F10.7 or Ap is missing for more than {LONGEST_GAP_DAYS} days from "

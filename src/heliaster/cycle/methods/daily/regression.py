@@ -49,8 +49,12 @@ def forecast_days(
     """Return `f107_obs` and `ap` after the days at the places `origins`: (percentiles, origins, DAYS).
 
     Percentile 50 stands for the expected value, which for Ap lies above most days. No other one crosses it.
+    Ap is NaN after a day that has none.
     """
     days = weather.filled().iloc[: origins[-1] + 1]
+    has_ap = days["ap"].notna().to_numpy()
+    if not has_ap.all():  # the flux's band takes account of Ap, and makes do with its usual level
+        days = days.fillna(days["ap"].median())
     dates = pd.date_range(days.index[0], periods=len(days) + DAYS)
     scale, replay = nearness(dates), Replay(dates.year.to_numpy(), origins)
     flux = days["f107_obs"].to_numpy() / scale[:-DAYS]
@@ -74,9 +78,10 @@ def forecast_days(
     roots, offsets, variance = replay.with_errors(
         inputs, np.sqrt(days["ap"].to_numpy()), _AP_PENALTIES, activity, percentiles
     )
+    ap = about_the_middle(np.maximum(roots + offsets, 0) ** 2, roots**2 + variance, percentiles)
     return {
         "f107_obs": adjusted * sliding_window_view(scale, DAYS)[origins + 1],
-        "ap": about_the_middle(np.maximum(roots + offsets, 0) ** 2, roots**2 + variance, percentiles),
+        "ap": np.where(has_ap[origins, None], ap, np.nan),
     }
 
 

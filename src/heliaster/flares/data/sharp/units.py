@@ -20,23 +20,25 @@ _SIZES = {
 _FILL_BELOW = -90  # as -99 and -9999 are
 _JUDGED_ROWS = 5000
 
-# Sums over a region grow together, so their ratios show much smaller errors. These are the limits of log10 of
-# the median over a few records, over ten that are 96 minutes apart, and over five regions and days. They leave
-# room for 1.5 million real records of both series, and for tables of the largest or smallest regions alone.
+# Sums over a region grow together, so their ratios show much smaller errors. Each is judged by the percentile of its
+# log10 that real records move least. Its limits are for a few records, ten that are 96 minutes apart, five regions,
+# and 75 such records of five regions. They leave room for every cut of 460,000 real records of both series by
+# region and time, and for tables of the largest or smallest regions alone.
 _PROPORTIONS = {
-    "TOTUSJH/TOTUSJZ": ((-11.2, -9.7), (-11.1, -9.7), (-10.95, -9.7)),
-    "TOTUSJZ/USFLUX": ((-10.2, -7.4), (-9.6, -7.5), (-9.5, -8.1)),
-    "TOTUSJH/USFLUX": ((-20.7, -17.8), (-20.05, -17.9), (-19.9, -18.5)),
-    "TOTPOT/USFLUX": ((-0.7, 2.2), (-0.2, 2.1), (0.1, 1.75)),
-    "TOTPOT/TOTUSJH": ((18.9, 21.5), (19.2, 21.2), (19.35, 20.9)),
-    "ABSNJZH/TOTUSJH": ((-7, 0.01), (-2.85, 0.01), (-1.9, -0.2)),
-    "SAVNCPP/TOTUSJZ": ((-6, 0.65), (-1.95, 0.5), (-1.45, 0.15)),
-    "AREA_ACR/USFLUX": ((-21, -18.1), (-20.4, -18.2), (-20.1, -18.6)),
-    "TOTPOT/MEANPOT/USFLUX": ((-3.2, -1.7), (-3.1, -2), (-3.1, -2.2)),
-    "R_VALUE": ((-2, 0.8), (-0.5, 0.8), (0.2, 0.76)),
-    "SHRGT45": ((-3, 2), (-3, 2), (-0.1, 2)),
-    "MEANGAM": ((0.9, 2), (1.1, 2), (1.2, 2)),
-    "MEANSHR": ((0.6, 2), (0.9, 2), (1.1, 2)),
+    "TOTUSJH/TOTUSJZ": (50, (-11.2, -9.7), (-11.1, -9.7), (-11, -9.9), (-10.95, -9.9)),
+    "TOTUSJZ/USFLUX": (10, (-10.2, -7.4), (-9.65, -7.5), (-9.65, -7.7), (-9.5, -8.3)),
+    "TOTUSJH/USFLUX": (10, (-20.7, -17.8), (-20.05, -17.9), (-19.9, -17.9), (-19.8, -18.7)),
+    "TOTPOT/USFLUX": (50, (-0.7, 2.2), (-0.2, 2.1), (0.1, 2.1), (0.1, 1.95)),
+    "TOTPOT/TOTUSJH": (50, (19.1, 21.35), (19.25, 21.1), (19.45, 20.8), (19.5, 20.8)),
+    "ABSNJZH/TOTUSJH": (90, (-7, 0.01), (-2.25, 0), (-1.85, -0.05), (-1.4, -0.05)),
+    "SAVNCPP/TOTUSJZ": (90, (-6, 0.65), (-1.65, 0.5), (-1.2, 0.45), (-0.85, 0.45)),
+    "SAVNCPP/TOTUSJH": (90, (4, 10.95), (8.75, 10.75), (9, 10.7), (9.4, 10.7)),
+    "AREA_ACR/USFLUX": (50, (-21, -18.1), (-20.4, -18.2), (-20.4, -18.2), (-20.1, -18.6)),
+    "TOTPOT/MEANPOT/USFLUX": (50, (-3.2, -1.7), (-3.1, -2), (-3.1, -2), (-3.1, -2.2)),
+    "R_VALUE": (50, (-2, 0.8), (-0.7, 0.8), (0, 0.8), (0.2, 0.76)),
+    "SHRGT45": (50, (-3, 2), (-3, 2), (-1, 2), (-0.6, 2)),
+    "MEANGAM": (50, (0.9, 2), (1.1, 2), (1.1, 2), (1.2, 2)),
+    "MEANSHR": (50, (0.6, 2), (0.9, 2), (0.9, 2), (1.1, 2)),
 }
 # In a region below both of these, noise rules the ratios.
 _LEAST_JUDGED = {"USFLUX": 1e21, "TOTUSJZ": 1.5e12}
@@ -67,10 +69,11 @@ def check_proportions(records: pd.DataFrame, name: str) -> None:
     offsets, wrong = {}, []
     for ratio, values in ratios.items():
         if (known := np.isfinite(values) & judged).any():
-            low, high = _PROPORTIONS[ratio][_breadth(harps[known], times[known])]
-            median = np.median(values[known])
-            offsets[ratio] = median - np.mean(_PROPORTIONS[ratio][2])
-            wrong += [] if low <= median <= high else [ratio]
+            percentile, *limits = _PROPORTIONS[ratio]
+            low, high = limits[_breadth(harps[known], times[known])]
+            value = np.percentile(values[known], percentile)
+            offsets[ratio] = value - np.mean(limits[-1])
+            wrong += [] if low <= value <= high else [ratio]
     if wrong:
         _refuse(name, *_culprit(wrong, offsets))
 
@@ -93,10 +96,8 @@ def _sample(column: pd.Series) -> np.ndarray:
 
 def _breadth(harps: np.ndarray, times: np.ndarray) -> int:
     """Return which of a ratio's limits hold for these records."""
-    steps = len(np.unique(times.astype("datetime64[96m]")))
-    if steps < 10:
-        return 0
-    return 2 if min(len(np.unique(harps)), len(np.unique(times.astype("datetime64[D]")))) >= 5 else 1
+    distinct = len(np.unique(harps * 10**7 + times.astype("datetime64[96m]").astype(np.int64)))
+    return 2 + (distinct >= 75) if len(np.unique(harps)) >= 5 else int(distinct >= 10)
 
 
 def _powers(ratio: str) -> dict[str, int]:
@@ -130,7 +131,7 @@ def _culprit(wrong: list[str], offsets: dict[str, float]) -> tuple[str, str]:
 
     def fit(keyword: str) -> tuple[float, float]:
         powers = np.array([_powers(ratio).get(keyword, 0) for ratio in offsets])
-        weights = np.array([np.ptp(_PROPORTIONS[ratio][2]) ** -2.0 for ratio in offsets])
+        weights = np.array([np.ptp(_PROPORTIONS[ratio][-1]) ** -2.0 for ratio in offsets])
         shift = (weights * powers) @ list(offsets.values()) / (weights @ powers**2)
         return round(shift**2 * (weights @ powers**2), 6), shift
 
