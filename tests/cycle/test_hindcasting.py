@@ -88,6 +88,12 @@ def test_a_killed_worker_loses_no_origin(monthly, tmp_path):
     pd.testing.assert_frame_equal(spread.table, serial.table)
 
 
+def test_the_band_holds_most_of_the_late_and_weak_cycle_24(silso):
+    scores = cycle.hindcast(silso, "1999-01").scores(range(42, 127))
+    assert scores["coverage"].min() > 0.75
+    assert scores["coverage"].mean() > 0.84
+
+
 def test_the_default_beats_mcnish_lincoln_with_a_band_that_holds(silso):
     default, operational = (
         cycle.hindcast(silso, "1900-07", method=method).scores([12, 24, 60, 120]).query("origins == 'all'")

@@ -105,12 +105,21 @@ def test_the_gaussian_process_matches_scikit_learn(monthly):
 def test_the_band_holds_nine_in_ten_of_the_errors_known_by_then():
     errors = np.tile(np.append(np.arange(20) / 10, 99)[:, None], HORIZON)
     past = PastErrors(np.append(np.arange(500, 520), 700), errors)
-    assert past.band(np.full(HORIZON, 100.0), 700)[:, 0] == pytest.approx([8.3**2, 100, 11.7**2])
+    assert past.band(np.full(HORIZON, 100.0), 700)[:, 0] == pytest.approx([8.2**2, 100, 11.8**2])
+
+
+def test_only_the_long_leads_follow_the_skew_of_the_errors_and_remember_old_ones():
+    errors = np.tile(np.append(np.linspace(-3, 1, 101), np.linspace(-1.5, 0.5, 101))[:, None], HORIZON)
+    lengths = np.repeat([500, 2000], 101)
+    low, middle, high = np.sqrt(PastErrors(lengths, errors).band(np.full(HORIZON, 100.0), 2500)) - 10
+    assert (low[0], high[0]) == pytest.approx((-1.3, 1.3))
+    assert (low[-1], high[-1]) == pytest.approx((-2.6, 0.6), abs=0.05)
+    assert not middle.any()
 
 
 def test_the_band_is_wider_on_a_rise_than_on_a_decline():
     past, roots = (
-        PastErrors(np.arange(500, 520), np.ones((20, HORIZON))),
+        PastErrors(np.arange(500, 520), np.tile([[-1], [1]], (10, HORIZON))),
         np.linspace(2, 2 + 131 / 8, HORIZON),
     )
     rise, decline = (np.sqrt(past.band(curve**2, 700)[2]) - curve for curve in (roots, roots[::-1]))

@@ -19,14 +19,16 @@ PERCENTILES = (5, 50, 95)
 """The rows of a band."""
 FEWEST_BAND_MONTHS = FEWEST_MONTHS + 2 * HORIZON
 """The shortest record with a cycle's worth of errors at the longest lead."""
-ERROR_MEMORY_MONTHS = 1200
-"""Older errors come from short, poorly observed records, and would make the band too wide."""
 
-_MONTHS_BETWEEN_ORIGINS = 12
-_ORIGINS_PER_FIT = 11
+_MONTHS_BETWEEN_ORIGINS = 18
+_ORIGINS_PER_FIT = 14
 _LEADS = np.arange(1, HORIZON + 1)
-# Chosen on outcomes before 1999. Short forecasts improve as the record grows, so past errors overstate theirs.
-_COVERAGE = np.interp(_LEADS, [24, 60], [0.88, 0.9])
+# Short forecasts improve as the record grows, so only a century's errors count, and they are too few to show a skew.
+# Long ones fail by whole cycles, which come late by more than they come early. That takes the whole record to see.
+_LONG = np.interp(_LEADS, [24, 60], [0, 1])
+_MEMORY_MONTHS = 1200 + 2400 * _LONG
+# Past errors come from shorter records, and about five years on they overstate the next ones.
+_COVERAGE = np.interp(_LEADS, [24, 60, 96], [0.9, 0.85, 0.9])
 _RISE_SPAN = (-24, 12)  # months about each lead. Looking further back keeps the band wide over the peak.
 _WIDENING_BY_RISE = np.interp(_LEADS, [0, 24], [0, 0.15])
 
@@ -53,11 +55,16 @@ class PastErrors:
     def band(self, central: np.ndarray, length: int) -> np.ndarray:
         """Return the `PERCENTILES`, (3, HORIZON), from the errors known after `length` months."""
         ages = length - (self.lengths[:, None] + _LEADS)
-        usable = (ages >= 0) & (ages < ERROR_MEMORY_MONTHS)
-        ranked = np.sort(np.where(usable, np.abs(self.errors), np.inf), axis=0)
-        width = ranked[(_COVERAGE * usable.sum(axis=0)).astype(int), _LEADS - 1]
-        roots = np.sqrt(central)
-        return np.maximum(roots + np.outer([-1, 0, 1], width * _difficulty(roots)), 0) ** 2
+        errors = np.where((ages >= 0) & (ages < _MEMORY_MONTHS), self.errors, np.nan)
+        skew = _LONG * (_quantile(errors, (1 - _COVERAGE) / 2) + _quantile(errors, (1 + _COVERAGE) / 2)) / 2
+        width, roots = np.maximum(_quantile(np.abs(errors - skew), _COVERAGE), np.abs(skew)), np.sqrt(central)
+        offsets = np.array([skew - width, np.zeros(HORIZON), skew + width])
+        return np.maximum(roots + offsets * _difficulty(roots), 0) ** 2
+
+
+def _quantile(errors: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Do what `np.nanquantile` does for each lead, many times as fast."""
+    return np.sort(errors, axis=0)[(share * np.isfinite(errors).sum(axis=0)).astype(int), _LEADS - 1]
 
 
 def _difficulty(roots: np.ndarray) -> np.ndarray:
@@ -81,10 +88,7 @@ def banded_forecasts(
     monthly, added = known.monthly.to_numpy(), len(known.monthly) - len(record.monthly)
     lengths = [added + origin for origin in origins]
     known.until(known.start + lengths[0] - 1).require(FEWEST_BAND_MONTHS, "a forecast")
-    # Only errors that the band still remembers, from forecasts whose last cycle was truly observed.
-    errors = _past_errors(
-        forecaster, known, max(lengths[0] - ERROR_MEMORY_MONTHS, added + 2 * HORIZON) - HORIZON
-    )
+    errors = _past_errors(forecaster, known)
     fits = (partial(_fit_and_forecast, forecaster, monthly[:length], length, [length]) for length in lengths)
     forecasts = track(spread(call, fits), "Forecasting", len(lengths))
     ap, bands = weather.monthly["ap"].reindex(known.monthly.index).to_numpy(), []
@@ -93,17 +97,12 @@ def banded_forecasts(
     return np.array(bands)
 
 
-def _past_errors(forecaster: Forecaster, record: Record, shortest: int) -> PastErrors:
-    """Forecast once a year after the first `shortest` months, refitting every eleven years."""
+def _past_errors(forecaster: Forecaster, record: Record) -> PastErrors:
+    """Forecast from all through the record, refitting about every second cycle."""
     monthly = record.monthly.to_numpy()
-    yearly = np.arange(FEWEST_MONTHS, len(monthly), _MONTHS_BETWEEN_ORIGINS)
-    groups = np.split(yearly, range(_ORIGINS_PER_FIT, len(yearly), _ORIGINS_PER_FIT))
-    fits = (
-        partial(_fit_and_forecast, forecaster, monthly, group[0], group[group >= shortest])
-        for group in groups
-        if group[-1] >= shortest
-    )
-    lengths = yearly[yearly >= shortest]
+    lengths = np.arange(FEWEST_MONTHS, len(monthly), _MONTHS_BETWEEN_ORIGINS)
+    groups = np.split(lengths, range(_ORIGINS_PER_FIT, len(lengths), _ORIGINS_PER_FIT))
+    fits = (partial(_fit_and_forecast, forecaster, monthly, group[0], group) for group in groups)
     smoothed = np.append(record.smoothed, np.full(HORIZON, np.nan))
     outcomes = smoothed[lengths[:, None] - 2 * SMOOTHING_LAG + _LEADS - 1]
     roots = np.sqrt(np.vstack(list(spread(call, fits))))
