@@ -38,6 +38,13 @@ cache.time = types.SimpleNamespace(time=lambda: float(moment))
 setattr(publishing, fatal_call, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
 outlook.publish(outlook.run(), "site", notify=url)
 """
+SENDING_RUN = """
+import pathlib, signal, sys, pandas
+from heliaster.outlook.publishing import Notices, deliver, receivers
+signal.signal(signal.SIGINT, signal.default_int_handler)
+state = pathlib.Path("site/.notices-live.json")
+deliver(Notices.read(state), state, receivers(sys.argv[2:]), pandas.Timestamp(sys.argv[1]))
+"""
 
 
 @pytest.fixture
@@ -198,21 +205,64 @@ def test_a_users_own_files_are_never_replaced_or_removed(usual, heliaster):
 
 
 def test_a_full_disk_at_any_file_leaves_the_earlier_set_whole(usual, monkeypatch):
+    def published():
+        return {path: content for path, content in contents("site").items() if "notices" not in path.name}
+
     outlook.publish(usual(), "site")
-    before, write = contents("site"), Path.write_bytes
+    before, write = published(), Path.write_bytes
     found = usual(AT + HOUR)
     for room in (0, 3, 6):
         files = iter(range(room, -1, -1))
 
         def limited(path, content, files=files):
-            if not next(files):
+            if not next(files, 0):
                 raise OSError(errno.ENOSPC, "No space left on device")
             write(path, content)
 
         monkeypatch.setattr(Path, "write_bytes", limited)
         with pytest.raises(OutputError, match="No space"):
             outlook.publish(found, "site")
-        assert contents("site") == before
+        assert published() == before
+
+
+def test_on_a_full_disk_notices_still_go_out_once_and_tell_of_the_page(usual, receiver, monkeypatch):
+    def full(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    found, state = usual(), Path("site/.notices-live.json")
+    outlook.publish(later(found, 0, 0), "site", notify=receiver.address)
+    size = state.stat().st_size
+    with monkeypatch.context() as disk:
+        disk.setattr(Path, "write_bytes", full)
+        for hours in (1, 2, 4):
+            with pytest.raises(OutputError, match="No space"):
+                outlook.publish(later(found, hours, 1), "site", notify=receiver.address)
+    assert state.stat().st_size == size
+    outlook.publish(later(found, 5, 1), "site", notify=receiver.address)
+    told = ["Alert: M flares from AR 19018", "Missing: The page", "Restored: The page"]
+    assert receiver.titles == feed_titles("site") == told
+
+
+@pytest.mark.parametrize(
+    ("stop", "reply"), [(signal.SIGKILL, b""), (signal.SIGINT, b""), (signal.SIGINT, 500)]
+)
+def test_a_run_that_is_stopped_while_it_sends_neither_repeats_nor_loses_the_notice(
+    usual, receiver, stop, reply
+):
+    found = usual(ACTIVE)
+    outlook.publish(found, "site")
+
+    def stop_the_sender(post):
+        receiver.up()
+        receiver.titles += [] if reply else [json.loads(post.body)["title"]]
+        process.send_signal(stop)
+        return reply
+
+    receiver.on("", stop_the_sender)
+    with subprocess.Popen([sys.executable, "-c", SENDING_RUN, str(ACTIVE), receiver.address]) as process:
+        assert process.wait() == -stop
+    outlook.publish(found, "site", notify=receiver.address)
+    assert receiver.titles == feed_titles("site") != []
 
 
 def test_earlier_pages_are_linked_and_their_number_is_bounded(usual):

@@ -2,11 +2,13 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from heliaster import __version__
 from heliaster.core.files import PathLike, write_text
 from heliaster.core.progress import without_input_notes
+from heliaster.errors import OutputError
 from heliaster.flares.data.examples import example_tables
 from heliaster.flares.live import read_observations
 from heliaster.outlook.log import json_text
@@ -51,39 +53,50 @@ def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] =
     'index.html'
     """
     services, page = receivers([notify] if isinstance(notify, str) else notify), OutlookPage(outlook)
+    with claimed(folder, wait=60) as place:
+        check_folder(place, FILES)
+        state = place / Notices.file_name(outlook.kind)
+        notices = Notices.read(state).update(outlook)
+        try:
+            _replace_files(place, outlook, page, notices)
+        except OutputError:
+            # With the page frozen, the notices are all that still reaches anyone.
+            notices = Notices.read(state).update(outlook, written=False)
+            with suppress(OutputError):
+                notices.save(state)
+                deliver(notices, state, services, outlook.at)
+            raise
+        deliver(notices, state, services, outlook.at)
+    return place / PAGE
+
+
+def _replace_files(folder: Path, outlook: Outlook, page: OutlookPage, notices: Notices) -> None:
     daily = None if outlook.daily is None else outlook.daily.table
     tables = dict(zip(_TABLES, (outlook.flares, outlook.cycle.table, daily), strict=True))
     texts = {name: scoreboard_xml(outlook, hours) for hours, name in _SCOREBOARD_FILES.items()}
-    with claimed(folder, wait=60) as place:
-        check_folder(place, FILES)
-        state = Notices.file_name(outlook.kind)
-        notices = Notices.read(place / state)
-        notices.update(outlook)
-        texts["feed.xml"] = atom_feed(notices, iso(outlook.at))
-        kept, dropped = earlier_pages(place)
-        links = Links(
-            example="" if notices.has_forecast else EXAMPLE,
-            earlier={time: earlier_name(time) for time in kept if time < outlook.at},
-            files=[SUMMARY, *(name for name, content in (tables | texts).items() if content is not None)],
-        )
-        written = [PAGE, *filter(None, [links.example]), *links.files]
-        texts |= {
-            SUMMARY: json_text(_summary(outlook, written)),
-            state: notices.json(),
-            PAGE: page.html(links),
-            EXAMPLE: _example() if links.example else None,
-        }
-        if outlook.flares is not None:
-            texts[earlier_name(outlook.at)] = page.html(Links(latest=f"../{PAGE}"))
-        with replacing_set(place, [*FILES, *dropped]) as draft:
-            for name, table in tables.items():
-                if table is not None:
-                    write_table(table, draft(name))
-            for name, text in texts.items():
-                if text:
-                    write_text(draft(name), text)
-        deliver(notices, services, outlook.at, lambda: write_text(place / state, notices.json()))
-    return place / PAGE
+    texts["feed.xml"] = atom_feed(notices, iso(outlook.at))
+    kept, dropped = earlier_pages(folder)
+    links = Links(
+        example="" if notices.has_forecast else EXAMPLE,
+        earlier={time: earlier_name(time) for time in kept if time < outlook.at},
+        files=[SUMMARY, *(name for name, content in (tables | texts).items() if content is not None)],
+    )
+    written = [PAGE, *filter(None, [links.example]), *links.files]
+    texts |= {
+        SUMMARY: json_text(_summary(outlook, written)),
+        Notices.file_name(outlook.kind): notices.json(),
+        PAGE: page.html(links),
+        EXAMPLE: _example() if links.example else None,
+    }
+    if outlook.flares is not None:
+        texts[earlier_name(outlook.at)] = page.html(Links(latest=f"../{PAGE}"))
+    with replacing_set(folder, [*FILES, *dropped]) as draft:
+        for name, table in tables.items():
+            if table is not None:
+                write_table(table, draft(name))
+        for name, text in texts.items():
+            if text:
+                write_text(draft(name), text)
 
 
 def _example() -> str:

@@ -9,7 +9,8 @@ from typing import Self
 
 import pandas as pd
 
-from heliaster.errors import warn
+from heliaster.core.files import write_text
+from heliaster.errors import OutputError, warn
 from heliaster.flares.model.display import main_target, percent, region_names
 from heliaster.outlook import sources
 from heliaster.outlook.result import Outlook
@@ -19,6 +20,8 @@ KEPT = 100
 # Both wait, so that a chance which hovers at its threshold, or one failed request, wakes nobody.
 CLEARED_AFTER = MISSING_AFTER = pd.Timedelta(hours=3)
 
+_RESERVED_BYTES = 1000 * KEPT
+_UNWRITTEN = {"The page": "It cannot be written. Check its folder and the disk's free space."}
 _LABELS = {"live": "", "replay": "Replay: ", "simulated": "Simulated: "}
 
 
@@ -80,16 +83,30 @@ class Notices:
             return cls()
 
     def json(self) -> str:
-        return json.dumps(asdict(self), indent=1) + "\n"
+        """Spell the state, with blanks after it that keep room on the disk for `save`."""
+        return json.dumps(asdict(self), indent=1).ljust(_RESERVED_BYTES) + "\n"
 
-    def update(self, outlook: Outlook) -> None:
-        """Add a notice for each change that `outlook` brings."""
+    def save(self, path: Path) -> None:
+        try:
+            write_text(path, self.json())
+        except OutputError as error:
+            # A full disk has no room for a draft, but the file's own blocks can be written again.
+            try:
+                with path.open("r+b") as file:
+                    file.write(self.json().encode())
+                    file.truncate()
+            except OSError:
+                raise error from None
+
+    def update(self, outlook: Outlook, written: bool = True) -> Self:
+        """Add a notice for each change that `outlook` brings, whose page may not have been `written`."""
         # Without a forecast nothing is cleared: an outage is no calm.
         if outlook.flares is not None:
             self.has_forecast = True
             self._update_alerts(outlook, outlook.flares)
-        self._update_missing(outlook)
+        self._update_missing(outlook, outlook.problems | ({} if written else _UNWRITTEN))
         del self.notices[:-KEPT]
+        return self
 
     def _update_alerts(self, outlook: Outlook, table: pd.DataFrame) -> None:
         hours = main_target(table).horizon_h
@@ -116,8 +133,7 @@ class Notices:
                     outlook, "cleared", f"Cleared: {name}", chances.get(name, "It is no longer forecast.")
                 )
 
-    def _update_missing(self, outlook: Outlook) -> None:
-        problems = outlook.problems
+    def _update_missing(self, outlook: Outlook, problems: dict[str, str]) -> None:
         self.missing = {name: self.missing.get(name, iso(outlook.at)) for name in problems}
         for name in [name for name in self.reported if name not in problems]:
             self.reported.remove(name)

@@ -3,15 +3,17 @@
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from heliaster.core.extras import require_extra
 from heliaster.errors import InputError, warn
-from heliaster.outlook.publishing.notices import Notices
+from heliaster.outlook.publishing.notices import Notice, Notices
 from heliaster.tables import iso
 
 TRIED_FOR = pd.Timedelta(days=2)
@@ -42,19 +44,30 @@ def receivers(urls: Sequence[str]) -> dict[str, Any]:
     return found
 
 
-def deliver(notices: Notices, services: dict[str, Any], at: pd.Timestamp, save: Callable[[], None]) -> None:
-    """Send each receiver the notices that it lacks, in order, and `save` after every one that arrived."""
-    for place, (key, service) in enumerate(services.items(), 1):
-        for notice in notices.notices:
-            if key in notice.sent or notice.time < iso(at - TRIED_FOR):
-                continue
-            with _unlogged():
-                arrived = service.notify(notice.text, notice.title, _TYPES[notice.topic], body_format="text")
-            if not arrived:
-                warn(f"URL {place} of `notify=` did not take its notices. The next run tries again.")
-                break
-            notice.sent.append(key)
-            save()
+def deliver(notices: Notices, state: Path, services: dict[str, Any], at: pd.Timestamp) -> None:
+    """Send each receiver the notices that it lacks, in order, and keep the account of that in the file `state`."""
+
+    def send(notice: Notice, key: str) -> bool:
+        # Noted first: a killed run has mostly been waiting for the reply to a notice that arrived.
+        notice.sent.append(key)
+        notices.save(state)
+        if services[key].notify(notice.text, notice.title, _TYPES[notice.topic], body_format="text"):
+            return True
+        notice.sent.remove(key)
+        notices.save(state)
+        return False
+
+    # Ctrl-C and SIGTERM interrupt only the main thread, so the notice that is under way gets settled.
+    with _unlogged(), ThreadPoolExecutor(1) as sender:
+        failed = []
+        for place, key in enumerate(services, 1):
+            due = (
+                each for each in notices.notices if key not in each.sent and each.time >= iso(at - TRIED_FOR)
+            )
+            if not all(sender.submit(send, notice, key).result() for notice in due):
+                failed.append(place)
+    for place in failed:
+        warn(f"URL {place} of `notify=` did not take its notices. The next run tries again.")
 
 
 @contextmanager
