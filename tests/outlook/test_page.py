@@ -128,3 +128,10 @@ def test_a_spotless_day_has_the_full_disk(archives, real):
     view = View(outlook.run(real, at="2019-12-01T12:00"))
     assert view.headline == "M flares are very unlikely in the next 24 hours."
     assert view.outlook.problems == {}
+
+
+def test_the_first_screen_names_a_risk_of_x_and_the_last_days_strongest_flare(archives, real):
+    page = OutlookPage(outlook.run(real, at="2024-05-11T10:00")).html(Links())
+    assert re.search(r"next 24 hours, and the chance of X is \d+%\. Watch AR 13664", page)
+    assert "<b>X5.8</b> on 11 May 01:23, from AR 13664." in page
+    assert not re.search(r"<li>[^<]*\de\+\d", page)

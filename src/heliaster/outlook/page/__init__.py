@@ -69,7 +69,7 @@ def _templates() -> jinja2.Environment:
         (files(__name__) / "templates" / name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
     )
     spellers = words.age, words.day, words.magnetic, words.mcintosh, words.moment, words.risk, percent, iso
-    templates.filters |= {speller.__name__: speller for speller in spellers}
+    templates.filters |= {speller.__name__: speller for speller in (*spellers, words.with_quantities)}
     templates.tests["known"] = pd.notna
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     templates.globals |= {

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +21,18 @@ class Axis:
 
     def percent(self, values: npt.ArrayLike) -> np.ndarray:
         """Return how far along the axis each value lies, with those beyond it at its ends."""
-        low, high, places = (self._linear(part) for part in ([self.low], [self.high], values))
-        return (100 * (places - low) / (high - low)).clip(0, 100)
+        low, high = self._ends
+        return np.minimum(np.maximum(100 * (self._linear(values) - low) / (high - low), 0), 100)
+
+    @cached_property
+    def marks(self) -> list[tuple[float, str]]:
+        """Each tick's place in percent, and its label. Many charts share an axis."""
+        places = self.percent([value for value, _ in self.ticks]).round(2).tolist()
+        return [(place, text) for place, (_, text) in zip(places, self.ticks, strict=True)]
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return self._linear([self.low, self.high])
 
     def _linear(self, values: npt.ArrayLike) -> np.ndarray:
         if not isinstance(self.low, int | float):
@@ -56,19 +68,11 @@ class Chart:
     labels: list[Mark] = field(default_factory=list)
     readings: list[tuple[float, str]] = field(default_factory=list)
 
-    @property
-    def x_ticks(self) -> list[Mark]:
-        return self._marks([x for x, _ in self.x.ticks], self.y.low, "", [text for _, text in self.x.ticks])
-
-    @property
-    def y_ticks(self) -> list[Mark]:
-        return self._marks(self.x.low, [y for y, _ in self.y.ticks], "", [text for _, text in self.y.ticks])
-
     def line(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
         """Join the points, but not across missing values."""
         steps, pen = [], "M"
         for across, down in self._points(x, y):
-            if np.isnan(down):
+            if isnan(down):
                 pen = "M"
             else:
                 # A step of no length lets a point with no neighbour show as a dot.
@@ -78,13 +82,13 @@ class Chart:
 
     def band(self, x: npt.ArrayLike, low: npt.ArrayLike, high: npt.ArrayLike, style: str) -> None:
         outline = [*self._points(x, low), *reversed(self._points(x, high))]
-        corners = [f"{across:g} {down:g}" for across, down in outline if not np.isnan(down)]
+        corners = [f"{across:g} {down:g}" for across, down in outline if not isnan(down)]
         if corners:
             self.paths.append((f"M{'L'.join(corners)}Z", f"band {style}"))
 
     def stems(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
         """Draw a line from the bottom up to each point."""
-        steps = (f"M{across:g} 100V{down:g}" for across, down in self._points(x, y) if not np.isnan(down))
+        steps = (f"M{across:g} 100V{down:g}" for across, down in self._points(x, y) if not isnan(down))
         self.paths.append(("".join(steps), f"stem {style}"))
 
     def dot(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
@@ -99,14 +103,14 @@ class Chart:
             [*self.readings, *zip(self.x.percent(x).round(2).tolist(), texts, strict=True)]
         )
 
-    def _points(self, x: npt.ArrayLike, y: npt.ArrayLike) -> list[list[float]]:
-        across, down = np.broadcast_arrays(self.x.percent(x).round(2), (100 - self.y.percent(y)).round(1))
-        return np.column_stack([across, down]).tolist()
+    def _points(self, x: npt.ArrayLike, y: npt.ArrayLike) -> list[tuple[float, float]]:
+        across, down = self.x.percent(x).round(2), (100 - self.y.percent(y)).round(1)
+        return list(zip(across.tolist(), np.resize(down, len(across)).tolist(), strict=True))
 
     def _marks(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str, texts: Sequence[str] = ()) -> list[Mark]:
         points = self._points(x, y)
         return [
             Mark(across, down, style, text)
             for (across, down), text in zip(points, list(texts) or [""] * len(points), strict=True)
-            if not np.isnan(down)
+            if not isnan(down)
         ]

@@ -1,5 +1,6 @@
 """The charts of the last week: forecasts, flares, sunspots, keywords and X-ray flux. Also reliability."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from heliaster.outlook.page.chart import Axis, Chart
 
 NO_FLARES = pd.DataFrame({"time": pd.DatetimeIndex([]), "flux": 0.0, "goes_class": "", "noaa_ar": 0})
 
-_KEYWORD_STEP = "192min"
+_KEYWORD_STEP = "datetime64[192m]"
 _MOST_KEYWORDS = 6
 _FLUX_STEP = "10min"
 _LABEL_ROOM_PERCENT = 9
@@ -28,19 +29,17 @@ class KeywordChart(NamedTuple):
 def chance_chart(title: str, week: Axis, chances: pd.DataFrame, height: int) -> Chart:
     """Draw probabilities that have issue times as rows and classes as columns."""
     chart = Chart(title, week, axes.CHANCE, height)
-    for flare_class in chances:
-        chart.line(chances.index, chances[flare_class], flare_class[0])
-    if chances.shape[1] == 1:
-        alone = chances.iloc[:, 0].dropna()
-        chart.band(alone.index, 0, alone, alone.name[0])
-    known = chances.dropna()
+    times, values = chances.index.to_numpy("datetime64[s]"), chances.to_numpy(float)
+    names, known = list(chances), ~np.isnan(values).any(axis=1)
+    for name, series in zip(names, values.T, strict=True):
+        chart.line(times, series, name[0])
+    if len(names) == 1:
+        chart.band(times[known], 0, values[known, 0], names[0][0])
     texts = (
-        "\n".join(
-            [words.moment(time), *(f"{name}  {percent(p)}" for name, p in zip(known, row, strict=True))]
-        )
-        for time, row in zip(known.index, known.to_numpy(), strict=True)
+        "\n".join([words.moment(time), *map("{}  {}".format, names, map(percent, row))])
+        for time, row in zip(times[known].tolist(), values[known].tolist(), strict=True)
     )
-    chart.read_out(known.index, texts)
+    chart.read_out(times[known], texts)
     return chart
 
 
@@ -50,7 +49,6 @@ def flare_chart(title: str, week: Axis, flares: pd.DataFrame) -> Chart:
         title, week, Axis(3e-7, 2e-3, [(1e-6, "C"), (1e-5, "M"), (1e-4, "X")], logarithmic=True), 72
     )
     _add_flares(chart, flares, stems=True, named=2)
-    chart.read_out(flares["time"], map(_flare_text, flares.itertuples()))
     return chart
 
 
@@ -58,9 +56,7 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame) -> 
     """Draw the flux with a dot on each flare or, where there is no flux, a stem for each."""
     faint = (flares if xrays is None else xrays)["flux"].quantile(0.05) < 1e-7
     chart = Chart("GOES X-ray flux and flares", week, axes.goes_classes(1e-8 if faint else 1e-7), 190)
-    if xrays is None:
-        chart.read_out(flares["time"], map(_flare_text, flares.itertuples()))
-    else:
+    if xrays is not None:
         peaks = xrays.set_index("time")["flux"].resample(_FLUX_STEP).max()
         chart.line(peaks.index, peaks, "plain thin")
         # Near a flare, the pointer finds the flare.
@@ -70,13 +66,13 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame) -> 
         chart.read_out(
             calm.index, (f"{words.moment(time)}\n{_goes_class(flux)}" for time, flux in calm.items())
         )
-        chart.read_out(flares["time"], map(_flare_text, flares.itertuples()))
     _add_flares(chart, flares, stems=xrays is None, named=6)
     return chart
 
 
 def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> None:
-    times, flux, names = (flares[column].to_numpy() for column in ("time", "flux", "goes_class"))
+    times = flares["time"].to_numpy("datetime64[s]")
+    flux, names = flares["flux"].to_numpy(), flares["goes_class"].to_numpy()
     letters = np.array([name[0] for name in names], str)
     for letter in np.unique(letters):
         own = letters == letter
@@ -84,6 +80,7 @@ def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> 
             chart.stems(times[own], flux[own], letter)
         else:
             chart.dot(times[own], flux[own], letter + " small" * (letter < "M"))
+    chart.read_out(times, map(_flare_text, times.tolist(), names, flares["noaa_ar"].tolist()))
     places = chart.x.percent(times)
     labelled: list[int] = []
     for flare in np.argsort(-flux):
@@ -92,9 +89,8 @@ def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> 
             chart.label([times[flare]], [flux[flare]], [names[flare]], letters[flare])
 
 
-def _flare_text(flare: pd.Series) -> str:
-    region = "no region" if pd.isna(flare.noaa_ar) else f"AR {flare.noaa_ar}"
-    return f"{words.moment(flare.time)}\n{flare.goes_class} flare, {region}"
+def _flare_text(time: datetime, goes_class: str, noaa_ar: int) -> str:
+    return f"{words.moment(time)}\n{goes_class} flare, {'no region' if pd.isna(noaa_ar) else f'AR {noaa_ar}'}"
 
 
 def _goes_class(flux: float) -> str:
@@ -121,20 +117,22 @@ def spot_chart(title: str, week: Axis, summaries: pd.DataFrame) -> Chart:
 
 def keyword_charts(week: Axis, records: pd.DataFrame) -> list[KeywordChart]:
     """Draw each keyword of one HARP's records from zero, so that its growth is seen in proportion."""
-    values = (
-        records.set_index("time").filter(list(KEYWORDS)).dropna(axis=1, how="all").iloc[:, :_MOST_KEYWORDS]
-    )
-    steps = values.assign(time=values.index).resample(_KEYWORD_STEP).last()
-    times = steps.pop("time").fillna(steps.index.to_series())
-    moments, charts = np.array([words.moment(time) for time in times]), []
-    for name in steps:
-        series, keyword = steps[name].to_numpy(float), KEYWORDS[name]
-        known = ~np.isnan(series)
+    # The last record of each step, and the first step of each gap, which breaks the line.
+    times = records["time"].to_numpy("datetime64[s]")
+    steps = times.astype(_KEYWORD_STEP)
+    rows = np.flatnonzero(np.append(steps[1:] != steps[:-1], True))
+    gaps = np.flatnonzero(np.diff(steps[rows]).astype(int) > 1) + 1
+    times, charts = np.insert(times[rows], gaps, times[rows][gaps]), list[KeywordChart]()
+    moments = np.array(list(map(words.moment, times.tolist())))
+    for name in filter(records.__contains__, KEYWORDS):
+        series, keyword = np.insert(records[name].to_numpy(float)[rows], gaps, np.nan), KEYWORDS[name]
+        if len(charts) == _MOST_KEYWORDS or not (known := ~np.isnan(series)).any():
+            continue
         low, high = min(0.0, float(series[known].min())), max(0.0, float(series[known].max()))
         chart = Chart(f"{name} in the last week", week, Axis(low, high if high > low else 1), 38)
         chart.line(times, series, "plain")
         texts = [f"{words.quantity(value)} {keyword.unit}" for value in series[known]]
-        chart.read_out(times.to_numpy()[known], map("{}\n{}".format, moments[known], texts))
+        chart.read_out(times[known], map("{}\n{}".format, moments[known], texts))
         charts.append(KeywordChart(name, keyword.meaning, texts[-1], chart))
     return charts
 

@@ -69,17 +69,18 @@ class View:
     @property
     def headline(self) -> str:
         """The forecast in one sentence."""
-        probability = (self.disk or self.regions[0]).row.probability
-        text = (
-            f"{self.flare_class} flares are {words.likelihood(probability)} in the next {self.hours} hours."
-        )
+        whole = self.disk or self.regions[0]
+        likelihood = words.likelihood(whole.row.probability)
+        text = f"{self.flare_class} flares are {likelihood} in the next {self.hours} hours"
+        if self.flare_class != "X" and "X" in self.classes and whole.cell("X").alert:
+            text += f", and the chance of X is {percent(whole.cell('X').probability)}"
         # The riskiest region is named from the first step of risk on, and the next from the second.
         watched = [
             region.name.replace("Old", "the returning")
             for region, step in zip(self.regions, words.RISK_STEPS[:2], strict=False)
             if region.row.probability >= step
         ]
-        return f"{text} Watch {' and '.join(watched)}." if watched else text
+        return f"{text}. Watch {' and '.join(watched)}." if watched else f"{text}."
 
     @cached_property
     def indices(self) -> list[Index]:
@@ -97,6 +98,8 @@ class View:
         ):
             chart = cycle_charts.daily_chart(title, index, past[index], ahead, today)
             rows = ahead[["date", index, f"{index}_p05", f"{index}_p95"]].itertuples(index=False)
+            if len(past):
+                unit += f"; {past[index].iloc[-1]:.0f} on {words.day(past.index[-1])}"
             indices.append(Index(title, unit, chart, list(rows)))
         return indices
 

@@ -53,6 +53,12 @@ class Week:
         """The M and X flares, newest first."""
         return [flare for flare in self._flares[::-1].itertuples() if flare.goes_class[0] in "MX"]
 
+    @property
+    def strongest_flare(self) -> Any:
+        """That of the last 24 hours, or None."""
+        recent = self._flares[self._flares["time"] > self._axis.high - pd.Timedelta(days=1)]
+        return next(recent.nlargest(1, "flux").itertuples(), None)
+
     def disk_chart(self, disk: Subject, flare_class: str) -> Chart:
         title = f"The full disk's chance of {flare_class} in the last week"
         return flare_charts.chance_chart(title, self._axis, disk.chances[[flare_class]], 30)

@@ -1,6 +1,8 @@
 """Numbers and codes as a forecaster says them."""
 
+import re
 from bisect import bisect
+from datetime import datetime
 
 import pandas as pd
 
@@ -23,7 +25,7 @@ def likelihood(probability: float) -> str:
     return next((words for bound, words in _LIKELIHOODS.items() if probability < bound), "very likely")
 
 
-def moment(time: pd.Timestamp) -> str:
+def moment(time: datetime) -> str:
     return f"{time.day} {time:%b %H:%M}"
 
 
@@ -52,6 +54,11 @@ def quantity(value: float) -> str:
         return f"{float(f'{value:.3g}'):,g}"
     digits, power = f"{value:.2e}".split("e")
     return f"{digits}\N{MULTIPLICATION SIGN}10{str(int(power)).translate(_SUPERSCRIPTS)}"
+
+
+def with_quantities(text: str) -> str:
+    """Spell the numbers such as 1.19e+04 in a sentence as `quantity` does."""
+    return re.sub(r"\d(\.\d+)?e\+\d+", lambda number: quantity(float(number[0])), text)
 
 
 def caveats(flags: str) -> list[str]:
