@@ -87,13 +87,26 @@ def disk_labels(
 def coming_flux(table: pd.DataFrame, flares: FlareList, hours: int) -> np.ndarray:
     """Sum the peak fluxes (W/m2) of the flares that start in each row's regions within `hours`."""
     rows, regions = explode_regions(table["noaa_ars"])
-    issued = timeline(regions, table["issue_time"].to_numpy()[rows])
-    started = timeline(flares.regions, flares.table["start"].to_numpy())
-    order = np.argsort(started)
-    pair, place = expand_ranges(
-        *np.searchsorted(started[order], [issued, issued + hours * 3600], side="right")
+    pair, flare, _ = coming_flares(
+        table["issue_time"].to_numpy()[rows], regions, flares, flares.regions, hours
     )
-    return np.bincount(rows[pair], flares.flux()[order][place], len(table))
+    return np.bincount(rows[pair], flares.flux()[flare], len(table))
+
+
+def coming_flares(
+    times: np.ndarray, owners: np.ndarray, flares: FlareList, flare_owners: np.ndarray, hours: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pair each time with the flares of its owner, such as a region, that start within `hours` after it.
+
+    Returns
+    -------
+    For each pair, the place in `times`, the row in `flares`, and the seconds until that flare starts.
+    """
+    issued, started = timeline(owners, times), timeline(flare_owners, flares.table["start"].to_numpy())
+    order = np.argsort(started)
+    first, stop = np.searchsorted(started[order], [issued, issued + hours * 3600], side="right")
+    pair, place = expand_ranges(first, stop)
+    return pair, order[place], started[order[place]] - issued[pair]
 
 
 def consistent(probability: np.ndarray, targets: Sequence[Target]) -> np.ndarray:

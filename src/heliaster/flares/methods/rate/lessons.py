@@ -8,12 +8,12 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.noaa import expand_ranges, explode_regions
+from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.methods.rate.grid import HOURS
 from heliaster.flares.samples import Samples
+from heliaster.flares.samples.labels import coming_flares
 from heliaster.flares.samples.observed import Observed
 from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.sampling import timeline
 from heliaster.flares.samples.spots import Spots
 
 # Hours between issue times. Each is coprime with 24, so that training sees summaries of every age.
@@ -95,12 +95,8 @@ def _strongest(
     flare_owners: np.ndarray,
     scale: str,
 ) -> np.ndarray:
-    issued, started = timeline(owners, times[rows]), timeline(flare_owners, flares.table["start"].to_numpy())
-    order = np.argsort(started)
-    pair, place = expand_ranges(
-        *np.searchsorted(started[order], [issued, issued + HOURS[-1] * 3600], side="right")
-    )
-    bins = np.searchsorted(HOURS * 3600, started[order][place] - issued[pair])
+    pair, flare, seconds = coming_flares(times[rows], owners, flares, flare_owners, HOURS[-1])
+    bins = np.searchsorted(HOURS * 3600, seconds)
     strongest = np.zeros((len(times), len(HOURS)), np.float32)
-    np.maximum.at(strongest, (rows[pair], bins), flares.flux(scale)[order][place].astype(np.float32))
+    np.maximum.at(strongest, (rows[pair], bins), flares.flux(scale)[flare].astype(np.float32))
     return np.maximum.accumulate(strongest, axis=1)
