@@ -199,13 +199,28 @@ def test_pentictons_three_measurements_a_day_give_the_forecast_of_the_whole_reco
     pd.testing.assert_frame_equal(ours.table.filter(regex="f107|ap"), whole.table.filter(regex="f107|ap"))
 
 
-def test_a_flux_that_runs_past_the_known_ap_is_used_and_no_ap_is_made_up(weather, tmp_path):
+def test_a_flux_that_runs_past_the_known_ap_is_used_and_no_ap_is_made_up(heliaster, weather, tmp_path):
     days = pd.date_range(weather.last_day, periods=120)
     listing = [f"{day:%Y%m%d}    210.0" if place != 5 else f"{day:%Y%m%d}" for place, day in enumerate(days)]
     (path := tmp_path / "flux.txt").write_text("\n".join(listing))
     with pytest.warns(DataWarning) as caught:
         daily, monthly = cycle.daily(path, as_of=days[-1]), cycle.forecast(space_weather=path, offline=True)
     assert sum("Ap is known only to 2025-07-20" in str(warning.message) for warning in caught) == 2
+    assert heliaster("cycle", "daily", "--space-weather", path, "--report", tmp_path / "r.html").code == 0
     assert daily.table["f107_obs"][0] == pytest.approx(210, abs=8)
     assert daily.table.filter(like="ap").isna().all(axis=None)
     assert (str(monthly.as_of), monthly.space_weather.last_day) == ("2025-10", weather.last_day)
+
+
+@pytest.mark.parametrize("spelling", ["%b-%y", "%Y%m", "%m/%Y", "%YM%m", "%m/%d/%y"])
+def test_months_as_spreadsheets_and_statistics_offices_spell_them(bundled, saved, spelling):
+    frame = pd.DataFrame(
+        {"Month": bundled.monthly.index.to_timestamp().strftime(spelling), "SSN": bundled.monthly}
+    )
+    assert cycle.read_sunspots(saved(frame)).monthly.equals(bundled.monthly)
+
+
+def test_days_by_their_number_in_the_year(weather, saved):
+    days = weather.observed.loc["2023":"2024", ["f107_obs", "ap"]]
+    read = cycle.read_space_weather(saved(days.assign(YEAR=days.index.year, DOY=days.index.day_of_year)))
+    pd.testing.assert_frame_equal(read.observed[days.columns], days)

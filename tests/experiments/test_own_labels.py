@@ -127,3 +127,9 @@ def test_the_real_table_of_25_keywords(data):
         )
     assert len(trial.cases) == pytest.approx(8874, abs=10)
     assert flares.compare(trial, methods=["xgboost"]).scores["auc"][0] > 0.75
+
+
+def test_a_columns_name_may_have_spaces(table, heliaster, tmp_path):
+    table.rename(columns={"mine": "my twist"}).to_parquet(tmp_path / "t.parquet")
+    options = ["--sharp", tmp_path / "t.parquet", "--label", "Flared", "--keep", 1]
+    assert "--keywords 'my twist,'" in heliaster("flares", "rank", *options, "--keywords", "my twist,").err

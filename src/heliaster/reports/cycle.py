@@ -54,7 +54,7 @@ def _add_days(page: Page, forecast: DailyForecast) -> None:
         page.figure(forecast.plot(), _OBSERVED_FLUX)
         week = {"day": ahead["date"]}
         for name, label in (("f107_obs", "F10.7"), ("ap", "Ap")):
-            low, middle, high = (ahead[name + ending].round().astype(int) for ending in ("_p05", "", "_p95"))
+            low, middle, high = (ahead[name + end].round().astype("Int64") for end in ("_p05", "", "_p95"))
             week |= {label: middle, f"90% range of {label}": low.astype("str") + " to " + high.astype("str")}
         page.table(pd.DataFrame(week))
 

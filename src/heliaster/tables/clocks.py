@@ -6,10 +6,14 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from heliaster.tables.columns import loose_key
-from heliaster.tables.times import counted_days, local_times, to_utc
+from heliaster.tables.times import counted_days, full_years, local_times, to_utc
 
 _CLOCK = r"(?i)\d\d?:\d\d?(:\d\d?([.,]\d+)?)?( ?[ap]m)?( ?[-+a-z(].*)?"
 _DATE_WORD, _TIME_WORD = "date|day|日期|yyyymmdd", "time|clock|hhmm(ss)?|时间|utc?$"
+_BARE_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
+_NO_DAY = (
+    r"^(?:0 days |(?:1899-12-3[01]|1900-01-0[01])[ T])"  # what pandas and spreadsheets put before a clock
+)
 _LONGEST_PART = len("September 30, 2024")
 _PARTS = {
     "year": ("year", "yyyy", "yy", "yr", "年"),
@@ -35,6 +39,8 @@ class Spread:
     def joined(self, column: str) -> tuple[pd.Series, str | None]:
         """Return the cells of `column` with the date or clock that they lack, and the column that gave it."""
         text = self.text(column)
+        if len(text) and re.match(_NO_DAY, str(text.iloc[0])):
+            text = text.str.replace(_NO_DAY, "", regex=True)
         if not text.str.len().min() <= _LONGEST_PART:
             return text, None
         if not self.is_date(column) and (clocks := _clocks(text, self.keys[column])).notna().any():
@@ -52,8 +58,7 @@ class Spread:
         year, month, day, nth = (self._part(name) for name in ("year", "month", "day", "day of year"))
         if year is None:
             return None
-        if year.str.len().max() == 2:
-            year = year.lt("69").map({True: "20", False: "19"}).astype("str") + year
+        year = full_years(year)
         if month is not None and day is not None:
             return local_times(year + "-" + month + "-" + day)[0]
         return (
@@ -71,7 +76,7 @@ class Spread:
         return None if column is None else self.text(column).str.removesuffix(".0").str.zfill(2)
 
     def _days_for(self, column: str) -> tuple[pd.Series | None, pd.Series | None, str | None]:
-        """Take "start date" for "start time", then a plain "date", its parts, or the date of a start."""
+        """Take "start date" for "start time", then a plain "date", its parts, the date of a start, or the only date."""
 
         def rank(other: str) -> int:
             stem, dated = self._stem(other), bool(re.search(_DATE_WORD, self.keys[other]))
@@ -84,7 +89,11 @@ class Spread:
             days, zones = _days(self.text(other), self.headers[other])
             if days.notna().any():
                 return days, zones, other
-        return self.days_of_parts(), None, None
+        if (days := self.days_of_parts()) is None:
+            dated = [other for other in self.keys if self.text(other).str.fullmatch(_BARE_DATE).all()]
+            if len(dated) == 1:
+                return *_days(self.text(dated[0]), self.headers[dated[0]]), dated[0]
+        return days, None, None
 
     def _clocks_for(self, column: str) -> tuple[pd.Series | None, str | None]:
         for other, key in self.keys.items():
@@ -111,6 +120,9 @@ def _clocks(text: pd.Series, key: str) -> pd.Series:
     # SWPC marks a time that is after, before or uncertain with a letter.
     digits = text.str.replace(r"^[ABU]|\.0$", "", regex=True).mask(text.isin(["////", "9999"]))
     if not (digits.str.fullmatch(r"\d{1,6}") | digits.isna()).all():
+        text = text.str.replace(_NO_DAY, "", regex=True).str.replace(
+            r"^(\d\d?)h(\d\d)m?$", r"\1:\2", regex=True
+        )
         return text.where(text.str.fullmatch(_CLOCK))
     width = digits.str.len().max()
     if width > 4:

@@ -183,7 +183,7 @@ def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
     misfits: list[arrow_csv.InvalidRow] = []
 
     def judge(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.strip(_SEPARATORS + "-=+") or _COMMENT.match(row.text):
+        if not row.text.strip(_SEPARATORS + "-=+`") or _COMMENT.match(row.text):
             return "skip"
         misfits.append(row)
         return "error"

@@ -31,6 +31,7 @@ _TOWARDS_ISO = (
     (r" (\d\d)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
 )
 _THREE_NUMBERS = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d),?(\s.*|)$"
+_DAY_OF_YEAR = r"(\d{4})[-/:](\d{3})(?:[T :_](\d\d:[\d:.]+))?"
 _NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _YEAR = r"(1[6-9]|2[01])\d\d"
 
@@ -93,6 +94,11 @@ def counted_days(text: pd.Series, header: str) -> pd.Series | None:
     return times
 
 
+def full_years(years: pd.Series) -> pd.Series:
+    """Give years of two digits their century: 1945 to 2044, which holds the whole record of F10.7."""
+    return np.select([years.str.len() > 2, years < "45"], ["", "20"], "19") + years
+
+
 def why_no_time(cell: str) -> str:
     """Continue "<cell> ..." for one that could not be read."""
     if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell):
@@ -129,6 +135,9 @@ def _from_plain(text: pd.Series) -> pd.Series:
 
 
 def _from_text(text: pd.Series) -> pd.Series:
+    if _all(text, _DAY_OF_YEAR):
+        parts = text.str.extract(_DAY_OF_YEAR)
+        text = _convert(parts[0] + parts[1], "%Y%j").dt.strftime("%Y-%m-%d") + " " + parts[2].fillna("00:00")
     for pattern, replacement in _TOWARDS_ISO:
         if _all(text, _PLAIN):
             return _from_plain(text)
@@ -163,7 +172,9 @@ def _from_numbers(text: pd.Series) -> pd.Series | None:
     if _all(text, rf"{_YEAR}[.,](0[1-9]|1[0-2]?)") and (len(text) > 1 or _all(text, r".*\D\d\d")):
         return _month_starts(year, (fraction * 100).round() - 1)
     # R and others put each month at its twelfth, which by the calendar may be a day before it starts.
-    if ((fraction * 12 - (fraction * 12).round()).abs().dropna() < 0.061).all():
+    # A few precise moments may lie that near by chance.
+    tolerance = 0.061 if value.nunique() > 5 or _all(text, r"\d+([.,]\d\d?)?") else 0.007
+    if ((fraction * 12 - (fraction * 12).round()).abs().dropna() < tolerance).all():
         return _month_starts(year, (fraction * 12).round())
     first, following = _month_starts(year, 0), _month_starts(year, 12)
     return (first + (following - first) * fraction).dt.round("min")
@@ -185,8 +196,7 @@ def _only_possible_order(text: pd.Series) -> pd.Series:
         orders.append((0, 1, 2))
     readings = []
     for year, month, day in orders:
-        century = np.select([parts[year].str.len() == 4, parts[year] < "69"], ["", "20"], "19")
-        dates = century + parts[year] + "-" + parts[month] + "-" + parts[day]
+        dates = full_years(parts[year]) + "-" + parts[month] + "-" + parts[day]
         # Alone, the loose parser would swap a thirteenth month with its day.
         possible = _convert(dates, "%Y-%m-%d").notna()
         readings.append(_convert((dates + parts[3]).where(possible), "mixed"))

@@ -243,3 +243,9 @@ def test_fill_values_are_no_regions():
         {"start": ["2002-06-15", START, END], "class": "M1.0", "noaa_ar": [9999, 9999, 99999]}
     )
     assert read_events(table).regions.tolist() == [9999, 0, 0]
+
+
+def test_nceis_science_quality_report_is_not_rescaled_again():
+    row = {"time": PEAK, "start_time": START, "flare_class": "M1.0", "xrsb_irrad_source": "GOES-15"}
+    flare = read_events(pd.DataFrame([row | {"active_region": 1991.0}])).table.iloc[0]
+    assert (flare["peak"], flare["flux"], flare["noaa_ar"]) == (pd.Timestamp(PEAK), 1e-5, 11991)

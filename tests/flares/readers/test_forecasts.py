@@ -64,6 +64,8 @@ def test_rival_forecasts_are_told():
     "text",
     [
         "issue_time,valid_from,valid_to,p\n2024-05-07 22:00,2024-05-08 00:00,2024-05-08 23:59,0.9",
+        "start_window,end_window,issue_time,M,MPlus\n2024-05-08,2024-05-09,2024-05-07 22:00,-1,0.9\n"
+        "2024-05-09,2024-05-10,2024-05-08 22:00,0.5,-1",
         "date,horizon,p\n2024-05-08,24 h,0.9\n2024-05-08,2d,0.95",
         "date,horizon (days),p\n2024-05-08,1,0.9\n2024-05-08,2,0.95",
     ],

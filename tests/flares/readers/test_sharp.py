@@ -201,6 +201,11 @@ def test_any_column_of_numbers_is_kept(tmp_path):
     np.testing.assert_array_equal(records.iloc[:, 4:], [[-1.5e22, 0.25], [np.nan, -3]])
 
 
+def test_true_and_false_are_a_feature_as_in_a_dataframe(tmp_path):
+    text = "HARPNUM,T_REC,delta\n7,2024-05-08,TRUE\n7,2024-05-09,false\n"
+    assert read_sharp(write(tmp_path / "nrt.csv", text))["delta"].tolist() == [1, 0]
+
+
 def test_a_folder_of_swan_sf_series_counts_once(tmp_path):
     header = "Timestamp\tUSFLUX\tLON_MIN\tLON_MAX\tQUALITY\tSHNARN\tIS_TMFI\tXR_MAX\n"
     for harp, region in ((377, 11158), (401, 11166)):

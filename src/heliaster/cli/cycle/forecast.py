@@ -19,6 +19,7 @@ from heliaster.cli.output import (
     show,
 )
 from heliaster.cli.settings import Settings, parse_settings
+from heliaster.errors import warn
 
 
 def forecast(
@@ -50,6 +51,8 @@ def forecast(
 
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
+    if percentile != 50 and not cssi:
+        warn("--percentile is for --cssi, and changes nothing else. The other outputs hold 5%, 50% and 95%.")
     if trajectories:
         check_format(trajectories)
     noaa_curve = cycle.read_noaa_prediction(noaa) if noaa else None

@@ -53,7 +53,10 @@ def method_settings(keywords: str | None, assignments: list[str] | None) -> dict
         raise InputError(
             f"--set {min(given)}: that has its own options. Use --keywords, --class and --horizon."
         )
-    return settings | ({} if keywords is None else {"keywords": keywords.replace(",", " ").split()})
+    if keywords is None:
+        return settings
+    # Between commas, a user's own column may have spaces in its name.
+    return settings | {"keywords": list(filter(str.strip, keywords.split("," if "," in keywords else None)))}
 
 
 Timeout = Annotated[

@@ -1,5 +1,6 @@
 """`heliaster flares rank`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -54,4 +55,6 @@ def rank(
         save(ranking.table, out)
     else:
         show(ranking.table, "Keywords, the most important first" + " (simulated data)" * ranking.simulated)
-    say(f"To train on the selection, add: --keywords {','.join(ranking.selected)}")
+    # Without a comma, a space would part two names.
+    names = ",".join(ranking.selected) + "," * (len(ranking.selected) == 1 and " " in ranking.selected[0])
+    say(f"To train on the selection, add: --keywords {shlex.quote(names)}")

@@ -16,7 +16,7 @@ MAX_FILE_BYTES = 2**26
 DATE_NAMES = (
     *("time-tag", "time", "datetime", "timestamp", "year month", "period", "ds", "obsdate", "fluxdate"),
     *("decimal date", "decimal year", "dec date"),
-    *("date in fraction of year", "year fraction", "fractional year"),
+    *("date in fraction of year", "year fraction", "fractional year", "jd", "mjd", "julian date"),
 )
 _NUMBER_NAMES = (
     *("sn", "isn", "sunspots", "sunspot", "sunspot number", "number", "sn value", "value"),
@@ -32,7 +32,7 @@ _COLUMNS = {
     "ssn": _NUMBER_NAMES,
     "f107_obs": (
         *("fluxobsflux", "f10.7 observed", "observed flux"),
-        *("f10.7", "f10", "f10.7 index", "radio flux", "solar flux"),
+        *("f10.7", "f10", "f10.7 index", "radio flux", "solar flux", "flux"),
     ),
     "f107_adj": ("fluxadjflux", "f10.7 adjusted", "adjusted flux"),
     "ap": ("ap_avg", "ap daily", "daily ap", "ap index", "ap mean"),
@@ -106,8 +106,10 @@ def _text_table(text: str, name: str, lone: str) -> Table:
         text = _EXPONENT.sub(lambda number: f"{float(number[0]):.10g}", text)
     if _YEARLY_ROW.match(text):
         raise InputError(f"{name}: {YEARLY}")
-    if text[:8].isdecimal():  # NGDC's listing of the flux, in which a missing day has only its date
-        text = re.sub(r"(?m)^\d{8} *$\n?", "", text)
+    if text[
+        :8
+    ].isdecimal():  # NGDC's listing of the flux marks some days, and has only the date of a missing one
+        text = re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
     if bare := _BARE_ROW.match(text):
         names = ["year", "month", lone] if bare["month"] else ["date", lone]
         return parse_table(f"{bare['separator'].join(names)}\n{text}", name, _COLUMNS)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from heliaster.errors import InputError, warn
 from heliaster.tables import Table, choice
+from heliaster.tables.times import full_years
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
@@ -15,6 +16,11 @@ MONTH_NAMES = (
 YEARLY = "yearly means are too coarse. Give SILSO's monthly SN_m_tot_V2.0.csv."
 
 _WHOLE_DATE = r"\d{4}-\d\d-\d\d"
+_MONTH_SPELLINGS = (
+    r"(?P<month>[A-Za-z]{3})[- ](?P<year>\d\d)",
+    r"(?P<month>\d\d?)[-/.](?P<year>\d{4})",
+    r"(?P<year>(?:1[6-9]|2[01])\d\d)[Mm]?(?P<month>0[1-9]|1[0-2])",
+)
 
 
 def row_days(table: Table) -> pd.DatetimeIndex:
@@ -24,8 +30,9 @@ def row_days(table: Table) -> pd.DatetimeIndex:
     if _is_in_parts(table):
         column, days = "month", _from_parts(table)
     else:
+        table = table if "month" in table else table.dated("date")
         column = _date_column(table)
-        days = table.days(column)
+        days = _with_whole_dates(table, column).days(column)
     if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
         table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
     return pd.DatetimeIndex(days)
@@ -61,6 +68,17 @@ def _date_column(table: Table) -> str:
     if not table.sample(column).str.contains(r"\d{4}|\D").any():
         table.require("year", "month")
     return column
+
+
+def _with_whole_dates(table: Table, column: str) -> Table:
+    """Spell out months that no other kind of table could be sure of, such as a spreadsheet's Jan-57."""
+    for pattern in _MONTH_SPELLINGS:
+        if table.sample(column).str.fullmatch(pattern).all():
+            parts = table.text(column).str.extract(f"^{pattern}$")
+            joint = " " if parts["month"].str.isalpha().any() else "-"
+            dates = full_years(parts["year"]) + joint + parts["month"] + joint + "01"
+            return table.assign(**{column: dates.fillna(table.text(column))})
+    return table
 
 
 def _month_numbers(table: Table) -> pd.Series:

@@ -11,7 +11,7 @@ from heliaster.tables import Table, choice
 REGION_NAMES = (
     *("noaa_ar", "noaa_ars", "noaa_active_region", "ar_noaanum", "noaa_id", "region", "active_region"),
     *("active_region_num", "active_region_number", "noaa_region", "noaa_number", "noaa_no", "noaa"),
-    *("noaa_ar_no", "region_number", "ar_number", "ar_num", "nar", "nmbr", "reg", "ar"),
+    *("noaa_ar_no", "region_number", "ar_number", "ar_num", "nar", "nmbr", "reg", "ar", "活动区"),
 )
 """What tables call their column of regions, in order of preference."""
 

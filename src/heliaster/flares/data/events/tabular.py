@@ -51,6 +51,10 @@ def standard_flares(table: Table, reprocessed: bool) -> pd.DataFrame:
         is_flare = table.text(kind) == "XRA"
         # SWPC's events are of many types, and at a quiet time none is a flare.
         table = table.where(is_flare) if is_flare.any() or "particulars2" in table else table
+    if table.find("xrsb_irrad_source"):
+        # NCEI's science-quality report is on today's scale throughout, and its `time` is the peak.
+        reprocessed, peak = True, table.find("time")
+        table = table.taking("peak", peak) if peak and "peak" not in table else table
     table = with_classes(_with_start(table))
     table.require("start", "goes_class", remedy="A flare list needs each flare's start time and class.")
     table = table.where(table.text("goes_class").notna())

@@ -18,12 +18,16 @@ _MOST_GROUPS = 50
 
 def with_window(table: Table) -> Table:
     """Take `issue_time` and `horizon_h` from the start and end of the window, where a table states them."""
-    if "issue_time" not in table.chosen and (opening := table.find(*_OPENINGS)):
+    if "issue_time" not in table.chosen and (opening := table.find(*_OPENINGS, "start_window")):
         table = table.taking("issue_time", opening)
     table = table.dated("issue_time")
     if "horizon_h" in table:
         return table.assign(horizon_h=_hours(table))
-    if "horizon_h" in table.chosen or "issue_time" not in table or not (closing := table.find(*_CLOSINGS)):
+    if (
+        "horizon_h" in table.chosen
+        or "issue_time" not in table
+        or not (closing := table.find(*_CLOSINGS, "end_window"))
+    ):
         return table
     hours = (table.times(closing) - table.times("issue_time")) / pd.Timedelta(hours=1)
     return table.taking("horizon_h", closing).assign(horizon_h=hours.round())

@@ -167,7 +167,8 @@ def _probability(table: Table) -> pd.Series:
             f"{table.name}: {table.header('probability')} never exceeds 1, so it could hold fractions or "
             "percentages. Correct the header, or write % in the cells."
         )
-    values = values.mask(marked | headed, values / 100)
+    # CCMC's Flare Scoreboard has -1 where there is no forecast.
+    values = values.mask(marked | headed, values / 100).mask(values == -1)
     if (bad := (values < 0) | (values > 1)).any():
         table.refuse(
             "probability", bad, "is not between 0 and 1. Write a fraction, or add (%) to the header."

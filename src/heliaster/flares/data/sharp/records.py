@@ -116,11 +116,13 @@ def _check_clock(records: pd.DataFrame, name: str) -> None:
 
 
 def _own_columns(table: Table) -> dict[str, pd.Series]:
-    """Return the columns of numbers that play no role, such as TOTBSQ or a user's own feature."""
+    """Return the columns of numbers, or of true and false, that play no role, such as TOTBSQ."""
     own = {}
     for column in table.unused:
         values = table.plain_numbers(column)
-        if values is None and table.sample(column).str.fullmatch(_LIKE_A_NUMBER).mean() > 0.9:
+        if values is None and (cells := table.sample(column)).str.fullmatch("(?i)true|false").mean() == 1:
+            values = table.booleans(column).astype("float64").where(table.text(column).notna())
+        elif values is None and cells.str.fullmatch(_LIKE_A_NUMBER).mean() > 0.9:
             try:
                 values = table.numbers(column)
             except InputError as error:
