@@ -52,7 +52,7 @@ def test_a_harp_that_is_numbered_later_has_no_number_yet(inputs):
         numbers[numbers["HARPNUM"] != 90_050],
         numbers[numbers["T_REC"] > NOW + pd.Timedelta("1min")],
     )
-    inputs |= {"sharp": inputs["sharp"].drop(columns="NOAA_ARS"), "at": NOW}
+    inputs |= {"sharp": inputs["sharp"].drop(columns=["NOAA_ARS", "LAT_FWT"]), "at": NOW}
     tables = [flares.forecast(**inputs, harps=harps) for harps in (known, pd.concat([known, later]))]
     pd.testing.assert_frame_equal(*tables)
     assert tables[0].query("harpnum == 90050")["noaa_ars"].eq("").all()

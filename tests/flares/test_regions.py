@@ -122,3 +122,11 @@ def test_a_harp_that_awaits_its_number_is_the_region_at_its_place(latitude, join
     table = flares.forecast(records, summaries=summaries, series="nrt", flare_class="M", horizon_h=24)
     assert table.dropna(subset="harpnum")["noaa_ars"].tolist() == ["29200" if joined else ""]
     assert (table["noaa_ars"] == "29200").sum() == 1
+
+
+def test_the_full_disk_is_quieter_after_weeks_without_spots_than_just_after_the_last():
+    last = passage(29_300, "2031-03-17", "N05", [30, 43], area=10).assign(
+        spot_class="Axx", mag_class="A", spots=1
+    )
+    soon, later = (forecast(at, last).loc["", "probability"] for at in ("2031-03-21", "2031-04-15"))
+    assert later < 0.8 * soon

@@ -6,6 +6,10 @@ import pytest
 
 from heliaster import flares
 from heliaster.flares.methods.rate.forecaster import Rate
+from heliaster.flares.model.rows import forecast_rows
+from heliaster.flares.model.table import Request
+from heliaster.flares.samples.labels import Target, disk_labels
+from heliaster.flares.samples.spots import Spots
 from scripts.score_flare_years import BANDS, MIXES, read_archive, skill, walk_forward
 
 
@@ -65,3 +69,13 @@ def test_13842_stands_out_of_its_harp(archive):
     shared = table[table["harpnum"].isin([table.loc["13842", "harpnum"]])]
     assert len(shared) > 4
     assert shared["probability"].idxmax() == "13842"
+
+
+@pytest.mark.parametrize("mix", [("summaries", "flares"), ("summaries",)], ids=" + ".join)
+def test_the_shipped_full_disk_expects_as_few_flares_as_spotless_days_have(archive, mix):
+    times, target = pd.date_range("2018-01-01T01:00", "2020-12-31"), Target("C", 24)
+    table = forecast_rows(archive.only(mix), times, flares.load_model(), Request((target,), drivers=False))
+    spotless = Spots(archive.summaries).sun(times.to_numpy())["spotless"].to_numpy()
+    expected = table.query("noaa_ars == ''")["probability"][spotless].mean()
+    came = np.nanmean(disk_labels(times.to_numpy(), archive.flares, [target])[spotless])
+    assert expected == pytest.approx(came, abs=0.025)

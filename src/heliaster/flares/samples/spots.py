@@ -108,6 +108,13 @@ class Spots:
         }
         return pd.DataFrame(columns).where(pd.Series(in_force), axis=0).assign(spotless=spotless)
 
+    def mean_area(self, times: np.ndarray, days: int) -> np.ndarray:
+        """Return the Sun's mean spot area over the `days` before each time, or since the summaries began."""
+        before, until = np.searchsorted(self._issues, [times - days * DAY, times], side="right")
+        running = np.r_[0, self._days["area"].cumsum()]
+        days_run = (times - pick(self._issues, np.minimum(until - 1, 0), NEVER)) / DAY
+        return (running[until] - running[before]) / np.minimum(np.floor(days_run) + 1, days)
+
     def followed(self, times: np.ndarray) -> pd.DataFrame:
         """List the regions in view or `due` to return: `noaa_ar`, and `moment`, the place in the sorted `times`.
 

@@ -68,9 +68,20 @@ def of_regions(regions: Regions, keywords: Sequence[str]) -> pd.DataFrame:
 
 def of_disk(regions: Regions) -> pd.DataFrame:
     """Return one row of features for each issue time."""
-    features = {(KNOWN, name): regions.sun[name].to_numpy() for name in ("sharp", "summaries", "flares")}
-    features[KNOWN, "nrt"] = regions.total(regions.nrt) > 0
-    return pd.DataFrame(features | _sun(regions), dtype=np.float32)
+    known = {name: regions.sun[name].to_numpy() for name in ("sharp", "summaries", "flares")}
+    known |= {"nrt": regions.total(regions.nrt) > 0, "regions": known["sharp"] | known["summaries"]}
+    sun = _sun(regions)
+    features = {(KNOWN, name): column for name, column in known.items()} | sun
+    # Where no region is known, the flares have no sum to correct: they are the whole forecast.
+    for (driver, name), column in sun.items():
+        if driver == "sun":
+            features["sun alone", name] = np.where(known["regions"], np.nan, column)
+    # A spotless day between two active weeks is not one of solar minimum.
+    features["spots", "none"] = regions.sun["spotless"].to_numpy()
+    for days in (7, RETURN_DAYS):
+        area = np.where(known["summaries"], regions.spots.mean_area(regions.times, days), np.nan)
+        features["spots", f"area_{days}d"] = np.log(area + 3)
+    return pd.DataFrame(features, dtype=np.float32)
 
 
 def ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:

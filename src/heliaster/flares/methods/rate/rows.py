@@ -18,7 +18,7 @@ from heliaster.flares.samples.spots import DEGREES_A_DAY
 # In degrees from the central meridian.
 _HALF_HIDDEN, _HIDING_WIDTH = 100, 5
 _TRUSTED_TO, _USELESS_FROM = 55, 90
-_FROM_NOWHERE = 0.05 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / 24
+_FROM_NOWHERE = 0.01 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / 24
 """A small rate for the full disk to build on when no region is known."""
 _TOTALS = [Target(flare_class, 24) for flare_class in "CMX"]
 
