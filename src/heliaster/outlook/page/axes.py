@@ -15,10 +15,6 @@ def days(first: pd.Timestamp, last: pd.Timestamp, every: str = "D") -> Axis:
     return Axis(first, last, [(day, f"{day.day} {day:%b}") for day in ticks])
 
 
-def from_zero(highest: float) -> Axis:
-    return rounded(0, highest if highest > 0 else 1)
-
-
 def rounded(lowest: float, highest: float) -> Axis:
     """Return an axis with up to five round ticks that holds both values."""
     span = max(highest - lowest, 1)
