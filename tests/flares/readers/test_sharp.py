@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from heliaster.flares import read_sharp
 from heliaster.flares.samples import samples_at
 from heliaster.tables import write_table
@@ -180,6 +180,14 @@ def test_a_factor_of_ten_shows_in_one_real_day(data, keyword, factor):
     table = pd.read_parquet(data / "flares" / "sharp" / "nrt_96min_2021_2026.parquet", filters=days)
     with pytest.raises(InputError, match=f": {keyword} is not in its physical units"):
         read_sharp(table.assign(**{keyword: factor * table[keyword]}), series="nrt")
+
+
+@pytest.mark.parametrize("keyword", ["TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX"])
+def test_a_keyword_that_changes_scale_later_is_read_with_a_warning(simulated, keyword):
+    records = simulated[0]
+    factors = np.where(records["T_REC"] > "2031-01-05", 0.02, 1)
+    with pytest.warns(DataWarning, match=f"check {keyword} after the earliest records"):
+        assert len(read_sharp(records.assign(**{keyword: factors * records[keyword]}))) == len(records)
 
 
 def test_regions_as_real_lists_and_fortrans_exponents(tmp_path):

@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
 
 # Each range holds all but a few of 470,000 real records.
@@ -54,7 +54,7 @@ def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
 
 
 def check_proportions(records: pd.DataFrame, name: str) -> None:
-    """Refuse the table `name` if a keyword of its good `records` is out of proportion to the others."""
+    """Refuse the table `name` if a keyword of its good `records` is out of proportion to the others throughout."""
     judged = ~_sample(records["bad_quality"]) if "bad_quality" in records else True
     if sizes := [_sample(records[each]) > least for each, least in _LEAST_JUDGED.items() if each in records]:
         judged &= np.any(sizes, axis=0)
@@ -66,16 +66,23 @@ def check_proportions(records: pd.DataFrame, name: str) -> None:
             for ratio in _PROPORTIONS
             if _powers(ratio).keys() <= logs.keys()
         }
-    offsets, wrong = {}, []
+    offsets, odd, wrong = {}, [], []
     for ratio, values in ratios.items():
         if (known := np.isfinite(values) & judged).any():
             percentile, *limits = _PROPORTIONS[ratio]
             low, high = limits[_breadth(harps[known], times[known])]
-            value = np.percentile(values[known], percentile)
-            offsets[ratio] = value - np.mean(limits[-1])
-            wrong += [] if low <= value <= high else [ratio]
+            whole, early = (
+                np.percentile(values[rows], percentile) for rows in (known, _earliest(times, known))
+            )
+            offsets[ratio] = whole - np.mean(limits[-1])
+            odd += [] if low <= whole <= high else [ratio]
+            # Another unit spoils a whole column. Later records alone are changed in tests for look-ahead.
+            wrong += [ratio] if max(whole, early) < low or min(whole, early) > high else []
     if wrong:
         _refuse(name, *_culprit(wrong, offsets))
+    if odd:
+        keyword, symptom = _culprit(odd, offsets)
+        warn(f"{name}: check {keyword} after the earliest records: {symptom}.")
 
 
 def check_positions(records: pd.DataFrame, name: str) -> None:
@@ -92,6 +99,12 @@ def check_positions(records: pd.DataFrame, name: str) -> None:
 
 def _sample(column: pd.Series) -> np.ndarray:
     return column.to_numpy()[:: len(column) // _JUDGED_ROWS + 1]
+
+
+def _earliest(times: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Mark the first day of the `known` records, or the first two-hundredth of them if that is more."""
+    ordered = np.sort(times[known])
+    return known & (times <= max(ordered[0] + np.timedelta64(1, "D"), ordered[len(ordered) // 200]))
 
 
 def _breadth(harps: np.ndarray, times: np.ndarray) -> int:
