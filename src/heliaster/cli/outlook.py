@@ -104,9 +104,9 @@ def _serve(given: dict[str, Any]) -> None:
 
 
 def _show(today: "Outlook", page: Path, offline: bool) -> None:
+    from heliaster.cycle.display import turn_summary
     from heliaster.outlook.page import TRY_EXAMPLES
     from heliaster.outlook.publishing import EXAMPLE
-    from heliaster.reports.cycle import turn_summary
 
     if today.flares is not None:
         show_forecast(today.flares)

@@ -34,7 +34,7 @@ def daily(
 ) -> None:
     """Forecast F10.7 and Ap for each of the next 45 days, or hindcast them from past days."""
     from heliaster import cycle
-    from heliaster.reports.cycle import SCORE_FORMATS, daily_page
+    from heliaster.cycle.display import SCORE_FORMATS
 
     check_outputs([out, report], [space_weather])
     result = cycle.daily(
@@ -49,6 +49,8 @@ def daily(
     if out:
         save(result.table, out)
     if report:
+        from heliaster.reports.cycle import daily_page
+
         save_page(daily_page(result), report)
     if start:
         show(result.scores(), "Errors, and coverage of the 90% band", SCORE_FORMATS)

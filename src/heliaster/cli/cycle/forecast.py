@@ -46,7 +46,7 @@ def forecast(
 ) -> None:
     """Forecast the smoothed sunspot number, F10.7 and Ap, and the next minimum and maximum."""
     from heliaster import cycle
-    from heliaster.reports.cycle import forecast_page, turn_summary
+    from heliaster.cycle.display import turn_summary
     from heliaster.tables import check_format
 
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
@@ -72,6 +72,8 @@ def forecast(
     for path in filter(None, [msafe, cssi]):
         say(f"Wrote {path}.")
     if report:
+        from heliaster.reports.cycle import forecast_page
+
         save_page(forecast_page(result, noaa_curve), report)
     if trajectories:
         save(result.trajectories(samples), trajectories)

@@ -36,7 +36,7 @@ def hindcast(
     """Forecast from past months with only what was known then, and score error and coverage by lead."""
     from heliaster import cycle
     from heliaster.cluster import workers
-    from heliaster.reports.cycle import SCORE_FORMATS, hindcast_page
+    from heliaster.cycle.display import SCORE_FORMATS
 
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, report], [sunspots])
@@ -47,6 +47,8 @@ def hindcast(
     if out:
         save(result.table, out)
     if report:
+        from heliaster.reports.cycle import hindcast_page
+
         save_page(hindcast_page(result), report)
     title = (
         "Errors of the smoothed number, and coverage of the 90% band, by months after the last observed one"
