@@ -1,6 +1,7 @@
 """Time Heliaster beside its peers: each contender in a fresh process, one after another."""
 
 import argparse
+import compileall
 import contextlib
 import fnmatch
 import multiprocessing
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import psutil
 
+import heliaster
 from benchmarks import cases
 from benchmarks.case import Case
 
@@ -124,6 +126,8 @@ def main() -> None:
     if options.list:
         print("\n".join(case.name for case in chosen))
         return
+    # An installed package comes compiled, and a checkout may not be.
+    compileall.compile_dir(heliaster.__path__[0], quiet=1)
     print("| case | size | contender | seconds | peak MB | speed against peer | notes |\n" + "|---" * 7 + "|")
     failed = []
     with tempfile.TemporaryDirectory() as root:

@@ -67,7 +67,8 @@ def decode(content: bytes, name: str) -> str:
     match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(f"{name}: not a text file. Save it as CSV in UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    text = str(match)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: PathLike, limit: int = MAX_FILE_BYTES) -> str:

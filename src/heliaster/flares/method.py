@@ -117,5 +117,8 @@ def default_method(flare_list: bool) -> str:
 
 def parse_keywords(keywords: str | Sequence[str]) -> tuple[str, ...]:
     """Return the columns that a user asked for, each once, and SHARP keywords in JSOC's spelling."""
-    names = map(str.strip, keywords.replace(",", " ").split() if isinstance(keywords, str) else keywords)
+    if isinstance(keywords, str):
+        # Between commas, a user's own column may have spaces in its name.
+        keywords = keywords.split("," if "," in keywords else None)
+    names = filter(None, map(str.strip, keywords))
     return tuple(dict.fromkeys(name.upper() if name.upper() in KEYWORDS else name for name in names))

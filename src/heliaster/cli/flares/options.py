@@ -48,15 +48,14 @@ Keywords = Annotated[
 
 def method_settings(keywords: str | None, assignments: list[str] | None) -> dict[str, Any]:
     """Turn --keywords and --set into a method's settings."""
+    from heliaster.flares.method import parse_keywords
+
     settings = parse_settings(assignments)
     if given := {"keywords", "targets"} & set(settings):
         raise InputError(
             f"--set {min(given)}: that has its own options. Use --keywords, --class and --horizon."
         )
-    if keywords is None:
-        return settings
-    # Between commas, a user's own column may have spaces in its name.
-    return settings | {"keywords": list(filter(str.strip, keywords.split("," if "," in keywords else None)))}
+    return settings | ({} if keywords is None else {"keywords": parse_keywords(keywords)})
 
 
 Timeout = Annotated[
