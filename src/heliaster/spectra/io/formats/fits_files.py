@@ -12,7 +12,7 @@ import numpy as np
 from heliaster.errors import InputError
 from heliaster.spectra.io.formats.columns import NOISE, PER_PIXEL, Cells, Header, chosen_names, standard_names
 from heliaster.spectra.io.formats.tables import cells_of_columns
-from heliaster.spectra.io.spectrum import Instrument, Spectrum, check_pixel_count, inverse_variance
+from heliaster.spectra.io.spectrum import Instrument, Observed, Spectrum, check_pixel_count, inverse_variance
 from heliaster.spectra.io.wavelengths import are_arms, in_angstroms
 
 DESI_FWHM = 1.6  # angstroms, in the resolution matrices of its coadds
@@ -31,6 +31,8 @@ def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
             warnings.catch_warnings(action="ignore", category=AstropyWarning),
             fits.open(file, ignore_missing_simple=True) as hdus,
         ):
+            if "FIBERMAP" in hdus and (arms := [arm for arm in "BRZ" if f"{arm}_FLUX" in hdus]):
+                return _desi(file, hdus, arms, instrument)
             cells = next(_tables(file, hdus, instrument), None) or next(_images(file, hdus), None)
             return cells.read(instrument) if cells else _by_specutils(file, hdus, instrument)
     except InputError:
@@ -59,7 +61,7 @@ def _cards(hdus: Any, hdu: Any) -> dict[str, Any]:
 def _tables(file: str, hdus: Any, instrument: Instrument) -> Iterator[Cells]:
     for hdu in hdus:
         labels = chosen_names(file, hdu.columns.names, instrument) if hasattr(hdu, "columns") else {}
-        if "flux" in labels and labels.keys() & {"wavelength", "loglam"} and "FIBERMAP" not in hdus:
+        if "flux" in labels and labels.keys() & {"wavelength", "loglam"}:
             cards, columns = _cards(hdus, hdu), {label: hdu.data[label] for label in labels.values()}
             # ESO's tables say in a column's UCD that its wavelengths are in air.
             ucd = cards.get(f"TUCD{hdu.columns.names.index(labels.get('wavelength', labels['flux'])) + 1}")
@@ -162,8 +164,6 @@ def _by_specutils(file: str, hdus: Any, instrument: Instrument) -> list[Spectrum
     if len(cells) > 1 and are_arms([part.arrays["wavelength"] for part in cells]):
         joined = {name: np.concatenate([part.arrays[name] for part in cells], -1) for name in cells[0].arrays}
         cells = [replace(cells[0], arrays=joined)]
-    if known[0].startswith("DESI"):
-        return _desi(cells[0], hdus["FIBERMAP"].data, instrument)
     spectra = [spectrum for part in cells for spectrum in part.read(instrument)]
     return (
         spectra
@@ -179,15 +179,17 @@ def _arrays(part: Any) -> dict[str, np.ndarray]:
     }
 
 
-def _desi(cells: Cells, targets: Any, instrument: Instrument) -> list[Spectrum]:
-    wavelength = cells.wavelength()
-    observed = cells.observed(
-        {name: np.atleast_2d(values) for name, values in cells.arrays.items()}, wavelength
+def _desi(file: str, hdus: Any, arms: list[str], instrument: Instrument) -> list[Spectrum]:
+    """specutils reads these too, but takes two seconds to import."""
+    wavelength, flux, ivar = (
+        np.hstack([hdus[f"{arm}_{part}"].data for arm in arms]) for part in ("WAVELENGTH", "FLUX", "IVAR")
     )
-    observed.medium, observed.fwhm = "vacuum", np.full_like(wavelength, DESI_FWHM)
+    mask = np.hstack([hdus[f"{arm}_MASK"].data for arm in arms]) if f"{arms[0]}_MASK" in hdus else None
+    targets = hdus["FIBERMAP"].data
+    observed = Observed(file, wavelength, flux, ivar, mask, "vacuum", np.full_like(wavelength, DESI_FWHM))
     rows = zip(*(targets[name].tolist() for name in ("TARGETID", "TARGET_RA", "TARGET_DEC")), strict=True)
     details = [
-        {"file": f"{cells.file}#{row}", "obsid": target, "ra": ra, "dec": dec}
+        {"file": f"{file}#{row}", "obsid": target, "ra": ra, "dec": dec}
         for row, (target, ra, dec) in enumerate(rows, 1)
     ]
     return observed.spectra(instrument, details)
