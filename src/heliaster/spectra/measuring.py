@@ -145,12 +145,15 @@ def measured(
     if jobs is not None and jobs < 1:
         raise InputError(f"`jobs={jobs}`: give one or more processes.")
     chunks = iter(chunks)
-    first = list(islice(chunks, 2))
+    first = list(islice(chunks, 1))
+    # A table's next rows are better decoded while its first are measured.
+    continued = any(chunk.continued for chunk in first)
+    first += islice(chunks, 0 if continued else 1)
     by_threads = jobs is None and any(chunk.in_memory for chunk in first)
     if not by_threads:
-        first += islice(chunks, _WORTH_PROCESSES - 2)
+        first += islice(chunks, _WORTH_PROCESSES - len(first))
         by_threads = len(first) < _WORTH_PROCESSES
-    chunks, jobs = chain(first, chunks), 1 if len(first) < 2 else jobs or usual_jobs()
+    chunks, jobs = chain(first, chunks), (jobs or usual_jobs()) if continued or first[1:] else 1
     if by_threads and jobs > 1 and scheduler is None and cluster_client.get() is None:
         with _thread_pools().limit(limits=1):
             yield from in_threads(partial(_rows, model), chunks, jobs)

@@ -40,6 +40,7 @@ class _Rows:
     rows: pa.RecordBatch
     file: str
     first: int
+    total: int
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ class Chunk:
     def in_memory(self) -> bool:
         """Whether it holds pixels, which would take as long to send to another process as to measure."""
         return not isinstance(self.items[-1], str)
+
+    @property
+    def continued(self) -> bool:
+        """Whether it ends inside a table."""
+        last = self.items[-1]
+        return isinstance(last, _Rows) and last.first + len(last.rows) < last.total
 
     def __len__(self) -> int:
         return sum(len(item.rows) if isinstance(item, _Rows) else 1 for item in self.items)
@@ -138,10 +145,10 @@ def _chosen(work: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
 
 def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _Rows]:
     for source in _each_once(_leaves(sources, Iterable)):
-        if isinstance(source, str) and count_flux_arrays(source):
+        if isinstance(source, str) and (total := count_flux_arrays(source)):
             first = 0
             for rows in flux_array_rows(source, CHUNK_SIZE // 2):
-                yield _Rows(rows, source, first)
+                yield _Rows(rows, source, first, total)
                 first += len(rows)
         elif isinstance(source, str | Spectrum):
             yield source
