@@ -15,8 +15,8 @@ from scipy.ndimage import gaussian_filter1d
 from heliaster import spectra
 from heliaster.papers.spectra_krr.protocol import RANGES
 from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
-from heliaster.spectra.io.grid import LOG_START, LOG_STEP, WAVELENGTH
-from heliaster.spectra.io.packs import read_pack
+from heliaster.spectra.io.grid import WAVELENGTH
+from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
 
 LABELS = ["teff", "logg", "feh"]
 
@@ -104,17 +104,15 @@ def score_other_stars(folder: Path) -> None:
     counts = pd.DataFrame({"spectra": 1, "flagged": flags != "", "not_for_snr": ~flags.isin(["", "low_snr"])})
     report("Other objects", counts.groupby(classes["cls"]).sum().reset_index())
 
-    table = pd.read_csv(folder / "rr_lyrae.csv")
-    first = round((np.log10(table["wave0"][0]) - LOG_START) / LOG_STEP)
-    with np.load(folder / "rr_lyrae.npz") as library:
-        pairs = zip(library["flux"].astype(float), table["snr_der"], strict=True)
-    rows = spectra.measure(
-        [spectra.Spectrum.from_pixels(flux, np.full(len(flux), snr**2), first) for flux, snr in pairs]
-    )
+    stars, table = read_rr_lyrae(folder / "rr_lyrae.npz")
+    # The model learned their signature from the other half.
+    rows, table = spectra.measure(stars[1::2]), table[1::2].reset_index()
     shares = rows["flags"].str.split().explode().value_counts() / len(rows)
     excess = (rows["feh"] - table["feh"]).median()
     print(f"\nRR Lyrae: median log g {rows['logg'].median():.2f}, [Fe/H] off by {excess:+.2f}")
     print(shares.round(3).to_dict())
+    cool = rows["flags"][rows["teff"] < 6500]
+    print(f"Below 6,500 K, {cool.str.contains('horizontal_branch').mean():.0%} of {len(cool)} are named.")
 
 
 def main(folder: Path) -> None:

@@ -15,12 +15,15 @@ import numpy as np
 import pandas as pd
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
-from heliaster.spectra.diagnostics.floors import ErrorFloor, floored
+from heliaster.spectra.diagnostics.rare_stars import ErrorFloor, Signature, floored, rare_kinds
+from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
 from heliaster.spectra.evaluation import GIANT_LOGG
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
-from heliaster.spectra.io.packs import read_pack
+from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
 from heliaster.spectra.model import SHIPPED_MODEL
+from heliaster.spectra.preprocessing.batch import Batch
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux
 from heliaster.spectra.training import TrainingSet
 
 LABELS = ["teff", "logg", "feh"]
@@ -34,8 +37,8 @@ RARE_WEIGHT, GIANT_WEIGHT = 2, 1.6
 MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.1
 # The pack is one third A stars, far more than the survey, which would pull doubtful stars towards them.
 HOT, HOT_WEIGHT = 8500, 0.5
-# Nine in ten of LAMOST's giants lie between these two ranges of Teff. The others rest on MILES.
-RARE_GIANTS = ((2000, 4300), (5300, 7500))
+# Nine in ten of LAMOST's giants lie from 4,300 to 5,300 K. The others rest on MILES: M, late K and warm ones.
+RARE_GIANTS = ((2000, 3900), (3900, 4300), (5300, 7500))
 
 Stars = tuple[list[Spectrum], pd.DataFrame]
 
@@ -133,6 +136,27 @@ def error_floors(rows: pd.DataFrame) -> list[ErrorFloor]:
     return floors
 
 
+def residuals(model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame) -> NormalisedFlux:
+    """Return spectra less their model spectra at the labels in `rows`."""
+    batch, labels = Batch.of(spectra, model.pca), model.scale.standardise(rows[LABELS].to_numpy())
+    return NormalisedFlux(
+        batch.flux.values - Residuals.of(batch, labels, model.checks.emulator).model, batch.flux.ivar
+    )
+
+
+def add_signature(
+    model: StellarModel, rr_lyrae: list[Spectrum], spectra: list[Spectrum], rows: pd.DataFrame
+) -> None:
+    """Teach the model to tell RR Lyrae stars from dwarfs, and flag the held-out `rows` of `spectra` by that."""
+    own = residuals(model, spectra, rows)
+    dwarfs = rows["teff"].between(5700, 8000) & (rows["logg_true"] > 3.7) & (own.noise()[:, 0] < 0.025)
+    model.signature = Signature.learn(
+        residuals(model, rr_lyrae, model.predict(rr_lyrae)), own[dwarfs.to_numpy()]
+    )
+    named = rare_kinds(rows, model.signature.strength(own, 0 * own.values))["horizontal_branch"]
+    rows.loc[named & (rows["flags"] == ""), "flags"] = "horizontal_branch"
+
+
 def report_held_out(rows: pd.DataFrame) -> None:
     """Print each source's accuracy against its published labels, and the far-off MILES stars that have no flag."""
     for source, stars in rows.groupby("source"):
@@ -168,6 +192,8 @@ def main() -> None:
     training, source = joined({"LAMOST": lamost, "MILES": miles, "M dwarfs": m_dwarfs})
     model = training.fit(**SETTINGS)
     rows = model.held_out.assign(**training.published.add_suffix("_true"), source=source)
+    # The other half is for scoring.
+    add_signature(model, read_rr_lyrae(folder / "rr_lyrae.npz")[0][::2], training.spectra, rows)
     floors = error_floors(rows)
     rows[ERRORS] = floored(rows[LABELS].to_numpy(), rows[ERRORS].to_numpy(), floors)
     model.card |= {"scale": "LAMOST DR10 (LASP)", "offsets": offsets.to_dict(), "error_floors": floors}

@@ -13,7 +13,7 @@ from heliaster.errors import InputError
 from heliaster.spectra import Spectrum
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH
-from heliaster.spectra.io.packs import read_pack
+from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
 from heliaster.tables.writing import write_table
 
 LABELS = ["teff", "logg", "feh"]
@@ -44,7 +44,8 @@ def sigmas(after, before):
 
 def test_ordinary_stars_have_no_flag(shipped, miles):
     rows = shipped.predict(miles)
-    assert (rows["flags"] == "").all()
+    assert (rows["flags"][:5] == "").all()
+    assert rows["flags"][5] in ("", "imprecise")  # the error in a late K dwarf's [Fe/H] is near that limit
     assert (rows["teff_feh_corr"][1:4] > 0.2).all()
 
 
@@ -94,8 +95,9 @@ def test_a_velocity_beyond_the_search_is_no_result(shipped, miles, km_s):
 def test_a_cosmic_ray_is_mended(shipped, miles, height):
     ray = np.where(np.isin(np.arange(len(WAVELENGTH)), [1310, 1311]), height, 1)
     after = shipped.predict([with_flux(star, star.flux * ray) for star in miles])
-    assert (after["flags"] == "").all()
-    assert (sigmas(after, shipped.predict(miles)) < 0.3).all()
+    before = shipped.predict(miles)
+    assert (after["flags"] == before["flags"]).all()
+    assert (sigmas(after, before) < 0.3).all()
 
 
 @pytest.mark.parametrize(("start", "end"), [(4250, 4400), (4830, 4900), (5100, 5300), (5400, 6200)])
@@ -180,22 +182,51 @@ def test_held_out_lamost_stars_keep_their_accuracy(data, shipped):
 
 
 @pytest.mark.parametrize(
-    ("name", "benchmark", "most_sigmas"),
+    ("name", "benchmark"),
     [
-        ("Sun_HARPS", [5772, 4.44, 0], 2),
-        ("HARPS.GBOG_Procyon", [6554, 4, 0.01], 2),
-        ("HARPS.GBOG_alfTau", [3927, 1.11, -0.37], 2.2),  # its [Fe/H] reads 2.1 errors too rich
+        ("Sun_HARPS", [5772, 4.44, 0]),
+        ("HARPS.GBOG_Procyon", [6554, 4, 0.01]),
+        ("HARPS.GBOG_alfTau", [3927, 1.11, -0.37]),
     ],
 )
-def test_benchmark_stars_from_harps(data, name, benchmark, most_sigmas):
+def test_benchmark_stars_from_harps(data, name, benchmark):
     rows = spectra.measure(data / f"user_files/spectra/{name}.fits.gz")
     assert rows["flags"][0] == ""
-    assert sigmas(rows, dict(zip(LABELS, benchmark, strict=True))).max() < most_sigmas
+    assert sigmas(rows, dict(zip(LABELS, benchmark, strict=True))).max() < 2
 
 
-def test_no_rr_lyrae_star_passes_for_a_dwarf_unflagged(data):
-    with np.load(data / "spectra/rr_lyrae.npz") as library:
-        fluxes = library["flux"][:200].astype(float)
-    rows = spectra.measure([Spectrum.from_pixels(flux, np.full(len(flux), 900), 241) for flux in fluxes])
+def test_most_rr_lyrae_stars_are_named_cool_ones_too(data):
+    rows = spectra.measure(read_rr_lyrae(data / "spectra/rr_lyrae.npz")[0][1::6])
+    named = rows["flags"].str.contains("horizontal_branch")
     assert (rows["flags"] != "").all()
-    assert rows["flags"].str.contains("horizontal_branch").mean() > 0.35
+    assert min(named.mean(), named[rows["teff"] < 6500].mean()) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("most", "alter"),
+    [
+        (0.12, lambda own, other: 0.7 * own + 0.3 * other),
+        (0.05, lambda own, other: np.where(WAVELENGTH > 5850, other * own[1990] / other[1990], own)),
+        (0.05, lambda own, _: own * np.where(WAVELENGTH > 5850, 1.3, 1)),
+        (0.05, lambda own, _: own * (1 - 0.3 * np.exp(-(((WAVELENGTH - 6564.6) / 2) ** 2)))),
+    ],
+    ids=["companion", "another's red arm", "bright red arm", "too much sky at H alpha"],
+)
+def test_few_altered_lamost_stars_are_silently_wrong(data, shipped, most, alter):
+    stars = read_pack(data / "spectra/packs/lamost_mixed.npz")[0]
+    rows = shipped.predict(stars).query("snr > 50 and feh > -0.6 and flags == '' and rv_file == rv_file")
+    other, before = stars[rows.query("6300 < teff < 7000")["snr"].idxmax()], rows.query("4400 < teff < 6300")
+    good, altered = other.ivar > 0, []
+    for star in (stars[row] for row in before.index):
+        light = np.interp(
+            WAVELENGTH / (1 + (star.rv - other.rv) / LIGHT_KM_S), WAVELENGTH[good], other.flux[good]
+        )
+        light *= np.median(star.flux[1300:1700]) / np.median(light[1300:1700])
+        altered.append(
+            with_flux(
+                star, alter(np.interp(WAVELENGTH, WAVELENGTH[star.ivar > 0], star.flux[star.ivar > 0]), light)
+            )
+        )
+    after = shipped.predict(altered).set_axis(before.index)
+    assert len(after) > 30
+    assert ((sigmas(after, before).max(axis=1) > 3) & (after["flags"] == "")).mean() <= most

@@ -8,11 +8,18 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
+from heliaster.spectra.diagnostics.rare_stars import Signature
 from heliaster.spectra.diagnostics.uncertainty import error_loss, error_targets, errors_and_correlations
 from heliaster.spectra.io import grid
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
-from heliaster.spectra.preprocessing.continuum import WAVELENGTH, NormalisedFlux, at_rest, continuum_of
+from heliaster.spectra.preprocessing.continuum import (
+    WAVELENGTH,
+    NormalisedFlux,
+    at_rest,
+    continuum_of,
+    line_profiles,
+)
 from heliaster.spectra.preprocessing.velocity import brought_to_rest
 from heliaster.spectra.preprocessing.wavelets import denoised_flux
 from heliaster.spectra.regression.neighbours import distance_to_nearest
@@ -120,6 +127,36 @@ def test_signal_to_noise_ignores_masked_pixels(unseen):
     )
     red = replace(star, ivar=star.ivar * (grid.WAVELENGTH > 5700) * 4)
     assert signal_to_noise([star, red]) == pytest.approx([30, 60])
+
+
+def test_scattered_masked_pixels_are_no_gap(model, unseen):
+    star, pixels = replace(unseen[0][0], ivar=np.ones(grid.PIXELS, "f4")), np.arange(grid.PIXELS)
+    masked = [
+        replace(star, ivar=star.ivar * kept) for kept in (pixels % 10 > 0, WAVELENGTH[1312] < grid.WAVELENGTH)
+    ]
+    batch = Batch.of(masked, model.pca, np.zeros(2))
+    assert batch.gaps.mean(axis=1) == pytest.approx([0, 0.5], abs=0.01)
+    assert batch.coverage.mean(axis=1) == pytest.approx([0.6, 0.5], abs=0.01)
+
+
+def test_a_signature_is_measured_apart_from_what_varies_among_dwarfs():
+    generator = np.random.default_rng(0)
+    own, shared = 0.05 * line_profiles([4400, 4550], 1.5)
+
+    def residuals(count, *amounts):
+        values = (
+            np.outer(amounts[0], own)
+            + np.outer(amounts[1], shared)
+            + generator.normal(0, 0.003, (count, len(own)))
+        )
+        return NormalisedFlux(values, np.full_like(values, 0.003**-2))
+
+    signature = Signature.learn(residuals(2000, [1], [1]), residuals(300, [0], generator.normal(0, 3, 300)))
+    examples, dwarfs = residuals(400, [1], [1]), residuals(400, [0], [2])
+    strength, error = signature.strength(examples, 0 * examples.values)
+    assert strength.mean() == pytest.approx(1, abs=0.05)
+    assert strength.std() == pytest.approx(error.mean(), rel=0.15)
+    assert abs(signature.strength(dwarfs, 0 * dwarfs.values)[0].mean()) < 0.15
 
 
 def test_stars_are_told_apart_by_id_and_else_by_position():

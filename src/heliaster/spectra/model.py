@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,8 +21,8 @@ from heliaster.spectra.diagnostics.columns import (
     measurements,
 )
 from heliaster.spectra.diagnostics.flags import Verdict
-from heliaster.spectra.diagnostics.floors import floored
 from heliaster.spectra.diagnostics.format1 import Format1Checks
+from heliaster.spectra.diagnostics.rare_stars import Signature, floored
 from heliaster.spectra.io.grid import PIXELS
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.methods import METHODS, Method, folds_by_star
@@ -54,6 +54,7 @@ class StellarModel:
     card : the method and its settings, the labels with their units and ranges, the training data and scores.
         The shipped model also has `error_floors` for rare stars.
     obsids : those of the training spectra.
+    signature : that of RR Lyrae stars, in the shipped model.
     held_out : after training, a row for each training spectrum as measured without its star, with the
         given labels in `<label>_true`. It is not stored.
     """
@@ -64,6 +65,7 @@ class StellarModel:
     scale: LabelScale
     checks: Checks | Format1Checks
     obsids: np.ndarray
+    signature: Signature | None = None
     held_out: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
@@ -89,7 +91,8 @@ class StellarModel:
 
         Where labels were shifted onto one scale, errors cover the `published` ones, and so the scales' difference.
         """
-        from heliaster.spectra.diagnostics.calibration import FOLDS, Calibration
+        from heliaster.spectra.diagnostics.calibration import calibrate
+        from heliaster.spectra.diagnostics.examples import FOLDS, HeldOutStars, as_companions
 
         regression = METHODS.make(method, **settings)
         stars = pd.factorize(stars)[0]
@@ -99,18 +102,13 @@ class StellarModel:
         scale = LabelScale.of(labels.to_numpy(float), logarithmic)
         targets, batch = scale.standardise(labels.to_numpy(float)), Batch.of(spectra)
         held_out = regression.fit_predict(batch, targets, stars, weights)
-        calibration = Calibration(
-            batch,
-            targets,
+        folds, copies = folds_by_star(stars, FOLDS, seed=0), regression.copies_for_checks(len(batch))
+        checks, verdict = calibrate(
+            HeldOutStars(batch, targets, held_out, stars, folds, weights, as_companions(labels)),
             targets if published is None else scale.standardise(published.to_numpy(float)),
-            held_out,
-            stars,
-            folds_by_star(stars, FOLDS, seed=0),
-            weights,
-            _as_companions(labels),
+            regression.predict_held_out if copies else None,
+            copies,
         )
-        copies = regression.copies_for_checks(len(batch))
-        checks, verdict = calibration.checks(regression.predict_held_out if copies else None, copies)
         card = {
             "method": method.lower(),
             "settings": regression.get_params(),
@@ -164,10 +162,11 @@ class StellarModel:
         method = METHODS.store(self.method)
         checks = "format1" if isinstance(self.checks, Format1Checks) else "checks"
         parts = {
-            "pca": vars(self.pca),
+            "pca": asdict(self.pca),
             "scale": vars(self.scale),
             checks: self.checks.dump(),
             "method": method.arrays,
+            "signature": vars(self.signature) if self.signature else {},
         }
         arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in part.items()}
         content = ModelFile(self.card | method.card, arrays | {"obsids": self.obsids}, method.weights)
@@ -208,6 +207,8 @@ class StellarModel:
             model = cls(
                 stored.card, method, pca, LabelScale(**within(arrays, "scale")), checks, arrays["obsids"]
             )
+            if signature := within(arrays, "signature"):
+                model.signature = Signature(**signature)
             # Parts that do not fit together show now, as damage, instead of in the middle of a survey.
             flat = np.ones(PIXELS, np.float32)
             with np.errstate(all="ignore"):
@@ -242,17 +243,14 @@ class StellarModel:
         values, errors = self.scale.restore(predicted, verdict.sigma)
         errors = floored(values, errors, self.card.get("error_floors", []))
         return measurements(
-            batch, self.labels, values, errors, verdict, isinstance(self.checks, Format1Checks)
+            batch,
+            self.labels,
+            values,
+            errors,
+            verdict,
+            self.signature,
+            isinstance(self.checks, Format1Checks),
         )
-
-
-def _as_companions(labels: pd.DataFrame) -> np.ndarray:
-    """Weigh stars as companions: mostly dwarfs, about evenly from M to A."""
-    if "teff" not in labels or "logg" not in labels:
-        return np.ones(len(labels))
-    kinds = [labels["teff"].clip(upper=7500) // 500, labels["logg"] > 3.5]
-    rarity = 1 / (labels.groupby(kinds)["teff"].transform("size") + 20)
-    return (rarity * np.where(kinds[1], 1, 0.15) * np.where(labels["teff"] > 7500, 2.5, 1)).to_numpy()
 
 
 def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:

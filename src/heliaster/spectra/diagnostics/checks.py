@@ -16,7 +16,7 @@ from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
 
 CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines", "poor_fit")
 NEIGHBOURS = 5
-_DOUBT = 1.5  # log odds below a flag's limit at which errors take in half of the harm
+_DOUBT = 3.5  # log odds below a flag's limit at which errors take in half of the harm
 _CORES = np.searchsorted(WAVELENGTH, HYDROGEN[:3])
 # By how many errors labels move when H alpha, beta or gamma is masked, for LAMOST and for other instruments.
 _CORE_WORTH = np.array([[0.9, 1.3, 0.4], [0.4, 0.5, 0.3]])
@@ -85,7 +85,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Checks:
-    """Make one with `Calibration.checks`.
+    """Make one with `calibrate`.
 
     Attributes
     ----------

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.spectra.diagnostics.flags import LOW_SNR, Verdict, spelled
+from heliaster.spectra.diagnostics.rare_stars import Signature, rare_kinds
 from heliaster.spectra.diagnostics.uncertainty import label_pairs
 from heliaster.spectra.io.grid import LIGHT_KM_S
 from heliaster.spectra.io.spectrum import Spectrum
@@ -33,9 +34,6 @@ _WRONG_KM_S, _WRONG_SIGMAS = 40, 4
 _LEAST_EXPLAINED = 0.35  # a model whose lines are not in the spectrum gives no velocity
 _OTHER_INSTRUMENT_KM_S = 5
 _MOST_TEFF_ERR, _MOST_LOGG_ERR, _MOST_FEH_ERR = 0.08, 0.5, 0.4
-_HOT_K = 11_500
-_HORIZONTAL_BRANCH_K, _HORIZONTAL_BRANCH_FEH = 6500, -0.9
-_RED_BRANCH_K, _RED_BRANCH_LOGG, _RED_BRANCH_FEH = 5800, 3.8, -0.75  # too bright for an old subgiant
 
 
 def correlation_names(labels: Sequence[str]) -> list[str]:
@@ -48,6 +46,7 @@ def measurements(
     values: np.ndarray,
     errors: np.ndarray,
     verdict: Verdict,
+    signature: Signature | None,
     format1: bool,
 ) -> Measurements:
     """Return the columns for `values` and `errors`, (spectra, labels) in their own units.
@@ -73,7 +72,9 @@ def measurements(
     columns = {"rv": rv.round(2), "rv_err": rv_err.round(2)}
     for name, value, error in zip(labels, values.T, errors.T, strict=True):
         columns |= {name: value, f"{name}_err": error}
-    flags |= {} if format1 else _hard_stars(columns)
+    if not format1:
+        strength = signature.strength(batch.flux, fit.model) if signature else None
+        flags |= rare_kinds(columns, strength) | {"imprecise": _imprecise(columns)}
     columns |= {
         "snr": snr.round(1),
         "chi2": fit.misfits[:, 0].astype(float).round(3),
@@ -111,21 +112,11 @@ def catalogue_rows(
     )
 
 
-def _hard_stars(columns: Measurements) -> dict[str, np.ndarray]:
-    """Mark the kinds of star that low-resolution optical spectra are known to mistake, and wide errors."""
-    unknown = np.full(len(columns["rv"]), np.nan)
-    teff, logg, feh, teff_err, logg_err, feh_err = (
-        columns.get(name, unknown) for name in ("teff", "logg", "feh", "teff_err", "logg_err", "feh_err")
+def _imprecise(columns: Measurements) -> np.ndarray:
+    teff, teff_err, logg_err, feh_err = (
+        np.asarray(columns.get(name, np.nan)) for name in ("teff", "teff_err", "logg_err", "feh_err")
     )
-    blue_branch = (teff > _HORIZONTAL_BRANCH_K) & (feh < _HORIZONTAL_BRANCH_FEH)
-    red_branch = (teff > _RED_BRANCH_K) & (logg < _RED_BRANCH_LOGG) & (feh < _RED_BRANCH_FEH)
-    return {
-        "hot_star": teff > _HOT_K,
-        "horizontal_branch": (blue_branch | red_branch) & (teff <= _HOT_K),
-        "imprecise": (teff_err > _MOST_TEFF_ERR * teff)
-        | (logg_err > _MOST_LOGG_ERR)
-        | (feh_err > _MOST_FEH_ERR),
-    }
+    return (teff_err > _MOST_TEFF_ERR * teff) | (logg_err > _MOST_LOGG_ERR) | (feh_err > _MOST_FEH_ERR)
 
 
 def _printable(text: str) -> str:

@@ -18,11 +18,11 @@ MEANINGS = {
     "broad_lines": "lines too broad: fast rotation, a close pair, or a lower resolution than stated",
     "shallow_lines": "lines too shallow: veiling, scattered light, or a featureless companion",
     "deep_lines": "lines too deep or sharp: too much sky taken off, or a higher resolution than stated",
-    "poor_fit": "the model spectrum fits much worse than it does for like stars",
+    "poor_fit": "the model spectrum fits much worse than it does for like stars, in all of the spectrum or in a part",
     "outside_training": "unlike every training spectrum, or with a label beyond their range",
     "thinly_covered": "few training stars have such labels, so the values are drawn towards common ones",
     "hot_star": "above 11,500 K, where the lines say little and few stars are labelled",
-    "horizontal_branch": "warm and metal-poor, so perhaps a horizontal-branch star, whose log g reads too high",
+    "horizontal_branch": "perhaps a horizontal-branch or RR Lyrae star, whose log g reads too high",
     "imprecise": "an error is above 8% in Teff, 0.5 in log g or 0.4 in [Fe/H]",
     "no_velocity": "no velocity within 1,500 km/s fits",
     "wrong_redshift": "the file's redshift does not fit, so the measured velocity was used",
@@ -53,5 +53,5 @@ class Verdict:
 def spelled(flags: Mapping[str, np.ndarray]) -> np.ndarray:
     """Return each spectrum's flags as words separated by spaces."""
     words = [word for word in MEANINGS if word in flags]
-    rows = np.transpose([flags[word] for word in words]).tolist()
+    rows = np.transpose(np.broadcast_arrays(*(flags[word] for word in words))).tolist()
     return np.array([" ".join(compress(words, row)) for row in rows], object)

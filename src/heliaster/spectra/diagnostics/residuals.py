@@ -7,8 +7,15 @@ from typing import Self
 import numpy as np
 
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import BANDS, CALCIUM, HYDROGEN, blurred, line_profiles
-from heliaster.spectra.preprocessing.pca import BLOCK, block_means
+from heliaster.spectra.preprocessing.continuum import (
+    BANDS,
+    CALCIUM,
+    HYDROGEN,
+    blurred,
+    line_profiles,
+    means_of_runs,
+)
+from heliaster.spectra.preprocessing.pca import BLOCK
 from heliaster.spectra.preprocessing.velocity import PIXEL_KM_S
 from heliaster.spectra.regression.emulator import Emulator
 
@@ -92,9 +99,11 @@ def _explained(batch: Batch, model: np.ndarray) -> np.ndarray:
 
 def block_misfit(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Blocks keep wrong features and average the noise down, even where a file misstates it."""
-    weight = block_means(weight)
+    weight = means_of_runs(weight, BLOCK)
     squares = (
-        block_means(weighted) ** 2 / (weight + 1e-9) / (_CORRELATED_PIXELS / BLOCK + weight * _BLOCK_ERROR**2)
+        means_of_runs(weighted, BLOCK) ** 2
+        / (weight + 1e-9)
+        / (_CORRELATED_PIXELS / BLOCK + weight * _BLOCK_ERROR**2)
     )
     return squares.sum(axis=1) / np.maximum(np.count_nonzero(weight, axis=1), 1)
 

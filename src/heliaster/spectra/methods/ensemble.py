@@ -10,9 +10,9 @@ from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.spectra.methods import Method, folds_by_star, sample_of_stars
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import WAVELENGTH
-from heliaster.spectra.regression.emulator import Emulator, trust
-from heliaster.spectra.regression.neighbours import distance_to_nearest
+from heliaster.spectra.preprocessing.continuum import WAVELENGTH, blurred
+from heliaster.spectra.regression.emulator import Emulator
+from heliaster.spectra.regression.neighbours import distance_to_nearest, trust
 from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons
 
 _INPUT_SIZE = 3.0
@@ -23,6 +23,8 @@ _KERNEL_SHARES = 0.35, 0.5  # for another instrument's spectra, and for LAMOST's
 # The violet end and the join of LAMOST's arms are the worst calibrated.
 _EMPHASIS = np.clip((WAVELENGTH - 3750) / 800, 0.1, 1) * np.where(np.abs(WAVELENGTH - 6075) < 375, 0.5, 1)
 _EMPHASIS[np.abs(WAVELENGTH - 3950) < 45] = 0.8  # but Ca II K is the thermometer of A stars
+_BROAD_PIXELS, _BROAD_LEFT_OUT = 8, 0.5  # broad shapes owe more to the calibration than lines do
+_NOISE_SIZE = 0.1
 _OBSERVED = 0.05  # the share of the networks' examples that are spectra as observed
 _USUAL_GAPS, _USUAL_BLUR, _USUAL_NOISE = 0.35, 0.4, 0.12
 
@@ -59,7 +61,8 @@ class RidgeAndNetworks(Method):
             raise InputError(f"hidden cannot be {self.hidden}. Give a list of widths, such as [64,64].")
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
-        emphasised = batch.pca.components * _EMPHASIS
+        components = batch.pca.components
+        emphasised = (components - _BROAD_LEFT_OUT * blurred(components, _BROAD_PIXELS)) * _EMPHASIS
         metric = np.linalg.cholesky(emphasised @ emphasised.T)
         spread = np.sqrt(2 * (batch.coefficients @ metric).var(axis=0).sum() + 1e-9)
         self.metric_ = (metric / spread).astype(np.float32)
@@ -69,11 +72,12 @@ class RidgeAndNetworks(Method):
         misses = targets - self.networks_.held_out(self._inputs(batch), self._folds)
         trusted = trust(misses, distance_to_nearest(points, points, stars=(stars, stars)))
         # The networks are told the instrument. To the kernel, another's stars are of use where LAMOST has none.
-        weights = weights * np.where(batch.foreign > batch.foreign.min(), np.where(apart, 0.5, 0.05), 1)
-        self._fit_kernel(points, targets, stars, weights * trusted**2)
-        strict, centres = weights * trusted**2, Emulator.centres_of(targets)
+        useful = np.where(batch.foreign > batch.foreign.min(), np.where(apart, 0.5, 0.05), 1)
+        weights = weights * useful * trusted**2
+        self._fit_kernel(batch, targets, stars, weights)
+        centres = Emulator.centres_of(targets)
         *self._emulators, self.emulator_ = (
-            Emulator.fit(targets, points, strict * (self._folds != fold), centres)
+            Emulator.fit(targets, points, weights * (self._folds != fold), centres)
             for fold in range(self.networks + 1)
         )
         self.held_out_ = self.predict_held_out(batch, np.arange(len(batch)))
@@ -82,7 +86,7 @@ class RidgeAndNetworks(Method):
     def predict(self, batch: Batch) -> np.ndarray:
         points, (share, step) = self._points(batch), self._shares(batch)
         start = self.networks_(self._inputs(batch))
-        start = start + share * (self._by_kernel(points) - start)
+        start = start + share * (self._by_kernel(batch) - start)
         return start + step * self.emulator_.step(start, points)
 
     def copies_for_checks(self, spectra: int) -> int:
@@ -91,7 +95,7 @@ class RidgeAndNetworks(Method):
     def predict_held_out(self, copies: Batch, rows: np.ndarray) -> np.ndarray:
         points, (share, step), folds = self._points(copies), self._shares(copies), self._folds[rows]
         labels = self.networks_.held_out(self._inputs(copies), folds)
-        labels = labels + share * (self._by_kernel(points) - self._leverage[rows] - labels)
+        labels = labels + share * (self._by_kernel(copies) - self._leverage[rows] - labels)
         for fold in np.unique(folds):
             held = folds == fold
             labels[held] += step[held] * self._emulators[fold].step(labels[held], points[held])
@@ -138,13 +142,19 @@ class RidgeAndNetworks(Method):
         """
         if self._format1:
             return np.full((len(batch), 1), 0.5), np.full((len(batch), 1), 0.4)
-        gaps = np.linalg.norm(1 - batch.coverage, axis=1) / _USUAL_GAPS
+        gaps = np.linalg.norm(batch.gaps, axis=1) / _USUAL_GAPS
         excess = gaps**2 + (batch.blur / _USUAL_BLUR) ** 2 + (batch.flux.noise()[:, 0] / _USUAL_NOISE) ** 2
         usual = np.exp(-excess.astype(float))[:, None]
         return usual * np.where(batch.foreign[:, None], *_KERNEL_SHARES), usual * _STEP_TAKEN
 
-    def _by_kernel(self, points: np.ndarray) -> np.ndarray:
-        return kernel_ridge.predict(kernel_ridge.Kernel("matern", _GAMMA), points, self.points_, self.dual_)
+    def _kernel_points(self, batch: Batch) -> np.ndarray:
+        """Add the noise in the blue, since the PCA's prior draws noisy spectra towards the mean."""
+        noise = [] if self._format1 else [_NOISE_SIZE * batch.conditions[:, :4].mean(axis=1)]
+        return np.column_stack([self._points(batch), *noise])
+
+    def _by_kernel(self, batch: Batch) -> np.ndarray:
+        kernel = kernel_ridge.Kernel("matern", _GAMMA)
+        return kernel_ridge.predict(kernel, self._kernel_points(batch), self.points_, self.dual_)
 
     def _fit_networks(
         self, batch: Batch, targets: np.ndarray, weights: np.ndarray, apart: np.ndarray
@@ -175,18 +185,16 @@ class RidgeAndNetworks(Method):
             learning_rate=7e-3,
         )
 
-    def _fit_kernel(
-        self, points: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
-    ) -> None:
+    def _fit_kernel(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> None:
         """Fit kernel ridge, and note how much of its answer for each training spectrum is owed to that star."""
-        kept = sample_of_stars(stars, self.kernel_stars, self.seed)
+        kept, points = sample_of_stars(stars, self.kernel_stars, self.seed), self._kernel_points(batch)
         ridge = kernel_ridge.KernelRidgeCV(
             _PENALTIES, gammas=[_GAMMA], fit_intercept=False, kernel="matern", loss="absolute"
         )
         ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
         self.points_, self.dual_ = points[kept], ridge.dual_coef_
         self._leverage = np.zeros_like(targets)
-        self._leverage[kept] = self._by_kernel(points[kept]) - (targets[kept] - ridge.residuals_)
+        self._leverage[kept] = self._by_kernel(batch)[kept] - (targets[kept] - ridge.residuals_)
 
 
 def _apart_from_lamost(points: np.ndarray, foreign: np.ndarray) -> np.ndarray:

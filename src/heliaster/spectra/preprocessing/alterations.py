@@ -12,12 +12,14 @@ from heliaster.spectra.preprocessing.continuum import (
     CALCIUM,
     HYDROGEN,
     PLACE,
+    WAVELENGTH,
     blurred,
     continuum_of,
     line_profiles,
 )
 
 _VISUAL = slice(1250, 1660)  # 5,000 to 5,500 A
+_JOIN = 0.73  # the place where LAMOST's arms meet
 
 
 def with_companion(light: np.ndarray, others: np.ndarray, generator: Generator) -> np.ndarray:
@@ -65,7 +67,7 @@ def sharpened(light: np.ndarray, others: np.ndarray, generator: Generator) -> np
 
 def stretched(light: np.ndarray, others: np.ndarray, generator: Generator) -> np.ndarray:
     shape = (
-        np.sign(PLACE - 0.73) + 1 if generator.random() < 0.2 else 2 * (PLACE - generator.uniform(0.15, 0.4))
+        np.sign(PLACE - _JOIN) + 1 if generator.random() < 0.2 else 2 * (PLACE - generator.uniform(0.15, 0.4))
     )
     return _shifted(light, generator.choice([-1, 1]) * generator.uniform(0.8, 5) * shape)
 
@@ -75,8 +77,27 @@ def fringed(light: np.ndarray, others: np.ndarray, generator: Generator) -> np.n
     return light * (1 + _each(light, generator, 0.02, 0.2) * waves)
 
 
+def stepped(light: np.ndarray, others: np.ndarray, generator: Generator) -> np.ndarray:
+    """Two arms or orders were joined at different scales."""
+    return light * np.where(_one_side(generator), _each(light, generator, 0.5, 2), 1)
+
+
+def spliced(light: np.ndarray, others: np.ndarray, generator: Generator) -> np.ndarray:
+    """One part has another star's lines."""
+    share = _each(light, generator, 0.5, 2).clip(max=1) * _one_side(generator)
+    return light + share * (others * _smooth(light) / _smooth(others).clip(min=0.01) - light)
+
+
+def uneven(light: np.ndarray, others: np.ndarray, generator: Generator) -> np.ndarray:
+    """Lines are weaker or stronger in one stretch, of any length. It stands for the faults that have no name here."""
+    centres, widths = generator.choice(WAVELENGTH, len(light)), _each(light, generator, 15, 600)[:, 0]
+    amounts = _each(light, generator, 0.25, 0.9) * np.float32(generator.choice([-1, 1], (len(light), 1)))
+    lines = light - (_smooth(light) if generator.random() < 0.6 else blurred(light, 2))
+    return light + amounts * line_profiles(centres, widths) * lines
+
+
 ALTERATIONS: tuple[tuple[str, float, Callable[[np.ndarray, np.ndarray, Generator], np.ndarray]], ...] = (
-    ("composite", 0.36, with_companion),
+    ("composite", 0.55, with_companion),
     ("composite", 0.06, with_twin),
     ("emission", 0.12, with_emission),
     ("broad_lines", 0.08, broadened),
@@ -85,6 +106,9 @@ ALTERATIONS: tuple[tuple[str, float, Callable[[np.ndarray, np.ndarray, Generator
     ("deep_lines", 0.03, sharpened),
     ("poor_fit", 0.04, stretched),
     ("poor_fit", 0.05, fringed),
+    ("poor_fit", 0.04, stepped),
+    ("poor_fit", 0.06, spliced),
+    ("poor_fit", 0.12, uneven),
 )
 """Each with the flag that names it, and its share of the examples."""
 
@@ -92,6 +116,12 @@ ALTERATIONS: tuple[tuple[str, float, Callable[[np.ndarray, np.ndarray, Generator
 def _each(light: np.ndarray, generator: Generator, low: float, high: float) -> np.ndarray:
     """Draw a number for each spectrum, (spectra, 1), evenly in the logarithm."""
     return low * (high / low) ** generator.random((len(light), 1), dtype=np.float32)
+
+
+def _one_side(generator: Generator) -> np.ndarray:
+    """Mark the red arm, or the pixels to one side of any other place."""
+    edge = _JOIN if generator.random() < 0.5 else generator.uniform(0.1, 0.9)
+    return (edge < PLACE) == (edge > 0.4)
 
 
 def _smooth(light: np.ndarray) -> np.ndarray:

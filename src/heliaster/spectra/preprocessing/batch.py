@@ -10,12 +10,19 @@ import numpy as np
 
 from heliaster.spectra.io import grid
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.preprocessing.continuum import WINDOW, NormalisedFlux, band_means, normalise
+from heliaster.spectra.preprocessing.continuum import (
+    BANDS,
+    WAVELENGTH,
+    WINDOW,
+    NormalisedFlux,
+    means_of_runs,
+    normalise,
+)
 from heliaster.spectra.preprocessing.pca import Pca
 from heliaster.spectra.preprocessing.velocity import brought_to_rest
 
 _G_BAND = grid.pixels_between(4000, 5500)
-_FEWEST_PIXELS = 30
+_FEWEST_PIXELS, _GAP_PIXELS = 30, 8
 _SAMPLED, _MOST_AT_TOP = slice(WINDOW.start, WINDOW.stop, 8), 0.03
 
 
@@ -73,14 +80,22 @@ class Batch:
     @cached_property
     def coverage(self) -> np.ndarray:
         """The share of each band's pixels that are not masked, (spectra, bands)."""
-        return band_means((self.flux.ivar > 0).astype(np.float32))
+        return means_of_runs((self.flux.ivar > 0).astype(np.float32), len(WAVELENGTH) // BANDS)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The share of each band that lies in gaps, (spectra, bands). Scattered masked pixels cost far less."""
+        return (self._block_ivar == 0).mean(axis=2, dtype=np.float32)
+
+    @cached_property
+    def _block_ivar(self) -> np.ndarray:
+        return means_of_runs(self.flux.ivar, _GAP_PIXELS).reshape(len(self), BANDS, -1)
 
     @cached_property
     def conditions(self) -> np.ndarray:
-        """How each was observed, in numbers of about unit size: each band's noise and gaps, and the blur."""
-        return np.column_stack(
-            [1.5 - np.log(band_means(self.flux.ivar) + 1) / 4, 1 - self.coverage, self.blur]
-        )
+        """How each was observed, in numbers of about unit size: each band's noise and gaps, all masks, and the blur."""
+        noise, masked = 1.5 - np.log(self._block_ivar.mean(axis=2) + 1) / 4, 1 - self.coverage.mean(axis=1)
+        return np.column_stack([noise, self.gaps, 2 * masked, self.blur])
 
 
 def is_empty(spectrum: Spectrum) -> bool:

@@ -135,10 +135,9 @@ def _bumps_by_band() -> list[tuple[slice, slice, np.ndarray]]:
     return bands
 
 
-def band_means(values: np.ndarray) -> np.ndarray:
-    """Average (spectra, pixels) over `BANDS` equal parts."""
-    width = values.shape[1] // BANDS
-    return (values.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(-1, BANDS)
+def means_of_runs(values: np.ndarray, width: int) -> np.ndarray:
+    """Average (spectra, pixels) over each `width` pixels in turn."""
+    return (values.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(len(values), -1)
 
 
 def line_profiles(wavelengths: ArrayLike, sigmas: ArrayLike) -> np.ndarray:

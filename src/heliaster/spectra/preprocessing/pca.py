@@ -1,12 +1,12 @@
 """A few dozen principal components that add up to any training spectrum, and their noise-weighted fit to new ones."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from heliaster.spectra.preprocessing.continuum import NormalisedFlux
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux, means_of_runs
 
 BLOCK = 16
 _MOST_COMPONENTS, _MAIN_COMPONENTS = 64, 12
@@ -69,8 +69,8 @@ class Pca:
             ((flux.values - self.mean) * (flux.ivar > 0)) @ self.components[:_MAIN_COMPONENTS].T
         )
         weight = _without_spikes(flux, rough)
-        block_weight = block_means(weight)
-        upper, places = _block_products(self.components.tobytes(), len(self.components))
+        block_weight = means_of_runs(weight, BLOCK)
+        upper, places = self._block_products
         precision = (block_weight @ upper).take(places, axis=1)
         np.einsum("sii->si", precision)[:] += self.spreads**-2
         pull = weight * (flux.values - rough)
@@ -84,22 +84,14 @@ class Pca:
         outside = max(0, self.mean @ self.mean - inside @ inside)
         return np.sqrt(((coefficients + inside) ** 2).sum(axis=1) + outside + 1e-6)
 
-
-@lru_cache(maxsize=2)
-def _block_products(components: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each block's products of two components (blocks, pairs), and each pair's place in a square matrix.
-
-    The key is the content, because a worker process gets a new copy of the model with each chunk.
-    """
-    blocks = np.frombuffer(components, np.float32).reshape(count, -1, BLOCK).transpose(1, 0, 2)
-    pairs, places = np.triu_indices(count), np.zeros((count, count), int)
-    places[pairs] = places[pairs[::-1]] = np.arange(len(pairs[0]))
-    return np.ascontiguousarray((blocks @ blocks.mT)[:, *pairs]), places
-
-
-def block_means(values: np.ndarray) -> np.ndarray:
-    """Average (spectra, pixels) over blocks of `BLOCK` pixels."""
-    return (values.reshape(-1, BLOCK) @ np.full(BLOCK, 1 / BLOCK, np.float32)).reshape(len(values), -1)
+    @cached_property
+    def _block_products(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each block's products of two components (blocks, pairs), and each pair's place in a square matrix."""
+        count = len(self.components)
+        blocks = self.components.reshape(count, -1, BLOCK).transpose(1, 0, 2)
+        pairs, places = np.triu_indices(count), np.zeros((count, count), int)
+        places[pairs] = places[pairs[::-1]] = np.arange(len(pairs[0]))
+        return np.ascontiguousarray((blocks @ blocks.mT)[:, *pairs]), places
 
 
 def _without_spikes(flux: NormalisedFlux, fit: np.ndarray) -> np.ndarray:

@@ -69,13 +69,3 @@ class Emulator:
         curvature = slopes @ slopes.transpose(0, 2, 1) + _PULL_TO_START * np.eye(start.shape[1])
         step = np.linalg.solve(curvature, slopes @ residuals[:, :, None])[:, :, 0]
         return step.clip(-_LONGEST_STEP, _LONGEST_STEP)
-
-
-def trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
-    """Return weights that fall for labels that are probably wrong.
-
-    A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
-    """
-    surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
-    surprise /= np.median(surprise, axis=0) + 1e-9
-    return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5

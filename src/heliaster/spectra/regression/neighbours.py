@@ -1,4 +1,4 @@
-"""How far points lie from those of a training set."""
+"""How far points lie from those of a training set, and what that says of their labels."""
 
 import numpy as np
 
@@ -26,3 +26,13 @@ def distance_to_nearest(
             excess[stars[0][rows, None] == stars[1]] = np.inf
         nearest[rows] += excess.min(axis=1) if rank == 1 else np.partition(excess, rank - 1)[:, rank - 1]
     return np.sqrt(nearest.clip(min=0))
+
+
+def trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
+    """Return weights that fall for labels that are probably wrong.
+
+    A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
+    """
+    surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
+    surprise /= np.median(surprise, axis=0) + 1e-9
+    return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5

@@ -1,0 +1,108 @@
+"""Alter bright, ordinary test stars, and count the answers that go wrong with no flag.
+
+Usage: python scripts/score_spectra_alterations.py $HELIASTER_DATA
+
+An answer is silently wrong if it has no flag and a label moved by over three of its errors. Each star gets
+another companion, which is a test star too.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import gaussian_filter1d as smooth
+from scipy.ndimage import median_filter
+
+from heliaster import spectra
+from heliaster.spectra import Spectrum
+from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH, pixels_between
+from heliaster.spectra.io.packs import read_pack
+
+Alteration = Callable[[Spectrum], np.ndarray]
+
+LABELS = ["teff", "logg", "feh"]
+VISUAL, JOIN = pixels_between(5000, 5500), pixels_between(5800, 5900)
+RED_ARM = WAVELENGTH > 5850
+
+
+def flux_of(star: Spectrum, km_s: float = 0) -> np.ndarray:
+    """Return its flux with masked pixels bridged, moved by `km_s`, and 1 in the visual."""
+    good = star.ivar > 0
+    flux = np.interp(WAVELENGTH / (1 + km_s / LIGHT_KM_S), WAVELENGTH[good], star.flux[good])
+    return flux / np.median(flux[VISUAL])
+
+
+def lines(depths: dict[float, float], sigma: float) -> np.ndarray:
+    return sum(depth * np.exp(-0.5 * ((WAVELENGTH - line) / sigma) ** 2) for line, depth in depths.items())
+
+
+def alterations(stars: Callable[[str], list[Spectrum]]) -> dict[str, Alteration]:
+    def companion(kind: str, share: float, bound: bool = True) -> Alteration:
+        others = cycle(stars(kind))
+
+        def alter(star: Spectrum) -> np.ndarray:
+            other = next(others)
+            return (1 - share) * flux_of(star) + share * flux_of(other, bound * star.rv - other.rv)
+
+        return alter
+
+    def red_arm_of(kind: str) -> Alteration:
+        whole = companion(kind, 1)
+
+        def alter(star: Spectrum) -> np.ndarray:
+            own, other = flux_of(star), whole(star)
+            return np.where(RED_ARM, other * own[JOIN].mean() / other[JOIN].mean(), own)
+
+        return alter
+
+    def of_flux(change: Callable[[np.ndarray], np.ndarray]) -> Alteration:
+        return lambda star: change(flux_of(star))
+
+    f_star, sun = "6300 < teff < 7000 and feh > -0.5", "5650 < teff < 5900 and logg > 4.2 and abs(feh) < 0.2"
+    nebula = lines({6564.6: 0.2, 6585: 0.08, 4862.7: 0.06, 5008: 0.12}, 1.5)
+    return {
+        "an F star gives 30%": companion(f_star, 0.3),
+        "a K dwarf gives 30%": companion("teff < 5200 and logg > 4", 0.3),
+        "a giant gives 30%": companion("teff < 5100 and logg < 3.2", 0.3),
+        "moonlight gives 25%": companion(sun, 0.25, bound=False),
+        "the red arm is an F star's": red_arm_of(f_star),
+        "the red arm is 30% too bright": of_flux(lambda flux: flux * (1 + 0.3 * RED_ARM)),
+        # The checks never learn from the kinds below.
+        "a nebula's lines were taken off with the sky": of_flux(lambda flux: flux - nebula),
+        "a running median of 5 pixels": of_flux(lambda flux: median_filter(flux, 5)),
+        "a continuum fitted too closely": of_flux(lambda flux: flux * smooth(flux, 60) / smooth(flux, 20)),
+        "a detector's response to the power 0.93": of_flux(lambda flux: np.abs(flux) ** 0.93),
+        "strong CH and CN bands": of_flux(lambda flux: flux * (1 - lines({4295: 0.3, 4195: 0.2}, 23))),
+    }
+
+
+def main(folder: Path) -> None:
+    everything, table = read_pack(folder / "packs" / "lamost_dr10_afg.npz")
+    bright = table.query("split == 'test' and snrg > 50")
+
+    def stars(kind: str) -> list[Spectrum]:
+        return [everything[row] for row in bright.query(kind).index]
+
+    def measure(alter: Alteration) -> pd.DataFrame:
+        levels = (np.median(star.flux[VISUAL][star.ivar[VISUAL] > 0]) for star in ordinary)
+        pairs = zip(ordinary, levels, strict=True)
+        return spectra.measure([replace(star, flux=np.float32(level * alter(star))) for star, level in pairs])
+
+    ordinary = stars("4400 < teff < 6800 and feh > -1")
+    before = measure(flux_of)
+    print(f"{len(before)} stars, of which {(before['flags'] != '').mean():.0%} are flagged as observed")
+    for name, alter in alterations(stars).items():
+        after = measure(alter)
+        far = [(after[label] - before[label]).abs() > 3 * after[f"{label}_err"] for label in LABELS]
+        flagged = after["flags"] != ""
+        print(
+            f"{name:46} {flagged.mean():4.0%} flagged {(np.any(far, axis=0) & ~flagged).mean():4.0%} silently wrong"
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) / "spectra")
