@@ -16,7 +16,7 @@ FEWEST_ROWS = 3000
 # From here on, a trial that fails costs little beside a full factor.
 ALWAYS_ROWS = 8000
 ROWS_PER_RANK = 7
-# A full factor costs about as much as one step for each so many rows, and for half as many again with several targets.
+# A full factor costs about as much as one step for each so many rows, and for over twice as many with several targets.
 ROWS_PER_STEP = 160
 TILE_ELEMENTS = 2**17
 ROUNDING_ALLOWED = 0.25
@@ -28,7 +28,7 @@ def worth_trying(n_rows: int, n_targets: int) -> bool:
 
 def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
     """Solve for `rhs` (n, k). Raises `LinAlgError` as soon as a full factor looks to be the quicker way."""
-    steps = int(len(rhs) / ROWS_PER_STEP / (1 if rhs.shape[1] == 1 else 1.5))
+    steps = int(len(rhs) / ROWS_PER_STEP / (1 if rhs.shape[1] == 1 else 2.2))
     leading = Symmetric(refined.gram.panels[: -(-len(refined.gram.panels) // ROWS_PER_RANK)])
     if len(rhs) < ALWAYS_ROWS and _likely_steps(refined, leading) > steps:
         raise np.linalg.LinAlgError("the spectrum falls off too slowly")
@@ -38,7 +38,7 @@ def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
     diagonal = remainder.clip(min=0) + penalty
     # D overstates the system where the remainder is large, and the error is understated as much.
     caution = min(2, 5 * np.sqrt(penalty / diagonal.max()))
-    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, steps * 5 // 4)
+    return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, steps * 3 // 2)
 
 
 def _likely_steps(refined: Refinement, leading: Symmetric) -> float:
