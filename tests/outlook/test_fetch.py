@@ -13,9 +13,9 @@ import pytest
 from astropy.io import fits
 
 from heliaster import flares
+from heliaster.core.folder import claimed
 from heliaster.errors import DataWarning, OutputError
 from heliaster.flares.fetch import fetch
-from heliaster.services.folder import claimed
 from heliaster.spectra.fetch import fetch as fetch_spectra
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY

@@ -9,10 +9,10 @@ from typing import TypeAlias
 import pandas as pd
 
 from heliaster.core.files import PathLike, write_bytes
+from heliaster.core.folder import claimed
 from heliaster.core.progress import track
 from heliaster.errors import InputError, ServiceError, warn
 from heliaster.services import NotFoundError, Session, checks, lamost, sdss
-from heliaster.services.folder import claimed
 from heliaster.services.session import side_by_side
 from heliaster.tables import Columns, TableSource, read_table
 

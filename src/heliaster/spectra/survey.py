@@ -68,7 +68,7 @@ def measure_survey(
     >>> measure_survey("demo/spectra/simulated", "survey")
     80
     """
-    from heliaster.services.folder import claimed
+    from heliaster.core.folder import claimed
 
     folder, model = Path(folder), as_model(model)
     passed_through = as_catalogue(catalogue, columns)

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from heliaster import spectra
+from heliaster.core.folder import claimed
 from heliaster.errors import InputError, OutputError
-from heliaster.services.folder import claimed
 from heliaster.spectra import measuring
 from heliaster.spectra import survey as survey_module
 from heliaster.spectra.io import sources

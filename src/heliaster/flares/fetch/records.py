@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from heliaster.core.files import PathLike, write_bytes
+from heliaster.core.folder import claimed
 from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.flares.data.events import read_events
@@ -18,7 +19,6 @@ from heliaster.flares.data.series import DEFINITIVE, NRT
 from heliaster.flares.fetch.images import check_segments, fetch_images
 from heliaster.services import NotFoundError, Session, checks, hek, jsoc, ngdc, swpc
 from heliaster.services.cache import modified, now
-from heliaster.services.folder import claimed
 from heliaster.services.session import Check, side_by_side
 from heliaster.tables import TimeLike, known_layout, parse_time, write_table
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from heliaster import __version__
 from heliaster.core.files import PathLike, write_text
+from heliaster.core.folder import claimed
 from heliaster.core.progress import without_input_notes
 from heliaster.errors import OutputError
 from heliaster.flares.data.examples import example_tables
@@ -27,7 +28,6 @@ from heliaster.outlook.publishing.notifying import deliver, receivers
 from heliaster.outlook.publishing.scoreboard import scoreboard_xml
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.running import run
-from heliaster.services.folder import claimed
 from heliaster.tables import iso, write_table
 
 EXAMPLE = "example.html"
