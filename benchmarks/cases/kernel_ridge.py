@@ -106,6 +106,7 @@ def held_out_sets(size):
 
 def refit_each_split(folder, size):
     (X, y), sets, model = simulate(size, 1), held_out_sets(size)[:PEER_SPLITS], scikit_learn()
+    model.fit(X[:200], y[:200]).predict(X[:200])  # or the first call's set-up would be scaled too
 
     def job():
         start = time.perf_counter()
