@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import without_input_notes
 from heliaster.flares import read_events, read_sharp
 from heliaster.flares.comparison import Trial
 from heliaster.flares.data.events.classes import LISTED
@@ -19,6 +20,7 @@ from heliaster.tables import read_table
 _SPAN = (pd.Timestamp("2010-05-01"), pd.Timestamp("2017-06-01"))
 
 
+@without_input_notes()
 def solar_storm2_trial(data: Path) -> Trial:
     """Return SOLAR-STORM2's training and test rows with their own labels, as one fold."""
     parts = [_labelled_rows(data / "papers_split" / f"{part}.parquet") for part in ("train", "test")]

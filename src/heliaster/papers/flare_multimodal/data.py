@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import PathLike
+from heliaster.core.progress import without_input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import CORE_KEYWORDS, PAPER_KEYWORDS
 from heliaster.flares.images.locations import file_name
@@ -31,6 +32,7 @@ class DataSet(NamedTuple):
     description: str
 
 
+@without_input_notes()
 def read_data_set(folder: PathLike, size: int) -> DataSet:
     """Read SOLAR-STORM2, or else the 2026 patches, from anywhere in `folder`. Images are cached at `size`."""
     folder = Path(folder)
