@@ -12,6 +12,7 @@ import pytest
 from heliaster.core.parallel import in_processes, in_threads, spread, together
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize("run", [in_threads, in_processes, spread])
 def test_results_keep_their_order_and_endless_items_are_not_read_ahead(run):
     items = count()
