@@ -15,6 +15,7 @@ from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH
 from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
 from heliaster.tables.writing import write_table
+from tests.spectra.benchmark_stars import HARPS
 
 LABELS = ["teff", "logg", "feh"]
 
@@ -181,14 +182,7 @@ def test_held_out_lamost_stars_keep_their_accuracy(data, shipped):
     assert rows["flagged"][0] < 0.09
 
 
-@pytest.mark.parametrize(
-    ("name", "benchmark"),
-    [
-        ("Sun_HARPS", [5772, 4.44, 0]),
-        ("HARPS.GBOG_Procyon", [6554, 4, 0.01]),
-        ("HARPS.GBOG_alfTau", [3927, 1.11, -0.37]),
-    ],
-)
+@pytest.mark.parametrize(("name", "benchmark"), HARPS)
 def test_benchmark_stars_from_harps(data, name, benchmark):
     rows = spectra.measure(data / f"user_files/spectra/{name}.fits.gz")
     assert rows["flags"][0] == ""

@@ -153,7 +153,8 @@ def _start_worker(parent: int, work: bytes) -> None:
 
 
 def _do_work(item: Any) -> Any:
-    return _own_work.get()()(item)
+    open_work = _own_work.get()
+    return open_work()(item)
 
 
 def _follow_parent(parent: int) -> None:

@@ -78,9 +78,7 @@ def _harp(session: Session, keywords: Sequence[str], newest: str, harpnum: int) 
         # No HARP stays in view for 30 days.
         span = f"{datetime.strptime(last, _T_REC) - _OVERLAP:{_T_REC}}/30d"
     try:
-        new = _columns(
-            session.get(JSOC, _request(f"{_HARPS}[{harpnum:d}][{span}]", keywords), _check).content
-        )
+        new = _ask(session, f"{_HARPS}[{harpnum:d}][{span}]", keywords)
     except ServiceError as error:
         return held, str(error)
     if new and "T_REC" not in new:
@@ -133,8 +131,13 @@ def query(
     session: Session, record_set: str, keywords: Sequence[str], segments: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Return a column of text for each keyword and segment."""
-    reply = session.get(JSOC, _request(record_set, keywords, segments), _check)
-    return _table(_columns(reply.content), [*keywords, *segments])
+    return _table(_ask(session, record_set, keywords, segments), [*keywords, *segments])
+
+
+def _ask(
+    session: Session, record_set: str, keywords: Sequence[str], segments: Sequence[str] = ()
+) -> _Columns:
+    return _columns(session.get(JSOC, _request(record_set, keywords, segments), _check).content)
 
 
 def _request(record_set: str, keywords: Sequence[str], segments: Sequence[str] = ()) -> str:

@@ -7,6 +7,7 @@ from astropy.table import Table
 
 from heliaster import spectra
 from heliaster.spectra.io import grid
+from tests.spectra.benchmark_stars import HARPS
 
 LABELS = ["teff", "logg", "feh"]
 
@@ -35,14 +36,7 @@ def test_images_and_tables_are_read_on_their_own_wavelengths(folder, name, blue,
         assert abs(row["rv"]) < 40
 
 
-@pytest.mark.parametrize(
-    ("name", "benchmark"),
-    [
-        ("Sun_HARPS", [5772, 4.44, 0.0]),
-        ("HARPS.GBOG_Procyon", [6554, 4.0, 0.01]),
-        ("HARPS.GBOG_alfTau", [3927, 1.11, -0.37]),
-    ],
-)
+@pytest.mark.parametrize(("name", "benchmark"), HARPS)
 def test_harps_needs_no_options(folder, name, benchmark):
     file = folder / f"{name}.fits.gz"
     told, untold = (

@@ -104,7 +104,7 @@ class Spots:
             "issued": np.where(spotless, today, last),
             "area": np.where(spotless, 0, area),
             "highest": pick(self._days["highest"].cummax(), day),
-            "days": (times - pick(self._issues, np.minimum(day, 0), NEVER)) / DAY,
+            "days": self._days_run(times),
         }
         return pd.DataFrame(columns).where(pd.Series(in_force), axis=0).assign(spotless=spotless)
 
@@ -112,8 +112,7 @@ class Spots:
         """Return the Sun's mean spot area over the `days` before each time, or since the summaries began."""
         before, until = np.searchsorted(self._issues, [times - days * DAY, times], side="right")
         running = np.r_[0, self._days["area"].cumsum()]
-        days_run = (times - pick(self._issues, np.minimum(until - 1, 0), NEVER)) / DAY
-        return (running[until] - running[before]) / np.minimum(np.floor(days_run) + 1, days)
+        return (running[until] - running[before]) / np.minimum(np.floor(self._days_run(times)) + 1, days)
 
     def followed(self, times: np.ndarray) -> pd.DataFrame:
         """List the regions in view or `due` to return: `noaa_ar`, and `moment`, the place in the sorted `times`.
@@ -155,6 +154,11 @@ class Spots:
     def peak_area(self) -> np.ndarray:
         """The largest area of the last three days, since spots at the limb are measured too small."""
         return np.fmax.reduce([pick(self.area, self.earlier(days)) for days in range(3)])
+
+    def _days_run(self, times: np.ndarray) -> np.ndarray:
+        """Return the days since the first summary, NaN before it."""
+        days = (times - pick(self._issues[:1], np.array(0), NEVER)) / DAY
+        return np.where(days >= 0, days, np.nan)
 
     @cached_property
     def _next_issue(self) -> np.ndarray:

@@ -6,7 +6,6 @@ import numpy as np
 
 from heliaster.spectra.diagnostics.checks import (
     CAUSES,
-    NEIGHBOURS,
     Checks,
     Limits,
     doubt,
@@ -22,7 +21,6 @@ from heliaster.spectra.diagnostics.uncertainty import (
 )
 from heliaster.spectra.preprocessing.augmentation import MOST_BLUR
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.regression.neighbours import distance_to_nearest
 from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons, cross_entropy
 
 _FALSE_ALARMS = 0.04  # the share of the training spectra that get a cause, some of them rightly
@@ -106,7 +104,7 @@ def _fit_errors(
 ) -> Perceptrons:
     count, first = training.targets.shape[1], slice(len(training.batch))
     # Rare kinds of star must have honest errors too, though they are few.
-    gap = distance_to_nearest(training.known[1], training.known[1], rank=NEIGHBOURS)
+    gap = training.gap
     weights = weights * (gap / (np.median(gap) + 1e-9)).clip(1, 4)[rows]
     misses = error_targets(misses)
     # Where LAMOST has no stars of its own, another instrument's say how large its errors would be.

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from heliaster.spectra.diagnostics.checks import CAUSES, Evidence
+from heliaster.spectra.diagnostics.checks import CAUSES, NEIGHBOURS, Evidence
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.preprocessing.alterations import ALTERATIONS
 from heliaster.spectra.preprocessing.augmentation import AT_ONCE, Reobserver
@@ -67,6 +67,11 @@ class HeldOutStars:
             Emulator.fit, self.targets, coefficients, centres=Emulator.centres_of(self.targets, 300)
         )
         *self._emulators, self.emulator = (fit(weights * (self.folds != fold)) for fold in range(FOLDS + 1))
+
+    @cached_property
+    def gap(self) -> np.ndarray:
+        """(spectra,) the distance from each one's labels to those of its `NEIGHBOURS`-th nearest."""
+        return distance_to_nearest(self.known[1], self.known[1], rank=NEIGHBOURS)
 
     def as_observed(self) -> tuple[Residuals, Evidence]:
         """Compare each training spectrum with a model spectrum that was made without its fold."""
