@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from heliaster import cycle
+from heliaster.cycle.io.bundled import bundled_space_weather
 from heliaster.errors import DataWarning, InputError
 
 
@@ -224,3 +225,15 @@ def test_days_by_their_number_in_the_year(weather, saved):
     days = weather.observed.loc["2023":"2024", ["f107_obs", "ap"]]
     read = cycle.read_space_weather(saved(days.assign(YEAR=days.index.year, DOY=days.index.day_of_year)))
     pd.testing.assert_frame_equal(read.observed[days.columns], days)
+
+
+@pytest.mark.parametrize(
+    ("read", "columns"), [(cycle.read_space_weather, ["f107_obs", "ap"]), (cycle.read_sunspots, ["ssn"])]
+)
+def test_old_mjd_is_not_taken_for_a_spreadsheets_dates(read, columns):
+    days = bundled_space_weather().observed.loc["1965":"1980", columns]
+    mjd, days = (days.index - pd.Timestamp("1858-11-17")).days, days.reset_index(drop=True)
+    with pytest.raises(InputError, match="If it holds MJD"):
+        read(days.assign(date=mjd))
+    for name, counts in (("MJD", mjd), ("date", mjd - 15_018)):
+        assert "1980-12" in repr(read(days.assign(**{name: counts})))

@@ -16,6 +16,7 @@ _FOLLOWS = 0.75  # the correlation. Real months reach 0.9 with the curves that s
 # Version 1 is 0.6 of version 2 before 1947, and about 0.7 since.
 _VERSION_1, _VERSION_2, _TOO_HIGH = 0.57, 0.82, 1.25
 _FEWEST_DAYS, _SAME_SERIES = 14, 0.9
+_SAME_DAYS = 0.04  # of the flux
 # How far a column may be from the known days, and what to give. The two fluxes differ by up to 3.4%.
 _SCALES = {
     "f107_obs": (0.05, "the observed flux in sfu"),
@@ -48,6 +49,8 @@ class _Likeness:
 def with_total_number(table: Table, days: pd.DatetimeIndex) -> Table:
     """Make sure that `ssn` is the version 2 total, taking another column for it if only that one is."""
     named = _likeness(table.numbers("ssn"), days) if "ssn" in table else None
+    if named and named.months >= _MONTHS_TO_CHOOSE and named.correlation and named.correlation < _SAME_SERIES:
+        _refuse_day_counts(table)
     if named and (named.is_total or not named.follows):
         if not named.follows and (named.months >= _MONTHS_TO_DOUBT or not named.is_total):
             warn(f"{table.name}: does not follow the known sunspot record. Check the dates and the column.")
@@ -91,6 +94,8 @@ def with_known_scales(table: Table, days: pd.DataFrame) -> pd.DataFrame:
     A lone flux that matches the adjusted one is moved to `f107_adj`.
     """
     known = bundled_space_weather().observed.reindex(days.index)
+    if (days["f107_obs"].fillna(days["f107_adj"]) / known["f107_obs"] - 1).abs().median() > _SAME_DAYS:
+        _refuse_day_counts(table)
     for name, (tolerance, remedy) in _SCALES.items():
         if abs((share := _share(days[name], known[name])) - 1) > tolerance:
             raise InputError(
@@ -103,6 +108,15 @@ def with_known_scales(table: Table, days: pd.DataFrame) -> pd.DataFrame:
         warn(f"{table.name}: took {table.header('f107_obs')!r} for the flux adjusted to 1 AU, by its values.")
         days = days.assign(f107_obs=np.nan, f107_adj=days["f107_obs"])
     return days
+
+
+def _refuse_day_counts(table: Table) -> None:
+    """For values that are not their days'. MJD from before 2001 looks like a spreadsheet's dates."""
+    if "date" in table and table.sample("date").str.fullmatch(r"\d{5}([.,]\d+)?").all():
+        raise InputError(
+            f"{table.name}: {table.header('date')!r} counts days, but the values are not those known for them. "
+            "If it holds MJD, say so in its header. Otherwise check their units."
+        )
 
 
 def _is_adjusted(flux: pd.Series, known: pd.DataFrame) -> bool:
