@@ -79,3 +79,16 @@ def test_the_shipped_full_disk_expects_as_few_flares_as_spotless_days_have(archi
     expected = table.query("noaa_ars == ''")["probability"][spotless].mean()
     came = np.nanmean(disk_labels(times.to_numpy(), archive.flares, [target])[spotless])
     assert expected == pytest.approx(came, abs=0.025)
+
+
+@pytest.mark.parametrize(("keyword", "factor"), [("TOTUSJH", 10), ("TOTUSJH", 0.1), ("TOTPOT", 10)])
+def test_forecasts_are_flagged_from_when_a_keyword_changes_its_unit(archive, keyword, factor):
+    records = archive.records.query("'2025-03-01' < time < '2025-03-21'")
+    changed = records.assign(
+        **{keyword: records[keyword] * np.where(records["time"] > "2025-03-06", factor, 1)}
+    )
+    table = flares.forecast(changed, start="2025-03-05", end="2025-03-20", every="15D").dropna(
+        subset="harpnum"
+    )
+    flagged = table["flags"].str.contains("outside_training").groupby(table["issue_time"]).mean()
+    assert flagged.tolist() == [0, 1]

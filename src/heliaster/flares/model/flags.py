@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.keywords import log_values
+from heliaster.flares.data.sharp.units import out_of_proportion
 from heliaster.flares.methods.rate.features import RETURN_DAYS, SUMMARY_DAYS, inheritance
 from heliaster.flares.methods.rate.rows import Rows
 from heliaster.flares.model.trained import FlareModel
@@ -137,4 +138,6 @@ def _outside_training(samples: Samples, model: FlareModel) -> np.ndarray:
     # Far below any real flux, as in a table of logarithms or of normalised values.
     rescaled = (samples.latest(["USFLUX"])["USFLUX"] < 1e10).to_numpy()
     other_series = ~samples.table["series"].isin(model.card["training"]["series"]).to_numpy()
+    # A table is refused only if its first records are in another unit too.
+    rescaled = rescaled | out_of_proportion(latest, samples.table["issue_time"].to_numpy())
     return ((values < low - margin) | (values > high + margin)).any(axis=1) | rescaled | other_series

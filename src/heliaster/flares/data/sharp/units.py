@@ -42,6 +42,7 @@ _PROPORTIONS = {
 }
 # In a region below both of these, noise rules the ratios.
 _LEAST_JUDGED = {"USFLUX": 1e21, "TOTUSJZ": 1.5e12}
+_MANY_REGIONS = 5
 _FARTHEST_DEGREES = {"LAT_FWT": 90, "LON_FWT": 110}
 
 
@@ -55,20 +56,11 @@ def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
 
 def check_proportions(records: pd.DataFrame, name: str) -> None:
     """Refuse the table `name` if a keyword of its good `records` is out of proportion to the others throughout."""
-    judged = ~_sample(records["bad_quality"]) if "bad_quality" in records else True
-    if sizes := [_sample(records[each]) > least for each, least in _LEAST_JUDGED.items() if each in records]:
-        judged &= np.any(sizes, axis=0)
-    harps, times = _sample(records["harpnum"]), _sample(records["time"])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logs = {each: np.log10(_sample(records[each])) for each in KEYWORDS if each in records}
-        ratios = {
-            ratio: np.sum([power * logs[each] for each, power in _powers(ratio).items()], axis=0)
-            for ratio in _PROPORTIONS
-            if _powers(ratio).keys() <= logs.keys()
-        }
+    sample = records.iloc[:: len(records) // _JUDGED_ROWS + 1]
+    harps, times = sample["harpnum"].to_numpy(), sample["time"].to_numpy()
     offsets, odd, wrong = {}, [], []
-    for ratio, values in ratios.items():
-        if (known := np.isfinite(values) & judged).any():
+    for ratio, values in _log_ratios(sample).items():
+        if (known := ~np.isnan(values)).any():
             percentile, *limits = _PROPORTIONS[ratio]
             low, high = limits[_breadth(harps[known], times[known])]
             whole, early = (
@@ -83,6 +75,40 @@ def check_proportions(records: pd.DataFrame, name: str) -> None:
     if odd:
         keyword, symptom = _culprit(odd, offsets)
         warn(f"{name}: check {keyword} after the earliest records: {symptom}.")
+
+
+def out_of_proportion(latest: pd.DataFrame, times: np.ndarray) -> np.ndarray:
+    """Mark the `times` at which the HARPs' `latest` records, taken together, have a keyword out of proportion."""
+    moments, distinct = pd.factorize(times)
+    odd = np.zeros(len(distinct), bool)
+    for ratio, values in _log_ratios(latest).items():
+        percentile, *limits = _PROPORTIONS[ratio]
+        known = ~np.isnan(values)
+        counts = np.bincount(moments[known], minlength=len(distinct))
+        ranked = np.append(values[known][np.lexsort([values[known], moments[known]])], np.nan)
+        # Of the two records beside the percentile, both must be out.
+        place = np.cumsum(counts) - counts + np.maximum(counts - 1, 0) * percentile / 100
+        low, high = np.where((counts >= _MANY_REGIONS)[:, None], limits[2], limits[0]).T
+        out = (ranked[np.ceil(place).astype(int)] < low) | (ranked[np.floor(place).astype(int)] > high)
+        odd |= out & (counts > 0)
+    return odd[moments]
+
+
+def _log_ratios(records: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Return log10 of each of `_PROPORTIONS` that the records have, NaN where one is too poor to be judged."""
+    judged = ~records["bad_quality"].to_numpy() if "bad_quality" in records else True
+    if sizes := [
+        records[each].to_numpy() > least for each, least in _LEAST_JUDGED.items() if each in records
+    ]:
+        judged &= np.any(sizes, axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = {each: np.log10(records[each].to_numpy()) for each in KEYWORDS if each in records}
+        ratios = {
+            ratio: np.sum([power * logs[each] for each, power in _powers(ratio).items()], axis=0)
+            for ratio in _PROPORTIONS
+            if _powers(ratio).keys() <= logs.keys()
+        }
+    return {ratio: np.where(np.isfinite(values) & judged, values, np.nan) for ratio, values in ratios.items()}
 
 
 def check_positions(records: pd.DataFrame, name: str) -> None:
@@ -110,7 +136,7 @@ def _earliest(times: np.ndarray, known: np.ndarray) -> np.ndarray:
 def _breadth(harps: np.ndarray, times: np.ndarray) -> int:
     """Return which of a ratio's limits hold for these records."""
     distinct = len(np.unique(harps * 10**7 + times.astype("datetime64[96m]").astype(np.int64)))
-    return 2 + (distinct >= 75) if len(np.unique(harps)) >= 5 else int(distinct >= 10)
+    return 2 + (distinct >= 75) if len(np.unique(harps)) >= _MANY_REGIONS else int(distinct >= 10)
 
 
 def _powers(ratio: str) -> dict[str, int]:
