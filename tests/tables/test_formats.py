@@ -163,3 +163,30 @@ def test_an_ipac_table_is_read_and_one_in_markdown_is_not_taken_for_it(tmp_path)
         table = read_table(tmp_path / name, {"name": [], "flux": []})
         assert table.text("name").tolist() == cells["name"]
         assert table.numbers("flux").fillna(-1).tolist() == [1.5, -1]
+
+
+def long_table(path, changed=()):
+    """Write some megabytes of rows, which are read in several pieces."""
+    rows = {row: f"2024-05-08;{row},5;{row}" for row in range(200_000)} | dict(changed)
+    path.write_text("\n".join(["time;flux;id", *rows.values()]))
+    return path
+
+
+@pytest.mark.parametrize("first", ["2024-05-08;0,5;0", '"2024-05-08\n";0,5;0'])
+def test_a_long_table_keeps_every_row_in_order(tmp_path, first):
+    numbers = read_table(long_table(tmp_path / "t.csv", {0: first}), COLUMNS).numbers_of(["flux", "id"])
+    assert numbers["id"].tolist() == list(range(200_000))
+    assert (numbers["flux"] == numbers["id"] + 0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        ({90_000: "2024-05-09;1", 190_000: "2024-05-10;1"}, "'2024-05-09;1' has 2 cells.* an empty cell"),
+        ({199_999: "2024-05"}, "cut off"),
+        ({150_000: "2024-05-08;high;x"}, "flux in data row 150001, 'high'"),
+    ],
+)
+def test_a_long_table_is_refused_for_its_first_fault(tmp_path, changed, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(long_table(tmp_path / "t.csv", changed), COLUMNS).numbers_of(["flux", "id"])

@@ -39,10 +39,10 @@ def read_bytes(path: PathLike, limit: int = MAX_FILE_BYTES) -> bytes:
     chunks: list[bytes] = []
     size = 0
     try:
-        if path.stat().st_size > limit:
+        if (stored := path.stat().st_size) > limit:
             raise too_large
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
+            while chunk := stream.read(max(stored - size, _CHUNK_BYTES)):
                 size += len(chunk)
                 if size > limit:
                     raise too_large

@@ -61,6 +61,9 @@ def keep_freed_memory() -> None:
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Results[Result]:
     """Yield `work` of each item, for work that waits or releases Python's lock. Closing stops the rest."""
+    if jobs == 1:
+        yield from map(work, items)
+        return
     # Unlike an executor, this pool lets an error or Ctrl-C end the run without waiting for slow replies.
     with ThreadPool(jobs) as pool:
         yield from _in_order(lambda item: pool.apply_async(work, [item]).get, items, 8 * jobs)

@@ -3,11 +3,14 @@
 import csv
 import re
 from collections import Counter
+from functools import partial
+from itertools import pairwise
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from heliaster.core.parallel import in_threads
 from heliaster.errors import InputError
 from heliaster.tables.columns import Columns, key, known_keys, loose_key, numbered_labels
 from heliaster.tables.zones import comment_zone, is_zone
@@ -15,6 +18,7 @@ from heliaster.tables.zones import comment_zone, is_zone
 _SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
 _HEADER_SEARCH_LINES, _MOST_COMMENT_LINES = 100, 2000
+_PIECE_CHARACTERS = 2**21
 _DATE_AND_CLOCK = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\d?:\d\d)"
 _UNIT = re.compile(r"(?<=\w) [(\[][A-Za-z+][^()\[\]]{0,40}[)\]]")
 _TIME_NAME = re.compile(r"(?i)time|date|start|begin|peak|stop|end|t_rec")
@@ -179,6 +183,16 @@ def _aligned(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
+    """Read runs of rows side by side, unless a quoted cell might hold the line end between two."""
+    ends, quoted = [0], '"' in body
+    while not quoted and (end := body.find("\n", ends[-1] + _PIECE_CHARACTERS)) > 0:
+        ends.append(end + 1)
+    pieces = (body[start:stop] for start, stop in pairwise([*ends, len(body)]))
+    read = partial(_parse_rows, separator=separator, width=width, name=name, whole=body)
+    return pa.concat_tables(in_threads(read, pieces, min(len(ends), pa.cpu_count()))).to_pandas()
+
+
+def _parse_rows(body: str, separator: str, width: int, name: str, whole: str) -> pa.Table:
     places = [str(place) for place in range(width)]
     misfits: list[arrow_csv.InvalidRow] = []
 
@@ -196,7 +210,7 @@ def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
                 delimiter=separator, newlines_in_values='"' in body, invalid_row_handler=judge
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
-        ).to_pandas()
+        )
     except pa.ArrowInvalid as error:
         if not misfits:
             raise InputError(
@@ -205,7 +219,7 @@ def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
         text, count = misfits[0].text, misfits[0].actual_columns
         if count > width:
             cause = "If a cell holds the separator, put it in quotes."
-        elif body.endswith(text):
+        elif whole.endswith(text):
             cause = "It is the last, so the file seems cut off."
         else:
             cause = "Give it an empty cell or NaN for each missing value."

@@ -21,6 +21,8 @@ def trimmed(cells: pd.Series) -> pd.Series:
 
 
 def without_missing(text: pd.Series) -> pd.Series:
+    if text.str.len().min() > max(map(len, _MISSING)):  # as times are
+        return text
     missing = text.str.lower().isin(_MISSING)
     return text.mask(missing) if missing.any() else text
 

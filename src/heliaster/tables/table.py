@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from heliaster.core.parallel import in_threads
 from heliaster.errors import CellError, InputError
 from heliaster.tables.clocks import Spread
 from heliaster.tables.columns import Columns, choice, chosen_places, key, loose_key, named_place, tell_taken
@@ -28,6 +29,7 @@ from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zon
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
 _NAMES_SHOWN = 15
+_WORTH_THREADS = 20_000  # rows
 _POINTED = r"-?\d*\.(\d{1,2}|\d{4,}|\d+[eE].*)"
 _ZONE_COLUMNS = ("time_zone", "tz", "utc_offset", "time_scale", "timesys", "时区")
 
@@ -170,6 +172,11 @@ class Table:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
         values = self.plain_numbers(column)
         return floats(self._number_text(column, trimmed(self.frame[column]))) if values is None else values
+
+    def numbers_of(self, columns: list[str]) -> dict[str, pd.Series]:
+        """Return the `numbers` of several columns, converted side by side."""
+        jobs = pa.cpu_count() if len(self) > _WORTH_THREADS else 1
+        return dict(zip(columns, in_threads(self.numbers, columns, jobs), strict=True))
 
     def plain_numbers(self, column: str) -> pd.Series | None:
         """Return float64 values if every cell is a number as programs write it, which is quick to tell."""

@@ -36,7 +36,7 @@ def read_each(
 
 def _in_threads(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     with _without_size_warnings():
-        yield from in_threads(read, items, cores()) if len(items) > 1 else map(read, items)
+        yield from in_threads(read, items, cores() if len(items) > 1 else 1)
 
 
 def _in_processes(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

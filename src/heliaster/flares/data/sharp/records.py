@@ -64,7 +64,7 @@ def _keywords_of(table: Table) -> list[str]:
 
 
 def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFrame:
-    keywords = {keyword: table.numbers(keyword) for keyword in _keywords_of(table)}
+    keywords = table.numbers_of(_keywords_of(table))
     check_sizes(keywords, table.name)
     table = with_prime_keys(table)
     harpnum, times = harp_numbers(table), record_times(table)
