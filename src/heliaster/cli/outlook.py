@@ -55,7 +55,7 @@ def outlook(
     """Put today's flare forecast, F10.7, Ap and the sunspot cycle on one page."""
     from heliaster.flares import load_model
     from heliaster.flares.live import read_observations
-    from heliaster.outlook import publish, run
+    from heliaster.outlook import publish, run, sources
     from heliaster.outlook.publishing import FILES
     from heliaster.outlook.publishing.folder import check_folder
     from heliaster.outlook.publishing.notifying import receivers
@@ -76,7 +76,9 @@ def outlook(
     inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}
     today = run(given, at=at, model=trained, log=log, session=Session.quick(offline, timeout), **inputs)
     page = publish(today, out, notify=notify or ())
-    _show(today, page, offline)
+    archived = [] if given else [*sources.FLARE_INPUTS, sources.SWPC]
+    archived += [] if sunspots else [sources.SUNSPOTS]
+    _show(today, page, unasked=[name for name in today.problems if offline and name in archived])
     if strict and today.problems:
         raise ServiceError(
             f"Missing or out of date: {', '.join(today.problems)}. Without --strict, this passes."
@@ -103,7 +105,7 @@ def _serve(given: dict[str, Any]) -> None:
     keep_running(command, step, {**os.environ, _NOTIFY: urls})
 
 
-def _show(today: "Outlook", page: Path, offline: bool) -> None:
+def _show(today: "Outlook", page: Path, unasked: list[str]) -> None:
     from heliaster.cycle.display import turn_summary
     from heliaster.outlook.page import TRY_EXAMPLES
     from heliaster.outlook.publishing import EXAMPLE
@@ -114,7 +116,6 @@ def _show(today: "Outlook", page: Path, offline: bool) -> None:
             print(f"No usable data: {'; '.join(today.without_data['region'])}")
         print()
     show(turn_summary(today.cycle), f"The sunspot cycle, from {today.cycle.source}")
-    unasked = [name for name, problem in today.problems.items() if offline and problem.endswith("offline.")]
     for name, problem in today.problems.items():
         if name not in unasked:
             say(f"{name}: {problem}")

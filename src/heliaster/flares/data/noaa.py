@@ -53,10 +53,10 @@ def with_regions(table: Table, role: str, times: pd.Series) -> Table:
         header = str(cells.name)
         if re.search(r"(?i)rot|carr|year|harp", header):
             return False
-        if not near_regions(cells, times):
+        numbers, misses = _misses(cells, times)
+        if not _near(misses):
             return False
         # A few short numbers may fit by chance.
-        numbers, _ = _misses(cells, times)
         telling = re.search(r"(?i)noaa|reg|(?<![a-z])ar", header) or len(np.unique(numbers)) > 9
         return bool(telling or numbers.min() >= 10_000)
 
@@ -77,7 +77,10 @@ def with_regions(table: Table, role: str, times: pd.Series) -> Table:
 
 def near_regions(cells: pd.Series, times: pd.Series) -> bool:
     """Tell whether nearly all the `cells` hold numbers that NOAA gave out at about their `times`."""
-    _, misses = _misses(cells, times)
+    return _near(_misses(cells, times)[1])
+
+
+def _near(misses: np.ndarray) -> bool:
     return bool(len(misses) and (misses < 400).mean() > 0.9)
 
 
