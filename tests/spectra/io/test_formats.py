@@ -55,6 +55,13 @@ def multispec(path):
     image(path, cards, orders(FLUX))
 
 
+def spelt(path, row, **marks):
+    """Write each pixel as `row`, and then change its marks as another program would."""
+    names = {"comma": ",", "point": ".", "e": "e"}
+    rows = "\n".join(row.format(*pixel) for pixel in zip(WAVE, FLUX, strict=True))
+    path.write_text(rows.translate({ord(names[name]): mark for name, mark in marks.items()}), "utf-8")
+
+
 WITHOUT_NOISE = {
     "linear.fits": lambda path: image(path, LINEAR),
     "no extension": lambda path: image(path, LINEAR),
@@ -100,6 +107,12 @@ WITHOUT_NOISE = {
     "comma.txt": lambda path: pd.DataFrame({"a": WAVE, "b": FLUX}).to_csv(
         path, sep=" ", decimal=",", header=False, index=False
     ),
+    "thousands.csv": lambda path: spelt(path, '"{:,.2f}",{:.4f}'),
+    "german.csv": lambda path: spelt(path, "{:,.2f};{:.4f}", comma=".", point=","),
+    "french.csv": lambda path: spelt(path, "{:,.2f};{:.4f}", comma="\u202f", point=","),
+    "swiss.tsv": lambda path: spelt(path, "{:,.2f}\t{:.4f}", comma="'"),
+    "quoted commas.csv": lambda path: spelt(path, '"{:.2f}","{:.4f}"', point=","),
+    "fortran.dat": lambda path: spelt(path, "{:15.6e}{:15.6e}", e="D"),
     "index.csv": lambda path: pd.DataFrame({"Wavelength [\u00c5]": WAVE, "Flux": FLUX}).to_csv(
         path, encoding="utf-16"
     ),

@@ -12,7 +12,8 @@ from heliaster.spectra.io.wavelengths import MIN_PIXELS
 from heliaster.tables import Table, choice, parse_table
 
 _SEPARATORS = (";", "|", ",", "\t", " ")
-_NUMBER = re.compile(r"(?i)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
+_GROUPED = r"\d{1,3}([.,'\u2019\u00a0\u202f]\d{3})+"  # thousands, as spreadsheets mark them
+_NUMBER = re.compile(rf"(?i)[-+\u2212]?((({_GROUPED}|\d+)([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)")
 _PREAMBLE_LINES = 2000
 _UNNAMED = "third"
 _COUNTING = ([["0"], ["1"]], [["1"], ["2"]])
@@ -39,6 +40,7 @@ def parse(file: str, text: str, instrument: Instrument) -> tuple[Table, dict[str
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":  # a unit in brackets belongs to the name before it
         return re.findall(r"\"[^\"]*\"|[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|\S+", line)
+    line = re.sub(r'"[^"]*"', lambda quoted: quoted[0].replace(separator, ""), line)
     return [cell.strip() for cell in re.split(rf"\{separator}(?![^(\[]*[)\]])", line)]
 
 
