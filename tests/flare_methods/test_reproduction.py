@@ -5,6 +5,7 @@ import pytest
 from heliaster.flares.comparison import make_trial
 from heliaster.papers.flare_lstm import protocol as flare_lstm
 from heliaster.papers.flare_lstm.cases import solar_storm2_trial
+from heliaster.papers.flare_lstm.page import figures
 from tests.paper_data import write_flare_folder
 
 
@@ -27,6 +28,14 @@ def test_quick_run_writes_tables_plots_and_page(heliaster, folder, tmp_path):
     assert {path.stem for path in tmp_path.glob("*.png")} == {"ranking", "roc", "inflation", "cases"}
     page = (tmp_path / "report.html").read_text()
     assert all(text in page for text in ("0.7402", "0.7483", "quick run", "simulated"))
+
+
+def test_the_plots_name_every_method_and_show_whole_windows(folder):
+    pytest.importorskip("torch")
+    result = flare_lstm.reproduce(folder, quick=True)
+    legend = [text.get_text() for text in figures(result)["roc"].axes[0].get_legend().get_texts()]
+    assert {"lstm", "svm", "ensemble", "lstm, as published"} <= {name.split(" (")[0] for name in legend}
+    assert (result.illustrated.samples.days_tracked() >= 1).all()
 
 
 def test_a_wrong_folder_gets_one_line(heliaster, tmp_path):

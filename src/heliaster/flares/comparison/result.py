@@ -89,7 +89,7 @@ class Comparison:
             panel.hlines(others.index, low, high, color=BLUE)
             panel.plot(middle, others.index, "o", color=BLUE)
             panel.axvline(0, color=GREY, linewidth=1)
-            panel.locator_params(axis="x", nbins=5)
+            panel.locator_params(axis="x", nbins=4)
             panel.set_xlabel(literal(f"{name.upper()} less that of {self.reference}"))
         panels[0].set_yticks(others.index, map(literal, others["method"]))
         panels[0].set_ylim(len(others) + 0.5, 0.5)

@@ -48,6 +48,7 @@ def _grid(fits: pd.DataFrame) -> "Figure":
         axes.plot(rows.groupby("steps")["rmse"].mean(), "o-", label=f"{slices} slices, {inputs}")
     axes.set(xscale="log", xlabel="Time steps (the lag is 120 / steps)", ylabel="Mean RMSE")
     axes.set_xticks(fits["steps"].unique(), fits["steps"].unique())
+    axes.minorticks_off()
     axes.legend(frameon=False)
     return figure
 

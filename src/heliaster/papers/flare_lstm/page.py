@@ -56,9 +56,8 @@ def figures(result: Reproduction) -> dict[str, "Figure"]:
     storm = result.splits[STORM]
     roc = replace(storm, cases=storm.cases[storm.cases["method"] != OURS_FOR_F1]).plot()
     published = PUBLISHED["recall"] - PUBLISHED["tss"], PUBLISHED["recall"]
-    roc.axes[0].legend(
-        roc.axes[0].plot(*published, "*", color=RED, markersize=12), ["published"], frameon=False
-    )
+    roc.axes[0].plot(*published, "*", color=RED, markersize=12, label="lstm, as published")
+    roc.axes[0].legend(loc="lower right", frameon=False, fontsize="small")
     return {
         "ranking": result.ranking.plot(),
         "roc": roc,

@@ -175,4 +175,5 @@ def _across_regions(
 def _nearest_case(cases: Cases, label: int, time: pd.Timestamp) -> int:
     """Find the largest region with that outcome at that time, since the paper does not name its regions."""
     away = (cases.samples.table["issue_time"] - time).abs()
-    return int(np.lexsort([-cases.samples.latest(["USFLUX"])["USFLUX"], away, cases.labels != label])[0])
+    flux, short_window = cases.samples.latest(["USFLUX"])["USFLUX"], cases.samples.days_tracked() < 1
+    return int(np.lexsort([-flux, away, short_window, cases.labels != label])[0])

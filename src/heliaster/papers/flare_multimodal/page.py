@@ -32,7 +32,7 @@ def size_note(result: Reproduction) -> str:
     note = (
         f"ResNet34 ran at {networks.resnet_size} pixels and Inception V4 at {networks.inception_size}, from "
         f"random weights, and the keyword network on {len(networks.keywords)} keywords. Epochs: "
-        f"{networks.epochs} and {networks.keyword_epochs}. "
+        f"{networks.epochs} for images and {networks.keyword_epochs} for keywords. "
     )
     return (
         note
@@ -72,9 +72,8 @@ def page(result: Reproduction) -> Page:
     report.text(verdict(result))
     report.text(
         "The published rules count and fill over a region's whole life, so they read later frames. The causal "
-        "rules do not, and only they can be forecast with. The calibrated fusion corrects the ensemble, "
-        "Heliaster's default method trained on these cases without flare history, by a ResNet34 and a keyword "
-        "network of its own."
+        "rules do not, and only they can be forecast with. The calibrated fusion corrects Heliaster's "
+        "ensemble, trained on these cases without flare history, by a ResNet34 and a keyword network of its own."
     )
     report.heading("The LSTM beside the convolutional networks")
     report.table(_table(result, _WITH_PROBABILITY, {"tss": "TSS", "auc": "AUC", "bss": "Brier skill"}))
