@@ -183,16 +183,19 @@ def _aligned(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _parse(body: str, separator: str, width: int, name: str) -> pd.DataFrame:
-    """Read runs of rows side by side, unless a quoted cell might hold the line end between two."""
+    """Read runs of rows side by side, unless a quoted cell might hold the line end between two.
+
+    Arrow's own threads would meet the bad rows in no fixed order.
+    """
     ends, quoted = [0], '"' in body
     while not quoted and (end := body.find("\n", ends[-1] + _PIECE_CHARACTERS)) > 0:
         ends.append(end + 1)
     pieces = (body[start:stop] for start, stop in pairwise([*ends, len(body)]))
-    read = partial(_parse_rows, separator=separator, width=width, name=name, whole=body)
+    read = partial(_parse_rows, separator=separator, width=width, name=name, body=body)
     return pa.concat_tables(in_threads(read, pieces, min(len(ends), pa.cpu_count()))).to_pandas()
 
 
-def _parse_rows(body: str, separator: str, width: int, name: str, whole: str) -> pa.Table:
+def _parse_rows(piece: str, separator: str, width: int, name: str, body: str) -> pa.Table:
     places = [str(place) for place in range(width)]
     misfits: list[arrow_csv.InvalidRow] = []
 
@@ -204,10 +207,10 @@ def _parse_rows(body: str, separator: str, width: int, name: str, whole: str) ->
 
     try:
         return arrow_csv.read_csv(
-            pa.BufferReader((body if body.endswith("\n") else body + "\n").encode()),
+            pa.BufferReader((piece if piece.endswith("\n") else piece + "\n").encode()),
             arrow_csv.ReadOptions(column_names=places, use_threads=False),
             arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values='"' in body, invalid_row_handler=judge
+                delimiter=separator, newlines_in_values='"' in piece, invalid_row_handler=judge
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
         )
@@ -219,7 +222,7 @@ def _parse_rows(body: str, separator: str, width: int, name: str, whole: str) ->
         text, count = misfits[0].text, misfits[0].actual_columns
         if count > width:
             cause = "If a cell holds the separator, put it in quotes."
-        elif whole.endswith(text):
+        elif body.endswith(text):
             cause = "It is the last, so the file seems cut off."
         else:
             cause = "Give it an empty cell or NaN for each missing value."

@@ -1,5 +1,6 @@
 """Numbers and missing values, as people and spreadsheets spell them."""
 
+import re
 from decimal import Decimal
 
 import pandas as pd
@@ -8,7 +9,11 @@ import pyarrow as pa
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
 NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
+_THOUSANDS = r"[1-9]\d{{0,2}}([{0}]\d{{3}})+"
+_GROUPED = "[-+]?" + _THOUSANDS
+_WHOLE_PART = _THOUSANDS.format(r".,'\u2019\u00a0\u202f") + r"|\d+"
+ANY_NUMBER = re.compile(rf"(?i)[-+\u2212]?((({_WHOLE_PART})([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)")
+"""What `plainly_spelt` may make a number of, before the separator is known. A plain space might be that."""
 DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
 
 
@@ -21,8 +26,6 @@ def trimmed(cells: pd.Series) -> pd.Series:
 
 
 def without_missing(text: pd.Series) -> pd.Series:
-    if text.str.len().min() > max(map(len, _MISSING)):  # as times are
-        return text
     missing = text.str.lower().isin(_MISSING)
     return text.mask(missing) if missing.any() else text
 

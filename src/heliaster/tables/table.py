@@ -1,7 +1,7 @@
 """A table whose cells are converted on request, so that a bad one is reported with its place."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn, Self
@@ -173,7 +173,7 @@ class Table:
         values = self.plain_numbers(column)
         return floats(self._number_text(column, trimmed(self.frame[column]))) if values is None else values
 
-    def numbers_of(self, columns: list[str]) -> dict[str, pd.Series]:
+    def numbers_of(self, columns: Collection[str]) -> dict[str, pd.Series]:
         """Return the `numbers` of several columns, converted side by side."""
         jobs = pa.cpu_count() if len(self) > _WORTH_THREADS else 1
         return dict(zip(columns, in_threads(self.numbers, columns, jobs), strict=True))

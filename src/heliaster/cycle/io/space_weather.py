@@ -74,7 +74,7 @@ def space_weather_of(table: Table, days: pd.DatetimeIndex) -> SpaceWeather:
         raise InputError(
             f"{table.name}: has no row for most days. Give daily values, as in CelesTrak's SW-All.txt."
         )
-    values = pd.DataFrame({name: table.numbers(name) for name in OBSERVED_COLUMNS if name in table})
+    values = pd.DataFrame(table.numbers_of([name for name in OBSERVED_COLUMNS if name in table]))
     values = values.reindex(columns=OBSERVED_COLUMNS)
     for name, highest in _HIGHEST.items():
         if (bad := values[name] > highest).any():

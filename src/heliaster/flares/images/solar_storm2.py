@@ -33,7 +33,7 @@ def read_solar_storm2(path: PathLike) -> pd.DataFrame:
     if (bad := rows["T_REC"].isna()).any():
         table.refuse("file", bad, "does not name a HARP and a time. Check the file.")
     rows.insert(0, "file", table.text("file"))
-    rows[values] = pd.DataFrame({column: table.numbers(column) for column in values})
+    rows[values] = pd.DataFrame(table.numbers_of(values))
     if "label" in rows and (bad := ~rows["label"].isin([0, 1])).any():
         table.refuse("label", bad, "is neither 0 nor 1. Correct it.")
     rows.attrs["name"] = str(path)

@@ -38,7 +38,7 @@ def _labelled_rows(path: Path) -> pd.DataFrame:
     labels = table.numbers("label")
     if (bad := ~labels.isin([0, 1])).any():
         table.refuse("label", bad, "is not 0 or 1. Correct it.")
-    values = pd.DataFrame({keyword: table.numbers(keyword) for keyword in PAPER_KEYWORDS})
+    values = pd.DataFrame(table.numbers_of(PAPER_KEYWORDS))
     rows = values.assign(harpnum=harp_numbers(table), time=record_times(table), label=labels)
     # A patch with no strong field has no means. Zeros keep it among the published number of test rows.
     return rows[values.notna().any(axis=1)].fillna(0)

@@ -173,7 +173,7 @@ def _across_regions(
 
 
 def _nearest_case(cases: Cases, label: int, time: pd.Timestamp) -> int:
-    """Find the largest region with that outcome at that time, since the paper does not name its regions."""
+    """Find the largest region with that outcome and a day's records then. The paper does not name its regions."""
     away = (cases.samples.table["issue_time"] - time).abs()
     flux, short_window = cases.samples.latest(["USFLUX"])["USFLUX"], cases.samples.days_tracked() < 1
     return int(np.lexsort([-flux, away, short_window, cases.labels != label])[0])

@@ -64,7 +64,7 @@ class Catalogue:
     def labels(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the named columns as numbers, NaN where missing, for every row."""
         self.table.require(*names)
-        values = pd.DataFrame({name: self.table.numbers(name) for name in names}, self.table.frame.index)
+        values = pd.DataFrame(self.table.numbers_of(names), self.table.frame.index)
         values = values.where(np.isfinite(values) & (values != MISSING))
         kind, key = next(iter(self._keys.items()))
         disagreeing = key.notna() & key.duplicated() & ~values.assign(_key=key).duplicated()

@@ -10,10 +10,9 @@ from heliaster.spectra.io.formats.columns import NOISE, chosen_names, standard_n
 from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.io.wavelengths import MIN_PIXELS
 from heliaster.tables import Table, choice, parse_table
+from heliaster.tables.spelling import ANY_NUMBER
 
 _SEPARATORS = (";", "|", ",", "\t", " ")
-_GROUPED = r"\d{1,3}([.,'\u2019\u00a0\u202f]\d{3})+"  # thousands, as spreadsheets mark them
-_NUMBER = re.compile(rf"(?i)[-+\u2212]?((({_GROUPED}|\d+)([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)")
 _PREAMBLE_LINES = 2000
 _UNNAMED = "third"
 _COUNTING = ([["0"], ["1"]], [["1"], ["2"]])
@@ -49,7 +48,9 @@ def _first_row(file: str, lines: list[str]) -> tuple[int, str]:
     for place, line in enumerate(lines):
         shares = {}
         for separator in _SEPARATORS if line.lstrip()[:1] != "#" and len(line) < 2000 else ():
-            numbers = [bool(_NUMBER.fullmatch(cell.strip('"'))) for cell in _split(line, separator) if cell]
+            numbers = [
+                bool(ANY_NUMBER.fullmatch(cell.strip('"'))) for cell in _split(line, separator) if cell
+            ]
             if sum(numbers) >= 2:
                 shares[separator] = sum(numbers) / len(numbers)
         if max(shares.values(), default=0) >= 0.5:
