@@ -5,7 +5,7 @@ import pytest
 from astropy.table import Table
 
 from heliaster.errors import DataWarning, InputError
-from heliaster.tables import column_choices, known_layout, parse_table, read_table, write_table
+from heliaster.tables import parse_table, read_table, reading_choices, write_table
 
 COLUMNS = {"id": ["number"], "time": ["date"], "flux": []}
 FRAME = pd.DataFrame(
@@ -79,13 +79,16 @@ def test_other_names_are_told_and_unused_columns_offered(caplog):
 
 
 def test_a_choice_holds_where_it_fits_and_is_refused_if_it_never_does():
-    with column_choices({"flux": "corrected", "number": "N"}):
-        chosen = parse_table("N,flux,Corrected\n1,2,3\n", "a.csv", COLUMNS)
-        other = parse_table("id,flux\n4,5\n", "b.csv", COLUMNS)
+    with reading_choices({"flux": "corrected", "number": "N"}) as choices:
+        chosen = parse_table("N,flux,Corrected\n1,2,3\n", "a.csv", COLUMNS, choices)
+        other = parse_table("id,flux\n4,5\n", "b.csv", COLUMNS, choices)
     assert chosen.frame[["id", "flux"]].to_numpy().tolist() == [["1", "3"]]
     assert other.frame.to_numpy().tolist() == [["4", "5"]]
-    with pytest.raises(InputError, match=r"'corected'.* fits no input"), column_choices({"flux": "corected"}):
-        parse_table("flux,corrected\n2,3\n", "a.csv", COLUMNS)
+    with (
+        pytest.raises(InputError, match=r"'corected'.* fits no input"),
+        reading_choices({"flux": "corected"}) as choices,
+    ):
+        parse_table("flux,corrected\n2,3\n", "a.csv", COLUMNS, choices)
 
 
 def test_a_column_is_recognised_by_its_values_only_if_one_alone_fits():
@@ -105,9 +108,3 @@ def test_fits_takes_any_column_name(tmp_path):
     table = Table.read(tmp_path / "t.fits")
     assert list(table[0]) == [*range(8), "text"]
     assert table.colnames[:3] == ["\\u5907\\u6ce8", "Teff", "teff_"]
-
-
-def test_an_archives_own_names_are_not_told(caplog):
-    with caplog.at_level("INFO"), known_layout():
-        assert "start" in read_table(pd.DataFrame({"begin": [1]}), {"start": ["begin"]})
-    assert not caplog.records

@@ -10,7 +10,7 @@ import typer
 from heliaster.cli.flares import options
 from heliaster.cli.flares.forecast import show_forecast
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, Offline, check_outputs, chosen_columns, show
+from heliaster.cli.output import Column, Offline, TimeFormat, Timezone, check_outputs, reading_options, show
 from heliaster.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ def outlook(
     series: options.Series = None,
     harps: options.Harps = None,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     model: Annotated[Path | None, typer.Option(help="A flare model. By default, the shipped one.")] = None,
     log: Annotated[
         Path | None, typer.Option(help="The log's folder. By default, in your data folder.")
@@ -71,8 +73,15 @@ def outlook(
         _serve(context.params)
     given = None
     if any(files):
-        columns = chosen_columns(column)
-        given = read_observations(sharp, events, summaries, swpc, series=series, harps=harps, columns=columns)
+        given = read_observations(
+            sharp,
+            events,
+            summaries,
+            swpc,
+            series=series,
+            harps=harps,
+            **reading_options(column, timezone, time_format),
+        )
     inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}
     today = run(given, at=at, model=trained, log=log, session=Session.quick(offline, timeout), **inputs)
     page = publish(today, out, notify=notify or ())

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -41,6 +41,20 @@ Column = Annotated[
         metavar="ROLE=NAME", help="Take a table's column NAME for ROLE, as in noaa_ar=AR. May be repeated."
     ),
 ]
+Timezone = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[FILE=]ZONE",
+        help="The zone of the times in your tables, such as Asia/Tokyo or UTC+8. Other options stay in UTC.",
+    ),
+]
+TimeFormat = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[FILE=]FORMAT",
+        help="How your tables write their times: codes such as %d/%m/%Y, or mjd, jd, excel or unix.",
+    ),
+]
 Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
 
 
@@ -51,6 +65,27 @@ def chosen_columns(assignments: list[str] | None) -> dict[str, str]:
         if not (role and equals):
             raise InputError(f"--column {role}{equals}{name}: give a role and a column, as in noaa_ar=AR.")
     return {role.strip(): name for role, _, name in parts}
+
+
+def reading_options(
+    column: list[str] | None, timezone: list[str] | None, time_format: list[str] | None
+) -> dict[str, Any]:
+    """Turn --column, --timezone and --time-format into the library's arguments."""
+    return {
+        "columns": chosen_columns(column),
+        "timezone": _by_file("--timezone", timezone or []),
+        "time_format": _by_file("--time-format", time_format or []),
+    }
+
+
+def _by_file(option: str, assignments: list[str]) -> dict[str, str]:
+    """Map the file of each FILE=VALUE to its value. A value alone is for all files, and gets the key ""."""
+    values: dict[str, str] = {}
+    for assignment in assignments:
+        file, _, value = assignment.rpartition("=")
+        if not value or values.setdefault(file, value) != value:
+            raise InputError(f"{option} {assignment}: give one value, or one FILE=VALUE for each file.")
+    return values
 
 
 def check_outputs(

@@ -17,7 +17,7 @@ from heliaster.cycle.methods.daily.yearly_ridge import DAYS
 from heliaster.cycle.space_weather import DAY, SpaceWeather, without_bursts
 from heliaster.cycle.uncertainty import PERCENTILES, band_columns
 from heliaster.errors import InputError, StaleDataWarning, warn
-from heliaster.tables import ColumnChoices, TimeLike, column_choices, describe, parse_time
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, describe, parse_time, reading_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,6 +109,8 @@ def daily(
     every: str | int = "7d",
     offline: bool = False,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> DailyForecast:
     """Forecast observed F10.7 and Ap for each of the next 45 days, with 90% bands.
 
@@ -121,6 +123,7 @@ def daily(
         from only what was known then.
     offline : ask no archive.
     columns : your own column for a role, such as {"f107_obs": "flux"}.
+    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
     Examples
     --------
@@ -132,8 +135,8 @@ def daily(
     if end is not None and start is None:
         raise InputError("`end=` needs `start=`, the first origin.")
     step = _days_between(every)
-    with column_choices(columns):
-        weather, problem = sources.known_days(space_weather, offline)
+    with reading_choices(columns, timezone, time_format) as choices:
+        weather, problem = sources.known_days(space_weather, offline, choices)
     if as_of is not None:
         result = forecast_from(weather, None, pd.DatetimeIndex([_last_day(as_of, "`as_of=`")]))
     elif start is not None:

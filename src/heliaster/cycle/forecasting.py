@@ -24,7 +24,7 @@ from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.cycle.uncertainty import band_columns, banded_forecasts
 from heliaster.errors import InputError, StaleDataWarning, warn
-from heliaster.tables import ColumnChoices, TimeLike, column_choices, describe, parse_time
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, describe, parse_time, reading_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -213,6 +213,8 @@ def forecast(
     years: int = 10,
     offline: bool = False,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Forecast:
     """Forecast the smoothed sunspot number, F10.7 and Ap, with 90% bands.
 
@@ -227,6 +229,7 @@ def forecast(
     years : how far past `as_of` to go, up to 100.
     offline : ask no archive.
     columns : your own column for a role in either table, such as {"ssn": "total"}.
+    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
     Examples
     --------
@@ -238,8 +241,8 @@ def forecast(
     forecaster = make_forecaster(method)
     today = sources.today() if at is None else parse_time(at, "`at=`").normalize()
     last = parse_month(as_of) if as_of is not None else None if at is None else today.to_period("M") - 1
-    with column_choices(columns):
-        record, weather, problem = sources.known_months(sunspots, space_weather, offline, last)
+    with reading_choices(columns, timezone, time_format) as choices:
+        record, weather, problem = sources.known_months(sunspots, space_weather, offline, last, choices)
     if as_of is not None:
         record, weather = record.until(as_of), weather.until(parse_month(as_of))
     elif last is not None:

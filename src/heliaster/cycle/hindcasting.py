@@ -16,7 +16,7 @@ from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_for
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
 from heliaster.cycle.uncertainty import band_columns, banded_forecasts
 from heliaster.errors import InputError
-from heliaster.tables import ColumnChoices, describe
+from heliaster.tables import ColumnChoices, PerFile, describe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,6 +96,8 @@ def hindcast(
     end: MonthLike | None = None,
     method: str | Forecaster = DEFAULT_METHOD,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Hindcast:
     """Forecast from `start` and every `every` months up to `end`, refitting on only what was known then.
 
@@ -107,7 +109,9 @@ def hindcast(
     if every < 1:
         raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
     forecaster = make_forecaster(method)
-    record, weather, _ = known_months(read_sunspots(sunspots, columns), None, offline=True)
+    record, weather, _ = known_months(
+        read_sunspots(sunspots, columns, timezone=timezone, time_format=time_format), None, offline=True
+    )
     first = record.until(parse_month(start, "`start=`")).as_of
     last = record.as_of if end is None else min(parse_month(end, "`end=`"), record.as_of)
     if last < first:

@@ -15,7 +15,7 @@ from heliaster.flares.model.table import Request
 from heliaster.flares.samples.issue_times import issue_times
 from heliaster.flares.samples.labels import parse_targets
 from heliaster.flares.samples.observed import Observed
-from heliaster.tables import ColumnChoices, TimeLike, iso
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso
 
 _ONE = {"sharp": "record", "summaries": "summary", "flares": "flare"}
 
@@ -38,13 +38,15 @@ def forecast(
     harps: Sources | None = None,
     images: Sources | None = None,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
     offline: bool = False,
 ) -> pd.DataFrame:
     """Forecast flares for every region and the full disk, from what was known at each issue time.
 
     Parameters
     ----------
-    sharp, series, harps, images, columns : the records, as for `read_sharp`.
+    sharp, series, harps, images, columns, timezone, time_format : the records, as for `read_sharp`.
     events, summaries : the flares and SWPC's region summaries, as for `read_events` and `read_summaries`.
         Any mix of the three inputs will do. With none, they come from the archives.
     model : a model or its file. By default, the shipped one.
@@ -77,7 +79,15 @@ def forecast(
 
         return forecast_now(at, model=model, session=Session.quick(offline), request=request).table
     observed = read_observed(
-        sharp, events, summaries, series=series, harps=harps, images=images, columns=columns
+        sharp,
+        events,
+        summaries,
+        series=series,
+        harps=harps,
+        images=images,
+        columns=columns,
+        timezone=timezone,
+        time_format=time_format,
     )
     return forecast_observed(observed, model, request, at=at, start=start, end=end, every=every)
 

@@ -12,7 +12,7 @@ from heliaster.flares.data.summaries import read_summaries
 from heliaster.flares.images.index import attach_images
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
 from heliaster.flares.samples.observed import Observed
-from heliaster.tables import ColumnChoices, TimeLike, column_choices, iso, parse_time
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso, parse_time, reading_choices
 
 
 def read_sharp(
@@ -23,6 +23,8 @@ def read_sharp(
     images: Sources | None = None,
     clean: bool = True,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> pd.DataFrame:
     """Read SHARP records from CSV, Parquet, JSOC replies, folders of them or DataFrames.
 
@@ -34,6 +36,7 @@ def read_sharp(
     images : magnetograms, as files, folders, zip files or index tables. They give the column `image`.
     clean : drop records with zero flux or bad QUALITY.
     columns : a table's own column for a role, such as {"time": "t_end"}.
+    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
     Returns
     -------
@@ -50,9 +53,9 @@ def read_sharp(
     0    nrt    90001 2030-12-31 23:59:23    29001
     """
     tables = [_as_table(source) for source in each_source(sources)]
-    with column_choices(columns):
-        records = read_records(tables, series=series, harps=harps, clean=clean)
-        return records if images is None else attach_images(records, images)
+    with reading_choices(columns, timezone, time_format) as choices:
+        records = read_records(tables, series=series, harps=harps, clean=clean, choices=choices)
+        return records if images is None else attach_images(records, images, choices)
 
 
 def read_observed(
@@ -65,6 +68,8 @@ def read_observed(
     images: Sources | None = None,
     reprocessed: bool = False,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Observed:
     """Read whichever of the three inputs are given. See `flares.forecast`."""
     if sharp is None and not (harps is None and images is None):
@@ -73,11 +78,13 @@ def read_observed(
         raise InputError(
             "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."
         )
-    with column_choices(columns):
+    with reading_choices(columns, timezone, time_format) as choices:
         return Observed(
-            None if sharp is None else read_sharp(sharp, series=series, harps=harps, images=images),
-            None if summaries is None else read_summaries(summaries),
-            None if events is None else read_events(events, reprocessed=reprocessed),
+            None
+            if sharp is None
+            else read_sharp(sharp, series=series, harps=harps, images=images, columns=choices),
+            None if summaries is None else read_summaries(summaries, columns=choices),
+            None if events is None else read_events(events, reprocessed=reprocessed, columns=choices),
         )
 
 

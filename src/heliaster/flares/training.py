@@ -27,7 +27,7 @@ from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.labels import M48, parse_targets, region_labels
 from heliaster.flares.samples.observed import Observed
 from heliaster.flares.verification.metrics import score
-from heliaster.tables import ColumnChoices, TimeLike, column_choices, iso, parse_time
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso, parse_time, reading_choices
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,8 @@ def train(
     harps: Sources | None = None,
     images: Sources | None = None,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
     reprocessed: bool = False,
     **settings: Any,
 ) -> FlareModel:
@@ -54,7 +56,7 @@ def train(
 
     Parameters
     ----------
-    sharp, series, harps, images, columns : the records, as for `read_sharp`.
+    sharp, series, harps, images, columns, timezone, time_format : the records, as for `read_sharp`.
     events, reprocessed : the flares, as for `read_events`.
     summaries : SWPC's region summaries, as for `read_summaries`. The default method needs these, the records or both.
     flare_class, horizon_h : what the model is to forecast. The default method learns every class and horizon, and
@@ -78,7 +80,7 @@ def train(
         target, *others = parse_targets(flare_class, horizon_h, [M48])
         if others:
             raise InputError("A table's own labels are of one class and horizon. Give one of each.")
-        with column_choices(columns):
+        with reading_choices(columns, timezone, time_format) as choices:
             cases = read_cases(
                 sharp,
                 events,
@@ -90,6 +92,7 @@ def train(
                 series=series,
                 harps=harps,
                 images=images,
+                choices=choices,
             ).cases
         return _fit_cases(method, cases.thinned(method.sample_every), scale, _checksums(sharp, harps))
     method = method.set_params(targets=parse_targets(flare_class, horizon_h, method.targets))
@@ -104,6 +107,8 @@ def train(
         harps=harps,
         images=images,
         columns=columns,
+        timezone=timezone,
+        time_format=time_format,
         reprocessed=reprocessed,
     )
     model = fit_observed(method, observed, until, scale)

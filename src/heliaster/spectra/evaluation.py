@@ -14,7 +14,7 @@ from heliaster.spectra.io.catalogue import Catalogue, spectrum_roles
 from heliaster.spectra.io.sources import Sources
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.measuring import ModelSource, as_model, measure
-from heliaster.tables import ColumnChoices, TableSource
+from heliaster.tables import ColumnNames, TableSource
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -111,7 +111,7 @@ def evaluate(
     labels: TableSource,
     model: ModelSource = None,
     *,
-    columns: ColumnChoices = None,
+    columns: ColumnNames = None,
     **options: Any,
 ) -> Evaluation:
     """Measure spectra, and compare them with a catalogue's labels and with other visits of their stars.

@@ -20,7 +20,7 @@ from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.model import StellarModel
-from heliaster.tables import ColumnChoices, TableSource
+from heliaster.tables import ColumnNames, TableSource
 
 ModelSource: TypeAlias = StellarModel | PathLike | None
 
@@ -37,7 +37,7 @@ def measure(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
-    columns: ColumnChoices = None,
+    columns: ColumnNames = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
@@ -92,7 +92,7 @@ def _shipped() -> StellarModel:
     return StellarModel.load()
 
 
-def as_catalogue(source: TableSource | Catalogue | None, columns: ColumnChoices) -> Catalogue | None:
+def as_catalogue(source: TableSource | Catalogue | None, columns: ColumnNames) -> Catalogue | None:
     if source is None and (roles := catalogue_roles(columns)):
         raise InputError(
             f"{min(roles)} is no column of a spectrum, and there is no catalogue. Check `columns=`."

@@ -35,7 +35,7 @@ from heliaster.spectra.measuring import (
     measured,
     none_read,
 )
-from heliaster.tables import ColumnChoices, TableSource, write_table
+from heliaster.tables import ColumnNames, TableSource, write_table
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def measure_survey(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
-    columns: ColumnChoices = None,
+    columns: ColumnNames = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> int:

@@ -21,7 +21,7 @@ from heliaster.spectra.methods import METHODS
 from heliaster.spectra.model import DEFAULT_METHOD, StellarModel
 from heliaster.spectra.preprocessing.batch import is_empty
 from heliaster.spectra.preprocessing.label_scale import UNITS
-from heliaster.tables import ColumnChoices, TableSource
+from heliaster.tables import ColumnNames, TableSource
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def train(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
-    columns: ColumnChoices = None,
+    columns: ColumnNames = None,
     **settings: Any,
 ) -> StellarModel:
     """Train a model, with errors and flags, on spectra that have labels.

@@ -1,10 +1,7 @@
 """Which column plays which role: by its name, or by the user's choice."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -12,76 +9,19 @@ import pandas as pd
 
 from heliaster.core.progress import input_notes
 from heliaster.errors import InputError, warn
+from heliaster.tables.choices import Choices, choice
 from heliaster.tables.zones import header_zone, without_zone
 
 Columns: TypeAlias = Mapping[str, Sequence[str]]
 """The standard name of each column that a reader knows, with its other names in order of preference."""
 
-ColumnChoices: TypeAlias = Mapping[str, str] | None
-"""The user's own column for each role, such as {"noaa_ar": "AR number"}. "" says that a role has none.
 
-In a text table with no header, a column is given by its number, from 1.
-"""
-
-
-@dataclass
-class _Reading:
-    choices: dict[str, str]
-    used: set[str] = field(default_factory=set)
-    said: set[str] = field(default_factory=set)
-    quiet: bool = False
-
-
-_reading: ContextVar[_Reading | None] = ContextVar("reading", default=None)
-
-
-def _present() -> _Reading:
-    return _reading.get() or _Reading({})
-
-
-@contextmanager
-def column_choices(columns: ColumnChoices) -> Iterator[None]:
-    """Make every table that is read in the block obey `columns`, and refuse a choice that fits none of them.
-
-    A choice holds for each table that has both its role and its column, so one mapping serves several inputs.
-    """
-    outer, choices = _reading.get(), {role: str(name) for role, name in (columns or {}).items()}
-    if outer is not None and choices in ({}, outer.choices):
-        yield
-        return
-    token = _reading.set(reading := _Reading(choices))
-    try:
-        yield
-    finally:
-        _reading.reset(token)
-    for role in sorted(choices.keys() - reading.used):
-        raise InputError(
-            f"{choice(role, repr(choices[role]))} fits no input: none has both the role {role} and such a column."
-        )
-
-
-@contextmanager
-def known_layout() -> Iterator[None]:
-    """Read an archive's own tables, whose columns are nothing to tell the user of, or for them to choose."""
-    token = _reading.set(_Reading({}, quiet=True))
-    try:
-        yield
-    finally:
-        _reading.reset(token)
-
-
-def choice(role: str, name: str = "NAME") -> str:
-    """Spell a choice of column for a message."""
-    return f"`columns={{{role!r}: {name}}}`"
-
-
-def tell_taken(name: str, taken: Mapping[str, str], *, by_values: bool = False) -> None:
+def tell_taken(name: str, taken: Mapping[str, str], choices: Choices, *, by_values: bool = False) -> None:
     """Say which header was taken for each role. Of a folder of like files, only the first is spoken of."""
     text = ", ".join(f"{header!r} for {role}" for role, header in taken.items())
-    reading = _present()
-    if not taken or text in reading.said or reading.quiet:
+    if not taken or text in choices.notes_given:
         return
-    reading.said.add(text)
+    choices.notes_given.add(text)
     if by_values:
         warn(f"{name}: took {text}, by its values. If that is wrong, give {choice(next(iter(taken)))}.")
     else:
@@ -100,32 +40,31 @@ def loose_key(name: str) -> str:
     return key(without_zone(re.sub(r"(?<=\w)[(\[\uff08].*[)\]\uff09]\s*$", "", name))) or key(name)
 
 
-def known_keys(columns: Columns) -> set[str]:
+def known_keys(columns: Columns, choices: Choices) -> set[str]:
     """Return the keys of all the names that a reader or the user has given."""
-    chosen = [name for name in _present().choices.values() if not name.isdecimal()]
+    chosen = [name for name in choices.columns.values() if not name.isdecimal()]
     names = [*columns, *(name for others in columns.values() for name in others), *chosen]
     return set(map(key, names)) - {""}
 
 
-def numbered_labels(width: int) -> list[str] | None:
+def numbered_labels(width: int, choices: Choices) -> list[str] | None:
     """Return `width` labels, with each role that was chosen by number in its place. None if none was."""
-    reading = _present()
-    roles = {int(name): role for role, name in reading.choices.items() if name.isdecimal()}
-    reading.used.update(role for number, role in roles.items() if 0 < number <= width)
+    roles = {int(name): role for role, name in choices.columns.items() if name.isdecimal()}
+    choices.used.update(("columns", role) for number, role in roles.items() if 0 < number <= width)
     return [roles.get(number, f"column {number}") for number in range(1, width + 1)] if roles else None
 
 
-def chosen_places(labels: list[str], columns: Columns) -> dict[str, int | None]:
+def chosen_places(labels: list[str], columns: Columns, choices: Choices) -> dict[str, int | None]:
     """Return the place of the user's column for each role that they chose, None if it is to have none."""
-    reading, places = _present(), dict[str, int | None]()
+    places = dict[str, int | None]()
     roles = {key(name): role for role, others in columns.items() for name in others}
     roles |= {key(role): role for role in columns}
-    for asked, name in reading.choices.items():
+    for asked, name in choices.columns.items():
         found = [place for place, label in enumerate(labels) if label == name.strip()]
         found += [place for place, label in enumerate(labels) if key(label) == key(name) != ""]
         if key(asked) in roles and (found if name else asked in columns):
             places[roles[key(asked)]] = found[0] if name else None
-            reading.used.add(asked)
+            choices.used.add(("columns", asked))
     return places
 
 

@@ -12,6 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from heliaster.core.parallel import in_threads
 from heliaster.errors import InputError
+from heliaster.tables.choices import Choices
 from heliaster.tables.columns import Columns, key, known_keys, loose_key, numbered_labels
 from heliaster.tables.zones import comment_zone, is_zone
 
@@ -25,17 +26,17 @@ _TIME_NAME = re.compile(r"(?i)time|date|start|begin|peak|stop|end|t_rec")
 _TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 
 
-def split_cells(text: str, name: str, columns: Columns) -> pd.DataFrame:
+def split_cells(text: str, name: str, columns: Columns, choices: Choices) -> pd.DataFrame:
     """Return the rows below the header as text, without blank rows, comments and repeated headers.
 
     A row of units joins the header. A zone that the lines above it state is kept in `attrs`.
     """
     lines = _opening_lines(text)
-    if found := _find_header(lines, columns):
+    if found := _find_header(lines, columns, choices):
         index, separator = found
         header = _split(lines[index], separator)
     else:
-        index, separator, header = _numbered_header(lines, name, columns)
+        index, separator, header = _numbered_header(lines, name, columns, choices)
     body, separator = _tidy(text[sum(len(line) + 1 for line in lines[: index + 1]) :], separator, len(header))
     labels = _aligned(header, _first_rows(body, separator))
     cells = _parse(body, separator, len(labels), name)
@@ -96,9 +97,9 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _find_header(lines: list[str], columns: Columns) -> tuple[int, str] | None:
+def _find_header(lines: list[str], columns: Columns, choices: Choices) -> tuple[int, str] | None:
     """Return the index and separator of the line that is as wide as the rows and names the most known columns."""
-    known, scores = known_keys(columns), {}
+    known, scores = known_keys(columns, choices), {}
     rows = [line for line in lines if line.strip() and not _COMMENT.match(line)]
     rows = rows[len(rows) // 2 :][:9]
     widths = {mark: Counter(len(_split(row, mark)) for row in rows) for mark in _SEPARATORS}
@@ -123,11 +124,13 @@ def _find_header(lines: list[str], columns: Columns) -> tuple[int, str] | None:
     return place if place is not None and scores[place][0] else None
 
 
-def _numbered_header(lines: list[str], name: str, columns: Columns) -> tuple[int, str, list[str]]:
+def _numbered_header(
+    lines: list[str], name: str, columns: Columns, choices: Choices
+) -> tuple[int, str, list[str]]:
     """Make up the header of a table that has none, from the columns that the user chose by number."""
     start = next((index for index, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)), 0)
     separator = next((mark for mark in "\t;|," if mark in lines[start]), " ")
-    if (header := numbered_labels(len(_split(lines[start], separator)))) is None:
+    if (header := numbered_labels(len(_split(lines[start], separator)), choices)) is None:
         raise InputError(
             f"{name}: no header line with columns such as {', '.join(list(columns)[:5])}; it begins "
             f"{lines[start][:80]!r}. Add one, or give each column's name or number with `columns={{ROLE: NAME}}`."

@@ -12,6 +12,7 @@ from pyarrow import parquet
 
 from heliaster.core.files import MAX_FILE_BYTES, PathLike, decode, read_bytes
 from heliaster.errors import InputError
+from heliaster.tables.choices import Choices
 from heliaster.tables.columns import Columns
 from heliaster.tables.delimited import split_cells
 from heliaster.tables.table import Table
@@ -37,7 +38,7 @@ _OTHER_FORMATS = {
 }
 
 
-def read_table(source: TableSource, columns: Columns) -> Table:
+def read_table(source: TableSource, columns: Columns, choices: Choices | None = None) -> Table:
     """Read a table and give the `columns` that it has their standard names. Other columns are kept.
 
     Names match whatever their case, spacing, punctuation, bracketed units and time zone. In text, the header is
@@ -46,11 +47,11 @@ def read_table(source: TableSource, columns: Columns) -> Table:
     if isinstance(source, pd.DataFrame):
         named_index = any(name is not None and name not in source for name in source.index.names)
         name = source.attrs.get("name", "the DataFrame")
-        return Table.of(name, source.reset_index(drop=not named_index), columns)
+        return Table.of(name, source.reset_index(drop=not named_index), columns, choices)
     content = read_content(source)
     if isinstance(content, pd.DataFrame):
-        return Table.of(str(source), content, columns)
-    return parse_table(content, str(source), columns)
+        return Table.of(str(source), content, columns, choices)
+    return parse_table(content, str(source), columns, choices)
 
 
 def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
@@ -75,11 +76,12 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
     return _astropy(text.split("\n"), name, format=layout, guess=False) if layout else text
 
 
-def parse_table(text: str, name: str, columns: Columns) -> Table:
+def parse_table(text: str, name: str, columns: Columns, choices: Choices | None = None) -> Table:
     """Do what `read_table` does, for delimited text or JSON that is already in memory."""
+    choices = choices or Choices()
     if start := _JSON_START.match(text):
-        return Table.of(name, _json(text[start.end() :].rstrip(), name), columns)
-    return Table.of(name, split_cells(text, name, columns), columns)
+        return Table.of(name, _json(text[start.end() :].rstrip(), name), columns, choices)
+    return Table.of(name, split_cells(text, name, columns, choices), columns, choices)
 
 
 def _parquet(content: bytes, name: str) -> pd.DataFrame:

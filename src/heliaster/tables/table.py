@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from heliaster.core.parallel import in_threads
 from heliaster.errors import CellError, InputError
+from heliaster.tables.choices import Choices, choice
 from heliaster.tables.clocks import Spread
-from heliaster.tables.columns import Columns, choice, chosen_places, key, loose_key, named_place, tell_taken
+from heliaster.tables.columns import Columns, chosen_places, key, loose_key, named_place, tell_taken
 from heliaster.tables.spelling import (
     DOUBTFUL,
     NUMBER,
@@ -50,12 +51,14 @@ class Table:
     frame: pd.DataFrame
     headers: dict[str, str] = field(default_factory=dict)
     chosen: frozenset[str] = frozenset()
+    choices: Choices = field(default_factory=Choices)
 
     @classmethod
-    def of(cls, name: str, frame: pd.DataFrame, columns: Columns) -> Self:
+    def of(cls, name: str, frame: pd.DataFrame, columns: Columns, choices: Choices | None = None) -> Self:
         """Give the `columns` that `frame` has their standard names, and say which had others."""
         labels = [str(label).strip() for label in frame.columns]
-        places = chosen_places(labels, columns)
+        choices = choices or Choices()
+        places = chosen_places(labels, columns, choices)
         chosen = frozenset(places)
         free = {place: label for place, label in enumerate(labels) if place not in places.values()}
         for role, names in [*((role, [role]) for role in columns), *columns.items()]:
@@ -69,8 +72,12 @@ class Table:
             while place not in roles and (label in columns or label in renamed):
                 label += "_"
             renamed[roles.get(place, label)] = None
-        tell_taken(name, {role: header for role, header in headers.items() if key(header) != key(role)})
-        return cls(name, frame.set_axis(list(renamed), axis=1).reset_index(drop=True), headers, chosen)
+        tell_taken(
+            name, {role: header for role, header in headers.items() if key(header) != key(role)}, choices
+        )
+        return cls(
+            name, frame.set_axis(list(renamed), axis=1).reset_index(drop=True), headers, chosen, choices
+        )
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame
@@ -108,7 +115,7 @@ class Table:
     def taking(self, role: str, column: str, *, by_values: bool = False) -> Self:
         """Let `column` play `role` too, and say so."""
         if role != column:
-            tell_taken(self.name, {role: self.header(column)}, by_values=by_values)
+            tell_taken(self.name, {role: self.header(column)}, self.choices, by_values=by_values)
         headers = self.headers | dict.fromkeys((role, column), self.header(column))
         return replace(self.assign(**{role: self.frame[column]}), headers=headers)
 
@@ -134,7 +141,7 @@ class Table:
         """Make the time `role` from columns of year, month and day, if it has no column of its own."""
         if role in self or (days := self._spread().days_of_parts()) is None:
             return self
-        tell_taken(self.name, {role: "year, month, day"})
+        tell_taken(self.name, {role: "year, month, day"}, self.choices)
         return replace(self.assign(**{role: days}), headers=self.headers | {role: "date"})
 
     def require(self, *columns: str, remedy: str = "Add it, or check that this is the right file.") -> None:
@@ -222,11 +229,13 @@ class Table:
 
     def zone(self, column: str, default: pd.Series | str = UTC) -> pd.Series | str:
         """Return the zone of a column's times: from its header, a column of zones, or a comment on the table."""
+        if default is UTC and (stated := self.choices.value_for("timezone", self.name)):
+            return stated
         if named := header_zone(self.header(column)):
             return named
         if (zones := self.find(*_ZONE_COLUMNS)) is None:
             return self.frame.attrs.get("zone", default)
-        tell_taken(self.name, {"time zone": zones})
+        tell_taken(self.name, {"time zone": zones}, self.choices)
         return self.text(zones).fillna(default)
 
     def counts_seconds(self, column: str) -> bool:

@@ -5,11 +5,13 @@ import pytest
 
 from heliaster.errors import DataWarning, InputError
 from heliaster.flares.data.forecasts import read_forecasts
-from heliaster.tables import column_choices
+from heliaster.tables import Choices
 
 
-def read(text):
-    return read_forecasts(pd.read_csv(io.StringIO(text), dtype=str), flare_class="M", horizon_h=24)
+def read(text, choices=None):
+    return read_forecasts(
+        pd.read_csv(io.StringIO(text), dtype=str), flare_class="M", horizon_h=24, choices=choices
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,15 +46,16 @@ def test_short_numbers_go_by_their_date():
 def test_regions_are_never_taken_for_the_full_disk(text):
     with pytest.raises(InputError, match=r"no column of NOAA regions.*unused columns"):
         read(text)
-    with column_choices({"noaa_ars": ""}):
-        assert set(read(text)["noaa_ars"]) == {""}
+    assert set(read(text, choices=Choices({"noaa_ars": ""}))["noaa_ars"]) == {""}
 
 
 def test_a_forecaster_called_noaa_is_no_region():
-    with column_choices({"probability": "NOAA"}):
-        assert read("date,NOAA,SIDC\n2016-01-01,0.2,0.1")["probability"].tolist() == [0.2]
-    with column_choices({"probability": "SIDC"}):
-        assert read("date,NOAA,SIDC\n2016-01-01,1,0.1")["noaa_ars"].tolist() == [""]
+    assert read("date,NOAA,SIDC\n2016-01-01,0.2,0.1", choices=Choices({"probability": "NOAA"}))[
+        "probability"
+    ].tolist() == [0.2]
+    assert read("date,NOAA,SIDC\n2016-01-01,1,0.1", choices=Choices({"probability": "SIDC"}))[
+        "noaa_ars"
+    ].tolist() == [""]
 
 
 def test_rival_forecasts_are_told():

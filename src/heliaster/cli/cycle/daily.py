@@ -11,8 +11,10 @@ from heliaster.cli.output import (
     Offline,
     Out,
     Report,
+    TimeFormat,
+    Timezone,
     check_outputs,
-    chosen_columns,
+    reading_options,
     save,
     save_page,
     show,
@@ -29,6 +31,8 @@ def daily(
     every: Annotated[str, typer.Option(help="The days between its origins.")] = "7d",
     offline: Offline = False,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
@@ -44,7 +48,7 @@ def daily(
         end=end,
         every=every,
         offline=offline,
-        columns=chosen_columns(column),
+        **reading_options(column, timezone, time_format),
     )
     if out:
         save(result.table, out)

@@ -12,8 +12,10 @@ from heliaster.cli.output import (
     Offline,
     Out,
     Report,
+    TimeFormat,
+    Timezone,
     check_outputs,
-    chosen_columns,
+    reading_options,
     save,
     save_page,
     show,
@@ -31,6 +33,8 @@ def forecast(
     years: Annotated[int, typer.Option(help="How far ahead, up to 100. Past ten it is climatology.")] = 10,
     offline: Offline = False,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     out: Out = None,
     msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
     cssi: Annotated[Path | None, typer.Option(help="Write them here as a CSSI space-weather file.")] = None,
@@ -63,7 +67,7 @@ def forecast(
         method=forecaster,
         years=years,
         offline=offline,
-        columns=chosen_columns(column),
+        **reading_options(column, timezone, time_format),
     )
     if msafe:
         result.write_msafe(msafe)

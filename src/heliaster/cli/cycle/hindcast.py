@@ -12,8 +12,10 @@ from heliaster.cli.output import (
     Out,
     Report,
     Scheduler,
+    TimeFormat,
+    Timezone,
     check_outputs,
-    chosen_columns,
+    reading_options,
     save,
     save_page,
     show,
@@ -29,6 +31,8 @@ def hindcast(
     method: Method = "blend",
     settings: Settings = None,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     out: Out = None,
     report: Report = None,
     scheduler: Scheduler = None,
@@ -42,7 +46,12 @@ def hindcast(
     check_outputs([out, report], [sunspots])
     with workers(scheduler):
         result = cycle.hindcast(
-            sunspots, start, every=every, end=end, method=forecaster, columns=chosen_columns(column)
+            sunspots,
+            start,
+            every=every,
+            end=end,
+            method=forecaster,
+            **reading_options(column, timezone, time_format),
         )
     if out:
         save(result.table, out)

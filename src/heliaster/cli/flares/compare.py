@@ -13,8 +13,10 @@ from heliaster.cli.output import (
     Out,
     Report,
     Scheduler,
+    TimeFormat,
+    Timezone,
     check_outputs,
-    chosen_columns,
+    reading_options,
     save,
     save_page,
     show,
@@ -68,13 +70,15 @@ def compare(
     cadence: Annotated[str | None, typer.Option(help="The time between them. By default 96min.")] = None,
     scheduler: Scheduler = None,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
     """Compare methods on the same cases, with paired intervals. By default, rate and logistic."""
     from heliaster import flares
     from heliaster.cluster import workers
-    from heliaster.tables import column_choices
+    from heliaster.tables import reading_choices
 
     check_outputs(
         [out, report, export], [*sharp, *(events or []), *(predictions or []), *(images or []), harps]
@@ -88,9 +92,11 @@ def compare(
         )
     if export and any((method, predictions, images, select, settings, out, report)):
         raise InputError("--export only writes the cases. Run the comparison as a second command.")
-    with column_choices(chosen_columns(column)):
+    with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
-            "events": flares.read_events(events, reprocessed=reprocessed) if events else None,
+            "events": flares.read_events(events, reprocessed=reprocessed, columns=choices)
+            if events
+            else None,
             "label": label,
             "split": split,
             "years": None if years is None else _years(years),
@@ -102,6 +108,7 @@ def compare(
             "series": series,
             "harps": harps,
             "images": images,
+            "columns": choices,
         }
         if export:
             trial = flares.make_trial(sharp, **trial_options)

@@ -11,8 +11,10 @@ from heliaster.cli.output import (
     Offline,
     Out,
     Report,
+    TimeFormat,
+    Timezone,
     check_outputs,
-    chosen_columns,
+    reading_options,
     save,
     save_page,
     show,
@@ -47,6 +49,8 @@ def forecast(
     harps: options.Harps = None,
     images: options.Images = None,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     reprocessed: options.Reprocessed = False,
     offline: Offline = False,
     timeout: options.Timeout = None,
@@ -73,7 +77,7 @@ def forecast(
             harps=harps,
             images=images,
             reprocessed=reprocessed,
-            columns=chosen_columns(column),
+            **reading_options(column, timezone, time_format),
         )
         table = forecast_observed(observed, trained, request, at=at, start=start, end=end, every=every)
     else:

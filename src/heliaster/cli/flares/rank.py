@@ -8,7 +8,18 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, Out, Report, check_outputs, chosen_columns, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Out,
+    Report,
+    TimeFormat,
+    Timezone,
+    check_outputs,
+    reading_options,
+    save,
+    save_page,
+    show,
+)
 
 
 def rank(
@@ -25,18 +36,20 @@ def rank(
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
     """Rank keywords and your own columns by XGBoost's weight, gain and cover, and select the best."""
     from heliaster import flares
-    from heliaster.tables import column_choices
+    from heliaster.tables import reading_choices
 
     check_outputs([out, report], [*sharp, *(events or []), harps])
-    with column_choices(chosen_columns(column)):
+    with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         ranking = flares.rank(
             sharp,
-            flares.read_events(events, reprocessed=reprocessed) if events else None,
+            flares.read_events(events, reprocessed=reprocessed, columns=choices) if events else None,
             label=label,
             keep=keep,
             until=until,
@@ -45,6 +58,7 @@ def rank(
             scale=scale,
             series=series,
             harps=harps,
+            columns=choices,
             **options.method_settings(keywords, None),
         )
     if report:

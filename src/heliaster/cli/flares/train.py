@@ -7,7 +7,7 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, check_outputs, chosen_columns, show
+from heliaster.cli.output import Column, TimeFormat, Timezone, check_outputs, reading_options, show
 from heliaster.cli.settings import Settings
 
 
@@ -28,6 +28,8 @@ def train(
     images: options.Images = None,
     scale: options.Scale = "modern",
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     reprocessed: options.Reprocessed = False,
 ) -> None:
     """Train a flare model."""
@@ -53,7 +55,7 @@ def train(
         harps=harps,
         images=images,
         reprocessed=reprocessed,
-        columns=chosen_columns(column),
+        **reading_options(column, timezone, time_format),
     )
     model.save(out)
     if scores := model.card["scores"]:

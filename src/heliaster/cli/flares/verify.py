@@ -7,7 +7,18 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, Out, Report, check_outputs, chosen_columns, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Out,
+    Report,
+    TimeFormat,
+    Timezone,
+    check_outputs,
+    reading_options,
+    save,
+    save_page,
+    show,
+)
 
 
 def verify(
@@ -23,17 +34,19 @@ def verify(
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
     column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
     out: Out = None,
     report: Report = None,
 ) -> None:
     """Score forecasts against the flares that followed, beside climatology and persistence."""
     from heliaster import flares
     from heliaster.flares.verification.verifying import KIND, with_intervals
-    from heliaster.tables import column_choices
+    from heliaster.tables import reading_choices
 
     check_outputs([out, report], [forecasts, *events])
-    with column_choices(chosen_columns(column)):
-        flare_list = flares.read_events(events, reprocessed=reprocessed)
+    with reading_choices(**reading_options(column, timezone, time_format)) as choices:
+        flare_list = flares.read_events(events, reprocessed=reprocessed, columns=choices)
         result = flares.verify(
             forecasts,
             flare_list,
@@ -41,6 +54,7 @@ def verify(
             horizon_h=horizon,
             threshold=threshold,
             scale=scale,
+            columns=choices,
         )
     if report:
         from heliaster.reports.flare_verification import verification_page

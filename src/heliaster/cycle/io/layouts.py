@@ -9,7 +9,7 @@ import pandas as pd
 from heliaster.cycle.io.months import MONTH_NAMES, YEARLY
 from heliaster.cycle.space_weather import FILLED_IN, THREE_HOURLY
 from heliaster.errors import InputError
-from heliaster.tables import Table, TableSource, parse_table, read_content, read_table
+from heliaster.tables import Choices, Table, TableSource, parse_table, read_content, read_table
 
 MAX_FILE_BYTES = 2**26
 
@@ -72,14 +72,14 @@ _CSSI_FIELDS = {
 }
 
 
-def read_observations(source: TableSource, lone: str = "ssn") -> Table:
+def read_observations(source: TableSource, choices: Choices, lone: str = "ssn") -> Table:
     """Return the observed rows of any layout. In a file of bare dates and numbers, those are of the role `lone`."""
     if isinstance(source, pd.DataFrame):
-        table = read_table(source, _COLUMNS)
+        table = read_table(source, _COLUMNS, choices)
     elif isinstance(content := read_content(source, MAX_FILE_BYTES), str):
-        table = _text_table(content, str(source), lone)
+        table = _text_table(content, str(source), lone, choices)
     else:
-        table = Table.of(str(source), content, _COLUMNS)
+        table = Table.of(str(source), content, _COLUMNS, choices)
     if "f10.7 data type" in table:  # CelesTrak's CSV runs on into predictions
         kinds = table.text("f10.7 data type")
         table = table.assign(qualifier=FILLED_IN * (kinds == "INT")).where(~kinds.str.startswith("PR"))
@@ -97,7 +97,7 @@ def _one_row_a_month(table: Table) -> Table:
     return Table.of(table.name, pd.DataFrame(frame), _COLUMNS)
 
 
-def _text_table(text: str, name: str, lone: str) -> Table:
+def _text_table(text: str, name: str, lone: str, choices: Choices) -> Table:
     if "CssiSpaceWeather" in text[:1000] or "BEGIN OBSERVED" in text[:10_000]:
         return _cssi(text, name)
     if gfz := _GFZ_ROW.search(text[:_HEAD_CHARACTERS]):
@@ -112,14 +112,14 @@ def _text_table(text: str, name: str, lone: str) -> Table:
         text = re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
     if bare := _BARE_ROW.match(text):
         names = ["year", "month", lone] if bare["month"] else ["date", lone]
-        return parse_table(f"{bare['separator'].join(names)}\n{text}", name, _COLUMNS)
+        return parse_table(f"{bare['separator'].join(names)}\n{text}", name, _COLUMNS, choices)
     text = text.replace('"time-tag":', '"date":')  # SWPC's own name needs no remark
     first_row = _SILSO_ROW.search(text[:_HEAD_CHARACTERS])
     if first_row is None:
-        return parse_table(text, name, _COLUMNS)
+        return parse_table(text, name, _COLUMNS, choices)
     if first_row.start():
         with suppress(InputError):
-            table = parse_table(text, name, _COLUMNS)
+            table = parse_table(text, name, _COLUMNS, choices)
             table.require("year", "month", *["ssn"] * (not table.chosen))
             return table
     # A row with a damaged cell is no title, and must not be skipped as one.

@@ -13,6 +13,7 @@ from heliaster.cycle.record import Record
 from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.errors import HeliasterError, warn
 from heliaster.services import Download, Session, cache, celestrak, silso, swpc
+from heliaster.tables import Choices
 
 FOR_AP = "For the days since, give CelesTrak's SW-Last5Years.txt as `space_weather=`."
 
@@ -73,12 +74,14 @@ def latest_space_weather(session: Session) -> tuple[SpaceWeather, str]:
         return older, str(error)
 
 
-def known_days(space_weather: SpaceWeatherSource | None, offline: bool) -> tuple[SpaceWeather, str]:
+def known_days(
+    space_weather: SpaceWeatherSource | None, offline: bool, choices: Choices | None = None
+) -> tuple[SpaceWeather, str]:
     """Return every day up to the last of the user's file, or else of the archive, and a caveat or ""."""
     if space_weather is None:
         weather, problem = latest_space_weather(Session.quick(offline))
         return weather, _caveat({"F10.7 and Ap": problem}, offline)
-    given = whole_days(read_space_weather(space_weather))
+    given = whole_days(read_space_weather(space_weather, choices))
     return joined(given, _days_before(given).until(max(given.last_day, FIRST_DAY))), ""
 
 
@@ -87,13 +90,14 @@ def known_months(
     space_weather: SpaceWeatherSource | None,
     offline: bool,
     last: pd.Period | None = None,
+    choices: Choices | None = None,
 ) -> tuple[Record, SpaceWeather, str]:
     """Return the sunspot record to the last whole month of either input, the days until then, and a caveat or "".
 
     The bundled record fills in the past, but never moves the present past the end of the user's sunspot file.
     Months after `last` are not added to the record.
     """
-    record, given, problems = _inputs(sunspots, space_weather, Session.quick(offline))
+    record, given, problems = _inputs(sunspots, space_weather, Session.quick(offline), choices)
     present = record.as_of.end_time
     if given is None:
         weather = _days_reaching(record.as_of.end_time)
@@ -115,12 +119,15 @@ def known_months(
 
 
 def _inputs(
-    sunspots: SunspotSource | None, space_weather: SpaceWeatherSource | None, session: Session
+    sunspots: SunspotSource | None,
+    space_weather: SpaceWeatherSource | None,
+    session: Session,
+    choices: Choices | None,
 ) -> tuple[Record, SpaceWeather | None, dict[str, str]]:
     """Read the files, and with no sunspot file ask the archives for what is not given."""
-    given = None if space_weather is None else whole_days(read_space_weather(space_weather))
+    given = None if space_weather is None else whole_days(read_space_weather(space_weather, choices))
     if sunspots is not None:
-        record = read_sunspots(sunspots)
+        record = read_sunspots(sunspots, choices)
         return record, given or (record.space_weather and whole_days(record.space_weather)), {}
     (record, old_record), (weather, old_weather) = together(
         lambda: latest_record(session), lambda: (given, "") if given else latest_space_weather(session)

@@ -19,7 +19,7 @@ from heliaster.cycle.space_weather import (
     nearness,
 )
 from heliaster.errors import InputError, warn
-from heliaster.tables import ColumnChoices, Table, TableSource, column_choices
+from heliaster.tables import ColumnChoices, PerFile, Table, TableSource, reading_choices
 
 SpaceWeatherSource: TypeAlias = TableSource | SpaceWeather
 
@@ -30,7 +30,13 @@ _LOWEST_FLUX = 40
 _FILL_VALUES = [999.9]  # OMNI's
 
 
-def read_space_weather(source: SpaceWeatherSource, columns: ColumnChoices = None) -> SpaceWeather:
+def read_space_weather(
+    source: SpaceWeatherSource,
+    columns: ColumnChoices = None,
+    *,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
+) -> SpaceWeather:
     """Read the observed days of CelesTrak's, GFZ's or Penticton's files, or of a table of F10.7 and perhaps Ap.
 
     Predictions are ignored. `columns` names your own column for `date`, `f107_obs`, `f107_adj`, `ap` or `ssn`.
@@ -41,8 +47,8 @@ def read_space_weather(source: SpaceWeatherSource, columns: ColumnChoices = None
     """
     if isinstance(source, SpaceWeather):
         return source
-    with column_choices(columns):
-        table = read_observations(source, lone="f107_obs")
+    with reading_choices(columns, timezone, time_format) as choices:
+        table = read_observations(source, choices, lone="f107_obs")
         if "f107_adj" not in table:
             table.require("f107_obs", remedy="Give CelesTrak's or GFZ's file, or a table of F10.7 by day.")
         days = row_days(table)

@@ -13,14 +13,20 @@ from heliaster.cycle.io.months import fill_gaps, is_daily, monthly_means, row_da
 from heliaster.cycle.io.space_weather import holds_indices, space_weather_of
 from heliaster.cycle.io.unsmoothing import is_smoothed, unsmooth
 from heliaster.cycle.record import SMOOTHING_LAG, Record
-from heliaster.tables import ColumnChoices, Table, TableSource, column_choices, read_table
+from heliaster.tables import ColumnChoices, PerFile, Table, TableSource, read_table, reading_choices
 
 SunspotSource: TypeAlias = TableSource | pd.Series | Record
 
 HIGHEST_NUMBER = 1000
 
 
-def read_sunspots(source: SunspotSource, columns: ColumnChoices = None) -> Record:
+def read_sunspots(
+    source: SunspotSource,
+    columns: ColumnChoices = None,
+    *,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
+) -> Record:
     """Read daily, monthly or 13-month smoothed version 2 sunspot numbers. Which they are is found out.
 
     Numbers that the known record shows to be version 1, or those of one hemisphere, are refused.
@@ -39,8 +45,8 @@ def read_sunspots(source: SunspotSource, columns: ColumnChoices = None) -> Recor
         return source
     if isinstance(source, pd.Series):
         source = pd.DataFrame({"date": source.index.astype("str"), "ssn": source.to_numpy()})
-    with column_choices(columns):
-        table = read_observations(source)
+    with reading_choices(columns, timezone, time_format) as choices:
+        table = read_observations(source, choices)
         days = row_days(table)
         table = with_total_number(table, days)
     record = _record(table, days)

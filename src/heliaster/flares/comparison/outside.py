@@ -13,18 +13,20 @@ from heliaster.flares.methods.calibration import PlattScaling
 from heliaster.flares.methods.logistic_fit import logit
 from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
-from heliaster.tables import Table, TableSource, iso, read_table
+from heliaster.tables import Choices, Table, TableSource, iso, read_table
 
 _FEWEST_FLARING_REGIONS = 3
 
 
-def outside_predictions(source: TableSource, trial: Trial, recalibrate: bool = True) -> pd.DataFrame:
+def outside_predictions(
+    source: TableSource, trial: Trial, recalibrate: bool = True, choices: Choices | None = None
+) -> pd.DataFrame:
     """Return a `probability` and `alert` for each of `trial.test_cases()`.
 
     Each fold's Platt scaling and best-TSS threshold come from the table's predictions for that fold's training
     cases. The table's own alerts stand, and so do its probabilities unless they are to be `recalibrate`d.
     """
-    table, cases = read_table(source, COLUMNS), trial.cases
+    table, cases = read_table(source, COLUMNS, choices), trial.cases
     tested = np.any([fold.test for fold in trial.folds], axis=0)
     given = _lined_up(table, cases, tested)
     probability = given["probability"].to_numpy()

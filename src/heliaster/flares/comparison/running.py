@@ -26,7 +26,7 @@ from heliaster.flares.methods.thresholds import best_tss_threshold
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.labels import M48
 from heliaster.flares.verification.ranking import rank_cases
-from heliaster.tables import ColumnChoices, column_choices
+from heliaster.tables import ColumnChoices, PerFile, reading_choices
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +42,8 @@ def compare(
     select: int | None = None,
     settings: Mapping[str, Any] | None = None,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
     **options: Any,
 ) -> Comparison:
     """Train and test methods on the same cases, and measure each against the first.
@@ -50,7 +52,8 @@ def compare(
 
     Parameters
     ----------
-    sharp, events, columns, options : the inputs, the target and the split, as for `make_trial`. Or give a `Trial`.
+    columns, timezone, time_format : as for `read_sharp`.
+    sharp, events, options : the inputs, the target and the split, as for `make_trial`. Or give a `Trial`.
     methods : names, unfitted methods or scikit-learn classifiers, in a list or in a dict that names them. By
         default the default method, or the ensemble where that cannot serve, and logistic regression.
     predictions : tables of predictions made elsewhere for the same test cases. See `Trial.export`.
@@ -81,10 +84,12 @@ def compare(
         raise InputError("There is nothing to compare. Name a method, or give predictions.")
     own = own if keywords is None else set()
     needed = [keyword for method in named.values() for keyword in method.keywords] if own else keywords
-    with column_choices(columns):
-        trial = given or make_trial(cast(Sources, sharp), events, keywords=needed, **options)
+    with reading_choices(columns, timezone, time_format) as choices:
+        trial = given or make_trial(cast(Sources, sharp), events, keywords=needed, columns=choices, **options)
         # Read first, so that a faulty table is refused before the wait.
-        outside = {name: outside_predictions(table, trial, recalibrate) for name, table in tables.items()}
+        outside = {
+            name: outside_predictions(table, trial, recalibrate, choices) for name, table in tables.items()
+        }
     for name, method in named.items():
         if name not in own and (given or not own):
             method.set_params(keywords=keywords or trial.keywords)

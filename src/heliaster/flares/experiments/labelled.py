@@ -17,7 +17,7 @@ from heliaster.flares.experiments.leaks import clock_predicts
 from heliaster.flares.samples import Samples, samples_of_records
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.labels import Target
-from heliaster.tables import Table, choice, read_table
+from heliaster.tables import Choices, Table, choice, read_table
 
 LABEL, FOLD = "own_label", "own_fold"
 """The columns of numbers in which labels and folds pass through `read_sharp`."""
@@ -39,11 +39,19 @@ class Instances(Samples):
 
 
 def tagged_tables(
-    sources: Sources, label: str | None, fold: str | None, flare_class: str, series: str | None
+    sources: Sources,
+    label: str | None,
+    fold: str | None,
+    flare_class: str,
+    series: str | None,
+    choices: Choices,
 ) -> tuple[list[pd.DataFrame], list[str]]:
     """Return the tables with those columns as `LABEL` and `FOLD`, and the folds' names, which `FOLD` indexes."""
     asked = [name for name in (label, fold) if name is not None]
-    tables = [read_table(source, dict.fromkeys(asked, ()) | dict(COLUMNS)) for source in each_source(sources)]
+    tables = [
+        read_table(source, dict.fromkeys(asked, ()) | dict(COLUMNS), choices)
+        for source in each_source(sources)
+    ]
     for table in tables:
         table.require(*asked, remedy="Check its spelling.")
     folds = [] if fold is None else sorted({name for table in tables for name in table.text(fold).dropna()})

@@ -22,7 +22,7 @@ from heliaster.flares.samples import with_keywords
 from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.issue_times import parse_step
 from heliaster.flares.samples.labels import M48, parse_target
-from heliaster.tables import TimeLike, parse_time
+from heliaster.tables import Choices, TimeLike, parse_time
 
 _NO_FEATURE = re.compile(
     rf"(?i)harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
@@ -56,11 +56,13 @@ def read_cases(
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    choices: Choices | None = None,
 ) -> Labelled:
     """Read and label the inputs of `make_trial`.
 
     Without `keywords`, take the usual six, or `feature_columns` if those are absent or `all_features` are wanted.
     """
+    choices = choices or Choices()
     instances = swan_sf.list_instances(sharp)
     if sum(given is not None for given in (events, label, instances)) > 1:
         raise InputError("Labels come from one place. Give `events=`, `label=` or SWAN-SF's instances alone.")
@@ -76,24 +78,33 @@ def read_cases(
     if instances is not None:
         sharp = swan_sf.instance_table(instances, asked)
     elif label is not None or fold is not None:
-        sharp, fold_names = tagged_tables(sharp, label, fold, target.flare_class, series)
+        sharp, fold_names = tagged_tables(sharp, label, fold, target.flare_class, series, choices)
     # Whoever labelled the rows has chosen them.
     records = read_sharp(
-        sharp, series=series, harps=harps, images=images, clean=label is None and instances is None
+        sharp,
+        series=series,
+        harps=harps,
+        images=images,
+        clean=label is None and instances is None,
+        columns=choices,
     )
     if asked is None:
         usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
         asked = CORE_KEYWORDS if usual else feature_columns(records)
     records = with_keywords(records, asked)
     if events is not None:
-        cases = Cases.of(*known_until(records, read_events(events), until), target, step, scale)
+        cases = Cases.of(
+            *known_until(records, read_events(events, columns=choices), until), target, step, scale
+        )
     else:
         if instances is not None:
             cases = swan_sf.instance_cases(instances, records, target)
         elif label is not None:
             cases = labelled_cases(records, target)
         elif all(column in records for column in swan_sf.FLARE_COUNTS):
-            cases = swan_sf.series_cases(records, read_sharp(sharp, series=series, clean=False), target, step)
+            cases = swan_sf.series_cases(
+                records, read_sharp(sharp, series=series, clean=False, columns=choices), target, step
+            )
         else:
             raise InputError(
                 "Nothing says what followed. Give a flare list as `events=`, or a column as `label=`."

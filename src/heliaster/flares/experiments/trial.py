@@ -22,7 +22,7 @@ from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.history import region_history_known, region_past
 from heliaster.flares.samples.issue_times import parse_step
 from heliaster.flares.samples.windows import STEPS, Windows
-from heliaster.tables import ColumnChoices, column_choices, write_table
+from heliaster.tables import ColumnChoices, PerFile, reading_choices, write_table
 
 KEYS = ["issue_time", "series", "harpnum", "noaa_ars"]
 HISTORY = (
@@ -158,12 +158,15 @@ def make_trial(
     harps: Sources | None = None,
     images: Sources | None = None,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Trial:
     """Label the records and split them into folds in which no region is on both sides.
 
     Parameters
     ----------
-    sharp, series, harps, images, columns, events, scale : as for `train`. `sharp` may also be SWAN-SF's folders.
+    columns, timezone, time_format : as for `read_sharp`.
+    sharp, series, harps, images, events, scale : as for `train`. `sharp` may also be SWAN-SF's folders.
     label : the column that holds the table's own labels, in place of `events`.
     keywords : any numeric columns. By default the usual six, or all where the table lacks those.
     split : "years", the default, tests on each of `years` after learning from earlier cases. "regions" deals whole
@@ -189,7 +192,7 @@ def make_trial(
         raise InputError(
             "`years=` goes with `split='years'`, and `folds=` with `split='regions'`. Give one pair."
         )
-    with column_choices(columns):
+    with reading_choices(columns, timezone, time_format) as choices:
         cases, keywords, outcome, own = read_cases(
             sharp,
             events,
@@ -203,6 +206,7 @@ def make_trial(
             series=series,
             harps=harps,
             images=images,
+            choices=choices,
         )
     if column is not None and own is None:
         raise InputError(f"The column {column} names no fold. Fill it in.")

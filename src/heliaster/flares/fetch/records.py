@@ -20,7 +20,7 @@ from heliaster.flares.fetch.images import check_segments, fetch_images
 from heliaster.services import NotFoundError, Session, checks, hek, jsoc, ngdc, swpc
 from heliaster.services.cache import modified, now
 from heliaster.services.session import Check, side_by_side
-from heliaster.tables import TimeLike, known_layout, parse_time, write_table
+from heliaster.tables import TimeLike, parse_time, write_table
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +83,7 @@ def fetch(
         for month in track(months, "Flare lists"):
             _fetch_flares(session, month, fetched.events)
     # Reading them reports the share of M and X flares that have no region.
-    with known_layout():
-        read_events(fetched.events)
+    read_events(fetched.events)
     return fetched
 
 

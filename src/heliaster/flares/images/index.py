@@ -13,7 +13,7 @@ from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, harp_numbers, recor
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
 from heliaster.flares.images.names import parse_names
-from heliaster.tables import Table, TableSource, read_table
+from heliaster.tables import Choices, Table, TableSource, read_table
 from heliaster.tables.zones import tai_to_utc
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _INDEX_COLUMNS = {"file": ["image", "path", "file_name"]} | {
 }
 
 
-def list_images(sources: Sources) -> pd.DataFrame:
+def list_images(sources: Sources, choices: Choices | None = None) -> pd.DataFrame:
     """List the magnetograms in files, folders, zip files and index tables, without decoding them.
 
     Returns
@@ -33,15 +33,15 @@ def list_images(sources: Sources) -> pd.DataFrame:
     several = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources
     if not len(several):
         raise InputError("No images were given. Name a folder, a zip file or an index table.")
-    return pd.concat(map(_list_source, several), ignore_index=True)
+    return pd.concat([_list_source(source, choices) for source in several], ignore_index=True)
 
 
-def attach_images(records: pd.DataFrame, sources: Sources) -> pd.DataFrame:
+def attach_images(records: pd.DataFrame, sources: Sources, choices: Choices | None = None) -> pd.DataFrame:
     """Add the column `image` to `read_sharp`'s records: the HARP's latest magnetogram, or NaN.
 
     An image may be less than 96 minutes older than its record, and never newer.
     """
-    images = list_images(sources)
+    images = list_images(sources, choices)
     if images["series"].isna().any():
         if records["series"].nunique() > 1:
             raise InputError(
@@ -62,11 +62,11 @@ def attach_images(records: pd.DataFrame, sources: Sources) -> pd.DataFrame:
     return records.assign(image=found.set_axis(wanted.index).sort_index().set_axis(records.index))
 
 
-def _list_source(source: TableSource) -> pd.DataFrame:
+def _list_source(source: TableSource, choices: Choices | None) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
-        return _list_table(read_table(source, _INDEX_COLUMNS), Path())
+        return _list_table(read_table(source, _INDEX_COLUMNS, choices), Path())
     if Path(source).is_file() and not str(source).lower().endswith((*IMAGE_SUFFIXES, ".zip")):
-        return _list_table(read_table(source, _INDEX_COLUMNS), Path(source).parent)
+        return _list_table(read_table(source, _INDEX_COLUMNS, choices), Path(source).parent)
     return _identify(pd.Series(find(source), dtype="str"), str(source))
 
 
@@ -99,7 +99,9 @@ def _is_magnetogram(names: pd.DataFrame) -> pd.Series:
 
 def _list_table(table: Table, folder: Path) -> pd.DataFrame:
     table.require("file", remedy="An index table names an image in each row.")
-    table = Table(table.name, table.frame[table.text("file").notna()].reset_index(drop=True))
+    table = Table(
+        table.name, table.frame[table.text("file").notna()].reset_index(drop=True), choices=table.choices
+    )
     if not len(table):
         raise InputError(f"{table.name}: names no image. Check the file.")
     locations = locate(table.text("file"), folder)

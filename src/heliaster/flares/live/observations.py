@@ -1,7 +1,7 @@
 """The inputs of one issue time's forecast, any of which may be missing."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -16,7 +16,7 @@ from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
 from heliaster.services import Download, Session
-from heliaster.tables import TableSource, column_choices, iso, known_layout
+from heliaster.tables import ColumnChoices, PerFile, TableSource, iso, reading_choices
 
 Data = TypeVar("Data")
 
@@ -77,19 +77,23 @@ def read_observations(
     *,
     series: str | None = None,
     harps: Sources | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Observations:
     """Read files or DataFrames in place of the archives. `series`, `harps` and `columns` are as for `read_sharp`.
 
     >>> read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
     <Observations of sharp, flares>
     """
-    with column_choices(columns):
+    with reading_choices(columns, timezone, time_format) as choices:
         return Observations(
-            given_input(lambda sources: read_sharp(sources, series=series, harps=harps), sharp),
-            given_input(read_events, events),
-            given_input(read_summaries, summaries),
-            given_input(read_swpc_forecasts, swpc),
+            given_input(
+                lambda sources: read_sharp(sources, series=series, harps=harps, columns=choices), sharp
+            ),
+            given_input(lambda sources: read_events(sources, columns=choices), events),
+            given_input(lambda sources: read_summaries(sources, columns=choices), summaries),
+            given_input(lambda source: read_swpc_forecasts(source, choices), swpc),
         )
 
 
@@ -98,7 +102,6 @@ def given_input(read: Callable[[Any], Data], sources: Sources | None) -> Input[D
     return Input() if sources is None else Input(read(sources), _origin(sources))
 
 
-@known_layout()
 def read_feed(
     fetch: Callable[[Session], Download], session: Session, read: Callable[[pd.DataFrame, pd.Timestamp], Data]
 ) -> Input[Data]:

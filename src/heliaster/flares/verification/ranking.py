@@ -16,7 +16,7 @@ from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import read_cases
 from heliaster.flares.samples.cases import Cases
-from heliaster.tables import ColumnChoices, TimeLike, column_choices
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, reading_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,12 +80,15 @@ def rank(
     series: str | None = None,
     harps: Sources | None = None,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Ranking:
     """Rank keywords by XGBoost's weight, gain and cover, and select the best.
 
     Parameters
     ----------
-    sharp, series, harps, columns, events, label, flare_class, horizon_h, scale : as for `make_trial`.
+    columns, timezone, time_format : as for `read_sharp`.
+    sharp, series, harps, events, label, flare_class, horizon_h, scale : as for `make_trial`.
     keep : how many to select.
     keywords : the candidates. By default the numeric columns that nine records in ten have, but for keys,
         positions and errors.
@@ -97,7 +100,7 @@ def rank(
     >>> len(ranking.selected)
     3
     """
-    with column_choices(columns):
+    with reading_choices(columns, timezone, time_format) as choices:
         cases, candidates, outcome, _ = read_cases(
             sharp,
             events,
@@ -110,6 +113,7 @@ def rank(
             scale=scale,
             series=series,
             harps=harps,
+            choices=choices,
         )
     return replace(rank_cases(cases, candidates, keep), outcome=outcome)
 

@@ -17,7 +17,7 @@ from heliaster.flares.samples.labels import Target, disk_labels, region_labels
 from heliaster.flares.samples.splits import region_groups
 from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
 from heliaster.flares.verification.plots import plot_skill
-from heliaster.tables import ColumnChoices, TableSource, column_choices
+from heliaster.tables import ColumnChoices, PerFile, TableSource, reading_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,6 +64,8 @@ def verify(
     threshold: float | None = None,
     scale: str = MODERN,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> Verification:
     """Score a forecast table beside climatology and persistence.
 
@@ -75,6 +77,7 @@ def verify(
     flare_class, horizon_h, threshold : as for `read_forecasts`.
     scale : judge by classes on today's scale ("modern") or as "listed".
     columns : a table's own column for a role, such as {"noaa_ars": "AR"}.
+    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
     Examples
     --------
@@ -84,9 +87,11 @@ def verify(
     >>> verify(table, events, flare_class="M", horizon_h=24).scores["forecaster"].head(3).tolist()
     ['forecast', 'climatology', 'persistence']
     """
-    with column_choices(columns):
-        rows = read_forecasts(forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold)
-        flares = read_events(events)
+    with reading_choices(columns, timezone, time_format) as choices:
+        rows = read_forecasts(
+            forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold, choices=choices
+        )
+        flares = read_events(events, columns=choices)
     # A region that is due to return will flare under a number that it does not have yet.
     cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
     cases = cases[~flagged(cases, "due_to_return")]

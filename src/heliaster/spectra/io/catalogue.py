@@ -10,7 +10,7 @@ import pandas as pd
 
 from heliaster.errors import InputError, warn
 from heliaster.spectra.io.formats.columns import PER_PIXEL
-from heliaster.tables import ColumnChoices, TableSource, choice, column_choices, read_table
+from heliaster.tables import ColumnNames, TableSource, choice, read_table, reading_choices
 
 MISSING = -9999
 # A plus sign, a leading zero or more digits than a float holds belong to a name.
@@ -32,7 +32,7 @@ class Catalogue:
         source: TableSource,
         labels: Iterable[str] = (),
         *,
-        columns: ColumnChoices = None,
+        columns: ColumnNames = None,
         as_text: bool = False,
     ) -> None:
         self.as_text = as_text
@@ -41,8 +41,8 @@ class Catalogue:
             name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES))
             for name in known
         }
-        with column_choices(catalogue_roles(columns)):
-            self.table = read_table(source, spellings)
+        with reading_choices(catalogue_roles(columns)) as choices:
+            self.table = read_table(source, spellings, choices)
         if not self._keys:
             raise InputError(
                 f"{self.table.name}: no column obsid or filename to match the spectra by, only "
@@ -149,12 +149,12 @@ class Catalogue:
         return text
 
 
-def catalogue_roles(columns: ColumnChoices) -> dict[str, str]:
+def catalogue_roles(columns: ColumnNames) -> dict[str, str]:
     """Leave out the choices that concern tables of spectra."""
     return {role: name for role, name in (columns or {}).items() if role not in PER_PIXEL}
 
 
-def spectrum_roles(columns: ColumnChoices) -> dict[str, str]:
+def spectrum_roles(columns: ColumnNames) -> dict[str, str]:
     return {role: name for role, name in (columns or {}).items() if role in PER_PIXEL}
 
 

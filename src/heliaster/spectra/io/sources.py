@@ -20,7 +20,7 @@ from heliaster.spectra.io.formats.survey_files import MediumResolutionError, rea
 from heliaster.spectra.io.formats.tables import read_pixel_table
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.spectrum import Instrument, Spectrum
-from heliaster.tables import ColumnChoices
+from heliaster.tables import ColumnNames
 
 Sources: TypeAlias = Any
 """A file, a folder, a `Spectrum` or a specutils spectrum, or any iterable of these."""
@@ -113,7 +113,7 @@ def read_spectra(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
-    columns: ColumnChoices = None,
+    columns: ColumnNames = None,
     files: Collection[str] | None = None,
     limit: int | None = None,
 ) -> list[Spectrum]:

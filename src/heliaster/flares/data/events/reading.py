@@ -16,14 +16,16 @@ from heliaster.flares.data.events.native import Span
 from heliaster.flares.data.events.tabular import COLUMNS, standard_flares
 from heliaster.flares.data.sources import Sources, each_source, source_content
 from heliaster.tables import (
+    Choices,
     ColumnChoices,
+    PerFile,
     Table,
     TimeLike,
-    column_choices,
     iso,
     parse_table,
     parse_time,
     read_table,
+    reading_choices,
 )
 
 EventSources: TypeAlias = Sources | FlareList
@@ -37,6 +39,8 @@ def read_events(
     reprocessed: bool = False,
     covers: tuple[TimeLike, TimeLike] | None = None,
     columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> FlareList:
     """Read NGDC reports, SWPC daily files or JSON, HEK and SSW exports, plain tables, or folders or tars of them.
 
@@ -47,6 +51,7 @@ def read_events(
     reprocessed : the classes are on today's scale throughout, as in NCEI's science-quality lists.
     covers : the first and last time for which the list is known to be complete.
     columns : a table's own column for a role, such as {"noaa_ar": "AR number"}.
+    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
     Examples
     --------
@@ -55,11 +60,13 @@ def read_events(
       goes_class  noaa_ar     scale      flux
     0       X9.3    12673  pre-2020  0.001329
     """
-    with column_choices(columns):
+    with reading_choices(columns, timezone, time_format) as choices:
         # An empty list for a stated period is a quiet Sun, and no mistake.
         stated = covers is not None
         flares = (
-            sources if isinstance(sources, FlareList) else _merged(each_source(sources), reprocessed, stated)
+            sources
+            if isinstance(sources, FlareList)
+            else _merged(each_source(sources), reprocessed, stated, choices)
         )
     if reprocessed:
         flares = replace(flares, table=flares.table.assign(scale=MODERN, flux=flares.flux(LISTED)))
@@ -71,11 +78,13 @@ def read_events(
     return flares
 
 
-def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool, may_be_empty: bool) -> FlareList:
+def _merged(
+    inputs: list[Path | pd.DataFrame], reprocessed: bool, may_be_empty: bool, choices: Choices
+) -> FlareList:
     parts: list[pd.DataFrame] = []
     stated, unstated = [], []
     for source in inputs:
-        table, spans = _read(source)
+        table, spans = _read(source, choices)
         if table.frame.columns.empty:  # as of an empty JSON list
             table = Table(table.name, pd.DataFrame(columns=["start", "goes_class"], dtype="str"))
         flares = standard_flares(table, reprocessed)
@@ -92,14 +101,16 @@ def _merged(inputs: list[Path | pd.DataFrame], reprocessed: bool, may_be_empty: 
     return merged
 
 
-def _read(source: Path | pd.DataFrame) -> tuple[Table, list[Span]]:
+def _read(source: Path | pd.DataFrame, choices: Choices) -> tuple[Table, list[Span]]:
     text = source_content(source)
     if isinstance(text, pd.DataFrame):
-        return read_table(text, COLUMNS), []
+        return read_table(text, COLUMNS, choices), []
     name = str(source)
     if native.is_swpc_daily(text):
         return native.parse_swpc_daily(text, name)
-    return native.parse_ngdc(text, name) if native.is_ngdc(text) else parse_table(text, name, COLUMNS), []
+    return native.parse_ngdc(text, name) if native.is_ngdc(text) else parse_table(
+        text, name, COLUMNS, choices
+    ), []
 
 
 def _without_repeats(flares: pd.DataFrame) -> pd.DataFrame:

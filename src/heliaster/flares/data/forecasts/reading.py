@@ -9,7 +9,7 @@ from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import parse_class
 from heliaster.flares.data.forecasts.cases import check_full_disk, check_rivals, with_noaa_ars, with_window
 from heliaster.flares.data.noaa import REGION_NAMES, region_lists
-from heliaster.tables import Columns, Table, TableSource, read_table
+from heliaster.tables import Choices, Columns, Table, TableSource, read_table
 
 COLUMNS: Columns = {
     "issue_time": [
@@ -51,6 +51,7 @@ def read_forecasts(
     flare_class: str | None = None,
     horizon_h: int | None = None,
     threshold: float | None = None,
+    choices: Choices | None = None,
 ) -> pd.DataFrame:
     """Return `issue_time`, `series`, `harpnum`, `noaa_ars`, `flare_class`, `horizon_h`, `probability`, `alert`
     and `flags`, once for each row that has a probability. A row with no HARP and no region is the full disk.
@@ -63,7 +64,7 @@ def read_forecasts(
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"`threshold=` {threshold} is not a probability. Give one from 0 to 1.")
     flare_class = flare_class and parse_class(flare_class)
-    table = _with_probability(with_window(read_table(source, COLUMNS)), flare_class)
+    table = _with_probability(with_window(read_table(source, COLUMNS, choices)), flare_class)
     table.require("issue_time", "probability")
     if not len(table):
         raise InputError(f"{table.name}: has a header but no forecasts. Export it again.")

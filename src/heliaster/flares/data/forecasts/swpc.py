@@ -4,7 +4,7 @@ import pandas as pd
 
 from heliaster.flares.data.events.classes import CLASSES
 from heliaster.flares.data.summaries import percentages
-from heliaster.tables import Columns, TableSource, read_table
+from heliaster.tables import Choices, Columns, TableSource, read_table
 
 _DAYS = (1, 2, 3)
 _FIELDS = {
@@ -16,7 +16,7 @@ COLUMNS: Columns = {"date": []} | {field: [] for field in _FIELDS}
 _ISSUED_AT = pd.Timedelta(hours=22)
 
 
-def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
+def read_swpc_forecasts(source: TableSource, choices: Choices | None = None) -> pd.DataFrame:
     """Read solar_probabilities.json, or a table with its columns.
 
     Returns
@@ -24,7 +24,7 @@ def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
     One row for each `issued` time, UTC `day` (its midnight) and `flare_class`, with the `probability` of a
     flare on that day alone. Day 1 is the day after the row's date.
     """
-    table = read_table(source, COLUMNS)
+    table = read_table(source, COLUMNS, choices)
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
     dates, parts = table.days("date"), []
     for field, (flare_class, day) in _FIELDS.items():

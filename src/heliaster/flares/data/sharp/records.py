@@ -20,7 +20,7 @@ from heliaster.flares.data.sharp.keys import (
 from heliaster.flares.data.sharp.numbering import numbered
 from heliaster.flares.data.sharp.units import check_positions, check_proportions, check_sizes
 from heliaster.flares.data.sources import Sources, each_source
-from heliaster.tables import Table, read_table
+from heliaster.tables import Choices, Table, read_table
 
 # Lower QUALITY bits are notes; JSOC's advice is to drop records with any of the upper sixteen.
 _BAD_QUALITY = 0x10000
@@ -30,10 +30,15 @@ _NO_MEASURES = [*HARP, "time", "noaa_ars", "next_noaa_ars", "renumbered_at", "si
 
 
 def read_records(
-    sources: Sources, *, series: str | None = None, harps: Sources | None = None, clean: bool = True
+    sources: Sources,
+    *,
+    series: str | None = None,
+    harps: Sources | None = None,
+    clean: bool = True,
+    choices: Choices,
 ) -> pd.DataFrame:
     """Return the table of `flares.read_sharp`, without its images."""
-    tables = [read_table(source, COLUMNS) for source in each_source(sources)]
+    tables = [read_table(source, COLUMNS, choices) for source in each_source(sources)]
     # Beside tables of keywords, one with none but with NOAA numbers is there to give those.
     any_keywords = any(map(_keywords_of, tables))
     numberings = [
@@ -43,7 +48,7 @@ def read_records(
     if not measured:
         raise InputError(f"{tables[0].name}: holds no SHARP keyword records. Check the file or the query.")
     for source in [] if harps is None else each_source(harps):
-        numberings.append(read_table(source, COLUMNS))
+        numberings.append(read_table(source, COLUMNS, choices))
         numberings[-1].require("NOAA_ARS", remedy="Give a table of HARPs and their NOAA regions.")
     name = measured[0].name + (f" and {len(measured) - 1} more" if len(measured) > 1 else "")
     parts = [_records(table, series, seek_regions=not numberings) for table in measured]

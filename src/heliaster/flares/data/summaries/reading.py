@@ -11,7 +11,16 @@ from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions,
 from heliaster.flares.data.sources import Sources, each_source, source_content
 from heliaster.flares.data.summaries.native import is_srs, parse_srs
 from heliaster.flares.data.summaries.positions import from_degrees, from_locations
-from heliaster.tables import ColumnChoices, Columns, Table, column_choices, parse_table, read_table
+from heliaster.tables import (
+    Choices,
+    ColumnChoices,
+    Columns,
+    PerFile,
+    Table,
+    parse_table,
+    read_table,
+    reading_choices,
+)
 
 SWPC_PERCENT = {flare_class: f"{flare_class.lower()}_flare_probability" for flare_class in CLASSES}
 COLUMNS: Columns = {
@@ -50,7 +59,9 @@ _COUNTS = {
 }
 
 
-def read_summaries(sources: Sources, *, columns: ColumnChoices = None) -> pd.DataFrame:
+def read_summaries(
+    sources: Sources, *, columns: ColumnChoices = None, timezone: PerFile = None, time_format: PerFile = None
+) -> pd.DataFrame:
     """Read SRS text files, folders or tars of them, SWPC's solar_regions.json, or tables with those columns.
 
     `columns` names a table's own column for a role, such as {"spot_class": "Type"}.
@@ -70,21 +81,23 @@ def read_summaries(sources: Sources, *, columns: ColumnChoices = None) -> pd.Dat
        noaa_ar  latitude  longitude
     0    13664     -20.0        9.0
     """
-    with column_choices(columns):
-        parts = [_summaries(_table(source)) for source in each_source(sources)]
+    with reading_choices(columns, timezone, time_format) as choices:
+        parts = [_summaries(_table(source, choices)) for source in each_source(sources)]
     summaries = pd.concat(parts, ignore_index=True).drop_duplicates(["noaa_ar", "valid"], keep="last")
     if "simulated" in summaries:
         summaries["simulated"] = summaries["simulated"].eq(True)
     return summaries.sort_values(["noaa_ar", "valid"], ignore_index=True)
 
 
-def _table(source: Path | pd.DataFrame) -> Table:
+def _table(source: Path | pd.DataFrame, choices: Choices) -> Table:
     text = source_content(source)
     if isinstance(text, pd.DataFrame):
-        return read_table(text, COLUMNS)
+        return read_table(text, COLUMNS, choices)
     name = str(source)
     return (
-        Table.of(name, parse_srs(text, name), COLUMNS) if is_srs(text) else parse_table(text, name, COLUMNS)
+        Table.of(name, parse_srs(text, name), COLUMNS)
+        if is_srs(text)
+        else parse_table(text, name, COLUMNS, choices)
     )
 
 
