@@ -69,3 +69,33 @@ def test_xgboost_that_cannot_load_is_not_called_a_damaged_model(tmp_path, monkey
     monkeypatch.delitem(sys.modules, "xgboost", raising=False)
     with pytest.raises(HeliasterError, match="brew install libomp"):
         load_model(Path(__file__).parents[1] / "flares/fixtures/format_1.model")
+
+
+def rewritten(source, target, member, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+    return target
+
+
+@pytest.mark.parametrize("subject", ["flares", "cycle", "spectra"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_arrays_that_are_not_numbers_are_damage(tmp_path, subject, value):
+    write_model(tmp_path / "m.model", subject, ModelFile({}, {"slope": np.array([1, value])}))
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path / "m.model", subject)
+
+
+def test_a_network_with_nan_weights_is_damaged(tmp_path):
+    pytest.importorskip("torch")
+    source = Path(__file__).parents[1] / "flare_methods/fixtures/lstm.model"
+    nan = np.float32("nan").tobytes()
+    path = rewritten(source, tmp_path / "m.model", "weights/lstm.safetensors", lambda old: old[:-4] + nan)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(path)
+
+
+def test_a_huge_card_is_not_parsed(saved, tmp_path):
+    padding = b" " * model_file.MAX_CARD_BYTES
+    with pytest.raises(InputError, match="card is larger than the limit of 16 MiB"):
+        read(rewritten(saved, tmp_path / "m.model", "card.json", lambda card: card + padding))

@@ -42,6 +42,24 @@ def test_nothing_after_the_issue_time_matters(
     assert_no_look_ahead(model, records, events, time, seed, None if alone else summaries)
 
 
+def test_a_range_of_times_sees_nothing_after_each(simulated, summaries, model):
+    middle = pd.Timestamp("2031-04-12T07:00")
+    times = {"start": middle - pd.Timedelta(days=2), "end": middle + pd.Timedelta(days=9), "every": "12h"}
+    whole = flares.forecast(*simulated, summaries=summaries, model=model, **times)
+    records, events = with_another_future(*simulated, middle, seed=2)
+    others = with_other_summaries(summaries, middle, seed=2)
+    changed = flares.forecast(records, events, summaries=others, model=model, **times)
+    pd.testing.assert_frame_equal(*(table[table["issue_time"] <= middle] for table in (whole, changed)))
+
+
+def test_ranking_ignores_everything_after_until(simulated):
+    until = pd.Timestamp("2031-02-15")
+    records, events = with_another_future(*simulated, until, seed=1)
+    events = pd.concat([events, simulated[1].query("start > @until")])  # so that the list does not end
+    changed = flares.rank(records, events, until=until)
+    pd.testing.assert_frame_equal(flares.rank(*simulated, until=until).table, changed.table)
+
+
 def test_a_summary_counts_from_half_past_midnight(simulated, summaries, model):
     assert_no_look_ahead(model, *simulated, pd.Timestamp("2031-04-15T00:29"), 1, summaries)
 

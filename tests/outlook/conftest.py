@@ -21,9 +21,11 @@ def sun():
 def travel(archives, sun, monkeypatch, tmp_path):  # noqa: F811
     """Return a function that sets the clock, and has the archives answer as they would at that time."""
 
-    def to(at):
+    def to(at, serve=True):
         monkeypatch.setattr("heliaster.services.cache.time", SimpleNamespace(time=at.timestamp))
         monkeypatch.setattr("heliaster.services.cache.write_bytes", stamped(at))
+        if not serve:
+            return
         replies.serve_jsoc(archives, sun.records, at)
         replies.serve_swpc(archives, sun.flares, sun.summaries, at)
         replies.serve_silso(archives, at)

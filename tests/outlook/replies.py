@@ -8,6 +8,7 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from heliaster.cycle.io.bundled import bundled_record
+from heliaster.flares.data.events.classes import least_flux
 from heliaster.flares.data.simulation import FIRST_REGION, simulate
 from tests.services.loopback import jsoc_reply
 
@@ -108,6 +109,8 @@ def events_feed(flares, at):
         {
             "begin_datetime": row.start.isoformat(),
             "max_datetime": row.peak.isoformat(),
+            "end_datetime": (row.peak + pd.Timedelta(minutes=10)).isoformat(),
+            "bin": 1000,
             "observatory": "G16",
             "type": "XRA",
             "particulars1": row.goes_class,
@@ -121,7 +124,20 @@ def events_feed(flares, at):
 def xray_flares_feed(flares, at):
     listed = flares[flares["peak"].between(at - 7 * DAY, at)]
     return [
-        {"begin_time": f"{row.start:%FT%TZ}", "max_time": f"{row.peak:%FT%TZ}", "max_class": row.goes_class}
+        {
+            "time_tag": f"{row.start:%FT%TZ}",
+            "begin_time": f"{row.start:%FT%TZ}",
+            "begin_class": "B5.0",
+            "max_time": f"{row.peak:%FT%TZ}",
+            "max_class": row.goes_class,
+            "max_xrlong": least_flux(row.goes_class),
+            "max_ratio": 0.1,
+            "max_ratio_time": f"{row.peak:%FT%TZ}",
+            "current_int_xrlong": 0.001,
+            "end_time": f"{row.peak + pd.Timedelta(minutes=10):%FT%TZ}",
+            "end_class": "B9.0",
+            "satellite": 18,
+        }
         for row in listed.itertuples()
     ]
 
@@ -156,7 +172,20 @@ def regions_feed(summaries, at, chances=None):
         observed_date=(listed["date"] - DAY).dt.strftime("%Y-%m-%d"), region=listed["region"] % 10_000
     )
     percents = dict(zip((f"{name}_flare_probability" for name in "cmx"), chances or [None] * 3, strict=True))
-    return feed.drop(columns="date").assign(**percents).to_dict("records")
+    north, east = feed["location"].str[0] == "N", feed["location"].str[3] == "E"
+    others = {
+        "latitude": feed["location"].str[1:3].astype(int) * (2 * north - 1),
+        "longitude": feed["location"].str[4:].astype(int) * (2 * east - 1),
+        "carrington_longitude": 100,
+        "old_carrington_longitude": 100,
+        "status": "f",
+        "proton_probability": 1,
+        "first_date": feed["observed_date"] + "T18:00:00",
+    }
+    others |= dict.fromkeys(["mag_string", "proton_events"])
+    others |= dict.fromkeys(["c_xray_events", "m_xray_events", "x_xray_events", "s_flares", "protons"], 0)
+    others |= {f"impulse_flares_{importance}": 0 for importance in range(1, 5)}
+    return feed.drop(columns="date").assign(**percents, **others).to_dict("records")
 
 
 def probabilities_feed(at):
@@ -166,7 +195,8 @@ def probabilities_feed(at):
     def row(date, m_class):
         chances = {"c": [99] * 3, "m": m_class, "x": [5] * 3}
         days = {f"{name}_class_{day + 1}_day": chances[name][day] for name in chances for day in range(3)}
-        return {"date": date.isoformat(), **days}
+        protons = {f"10mev_protons_{day}_day": 1 for day in (1, 2, 3)}
+        return {"date": date.isoformat(), **days, **protons, "polar_cap_absorption": "green"}
 
     return [row(last + DAY, [9] * 3), row(last, [31, 32, 33]), row(last - DAY, [21, 22, 23])]
 

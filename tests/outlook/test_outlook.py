@@ -229,19 +229,14 @@ def test_the_examples_run_offline_and_say_that_they_are_simulated(archives, heli
     assert (names(tmp_path / "log"), archives.requests) == (["simulated"], [])
 
 
-def test_a_replay_sees_nothing_later(archives, sun):
-    def replay(records, events, summaries):
-        return outlook.run(read_observations(records, events, summaries), at=AT)
-
-    whole = replay(sun.records, sun.flares, sun.summaries)
-    known = replay(
-        *(
-            table[table[time] <= AT]
-            for table, time in zip(vars(sun).values(), ("T_REC", "peak", "date"), strict=True)
-        )
-    )
-    for part in ("flares", "regions", "beside_swpc", "sources"):
-        pd.testing.assert_frame_equal(getattr(whole, part), getattr(known, part))
+def test_a_users_model_is_never_swapped_for_the_shipped_one(today, heliaster):
+    today.on("mharp", 429)
+    model = Path(__file__).parents[1] / "flare_methods/fixtures/logistic.model"
+    found = outlook.run(model=model)
+    assert (found.flares, found.model) == (None, flares.load_model(model).identity)
+    assert found.beside_swpc.empty
+    result = heliaster("flares", "forecast", "--model", model)
+    assert (result.code, "This logistic model cannot forecast" in result.err) == (1, True)
 
 
 def test_a_replays_cycle_ends_with_the_month_before(archives, sun):

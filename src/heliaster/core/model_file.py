@@ -8,7 +8,7 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +21,7 @@ from heliaster.errors import HeliasterError, InputError
 
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2**31
+MAX_CARD_BYTES = 2**24
 
 
 @dataclass
@@ -79,6 +80,11 @@ def _read(path: PathLike, subject: str) -> ModelFile:
                 f"{path}: unpacks to more than the limit of {MAX_MODEL_BYTES // 2**30} GiB. "
                 "Check that it is a model."
             )
+        if archive.getinfo("card.json").file_size > MAX_CARD_BYTES:
+            raise InputError(
+                f"{path}: its card is larger than the limit of {MAX_CARD_BYTES // 2**20} MiB. "
+                "Check that it is a model."
+            )
         model = ModelFile(json.loads(archive.read("card.json")))
         if model.card["format_version"] > FORMAT_VERSION:
             raise InputError(
@@ -95,7 +101,17 @@ def _read(path: PathLike, subject: str) -> ModelFile:
                 model.arrays[name.removesuffix(".npy")] = _array(archive.read(member))
             elif folder == "weights":
                 model.weights[name] = archive.read(member)
+    # A user's own method may store NaN on purpose, such as a mark for a missing value.
+    if "defined_in" not in model.card:
+        check_finite(model.arrays)
     return model
+
+
+def check_finite(arrays: Mapping[str, np.ndarray]) -> None:
+    """Raise ValueError if an array holds NaN or infinity. Inside `open_model`, that is reported as damage."""
+    for name, array in arrays.items():
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"the array {name} holds NaN or infinity")
 
 
 def _array(content: bytes) -> np.ndarray:

@@ -13,6 +13,9 @@ def dump_weights(network: torch.nn.Module) -> bytes:
 def load_weights(network: torch.nn.Module, content: bytes) -> None:
     """Fill a network of the same shape from `dump_weights`. It may be an empty one, on the meta device."""
     try:
-        network.load_state_dict(safetensors.torch.load(content), assign=next(network.parameters()).is_meta)
+        state = safetensors.torch.load(content)
     except safetensors.SafetensorError as error:
         raise ValueError("the weights are damaged") from error
+    if not all(tensor.isfinite().all() for tensor in state.values()):
+        raise ValueError("the weights hold NaN or infinity")
+    network.load_state_dict(state, assign=next(network.parameters()).is_meta)

@@ -1,39 +1,19 @@
 """Our forecasts beside SWPC's, only where the window and the regions are the same."""
 
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 
-from heliaster.flares import FlareModel
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.data.sharp import HARP, noaa_ars_at
 from heliaster.flares.data.summaries import SWPC_PERCENT
 from heliaster.flares.live import Nowcast, nowcast
 
 COLUMNS = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "probability", "swpc"]
 
 
-def at_midnight(current: Nowcast, model: FlareModel) -> Nowcast:
-    """Forecast from what was known when the UTC day began, because SWPC forecasts whole days.
-
-    JSOC may tie a HARP to its NOAA regions hours late. If SWPC had listed them by midnight, they count then.
-    """
+def at_midnight(current: Nowcast) -> Nowcast:
+    """Forecast from what was known when the UTC day began, because SWPC forecasts whole days."""
     midnight = current.at.normalize()
-    observed = current.observations.since(midnight)
-    records, summaries = observed.sharp.data, observed.summaries.data
-    if records is not None and summaries is not None:
-        records = records[records["time"] <= current.at].reset_index(drop=True)
-        known = noaa_ars_at(records, np.arange(len(records)), current.at.to_datetime64())
-        latest = records.assign(noaa_ars=known).groupby(HARP)["noaa_ars"].transform("last")
-        rows, regions = explode_regions(latest)
-        too_new = rows[~np.isin(regions, summaries["noaa_ar"][summaries["valid"] <= midnight])]
-        tied = (records["noaa_ars"] == "") & ~records.index.isin(too_new)
-        if tied.any():
-            records["noaa_ars"] = records["noaa_ars"].mask(tied, latest)
-            observed = replace(observed, sharp=replace(observed.sharp, data=records))
-    return nowcast(observed, midnight, model)
+    return nowcast(current.observations.since(midnight), midnight, current.model)
 
 
 def beside_swpc(midnight: Nowcast) -> pd.DataFrame:

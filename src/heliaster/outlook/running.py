@@ -67,7 +67,7 @@ def run(
             lambda: (Input(), pd.NaT) if observations else latest_picture(session, time),
         )
     kind = "simulated" if _is_simulated(current) else "live" if live else "replay"
-    pairs = beside_swpc(at_midnight(current, model))
+    pairs = beside_swpc(at_midnight(current))
     settled, log_problem = None, ""
     try:
         settled = update_log(ForecastLog(log, kind), current, pairs)

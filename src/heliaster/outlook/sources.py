@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.live import Nowcast
-from heliaster.flares.samples.spots import Spots
+from heliaster.flares.samples.spots import ISSUED_AFTER, Spots
 from heliaster.tables import iso
 
 SHARP, FLARES, SUMMARIES = FLARE_INPUTS = "SHARP records", "Flare list", "Region summaries"
@@ -28,13 +28,15 @@ def flare_sources(current: Nowcast) -> dict[str, Source]:
     sharp, flares, summaries, swpc = observed.sharp, observed.flares, observed.summaries, observed.swpc
     # JSOC often has no HARP on a Sun without spots.
     spotless = Spots(summaries.data).sun(np.array([at.to_datetime64()]))["spotless"].iloc[0]
-    last_flare = newest(None if flares.data is None else flares.data.table, "start", at)
+    known_flares = None if flares.data is None else flares.data.table[flares.data.known_at <= at]
+    last_flare = newest(known_flares, "start", at)
+    last_summary = newest(summaries.data, "valid", at - ISSUED_AFTER)
     return {
         SHARP: Source(
             sharp.origin, newest(sharp.data, "time", at), current.why_no_sharp or sharp.problem, not spotless
         ),
         FLARES: Source(flares.origin, last_flare, flares.problem or _why_stale(current)),
-        SUMMARIES: Source(summaries.origin, newest(summaries.data, "valid", at), summaries.problem),
+        SUMMARIES: Source(summaries.origin, last_summary, summaries.problem),
         SWPC: Source(swpc.origin, newest(swpc.data, "issued", at), swpc.problem),
     }
 

@@ -84,7 +84,9 @@ def _edited(cells: pd.DataFrame, fetched: pd.Timestamp) -> _Copy:
 
 
 def _automatic(cells: pd.DataFrame, fetched: pd.Timestamp) -> _Copy:
-    return _Copy(read_events(cells, covers=(fetched - swpc.XRAY_SPAN, fetched)), fetched)
+    # GOES cannot tell where on the Sun a flare is, so this feed never names a region.
+    flares = read_events(cells, columns={"noaa_ar": ""}, covers=(fetched - swpc.XRAY_SPAN, fetched))
+    return _Copy(flares, fetched)
 
 
 def _missed(detected: FlareList, edited: FlareList) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -32,7 +32,7 @@ class Nowcast:
 
     Attributes
     ----------
-    table : as from `flares.forecast`, without stale records. None if neither records nor summaries are fresh.
+    table : as from `flares.forecast`, without stale records. None if no input of the model is fresh.
     model : the model that made it.
     why_no_sharp : why SHARP records were not used, or "" if they were.
     """
@@ -75,6 +75,8 @@ def forecast_now(
     result = nowcast(observations, time, model, request)
     if result.table is None:
         summaries = observations.summaries.problem or "SWPC has no current summary."
+        if not model.by_region:
+            summaries = f"This {model.method.name} model cannot forecast from summaries alone."
         raise ServiceError(f"No fresh data. {result.why_no_sharp} {summaries} Or give files with `sharp=`.")
     if result.why_no_sharp:
         warn(
@@ -91,15 +93,11 @@ def forecast_now(
 def nowcast(
     observations: Observations, at: pd.Timestamp, model: FlareModel, request: Request = _USUAL
 ) -> Nowcast:
-    """Forecast from the data that is fresh at `at`. Nothing later is used.
-
-    Where `model` has nothing to go on, as when it needs SHARP records and none is fresh, the shipped one answers.
-    """
-    times, why_no_sharp = pd.DatetimeIndex([at]), _why_no_sharp(observations, at, model)
-    for candidate in (model, load_model()):
-        if len(table := _fresh_rows(observations, times, candidate, request)):
-            return Nowcast(at, observations, table, candidate, why_no_sharp)
-    return Nowcast(at, observations, None, model, why_no_sharp)
+    """Forecast from the data that is fresh at `at`. Nothing later is used."""
+    table = _fresh_rows(observations, pd.DatetimeIndex([at]), model, request)
+    return Nowcast(
+        at, observations, table if len(table) else None, model, _why_no_sharp(observations, at, model)
+    )
 
 
 def forecast_times(

@@ -34,7 +34,11 @@ def latest_records(
             raise ServiceError(
                 problem or "JSOC has no records of the HARPs on the disc yet. Try again later."
             )
-        return Input(_records(cells, frame), "JSOC's near-real-time series", problem), harps
+        records = _records(cells, frame)
+        if record_times(read_table(frame, COLUMNS)).max() > at:
+            # A frame from after the issue time lists HARPs and NOAA numbers that were not known then.
+            harps = NO_HARPS
+        return Input(records, "JSOC's near-real-time series", problem), harps
     except HeliasterError as error:
         return Input(problem=str(error)), NO_HARPS
 

@@ -73,6 +73,8 @@ def long_table(blocks: Sequence[Block], targets: Sequence[Target], identity: str
     """Spread blocks to one row a target: at each time the full disk, and then the regions by risk."""
     wide = pd.concat([block.table for block in blocks], ignore_index=True)
     probability, alert, drivers = (np.concatenate(arrays) for arrays in list(zip(*blocks, strict=True))[1:])
+    if not np.isfinite(probability).all():
+        raise InputError(f"The model ({identity}) gives probabilities that are not numbers. Train it again.")
     is_region = wide["harpnum"].notna() | (wide["noaa_ars"] != "")
     order = np.lexsort(
         [-probability[:, targets.index(ranking_target(targets))], is_region, wide["issue_time"]]

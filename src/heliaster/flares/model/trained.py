@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.core.model_file import ModelFile, open_model, write_model
+from heliaster.core.model_file import ModelFile, check_finite, open_model, write_model
 from heliaster.flares.method import Method
 from heliaster.flares.methods.rate.forecaster import Rate
 from heliaster.flares.model.disk import DiskModel
@@ -91,6 +91,7 @@ class FlareModel:
             else:
                 method.restore(file.arrays, file.weights)
             method.thresholds_ = file.arrays["thresholds"].reshape(len(method.targets))
+            check_finite({"thresholds": method.thresholds_})
             card = {part: file.card[part] for part in ("inputs", "scale", "training", "data", "scores")}
             return cls(method, DiskModel.restore(file.arrays), card)
 

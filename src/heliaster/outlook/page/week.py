@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from heliaster.flares.samples.spots import ISSUED_AFTER
 from heliaster.outlook.page import axes, flare_charts
 from heliaster.outlook.page.chart import Chart
 from heliaster.outlook.page.subjects import Subject
@@ -32,7 +33,7 @@ class Week:
             self._flares = self._within(flares.table.assign(time=flares.known_at))
         if (summaries := observed.summaries.data) is not None:
             # A summary describes the day that ends at its `valid` time.
-            known = summaries[summaries["valid"] <= at]
+            known = summaries[summaries["valid"] + ISSUED_AFTER <= at]
             days = self._within(known.assign(time=known["valid"] - pd.Timedelta(hours=12)))
             self._summaries = dict(list(days.groupby("noaa_ar")))
         if (records := observed.sharp.data) is not None:
