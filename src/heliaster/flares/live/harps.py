@@ -13,7 +13,7 @@ from heliaster.flares.data.sharp import COLUMNS, harp_numbers, read_records, rec
 from heliaster.flares.live.observations import NO_HARPS, Input, read_reply
 from heliaster.flares.samples import STALE_AFTER, USABLE_FOR
 from heliaster.services import Session, jsoc
-from heliaster.tables import iso, read_table
+from heliaster.tables import Choices, iso, read_table
 
 
 def latest_records(
@@ -45,7 +45,9 @@ def latest_records(
 
 def _records(cells: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     try:
-        return read_reply(partial(read_records, series=NRT, harps=frame), cells, "JSOC's replies")
+        return read_reply(
+            partial(read_records, series=NRT, harps=frame, choices=Choices()), cells, "JSOC's replies"
+        )
     except InputError:
         # Or one garbled reply would spoil every later run.
         jsoc.forget_harps()
