@@ -51,6 +51,7 @@ def in_options(message: str) -> str:
         return flag if value in ("", "True") else f"{flag} {value}"
 
     message = re.sub(r"`columns=\{'?(\w+)'?: (.*?)\}`", r"--column \1=\2", message)
+    message = message.replace("`timezone={FILE: ZONE}`", "--timezone FILE=ZONE")
     return re.sub(r"`([a-z_]+)=([^`]*)`", option, message.replace("`measure_survey`", "--parts FOLDER"))
 
 

@@ -1,7 +1,7 @@
 """Tables in and out: every subject reads and writes through here."""
 
 from heliaster.tables.choices import Choices, ColumnChoices, ColumnNames, PerFile, choice, reading_choices
-from heliaster.tables.columns import Columns
+from heliaster.tables.columns import Columns, match_columns, unit_of
 from heliaster.tables.metadata import Descriptions, describe
 from heliaster.tables.reading import TableSource, parse_table, read_content, read_table
 from heliaster.tables.table import Table
@@ -22,10 +22,12 @@ __all__ = [
     "choice",
     "describe",
     "iso",
+    "match_columns",
     "parse_table",
     "parse_time",
     "read_content",
     "read_table",
     "reading_choices",
+    "unit_of",
     "write_table",
 ]

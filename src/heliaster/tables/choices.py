@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 
 PerFile: TypeAlias = str | Mapping[str, str] | None
@@ -23,30 +24,64 @@ class Choices:
     timezone: PerFile = None
     time_format: PerFile = None
     used: set[tuple[str, str]] = field(default_factory=set)
+    declared_zones: dict[str, str] = field(default_factory=dict)
     notes_given: set[str] = field(default_factory=set)
 
-    def value_for(self, option: str, file: str) -> str | None:
-        """Return the "timezone" or "time_format" that holds for `file`, and record that it was used."""
-        for wanted_file, value in self._by_file(option).items():
-            if not wanted_file or Path(wanted_file).resolve() == Path(file).resolve():
-                self.used.add((option, wanted_file))
-                return value
-        return None
+    def zone_for(self, file: str, declared: str, *, fixed: bool) -> str | None:
+        """Return the user's zone for the times of `file`, whose header may have `declared` one.
+
+        A zone that an archive's layout has `fixed` gives way only to a zone that was given for that very file.
+        """
+        meant_for, zone = self._stated("timezone", file)
+        if zone is None or (fixed and not meant_for):
+            return None
+        self.used.add(("timezone", meant_for))
+        if not meant_for:
+            differing = "" if declared.upper() == zone.upper() else declared
+            self.declared_zones[file] = differing or self.declared_zones.get(file, "")
+        self.note(file, f"read its times as {zone}")
+        return zone
+
+    def time_format_for(self, file: str) -> str | None:
+        """Return the user's format for the times of `file`."""
+        return self._stated("time_format", file)[1]
+
+    def note_time_format_used(self, file: str) -> None:
+        """Record that some times of `file` fit the user's format."""
+        self.used.add(("time_format", self._stated("time_format", file)[0]))
+
+    def note(self, file: str, what: str) -> None:
+        """Tell the user how `file` was read. Of a folder of like files, only the first is spoken of."""
+        if what not in self.notes_given:
+            self.notes_given.add(what)
+            input_notes.info(f"{file}: {what}.")
 
     def refuse_unused(self) -> None:
-        """Raise an error for the first choice that had no effect on any input."""
+        """Raise an error for a choice that had no effect, or for a zone that was meant for only some inputs."""
         for role, name in self.columns.items():
             if ("columns", role) not in self.used:
                 raise InputError(
                     f"{choice(role, repr(name))} fits no input: none has both the role {role} and such a column."
                 )
-        for option, lack in _NO_EFFECT.items():
+        for option, cause in _WHY_NO_EFFECT.items():
             for file, value in self._by_file(option).items():
                 if (option, file) not in self.used:
-                    where = f"no input called {file}" if file else "no input"
-                    raise InputError(
-                        f"`{option}={value}` has no effect, because {where} {lack}. Leave it out."
-                    )
+                    inputs = f"no input called {file}" if file else "no input"
+                    raise InputError(f"`{option}={value}` has no effect, because {inputs} {cause}")
+        overruled = {file: zone for file, zone in self.declared_zones.items() if zone}
+        if overruled and len(overruled) < len(self.declared_zones):
+            file, zone = overruled.popitem()
+            raise InputError(
+                f"{file}: its header says {zone}, so the zone that you gave may be meant for another input. Say "
+                "which, with `timezone={FILE: ZONE}`."
+            )
+
+    def _stated(self, option: str, file: str) -> tuple[str, str | None]:
+        """Return the file for which the option's value was given, "" if for all, and that value."""
+        for meant_for, value in self._by_file(option).items():
+            if not meant_for or Path(meant_for).resolve() == Path(file).resolve():
+                return meant_for, value
+        return "", None
 
     def _by_file(self, option: str) -> dict[str, str]:
         """Return an option's value for each file. The key "", which comes last, stands for all other files."""
@@ -58,15 +93,18 @@ class Choices:
 ColumnNames: TypeAlias = Mapping[str, str] | None
 """The user's own column for each role, such as {"noaa_ar": "AR number"}. "" says that a role has none.
 
-In a text table with no header, a column is given by its number, from 1.
+A column may also be given by its number, from 1.
 """
 
 ColumnChoices: TypeAlias = ColumnNames | Choices
 """The same, or the `Choices` of a caller that reads several inputs."""
 
-_NO_EFFECT = {
-    "timezone": "has clock times whose zone is left open by their cells and by their archive's layout",
-    "time_format": "has times that are written in that way",
+_WHY_NO_EFFECT = {
+    "timezone": (
+        "has times of day without a zone. Leave it out. To overrule an archive's own zone, such as the TAI of T_REC, "
+        "name the file: `timezone={FILE: ZONE}`."
+    ),
+    "time_format": "has times that are written in that way. Correct it or leave it out.",
 }
 
 

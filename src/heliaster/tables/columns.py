@@ -1,89 +1,90 @@
-"""Which column plays which role: by its name, or by the user's choice."""
+"""Match the labels of a table to the roles that a reader knows. Only whole names are compared."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-import pandas as pd
-
-from heliaster.core.progress import input_notes
-from heliaster.errors import InputError, warn
-from heliaster.tables.choices import Choices, choice
-from heliaster.tables.zones import header_zone, without_zone
+from heliaster.tables.choices import Choices
+from heliaster.tables.zones import without_zone
 
 Columns: TypeAlias = Mapping[str, Sequence[str]]
 """The standard name of each column that a reader knows, with its other names in order of preference."""
 
+_TIME_PARTS = ("date", "year", "month", "day", "hour", "minute")
+"""Roles that the user may choose in any table, because any time may be spread over such columns."""
 
-def tell_taken(name: str, taken: Mapping[str, str], choices: Choices, *, by_values: bool = False) -> None:
-    """Say which header was taken for each role. Of a folder of like files, only the first is spoken of."""
-    text = ", ".join(f"{header!r} for {role}" for role, header in taken.items())
-    if not taken or text in choices.notes_given:
-        return
-    choices.notes_given.add(text)
-    if by_values:
-        warn(f"{name}: took {text}, by its values. If that is wrong, give {choice(next(iter(taken)))}.")
-    else:
-        input_notes.info(f"{name}: took {text}.")
+_BRACKETED_UNIT = re.compile(r"(?P<name>.*?\S)\s*[(\[](?P<unit>.*)[)\]]\s*", re.DOTALL)
 
 
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
-    """Reduce a name to what is compared: no case, spacing, punctuation or bracketed unit."""
-    return re.sub(r"\s+[(\[].*[)\]]\s*$|[\W_]", "", name).casefold()
+    """Reduce a name to its letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 @lru_cache(maxsize=4096)
-def loose_key(name: str) -> str:
-    """Also leave out a time zone, and brackets that touch the name, as in flux(Mx)."""
-    return key(without_zone(re.sub(r"(?<=\w)[(\[\uff08].*[)\]\uff09]\s*$", "", name))) or key(name)
+def loose_key(label: str) -> str:
+    """Return the `key` of a label without its bracketed unit and its time zone."""
+    parts = _BRACKETED_UNIT.fullmatch(unicodedata.normalize("NFKC", label))
+    return key(without_zone(parts["name"] if parts else label)) or key(label)
 
 
-def known_keys(columns: Columns, choices: Choices) -> set[str]:
-    """Return the keys of all the names that a reader or the user has given."""
-    chosen = [name for name in choices.columns.values() if not name.isdecimal()]
-    names = [*columns, *(name for others in columns.values() for name in others), *chosen]
-    return set(map(key, names)) - {""}
+def unit_of(label: str) -> str:
+    """Return what stands in brackets after a name, such as "nm" for "wavelength (nm)", or else ""."""
+    parts = _BRACKETED_UNIT.fullmatch(label)
+    return parts["unit"].strip() if parts else ""
 
 
-def numbered_labels(width: int, choices: Choices) -> list[str] | None:
-    """Return `width` labels, with each role that was chosen by number in its place. None if none was."""
-    roles = {int(name): role for role, name in choices.columns.items() if name.isdecimal()}
-    choices.used.update(("columns", role) for number, role in roles.items() if 0 < number <= width)
-    return [roles.get(number, f"column {number}") for number in range(1, width + 1)] if roles else None
+def places_called(name: str, labels: Mapping[int, str]) -> list[int]:
+    """Return the places of the labels that are `name`, or else of those that are `name` with a unit or a zone."""
+    exact = [place for place, label in labels.items() if key(label) == key(name) != ""]
+    return exact or [place for place, label in labels.items() if loose_key(label) == key(name) != ""]
 
 
-def chosen_places(labels: list[str], columns: Columns, choices: Choices) -> dict[str, int | None]:
-    """Return the place of the user's column for each role that they chose, None if it is to have none."""
-    places = dict[str, int | None]()
-    roles = {key(name): role for role, others in columns.items() for name in others}
-    roles |= {key(role): role for role in columns}
-    for asked, name in choices.columns.items():
-        found = [place for place, label in enumerate(labels) if label == name.strip()]
-        found += [place for place, label in enumerate(labels) if key(label) == key(name) != ""]
-        if key(asked) in roles and (found if name else asked in columns):
-            places[roles[key(asked)]] = found[0] if name else None
-            choices.used.add(("columns", asked))
+def match_columns(labels: Sequence[str], columns: Columns, choices: Choices) -> dict[str, int | None]:
+    """Return the place among `labels` of each role that has a column, and None for one that is to have none.
+
+    The user's choices come first, and may give one column to several roles. Of the remaining labels, each role
+    then takes its standard name, and last the first of its other names.
+    """
+    places = chosen_places(labels, columns, choices)
+    free = {place: label for place, label in enumerate(labels) if place not in places.values()}
+    present = {*map(key, labels), *map(loose_key, labels)}
+    standard_names = [(role, role) for role in columns]
+    other_names = [(role, name) for role, names in columns.items() for name in names]
+    for role, name in standard_names + other_names:
+        if role not in places and key(name) in present and (found := places_called(name, free)):
+            places[role] = found[0]
+            del free[found[0]]
     return places
 
 
-def named_place(name: str, frame: pd.DataFrame, free: dict[int, str], names: Sequence[str]) -> int | None:
-    """Return the place of the first of `names` among the `free` labels of `frame`, whose file is `name`."""
-    present = {*map(key, free.values()), *map(loose_key, free.values())}
-    for wanted in names:
-        for reduce in (key, loose_key) if key(wanted) in present else ():
-            if found := {place: label for place, label in free.items() if reduce(label) == key(wanted)}:
-                return _one_of(name, frame, found, wanted)
-    return None
+def chosen_places(labels: Sequence[str], columns: Columns, choices: Choices) -> dict[str, int | None]:
+    """Return the place of each column that the user chose and that is among `labels`, and record its use."""
+    places: dict[str, int | None] = {}
+    for asked_role, name in choices.columns.items():
+        role = _standard_role(asked_role, columns)
+        place = _chosen_place(name.strip(), labels)
+        if role and (place is not None or (not name and asked_role in columns)):
+            places[role] = place
+            choices.used.add(("columns", asked_role))
+    return places
 
 
-def _one_of(name: str, frame: pd.DataFrame, labels: dict[int, str], called: str) -> int:
-    first, *others = labels
-    zones = {place: header_zone(label) for place, label in labels.items()}
-    if len(set(zones.values())) == len(zones):  # one time on several clocks
-        return max(zones, key=lambda place: (zones[place].upper() == "UTC", bool(zones[place])))
-    if any(not frame.iloc[:, place].equals(frame.iloc[:, first]) for place in others):
-        remedy = "Choose with `columns={ROLE: NAME}`." if len(set(labels.values())) > 1 else "Remove one."
-        raise InputError(f"{name}: two different columns are called {called}. {remedy}")
-    return first
+def _standard_role(asked_role: str, columns: Columns) -> str | None:
+    """Return the role that the user means, who may give any of its names."""
+    roles = {name: name for name in _TIME_PARTS}
+    roles |= {key(name): role for role, names in columns.items() for name in names}
+    roles |= {key(role): role for role in columns}
+    return roles.get(key(asked_role))
+
+
+def _chosen_place(name: str, labels: Sequence[str]) -> int | None:
+    """Return the place of the label that is `name`, or else of the column with that number."""
+    if name and name in labels:
+        return labels.index(name)
+    if name.isdecimal() and 0 < int(name) <= len(labels):
+        return int(name) - 1
+    return next(iter(places_called(name, dict(enumerate(labels)))), None)

@@ -16,5 +16,6 @@ def describe(frame: pd.DataFrame, columns: Descriptions, **identity: str) -> pd.
         "units": {name: unit for name, (unit, _) in described.items() if unit},
         "descriptions": {name: meaning for name, (_, meaning) in described.items()},
         "identity": identity,
+        "timezone": "UTC",
     }
     return frame

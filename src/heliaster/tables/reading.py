@@ -3,6 +3,8 @@
 import io
 import json
 import re
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,9 +15,12 @@ from pyarrow import parquet
 from heliaster.core.files import MAX_FILE_BYTES, PathLike, decode, read_bytes
 from heliaster.errors import InputError
 from heliaster.tables.choices import Choices
-from heliaster.tables.columns import Columns
+from heliaster.tables.columns import Columns, key
 from heliaster.tables.delimited import split_cells
+from heliaster.tables.header import data_lines, find_layout, opening_lines
 from heliaster.tables.table import Table
+from heliaster.tables.writing import OWN_PARQUET
+from heliaster.tables.zones import UTC
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 
@@ -38,11 +43,14 @@ _OTHER_FORMATS = {
 }
 
 
-def read_table(source: TableSource, columns: Columns, choices: Choices | None = None) -> Table:
+def read_table(
+    source: TableSource, columns: Columns, choices: Choices | None = None, *, headerless: bool = False
+) -> Table:
     """Read a table and give the `columns` that it has their standard names. Other columns are kept.
 
     Names match whatever their case, spacing, punctuation, bracketed units and time zone. In text, the header is
-    the line that names the most known columns, so titles and comments above it do no harm.
+    the line that names the most known columns, so titles and comments above it do no harm. Text with no such
+    line is refused, unless `headerless` allows it or the user has chosen columns by number.
     """
     if isinstance(source, pd.DataFrame):
         named_index = any(name is not None and name not in source for name in source.index.names)
@@ -51,7 +59,7 @@ def read_table(source: TableSource, columns: Columns, choices: Choices | None = 
     content = read_content(source)
     if isinstance(content, pd.DataFrame):
         return Table.of(str(source), content, columns, choices)
-    return parse_table(content, str(source), columns, choices)
+    return parse_table(content, str(source), columns, choices, headerless=headerless)
 
 
 def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
@@ -76,12 +84,32 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
     return _astropy(text.split("\n"), name, format=layout, guess=False) if layout else text
 
 
-def parse_table(text: str, name: str, columns: Columns, choices: Choices | None = None) -> Table:
+def parse_table(
+    text: str, name: str, columns: Columns, choices: Choices | None = None, *, headerless: bool = False
+) -> Table:
     """Do what `read_table` does, for delimited text or JSON that is already in memory."""
     choices = choices or Choices()
     if start := _JSON_START.match(text):
-        return Table.of(name, _json(text[start.end() :].rstrip(), name), columns, choices)
-    return Table.of(name, split_cells(text, name, columns, choices), columns, choices)
+        cells = _json(text[start.end() :].rstrip(), name)
+        return replace(Table.of(name, cells, columns, choices), remarks=start[0])
+
+    chosen_names = [chosen for chosen in choices.columns.values() if not chosen.isdecimal()]
+    known_names = [*columns, *chain.from_iterable(columns.values()), *chosen_names]
+    lines = opening_lines(text)
+    layout = find_layout(lines, set(map(key, known_names)) - {""})
+    may_lack_names = headerless or len(chosen_names) < len(choices.columns)
+    if not (layout.names_are_known or (may_lack_names and layout.first_row < len(lines))):
+        opening = next(iter(data_lines(lines)), "")
+        raise InputError(
+            f"{name}: no header line with columns such as {', '.join(list(columns)[:5])}; it begins "
+            f"{opening[:80]!r}. Add one, or give each column's name or number with `columns={{ROLE: NAME}}`."
+        )
+    above = lines[: layout.first_row]
+    rows = text[sum(len(line) + 1 for line in above) :]
+    remarks = above[:-1] if layout.names_are_known else above
+    remarks += re.findall("\n(#.*)", "\n" + rows) if "#" in rows else []
+    table = Table.of(name, split_cells(rows, layout, name), columns, choices)
+    return replace(table, remarks="\n".join(remarks), has_header=layout.header is not None)
 
 
 def _parquet(content: bytes, name: str) -> pd.DataFrame:
@@ -90,7 +118,9 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
         if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
             raise InputError(f"{name}: more than the limit of {MAX_CELLS:,} cells. Split it into parts.")
         # Nullable integers, because float64 would round long identifiers.
-        return file.read().to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        cells = file.read().to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        cells.attrs = {"timezone": UTC} if OWN_PARQUET in (file.schema_arrow.metadata or {}) else {}
+        return cells
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -112,6 +142,7 @@ def _astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> pd.Da
                 # A time with no scale of its own is written as UTC, also where its name makes it TAI.
                 if column.scale != "utc":
                     cells[label] = pd.to_datetime(column.utc.datetime64, utc=True).round("ms")
+        cells.attrs["remarks"] = "\n".join(map(str, table.meta.get("comments", [])))
         return cells
     except (OSError, ValueError, TypeError, KeyError, VerifyError) as error:
         raise InputError(f"{name}: holds no readable table ({str(error)[:80]}). Export it again.") from error

@@ -11,28 +11,24 @@ import pandas as pd
 import pyarrow as pa
 
 from heliaster.core.parallel import in_threads
-from heliaster.errors import CellError, InputError
+from heliaster.errors import CellError, InputError, warn
+from heliaster.tables import spelling, time_columns
 from heliaster.tables.choices import Choices, choice
-from heliaster.tables.clocks import Spread
-from heliaster.tables.columns import Columns, chosen_places, key, loose_key, named_place, tell_taken
-from heliaster.tables.spelling import (
-    DOUBTFUL,
-    NUMBER,
-    decimal_mark,
-    floats,
-    plainly_spelt,
-    trimmed,
-    without_missing,
-    written_out,
+from heliaster.tables.columns import (
+    Columns,
+    chosen_places,
+    key,
+    loose_key,
+    match_columns,
+    places_called,
+    unit_of,
 )
-from heliaster.tables.times import SECONDS, AmbiguousDateError, counted_days, parse_times, to_utc, why_no_time
-from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone
+from heliaster.tables.zones import UTC, header_zone
 
 _SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
 _NAMES_SHOWN = 15
-_WORTH_THREADS = 20_000  # rows
-_POINTED = r"-?\d*\.(\d{1,2}|\d{4,}|\d+[eE].*)"
-_ZONE_COLUMNS = ("time_zone", "tz", "utc_offset", "time_scale", "timesys", "时区")
+_ROWS_WORTH_THREADS = 20_000
+_SHOWS_DECIMAL_POINT = r"-?\d*\.(\d{1,2}|\d{4,}|\d+[eE].*)"  # the point of 1.234 could mark thousands
 
 
 @dataclass
@@ -44,7 +40,10 @@ class Table:
     name : what messages call it, usually its path.
     frame : the cells. Known columns have their standard names; those of a text file are all still text.
     headers : the header of each known column, as it was typed.
-    chosen : the roles for which the user named a column, or none.
+    chosen : the roles for which the user named a column, or said that there is none.
+    choices : all that the user stated, which `times` needs.
+    remarks : the title and comments. Nothing is read from them, but one that mentions a zone raises a question.
+    has_header : False for text whose columns are only numbered.
     """
 
     name: str
@@ -52,32 +51,35 @@ class Table:
     headers: dict[str, str] = field(default_factory=dict)
     chosen: frozenset[str] = frozenset()
     choices: Choices = field(default_factory=Choices)
+    remarks: str = ""
+    has_header: bool = True
 
     @classmethod
     def of(cls, name: str, frame: pd.DataFrame, columns: Columns, choices: Choices | None = None) -> Self:
         """Give the `columns` that `frame` has their standard names, and say which had others."""
-        labels = [str(label).strip() for label in frame.columns]
         choices = choices or Choices()
-        places = chosen_places(labels, columns, choices)
-        chosen = frozenset(places)
-        free = {place: label for place, label in enumerate(labels) if place not in places.values()}
-        for role, names in [*((role, [role]) for role in columns), *columns.items()]:
-            if role not in places and (place := named_place(name, frame, free, names)) is not None:
-                places[role] = place
-                del free[place]
-        roles = {place: role for role, place in places.items() if place is not None}
-        headers = {role: labels[place] for place, role in roles.items()}
-        renamed = dict[str, None]()
+        labels = [str(label).strip() for label in frame.columns]
+        chosen = frozenset(chosen_places(labels, columns, choices))
+        matches = match_columns(labels, columns, choices)
+        places = {role: place for role, place in matches.items() if place is not None}
+        for role in places.keys() - chosen:
+            places[role] = _among_namesakes(name, frame, labels, places, role)
+
+        sources: dict[str, int] = {}
         for place, label in enumerate(labels):
-            while place not in roles and (label in columns or label in renamed):
+            roles = [role for role in places if places[role] == place]
+            while not roles and (label in columns or label in places or label in sources):
                 label += "_"
-            renamed[roles.get(place, label)] = None
-        tell_taken(
-            name, {role: header for role, header in headers.items() if key(header) != key(role)}, choices
-        )
-        return cls(
-            name, frame.set_axis(list(renamed), axis=1).reset_index(drop=True), headers, chosen, choices
-        )
+            sources |= dict.fromkeys(roles or [label], place)
+        cells = frame.iloc[:, list(sources.values())].set_axis(list(sources), axis=1).reset_index(drop=True)
+        cells.attrs = frame.attrs
+
+        headers = {role: labels[place] for role, place in places.items()}
+        if renamed := [
+            f"{header!r} for {role}" for role, header in headers.items() if key(header) != key(role)
+        ]:
+            choices.note(name, f"took {', '.join(renamed)}")
+        return cls(name, cells, headers, chosen, choices, frame.attrs.get("remarks", ""))
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame
@@ -98,10 +100,21 @@ class Table:
         """Return a column's header as it was typed."""
         return self.headers.get(column, column)
 
+    def unit(self, column: str) -> str:
+        """Return the unit that stands in brackets in a column's header, or ""."""
+        return unit_of(self.header(column))
+
     def find(self, *names: str) -> str | None:
         """Return the unused column that has the first of `names`, if any has."""
-        keys = {reduce(column): column for reduce in (loose_key, key) for column in reversed(self.unused)}
-        return next((keys[key(name)] for name in names if key(name) in keys), None)
+        unused = dict(enumerate(self.unused))
+        return next((unused[place] for name in names for place in places_called(name, unused)), None)
+
+    def by_position(self, *roles: str) -> Self:
+        """Give the unused columns, in their order, to those of `roles` that have none and were not chosen."""
+        open_roles = [role for role in roles if role not in self and role not in self.chosen]
+        columns = dict(zip(open_roles, self.unused, strict=False))
+        frame = self.frame.rename(columns={column: role for role, column in columns.items()})
+        return replace(self, frame=frame, headers=self.headers | columns)
 
     def where(self, rows: pd.Series | np.ndarray) -> Self:
         """Keep the marked rows. Messages still number them as in the file."""
@@ -115,7 +128,11 @@ class Table:
     def taking(self, role: str, column: str, *, by_values: bool = False) -> Self:
         """Let `column` play `role` too, and say so."""
         if role != column:
-            tell_taken(self.name, {role: self.header(column)}, self.choices, by_values=by_values)
+            taken = f"took {self.header(column)!r} for {role}"
+            if by_values:
+                warn(f"{self.name}: {taken}, by its values. If that is wrong, give {choice(role)}.")
+            else:
+                self.choices.note(self.name, taken)
         headers = self.headers | dict.fromkeys((role, column), self.header(column))
         return replace(self.assign(**{role: self.frame[column]}), headers=headers)
 
@@ -139,9 +156,9 @@ class Table:
 
     def dated(self, role: str) -> Self:
         """Make the time `role` from columns of year, month and day, if it has no column of its own."""
-        if role in self or (days := self._spread().days_of_parts()) is None:
+        if role in self or (days := time_columns.days_of_parts(self)) is None:
             return self
-        tell_taken(self.name, {role: "year, month, day"}, self.choices)
+        self.choices.note(self.name, f"took the year, month and day for {role}")
         return replace(self.assign(**{role: days}), headers=self.headers | {role: "date"})
 
     def require(self, *columns: str, remedy: str = "Add it, or check that this is the right file.") -> None:
@@ -166,23 +183,27 @@ class Table:
         raise error
 
     def text(self, column: str) -> pd.Series:
-        """Return trimmed text, NaN for blanks and for words such as MISSING."""
-        return without_missing(trimmed(self.frame[column]))
+        """Return spelling.trimmed text, NaN for blanks and for words such as MISSING."""
+        return spelling.without_missing(spelling.trimmed(self.frame[column]))
 
     def sample(self, column: str) -> pd.Series:
         """Return the text of some hundreds of the cells that are not missing, from all through the table."""
         cells = self.frame[column].iloc[:: len(self) // (30 * _SAMPLED_ROWS) + 1]
-        text = without_missing(trimmed(cells)).dropna()
+        text = spelling.without_missing(spelling.trimmed(cells)).dropna()
         return text.iloc[:: len(text) // _SAMPLED_ROWS + 1]
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
         values = self.plain_numbers(column)
-        return floats(self._number_text(column, trimmed(self.frame[column]))) if values is None else values
+        return (
+            spelling.floats(self._number_text(column, spelling.trimmed(self.frame[column])))
+            if values is None
+            else values
+        )
 
     def numbers_of(self, columns: Collection[str]) -> dict[str, pd.Series]:
         """Return the `numbers` of several columns, converted side by side."""
-        jobs = pa.cpu_count() if len(self) > _WORTH_THREADS else 1
+        jobs = pa.cpu_count() if len(self) > _ROWS_WORTH_THREADS else 1
         return dict(zip(columns, in_threads(self.numbers, columns, jobs), strict=True))
 
     def plain_numbers(self, column: str) -> pd.Series | None:
@@ -194,9 +215,9 @@ class Table:
             return None
         # Most columns show their decimal mark at once. 1.234 may have a thousands mark.
         first = cells.iloc[0] if len(cells) else ""
-        commas = not re.fullmatch(_POINTED, str(first)) and self._decimal_mark == ","
+        commas = not re.fullmatch(_SHOWS_DECIMAL_POINT, str(first)) and self._decimal_mark == ","
         try:
-            return floats(cells, commas)
+            return spelling.floats(cells, commas)
         except pa.ArrowInvalid:
             return None
 
@@ -206,10 +227,10 @@ class Table:
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
         # Identifiers repeat, so each spelling is looked at once.
-        codes, spellings = pd.factorize(trimmed(cells), use_na_sentinel=False)
+        codes, spellings = pd.factorize(spelling.trimmed(cells), use_na_sentinel=False)
         text = self._number_text(column, pd.Series(spellings, dtype="str"), codes)
         if (scientific := text.str.contains("[eE]")).any():
-            text[scientific] = text[scientific].map(written_out)
+            text[scientific] = text[scientific].map(spelling.written_out)
         text = text.str.replace(r"^\+|\.0*$", "", regex=True)
         whole = text.str.fullmatch(r"-?(\d{1,18}|[1-8]\d{18})")
         if (bad := text.notna() & ~whole).any():
@@ -227,68 +248,42 @@ class Table:
         truths = pd.Series(cells).astype("str").str.strip().str.lower().isin(["true", "yes", "1", "1.0"])
         return truths.take(codes).set_axis(self.frame.index)
 
-    def zone(self, column: str, default: pd.Series | str = UTC) -> pd.Series | str:
-        """Return the zone of a column's times: from its header, a column of zones, or a comment on the table."""
-        if default is UTC and (stated := self.choices.value_for("timezone", self.name)):
-            return stated
-        if named := header_zone(self.header(column)):
-            return named
-        if (zones := self.find(*_ZONE_COLUMNS)) is None:
-            return self.frame.attrs.get("zone", default)
-        tell_taken(self.name, {"time zone": zones}, self.choices)
-        return self.text(zones).fillna(default)
+    def zone(self, column: str, layout_zone: pd.Series | str | None = None) -> pd.Series | str:
+        """Return the zone of those cells of `column` that name none. See `times`."""
+        return time_columns.column_zone(self, column, layout_zone)
 
     def counts_seconds(self, column: str) -> bool:
-        """Tell whether a column's times are counts of seconds, which `times` takes to begin in 1970."""
-        return len(self) > 0 and re.fullmatch(SECONDS, str(self.frame[column].iloc[0])) is not None
+        return False
 
-    def times(self, column: str, zone: pd.Series | str = UTC) -> pd.Series:
-        """Return UTC times with no zone, NaT where missing. `zone` holds unless the table or a cell names one.
+    def times(self, column: str, layout_zone: pd.Series | str | None = None) -> pd.Series:
+        """Return UTC times with no zone attached, NaT where missing.
+
+        A cell's own zone comes first. Then come the user's `timezone=`, the header's zone, a column of zones and
+        UTC. Give `layout_zone` where an archive's layout fixes the zone: it takes the place of UTC, and protects
+        the column from a `timezone=` that was meant for other inputs.
 
         A column of clocks takes its dates from another column, and a column of dates its clocks.
         """
-        cells, zone = self.frame[column], self.zone(column, zone)
-        try:
-            if isinstance(cells.dtype, pd.DatetimeTZDtype):
-                return to_utc(cells)
-            if pd.api.types.is_datetime64_dtype(cells) and not self._spread().is_date(column):
-                return from_zones(to_utc(cells), zone)
-            text, partner = self._spread().joined(column)
-            if partner and not header_zone(self.header(column)):
-                zone = self.zone(partner, zone)
-            counted = counted_days(text, self.header(column))
-            times = parse_times(text, zone) if counted is None else from_zones(counted, zone)
-        except AmbiguousDateError as error:
-            raise InputError(
-                f"{self.name}: the date {str(error)!r} could be day-first or month-first. Write dates as YYYY-MM-DD."
-            ) from error
-        except UnclearZoneError as error:
-            raise InputError(
-                f"{self.name}: {self.header(column)} is in {error}, which is no one zone. Write it like UTC+8."
-            ) from error
-        if (bad := times.isna() & text.notna()).any():
-            self.refuse(column, bad, f"{why_no_time(text[bad].iloc[0])}. Write it like 2024-05-08T10:00.")
-        return times
+        return time_columns.utc_times(self, column, layout_zone)
 
     def days(self, column: str) -> pd.Series:
-        """Return each row's UTC day. A date with no clock is that day, whatever zone its header names."""
-        times = self.times(column)
-        bare = self.sample(column).str.fullmatch(r"[^:]{6,10}").all() and times.dt.time.nunique() <= 2
-        return times.dt.round("D") if bare and self.zone(column) is not UTC else times.dt.normalize()
-
-    def _spread(self) -> Spread:
-        return Spread({column: self.header(column) for column in self.frame}, self.text)
+        """Return each row's UTC day. A date with no clock is that day in any zone."""
+        written, zones, _ = time_columns.written_times(self, column)
+        has_clocks = zones.notna().any() or (written.dropna() != written.dropna().dt.normalize()).any()
+        return self.times(column).dt.normalize() if has_clocks else written
 
     def _number_text(self, column: str, text: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
         """Return `text` with decimal points and no thousands marks. `text[rows]` are the cells of `column`."""
         mark = self._decimal_mark or "."
-        unusual = (text.notna() & ~text.str.fullmatch(NUMBER.format(mark))).to_numpy()
+        unusual = (text.notna() & ~text.str.fullmatch(spelling.NUMBER.format(mark))).to_numpy()
         if unusual.any():
-            text[unusual] = plainly_spelt(without_missing(text[unusual]), self._decimal_mark).to_numpy()
+            text[unusual] = spelling.plainly_spelt(
+                spelling.without_missing(text[unusual]), self._decimal_mark
+            ).to_numpy()
         if mark == ",":
             text = text.str.replace(",", ".")
-        if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(NUMBER.format("."))).any():
-            if (doubtful := text.str.fullmatch(DOUBTFUL)).any():
+        if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(spelling.NUMBER.format("."))).any():
+            if (doubtful := text.str.fullmatch(spelling.DOUBTFUL)).any():
                 self.refuse(
                     column,
                     doubtful.to_numpy()[rows],
@@ -300,4 +295,26 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         sample = self.frame.iloc[:: self.frame.size // _SAMPLED_CELLS + 1].select_dtypes(["str", "object"])
-        return decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
+        return spelling.decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
+
+
+def _among_namesakes(
+    name: str, frame: pd.DataFrame, labels: list[str], places: dict[str, int], role: str
+) -> int:
+    """Return the place of a role's column, or refuse a table in which different columns have that name."""
+    first = places[role]
+    free = {
+        place: label for place, label in enumerate(labels) if place == first or place not in places.values()
+    }
+    called = loose_key(labels[first])
+    namesakes = places_called(called, free)
+    zones = {header_zone(labels[place]).upper(): place for place in namesakes}
+    if len(namesakes) > 1 and len(zones) == len(namesakes) and "" not in zones:  # one time on several clocks
+        return zones.get(UTC, first)
+    if first in namesakes and any(
+        not frame.iloc[:, place].equals(frame.iloc[:, first]) for place in namesakes if place != first
+    ):
+        raise InputError(
+            f"{name}: two different columns are called {called}. Choose by name or number, with {choice(role)}."
+        )
+    return first

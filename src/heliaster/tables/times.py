@@ -1,4 +1,4 @@
-"""Times as archives and people spell them. Results are UTC with no zone attached."""
+"""Times as archives and people spell them. A spelling is read unasked only if it has one meaning."""
 
 import re
 from datetime import date
@@ -8,102 +8,74 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from heliaster.errors import InputError, warn
-from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, split_zones
+from heliaster.errors import InputError
+from heliaster.tables.zones import UnclearZoneError, from_zones, split_zones
 
 TimeLike: TypeAlias = str | date | np.datetime64
 
-# Neither begins as the 19 or 20 of a year does.
-SECONDS, _MILLISECONDS = r"1[0-8]\d{8}(\.\d+)?", r"(1\d{12}|[3-9]\d{11})(\.0)?"
-# The counts of days on 1970-01-01.
-_MJD, _SPREADSHEET = 40587, 25569
-# Julian days, MJD from 2001 on, when it cannot be a spreadsheet's count, and MATLAB's.
-_DAY_COUNTS = {r"24[3-7]\d{4}": 2440587.5, r"5[2-9]\d{3}|6\d{4}": _MJD, r"7[1-4]\d{4}": 719529}
 _UNIT = "datetime64[us]"
-_PLAIN = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
+_COUNTS = {"jd": (2440587.5, 86400), "mjd": (40587, 86400), "excel": (25569, 86400), "unix": (0, 1)}
+"""For each way of counting time, its count on 1970-01-01 and its step in seconds."""
+
+_ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 _TOWARDS_ISO = (
-    (r"^(\d{4})[./年](\d\d?)[./月](\d\d?)(?:日 ?|_| |\b)", r"\1-\2-\3 "),
+    (r"^(\d{4})[./年 ](\d\d?)[./月 ](\d\d?)(?:日 ?|_| |\b)", r"\1-\2-\3 "),  # 2024/5/8
+    (r"^(\d{4})[M/年](\d\d?)月?$", r"\1-\2-1"),  # 1957M01
+    (r"^(\d\d?)[-/](\d{4})$", r"\2-\1-1"),  # 01/1957
     (r"^(\d{4})(\d\d)(\d\d)[_ T]?(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5:\6"),
     (r"^(\d{4})(\d\d)(\d\d)[_ T]?(\d\d):?(\d\d)$", r"\1-\2-\3 \4:\5"),
     (r"(\d)[_ ]+(\d)", r"\1 \2"),
     (r"^(\d{8})\.0$", r"\1"),
-    (r"^(?:SOL)?(\d{4}-\d\d-\d\d)T", r"\1 "),
+    (r"^(?:SOL)?(\d{4}-\d\d-\d\d)T", r"\1 "),  # the Solar Object Locator
     (r" (\d\d)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
 )
 _THREE_NUMBERS = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d),?(\s.*|)$"
 _DAY_OF_YEAR = r"(\d{4})[-/:](\d{3})(?:[T :_](\d\d:[\d:.]+))?"
-_NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+# Without a full date or a year of four digits, the general parser would fill in parts from today's date.
+_FOR_GENERAL_PARSER = (
+    rf"(?i){_MONTH}.*\d{{4}}|\d{{4}}.*{_MONTH}|^\d\d?[- ]{_MONTH}[- ]\d\d(?:\s|$)|^\d{{4}}-\d\d?-\d"
+)
 _YEAR = r"(1[6-9]|2[01])\d\d"
 
 
 class AmbiguousDateError(ValueError):
-    """The dates make sense in more than one order of day, month and year. Holds an example."""
-
-
-def parse_times(cells: pd.Series, zone: pd.Series | str = UTC) -> pd.Series:
-    """Convert text to UTC, NaT where it is no time. `zone` holds for the cells that name none."""
-    times, zones = local_times(cells)
-    return from_zones(times, zones.fillna(zone) if zones.notna().any() else zone)
-
-
-def local_times(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Return the times as they are written, and the zones that their cells name.
-
-    The order of day and month in 01/02/2024 comes from the other cells, and is never guessed.
-    """
-    if _all(cells, _PLAIN):
-        return _from_plain(cells), pd.Series(index=cells.index, dtype="str")
-    codes, spellings = pd.factorize(cells, use_na_sentinel=False)
-    text, zones = split_zones(pd.Series(spellings, dtype="str"))
-    times = _from_numbers(text) if _all(text, r"[\d.,]+") else None
-    if times is None:
-        times = _from_text(text)
-    return times.take(codes).set_axis(cells.index), zones.take(codes).set_axis(cells.index)
+    """The dates make sense in more than one order of day, month and year. The exception holds an example."""
 
 
 def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
     """Convert one time that a user typed or passed to UTC. `option` names it in the message."""
     try:
-        time = parse_times(pd.Series([str(value).strip()], dtype="str")).iloc[0]
+        time = from_zones(*local_times(pd.Series([str(value).strip()], dtype="str"))).iloc[0]
     except AmbiguousDateError as error:
         raise InputError(f"{option} {value}: day and month could be swapped. Write YYYY-MM-DD.") from error
     except UnclearZoneError as error:
-        raise InputError(f"{option} {value}: {error} is no one zone. Write it like UTC+8.") from error
+        raise InputError(
+            f"{option} {value}: {error} could mean several zones. Write it like UTC+8."
+        ) from error
     if pd.isna(time):
         raise InputError(f"{option} {value!r} is not a time. Write it like 2024-05-08 or 2024-05-08T10:00.")
     return time
 
 
-def counted_days(text: pd.Series, header: str) -> pd.Series | None:
-    """Read a column of MJD, or of the numbers that spreadsheets keep for dates. None if it holds neither.
-
-    The two overlap until MJD's 2001. There it is a spreadsheet's, unless the `header` says otherwise.
-    """
-    if not _all(text, r"\d{2,5}([.,]\d+)?"):
-        return None
-    counts = text.str.replace(",", ".").astype("float64")
-    if not _SPREADSHEET < counts.max() < 70_000:
-        return None
-    if counts.max() >= 52_000 or re.search("(?i)jd|julian", header):
-        return _days_after_1970(counts - _MJD)
-    times, last = _days_after_1970(counts - _SPREADSHEET), counts.idxmax()
-    warn(
-        f"{header!r} is read as a spreadsheet's dates, in which {text[last]} is {times[last]:%Y-%m-%d}. "
-        "If it holds MJD, say so in its header."
-    )
-    return times
+def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Series, pd.Series]:
+    """Return the times as they are written, NaT where a cell is no time, and the zones that the cells name."""
+    # Times repeat, so each spelling is converted once.
+    codes, spellings = pd.factorize(cells, use_na_sentinel=False)
+    text, zones = split_zones(pd.Series(spellings, dtype="str"))
+    # NumPy has no leap seconds, so 23:59:60 becomes the second before it, which is in the same day.
+    text = text.str.replace(":59:60", ":59:59")
+    if time_format:
+        times = _from_format(text, time_format)
+    else:
+        times = _from_numbers(text) if all_match(text, r"[\d.,]+") else None
+        times = _from_text(text) if times is None else times
+    return times.take(codes).set_axis(cells.index), zones.take(codes).set_axis(cells.index)
 
 
 def full_years(years: pd.Series) -> pd.Series:
     """Give years of two digits their century: 1945 to 2044, which holds the whole record of F10.7."""
     return np.select([years.str.len() > 2, years < "45"], ["", "20"], "19") + years
-
-
-def why_no_time(cell: str) -> str:
-    """Continue "<cell> ..." for one that could not be read."""
-    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell):
-        return "is a time of day, and no column gives its date"
-    return "is not a date"
 
 
 def iso(time: pd.Timestamp | np.datetime64) -> str:
@@ -112,84 +84,106 @@ def iso(time: pd.Timestamp | np.datetime64) -> str:
 
 
 def to_utc(times: pd.Series) -> pd.Series:
-    """Bring a datetime column to UTC with no zone. One without a zone is taken to be UTC."""
+    """Bring a datetime column to UTC with no zone attached. A column without a zone is left as it is."""
     return (times if times.dt.tz is None else times.dt.tz_convert(None)).astype(_UNIT)
 
 
-def _all(text: pd.Series, pattern: str) -> bool:
+def all_match(text: pd.Series, pattern: str) -> bool:
+    """Tell whether every cell that is not missing matches `pattern`."""
     # The first cell mostly settles it.
     if len(text) and isinstance(first := text.iloc[0], str) and not re.fullmatch(pattern, first):
         return False
     return bool((text.str.fullmatch(pattern) | text.isna()).all())
 
 
-def _convert(text: pd.Series, layout: str, **options: bool) -> pd.Series:
-    return to_utc(pd.to_datetime(text, format=layout, utc=True, errors="coerce", **options))
+def _convert(text: pd.Series, layout: str) -> pd.Series:
+    return to_utc(pd.to_datetime(text, format=layout, utc=True, errors="coerce"))
 
 
-def _from_plain(text: pd.Series) -> pd.Series:
+def _from_format(text: pd.Series, time_format: str) -> pd.Series:
+    """Read times in a stated format. The format of a date also serves for cells that add a clock to it."""
+    if time_format.lower() in _COUNTS:
+        origin, step = _COUNTS[time_format.lower()]
+        seconds = (
+            pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype("float64") - origin
+        ) * step
+        return to_utc(pd.to_datetime(seconds.where(seconds.abs() < 9e9).round(), unit="s"))
+    layout = re.sub("%z$", "", time_format, flags=re.IGNORECASE).rstrip()  # zones are split off already
+    clocks = [] if re.search("%[HI]", layout) else [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+    try:
+        if not re.search("%[Yy]", layout):
+            raise ValueError("it has no year")
+        times = _convert(text, layout)
+        for clock in clocks:
+            times = times.fillna(_convert(text[times.isna()], layout + clock))
+    except (ValueError, re.error) as error:
+        raise InputError(
+            f"`time_format={time_format}` is not a format of dates ({error}). Give codes such as %d/%m/%Y, or one "
+            f"of {', '.join(_COUNTS)}."
+        ) from error
+    return times
+
+
+def _from_text(text: pd.Series) -> pd.Series:
+    if all_match(text, _DAY_OF_YEAR):
+        parts = text.str.extract(_DAY_OF_YEAR)
+        days = _convert(parts[0] + parts[1], "%Y%j").dt.strftime("%Y-%m-%d")
+        text = days + " " + parts[2].fillna("00:00")
+    for pattern, replacement in _TOWARDS_ISO:
+        if all_match(text, _ISO):
+            return _from_iso(text)
+        text = text.str.replace(pattern, replacement, regex=True).str.rstrip()
+    times = _convert(text.where(text.str.match(r"\d{4}(-\d|\d{4})")), "ISO8601")
+    if (spelt_out := times.isna() & text.str.contains(_FOR_GENERAL_PARSER)).any():
+        times[spelt_out] = _convert(text[spelt_out], "mixed")
+    if (numeric := text.str.match(_THREE_NUMBERS)).any():
+        times[numeric] = _only_possible_order(text[numeric])
+    return times
+
+
+def _from_iso(text: pd.Series) -> pd.Series:
     try:
         return pd.Series(pa.array(text).cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), text.index)
     except pa.ArrowInvalid:  # the slower parser shows which cell is no date
         return _convert(text, "ISO8601")
 
 
-def _from_text(text: pd.Series) -> pd.Series:
-    if _all(text, _DAY_OF_YEAR):
-        parts = text.str.extract(_DAY_OF_YEAR)
-        text = _convert(parts[0] + parts[1], "%Y%j").dt.strftime("%Y-%m-%d") + " " + parts[2].fillna("00:00")
-    for pattern, replacement in _TOWARDS_ISO:
-        if _all(text, _PLAIN):
-            return _from_plain(text)
-        text = text.str.replace(pattern, replacement, regex=True).str.rstrip()
-    times = _convert(text.where(text.str.match(r"\d{4}(-\d|\d{4})")), "ISO8601")
-    # Without a full year the parser would fill in parts from today's date.
-    spelt_out = text.str.contains(_NAMED_MONTH) & text.str.contains(r"\d{4}")
-    two_digit_year = text.str.match(rf"(?i)\d\d?[- ]{_NAMED_MONTH[4:]}[- ]\d\d(\s|$)")
-    loose = times.isna() & (spelt_out | two_digit_year | text.str.match(r"\d{4}-\d\d?-\d"))
-    if loose.any():
-        times[loose] = _convert(text[loose], "mixed", yearfirst=False)
-    numeric = text.str.match(_THREE_NUMBERS)
-    if numeric.any():
-        times[numeric] = _only_possible_order(text[numeric])
-    return times
-
-
 def _from_numbers(text: pd.Series) -> pd.Series | None:
-    """Read decimal years, counts of days, or the seconds and their parts since 1970 that programs write."""
-    for unit, pattern in (("s", SECONDS), ("ms", _MILLISECONDS), ("ns", r"1\d{18}")):
-        if _all(text, pattern):
-            return to_utc(pd.to_datetime(text.astype("float64"), unit=unit).dt.round("ms"))
-    # Whole numbers could be clocks or dates.
-    for pattern, origin in _DAY_COUNTS.items() if text.str.contains(r"\.\d*[1-9]").any() else ():
-        if _all(text, rf"({pattern})(\.\d+)?"):
-            return _days_after_1970(text.astype("float64") - origin)
-    if not _all(text, rf"{_YEAR}([.,]\d+)?") or _all(text, rf"{_YEAR}([.,]0+)?"):
-        return None
-    value = text.str.replace(",", ".").astype("float64")
-    year, fraction = value // 1, value % 1
-    # 2024.05 is May. As a number, October loses its last digit.
-    if _all(text, rf"{_YEAR}[.,](0[1-9]|1[0-2]?)") and (len(text) > 1 or _all(text, r".*\D\d\d")):
-        return _month_starts(year, (fraction * 100).round() - 1)
-    # R and others put each month at its twelfth, which by the calendar may be a day before it starts.
-    # A few precise moments may lie that near by chance.
-    tolerance = 0.061 if value.nunique() > 5 or _all(text, r"\d+([.,]\d\d?)?") else 0.007
-    if ((fraction * 12 - (fraction * 12).round()).abs().dropna() < tolerance).all():
-        return _month_starts(year, (fraction * 12).round())
-    first, following = _month_starts(year, 0), _month_starts(year, 12)
-    return (first + (following - first) * fraction).dt.round("min")
+    """Read the numbers that can be only one kind of time, and return None for any others."""
+    if all_match(text, r"24[3-7]\d{4}([.,]\d+)?"):
+        return _from_format(text, "jd")
+    if all_match(
+        text, r"(5[2-9]\d{3}|6\d{4})([.,]\d+)?"
+    ):  # before 2001, an MJD could be a spreadsheet's date
+        return _from_format(text, "mjd")
+    if all_match(text, r"(1\d{12}|[3-9]\d{11})(\.0)?"):  # pandas writes milliseconds since 1970 in JSON
+        return to_utc(pd.to_datetime(text.astype("float64"), unit="ms"))
+    if all_match(text, rf"{_YEAR}([.,]\d+)?") and not all_match(text, rf"{_YEAR}([.,]0+)?"):
+        return _from_decimal_years(text.str.replace(",", "."))
+    return None
 
 
-def _days_after_1970(days: pd.Series) -> pd.Series:
-    return to_utc(pd.to_datetime(days, unit="D").dt.round("s"))
+def _from_decimal_years(text: pd.Series) -> pd.Series:
+    years, fractions = divmod(text.astype("float64"), 1)
+    if all_match(text, r"\d+\.(0[1-9]|1[0-2]?)"):  # 2024.05 could be May, or 19 January
+        raise AmbiguousDateError(text.dropna().iloc[0])
+    # R and others put each month at its twelfth, which by the calendar may be a day before the month starts.
+    # A few precise moments may lie that near to a twelfth by chance.
+    months = fractions * 12
+    tolerance = 0.061 if text.nunique() > 5 or all_match(text, r"\d+(\.\d\d?)?") else 0.007
+    if ((months - months.round()).abs().dropna() < tolerance).all():
+        return _month_starts(years, months.round())
+    starts, ends = _month_starts(years, 0), _month_starts(years, 12)
+    return (starts + (ends - starts) * fractions).dt.round("min")
 
 
-def _month_starts(year: pd.Series, months_later: pd.Series | int) -> pd.Series:
-    months = (year - 1970) * 12 + months_later
-    return pd.Series(months.to_numpy().astype("datetime64[M]").astype(_UNIT), year.index)
+def _month_starts(years: pd.Series, months_later: pd.Series | int) -> pd.Series:
+    months = (years - 1970) * 12 + months_later
+    return pd.Series(months.to_numpy().astype("datetime64[M]").astype(_UNIT), years.index)
 
 
 def _only_possible_order(text: pd.Series) -> pd.Series:
+    """Read dates such as 01/02/2024 in the one order that suits all cells, or that alone makes a regular series."""
     parts = text.str.extract(_THREE_NUMBERS)
     orders = [(2, 1, 0), (2, 0, 1)]
     if (parts[2].str.len() == 2).all() and (parts[0].str.len() == 2).all():
@@ -197,11 +191,11 @@ def _only_possible_order(text: pd.Series) -> pd.Series:
     readings = []
     for year, month, day in orders:
         dates = full_years(parts[year]) + "-" + parts[month] + "-" + parts[day]
-        # Alone, the loose parser would swap a thirteenth month with its day.
+        # Alone, the general parser would swap a thirteenth month with its day.
         possible = _convert(dates, "%Y-%m-%d").notna()
         readings.append(_convert((dates + parts[3]).where(possible), "mixed"))
     most = max(reading.count() for reading in readings)
-    best, *rivals = sorted((each for each in readings if each.count() == most), key=_longest_step)
+    best, *rivals = sorted((reading for reading in readings if reading.count() == most), key=_longest_step)
     for rival in rivals:
         differs = (rival != best) & best.notna()
         if differs.any() and not _longest_step(rival) > 5 * _longest_step(best):

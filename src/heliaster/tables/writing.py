@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from heliaster import __version__
 from heliaster.core.files import PathLike, replacing
@@ -14,6 +16,8 @@ from heliaster.errors import OutputError
 from heliaster.tables.zones import UTC, header_zone
 
 FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
+OWN_PARQUET = b"heliaster.timezone"
+"""The metadata key which says that a Parquet file's times are UTC, although their type carries no zone."""
 _FITS_COLUMNS = 999
 _ROWS_AT_ONCE = 200_000  # as text, a table takes several times its memory
 
@@ -36,7 +40,10 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     suffix = check_format(path)
     with replacing(path) as draft:
         if suffix == ".parquet":
-            frame.to_parquet(draft, index=False)
+            table = pa.Table.from_pandas(frame, preserve_index=False)
+            parquet.write_table(
+                table.replace_schema_metadata(table.schema.metadata | {OWN_PARQUET: UTC}), draft
+            )
             return
         if suffix == ".csv":
             for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
