@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 
-from heliaster.errors import DataWarning, InputError
+from heliaster.errors import InputError
 from heliaster.tables import parse_table, read_table, reading_choices, write_table
 
 COLUMNS = {"id": ["number"], "time": ["date"], "flux": []}
@@ -91,15 +91,33 @@ def test_a_choice_holds_where_it_fits_and_is_refused_if_it_never_does():
         parse_table("flux,corrected\n2,3\n", "a.csv", COLUMNS, choices)
 
 
-def test_a_column_is_recognised_by_its_values_only_if_one_alone_fits():
-    def large(cells):
-        return cells.str.len().min() > 3
+def test_one_column_may_serve_two_roles_and_be_chosen_by_number():
+    with reading_choices({"flux": "N", "id": "2"}) as choices:
+        table = parse_table("time,N\n2024-05-08,7\n", "a.csv", COLUMNS, choices)
+    assert table.numbers("flux").tolist() == table.integers("id").tolist() == [7]
 
-    with pytest.warns(DataWarning, match="took 'b' for flux, by its values"):
-        table = parse_table("id,flux,a,b\n1,2,3,4000\n", "t.csv", COLUMNS).recognise("flux", large)
-    assert table.numbers("flux").tolist() == [4000]
-    with pytest.raises(InputError, match="'a' or 'b' could be flux"):
-        parse_table("id,a,b\n1,3000,4000\n", "t.csv", COLUMNS).recognise("flux", large)
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3700.5 1.25\n3701.5 -2\n",
+        "# flux calibrated\n  3700.5\t 1.25 \n\n3701.5 -2",
+        "2024 run of the night\n3700,5 1,25\n3701,5 -2,0\n",
+        "3700,5;1,25\n3701,5;-2\n",
+        "3.7005e+03, 1.25\n3701.5, -2\n",
+        "x,y\n3700.5,1.25\n3701.5,-2\n",
+    ],
+)
+def test_a_table_with_no_known_header_is_read_by_position(text):
+    table = parse_table(text, "t.txt", {"wave": [], "flux": []}, headerless=True).by_position("wave", "flux")
+    assert table.numbers("wave").tolist() == [3700.5, 3701.5]
+    assert table.numbers("flux").tolist() == [1.25, -2]
+    assert table.has_header == text.startswith("x")
+
+
+def test_a_damaged_first_row_is_not_skipped_as_a_title():
+    table = parse_table("1749-01;abc\n1749-02;62.6\n1749-03;70\n", "t.csv", COLUMNS, headerless=True)
+    assert table.frame["2"].tolist() == ["abc", "62.6", "70"]
 
 
 def test_fits_takes_any_column_name(tmp_path):

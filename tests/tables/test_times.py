@@ -4,16 +4,17 @@ from astropy.time import Time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heliaster.errors import DataWarning, InputError
-from heliaster.tables import parse_table, parse_time, read_table
+from heliaster.errors import InputError
+from heliaster.tables import parse_table, parse_time, read_table, reading_choices, write_table
 from heliaster.tables.zones import tai_to_utc
 
 COLUMNS = {"time": ["start_time", "date"], "flux": []}
 MOMENT = pd.Timestamp("2024-05-13 02:05")
 
 
-def times(text):
-    return parse_table(text, "t.csv", COLUMNS).dated("time").times("time").tolist()
+def times(text, **options):
+    with reading_choices(**options) as choices:
+        return parse_table(text, "t.csv", COLUMNS, choices).dated("time").times("time").tolist()
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,6 @@ def times(text):
         "13-May-24 02:05 UT",
         "202405130205",
         "1715565900000",
-        "1715565900",
     ],
 )
 def test_cells_and_options_are_converted_from_their_zones(cell):
@@ -54,7 +54,6 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "Time[GMT+08:00],flux\n2024-05-13 10:05,1",
         "time_utc-5,flux\n2024-05-12 21:05,1",
         "time_TAI,flux\n2024-05-13 02:05:37,1",
-        "time (local; UTC+8),flux\n2024-05-13 10:05,1",
         "time (JST),time (UTC)\n2024-05-13 11:05,2024-05-13 02:05",
         "date,time\n2024-05-13,02:05",
         "date,UT\n2024-05-13,2:05:00 AM",
@@ -62,7 +61,6 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "date (UTC+8),time\n13/05/2024,10:05",
         "end date,start date,start time\n2024-05-14,2024-05-13,02:05",
         "date,time\n20240513,0205",
-        "date,time\n240513,205",
         "date,time\n2024-05-13,020500",
         "date,time (UTC-2)\n2024-05-12,2405",
         "year,month,day,time\n2024,5,13,02:05",
@@ -70,17 +68,20 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "date,hour,minute\n2024-05-13,2,5",
         "time flux\n2024-05-13 02:05 1",
         "date time flux\n2024-05-13 02:05 1",
-        "time (Beijing time)\n2024-05-13 10:05",
         "time (UTC+8) flux (W/m2)\n2024-05-13 10:05 1",
-        "time (Tokyo)\n2024-05-13 11:05",
         "time [+08:00]\n2024-05-13 10:05",
         "time (UTC\uff0b8)\n2024-05-13 10:05",
         "time (UTC+5.5)\n2024-05-13 07:35",
         "time (peak time)\n2024-05-13 02:05",
         "time,Time zone\n2024-05-13 04:05,Europe/Berlin",
         "time,utc_offset\n2024-05-12 21:05,-5.0",
-        "# All times are Beijing time (UTC+8)\ntime,flux\n2024-05-13 10:05,1",
-        "# Times are converted from JST to UTC\n# Made at 10:00 JST\ntime,flux\n2024-05-13 02:05,1",
+        "# All times are UTC. The estimates are the latest.\nTime (est.),flux\n2024-05-13 02:05,1",
+        "TIME (EST.),flux\n2024-05-13 02:05,1",
+        "time (EST),flux\n2024-05-12 21:05,1",
+        "time (hh:mm UTC)\n2024-05-13 02:05",
+        "# Saved at 09:00 JST\ntime,flux\n2024-05-13T02:05Z,1",
+        "time (unix)\n1715565900",
+        "year,month,day,hour,minute,second\n2024,5,13,2,5,0",
         "time,flux\nJST,(W/m2)\n2024-05-13 11:05,1",
         "yy,mm,dd,time\n24,5,13,0205",
         "year,doy,time\n2024,134,02:05",
@@ -89,13 +90,10 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "time (MJD),date\n60443.08680556,",
         "date,time\n60443,02:05",
         "date,time\n2024-05-13,0.086805556",
-        "time\n739385.08680556",
         "time\n2024-134T02:05:00",
         "time\n2024:134:02:05",
         "date,time\n2024-05-13,0 days 02:05:00",
         "date,time\n2024-05-13 00:00:00,1900-01-01 02:05:00",
-        "date,time\n2024-05-13,2h05",
-        "datum,time\n13-05-2024,02:05",
         "time\nSOL2024-05-13T02:05",
         "time\nb'2024-05-13 02:05'",
     ],
@@ -105,25 +103,80 @@ def test_a_time_is_put_together_from_its_header_and_other_columns(text):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "time_format"),
     [
-        "time\n45425.08681",
-        "time (UTC+8);flux\n45425,42014;1",
-        "date,time\n45425,02:05",
-        "date,time\n45425,0.08680556",
+        ("time\n45425.08681", "excel"),
+        ("time (UTC+8);flux\n45425,42014;1", "excel"),
+        ("date,time\n45425,02:05", "excel"),
+        ("date,time\n45425,0.08680556", "excel"),
+        ("time\n1715565900", "unix"),
+        ("date,time\n130524,205", "%d%m%y"),
+        ("time\n24/05/13 02:05", "%y/%m/%d"),
+        ("time\n24/05/13 11:05 JST", "%y/%m/%d %H:%M"),
+        ("time\n13.05.2024 2h05", "%d.%m.%Y %Hh%M"),
     ],
 )
-def test_a_spreadsheets_day_numbers_are_read_with_a_warning(text):
-    with pytest.warns(DataWarning, match="spreadsheet's dates, in which 45425.* is 2024-05-13"):
-        assert times(text) == [MOMENT]
+def test_a_stated_format_settles_the_spelling(text, time_format):
+    assert times(text, time_format=time_format) == [MOMENT]
 
 
-def test_an_early_mjd_is_known_by_its_header_or_its_later_rows():
-    assert (
-        times("time (MJD)\n45425.5")
-        == times("time\n45425.5\n60443")[:1]
-        == [Time(45425.5, format="mjd").datetime]
-    )
+def test_an_early_mjd_is_known_by_its_header_or_by_the_format():
+    expected = [Time(45425.5, format="mjd").datetime]
+    assert times("time (MJD)\n45425.5") == times("time\n45425.5", time_format="mjd") == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# All times are JST, converted from UTC\ntime,flux\n{},1",
+        "# Times are converted from JST to UTC\ntime,flux\n{},1",
+        "Flares (Tokyo time)\n\ntime,flux\n{},1",
+        "time,flux\n{},1\n# time zone: Korea",
+        "time (local; UTC+9),flux\n{},1",
+        "time (Tokyo)\n{}",
+        "time (est)\n{}",
+        '// in jst\n[{{"time": "{}"}}]',
+    ],
+)
+def test_a_zone_in_prose_is_asked_for_and_never_read(text):
+    text = text.format("2024-05-13 11:05")
+    with pytest.raises(InputError, match="`timezone="):
+        times(text)
+    assert times(text, timezone="Asia/Tokyo") == [MOMENT]
+    assert times(text, timezone="UTC") == [pd.Timestamp("2024-05-13 11:05")]
+
+
+def test_a_stated_zone_overrules_a_header():
+    assert times("time (UTC)\n2024-05-13 11:05", timezone="JST") == [MOMENT]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"timezone": "JST"}, {"timezone": {"other.csv": "JST"}}, {"time_format": "%d/%m/%Y"}],
+)
+def test_an_option_with_no_effect_is_refused(options):
+    with pytest.raises(InputError, match="has no effect"):
+        times("time\n2024-05-13T02:05Z", **options)
+
+
+def test_one_zone_for_several_inputs_spares_those_that_have_their_own(tmp_path):
+    write_table(pd.DataFrame({"time": [MOMENT]}), tmp_path / "ours.parquet")
+
+    def read(text, name, layout_zone=None):
+        return parse_table(text, name, COLUMNS, choices).times("time", layout_zone)[0]
+
+    with reading_choices(timezone="JST") as choices:
+        assert read("time\n2024-05-13 11:05", "mine.csv") == MOMENT
+        assert read("time\n2024-05-13 02:05:37", "jsoc.csv", "TAI") == MOMENT
+        assert read_table(tmp_path / "ours.parquet", COLUMNS, choices).times("time")[0] == MOMENT
+    with reading_choices(timezone={"jsoc.csv": "UTC"}) as choices:
+        assert read("time\n2024-05-13 02:05", "jsoc.csv", "TAI") == MOMENT
+    with (
+        pytest.raises(InputError, match=r"theirs\.csv: its header says UTC"),
+        reading_choices(timezone="JST") as choices,
+    ):
+        read("time\n2024-05-13 11:05", "mine.csv")
+        read("time (UTC)\n2024-05-13 02:05", "theirs.csv")
 
 
 def test_a_header_gives_the_zone_of_a_dataframe_unless_its_times_have_one():
@@ -137,7 +190,9 @@ def test_a_header_gives_the_zone_of_a_dataframe_unless_its_times_have_one():
     [
         ("1749 1749.08333333333 1749.16666666667", "1749-01 1749-02 1749-03"),
         ("1749.00 1749.08 1749.92", "1749-01 1749-02 1749-12"),
-        ("2024.09 2024.1 2024.11", "2024-09 2024-10 2024-11"),
+        ("1957M01 1957M12", "1957-01 1957-12"),
+        ("01/1957 2/1957", "1957-01 1957-02"),
+        ("2016-12-31T23:59:60 2017-01-01T00:05", "2016-12-31T23:59:59 2017-01-01T00:05"),
         ("2023.2525 2023.5025", "2023-04-03T03:54 2023-07-03T09:54"),
         ("31/12/57 13/12/24", "1957-12-31 2024-12-13"),
         ("2023.1 2023.2", "2023-02-06T12 2023-03-15"),
@@ -154,14 +209,18 @@ def test_decimal_years_and_regular_series(cells, expected):
     [
         ("time\n01/01/1970\n01/02/1970\n01/03/1970", "day-first or month-first"),  # months, or days
         ("time\n02/01/2024\n03/05/2024\n04/07/2024\n09/08/2024", "day-first or month-first"),
-        ("time\n2024-05-13 10:05 CST", "CST, which is no one zone"),
-        ("local time,flux\n2024-05-13 10:05,1", "local, which is no one zone"),
+        ("time\n2024-05-13 10:05 CST", "CST, which does not name one"),
+        ("time\n2024.05", "time_format="),
+        ("time\n45425.5", "time_format=excel"),
+        ("time\n1715565900", "unix"),
+        ("date,time\n240513,205", "%y%m%d"),
+        ("time\n2024-10-27 02:30 Europe/Berlin", "change of summer time"),
         ("time,flux\n10:05,1", "no column gives its date"),
         ("date,time\n2024-05-13,5", "not a date"),
         ("time\n2024", "not a date"),
-        ("time (ET)\n2024-05-13 10:05", "no one zone"),
-        ("time (NZST)\n2024-05-13 10:05", "no one zone"),
-        ("time (Pacific Time)\n2024-05-13 10:05", "no one zone"),
+        ("time (ET)\n2024-05-13 10:05", "`timezone="),
+        ("time (NZST)\n2024-05-13 10:05", "`timezone="),
+        ("time (Pacific Time)\n2024-05-13 10:05", "`timezone="),
     ],
 )
 def test_unclear_times_are_refused(text, cause):

@@ -18,7 +18,7 @@ _OPENING = re.compile(
 )
 _LETTER = re.compile(r"[^\W\d_eE]")  # any but that of an exponent
 _VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
-_UNIT_AFTER_SPACE = re.compile(r"(?<=\w) [(\[][^\W\d][^()\[\]]{0,40}[)\]]")
+_UNIT_AFTER_SPACE = re.compile(r"(?<=\w) [(\[](?:[^\W\d]|\+)[^()\[\]]{0,40}[)\]]")
 
 
 class Layout(NamedTuple):

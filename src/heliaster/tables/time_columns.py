@@ -139,7 +139,9 @@ def _refuse_unread(table: "Table", column: str, unread: pd.Series) -> None:
     if re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d(:\d\d)?", cell):
         problem = "is a time of day, and no column gives its date. Name one with `columns={'date': NAME}`."
     elif re.fullmatch(r"\d{5,}([.,]\d+)?", cell):
-        problem = "is not a date by itself. Say what it counts, with `time_format=excel`, mjd, unix or codes such as %y%m%d."
+        problem = (
+            "is not a date by itself. Say which it is: `time_format=excel`, mjd, unix, or codes like %y%m%d."
+        )
     else:
         problem = "is not a date. Write it like 2024-05-08T10:00, or give `time_format=`."
     table.refuse(column, unread, problem)
@@ -150,11 +152,13 @@ def _with_clock_column(
 ) -> tuple[pd.Series, pd.Series, str | None]:
     """Add to a column of bare dates the clocks of its partner: "time" for "date", "start time" for "start date"."""
     name = loose_key(table.header(column))
-    is_date_column = column == "date" or name in _DATE_NAMES or "date" in name.replace("datetime", "")
+    is_date_column = column == "date" or name in _DATE_NAMES or name.endswith("date") or name == "dateobs"
     if not is_date_column or (times.dropna() != times.dropna().dt.normalize()).any():
         return times, zones, None
     partner = _column_called(table, name.replace("date", "time"), *_CLOCK_NAMES, other_than=column)
-    if partner and (clocks := _clock_text(table.text(partner))).notna().any():
+    clocks = _clock_text(table.text(partner)) if partner else pd.Series()
+    # Numbers that are no clear clocks are refused, since midnight would be a wrong time.
+    if partner and (clocks.notna().any() or all_match(table.text(partner), r"\d\d?([.,]\d+)?|\d{5}")):
         clock_times, clock_zones = _times_of_day(clocks)
         _refuse_unread(table, partner, clock_times.isna() & table.text(partner).notna())
         return times + clock_times.fillna(pd.Timedelta(0)), clock_zones.fillna(zones), partner
@@ -209,6 +213,11 @@ def _clock_text(text: pd.Series) -> pd.Series:
     if len(text) and re.match(_PLACEHOLDER_DAY, str(text.iloc[0])):
         text = text.str.replace(_PLACEHOLDER_DAY, "", regex=True)
     text = text.mask(text.isin(["////", "9999"]))
+    if all_match(text, r"0([.,]\d+)?") and text.str.len().max() > len(
+        "0.416"
+    ):  # a spreadsheet's share of the day
+        shares = text.str.replace(",", ".").astype("float64")
+        return pd.to_datetime(shares, unit="D").dt.round("s").dt.strftime("%H:%M:%S").astype("str")
     # SWPC puts a letter before a time that is after, before or uncertain.
     if not all_match(text, r"[ABU]?\d{1,6}(\.0)?"):
         return text.where(text.str.fullmatch(_CLOCK))

@@ -165,8 +165,11 @@ def _from_numbers(text: pd.Series) -> pd.Series | None:
 
 def _from_decimal_years(text: pd.Series) -> pd.Series:
     years, fractions = divmod(text.astype("float64"), 1)
-    if all_match(text, r"\d+\.(0[1-9]|1[0-2]?)"):  # 2024.05 could be May, or 19 January
-        raise AmbiguousDateError(text.dropna().iloc[0])
+    if all_match(text, r"\d+\.(0[1-9]|1[0-2]?)"):
+        # Alone, 2024.05 could be May or 19 January. In a series of months, October may have lost its zero.
+        if text.nunique() <= 12:
+            raise AmbiguousDateError(text.dropna().iloc[0])
+        return _month_starts(years, (fractions * 100).round() - 1)
     # R and others put each month at its twelfth, which by the calendar may be a day before the month starts.
     # A few precise moments may lie that near to a twelfth by chance.
     months = fractions * 12

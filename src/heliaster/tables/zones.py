@@ -57,7 +57,9 @@ def mentioned_zone(prose: str) -> str:
     """
     prose = unicodedata.normalize("NFKC", prose)
     mentions = re.findall(rf"{_ZONE_AS_WORD}(?<!\(EST(?=\.))", prose)
-    mentions += re.findall(rf"(?i)(?:\b(?:jst|kst|bjt|cest|cet|edt|pdt|pst)\b|\b{_OFFSET})", prose)
+    mentions += re.findall(
+        rf"(?i)(?:\b(?:jst|kst|bjt|cest|cet|edt|pdt|pst)\b|(?<=[(_])est\b(?!\.)|\b{_OFFSET})", prose
+    )
     mentions += re.findall(r"(?i)(?:time[ _]?zone|时区)(?!.*(?:UT|GMT)).{0,20}", prose)
     mentions += [
         f"{word} time" for word in re.findall(r"(?i)([a-z]+)[ _]time", prose) if word.lower() in _places()
