@@ -81,7 +81,7 @@ def test_cells_and_options_are_converted_from_their_zones(cell):
         "time (hh:mm UTC)\n2024-05-13 02:05",
         "# Saved at 09:00 JST\ntime,flux\n2024-05-13T02:05Z,1",
         "time (unix)\n1715565900",
-        "year,month,day,hour,minute,second\n2024,5,13,2,5,0",
+        "year,month,day,hour,minute,second,flux\n2024,5,13,2,5,0,1",
         "time,flux\nJST,(W/m2)\n2024-05-13 11:05,1",
         "yy,mm,dd,time\n24,5,13,0205",
         "year,doy,time\n2024,134,02:05",

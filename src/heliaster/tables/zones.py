@@ -20,7 +20,6 @@ _UNCLEAR = "CST|IST|BST|LT|ET|CT|MT|PT|AST|NZST|NZDT|AWST|ACST|SAST|BRT|WIB|æœ¬å
 _OFFSET = "(?:UTC?|GMT) ?[-+\N{MINUS SIGN}_]?[0-9]{1,2}(?::?[0-5][0-9]|\\.[0-9]+)?"
 _PLACE = "(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[A-Za-z_/]+"
 _ZONE = "|".join([_OFFSET, _PLACE, TAI, *_HOURS_AHEAD, _UNCLEAR])
-_ZONE_AS_WORD = rf"(?<![A-Za-z])(?:{_ZONE})(?![A-Za-z0-9])"
 
 # In lower case, "est" is more often short for "estimated".
 _ZONE_IN_HEADER = re.compile(
@@ -56,7 +55,7 @@ def mentioned_zone(prose: str) -> str:
     Prose cannot tell which zone the times are in, so these words only serve to ask the user.
     """
     prose = unicodedata.normalize("NFKC", prose)
-    mentions = re.findall(rf"{_ZONE_AS_WORD}(?<!\(EST(?=\.))", prose)
+    mentions = re.findall(rf"(?<![A-Za-z])(?!EST\.\))(?:{_ZONE})(?![A-Za-z0-9])", prose)
     mentions += re.findall(
         rf"(?i)(?:\b(?:jst|kst|bjt|cest|cet|edt|pdt|pst)\b|(?<=[(_])est\b(?!\.)|\b{_OFFSET})", prose
     )
@@ -120,4 +119,4 @@ def _from_zone(times: pd.Series, zone: str) -> pd.Series:
 def _places() -> set[str]:
     """Return the words that name a zone when "time" follows them, such as "tokyo" and "local"."""
     cities = {re.split("[/_]", name)[-1].lower() for name in zoneinfo.available_timezones() if "/" in name}
-    return cities | set(_KINDS_OF_TIME.split())
+    return (cities - {"utc", "gmt", "universal", "greenwich", "zulu"}) | set(_KINDS_OF_TIME.split())
