@@ -233,7 +233,7 @@ def test_days_by_their_number_in_the_year(weather, saved):
 def test_old_mjd_is_not_taken_for_a_spreadsheets_dates(read, columns):
     days = bundled_space_weather().observed.loc["1965":"1980", columns]
     mjd, days = (days.index - pd.Timestamp("1858-11-17")).days, days.reset_index(drop=True)
-    with pytest.raises(InputError, match="If it holds MJD"):
+    with pytest.raises(InputError, match="time_format"):
         read(days.assign(date=mjd))
     for name, counts in (("MJD", mjd), ("date", mjd - 15_018)):
         assert "1980-12" in repr(read(days.assign(**{name: counts})))

@@ -67,7 +67,7 @@ def column_zone(table: "Table", column: str, layout_zone: pd.Series | str | None
         return layout_zone
     # "time (Tokyo)" is prose, as "Tokyo time" is.
     for prose, place in (
-        (f"{header}\n{unit_of(header)} time", f"the header {header!r}"),
+        (f"{header}\n{unit_of(header).lower()} time", f"the header {header!r}"),
         (table.remarks, "a comment"),
     ):
         if words := mentioned_zone(prose):

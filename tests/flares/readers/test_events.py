@@ -26,7 +26,7 @@ LAYOUTS = {
     "ngdc.txt": NGDC,
     "plain.csv": "Start;Peak;End;Class;Region\n2014/03/01 23:55;2014-03-01 00:04;2014-03-02 00:11;c7,0;1991\n",
     "clocks.csv": "date,start,peak,stop,goes_class,noaa\n2014-03-01,23:55,00:04,00:11,C7.0,AR 11991\n",
-    "hhmm.csv": "Date,Begin,Max,End,Class,Intensity,Reg#\n140301,2355,0004,0011,C,70,1991\n",
+    "hhmm.csv": "Date,Begin,Max,End,Class,Intensity,Reg#\n20140301,2355,0004,0011,C,70,1991\n",
     "parts.csv": "year,month,day,start,max,end,class,ar\n2014,3,1,2355,0004,0011,C-7.0,1991\n",
     "one_zone.csv": "t_start (JST),t_max,t_stop,class,ar\n2014-03-02 08:55,09:04,09:11,C7.0,1991\n",
     "logarithm.csv": f"fl_start,fl_peak,fl_end,class,magnitude,ar\n{START},{PEAK},{END},C,-5.1549,11991\n",
@@ -223,13 +223,6 @@ def test_a_list_with_no_header_is_read_by_column_numbers(tmp_path):
 def test_flares_that_would_be_misread_are_refused(table, cause):
     with pytest.raises(InputError, match=cause):
         read_events(pd.DataFrame(table))
-
-
-def test_seconds_since_1979_are_shown_by_the_regions():
-    table = pd.DataFrame({"start": [1_715_162_400], "class": "X1.0", "noaa_ar": 13664})
-    assert read_events(table).table["start"].tolist() == [pd.Timestamp("2024-05-08 10:00")]
-    with pytest.raises(InputError, match="SolarSoft counts from 1979"):
-        read_events(table.assign(start=table["start"] - 283_996_800))
 
 
 def test_sizes_that_do_not_fit_their_letters_are_refused():

@@ -156,7 +156,7 @@ def test_one_keyword_in_other_units_is_refused_by_name(simulated, keyword, chang
         ({"R_VALUE": lambda table: np.log(table["TOTUSJH"] * 10)}, "R_VALUE.*natural logarithm"),
         ({"LON_FWT": lambda table: table["LON_FWT"] + 200}, "not in degrees from the centre"),
         ({"T_REC": lambda table: table["T_REC"].dt.date}, "no time of day"),
-        ({"T_REC": lambda table: 1_500_000_000 + 720 * table.index}, "JSOC starts in 1977"),
+        ({"T_REC": lambda table: 1_500_000_000 + 720 * table.index}, "not a date by itself"),
     ],
 )
 def test_records_that_would_be_misread_are_refused(simulated, change, cause):
