@@ -235,5 +235,5 @@ def test_old_mjd_is_not_taken_for_a_spreadsheets_dates(read, columns):
     mjd, days = (days.index - pd.Timestamp("1858-11-17")).days, days.reset_index(drop=True)
     with pytest.raises(InputError, match="time_format"):
         read(days.assign(date=mjd))
-    for name, counts in (("MJD", mjd), ("date", mjd - 15_018)):
-        assert "1980-12" in repr(read(days.assign(**{name: counts})))
+    assert "1980-12" in repr(read(days.assign(MJD=mjd)))
+    assert "1980-12" in repr(read(days.assign(date=mjd - 15_018), time_format="excel"))
