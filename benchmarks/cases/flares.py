@@ -7,6 +7,7 @@ from benchmarks.case import Case, Job, command, preload
 
 SIZES = {"small": 30, "usual": 300, "large": 3000}
 _PEER_DRAWS = 50
+_BOOTSTRAP_DRAWS = 1000
 
 
 def inputs(folder: Path) -> tuple[Path, Path]:
@@ -96,7 +97,6 @@ def api_regions(folder: Path, size: int) -> Job:
 def plain_verify(folder: Path, size: int) -> Job:
     from benchmarks import plain_flares
     from heliaster import flares
-    from heliaster.flares.verification.metrics import DRAWS
 
     cases = flares.verify(folder / "forecasts.csv", inputs(folder)[1], flare_class="M", horizon_h=48).cases
 
@@ -104,7 +104,7 @@ def plain_verify(folder: Path, size: int) -> Job:
         start = time.perf_counter()
         plain_flares.bootstrap(cases.query("scope == 'regions'"), _PEER_DRAWS)
         return {
-            "seconds": (time.perf_counter() - start) * DRAWS / _PEER_DRAWS,
+            "seconds": (time.perf_counter() - start) * _BOOTSTRAP_DRAWS / _PEER_DRAWS,
             "scaled from draws": _PEER_DRAWS,
         }
 

@@ -43,7 +43,7 @@ def test_scores_and_differences(comparison):
     gain = (errors["logistic"] - errors["mine"]) / mine["happened"].var(ddof=0)
     assert scores.at["mine", "bss_difference"] == pytest.approx(gain, abs=1e-4)
     assert scores.at["none", "auc_difference_high"] < -0.1
-    # Unpaired draws would give the same method a spread against itself.
+    # An unpaired interval would give the same method a spread against itself.
     assert scores.at["twin", "tss_low"] < scores.at["twin", "tss_high"]
     assert not scores.filter(like="_difference").loc["twin"].any()
 

@@ -4,14 +4,13 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import beta
 from scores.categorical import BinaryContingencyManager
 from scores.probability import brier_score
 from sklearn.metrics import roc_auc_score
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.verification.metrics import DRAWS, reliability, resample, score
+from heliaster.flares.verification.metrics import score, score_leaving_groups_out
 from heliaster.flares.verification.plots import plot_skill
 
 EVENTS = pd.DataFrame(
@@ -59,13 +58,13 @@ def test_metrics_agree_with_the_scores_library(seed):
     )
 
 
-def test_a_bootstrap_draw_scores_whole_groups_repeated():
-    columns, groups = cases(0), np.arange(120) // 12
-    counts = np.random.default_rng(0).multinomial(10, np.full(10, 0.1), DRAWS)[7]
-    repeated = np.arange(120).repeat(counts[groups])
-    assert resample(*columns, groups).iloc[7].to_dict() == pytest.approx(
-        score(*(c[repeated] for c in columns))
-    )
+def test_each_group_is_left_out_in_turn():
+    columns, groups = cases(0), np.arange(120) % 10
+    _, left_out = score_leaving_groups_out(*columns, groups)
+    for group in range(10):
+        rest = [column[groups != group] for column in columns]
+        assert left_out.loc[group].to_dict() == pytest.approx(score(*rest))
+        assert left_out.loc[group, "auc"] == pytest.approx(roc_auc_score(*rest[:2]))
 
 
 def test_a_foreign_table_by_hand():
@@ -116,19 +115,6 @@ def test_any_class_and_horizon_for_regions_of_one_harp_and_a_spotless_disk():
     assert result.scores["flare_class"].unique().tolist() == ["M1.5", "M5", "X2", "X10"]
     assert result.cases.query("scope == 'regions'")["group"].nunique() == 1
     assert flares.verify(table, EVENTS, flare_class="M5", horizon_h=6).unscored == 1
-
-
-def test_reliability_counts_cases_and_resamples_groups():
-    happened = np.r_[np.zeros(30), np.arange(400) // 40 % 2]
-    probability, groups = (
-        np.r_[np.full(30, 0.01), np.full(400, 0.5)],
-        np.r_[np.full(30, -1), np.arange(400) // 40],
-    )
-    quiet, even = reliability(happened, probability, groups).to_dict("records")
-    assert (quiet["cases"], quiet["observed"], even["cases"], even["observed"]) == (30, 0, 400, 0.5)
-    assert quiet["high"] == pytest.approx(beta.ppf(0.975, 0.5, 30.5))
-    # Ten regions, not 400 independent cases.
-    assert (even["low"], even["high"]) == pytest.approx((0.2, 0.8), abs=0.06)
 
 
 def test_the_roc_legend_gives_the_auc():

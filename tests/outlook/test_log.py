@@ -88,7 +88,17 @@ def test_skill_is_scored_on_the_cases_that_both_forecast():
     )
     skill = running_skill(cases).iloc[0]
     assert skill[["cases", "flared", "bss", "swpc_bss"]].tolist() == pytest.approx([6, 3, 0.96, 0])
-    assert 0.9 < skill["lead_low"] <= skill["lead_high"]
+    assert skill[["lead_low", "lead_high"]].isna().all()
+    assert "these cases have 3" in skill["interval_note"]
+
+
+@pytest.mark.parametrize(("flare_days", "has_interval"), [(1, False), (12, True)])
+def test_a_lead_over_swpc_needs_more_than_one_flare_day(flare_days, has_interval):
+    days = pd.date_range("2031-01-01", periods=365)
+    happened = days.isin(days[::30][:flare_days]).astype(float)
+    cases = pd.DataFrame({"issue_time": days, "noaa_ars": "", "flare_class": "M", "happened": happened})
+    cases = cases.assign(probability=0.01 + 0.5 * happened, swpc=0.1)
+    assert running_skill(cases)["lead_low"].notna().item() == has_interval
 
 
 def test_a_log_of_format_1_opens_whole():

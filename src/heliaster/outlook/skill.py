@@ -5,15 +5,24 @@ import pandas as pd
 
 from heliaster.flares import FlareList
 from heliaster.flares.live import Nowcast
-from heliaster.flares.verification.metrics import interval, resample, score
+from heliaster.flares.verification.intervals import differences_with_intervals, scores_with_intervals
 from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, resampling_groups, with_outcomes
 from heliaster.outlook.log import ForecastLog
 
-COLUMNS = ["scope", "flare_class", "cases", "flared", "bss", "swpc_bss", "lead_low", "lead_high"]
+COLUMNS = [
+    "scope",
+    "flare_class",
+    "cases",
+    "flared",
+    "bss",
+    "swpc_bss",
+    "lead_low",
+    "lead_high",
+    "interval_note",
+]
 
 _CASE = ["issue_time", "noaa_ars", "flare_class"]
 _DAY = pd.Timedelta(days=1)
-_FEWEST_GROUPS = 5
 _BIN_EDGES = (0.05, 0.2, 0.4, 0.6, 0.8)
 
 
@@ -54,7 +63,9 @@ def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
     Returns
     -------
     One row for each `scope` and `flare_class`: the number of `cases` and of those that `flared`, our Brier
-    skill `bss` and `swpc_bss` against the cases' own rate, and the 95% interval of ours less SWPC's.
+    skill `bss` and `swpc_bss` against the cases' own rate, and the 95% interval of ours less SWPC's
+    from `lead_low` to `lead_high`. Until enough regions or rotations have flared, `interval_note` says why
+    there is no interval.
     """
     if cases is None or cases.empty:
         return pd.DataFrame(columns=COLUMNS)
@@ -84,12 +95,14 @@ def reliability(cases: pd.DataFrame | None) -> pd.DataFrame:
     return shares.reset_index("forecaster")
 
 
-def _scores(cases: pd.DataFrame) -> tuple[float, ...]:
+def _scores(cases: pd.DataFrame) -> tuple[object, ...]:
     paired = cases["swpc"].notna()
-    cases = cases[paired | ~paired.any()]
-    happened, groups = cases["happened"].to_numpy(), cases["group"].to_numpy()
-    ours, swpc = ((happened, cases[column].to_numpy(), happened) for column in ("probability", "swpc"))
-    low = high = float("nan")
-    if paired.any() and len(set(groups)) >= _FEWEST_GROUPS:
-        low, high = interval(resample(*ours, groups) - resample(*swpc, groups)).loc["bss"]
-    return len(cases), int(happened.sum()), score(*ours)["bss"], score(*swpc)["bss"], low, high
+    ours = cases[paired | ~paired.any()].assign(alert=0)
+    scores = scores_with_intervals(ours)
+    swpc_bss = lead_low = lead_high = np.nan
+    if paired.any():
+        lead = differences_with_intervals(ours, ours.assign(probability=ours["swpc"]))
+        swpc_bss = scores["bss"] - lead["bss_difference"]
+        lead_low, lead_high = lead["bss_difference_low"], lead["bss_difference_high"]
+    flared = int(ours["happened"].sum())
+    return len(ours), flared, scores["bss"], swpc_bss, lead_low, lead_high, scores["interval_note"]

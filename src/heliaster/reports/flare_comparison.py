@@ -4,8 +4,8 @@ import pandas as pd
 
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.result import MAIN_SCORES
+from heliaster.flares.verification.intervals import explain_intervals, with_intervals
 from heliaster.flares.verification.metrics import COUNTS
-from heliaster.flares.verification.verifying import with_intervals
 from heliaster.reports.page import Page
 
 SIMULATED = "The records are simulated, so nothing on this page says anything about real skill."
@@ -38,14 +38,14 @@ def comparison_page(comparison: Comparison) -> Page:
     if comparison.simulated:
         page.notice(SIMULATED)
     page.text(
-        "Every method is tested on the same cases. Brackets hold 95% "
-        "intervals from resampling whole regions. They do not include the luck of a method's own random seed."
+        f"Every method is tested on the same cases. {explain_intervals(comparison.scores)} The luck of a "
+        "method's own random seed is not counted."
     )
     page.table(score_table(comparison))
     if len(comparison.scores) > 1:
         page.heading(f"Differences from {comparison.reference}")
         page.text(
-            "Each draw scores all methods on the same regions, so these intervals are narrower than those above "
+            "The methods share the luck of the regions, so these intervals are narrower than those above "
             "suggest. One that spans zero leaves open which method is better."
         )
         page.table(difference_table(comparison))

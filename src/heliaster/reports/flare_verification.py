@@ -5,8 +5,8 @@ import pandas as pd
 from heliaster.flares import Verification
 from heliaster.flares.data.forecasts import flagged
 from heliaster.flares.model.flags import MEANINGS
+from heliaster.flares.verification.intervals import explain_intervals, with_intervals
 from heliaster.flares.verification.metrics import COUNTS
-from heliaster.flares.verification.verifying import with_intervals
 from heliaster.reports.page import Page
 from heliaster.tables import iso
 
@@ -28,7 +28,6 @@ def verification_page(verification: Verification) -> Page:
     if flagged(cases, "simulated").any():
         page.notice(MEANINGS["simulated"])
     page.text(
-        "Brackets hold 95% intervals, from resampling whole regions, or solar rotations for the full disk. "
         "Climatology always gives these cases' own rate. Persistence says that the next window will be like "
         "the last. The false-alarm rate is the share of quiet cases with an alert; the false-alarm ratio is "
         "the share of alerts that were wrong."
@@ -36,6 +35,8 @@ def verification_page(verification: Verification) -> Page:
     for (scope, hours), scores in verification.scores.groupby(["scope", "horizon_h"], sort=False):
         page.heading(f"{scope.capitalize()}, within {hours} hours")
         page.figure(verification.plot(scope, hours), "Each curve is a class or stronger.")
+        for flare_class, of_class in scores.groupby("flare_class", sort=False):
+            page.text(f"{flare_class}: {explain_intervals(of_class)}")
         names = scores[["flare_class", "forecaster"]]
         for metrics in _TABLES:
             page.table(pd.concat([names, with_intervals(scores, metrics)], axis=1))

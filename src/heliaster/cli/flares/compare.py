@@ -138,6 +138,7 @@ def _years(text: str) -> list[int]:
 
 
 def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> None:
+    from heliaster.flares.verification.intervals import explain_intervals
     from heliaster.reports.flare_comparison import comparison_page, difference_table, extent, score_table
 
     if report:
@@ -147,4 +148,4 @@ def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> Non
     show(score_table(result), result.description + " (simulated data)" * result.simulated)
     if len(result.scores) > 1:
         show(difference_table(result), f"\nDifferences from {result.reference}")
-    say(f"{extent(result)} Brackets hold 95% intervals, from resampling whole regions.")
+    say(f"{extent(result)} {explain_intervals(result.scores)}")

@@ -41,7 +41,8 @@ def verify(
 ) -> None:
     """Score forecasts against the flares that followed, beside climatology and persistence."""
     from heliaster import flares
-    from heliaster.flares.verification.verifying import KIND, with_intervals
+    from heliaster.flares.verification.intervals import INTERVALS_EXPLAINED, with_intervals
+    from heliaster.flares.verification.verifying import KIND
     from heliaster.tables import reading_choices
 
     check_outputs([out, report], [forecasts, *events])
@@ -69,4 +70,8 @@ def verify(
             f"\n{scope}, {letter} or stronger in {hours} h: {flared:,} of {scores['cases'].iloc[0]:,} cases"
         )
         show(scores[["forecaster"]].join(with_intervals(scores, ["bss", "tss", "auc"])), title)
-    say("Brackets hold 95% intervals. --out and --report give the confusion matrix and every other score.")
+        if note := scores["interval_note"].iloc[0]:
+            say(note)
+    if (result.scores["interval_note"] == "").any():
+        say(INTERVALS_EXPLAINED)
+    say("--out and --report give the confusion matrix and every other score.")

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
-from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
+from heliaster.flares.verification.intervals import differences_with_intervals, scores_with_intervals
+from heliaster.flares.verification.metrics import score
 from heliaster.flares.verification.plots import plot_skill
 
 if TYPE_CHECKING:
@@ -44,26 +45,14 @@ class Comparison:
         """One row for each `method`: `cases`, the confusion matrix, and the scores of `verification.metrics`.
 
         `tss_difference` and its like are the method's score less the reference's. Scores and differences have
-        95% intervals in `*_low` and `*_high`, from the same bootstrap draws of whole groups for all methods.
+        95% intervals in `*_low` and `*_high`. Where too few regions flared for that, `interval_note` says so.
         """
-        values, draws = {}, {}
-        for name, rows in self.cases.groupby("method", sort=False):
-            outcome = _outcome(rows)
-            values[name], draws[name] = (
-                pd.Series(score(*outcome)),
-                resample(*outcome, rows["group"].to_numpy()),
-            )
+        by_method = dict(list(self.cases.groupby("method", sort=False)))
         rows = [
-            {
-                "method": name,
-                "cases": len(self.cases) // len(values),
-                **values[name][list(COUNTS)].astype(int),
-            }
-            | _with_bounds(values[name], draws[name])
-            | _with_bounds(
-                values[name] - values[self.reference], draws[name] - draws[self.reference], "_difference"
-            )
-            for name in values
+            {"method": name}
+            | scores_with_intervals(cases)
+            | differences_with_intervals(cases, by_method[self.reference])
+            for name, cases in by_method.items()
         ]
         return pd.DataFrame(rows)
 
@@ -98,11 +87,3 @@ class Comparison:
 
 def _outcome(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows["happened"].to_numpy(), rows["probability"].to_numpy(), rows["alert"].to_numpy()
-
-
-def _with_bounds(values: pd.Series, draws: pd.DataFrame, suffix: str = "") -> dict[str, float]:
-    bounds = interval(draws).assign(value=values)
-    ends = {"value": "", "low": "_low", "high": "_high"}
-    return {
-        f"{name}{suffix}{end}": bounds.at[name, column] for name in SCORES for column, end in ends.items()
-    }

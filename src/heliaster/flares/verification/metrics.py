@@ -1,19 +1,22 @@
-"""Scores of probability and yes/no forecasts, and their spread when whole regions are resampled.
+"""Scores of probability forecasts and of yes/no alerts.
 
-tss : true skill statistic, recall - false_alarm_rate (Peirce, Hanssen-Kuipers). -1 to 1; no skill is 0.
-hss : Heidke skill score, the share of correct forecasts beyond chance. At most 1; no skill is 0.
-recall : hits / flares (probability of detection, true positive rate).
-precision : hits / alerts. f1 is its harmonic mean with recall.
-false_alarm_rate : false alarms / quiet cases (probability of false detection).
+tss : the true skill statistic (Peirce, Hanssen-Kuipers), recall - false_alarm_rate. It runs from -1 to 1,
+    and a forecast with no skill scores 0.
+hss : the Heidke skill score, which is the share of correct alerts beyond chance. It is at most 1, and a
+    forecast with no skill scores 0.
+recall : hits / flares, also called the probability of detection or the true positive rate.
+precision : hits / alerts.
+f1 : the harmonic mean of recall and precision.
+false_alarm_rate : false alarms / quiet cases, also called the probability of false detection.
 false_alarm_ratio : false alarms / alerts, which is 1 - precision.
-accuracy : the proportion correct.
-auc : area under the ROC curve. No skill is 0.5.
-brier : mean squared error of the probability. bss is 1 - brier / that of always forecasting the sample's rate.
+accuracy : the proportion of cases in which the alert was correct.
+auc : the area under the ROC curve, which is the chance that a flaring case has a higher probability than a
+    quiet case. A forecast with no skill scores 0.5.
+brier : the Brier score, which is the mean squared error of the probability.
+bss : the Brier skill score, 1 - brier / (rate * (1 - rate)), where rate is the share of the cases that flared.
 
-A score that the cases leave undefined, such as recall with no flare, is NaN.
+A score that the cases leave undefined, such as recall when no flare happened, is NaN.
 """
-
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -23,117 +26,92 @@ SCORES = (
     *("tss", "hss", "f1", "recall", "precision", "false_alarm_rate", "false_alarm_ratio", "accuracy"),
     *("auc", "brier", "bss"),
 )
-DRAWS = 1000
-_DRAWS_AT_ONCE = 50
-_BIN_EDGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
 
 
 def score(happened: np.ndarray, probability: np.ndarray, alert: np.ndarray) -> dict[str, float]:
     """Return the confusion matrix and every score of one set of forecasts."""
-    return (
-        _weighted(happened, probability, alert, np.zeros(len(happened), int), np.ones((1, 1)))
-        .iloc[0]
-        .to_dict()
-    )
+    one_group = np.zeros(len(happened), np.int64)
+    return score_leaving_groups_out(happened, probability, alert, one_group)[0].to_dict()
 
 
-def resample(
-    happened: np.ndarray, probability: np.ndarray, alert: np.ndarray, groups: np.ndarray, seed: int = 0
-) -> pd.DataFrame:
-    """Return the scores of 1,000 bootstrap draws of whole groups, one draw a row.
+def score_leaving_groups_out(
+    happened: np.ndarray, probability: np.ndarray, alert: np.ndarray, groups: np.ndarray
+) -> tuple[pd.Series, pd.DataFrame]:
+    """Score all the cases, and score them again without each group in turn.
 
-    The same groups and seed give the same draws, so subtracting two results gives paired differences.
+    Parameters
+    ----------
+    happened, probability, alert : (cases,) the outcome as 0 or 1, the forecast, and the alert as 0 or 1.
+    groups : (cases,) the group of each case, numbered from 0 with no gaps.
+
+    Returns
+    -------
+    The `COUNTS` and `SCORES` of all the cases, and a table of them whose row g leaves out group g.
     """
-    return _weighted(happened, probability, alert, *_draws(groups, seed))
-
-
-def _draws(groups: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Return each case's group as a number, and (draws, groups) times that each is drawn."""
-    codes, names = pd.factorize(np.asarray(groups))
-    weights = np.random.default_rng(seed).multinomial(len(names), np.full(len(names), 1 / len(names)), DRAWS)
-    # One group says nothing about the spread.
-    return codes, weights * (1.0 if len(names) > 1 else np.nan)
-
-
-def reliability(happened: np.ndarray, probability: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
-    """Return each bin's `cases`, mean `probability` and `observed` frequency, with its 95% `low` and `high`.
-
-    The interval resamples whole groups. That has no width where all outcomes are alike, so it is never narrower
-    than the Jeffreys interval of independent cases.
-    """
-    from scipy.special import betaincinv
-
-    codes, weights = _draws(groups)
-    bins, cells = np.searchsorted(_BIN_EDGES, probability), (weights.shape[1], len(_BIN_EDGES) + 1)
-    cases, flares, forecast = (
-        np.bincount(codes * cells[1] + bins, values, np.prod(cells)).reshape(cells)[:, np.unique(bins)]
-        for values in (None, happened, probability)
-    )
-    with np.errstate(invalid="ignore"):
-        drawn = pd.DataFrame((weights @ flares) / (weights @ cases))
-    cases, flares = cases.sum(axis=0), flares.sum(axis=0)
-    low, high = (
-        widest(drawn.quantile(level), betaincinv(flares + 0.5, cases - flares + 0.5, level))
-        for widest, level in ((np.fmin, 0.025), (np.fmax, 0.975))
-    )
-    means = {"probability": forecast.sum(axis=0) / cases, "observed": flares / cases}
-    return pd.DataFrame({"cases": cases, **means, "low": low, "high": high})
-
-
-def interval(draws: pd.DataFrame) -> pd.DataFrame:
-    """Return the `low` and `high` ends of each score's 95% interval, one score a row."""
-    return draws[list(SCORES)].quantile([0.025, 0.975]).set_axis(["low", "high"]).T
-
-
-def _weighted(
-    happened: np.ndarray, probability: np.ndarray, alert: np.ndarray, groups: np.ndarray, weights: np.ndarray
-) -> pd.DataFrame:
-    """Score once for each row of `weights`, which says how often each group counts."""
-    flared, alerted = np.asarray(happened).astype(bool), np.asarray(alert).astype(bool)
+    flared = np.asarray(happened).astype(bool)
+    alerted = np.asarray(alert).astype(bool)
     probability = np.asarray(probability, np.float64)
 
-    def total(values: np.ndarray) -> np.ndarray:
-        return weights @ np.bincount(groups, values, weights.shape[1])
+    def all_then_without_each_group(values: np.ndarray) -> np.ndarray:
+        by_group = np.bincount(groups, values)
+        return by_group.sum() - np.append(0, by_group)
 
-    hits, misses = total(flared & alerted), total(flared & ~alerted)
-    false, right = total(~flared & alerted), total(~flared & ~alerted)
-    flares, quiet, alerts = hits + misses, false + right, hits + false
-    cases, squared_error = flares + quiet, total((probability - flared) ** 2)
+    hits = all_then_without_each_group(flared & alerted)
+    misses = all_then_without_each_group(flared & ~alerted)
+    false_alarms = all_then_without_each_group(~flared & alerted)
+    correct_negatives = all_then_without_each_group(~flared & ~alerted)
+    squared_error = all_then_without_each_group((probability - flared) ** 2)
+
+    # Leaving a group out removes every pair that has a case in it. A pair that lies wholly inside the group
+    # is counted from both of its cases, so half of each such count is taken back.
+    levels = np.unique(probability, return_inverse=True)[1]
+    pairs = _ordered_pairs(flared, levels, np.zeros_like(groups))
+    pairs_inside = _ordered_pairs(flared, levels, groups)
+    ordered_pairs = pairs.sum() / 2 - np.append(0, np.bincount(groups, pairs - pairs_inside / 2))
+
+    flares = hits + misses
+    quiet = false_alarms + correct_negatives
+    alerts = hits + false_alarms
+    cases = flares + quiet
+    beyond_chance = 2 * (hits * correct_negatives - misses * false_alarms)
     with np.errstate(divide="ignore", invalid="ignore"):
-        scores = {
-            "tss": hits / flares - false / quiet,
-            "hss": 2 * (hits * right - misses * false) / (flares * (misses + right) + alerts * quiet),
+        columns = {
+            "hits": hits,
+            "misses": misses,
+            "false_alarms": false_alarms,
+            "correct_negatives": correct_negatives,
+            "tss": hits / flares - false_alarms / quiet,
+            "hss": beyond_chance / (flares * (cases - alerts) + alerts * quiet),
             "f1": 2 * hits / (flares + alerts),
             "recall": hits / flares,
             "precision": hits / alerts,
-            "false_alarm_rate": false / quiet,
-            "false_alarm_ratio": false / alerts,
-            "accuracy": (hits + right) / cases,
-            "auc": _ordered_pairs(flared, probability, groups, weights) / (flares * quiet),
+            "false_alarm_rate": false_alarms / quiet,
+            "false_alarm_ratio": false_alarms / alerts,
+            "accuracy": (hits + correct_negatives) / cases,
+            "auc": ordered_pairs / (flares * quiet),
             "brier": squared_error / cases,
             "bss": 1 - squared_error * cases / (flares * quiet),
         }
-    counts = dict(zip(COUNTS, (hits, misses, false, right), strict=True))
-    return pd.DataFrame(counts | scores).replace(-np.inf, np.nan)
+    values = np.column_stack(list(columns.values()))
+    table = pd.DataFrame(np.where(np.isfinite(values), values, np.nan), columns=list(columns))
+    return table.iloc[0], table.iloc[1:].reset_index(drop=True)
 
 
-def _ordered_pairs(
-    flared: np.ndarray, probability: np.ndarray, groups: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Count the pairs in which the flare had the higher probability, ties as half, for each row of weights.
+def _ordered_pairs(flared: np.ndarray, levels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Count, for each case, the cases of its group with the other outcome that are in the right order with it.
 
-    The cases are tallied once by group and by level of probability, so that a draw needs no sort.
+    The right order is that the flaring case has the higher of the `levels` of probability. A tie counts half.
     """
-    from scipy.sparse import csr_array
+    span = levels.max(initial=0) + 1
+    group_start = groups * span
+    places = group_start + levels
 
-    levels = np.unique(probability[flared])
+    def count_below(rows: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        return np.searchsorted(np.sort(places[rows]), limits)
 
-    def tally(rows: np.ndarray, side: Literal["left", "right"]) -> csr_array:
-        places = np.searchsorted(levels, probability[rows], side), groups[rows]
-        return csr_array((np.ones(rows.sum()), places), shape=(len(levels) + 1, weights.shape[1]))
-
-    flares, quiet = tally(flared, "left"), (tally(~flared, "left") + tally(~flared, "right")) / 2
-    parts = np.split(weights.T, range(_DRAWS_AT_ONCE, len(weights), _DRAWS_AT_ONCE), axis=1)
-    return np.concatenate(
-        [np.einsum("ld,ld->d", flares @ part, (quiet @ part).cumsum(axis=0)) for part in parts]
-    )
+    pairs = np.empty(len(flared))
+    quiet_below = count_below(~flared, places[flared] + [[0], [1]]).mean(axis=0)
+    pairs[flared] = quiet_below - count_below(~flared, group_start[flared])
+    flares_below = count_below(flared, places[~flared] + [[0], [1]]).mean(axis=0)
+    pairs[~flared] = count_below(flared, group_start[~flared] + span) - flares_below
+    return pairs

@@ -2,16 +2,28 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import GREY, Panels, literal, new_figure
 from heliaster.flares.plots import CLASS_COLOURS
-from heliaster.flares.verification.metrics import reliability, score
+from heliaster.flares.verification.intervals import frequency_interval
+from heliaster.flares.verification.metrics import score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FEWEST_IN_BIN = 5
+_BIN_EDGES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)
+
+
+def reliability(cases: pd.DataFrame) -> pd.DataFrame:
+    """Return each bin's `cases`, mean `probability` and `observed` frequency, with its 95% `low` and `high`."""
+    rows = []
+    for _, in_bin in cases.groupby(np.searchsorted(_BIN_EDGES, cases["probability"])):
+        low, high = frequency_interval(in_bin["happened"].to_numpy(), in_bin["group"].to_numpy())
+        rows.append((len(in_bin), in_bin["probability"].mean(), in_bin["happened"].mean(), low, high))
+    return pd.DataFrame(rows, columns=["cases", "probability", "observed", "low", "high"])
 
 
 def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) -> "Figure":
@@ -27,7 +39,7 @@ def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) 
         happened, probability, alert = (
             rows[column].to_numpy() for column in ("happened", "probability", "alert")
         )
-        bins = reliability(happened, probability, rows["group"].to_numpy())
+        bins = reliability(rows)
         (line,) = counts.plot(bins["probability"], bins["cases"], ".-", color=colours.get(name))
         style = {"color": line.get_color(), "markersize": 4}
         bins = bins[bins["cases"] >= _FEWEST_IN_BIN]

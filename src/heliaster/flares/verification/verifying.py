@@ -1,7 +1,6 @@
 """Score forecasts against the flares that followed."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from heliaster.flares.data.events.classes import MODERN, least_flux
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.samples.labels import Target, disk_labels, region_labels
 from heliaster.flares.samples.splits import region_groups
-from heliaster.flares.verification.metrics import COUNTS, SCORES, interval, resample, score
+from heliaster.flares.verification.intervals import scores_with_intervals
 from heliaster.flares.verification.plots import plot_skill
 from heliaster.tables import ColumnChoices, PerFile, TableSource, reading_choices
 
@@ -114,7 +113,7 @@ def verify(
         for kind, part in cases.groupby(KIND)
         for result in _score_kind(part)
     ]
-    table = pd.DataFrame(scores).astype(dict.fromkeys(COUNTS, "int64"))
+    table = pd.DataFrame(scores)
     table = table.sort_values("flare_class", key=_by_flux, kind="stable")
     table = table.sort_values("scope", ascending=False, kind="stable", ignore_index=True)
     return Verification(table, cases.reset_index(drop=True), unscored)
@@ -152,29 +151,10 @@ def _by_flux(classes: pd.Series) -> pd.Series:
 
 
 def _score_kind(cases: pd.DataFrame) -> list[dict[str, object]]:
-    happened, before = cases["happened"].to_numpy(), cases["happened_before"].fillna(0).to_numpy()
+    before = cases["happened_before"].fillna(0)
     forecasters = {
-        "forecast": (cases["probability"].to_numpy(), cases["alert"].to_numpy()),
-        "climatology": (np.full(len(cases), happened.mean()), np.zeros(len(cases))),
-        "persistence": (before, before),
+        "forecast": cases,
+        "climatology": cases.assign(probability=cases["happened"].mean(), alert=0),
+        "persistence": cases.assign(probability=before, alert=before),
     }
-    results = []
-    for name, (probability, alert) in forecasters.items():
-        bounds = interval(resample(happened, probability, alert, cases["group"].to_numpy()))
-        ends = {f"{metric}_{end}": bounds.at[metric, end] for metric in SCORES for end in bounds}
-        results.append({"forecaster": name, "cases": len(cases)} | score(happened, probability, alert) | ends)
-    return results
-
-
-def with_intervals(scores: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Spell the named scores as "0.52 [0.45, 0.58]", from their `*_low` and `*_high` columns."""
-
-    def spell(value: float, low: float, high: float) -> str:
-        value, low, high = (np.round([value, low, high], 2) + 0.0).tolist()  # adding zero mends -0.00
-        bounds = "" if np.isnan(low) else f" [{low:.2f}, {high:.2f}]"
-        return "" if np.isnan(value) else f"{value:.2f}{bounds}"
-
-    spelt = {
-        name: list(map(spell, scores[name], scores[f"{name}_low"], scores[f"{name}_high"])) for name in names
-    }
-    return pd.DataFrame(spelt, index=scores.index)
+    return [{"forecaster": name} | scores_with_intervals(rows) for name, rows in forecasters.items()]

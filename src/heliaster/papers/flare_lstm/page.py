@@ -11,7 +11,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.plots import CLASS_COLOURS
-from heliaster.flares.verification.verifying import with_intervals
+from heliaster.flares.verification.intervals import explain_intervals, with_intervals
 from heliaster.papers.flare_lstm.protocol import (
     BEST_PUBLISHED_F1,
     DISJOINT,
@@ -73,7 +73,7 @@ def page(result: Reproduction, plots: dict[str, "Figure"]) -> Page:
         report.notice(QUICK)
     if result.splits[WITHIN].simulated:
         report.notice(SIMULATED)
-    report.text(f"{summary(result)} Brackets hold 95% intervals from resampling whole regions.")
+    report.text(summary(result))
     _add_storm(report, result, plots)
     _add_inflation(report, result, plots)
     report.heading("Keyword ranking")
@@ -93,8 +93,9 @@ def page(result: Reproduction, plots: dict[str, "Figure"]) -> Page:
 def _add_storm(report: Page, result: Reproduction, plots: dict[str, "Figure"]) -> None:
     report.heading("The SOLAR-STORM2 rows")
     report.text(
-        f"{extent(result.splits[STORM])} So few regions make every score noisy. Epochs, calibration and thresholds "
-        "come from held-out training regions. The ensemble takes all ten keywords and no flare history."
+        f"{extent(result.splits[STORM])} {explain_intervals(result.splits[STORM].scores)} "
+        "Epochs, calibration and thresholds come from held-out training regions. The ensemble takes all ten "
+        "keywords and no flare history."
     )
     published = pd.DataFrame(
         [{"method": "lstm, as published"} | {name: str(value) for name, value in PUBLISHED.items()}]
@@ -116,7 +117,7 @@ def _add_inflation(report: Page, result: Reproduction, plots: dict[str, "Figure"
         "The text draws a tenth of each region's samples for testing. Their neighbours, which share 15 of their 16 "
         "records and nearly always their label, stay in training, so a flexible method can recognise the region "
         "without forecasting it. Here the same cases are also predicted from other regions alone. "
-        + extent(result.splits[WITHIN])
+        f"{extent(result.splits[WITHIN])} {explain_intervals(result.splits[WITHIN].scores)}"
     )
     report.figure(plots["inflation"], "The same test cases under both splits.")
     inflation = result.inflation

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.verification.intervals import explain_intervals
 from heliaster.papers.flare_multimodal.protocol import PAPERS_FUSION, SINGLE_MODELS, Reproduction
 from heliaster.reports.flare_comparison import extent, score_table
 from heliaster.reports.magnetograms import add_attention
@@ -49,10 +50,12 @@ def verdict(result: Reproduction) -> str:
     scores = result.comparison.scores.set_index("method")
     name = scores.loc[list(SINGLE_MODELS), "f1"].idxmax()
     best, fused = scores.loc[name], scores.at[PAPERS_FUSION, "f1"]
+    low, high = -best["f1_difference_high"], -best["f1_difference_low"]
+    interval = "" if np.isnan(low) else f", with a 95% interval from {low:+z.2f} to {high:+z.2f}"
     return (
         f"The paper claims at least 7.8% more F1 from fusion than from any single model. Here its fusion has F1 "
-        f"{fused:.2f}, and the best single model ({name}) {best['f1']:.2f}: a change of {fused - best['f1']:+.2f}, "
-        f"with a 95% interval from {0 - best['f1_difference_high']:+.2f} to {0 - best['f1_difference_low']:+.2f}."
+        f"{fused:.2f}, and the best single model ({name}) {best['f1']:.2f}: a change of {fused - best['f1']:+.2f}"
+        f"{interval}."
     )
 
 
@@ -66,7 +69,7 @@ def page(result: Reproduction) -> Page:
     report.heading("M flares or stronger within 48 hours")
     report.text(
         f"{extent(result.comparison)} Training had {len(training):,} cases of {training.groups.max() + 1:,} other "
-        "regions. Brackets hold 95% intervals from resampling whole regions, and leave out the luck of the seed."
+        f"regions. {explain_intervals(result.comparison.scores)} The luck of the seed is not counted."
     )
     report.table(papers_table(result))
     report.text(verdict(result))
