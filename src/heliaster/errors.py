@@ -62,3 +62,10 @@ def warn(message: str, category: type[HeliasterWarning] = DataWarning) -> None:
     while frame is not None and frame.f_globals.get("__name__", "").startswith("heliaster."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def refuse_without_effect(because: str, **arguments: object) -> None:
+    """Raise an error for the first of `arguments` that was given, since it would have no effect."""
+    for name, value in arguments.items():
+        if value is not None and value is not False:
+            raise InputError(f"`{name}=` has no effect, because {because}. Leave it out.")

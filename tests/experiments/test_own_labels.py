@@ -51,6 +51,13 @@ def test_a_row_with_no_label_is_no_case(table):
     ("change", "options", "message"),
     [
         ({"Flared": 2}, {}, "is not a label"),
+        ({"Flared": lambda rows: np.resize([-1, 0, 1], len(rows))}, {}, "no flare or no label"),
+        ({"Flared": lambda rows: np.resize(["-1", "N", "M2.0"], len(rows))}, {}, "no flare or no label"),
+        (
+            {"part": lambda rows: np.resize(["train", "test", "valley"], len(rows))},
+            {"folds": "part"},
+            "'valley'",
+        ),
         ({"Flared": 0}, {}, "rows with a flare"),
         ({"Flared": "M"}, {"flare_class": "M5"}, "may or may not reach M5"),
         ({}, {"label": "outcome"}, "no column outcome"),

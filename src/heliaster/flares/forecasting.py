@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from heliaster.core.files import PathLike
-from heliaster.errors import InputError, LeakageWarning, warn
+from heliaster.errors import InputError, LeakageWarning, refuse_without_effect, warn
 from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_observed
@@ -29,7 +29,7 @@ def forecast(
     at: TimeLike | None = None,
     start: TimeLike | None = None,
     end: TimeLike | None = None,
-    every: str | pd.Timedelta = "24h",
+    every: str | pd.Timedelta | None = None,
     by: str | None = None,
     flare_class: str | Sequence[str] | None = None,
     horizon_h: int | Sequence[int] | None = None,
@@ -51,7 +51,7 @@ def forecast(
         Any mix of the three inputs will do. With none, they come from the archives.
     model : a model or its file. By default, the shipped one.
     at : the one issue time, in UTC. By default, that of the latest record or summary, or now for the archives.
-    start, end, every : a range of issue times, `end` included.
+    start, end, every : a range of issue times, `end` included. By default they are 24 hours apart.
     by : "region" for a row for each NOAA region, or "harp", which is all that the papers' methods give.
     flare_class, horizon_h : one or several, from "C1" to "X10" and from 6 to 72 hours. By default, the model's:
         C, M and X within 24, 48 and 72 hours.
@@ -73,10 +73,19 @@ def forecast(
     """
     model = load_model(model)
     request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at)
+    model.method.check_images(images)
     if all(given is None for given in (sharp, events, summaries, harps, images, start, end)):
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
+        refuse_without_effect(
+            "with no files, the forecast reads the archives for one issue time",
+            series=series,
+            columns=columns or None,
+            timezone=timezone,
+            time_format=time_format,
+            every=every,
+        )
         return forecast_now(at, model=model, session=Session.quick(offline), request=request).table
     observed = read_observed(
         sharp,
@@ -100,7 +109,7 @@ def forecast_observed(
     at: TimeLike | None = None,
     start: TimeLike | None = None,
     end: TimeLike | None = None,
-    every: str | pd.Timedelta = "24h",
+    every: str | pd.Timedelta | None = None,
 ) -> pd.DataFrame:
     """Return `forecast`'s table for inputs that are already read."""
     observed = usable_inputs(observed, model)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, refuse_without_effect
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
@@ -72,8 +72,10 @@ def read_observed(
     time_format: PerFile = None,
 ) -> Observed:
     """Read whichever of the three inputs are given. See `flares.forecast`."""
-    if sharp is None and not (harps is None and images is None):
-        raise InputError("`harps=` and `images=` go with SHARP records. Give `sharp=` too.")
+    if sharp is None:
+        refuse_without_effect("no SHARP records are given", series=series, harps=harps, images=images)
+    if events is None:
+        refuse_without_effect("no flare list is given", reprocessed=reprocessed)
     if sharp is None and events is None and summaries is None:
         raise InputError(
             "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."

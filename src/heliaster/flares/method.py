@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from heliaster.core.methods import BaseMethod, Registry, setting
-from heliaster.errors import InputError, warn
+from heliaster.errors import InputError, refuse_without_effect
 from heliaster.flares.data.keywords import CORE_KEYWORDS, KEYWORDS
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.samples import Samples
@@ -87,10 +86,12 @@ class Method(BaseMethod):
         """Return a mask of the samples for each caveat that is particular to this method."""
         return {}
 
-    def check_images(self, records: pd.DataFrame) -> None:
-        """Warn of magnetograms that were given in vain."""
-        if "image" in records and not self.reads_images:
-            warn(f"The method {self.name} does not look at images. Train `method='fusion'` to use them.")
+    def check_images(self, images: object) -> None:
+        """Refuse the user's `images=` if this method would not look at them."""
+        if not self.reads_images:
+            refuse_without_effect(
+                f"the method {self.name} does not look at images, as fusion does", images=images
+            )
 
     def require_one_target(self) -> None:
         """Refuse several targets, for a method that learns only one."""

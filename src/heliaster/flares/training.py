@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import checksum
-from heliaster.errors import InputError, warn
+from heliaster.errors import InputError, refuse_without_effect, warn
 from heliaster.flares.data.events import EventSources, FlareList
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import about
@@ -74,7 +74,13 @@ def train(
     True
     """
     method = as_method(default_method(events is not None) if method is None else method, **settings)
+    method.check_images(images)
+    if sharp is None:
+        refuse_without_effect("no SHARP records are given", label=label, keywords=settings.get("keywords"))
+    if not isinstance(method, Rate):
+        refuse_without_effect(f"the method {method.name} does not learn from summaries", summaries=summaries)
     if sharp is not None and (events is None or label is not None):
+        refuse_without_effect("the table brings its own labels", reprocessed=reprocessed)
         if summaries is not None:
             raise InputError("Summaries have no labels of their own. Give `events=`, and no `label=`.")
         target, *others = parse_targets(flare_class, horizon_h, [M48])
@@ -89,6 +95,7 @@ def train(
                 flare_class=target.flare_class,
                 horizon_h=target.horizon_h if horizon_h else None,
                 until=until,
+                scale=scale,
                 series=series,
                 harps=harps,
                 images=images,
@@ -121,7 +128,6 @@ def fit_observed(
 ) -> FlareModel:
     """Fit `method` to inputs that are already read, up to `until`."""
     if observed.records is not None:
-        method.check_images(observed.records)
         observed = replace(observed, records=with_keywords(observed.records, method.keywords))
     if until is not None:
         observed = observed.until(last := parse_time(until, "`until=`"))
@@ -131,8 +137,6 @@ def fit_observed(
     assert flares is not None
     if not isinstance(method, Rate):
         assert records is not None
-        if observed.summaries is not None:
-            warn(f"The method {method.name} does not learn from summaries. The default method does.")
         return fit_model(method, training_samples(records, flares, method.sample_every), scale)
     _keep_listed_classes(method, flares)
     regions, probability, labels = method.fit_observed(observed.only([*observed.times(), "flares"]), scale)

@@ -59,8 +59,9 @@ def test_a_forecaster_called_noaa_is_no_region():
 
 
 def test_rival_forecasts_are_told():
+    others = "".join(f"2024-05-08,{region},0.1\n" for region in range(13665, 13670))
     with pytest.warns(DataWarning, match="1 rows forecast a case again"):
-        read("date,region,p\n2024-05-08,13664,0.9\n2024-05-08,13664,0.8")
+        read(f"date,region,p\n{others}2024-05-08,13664,0.9\n2024-05-08,13664,0.8")
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,7 @@ def test_rival_forecasts_are_told():
         "start_window,end_window,issue_time,M,MPlus\n2024-05-08,2024-05-09,2024-05-07 22:00,-1,0.9\n"
         "2024-05-09,2024-05-10,2024-05-08 22:00,0.5,-1",
         "date,horizon,p\n2024-05-08,24 h,0.9\n2024-05-08,2d,0.95",
+        "date,horizon (midday),p\n2024-05-08,24,0.9",
         "date,horizon (days),p\n2024-05-08,1,0.9\n2024-05-08,2,0.95",
     ],
 )
@@ -88,7 +90,7 @@ def test_the_window_is_the_one_that_the_table_states(text):
             + "".join(
                 f"2024-05-08,{region},{model}\n" for region in (3664, 3667) for model in ("a,1", "b,0")
             ),
-            r"for each model \(a, b\)",
+            "forecast a case again",
         ),
     ],
 )

@@ -52,7 +52,8 @@ def test_times_that_say_utc_are_left_alone():
     [
         ("hmi.sharp_cea_720s_nrt.csv", None, "nrt"),
         ("hmi.sharp_cea_720s.csv", None, "definitive"),
-        ("Definitive-2012.csv", "nrt", "definitive"),
+        ("Definitive-2012.csv", None, "definitive"),
+        ("nrt_check.csv", "definitive", "definitive"),
         ("records.csv", "NRT", "nrt"),
     ],
 )
@@ -60,9 +61,45 @@ def test_the_series_comes_from_the_name_or_the_option(tmp_path, name, option, se
     assert set(read_sharp(write(tmp_path / name, HEADER + ROWS), series=option)["series"]) == {series}
 
 
-def test_an_unknown_series_names_the_option(tmp_path):
-    with pytest.raises(InputError, match=r"records\.csv.*series='nrt'"):
-        read_sharp(write(tmp_path / "records.csv", HEADER + ROWS))
+@pytest.mark.parametrize("name", ["records.csv", "not_nrt.csv", "nrt_vs_definitive.csv", "inrtial.csv"])
+def test_an_unknown_series_names_the_option(tmp_path, name):
+    with pytest.raises(InputError, match=rf"{name}.*series='nrt'"):
+        read_sharp(write(tmp_path / name, HEADER + ROWS))
+
+
+@pytest.mark.parametrize(
+    ("name", "harp"), [("7115", 7115), ("harp_7115", 7115), ("12673", None), ("2017", None)]
+)
+def test_a_file_name_gives_the_harp_unless_it_may_be_a_region_or_a_year(tmp_path, name, harp):
+    path = write(tmp_path / f"{name}.csv", "T_REC,USFLUX\n2017.09.06_00:00:00_TAI,3e22\n")
+    if harp is None:
+        with pytest.raises(InputError, match="no column HARPNUM"):
+            read_sharp(path, series="definitive")
+    else:
+        assert read_sharp(path, series="definitive")["harpnum"].tolist() == [harp]
+
+
+@pytest.mark.parametrize(
+    ("header", "longitudes", "used"),
+    [
+        ("Longitude", [-20, -7, 6, 19], True),
+        ("Longitude", [20, 7, 6, 19], False),
+        ("Longitude", [20, 7, -6, -19], False),
+        ("Longitude", [20], False),
+        ("LON_FWT", [20], True),
+        ("LON_FWT", [33, 20, 7, 6], False),
+    ],
+)
+def test_positions_are_used_where_their_signs_are_sure(header, longitudes, used):
+    days = pd.date_range("2024-05-08", periods=len(longitudes))
+    table = pd.DataFrame({"HARPNUM": 7, "T_REC": days, "USFLUX": 1e22, header: longitudes, "lat": 17})
+    assert ("LAT_FWT" in read_sharp(table, series="nrt")) == used
+    assert read_sharp(table, series="nrt", columns={"LON_FWT": header})["LON_FWT"].tolist() == longitudes
+
+
+def test_records_that_conflict_are_told(tmp_path):
+    with pytest.warns(DataWarning, match="1 SHARP records are given twice with different values"):
+        read_sharp(write(tmp_path / "nrt.csv", HEADER + ROWS))
 
 
 def test_definitive_numbering_is_not_applied_to_nrt_harps(tmp_path):
@@ -156,7 +193,7 @@ def test_one_keyword_in_other_units_is_refused_by_name(simulated, keyword, chang
         ({"R_VALUE": lambda table: np.log(table["TOTUSJH"] * 10)}, "R_VALUE.*natural logarithm"),
         ({"LON_FWT": lambda table: table["LON_FWT"] + 200}, "not in degrees from the centre"),
         ({"T_REC": lambda table: table["T_REC"].dt.date}, "no time of day"),
-        ({"T_REC": lambda table: 1_500_000_000 + 720 * table.index}, "not a date by itself"),
+        ({"T_REC": lambda table: 1_500_000_000 + 720 * table.index}, "time_format"),
     ],
 )
 def test_records_that_would_be_misread_are_refused(simulated, change, cause):
@@ -251,7 +288,11 @@ def test_any_cell_is_read_or_refused(cells, place):
     ],
 )
 def test_every_real_table_reads(data, name, option, count, last_regions):
-    harps = data / "flares/regions/all_harps_with_noaa_ars_2025.txt" if "samples" in name else None
+    harps = (
+        data / "flares/regions/all_harps_with_noaa_ars_2025.txt"
+        if name[-7:] in ("377.csv", "115.csv", "024.csv")
+        else None
+    )
     records = read_sharp(data / "flares/sharp" / name, series=option, harps=harps)
     assert len(records) + sum(records.attrs["dropped"].values()) == count
     assert records["noaa_ars"].iloc[-1] == last_regions

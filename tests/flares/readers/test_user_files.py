@@ -1,10 +1,12 @@
 """Public files as users bring them, each with its right value."""
 
+import shutil
+
 import pandas as pd
 import pytest
 
 from heliaster import flares
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +82,19 @@ def test_forecast_tables(files, name, events):
         files / f"forecasts/{name}.csv", files / f"flare_lists/{events}.csv", flare_class="M", horizon_h=24
     )
     assert result.cases[["scope", "happened"]].to_numpy().tolist() == [["regions", 1], ["regions", 0]]
+
+
+def test_positions_with_no_sign_are_not_used(files):
+    columns = {"HARPNUM": "NOAA_AR", "NOAA_ARS": "NOAA_AR"}
+    path = files / "sharp/unsigned_positions.csv"
+    with pytest.warns(DataWarning, match="positions are not used"):
+        records = flares.read_sharp(path, series="definitive", columns=columns)
+    assert not {"LAT_FWT", "LON_FWT"} & set(records)
+    assert set(records.loc[records["harpnum"] == 11429, "noaa_ars"]) == {"11429"}
+
+
+def test_swan_sf_instances_under_the_names_of_its_toolkit(files, tmp_path):
+    shutil.unpack_archive(files / "sharp/swan_sf_toolkit.zip", tmp_path)
+    trial = flares.make_trial(tmp_path)
+    assert (len(trial.cases), trial.cases.labels.sum()) == (12, 4)
+    assert flares.read_sharp(tmp_path).groupby("harpnum")["noaa_ars"].first()[3686] == "11967"

@@ -22,7 +22,7 @@ from heliaster.cli.output import (
     show,
 )
 from heliaster.cli.settings import Settings
-from heliaster.errors import InputError
+from heliaster.errors import InputError, refuse_without_effect
 
 if TYPE_CHECKING:
     from heliaster.flares import Comparison
@@ -90,8 +90,12 @@ def compare(
         raise InputError(
             "--steps and --cadence go with --export F.npz. For methods, --set steps and step_minutes."
         )
-    if export and any((method, predictions, images, select, settings, out, report)):
+    if export and any(
+        (method, predictions, images, select, settings, scheduler, out, report, not recalibrate)
+    ):
         raise InputError("--export only writes the cases. Run the comparison as a second command.")
+    if not events:
+        refuse_without_effect("no flare list is given", reprocessed=reprocessed)
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
             "events": flares.read_events(events, reprocessed=reprocessed, columns=choices)

@@ -19,6 +19,7 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
+from heliaster.errors import refuse_without_effect
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,9 @@ def forecast(
     ] = None,
     start: Annotated[str | None, typer.Option("--from", help="The first issue time of a range.")] = None,
     end: Annotated[str | None, typer.Option("--to", help="The last issue time of a range.")] = None,
-    every: Annotated[str, typer.Option(help="The step of a range, such as 96min or 6h.")] = "24h",
+    every: Annotated[
+        str | None, typer.Option(help="The step of a range, such as 96min or 6h. By default 24h.")
+    ] = None,
     by: Annotated[str | None, typer.Option(help="A row for each NOAA region (the default), or harp.")] = None,
     flare_class: options.Classes = None,
     horizon: options.Horizons = None,
@@ -68,6 +71,9 @@ def forecast(
     check_outputs([out, report], [*files, model])
     trained = flares.load_model(model)
     request = Request(parse_targets(flare_class, horizon, trained.method.targets), by, _alert_level(alert_at))
+    trained.method.check_images(images)
+    if offline or any(files):
+        refuse_without_effect("no archive is asked", timeout=timeout)
     if any(files) or start or end:
         observed = read_observed(
             sharp,
@@ -84,6 +90,15 @@ def forecast(
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
+        refuse_without_effect(
+            "with no files, the forecast reads the archives for one issue time",
+            series=series,
+            columns=column,
+            reprocessed=reprocessed,
+            timezone=timezone,
+            time_format=time_format,
+            every=every,
+        )
         live = forecast_now(at, model=trained, request=request, session=Session.quick(offline, timeout))
         assert live.table is not None
         table, observed, trained = live.table, live.observed, live.model

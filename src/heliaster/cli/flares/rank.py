@@ -20,6 +20,7 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
+from heliaster.errors import refuse_without_effect
 
 
 def rank(
@@ -46,6 +47,8 @@ def rank(
     from heliaster.tables import reading_choices
 
     check_outputs([out, report], [*sharp, *(events or []), harps])
+    if not events:
+        refuse_without_effect("no flare list is given", reprocessed=reprocessed)
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         ranking = flares.rank(
             sharp,

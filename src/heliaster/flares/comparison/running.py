@@ -12,7 +12,7 @@ import pandas as pd
 
 from heliaster.core.parallel import spread
 from heliaster.core.progress import track
-from heliaster.errors import InputError, SimulatedDataWarning, warn
+from heliaster.errors import InputError, SimulatedDataWarning, refuse_without_effect, warn
 from heliaster.flares.comparison.naming import Methods, Predictions, named_methods, named_predictions
 from heliaster.flares.comparison.outside import outside_predictions
 from heliaster.flares.comparison.result import Comparison
@@ -82,6 +82,14 @@ def compare(
     tables = named_predictions(predictions, named)
     if not named and not tables:
         raise InputError("There is nothing to compare. Name a method, or give predictions.")
+    if not any(method.reads_images for method in named.values()):
+        refuse_without_effect(
+            "none of these methods looks at images, as fusion does", images=options.get("images")
+        )
+    if not named:
+        refuse_without_effect("no method is trained", select=select, settings=settings or None)
+    if not tables and not recalibrate:
+        raise InputError("Only `predictions=` can be left uncalibrated, and none are given. Give some.")
     own = own if keywords is None else set()
     needed = [keyword for method in named.values() for keyword in method.keywords] if own else keywords
     with reading_choices(columns, timezone, time_format) as choices:
@@ -97,8 +105,6 @@ def compare(
             raise InputError(
                 f"The trial lacks {', '.join(lacking)}, which {name} needs. Add that to its `keywords=`."
             )
-    if named and not any(method.reads_images for method in named.values()):
-        next(iter(named.values())).check_images(trial.cases.samples.records)
     inside = run_methods(trial, named, select)
     if trial.cases.simulated:
         warn("These records are simulated, so the scores say nothing about real skill.", SimulatedDataWarning)

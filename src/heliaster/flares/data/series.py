@@ -1,4 +1,4 @@
-"""Which SHARP series a table holds. The two differ in their values and in their HARP numbers."""
+"""Which SHARP series a table holds. The two series differ in their values and in their HARP numbers."""
 
 import re
 from pathlib import PurePath
@@ -10,38 +10,47 @@ from heliaster.tables import Table
 
 NRT, DEFINITIVE = "nrt", "definitive"
 
-
-def named_series(text: str) -> str | None:
-    """Return the series that a file, record or series name speaks of, if it does."""
-    words = set(re.findall("[a-z]+", text.lower()))
-    nrt = "nrt" in words or re.search(r"(?i)near.?real.?time", text)
-    if "definitive" in words or "all_harps_with_noaa_ars" in text:
-        return None if nrt else DEFINITIVE
-    if nrt:
-        return NRT
-    return DEFINITIVE if re.search(r"(?i)hmi[._][ms]harp(_cea)?_720s", text) else None
+_JSOC_SERIES = re.compile(r"hmi[._][ms]harp(_cea)?_720s")
 
 
-def series_of(table: Table, option: str | None) -> pd.Series:
-    """Return each row's series: from its cells, else from the file's name, else from the user's `option`."""
-    given = None if option is None else named_series(option)
-    if option is not None and given is None:
-        raise InputError(f"`series=` {option!r} is not a series. Choose nrt or definitive.")
-    for column in ("series", "record"):
-        if column in table:
-            codes, cells = pd.factorize(table.frame[column].astype("str").fillna(""))
-            stated = pd.Series(pd.array([named_series(cell) for cell in cells], dtype="str").take(codes))
-            if stated.isna().any() and given is None:
-                table.refuse(
-                    column, stated.isna(), "names no series. Write nrt or definitive, or use `series=`."
-                )
-            return stated.fillna(given) if given else stated
-    named = named_series(PurePath(table.name).name)
-    if not (named or given):
-        raise InputError(
-            f"{table.name}: nothing says whether these records are near-real-time or definitive, and the "
-            "two differ. Add `series='nrt'` or `series='definitive'`."
-        )
-    if named and given and named != given:
-        warn(f"{table.name}: read as {named}, as its name says; `series=` is for files that do not say.")
-    return pd.Series(named or given, index=table.frame.index, dtype="str")
+def named_series(name: str) -> str | None:
+    """Return the series of a cell or a file name that has the word "nrt" or "definitive", or is a name of JSOC's.
+
+    JSOC's name for a definitive series, such as hmi.sharp_cea_720s, is that of the other series without "_nrt".
+    """
+    name = re.sub("near.real.time", NRT, name.lower())
+    words = set(re.findall("[a-z]+", name))
+    named = words & {NRT, DEFINITIVE}
+    if len(named) > 1 or words & {"no", "non", "not"}:
+        return None
+    if named:
+        return named.pop()
+    return DEFINITIVE if _JSOC_SERIES.search(name) else None
+
+
+def declared_series(table: Table) -> pd.Series:
+    """Return the series that each row declares, in a column or else in the file's name. NaN is no declaration."""
+    column = next((column for column in ("series", "record") if column in table), None)
+    if column is None:
+        return pd.Series(named_series(PurePath(table.name).name), table.frame.index, dtype="str")
+    codes, cells = pd.factorize(table.frame[column].astype("str").fillna(""))
+    named = pd.array([named_series(cell) for cell in cells], dtype="str")
+    return pd.Series(named.take(codes), table.frame.index)
+
+
+def series_of(table: Table, stated: str | None) -> pd.Series:
+    """Return each row's series: the one that the user `stated`, or else the one that the table declares."""
+    declared = declared_series(table)
+    if stated is None:
+        if declared.isna().any():
+            raise InputError(
+                f"{table.name}: nothing says whether all of these records are near-real-time or definitive, and "
+                "the two differ. Add `series='nrt'` or `series='definitive'`."
+            )
+        return declared
+    series = named_series(stated)
+    if series is None:
+        raise InputError(f"`series=` {stated!r} is not a series. Choose nrt or definitive.")
+    if (declared.dropna() != series).any():
+        warn(f"{table.name}: read as {series}, as `series=` says, although the file names the other series.")
+    return pd.Series(series, table.frame.index, dtype="str")

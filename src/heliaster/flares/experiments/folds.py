@@ -12,7 +12,10 @@ from heliaster.flares.samples.cases import Cases
 from heliaster.flares.samples.splits import group_folds
 
 _FEWEST_FLARING_REGIONS = 10
+_USUAL_FOLD_COUNT = 5
 _MOST_FOLDS = 100
+_TRAINING_NAMES = ("train", "training", "val", "valid", "validation", "dev")
+_TEST_NAMES = ("test", "testing")
 
 
 class Fold(NamedTuple):
@@ -49,9 +52,14 @@ def year_folds(cases: Cases, years: Sequence[int] | None = None) -> list[Fold]:
     return usable
 
 
-def region_folds(cases: Cases, count: int, seed: int = 0) -> list[Fold]:
-    """Deal the regions into `count` folds, and test on each after learning from the others."""
+def region_folds(cases: Cases, count: int | None, seed: int = 0) -> list[Fold]:
+    """Deal the regions into `count` folds, and test on each after learning from the others.
+
+    By default there are five folds, or one for each flaring region if there are fewer of those.
+    """
     flaring = _flaring_regions(cases, np.ones(len(cases), bool))
+    if count is None:
+        count = max(min(_USUAL_FOLD_COUNT, flaring), 2)
     if not 2 <= count <= flaring:
         raise InputError(
             f"Cannot make {count} folds of {flaring} flaring regions. Ask for two or more, and no more than that."
@@ -66,10 +74,14 @@ def named_folds(names: pd.Series, in_turn: bool = False) -> list[Fold]:
     Names that only say "train", "validation" and "test" make one fold. Cases with no name are left out.
     """
     roles = names.astype("str").str.lower()
-    train, test = roles.str.match("train|val|dev").to_numpy(), roles.str.match("test").to_numpy()
-    if train.any() and test.any():
+    train, test = roles.isin(_TRAINING_NAMES).to_numpy(), roles.isin(_TEST_NAMES).to_numpy()
+    if train.any() or test.any():
         if len(odd := names[~train & ~test].dropna()):
             raise InputError(f"The fold {odd.iloc[0]!r} is none of train, validation and test. Correct it.")
+        if not (train.any() and test.any()):
+            raise InputError(
+                "The column of folds needs rows that say train and rows that say test. Add both."
+            )
         return [Fold("test", train, test)]
     order = sorted(names.dropna().unique(), key=in_order)
     if not 2 <= len(order) <= _MOST_FOLDS:

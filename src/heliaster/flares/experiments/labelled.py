@@ -1,7 +1,6 @@
 """Tables that bring their own labels or folds."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,9 @@ import pandas as pd
 from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.flares.data.events.classes import class_flux, reaches
 from heliaster.flares.data.noaa import region_lists, with_regions
-from heliaster.flares.data.series import DEFINITIVE, named_series, series_of
-from heliaster.flares.data.sharp import COLUMNS
-from heliaster.flares.data.sharp.keys import has_times, record_times, with_prime_keys
+from heliaster.flares.data.series import DEFINITIVE, declared_series
+from heliaster.flares.data.sharp import COLUMNS, records_of
+from heliaster.flares.data.sharp.keys import record_times, with_prime_keys
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.experiments.leaks import clock_predicts
 from heliaster.flares.samples import Samples, samples_of_records
@@ -20,10 +19,11 @@ from heliaster.flares.samples.labels import Target
 from heliaster.tables import Choices, Table, choice, read_table
 
 LABEL, FOLD = "own_label", "own_fold"
-"""The columns of numbers in which labels and folds pass through `read_sharp`."""
+"""The columns of numbers in which labels and folds travel with their records."""
 
 _YES = ("1", "1.0", "+1", "true", "yes", "positive", "fl")
-_NO = ("0", "0.0", "-1", "-1.0", "false", "no", "negative", "nf", "n", "fq")
+_MINUS_ONE = ("-1", "-1.0")
+_NO = ("0", "0.0", *_MINUS_ONE, "false", "no", "negative", "nf", "n", "fq")
 _FIRST_STAND_IN_HARP = 1_000_000
 
 
@@ -38,47 +38,37 @@ class Instances(Samples):
         return self.table["first_record"].to_numpy()
 
 
-def tagged_tables(
+def tagged_records(
     sources: Sources,
     label: str | None,
     fold: str | None,
     flare_class: str,
     series: str | None,
+    harps: Sources | None,
     choices: Choices,
-) -> tuple[list[pd.DataFrame], list[str]]:
-    """Return the tables with those columns as `LABEL` and `FOLD`, and the folds' names, which `FOLD` indexes."""
+) -> tuple[pd.DataFrame, list[str]]:
+    """Read records that keep the user's columns as `LABEL` and `FOLD`, and the names that `FOLD` indexes."""
     asked = [name for name in (label, fold) if name is not None]
-    tables = [
-        read_table(source, dict.fromkeys(asked, ()) | dict(COLUMNS), choices)
-        for source in each_source(sources)
-    ]
+    columns = dict.fromkeys(asked, ()) | dict(COLUMNS)
+    tables = [with_prime_keys(read_table(source, columns, choices)) for source in each_source(sources)]
     for table in tables:
         table.require(*asked, remedy="Check its spelling.")
     folds = [] if fold is None else sorted({name for table in tables for name in table.text(fold).dropna()})
-    frames, rows_before = [], 0
-    for table in map(_with_keys, tables):
+    if label is not None and series is None and all(declared_series(table).isna().all() for table in tables):
+        # A method that learns from one series alone learns the same whichever series that is.
+        series = DEFINITIVE
+    tagged = []
+    for table in tables:
         tags = {}
         if fold is not None:
             tags[FOLD] = table.text(fold).map({name: code for code, name in enumerate(folds)})
         if label is not None:
-            unsaid = None if named_series(Path(table.name).name) else DEFINITIVE
-            tags |= {LABEL: _labels(table, label, flare_class), "series": series_of(table, series or unsaid)}
-            tags |= {} if "HARPNUM" in table else {"HARPNUM": _stand_in_harps(table, rows_before)}
-        spent = [column for column in table.headers if column not in COLUMNS or column == "T_REC"]
-        frames.append(
-            table.frame.drop(columns=spent, errors="ignore").assign(time=record_times(table), **tags)
-        )
-        frames[-1].attrs["name"] = table.name
-        rows_before += len(table)
-    return frames, folds
-
-
-def _with_keys(table: Table) -> Table:
-    """Find the time, the HARP and the NOAA regions, while the headers can still be read as they were typed."""
-    if not has_times(table) and (exported := table.find("issue_time")):
-        table = table.taking("time", exported)
-    table = with_prime_keys(table)
-    return table if "NOAA_ARS" in table else with_regions(table, "NOAA_ARS", record_times(table))
+            tags[LABEL] = _labels(table, label, flare_class)
+        if label is not None and "HARPNUM" not in table:
+            table = _with_stand_in_harps(table, rows_before=sum(map(len, tagged)))
+        tagged.append(replace(table, frame=table.frame.assign(**tags)))
+    # Whoever labelled the rows has chosen them, so none is dropped for its quality.
+    return records_of(tagged, series=series, harps=harps, clean=label is None), folds
 
 
 def labelled_cases(records: pd.DataFrame, target: Target) -> Cases:
@@ -116,18 +106,30 @@ def _labels(table: Table, column: str, flare_class: str) -> pd.Series:
         labels[table.frame[column].astype("str").str.strip().str.lower() == "none"] = 0
     if (bad := labels.isna() & text.notna()).any():
         table.refuse(column, bad, "is not a label. Write 1 or 0, or the class of the strongest flare.")
+    # Beside 1, -1 means no flare. Beside 0 as well, it may mean that, or that the outcome is unknown.
+    minus_one = text.isin(_MINUS_ONE)
+    if minus_one.any() and (labels[~minus_one] == 0).any():
+        table.refuse(
+            column,
+            minus_one,
+            "could mean no flare or no label, because other rows say no flare in another way. Write 0 for no "
+            "flare, and leave an unknown label empty.",
+        )
     return labels
 
 
-def _stand_in_harps(table: Table, rows_before: int) -> pd.Series:
-    """Give a table with no HARPs one for each NOAA region, or else for each row."""
-    own = pd.Series(_FIRST_STAND_IN_HARP + rows_before + np.arange(len(table)), table.frame.index)
+def _with_stand_in_harps(table: Table, rows_before: int) -> Table:
+    """Give a table with no HARP numbers one for each NOAA region, or else one for each row."""
+    times = record_times(table)
+    table = with_regions(table, "NOAA_ARS", times)
+    harps = pd.Series(_FIRST_STAND_IN_HARP + rows_before + np.arange(len(table)), table.frame.index)
     if "NOAA_ARS" in table:
-        first = region_lists(table, "NOAA_ARS", record_times(table)).str.partition(",")[0]
-        return pd.to_numeric(first, errors="coerce").fillna(own).astype("int64")
-    warn(
-        f"{table.name}: no column names the region, so one region's rows may lie on both sides of a fold. Add "
-        f"one, or choose it with {choice('HARPNUM')}.",
-        LeakageWarning,
-    )
-    return own
+        first_region = region_lists(table, "NOAA_ARS", times).str.partition(",")[0]
+        harps = pd.to_numeric(first_region, errors="coerce").fillna(harps).astype("int64")
+    else:
+        warn(
+            f"{table.name}: no column names the region, so one region's rows may lie on both sides of a fold. Add "
+            f"one, or choose it with {choice('HARPNUM')}.",
+            LeakageWarning,
+        )
+    return table.assign(HARPNUM=harps)

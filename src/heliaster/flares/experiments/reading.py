@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, refuse_without_effect
 from heliaster.flares.data.events import EventSources, read_events
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import swan_sf
-from heliaster.flares.experiments.labelled import FOLD, LABEL, labelled_cases, tagged_tables
+from heliaster.flares.experiments.labelled import FOLD, LABEL, labelled_cases, tagged_records
+from heliaster.flares.images.index import attach_images
 from heliaster.flares.inputs import known_until, read_sharp
 from heliaster.flares.method import parse_keywords
 from heliaster.flares.samples import with_keywords
@@ -25,7 +26,7 @@ from heliaster.flares.samples.labels import M48, parse_target
 from heliaster.tables import Choices, TimeLike, parse_time
 
 _NO_FEATURE = re.compile(
-    rf"(?i)harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
+    rf"harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
     r"|NOAA_\w+|[BCMX]FLARE\w*|XR_\w+|ERR\w+|Unnamed.*|index|group|"
 )
 """JSOC's and SWAN-SF's keys, positions, errors and flare counts, which are features only when asked for."""
@@ -66,6 +67,10 @@ def read_cases(
     instances = swan_sf.list_instances(sharp)
     if sum(given is not None for given in (events, label, instances)) > 1:
         raise InputError("Labels come from one place. Give `events=`, `label=` or SWAN-SF's instances alone.")
+    if events is None and scale != MODERN:
+        refuse_without_effect("no flare list is given", scale=scale)
+    if instances is not None:
+        refuse_without_effect("SWAN-SF's instances bring their own labels", harps=harps)
     usual_horizon = M48.horizon_h if instances is None else swan_sf.HORIZON_H
     target = parse_target(flare_class, usual_horizon if horizon_h is None else horizon_h)
     step, asked = (
@@ -76,18 +81,15 @@ def read_cases(
         raise InputError(f"{label} is the label, so it cannot be a feature. Leave it out of `keywords=`.")
     fold_names: list[str] = []
     if instances is not None:
-        sharp = swan_sf.instance_table(instances, asked)
+        records = read_sharp(
+            swan_sf.instance_table(instances, asked), series=series, clean=False, columns=choices
+        )
     elif label is not None or fold is not None:
-        sharp, fold_names = tagged_tables(sharp, label, fold, target.flare_class, series, choices)
-    # Whoever labelled the rows has chosen them.
-    records = read_sharp(
-        sharp,
-        series=series,
-        harps=harps,
-        images=images,
-        clean=label is None and instances is None,
-        columns=choices,
-    )
+        records, fold_names = tagged_records(sharp, label, fold, target.flare_class, series, harps, choices)
+    else:
+        records = read_sharp(sharp, series=series, harps=harps, columns=choices)
+    if images is not None:
+        records = attach_images(records, images, choices)
     if asked is None:
         usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
         asked = CORE_KEYWORDS if usual else feature_columns(records)

@@ -28,12 +28,21 @@ from heliaster.flares.samples.sampling import timeline
 HORIZON_H = 24
 FLARE_COUNTS = [f"{letter}FLARE" for letter in CLASSES]
 
-# M1.0@265:Primary_ar115_s2010-08-06T06:36:00_e2010-08-06T18:24:00.csv. Unpacking on Windows replaces the colons.
-_TIME = r"\d{4}-\d\d-\d\dT\d\d.{0,3}\d\d.{0,3}\d\d"
-_NAME = re.compile(
-    rf"(?P<strongest>FQ|[ABCMX]\d+(?:\.\d+)?)(?:@.*)?_ar(?P<harpnum>\d+)_s(?P<start>{_TIME})_e(?P<end>{_TIME})\.csv"
+MAGNETIC_KEYWORDS = (
+    *("TOTUSJH", "TOTBSQ", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX", "TOTFZ", "MEANPOT", "EPSZ"),
+    *("MEANSHR", "SHRGT45", "MEANGAM", "MEANGBT", "MEANGBZ", "MEANGBH", "MEANJZH", "TOTFY", "MEANJZD"),
+    *("MEANALP", "TOTFX", "EPSY", "EPSX", "R_VALUE"),
 )
-_MAGNETIC_COLUMNS = slice(1, 25)
+
+# Unpacking on Windows replaces the colons.
+_TIME = r"\d{4}-\d\d-\d\dT\d\d.{0,3}\d\d.{0,3}\d\d"
+# The data set's own names: M1.0@265:Primary_ar115_s2010-08-06T06:36:00_e2010-08-06T18:24:00.csv
+_DATA_SET_NAME = rf"(FQ|[ABCMX]\d+(?:\.\d+)?)(?:@.*)?_ar(\d+)_s({_TIME})_e({_TIME})\.csv"
+# Those of its authors' toolkit: lab[M]1.5@7571_id[3686]_st[2014-02-03T17:00:00]_et[2014-02-04T04:48:00].csv
+_TOOLKIT_NAME = (
+    rf"lab\[(NF\]|[ABCMX]\]\d+(?:\.\d+)?)(?:@.*)?_id\[(\d+)\]_st\[({_TIME})\]_et\[({_TIME})\]\.csv"
+)
+_NO_FLARE = ["FQ", "NF"]
 
 
 def list_instances(sources: Sources) -> pd.DataFrame | None:
@@ -47,12 +56,14 @@ def list_instances(sources: Sources) -> pd.DataFrame | None:
         for path in paths
         for file in (walk(path.absolute(), (".csv",)) if path.is_dir() else [str(path)])
     ]
-    named = [(file, parts) for file in files if (parts := _NAME.fullmatch(file.rpartition(os.sep)[2]))]
+    named = [(file, parts) for file in files if (parts := _name_parts(file))]
     if not named:
         return None
     if others := len(files) - len(named):
         warn(f"Skipped {others:,} files whose names are not those of SWAN-SF instances.")
-    instances = pd.DataFrame([parts.groupdict() for _, parts in named]).astype({"harpnum": "int64"})
+    instances = pd.DataFrame([parts for _, parts in named], columns=["strongest", "harpnum", "start", "end"])
+    instances["strongest"] = instances["strongest"].str.replace("]", "")
+    instances["harpnum"] = instances["harpnum"].astype("int64")
     instances["path"] = [file for file, _ in named]
     instances["partition"] = (
         instances["path"].str.extract(r"([^/\\]*)[/\\](?:FL|NF)[/\\][^/\\]*$")[0].fillna("")
@@ -67,11 +78,18 @@ def list_instances(sources: Sources) -> pd.DataFrame | None:
     return instances.drop_duplicates(["harpnum", "end"]).sort_values(["harpnum", "start"], ignore_index=True)
 
 
+def _name_parts(path: str) -> tuple[str, ...] | None:
+    """Return the strongest flare, the HARP, the start and the end that an instance's file name gives."""
+    name = path.rpartition(os.sep)[2]
+    parts = re.fullmatch(_DATA_SET_NAME, name) or re.fullmatch(_TOOLKIT_NAME, name)
+    return parts.groups() if parts else None
+
+
 def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> pd.DataFrame:
     """Return the instances' records for `read_sharp`: those `keywords`, or else all 24 magnetic ones."""
     first = instances["path"][0]
     header = read_bytes(first).partition(b"\n")[0].decode(errors="replace").strip().split("\t")
-    asked = header[_MAGNETIC_COLUMNS] if keywords is None else [keyword.upper() for keyword in keywords]
+    asked = MAGNETIC_KEYWORDS if keywords is None else [keyword.upper() for keyword in keywords]
     if missing := [column for column in ("Timestamp", *asked) if column not in header]:
         raise InputError(
             f"{first}: no column {', '.join(missing)} in its tab-separated header. Check the file."
@@ -85,6 +103,7 @@ def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> p
     table["HARPNUM"] = needed["harpnum"].to_numpy().repeat([len(part) for part in parts])
     table = table.drop_duplicates(["HARPNUM", "time"]).assign(series=DEFINITIVE, NOAA_ARS="")
     table.attrs["name"] = "SWAN-SF"
+    table.attrs["timezone"] = "UTC"
     return table
 
 
@@ -130,7 +149,9 @@ def instance_cases(instances: pd.DataFrame, records: pd.DataFrame, target: Targe
     table = instances[["harpnum", "partition"]].assign(
         issue_time=instances["end"], series=records["series"][0], noaa_ars="", record=last, first_record=first
     )
-    flared = reaches(class_flux(instances["strongest"].replace("FQ", "A")).to_numpy(), target.flare_class)
+    flared = reaches(
+        class_flux(instances["strongest"].replace(_NO_FLARE, "A")).to_numpy(), target.flare_class
+    )
     if empty := (last < first).sum():
         warn(f"Left out {empty:,} of {len(table):,} instances, in which no record has all the keywords.")
     return Cases(Instances(table, records), flared.astype(np.float32), target)[first <= last]

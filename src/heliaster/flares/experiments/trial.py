@@ -215,7 +215,7 @@ def make_trial(
         words = f"the column {column}" if column else "each partition after the earlier ones"
         words += warn_of_shared_regions(cases, made)
     elif split == "regions" or (own is not None and not (split or years)):
-        made = region_folds(cases, folds if isinstance(folds, int) else 5)
+        made = region_folds(cases, folds if isinstance(folds, int) else None)
         words = f"{len(made)} folds of whole regions"
     else:
         made = year_folds(cases, years or None)

@@ -10,6 +10,7 @@ import pandas as pd
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.series import series_of
 from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, harp_numbers, record_times
+from heliaster.flares.data.sharp.keys import has_times
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
 from heliaster.flares.images.names import parse_names
@@ -106,8 +107,7 @@ def _list_table(table: Table, folder: Path) -> pd.DataFrame:
         raise InputError(f"{table.name}: names no image. Check the file.")
     locations = locate(table.text("file"), folder)
     names = parse_names(locations)
-    named = names["T_REC"].notna()
-    if named.all() or (named.any() and "T_REC" not in table and "time" not in table):
+    if names["T_REC"].notna().any() and not ("HARPNUM" in table and has_times(table)):
         return _identify(locations, table.name)
     images = {
         "image": locations,
@@ -127,7 +127,10 @@ def locate(files: pd.Series, folder: Path) -> pd.Series:
     absent = ~paths.map(os.path.exists) & ~paths.str.contains(r"(?i)\.zip/")
     if not absent.any():
         return paths
-    zipped = {
-        file_name(member): member for archive in sorted(folder.glob("*.zip")) for member in find(archive)
-    }
-    return paths.mask(absent, paths.map(file_name).map(zipped).astype("str")).fillna(paths)
+    members = pd.Series(
+        [member for archive in sorted(folder.glob("*.zip")) for member in find(archive)], dtype="str"
+    )
+    # A file name that several members share does not say which of them is meant.
+    by_name = members.set_axis(members.map(file_name))
+    by_name = by_name[~by_name.index.duplicated(keep=False)]
+    return paths.mask(absent, paths.map(file_name).map(by_name).astype("str")).fillna(paths)

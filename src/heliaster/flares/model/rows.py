@@ -63,7 +63,6 @@ def usable_inputs(observed: Observed, model: FlareModel) -> Observed:
     observed = observed.only(model.takes)
     if observed.records is None:
         return observed
-    model.method.check_images(observed.records)
     return replace(observed, records=with_keywords(observed.records, model.method.keywords))
 
 

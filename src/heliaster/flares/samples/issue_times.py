@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, refuse_without_effect
 from heliaster.tables import TimeLike, iso, parse_time
 
 MAX_ISSUE_TIMES = 200_000
+_USUAL_STEP = "24h"
 
 
 def issue_times(
@@ -15,16 +16,20 @@ def issue_times(
     at: TimeLike | None,
     start: TimeLike | None,
     end: TimeLike | None,
-    every: str | pd.Timedelta,
+    every: str | pd.Timedelta | None,
 ) -> pd.DatetimeIndex:
     """Return the one time `at`, or a range whose missing end is that of the records, or else the latest record's."""
     latest = record_times.max().ceil("min")
     if start is None and end is None:
+        refuse_without_effect("there is no range from `start=` to `end=`", every=every)
         return pd.DatetimeIndex([latest if at is None else parse_time(at, "`at=`")])
     if at is not None:
         raise InputError("`at=` cannot be combined with `start=` or `end=`. Give one time or a range.")
     first = record_times.min().ceil("D") if start is None else parse_time(start, "`start=`")
-    last, step = latest if end is None else parse_time(end, "`end=`"), parse_step(every)
+    last, step = (
+        latest if end is None else parse_time(end, "`end=`"),
+        parse_step(_USUAL_STEP if every is None else every),
+    )
     if last < first:
         raise InputError(
             f"The range ends at {iso(last)}, before it starts at {iso(first)}. Check `start=` and `end=`."

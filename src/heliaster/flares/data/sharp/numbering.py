@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import warn
+from heliaster.errors import InputError
 from heliaster.flares.data.noaa import region_lists
 from heliaster.flares.data.series import DEFINITIVE, series_of
 from heliaster.flares.data.sharp.keys import HARP, harp_numbers, has_times, record_times
@@ -57,5 +57,8 @@ def _numbering(table: Table, series: str | None, records: pd.DataFrame) -> pd.Da
         }
     )
     if not numbering["series"].isin(records["series"].unique()).any():
-        warn(f"{table.name}: not used, because its HARP numbers are of the other series.")
+        raise InputError(
+            f"{table.name}: has no effect, because its HARP numbers are of another series than the records. "
+            "Leave it out."
+        )
     return numbering

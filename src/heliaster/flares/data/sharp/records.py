@@ -18,7 +18,8 @@ from heliaster.flares.data.sharp.keys import (
     with_prime_keys,
 )
 from heliaster.flares.data.sharp.numbering import numbered
-from heliaster.flares.data.sharp.units import check_positions, check_proportions, check_sizes
+from heliaster.flares.data.sharp.positions import read_positions
+from heliaster.flares.data.sharp.units import check_proportions, check_sizes
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.tables import Choices, Table, read_table
 
@@ -39,7 +40,14 @@ def read_records(
 ) -> pd.DataFrame:
     """Return the table of `flares.read_sharp`, without its images."""
     tables = [read_table(source, COLUMNS, choices) for source in each_source(sources)]
-    # Beside tables of keywords, one with none but with NOAA numbers is there to give those.
+    return records_of(tables, series=series, harps=harps, clean=clean)
+
+
+def records_of(
+    tables: list[Table], *, series: str | None = None, harps: Sources | None = None, clean: bool = True
+) -> pd.DataFrame:
+    """Do what `read_records` does, for tables that are already read with the `COLUMNS`."""
+    # Beside tables of keywords, a table with no keyword but with NOAA numbers is there to give those numbers.
     any_keywords = any(map(_keywords_of, tables))
     numberings = [
         table for table in tables if any_keywords and "NOAA_ARS" in table and not _keywords_of(table)
@@ -48,7 +56,7 @@ def read_records(
     if not measured:
         raise InputError(f"{tables[0].name}: holds no SHARP keyword records. Check the file or the query.")
     for source in [] if harps is None else each_source(harps):
-        numberings.append(read_table(source, COLUMNS, choices))
+        numberings.append(read_table(source, COLUMNS, tables[0].choices))
         numberings[-1].require("NOAA_ARS", remedy="Give a table of HARPs and their NOAA regions.")
     name = measured[0].name + (f" and {len(measured) - 1} more" if len(measured) > 1 else "")
     parts = [_records(table, series, seek_regions=not numberings) for table in measured]
@@ -79,7 +87,7 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
     if not keywords and not own:
         table.require("USFLUX", "TOTUSJH", remedy="Give a table of SHARP keywords.")
     columns = {
-        "series": series_of(table, DEFINITIVE if is_swan_sf(table) else series),
+        "series": series_of(table, series or (DEFINITIVE if is_swan_sf(table) else None)),
         "harpnum": harpnum,
         "time": times,
         "noaa_ars": region_lists(table, "NOAA_ARS", times) if "NOAA_ARS" in table else "",
@@ -88,11 +96,7 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
         # Fill values such as -9999 are impossible for an unsigned quantity.
         possible = np.isfinite(raw := values.to_numpy()) & ((raw >= 0) | (keyword in SIGNED_KEYWORDS))
         columns[keyword] = values if possible.all() else values.where(possible)
-    for axis in ("LAT", "LON"):
-        if f"{axis}_FWT" in table:
-            columns[f"{axis}_FWT"] = table.numbers(f"{axis}_FWT")
-        elif f"{axis}_MIN" in own and f"{axis}_MAX" in own:
-            columns[f"{axis}_FWT"] = (own[f"{axis}_MIN"] + own[f"{axis}_MAX"]) / 2
+    columns |= read_positions(table, harpnum, times)
     if "simulated" in table:
         columns["simulated"] = table.booleans("simulated")
     if "image" in table:
@@ -106,7 +110,6 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
         columns | {name: values for name, values in own.items() if name not in columns}, copy=False
     )
     check_proportions(records, table.name)
-    check_positions(records, table.name)
     _check_clock(records, table.name)
     return records
 
@@ -123,9 +126,11 @@ def _check_clock(records: pd.DataFrame, name: str) -> None:
 def _own_columns(table: Table) -> dict[str, pd.Series]:
     """Return the columns of numbers, or of true and false, that play no role, such as TOTBSQ."""
     own = {}
+    first_rows = table.where(np.arange(len(table)) < _LOOKED_AT)
     for column in table.unused:
         values = table.plain_numbers(column)
-        if values is None and (cells := table.sample(column)).str.fullmatch("(?i)true|false").mean() == 1:
+        cells = first_rows.text(column).dropna()
+        if values is None and cells.str.fullmatch("(?i)true|false").mean() == 1:
             values = table.booleans(column).astype("float64").where(table.text(column).notna())
         elif values is None and cells.str.fullmatch(_LIKE_A_NUMBER).mean() > 0.9:
             try:
@@ -174,6 +179,12 @@ def _tidy(records: pd.DataFrame, clean: bool) -> tuple[pd.DataFrame, dict[str, i
     last = np.ones(len(rows), bool)
     last[:-1] = np.any([key[rows[1:]] != key[rows[:-1]] for key in keys], axis=0)
     dropped["duplicate"] = int((~last).sum())
+    repeated = np.flatnonzero(~last)
+    earlier, later = (measures.take(rows[places]).to_numpy(np.float64) for places in (repeated, repeated + 1))
+    if conflicts := (~np.isclose(earlier, later, rtol=1e-3, equal_nan=True)).any(axis=1).sum():
+        warn(
+            f"{conflicts:,} SHARP records are given twice with different values. The one given last is used."
+        )
     return records.take(rows[last]).reset_index(drop=True), {cause: n for cause, n in dropped.items() if n}
 
 

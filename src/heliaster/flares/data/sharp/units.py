@@ -43,7 +43,6 @@ _PROPORTIONS = {
 # In a region below both of these, noise rules the ratios.
 _LEAST_JUDGED = {"USFLUX": 1e21, "TOTUSJZ": 1.5e12}
 _MANY_REGIONS = 5
-_FARTHEST_DEGREES = {"LAT_FWT": 90, "LON_FWT": 110}
 
 
 def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
@@ -109,18 +108,6 @@ def _log_ratios(records: pd.DataFrame) -> dict[str, np.ndarray]:
             if _powers(ratio).keys() <= logs.keys()
         }
     return {ratio: np.where(np.isfinite(values) & judged, values, np.nan) for ratio, values in ratios.items()}
-
-
-def check_positions(records: pd.DataFrame, name: str) -> None:
-    """Refuse Carrington longitudes, arcseconds and pixels, which would put regions beyond the limb."""
-    for column, limit in _FARTHEST_DEGREES.items():
-        degrees = _sample(records[column]) if column in records else np.array([])
-        beyond = degrees[(np.abs(degrees) > limit) & (degrees > -999)]
-        if len(beyond) > 0.05 * len(degrees):
-            raise InputError(
-                f"{name}: the column for {column} holds {beyond[0]:.4g}, so it is not in degrees from the centre "
-                f"of the disc. Convert it, or leave it out with `columns={{{column!r}: ''}}`."
-            )
 
 
 def _sample(column: pd.Series) -> np.ndarray:

@@ -1,0 +1,65 @@
+"""Where a SHARP record lies on the disc, in degrees from its centre, with north and west positive."""
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError, warn
+from heliaster.tables import Table, choice
+
+_FARTHEST_DEGREES = {"LAT_FWT": 90, "LON_FWT": 110}
+_FILL_VALUE = -999
+_ROTATION_DEGREES_A_DAY = (5, 25)  # about 13, and a region's centre also moves as the region grows
+_JUDGED_ROWS = 20_000
+
+
+def read_positions(table: Table, harps: pd.Series, times: pd.Series) -> dict[str, pd.Series]:
+    """Return `LAT_FWT` and `LON_FWT`, or nothing where their signs are in doubt.
+
+    JSOC's names and the user's choice say what the signs mean. A column that is only called "longitude" may be
+    unsigned or east positive, so it is used only if the Sun's rotation shows that it grows towards the west.
+    """
+    positions = {}
+    for role in _FARTHEST_DEGREES:
+        edges = [role.replace("FWT", edge) for edge in ("MIN", "MAX")]
+        if role in table:
+            positions[role] = table.numbers(role)
+        elif all(edge in table for edge in edges) and role not in table.chosen:
+            positions[role] = (table.numbers(edges[0]) + table.numbers(edges[1])) / 2
+    for role, degrees in positions.items():
+        _check_range(degrees, role, table.name)
+    if "LON_FWT" not in positions or "LON_FWT" in table.chosen:
+        return positions
+    drift = _daily_drift(positions["LON_FWT"], harps, times)
+    header = table.header("LON_FWT")
+    slowest, fastest = _ROTATION_DEGREES_A_DAY
+    if header.upper() == "LON_FWT":
+        in_doubt = (drift < -slowest).mean() > 0.1
+    else:
+        in_doubt = not drift.between(slowest, fastest).mean() > 0.9
+    if in_doubt:
+        warn(
+            f"{table.name}: the positions are not used, because {header} does not show the regions turning from "
+            f"east (negative) to west (positive), so it may have no sign. If it has those signs, give "
+            f"{choice('LON_FWT', repr(header))}."
+        )
+    return {} if in_doubt else positions
+
+
+def _daily_drift(longitudes: pd.Series, harps: pd.Series, times: pd.Series) -> pd.Series:
+    """Return the change in a HARP's longitude in degrees a day, between records that are 6 hours to 3 days apart."""
+    rows = pd.DataFrame({"harp": harps, "time": times, "longitude": longitudes}).head(_JUDGED_ROWS)
+    rows = rows[rows["longitude"] > _FILL_VALUE].sort_values(["harp", "time"])
+    rows = rows.assign(slot=rows["time"].dt.floor("12h")).drop_duplicates(["harp", "slot"])
+    steps = rows.groupby("harp")[["time", "longitude"]].diff()
+    days = steps["time"] / pd.Timedelta(days=1)
+    return (steps["longitude"] / days)[days.between(0.25, 3)]
+
+
+def _check_range(degrees: pd.Series, role: str, name: str) -> None:
+    """Refuse Carrington longitudes, arcseconds and pixels, which would put regions beyond the limb."""
+    beyond = degrees[(np.abs(degrees) > _FARTHEST_DEGREES[role]) & (degrees > _FILL_VALUE)]
+    if len(beyond) > 0.05 * len(degrees):
+        raise InputError(
+            f"{name}: the column for {role} holds {beyond.iloc[0]:.4g}, so it is not in degrees from the centre "
+            f"of the disc. Convert it, or leave it out with {choice(role, repr(''))}."
+        )
