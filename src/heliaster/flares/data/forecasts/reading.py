@@ -47,6 +47,7 @@ _CLASS_COLUMNS = (
     *("{}plus", "{}_class", "{}", "{}_flare_probability", "{}_probability", "{}_prob", "prob_{}", "p_{}"),
 )
 _POSITION_COLUMNS = ("lat", "lon", "latitude", "longitude", "location")
+_CELLS_JUDGED = 1000
 _LONGEST_HORIZON_H = 24 * 366
 _ALERT_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 _NO_FORECAST = -1  # as CCMC's Flare Scoreboard writes it
@@ -226,11 +227,13 @@ def _selected(rows: pd.DataFrame, flare_class: str | None, horizon_h: int | None
 
 def _check_full_disk(table: Table, rows: pd.DataFrame) -> None:
     """Refuse a table with no column of regions, if its forecasts may be of regions all the same."""
-    others = [column for column in table.frame if column not in table.headers]
+
+    def has_region_numbers(column: str) -> bool:
+        cells = table.text(column)[rows.index].dropna().head(_CELLS_JUDGED)
+        return near_regions(cells, rows["issue_time"]) or cells.str.fullmatch(r"\D*1\d{4}").mean() > 0.5
+
     numbered = [
-        column
-        for column in others
-        if near_regions(table.text(column)[rows.index].dropna().head(1000), rows["issue_time"])
+        column for column in table.frame if column not in table.headers and has_region_numbers(column)
     ]
     distinct_rows = rows.join(table.frame[table.unused].astype("str").add_prefix("_")).drop_duplicates()
     if numbered:
