@@ -30,6 +30,10 @@ SETTINGS = {
 }
 
 
+def images_for(method, records):
+    return None if method == "keyword-network" else records[["file"]]
+
+
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     """Every third record, with a picture that shows an inversion line if an M flare follows."""
@@ -45,7 +49,7 @@ def world(tmp_path_factory):
 def models(world, small_networks):
     records, events, _ = world
     return {
-        name: flares.train(records, events, images=records[["file"]], until=UNTIL, method=name, **own)
+        name: flares.train(records, events, images=images_for(name, records), until=UNTIL, method=name, **own)
         for name, own in SETTINGS.items()
     }
 
@@ -89,7 +93,7 @@ def test_held_out_labels_never_reach_a_network(later, small_networks):
 def test_nothing_after_the_issue_time_matters(world, models, name, hours, seed):
     records, events, _ = world
     time, model = UNTIL + pd.Timedelta(hours=hours), models[name]
-    assert_no_look_ahead(model, records, events, time, seed, images=records[["file"]])
+    assert_no_look_ahead(model, records, events, time, seed, images=images_for(name, records))
 
 
 @pytest.mark.parametrize("name", ["multimodal", "fusion"])
@@ -155,6 +159,7 @@ def test_the_page_shows_where_the_network_looked(world, models, heliaster, tmp_p
     records.to_parquet(tmp_path / "sharp.parquet")
     models["fusion"].save(tmp_path / "m.model")
     inputs = ["--sharp", tmp_path / "sharp.parquet", "--images", Path(records["file"].iloc[0]).parent]
+    inputs = inputs[:2] if images_for(name, records) is None else inputs
     result = heliaster(
         "flares", "forecast", *inputs, "--model", tmp_path / "m.model", "--report", tmp_path / "f.html"
     )

@@ -57,7 +57,7 @@ def tagged_records(
     if label is not None and series is None and all(declared_series(table).isna().all() for table in tables):
         # A method that learns from one series alone learns the same whichever series that is.
         series = DEFINITIVE
-    tagged = []
+    tagged: list[Table] = []
     for table in tables:
         tags = {}
         if fold is not None:
