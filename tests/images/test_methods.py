@@ -159,7 +159,6 @@ def test_the_page_shows_where_the_network_looked(world, models, heliaster, tmp_p
     records.to_parquet(tmp_path / "sharp.parquet")
     models["fusion"].save(tmp_path / "m.model")
     inputs = ["--sharp", tmp_path / "sharp.parquet", "--images", Path(records["file"].iloc[0]).parent]
-    inputs = inputs[:2] if images_for(name, records) is None else inputs
     result = heliaster(
         "flares", "forecast", *inputs, "--model", tmp_path / "m.model", "--report", tmp_path / "f.html"
     )

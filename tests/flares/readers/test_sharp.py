@@ -87,7 +87,6 @@ def test_a_file_name_gives_the_harp_unless_it_may_be_a_region_or_a_year(tmp_path
         ("Longitude", [20, 7, -6, -19], False),
         ("Longitude", [20], False),
         ("LON_FWT", [20], True),
-        ("LON_FWT", [33, 20, 7, 6], False),
     ],
 )
 def test_positions_are_used_where_their_signs_are_sure(header, longitudes, used):

@@ -27,22 +27,17 @@ def read_positions(table: Table, harps: pd.Series, times: pd.Series) -> dict[str
             positions[role] = (table.numbers(edges[0]) + table.numbers(edges[1])) / 2
     for role, degrees in positions.items():
         _check_range(degrees, role, table.name)
-    if "LON_FWT" not in positions or "LON_FWT" in table.chosen:
-        return positions
-    drift = _daily_drift(positions["LON_FWT"], harps, times)
     header = table.header("LON_FWT")
-    slowest, fastest = _ROTATION_DEGREES_A_DAY
-    if header.upper() == "LON_FWT":
-        in_doubt = (drift < -slowest).mean() > 0.1
-    else:
-        in_doubt = not drift.between(slowest, fastest).mean() > 0.9
-    if in_doubt:
-        warn(
-            f"{table.name}: the positions are not used, because {header} does not show the regions turning from "
-            f"east (negative) to west (positive), so it may have no sign. If it has those signs, give "
-            f"{choice('LON_FWT', repr(header))}."
-        )
-    return {} if in_doubt else positions
+    if "LON_FWT" not in table or "LON_FWT" in table.chosen or header.upper() == "LON_FWT":
+        return positions
+    if _daily_drift(positions["LON_FWT"], harps, times).between(*_ROTATION_DEGREES_A_DAY).mean() > 0.9:
+        return positions
+    warn(
+        f"{table.name}: the positions are not used, because {header} does not show the regions turning from east "
+        f"(negative) to west (positive), so it may have no sign. If it has those signs, give "
+        f"{choice('LON_FWT', repr(header))}."
+    )
+    return {}
 
 
 def _daily_drift(longitudes: pd.Series, harps: pd.Series, times: pd.Series) -> pd.Series:
