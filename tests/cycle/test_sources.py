@@ -138,7 +138,7 @@ def test_a_few_months_are_checked_and_joined(bundled):
 
 
 def test_space_weather_that_cannot_be_used_is_named(weather):
-    with pytest.warns(DataWarning, match="is not used. F10.7 and Ap need 22 years"):
+    with pytest.raises(InputError, match="has no effect.*F10.7 and Ap need 22 years"):
         cycle.forecast(LATER[:"1950-03"], space_weather=weather, as_of="1950-03", method="persistence")
 
 

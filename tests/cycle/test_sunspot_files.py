@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from heliaster import cycle
 from heliaster.cycle.io.layouts import MAX_FILE_BYTES
-from heliaster.cycle.record import parse_month, smooth, smooth_series
+from heliaster.cycle.io.unsmoothing import is_smoothed
+from heliaster.cycle.record import parse_last_day, smooth, smooth_series
 from heliaster.errors import DataWarning, InputError
 from tests.cycle.simulation import cssi_text, silso_text, simulated_monthly
 
@@ -30,6 +31,7 @@ SPELLINGS = {
     "windows": "\ufeff" + CSV.replace("\n", "\r\n\r\n"),
     "header": "year;month;decimal_year;number;deviation;observations;flag\n" + CSV,
     "foreign header": "Mes données\nan;mois;fraction;nombre;écart;observations;état\n" + CSV,
+    "header over stars": "year month fraction ssn deviation observations flag\n" + TXT,
     "starred title": "*** Monthly means ***\n" + TXT,
     "four columns": CSV.replace("; -1.0;   -1;1", ""),
     "floats": re.sub(r"(?m)^(\d+);(\d+)", r"\1.0;\2.0", CSV),
@@ -73,6 +75,20 @@ def test_a_smoothed_file_is_not_smoothed_again(tmp_path, monthly):
     assert record.smoothed.equals(smoothed)
     assert record.as_of == monthly.index[-1]
     assert (record.monthly - monthly).iloc[-600:].std() < 0.5 * (smoothed - monthly).std()
+
+
+def test_a_few_even_months_must_be_named_as_means_or_as_smoothed(bundled):
+    smoothed = bundled.smoothed["2009-01":"2009-06"].round(1)
+    with pytest.raises(InputError, match="monthly means or smoothed values.*smoothed_ssn"):
+        cycle.read_sunspots(smoothed)
+    assert cycle.read_sunspots(smoothed, columns={"smoothed_ssn": "ssn"}).smoothed.equals(smoothed)
+    assert cycle.read_sunspots(smoothed, columns={"ssn": "ssn"}).monthly.equals(smoothed)
+
+
+def test_smoothed_values_are_told_from_means_in_every_two_years_of_the_record(silso):
+    for values, smoothed in ((silso.monthly["1815":], False), (silso.smoothed.round(1), True)):
+        windows = np.lib.stride_tricks.sliding_window_view(values.to_numpy(), 24)
+        assert {is_smoothed(window) for window in windows} == {smoothed}
 
 
 def test_days_are_averaged_without_missing_ones_or_an_unfinished_month(tmp_path):
@@ -135,13 +151,13 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, sample, place, cut,
 
 @pytest.mark.parametrize("typed", ["2019-12", "2019/12", "2019-12-31", "Dec 2019", " 2019-12 "])
 def test_months_as_people_type_them(typed):
-    assert parse_month(typed) == pd.Period("2019-12")
+    assert parse_last_day(typed) == pd.Timestamp("2019-12-31")
 
 
 @given(st.text("0123456789-/. Dec", max_size=10))
 def test_a_typed_month_is_read_or_refused(typed):
     with contextlib.suppress(InputError):
-        assert parse_month(typed).freqstr == "M"
+        assert parse_last_day(typed).hour == 0
 
 
 def test_smoothing_matches_silso(sunspots, silso):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from heliaster import cycle
+from heliaster.cycle.io import sources
 from heliaster.cycle.io.bundled import bundled_space_weather
 from heliaster.errors import DataWarning, InputError
 
@@ -31,7 +32,7 @@ def months(bundled):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("hemispheric_ssn_is_south.csv", "'SSN' holds one hemisphere.*'TSN' holds version 1"),
+        ("hemispheric_ssn_is_south.csv", "'SSN' holds one hemisphere.*TSN"),
         ("version1_monthly_sunspots.csv", "version 1"),
         ("r_sunspot_month.csv", "version 1"),
         ("statsmodels_yearly.csv", "yearly"),
@@ -64,13 +65,12 @@ def test_numbers_on_another_scale_are_refused_by_name(months, share, cause):
         cycle.read_sunspots(share * months)
 
 
-def test_the_total_is_found_beside_a_hemisphere_called_ssn(months, saved):
+def test_a_hemisphere_called_ssn_is_refused_until_the_total_is_named(months, saved):
     south = months * np.random.default_rng(0).uniform(0.3, 0.7, len(months))
     path = saved(pd.DataFrame({"date": months.index, "NSN": months - south, "SSN": south, "TSN": months}))
-    with pytest.warns(DataWarning, match="took 'TSN' for ssn"):
-        assert cycle.read_sunspots(path).monthly.equals(months)
-    with pytest.raises(InputError, match="hemisphere"):
-        cycle.read_sunspots(path, columns={"ssn": "SSN"})
+    with pytest.raises(InputError, match="hemisphere.*TSN.*columns="):
+        cycle.read_sunspots(path)
+    assert cycle.read_sunspots(path, columns={"ssn": "TSN"}).monthly.equals(months)
 
 
 def test_a_short_record_is_joined_to_the_bundled_months_but_a_lone_row_is_not(bundled):
@@ -88,7 +88,7 @@ def test_numbers_that_are_not_the_suns_get_a_warning(monthly):
 
 LAYOUTS = {
     "decimal years": lambda m, n: ({"time": m.year + (m.month - 1) / 12, "value": n}, {}),
-    "mid-month years": lambda m, n: ({"Year": np.round(m.year + (m.month - 0.5) / 12, 3), "R": n}, {}),
+    "mid-month years": lambda m, n: ({"Year": np.round(m.year + (m.month - 0.5) / 12, 3), "SN": n}, {}),
     "month names": lambda m, n: ({"Year": m.year, "Month": m.strftime("%b"), "SSN": n}, {}),
     "month as a date": lambda m, n: ({"Year": m.year, "Month": m.astype("str"), "SSN": n}, {}),
     "day first": lambda m, n: ({"date": m.strftime("01/%m/%Y"), "ssn": n}, {}),
@@ -97,7 +97,6 @@ LAYOUTS = {
         {},
     ),
     "index with no header": lambda m, n: ({"": m.astype("str"), "SN": n}, {}),
-    "dates under another name": lambda m, n: ({"SN": n, "Datum": m.astype("str")}, {}),
     "no header": lambda m, n: ({"a": m.astype("str"), "b": n}, {"header": False}),
     "three bare columns": lambda m, n: ({"a": m.year, "b": m.month, "c": n}, {"header": False, "sep": " "}),
     "a column a month": lambda m, n: (
@@ -162,6 +161,89 @@ def test_a_flux_called_only_f107_is_told_by_its_values(weather, saved, flux):
 
 
 @pytest.mark.parametrize(
+    ("name", "observed"),
+    [("2009_DSD.txt", 69), ("lisird.csv", 68.9), ("lisird.json", 68.9), ("gfz_Fobs.json", 68.9)],
+)
+def test_the_archives_exports_give_the_observed_and_the_adjusted_flux(brought, name, observed):
+    day = cycle.read_space_weather(brought / name).observed.loc["2009-01-01"]
+    assert day[["f107_obs", "f107_adj"]].tolist() == pytest.approx([observed, 66.6], abs=0.15)
+    assert np.isnan(day["ssn"])
+    assert cycle.daily(brought / name).as_of.year == 2009
+
+
+@pytest.fixture
+def later_days(weather, monkeypatch):
+    """Real values, dated to the 200 days after the bundled record."""
+    monkeypatch.setattr(sources, "today", lambda: pd.Timestamp("2026-03-01"))
+    days = weather.observed.loc["2024", ["f107_obs", "ap"]].iloc[:200]
+    return days.set_axis(pd.date_range("2025-07-21", periods=200, name="date"))
+
+
+def test_a_flux_of_unstated_kind_after_the_known_days_must_be_named(later_days):
+    days = later_days.rename(columns={"f107_obs": "F10.7"})
+    with pytest.raises(InputError, match="observed flux or the one adjusted.*f107_obs.*f107_adj"):
+        cycle.daily(days)
+    for kind in ("f107_obs", "f107_adj"):
+        assert cycle.read_space_weather(days, columns={kind: "F10.7"}).observed[kind].iloc[0] == 135.7
+
+
+def test_an_adjusted_flux_under_the_name_of_the_observed_one_needs_the_users_word(weather):
+    days = weather.observed.loc["2024", "f107_adj"].rename_axis("date").to_frame("f107_obs")
+    with pytest.raises(InputError, match="matches the flux adjusted"):
+        cycle.read_space_weather(days)
+    with pytest.warns(DataWarning, match="matches the flux adjusted"):
+        read = cycle.read_space_weather(days, columns={"f107_obs": "f107_obs"})
+    assert read.observed["f107_obs"].tolist() == days["f107_obs"].tolist()
+
+
+@pytest.mark.parametrize(("length", "decimals"), [(5, 2), (30, 0), (200, 0)])
+def test_kp_after_the_known_days_is_not_taken_for_ap(later_days, length, decimals):
+    days = later_days.iloc[:length]
+    with pytest.raises(InputError, match="not Kp"):
+        cycle.daily(days.assign(ap=np.log2(days["ap"] / 2 + 1).round(decimals)))
+
+
+def test_a_calm_month_of_ap_is_read_if_it_is_known_or_named(weather, later_days):
+    calm = weather.observed.loc["2009-12", ["f107_obs", "ap"]].rename_axis("date")
+    assert cycle.read_space_weather(calm).observed["ap"].max() <= 9
+    later = calm.set_axis(later_days.index[:31])
+    assert cycle.read_space_weather(later, columns={"ap": "ap"}).observed["ap"].max() <= 9
+
+
+@pytest.mark.parametrize("forecast", [cycle.daily, cycle.forecast])
+def test_future_days_are_not_taken_as_observed(later_days, monkeypatch, forecast):
+    monkeypatch.setattr(sources, "today", lambda: pd.Timestamp("2026-01-01"))
+    with pytest.raises(InputError, match="2026-02-05, which is in the future.*as_of"):
+        forecast(space_weather=later_days, offline=True)
+    result = forecast(space_weather=later_days, as_of="2025-12-20", offline=True)
+    assert "Ap to 2025-12-20" in result.source
+
+
+def test_future_months_are_not_taken_as_observed(bundled, monkeypatch):
+    monkeypatch.setattr(sources, "today", lambda: pd.Timestamp("2025-01-15"))
+    with pytest.raises(InputError, match="in the future"):
+        cycle.forecast(bundled)
+    with pytest.raises(InputError, match="in the future"):
+        cycle.hindcast(bundled, "2024-01")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "forecast --percentile 95",
+        "forecast --samples 5",
+        "forecast --noaa n.json",
+        "daily --every 1d",
+        "daily --column ap=A",
+    ],
+)
+def test_an_option_with_no_effect_is_an_error(heliaster, arguments):
+    run = heliaster("cycle", *arguments.split(), "--offline")
+    assert (run.code, run.err.count("\n")) == (1, 1)
+    assert arguments.split()[1] in run.err
+
+
+@pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda days: days.resample("MS").mean(), "no row for most days"),
@@ -204,10 +286,23 @@ def test_a_flux_that_runs_past_the_known_ap_is_used_and_no_ap_is_made_up(heliast
     days = pd.date_range(weather.last_day, periods=120)
     listing = [f"{day:%Y%m%d}    210.0" if place != 5 else f"{day:%Y%m%d}" for place, day in enumerate(days)]
     (path := tmp_path / "flux.txt").write_text("\n".join(listing))
+    named = {"columns": {"f107_obs": "2"}, "offline": True}
     with pytest.warns(DataWarning) as caught:
-        daily, monthly = cycle.daily(path, as_of=days[-1]), cycle.forecast(space_weather=path, offline=True)
+        daily, monthly = cycle.daily(path, **named), cycle.forecast(space_weather=path, **named)
     assert sum("Ap is known only to 2025-07-20" in str(warning.message) for warning in caught) == 2
-    assert heliaster("cycle", "daily", "--space-weather", path, "--report", tmp_path / "r.html").code == 0
+    assert (
+        heliaster(
+            "cycle",
+            "daily",
+            "--space-weather",
+            path,
+            "--column",
+            "f107_obs=2",
+            "--report",
+            tmp_path / "r.html",
+        ).code
+        == 0
+    )
     assert daily.table["f107_obs"][0] == pytest.approx(210, abs=8)
     assert daily.table.filter(like="ap").isna().all(axis=None)
     assert (str(monthly.as_of), monthly.space_weather.last_day) == ("2025-10", weather.last_day)

@@ -14,6 +14,7 @@ from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.space_weather import SpaceWeatherSource
 from heliaster.cycle.methods.daily.regression import FEWEST_DAYS, forecast_days
 from heliaster.cycle.methods.daily.yearly_ridge import DAYS
+from heliaster.cycle.record import parse_last_day
 from heliaster.cycle.space_weather import DAY, SpaceWeather, without_bursts
 from heliaster.cycle.uncertainty import PERCENTILES, band_columns
 from heliaster.errors import InputError, StaleDataWarning, warn
@@ -106,7 +107,7 @@ def daily(
     as_of: TimeLike | None = None,
     start: TimeLike | None = None,
     end: TimeLike | None = None,
-    every: str | int = "7d",
+    every: str | int | None = None,
     offline: bool = False,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
@@ -119,8 +120,8 @@ def daily(
     space_weather : anything that `read_space_weather` reads. The bundled days stand before a short file. By
         default CelesTrak's days, failing that the cached or the bundled ones.
     as_of : the last day to use, or a month for its last day. By default the record's last.
-    start, end, every : instead of `as_of`, hindcast from `start` and every so many days up to `end`, each time
-        from only what was known then.
+    start, end, every : instead of `as_of`, hindcast from `start` and every so many days, by default 7, up to
+        `end`, each time from only what was known then.
     offline : ask no archive.
     columns : your own column for a role, such as {"f107_obs": "flux"}.
     timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
@@ -134,14 +135,21 @@ def daily(
         raise InputError("Give either `as_of=`, or `start=` and `end=`.")
     if end is not None and start is None:
         raise InputError("`end=` needs `start=`, the first origin.")
-    step = _days_between(every)
-    with reading_choices(columns, timezone, time_format) as choices:
-        weather, problem = sources.known_days(space_weather, offline, choices)
+    if every is not None and start is None:
+        raise InputError("`every=` needs `start=`, the first origin.")
+    step = _days_between("7d" if every is None else every)
+    last_day = None
     if as_of is not None:
-        result = forecast_from(weather, None, pd.DatetimeIndex([_last_day(as_of, "`as_of=`")]))
+        last_day = parse_last_day(as_of)
+    elif end is not None:
+        last_day = parse_last_day(end, "`end=`")
+    with reading_choices(columns, timezone, time_format) as choices:
+        weather, problem = sources.known_days(space_weather, offline, last_day, choices)
+    if as_of is not None:
+        result = forecast_from(weather, None, pd.DatetimeIndex([last_day]))
     elif start is not None:
         first = parse_time(start, "`start=`").normalize()
-        last = weather.last_day if end is None else _last_day(end, "`end=`")
+        last = last_day or weather.last_day
         if end is not None and last < first:
             raise InputError(f"`end=`, {last.date()}, comes before `start=`, {first.date()}. Swap them.")
         origins = pd.date_range(first, max(first, min(last, weather.last_day)), freq=step * DAY)
@@ -187,12 +195,6 @@ def staleness(last_day: pd.Timestamp, today: pd.Timestamp | None) -> str:
         f"F10.7 and Ap end on {last_day.date()}, {age:,} days ago. The values for the days since are estimates "
         "of the past, not observations."
     )
-
-
-def _last_day(time: TimeLike, option: str) -> pd.Timestamp:
-    """Return the day of `time`. A bare month, as `forecast` takes it, is used to its end."""
-    day = parse_time(time, option).normalize()
-    return day + pd.offsets.MonthEnd() if re.fullmatch(r"\d{4}-\d\d", str(time)) else day
 
 
 def _days_between(every: str | int) -> int:

@@ -20,7 +20,7 @@ from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.space_weather import SpaceWeatherSource
 from heliaster.cycle.io.sunspots import SunspotSource
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
-from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
+from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, last_whole_month, parse_last_day
 from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.cycle.uncertainty import band_columns, banded_forecasts
 from heliaster.errors import InputError, StaleDataWarning, warn
@@ -224,7 +224,7 @@ def forecast(
         or the bundled one.
     space_weather : anything that `read_space_weather` reads. By default the `sunspots` file if it has F10.7 and
         Ap, else the bundled days, or the archive's if there is no `sunspots` either.
-    as_of : the last month to use. By default the last whole month of either input.
+    as_of : the last month or day to use. By default the last of either input.
     at : instead, the time of issue. No later day is used, and the record's age counts from it. By default now.
     years : how far past `as_of` to go, up to 100.
     offline : ask no archive.
@@ -239,14 +239,20 @@ def forecast(
     if not 1 <= years <= MOST_YEARS:
         raise InputError(f"A forecast cannot span {years} years. Choose from 1 to {MOST_YEARS}.")
     forecaster = make_forecaster(method)
+    if as_of is not None and at is not None:
+        raise InputError("Give either `as_of=` or `at=`, not both.")
     today = sources.today() if at is None else parse_time(at, "`at=`").normalize()
-    last = parse_month(as_of) if as_of is not None else None if at is None else today.to_period("M") - 1
-    with reading_choices(columns, timezone, time_format) as choices:
-        record, weather, problem = sources.known_months(sunspots, space_weather, offline, last, choices)
+    last_day = None
     if as_of is not None:
-        record, weather = record.until(as_of), weather.until(parse_month(as_of))
-    elif last is not None:
-        record, weather = record.until(min(record.as_of, last)), weather.until(today - DAY)
+        last_day = parse_last_day(as_of)
+    elif at is not None:
+        last_day = today - DAY
+    with reading_choices(columns, timezone, time_format) as choices:
+        record, weather, problem = sources.known_months(sunspots, space_weather, offline, last_day, choices)
+    if as_of is not None:
+        record = record.until(as_of)
+    elif at is not None:
+        record = record.until(min(record.as_of, last_whole_month(today - DAY)))
 
     (band,) = banded_forecasts(forecaster, record, weather, [len(record.monthly)])
     known, generator = with_earlier_cycles(record), np.random.default_rng(_SEED)
@@ -257,8 +263,10 @@ def forecast(
     else:
         months = pd.period_range(known.smoothed.index[-1] + 1, periods=paths.shape[1])
         futures = Futures(months, {"ssn": paths})
+        if space_weather is not None and weather.observed.empty:
+            raise InputError(f"`space_weather=` has no effect, so leave it out. {_too_few_indices(record)}")
         if space_weather is not None:
-            warn(f"`space_weather=` is not used. {_too_few_indices(record)}")
+            warn(f"Only the sunspot number is forecast. {_too_few_indices(record)}")
     futures = futures.between(futures.months[0], record.as_of + 12 * years)
     turns = next_turns(record.smoothed, paths)
     result = Forecast(record, indices, forecaster.name, turns, futures, today if as_of is None else None)

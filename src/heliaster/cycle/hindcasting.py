@@ -9,11 +9,11 @@ import pandas as pd
 
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
+from heliaster.cycle.io import sources
 from heliaster.cycle.io.columns import COLUMNS
-from heliaster.cycle.io.sources import known_months
 from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
-from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, parse_month
+from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, last_whole_month, parse_last_day
 from heliaster.cycle.uncertainty import band_columns, banded_forecasts
 from heliaster.errors import InputError
 from heliaster.tables import ColumnChoices, PerFile, describe
@@ -109,11 +109,11 @@ def hindcast(
     if every < 1:
         raise InputError(f"Origins cannot be {every} months apart. Choose 1 or more.")
     forecaster = make_forecaster(method)
-    record, weather, _ = known_months(
-        read_sunspots(sunspots, columns, timezone=timezone, time_format=time_format), None, offline=True
-    )
-    first = record.until(parse_month(start, "`start=`")).as_of
-    last = record.as_of if end is None else min(parse_month(end, "`end=`"), record.as_of)
+    last_day = None if end is None else parse_last_day(end, "`end=`")
+    record = read_sunspots(sunspots, columns, timezone=timezone, time_format=time_format)
+    record, weather, _ = sources.known_months(record, None, offline=True, last_day=last_day)
+    first = record.until(parse_last_day(start, "`start=`").to_period("M")).as_of
+    last = record.as_of if last_day is None else min(last_whole_month(last_day), record.as_of)
     if last < first:
         raise InputError(f"The last origin, {last}, comes before the first, {first}. Swap them.")
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.space_weather import SpaceWeather
+from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.errors import InputError
 from heliaster.tables import TimeLike, parse_time
 
@@ -16,6 +16,8 @@ MonthLike: TypeAlias = TimeLike | pd.Period
 SMOOTHING_WEIGHTS = np.array([0.5, *[1] * 11, 0.5]) / 12
 SMOOTHING_LAG = 6
 """The months that smoothing loses at each end of a record."""
+
+_MONTH_ALONE = r"\d{4}[-/.M]\d\d?|\d\d?[-/.]\d{4}|[A-Za-z]+\W+\d{4}|\d{4}\W+[A-Za-z]+"
 
 
 def smooth(monthly: np.ndarray) -> np.ndarray:
@@ -32,16 +34,29 @@ def smooth_series(monthly: pd.Series) -> pd.Series:
     return pd.Series(smooth(monthly.to_numpy()), monthly.index[SMOOTHING_LAG:-SMOOTHING_LAG])
 
 
-def parse_month(value: MonthLike, option: str = "`as_of=`") -> pd.Period:
-    """Convert a month that a user typed or passed. `option` names it in the message."""
-    if isinstance(value, pd.Period) and value.freqstr == "M":
-        return value
-    if not re.search(r"\d{4}\D|\D\d{4}", str(value).strip()):
-        raise InputError(f"{option} {value!r} is not a month. Write it like 2019-12.")
-    try:
-        return parse_time(re.sub(r"^(\d{4})[./](\d\d)$", r"\1-\2", str(value))).to_period("M")
-    except InputError as error:
-        raise InputError(f"{option} {value!r} is not clearly one month. Write it like 2019-12.") from error
+def parse_last_day(value: MonthLike, option: str = "`as_of=`") -> pd.Timestamp:
+    """Return the last whole day of a month, a day or a time that a user gave. `option` names it in a message.
+
+    >>> [str(parse_last_day(value).date()) for value in ("2024-05", "2024-05-05", "2024-05-05T10:00")]
+    ['2024-05-31', '2024-05-05', '2024-05-04']
+    """
+    if isinstance(value, pd.Period):
+        return value.end_time.normalize()
+    text = str(value).strip()
+    if not re.search(r"\d{4}\D|\D\d{4}|^\d{8}$", text):
+        raise InputError(
+            f"{option} {value!r} is neither a month nor a day. Write it like 2019-12 or 2019-12-05."
+        )
+    time = parse_time(re.sub(r"^(\d{4})[./](\d\d?)$", r"\1-\2", text), option)
+    if re.fullmatch(_MONTH_ALONE, text):
+        return time.to_period("M").end_time.normalize()
+    has_clock = time != time.normalize() or (isinstance(value, str) and ":" in value)
+    return time.normalize() - DAY if has_clock else time
+
+
+def last_whole_month(day: pd.Timestamp) -> pd.Period:
+    """Return the last month that had ended by the end of `day`."""
+    return (day + DAY).to_period("M") - 1
 
 
 @dataclass(frozen=True)
@@ -78,13 +93,13 @@ class Record:
         return self.monthly.index[-1]
 
     def until(self, as_of: MonthLike) -> "Record":
-        """Return what was known once the month `as_of` had ended.
+        """Return what was known at the end of the month or day `as_of`.
 
         >>> from heliaster import cycle
         >>> cycle.read_sunspots("demo/cycle/sunspots.csv").until("2019-12").smoothed.index[-1]
         Period('2019-06', 'M')
         """
-        month = parse_month(as_of)
+        month = last_whole_month(parse_last_day(as_of))
         if not self.start <= month <= self.as_of:
             raise InputError(
                 f"{self.source}: runs from {self.start} to {self.as_of}, and {month} is outside that. "

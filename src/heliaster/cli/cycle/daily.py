@@ -28,7 +28,7 @@ def daily(
         str | None, typer.Option("--from", metavar="DATE", help="A hindcast's first origin.")
     ] = None,
     end: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Its last origin.")] = None,
-    every: Annotated[str, typer.Option(help="The days between its origins.")] = "7d",
+    every: Annotated[str | None, typer.Option(help="The days between its origins. Default: 7d.")] = None,
     offline: Offline = False,
     column: Column = None,
     timezone: Timezone = None,

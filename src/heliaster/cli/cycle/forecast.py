@@ -21,13 +21,15 @@ from heliaster.cli.output import (
     show,
 )
 from heliaster.cli.settings import Settings, parse_settings
-from heliaster.errors import warn
+from heliaster.errors import InputError
 
 
 def forecast(
     sunspots: Annotated[Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Default: the archives.")] = None,
     space_weather: SpaceWeather = None,
-    as_of: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="The last month to use.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM[-DD]", help="The last month or day to use.")
+    ] = None,
     method: Method = "blend",
     settings: Settings = None,
     years: Annotated[int, typer.Option(help="How far ahead, up to 100. Past ten it is climatology.")] = 10,
@@ -39,10 +41,12 @@ def forecast(
     msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
     cssi: Annotated[Path | None, typer.Option(help="Write them here as a CSSI space-weather file.")] = None,
     percentile: Annotated[
-        float, typer.Option(min=1, max=99, help="The share of days below the CSSI file's values.")
-    ] = 50,
+        float | None, typer.Option(min=1, max=99, help="The share of days below the CSSI file's values.")
+    ] = None,
     trajectories: Annotated[Path | None, typer.Option(help="Write a table of sampled futures here.")] = None,
-    samples: Annotated[int, typer.Option(min=1, max=1000, help="How many futures to sample.")] = 100,
+    samples: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="How many futures to sample. Default: 100.")
+    ] = None,
     noaa: Annotated[
         Path | None, typer.Option(help="SWPC's predicted-solar-cycle.json, for the page.")
     ] = None,
@@ -55,8 +59,12 @@ def forecast(
 
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
-    if percentile != 50 and not cssi:
-        warn("--percentile is for --cssi, and changes nothing else. The other outputs hold 5%, 50% and 95%.")
+    if percentile and not cssi:
+        raise InputError("--percentile has no effect without --cssi. The other outputs hold 5%, 50% and 95%.")
+    if samples and not trajectories:
+        raise InputError("--samples has no effect without --trajectories.")
+    if noaa and not report:
+        raise InputError("--noaa has no effect without --report, whose plot shows NOAA's curve.")
     if trajectories:
         check_format(trajectories)
     noaa_curve = cycle.read_noaa_prediction(noaa) if noaa else None
@@ -72,7 +80,7 @@ def forecast(
     if msafe:
         result.write_msafe(msafe)
     if cssi:
-        result.write_cssi(cssi, percentile)
+        result.write_cssi(cssi, percentile or 50)
     for path in filter(None, [msafe, cssi]):
         say(f"Wrote {path}.")
     if report:
@@ -80,7 +88,7 @@ def forecast(
 
         save_page(forecast_page(result, noaa_curve), report)
     if trajectories:
-        save(result.trajectories(samples), trajectories)
+        save(result.trajectories(samples or 100), trajectories)
     if out:
         save(result.table, out)
     else:

@@ -1,134 +1,153 @@
-"""Check a file against the known record, which shows version 1 numbers, a single hemisphere, and other units."""
-
-from contextlib import suppress
-from dataclasses import dataclass
+"""Check a file against the known record, which shows version 1 numbers, Kp in place of Ap, and the kind of a flux."""
 
 import numpy as np
 import pandas as pd
 
+from heliaster.core.progress import input_notes
 from heliaster.cycle.io.bundled import bundled_space_weather, known_numbers
 from heliaster.errors import InputError, warn
-from heliaster.tables import Table
+from heliaster.tables import Table, choice
 
-_FEWEST_MONTHS, _MONTHS_TO_CHOOSE, _MONTHS_TO_DOUBT = 3, 12, 132
-_ACTIVE = 30  # in quieter years a ratio means little
-_FOLLOWS = 0.75  # the correlation. Real months reach 0.9 with the curves that stand in before 1957.
-# Version 1 is 0.6 of version 2 before 1947, and about 0.7 since.
-_VERSION_1, _VERSION_2, _TOO_HIGH = 0.57, 0.82, 1.25
-_FEWEST_DAYS, _SAME_SERIES = 14, 0.9
-_SAME_DAYS = 0.04  # of the flux
-# How far a column may be from the known days, and what to give. The two fluxes differ by up to 3.4%.
+# Shares of the version 2 total. Version 1 is 0.6 of it before 1947, and about 0.7 since.
+_LOWEST_VERSION_1, _LOWEST_VERSION_2, _HIGHEST_VERSION_2 = 0.57, 0.82, 1.25
+_FEW_SPOTS = 30  # a ratio of smaller sunspot numbers means little
+_MONTHS_TO_DOUBT = 132
+
+# The fewest shared values that show a scale, and the correlation at which they are taken to be the same series.
+# Real months reach 0.9 with the curves that stand in for the known record before 1957.
+_SAME_MONTHS = (3, 0.75)
+_SAME_DAYS = (14, 0.9)
+
+# How far a column's scale may be from that of the known days, and what to give instead.
 _SCALES = {
     "f107_obs": (0.05, "the observed flux in sfu"),
     "f107_adj": (0.05, "the adjusted flux in sfu, without URSI's factor of 0.9"),
+    "f107": (0.05, "the flux in sfu, without URSI's factor of 0.9"),
     "ap": (0.2, "the day's Ap, not Kp"),
 }
+_FLUX_KINDS = {"f107_obs": "the observed flux", "f107_adj": "the flux adjusted to 1 AU"}
+_FEWEST_TELLING_DAYS = 5
+_HIGHEST_USUAL_FLUX = 400  # no five days on record have had so high a median
+_HIGHEST_KP = 9
+_USUAL_CALM_DAYS = 14
+_LONGEST_CALM_DAYS = 100  # since 1957, Ap has stayed at 9 or less for at most 88 days running
 
 
-@dataclass(frozen=True)
-class _Likeness:
-    months: int
-    correlation: float = 0
-    share: float = 1
-
-    @property
-    def follows(self) -> bool:
-        return self.correlation > _FOLLOWS
-
-    @property
-    def is_total(self) -> bool:
-        return _VERSION_2 <= self.share <= _TOO_HIGH
-
-    def __str__(self) -> str:
-        kind = (
-            "version 1 numbers" if self.share >= _VERSION_1 else "one hemisphere, or a count of another kind"
-        )
-        return f"{'another quantity' if self.share > 1 else kind} ({self.share:.0%} of the version 2 total)"
-
-
-def with_total_number(table: Table, days: pd.DatetimeIndex) -> Table:
-    """Make sure that `ssn` is the version 2 total, taking another column for it if only that one is."""
-    named = _likeness(table.numbers("ssn"), days) if "ssn" in table else None
-    if named and named.months >= _MONTHS_TO_CHOOSE and named.correlation and named.correlation < _SAME_SERIES:
-        _refuse_day_counts(table)
-    if named and (named.is_total or not named.follows):
-        if not named.follows and (named.months >= _MONTHS_TO_DOUBT or not named.is_total):
-            warn(f"{table.name}: does not follow the known sunspot record. Check the dates and the column.")
-        return table
-
-    others = {}
-    for column in () if "ssn" in table.chosen else table.unused:
-        with suppress(InputError):
-            if (
-                likeness := _likeness(table.numbers(column), days)
-            ).follows and likeness.months >= _MONTHS_TO_CHOOSE:
-                others[column] = likeness
-    best = max(others, key=lambda column: (others[column].is_total, others[column].correlation), default=None)
-    if best and others[best].is_total:
-        return table.taking("ssn", best, by_values=True)
-    findings = [f"{table.header('ssn')!r} holds {named}"] if named else []
-    if best and not (named and named.correlation > others[best].correlation):
-        findings.append(f"{best!r} holds {others[best]}")
-    if findings:
+def require_total_number(table: Table, role: str, monthly: pd.Series) -> None:
+    """Refuse the `monthly` values of the column `role`, if they are not the version 2 total sunspot number."""
+    known = known_numbers().reindex(monthly.index)
+    scale = _scale(monthly, known, *_SAME_MONTHS, lowest=_FEW_SPOTS)
+    if scale is None and (monthly + known).count() >= _MONTHS_TO_DOUBT:
+        warn(f"{table.name}: does not follow the known sunspot record. Check the dates and the column.")
+    elif other_count := _other_count(scale):
         raise InputError(
-            f"{table.name}: {', and '.join(findings)}. Give the total, as in SILSO's SN_m_tot_V2.0.csv."
+            f"{table.name}: {table.header(role)!r} holds {other_count}. "
+            f"Give the version 2 total, as in SILSO's SN_m_tot_V2.0.csv.{table.offer(role)}"
         )
-    table.require("ssn", remedy="Call the column of sunspot numbers ssn.")
-    return table
 
 
-def _likeness(numbers: pd.Series, days: pd.DatetimeIndex) -> _Likeness:
-    means = numbers.where(numbers.between(0, np.inf, "left")).groupby(days.to_period("M")).mean().dropna()
-    pairs = pd.DataFrame({"given": means, "known": known_numbers().reindex(means.index)}).dropna()
-    yearly = pairs.groupby(pd.PeriodIndex(pairs.index).year).mean()
-    yearly = yearly[yearly["known"] > _ACTIVE]
-    if len(pairs) < _FEWEST_MONTHS or yearly.empty or pairs["given"].nunique() == 1:
-        return _Likeness(len(pairs))
-    correlation = np.corrcoef(np.sqrt(pairs.to_numpy().T))[0, 1]
-    return _Likeness(len(pairs), correlation, (yearly["given"] / yearly["known"]).median())
+def checked_days(table: Table, days: pd.DataFrame) -> pd.DataFrame:
+    """Return the consecutive `days` of `table`, with a flux of unstated kind, `f107`, moved to its right column.
 
-
-def with_known_scales(table: Table, days: pd.DataFrame) -> pd.DataFrame:
-    """Refuse F10.7 or Ap on another scale than the known days, and leave out such sunspot numbers.
-
-    A lone flux that matches the adjusted one is moved to `f107_adj`.
+    F10.7 or Ap on a wrong scale is refused. Sunspot numbers on a wrong scale are left out, since others are known.
     """
     known = bundled_space_weather().observed.reindex(days.index)
-    if (days["f107_obs"].fillna(days["f107_adj"]) / known["f107_obs"] - 1).abs().median() > _SAME_DAYS:
-        _refuse_day_counts(table)
-    for name, (tolerance, remedy) in _SCALES.items():
-        if abs((share := _share(days[name], known[name])) - 1) > tolerance:
-            raise InputError(
-                f"{table.name}: {table.header(name)!r} holds {share:.2g} times the known values. Give {remedy}."
-            )
-    if not (numbers := _Likeness(0, share=_share(days["ssn"], known["ssn"]))).is_total:
-        warn(f"{table.name}: {table.header('ssn')!r} holds {numbers}, and is not used.")
+    known["f107"] = known["f107_obs"]
+    for role, (tolerance, remedy) in _SCALES.items():
+        scale = _scale(days[role], known[role], *_SAME_DAYS)
+        if scale and abs(scale - 1) > tolerance:
+            problem = f"holds {scale:.2g} times the known values"
+        elif days[role].median() > _HIGHEST_USUAL_FLUX:
+            problem = f"is mostly above {_HIGHEST_USUAL_FLUX}"
+        else:
+            continue
+        raise InputError(f"{table.name}: {table.header(role)!r} {problem}. Give {remedy}.")
+    _refuse_kp(table, days["ap"], known["ap"])
+    if other_count := _other_count(_scale(days["ssn"], known["ssn"], *_SAME_DAYS)):
+        warn(f"{table.name}: {table.header('ssn')!r} holds {other_count}, and is not used.")
         days = days.assign(ssn=np.nan)
-    if days["f107_adj"].isna().all() and _is_adjusted(days["f107_obs"], known):
-        warn(f"{table.name}: took {table.header('f107_obs')!r} for the flux adjusted to 1 AU, by its values.")
-        days = days.assign(f107_obs=np.nan, f107_adj=days["f107_obs"])
-    return days
+    return _with_flux_of_known_kind(table, days, known)
 
 
-def _refuse_day_counts(table: Table) -> None:
-    """For values that are not their days'. MJD from before 2001 looks like a spreadsheet's dates."""
-    if "date" in table and table.sample("date").str.fullmatch(r"\d{5}([.,]\d+)?").all():
+def _scale(
+    given: pd.Series, known: pd.Series, fewest: int, correlation: float, lowest: float = 0
+) -> float | None:
+    """Return the median of `given` over `known`, where `known` is above `lowest`.
+
+    The result is None if fewer than `fewest` such values are shared, or if the two are not the same series.
+    """
+    pairs = np.array([given, known])
+    pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
+    large = pairs[:, pairs[1] > lowest]
+    both_vary = large.shape[1] >= fewest and np.ptp(pairs, axis=1).all()
+    if not both_vary or np.corrcoef(np.sqrt(pairs))[0, 1] <= correlation:
+        return None
+    return float(np.median(large[0] / large[1]))
+
+
+def _other_count(scale: float | None) -> str:
+    """Name sunspot numbers that are `scale` times the version 2 total, or return "" if they may be that total."""
+    if scale is None or _LOWEST_VERSION_2 <= scale <= _HIGHEST_VERSION_2:
+        return ""
+    if scale > 1:
+        kind = "another quantity"
+    elif scale >= _LOWEST_VERSION_1:
+        kind = "version 1 numbers"
+    else:
+        kind = "one hemisphere, or a count of another kind"
+    return f"{kind} ({scale:.0%} of the version 2 total)"
+
+
+def _refuse_kp(table: Table, ap: pd.Series, known: pd.Series) -> None:
+    """Refuse a column of Ap that never leaves the range of Kp, unless known days or the user vouch for it."""
+    ap = ap.dropna()
+    differences = (ap - known).dropna().abs()
+    is_known = len(differences) > 0 and differences.max() < 1
+    if ap.empty or ap.max() > _HIGHEST_KP or "ap1" in table or is_known:
+        return
+    header = repr(table.header("ap"))
+    problem = f"{table.name}: {header} never exceeds {_HIGHEST_KP} in {len(ap)} days, so it seems to hold Kp"
+    if len(ap) > _LONGEST_CALM_DAYS:
+        raise InputError(f"{problem}. Give the day's Ap, not Kp.")
+    is_a_calm_spell = len(ap) < _USUAL_CALM_DAYS and (ap % 1 == 0).all()  # Ap is a whole number
+    if not is_a_calm_spell and "ap" not in table.chosen:
         raise InputError(
-            f"{table.name}: {table.header('date')!r} counts days, but the values are not those known for them. "
-            "If it holds MJD, say so in its header. Otherwise check their units."
+            f"{problem}. Give the day's Ap, not Kp. If it is Ap, say so with {choice('ap', header)}."
         )
 
 
-def _is_adjusted(flux: pd.Series, known: pd.DataFrame) -> bool:
-    """Tell whether a month or more of known days match the adjusted flux, and not the observed one."""
-    misses = known[["f107_obs", "f107_adj"]].sub(flux.to_numpy(), axis=0).abs().dropna()
-    return len(misses) > 30 and bool(misses["f107_adj"].median() < misses["f107_obs"].median() / 3)
+def _with_flux_of_known_kind(table: Table, days: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """Make sure that observed and adjusted flux, which differ by up to 3.4%, are not taken for each other."""
+    stated_roles = [role for role in _FLUX_KINDS if role in table]
+    for role in stated_roles:
+        kind = _flux_kind(days[role], known)
+        if kind not in (role, None):
+            header = repr(table.header(role))
+            problem = (
+                f"{table.name}: {header} is given as {_FLUX_KINDS[role]}, but matches {_FLUX_KINDS[kind]}."
+            )
+            if role not in table.chosen:
+                raise InputError(f"{problem} Say which it is, such as with {choice(kind, header)}.")
+            warn(problem)
+    if stated_roles:
+        return days
+    kind = _flux_kind(days["f107"], known)
+    if kind is None:
+        header = repr(table.header("f107"))
+        raise InputError(
+            f"{table.name}: {header} could be the observed flux or the one adjusted to 1 AU. "
+            f"Say which, with {choice('f107_obs', header)} or {choice('f107_adj', header)}."
+        )
+    input_notes.info(f"{table.name}: {table.header('f107')!r} matches {_FLUX_KINDS[kind]} on the known days.")
+    return days.assign(**{kind: days["f107"]})
 
 
-def _share(given: pd.Series, known: pd.Series) -> float:
-    """Return the usual ratio of days that follow the known ones, and 1 where they are too few or do not."""
-    pairs = np.array([given, known])
-    pairs = pairs[:, (pairs > 0).all(axis=0)]
-    if pairs.shape[1] < _FEWEST_DAYS or not np.ptp(pairs, axis=1).all():
-        return 1
-    return float(np.median(pairs[0] / pairs[1])) if np.corrcoef(np.sqrt(pairs))[0, 1] > _SAME_SERIES else 1
+def _flux_kind(flux: pd.Series, known: pd.DataFrame) -> str | None:
+    """Return "f107_obs" or "f107_adj" if `flux` matches that one on the known days, and otherwise None."""
+    difference = known["f107_adj"] - known["f107_obs"]
+    # This is 0 for an observed flux and 1 for an adjusted one. Days on which the two nearly agree tell nothing.
+    position = ((flux - known["f107_obs"]) / difference.where(difference.abs() > 1)).dropna()
+    for kind, expected in (("f107_obs", 0), ("f107_adj", 1)):
+        if len(position) >= _FEWEST_TELLING_DAYS and (position - expected).abs().median() < 0.25:
+            return kind
+    return None

@@ -1,12 +1,12 @@
-"""The layouts that sunspot numbers and space weather come in. Each gives a table with the same column names."""
+"""Open a file of sunspot numbers or space weather as a table whose columns have their standard names."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.io.months import MONTH_NAMES, YEARLY
+from heliaster.cycle.io.archives import archive_cells, without_provisional_marks
+from heliaster.cycle.io.months import MONTH_NAMES
 from heliaster.cycle.space_weather import FILLED_IN, THREE_HOURLY
 from heliaster.errors import InputError
 from heliaster.tables import Choices, Table, TableSource, parse_table, read_content, read_table
@@ -18,150 +18,89 @@ DATE_NAMES = (
     *("decimal date", "decimal year", "dec date"),
     *("date in fraction of year", "year fraction", "fractional year", "jd", "mjd", "julian date"),
 )
-_NUMBER_NAMES = (
-    *("sn", "isn", "sunspots", "sunspot", "sunspot number", "number", "sn value", "value"),
-    *("monthly mean total sunspot number", "monthly mean sunspot number", "monthly mean"),
-    *("daily total sunspot number", "daily total sunspot number / nombre total de taches par jour"),
-    *("number of sunspots", "smoothed ssn", "ssn smoothed", "smoothed", "smoothed sunspot number"),
-)
 _COLUMNS = {
     "date": DATE_NAMES,
-    "year": ("yr", "yyyy", "yyy", "year / année"),
+    "year": ("yr", "yyyy", "year / année"),
     "month": ("mon", "mm", "month / mois"),
     "day": ("dd", "day / jour"),
-    "ssn": _NUMBER_NAMES,
-    "f107_obs": (
-        *("fluxobsflux", "f10.7 observed", "observed flux"),
-        *("f10.7", "f10", "f10.7 index", "radio flux", "solar flux", "flux"),
+    "ssn": (
+        *("sn", "isn", "sunspots", "sunspot", "sunspot number", "number", "sn value", "value"),
+        *("monthly mean total sunspot number", "monthly mean sunspot number", "monthly mean"),
+        *("daily total sunspot number", "daily total sunspot number / nombre total de taches par jour"),
+        "number of sunspots",
     ),
-    "f107_adj": ("fluxadjflux", "f10.7 adjusted", "adjusted flux"),
+    "smoothed_ssn": ("ssn smoothed", "smoothed", "smoothed sunspot number"),
+    "f107_obs": ("fluxobsflux", "fobs", "f10.7 observed", "observed f10.7", "observed flux"),
+    "f107_adj": ("fluxadjflux", "fadj", "f10.7 adjusted", "adjusted f10.7", "adjusted flux"),
+    # These names leave open whether the flux is observed or adjusted.
+    "f107": ("f10", "f10.7 index", "radio flux", "solar flux", "flux"),
     "ap": ("ap_avg", "ap daily", "daily ap", "ap index", "ap mean"),
-    **dict.fromkeys(THREE_HOURLY, ()),
-    "f10.7 data type": (),
+    **dict.fromkeys([*THREE_HOURLY, "qualifier", "f10.7 data type"], ()),
+    **{name[:3]: (name,) for name in MONTH_NAMES},
 }
-_GFZ_ROW = re.compile(r"(?m)^\d{4} \d\d \d\d +\d+ +\d+\.5 ")
-_GFZ_COLUMNS = [
-    *("year", "month", "day", "days", "middle", "rotation", "rotation_day"),
-    *(f"kp{place}" for place in range(1, 9)),
-    *(*THREE_HOURLY, "ap", "ssn", "f107_obs", "f107_adj", "definitive"),
-]
-# With no header, a date and a number, or a year, a month and a number.
-_BARE_ROW = re.compile(
-    r'\s*"?\d{4}(?:[-/.][\d/-]+|\d{4}|"?(?P<month>[,;\t ]+"?\d\d?))?"?(?P<separator>[,;\t ]) *"?-?[\d.]+"? *\n'
-)
-# Year, month, perhaps a day, and the same year again with decimals.
-_SILSO_ROW = re.compile(
-    r'(?m)^[ \t"]*(?P<year>\d{4})(?:\.0)?"?(?P<separator> *[,;\t|]| )[ "]*\d\d?(?:\.0)?[ ",;\t|]+'
-    r'(?P<day>\d\d?(?:\.0)?[ ",;\t|]+)?'
-    r"(?P=year)[.,]\d.*"
-)
-_YEARLY_ROW = re.compile(r"\s*\d{4}\.5\D.*\s*(\d{4}\.5\D|$)")
-_EXPONENT = re.compile(r"\d\.\d+[eE][-+]\d\d")
-_DATED_ROW = re.compile(r'(?m)^[ \t"]*\d{4}[ ",;\t|]+\d\d?\b')
-_HEAD_CHARACTERS = 20_000
-_CSSI_WIDTH = 130
-_CSSI_FIELDS = {
-    "year": slice(0, 4),
-    "month": slice(4, 7),
-    "day": slice(7, 10),
-    **{name: slice(46 + 4 * place, 50 + 4 * place) for place, name in enumerate([*THREE_HOURLY, "ap"])},
-    "ssn": slice(88, 92),
-    "f107_adj": slice(92, 98),
-    "qualifier": slice(98, 100),
-    "f107_obs": slice(112, 118),
-}
+_SILSO_MONTHS = ("year", "month", "decimal year", "ssn")
+_SILSO_DAYS = ("year", "month", "day", "decimal year", "ssn")
 
 
-def read_observations(source: TableSource, choices: Choices, lone: str = "ssn") -> Table:
-    """Return the observed rows of any layout. In a file of bare dates and numbers, those are of the role `lone`."""
+def read_observations(source: TableSource, choices: Choices, quantity: str) -> Table:
+    """Return the observed rows of a file or a DataFrame.
+
+    `quantity` is the role of the values in a file that has only dates and values, with no header.
+    """
+    name = str(source)
     if isinstance(source, pd.DataFrame):
         table = read_table(source, _COLUMNS, choices)
-    elif isinstance(content := read_content(source, MAX_FILE_BYTES), str):
-        table = _text_table(content, str(source), lone, choices)
+    elif isinstance(content := read_content(source, MAX_FILE_BYTES), pd.DataFrame):
+        table = Table.of(name, content, _COLUMNS, choices)
+    elif (cells := archive_cells(content, name)) is not None:
+        table = Table.of(name, cells, _COLUMNS, choices)
     else:
-        table = Table.of(str(source), content, _COLUMNS, choices)
-    if "f10.7 data type" in table:  # CelesTrak's CSV runs on into predictions
-        kinds = table.text("f10.7 data type")
-        table = table.assign(qualifier=FILLED_IN * (kinds == "INT")).where(~kinds.str.startswith("PR"))
-    return _one_row_a_month(table)
+        table = parse_table(without_provisional_marks(content), name, _COLUMNS, choices, headerless=True)
+        if not any(role in table for role in ("date", "year", "month", "day")):
+            table = _with_roles_by_position(table, quantity)
+    return _one_row_a_month(_without_predictions(table))
+
+
+def _with_roles_by_position(table: Table, quantity: str) -> Table:
+    """Name the columns of SILSO's layout, or of a bare table of dates, or years and months, and one value."""
+    width = table.frame.shape[1]
+    for roles in (_SILSO_MONTHS, _SILSO_DAYS):
+        if _holds_decimal_years(table, roles.index("decimal year")):
+            return table.by_position(*roles)
+    if table.has_header:
+        return table
+    if width == 3:
+        return table.by_position("year", "month", quantity)
+    return table.by_position("date", quantity) if width == 2 else table.by_position("date")
+
+
+def _holds_decimal_years(table: Table, place: int) -> bool:
+    """Tell whether the column at `place` repeats the year of the first column with decimals, as SILSO's does."""
+    first_rows = table.where(np.arange(len(table)) < 10)
+    columns = table.frame.columns
+    with suppress(InputError, IndexError):
+        same_year = first_rows.numbers(columns[place]) // 1 == first_rows.numbers(columns[0])
+        return bool(same_year.mean() > 0.5)
+    return False
+
+
+def _without_predictions(table: Table) -> Table:
+    """Drop the predicted rows of CelesTrak's CSV, and mark the days whose flux it has interpolated."""
+    if "f10.7 data type" not in table:
+        return table
+    kinds = table.text("f10.7 data type")
+    return table.assign(qualifier=FILLED_IN * (kinds == "INT")).where(~kinds.isin(["PRD", "PRM"]))
 
 
 def _one_row_a_month(table: Table) -> Table:
-    """Unfold a table that has a row for each year and a column for each month."""
-    months = [column for name in MONTH_NAMES if (column := table.find(name[:3], name))]
-    if len(months) < len(MONTH_NAMES):
+    """Unfold a table of sunspot numbers that has a row for each year and a column for each month."""
+    month_columns = [name[:3] for name in MONTH_NAMES]
+    if not all(column in table for column in month_columns):
         return table
-    year = table.frame["year" if "year" in table else table.frame.columns[0]].to_numpy()
-    numbers = np.column_stack([table.numbers(month) for month in months])
-    frame = {"year": year.repeat(12), "month": np.tile(np.arange(1, 13), len(year)), "ssn": numbers.ravel()}
-    return Table.of(table.name, pd.DataFrame(frame), _COLUMNS)
-
-
-def _text_table(text: str, name: str, lone: str, choices: Choices) -> Table:
-    if "CssiSpaceWeather" in text[:1000] or "BEGIN OBSERVED" in text[:10_000]:
-        return _cssi(text, name)
-    if gfz := _GFZ_ROW.search(text[:_HEAD_CHARACTERS]):
-        return parse_table(f"{' '.join(_GFZ_COLUMNS)}\n{text[gfz.start() :]}", name, _COLUMNS)
-    if _EXPONENT.search(text.partition("\n")[0]):  # as NumPy saves a table
-        text = _EXPONENT.sub(lambda number: f"{float(number[0]):.10g}", text)
-    if _YEARLY_ROW.match(text):
-        raise InputError(f"{name}: {YEARLY}")
-    if text[
-        :8
-    ].isdecimal():  # NGDC's listing of the flux marks some days, and has only the date of a missing one
-        text = re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
-    if bare := _BARE_ROW.match(text):
-        names = ["year", "month", lone] if bare["month"] else ["date", lone]
-        return parse_table(f"{bare['separator'].join(names)}\n{text}", name, _COLUMNS, choices)
-    text = text.replace('"time-tag":', '"date":')  # SWPC's own name needs no remark
-    first_row = _SILSO_ROW.search(text[:_HEAD_CHARACTERS])
-    if first_row is None:
-        return parse_table(text, name, _COLUMNS, choices)
-    if first_row.start():
-        with suppress(InputError):
-            table = parse_table(text, name, _COLUMNS, choices)
-            table.require("year", "month", *["ssn"] * (not table.chosen))
-            return table
-    # A row with a damaged cell is no title, and must not be skipped as one.
-    start = _DATED_ROW.search(text, 0, first_row.start()) or first_row
-    return _by_position(text[start.start() :], first_row, name)
-
-
-def _by_position(rows: str, first_row: re.Match[str], name: str) -> Table:
-    """Read SILSO's columns, which have no header.
-
-    The last ones vary from row to row and are dropped. The deviation stays, to show that the number is whole.
-    """
-    separator = first_row["separator"][-1]
-    cell, gap = rf'(?: *"[^"\n]*"|[^{separator}\n]*)', f"[{separator}]"
-    if separator == " ":
-        cell, gap = r"\S+", " +"
-    names = ["year", "month", *["day"] * bool(first_row["day"]), "fraction", "ssn", "deviation"]
-    names = names[: len(re.split(gap, first_row[0].strip()))]
-    kept = re.sub(rf"(?m)^( *+(?:{cell}{gap}){{{len(names) - 1}}}{cell}).*", r"\1", rows)
-    return parse_table(f"{separator.join(names)}\n{kept}", name, _COLUMNS)
-
-
-def _cssi(text: str, name: str) -> Table:
-    """Read the observed section of the fixed-width layout."""
-    section, ended, _ = text.partition("BEGIN OBSERVED")[2].partition("END OBSERVED")
-    rows = [row.rstrip() for row in section.split("\n") if row[:1].isdigit()]
-    if not (ended and rows):
-        raise InputError(
-            f"{name}: no whole OBSERVED section. Give CelesTrak's SW-All.txt, or fetch it again."
-        )
-    if any(bad := [len(row) != _CSSI_WIDTH for row in rows]):
-        Table(name, pd.DataFrame({"row": rows})).refuse(
-            "row", np.array(bad), f"is not {_CSSI_WIDTH} characters wide. Give the file as it was published."
-        )
-    characters = np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(-1, _CSSI_WIDTH)
-
-    def cells(place: slice) -> np.ndarray:
-        # A column has few spellings, and each is converted once.
-        codes, spellings = pd.factorize(characters[:, place] @ 256 ** np.arange(place.stop - place.start))
-        try:
-            return spellings.astype("<i8").view("S8").astype(float)[codes]
-        except ValueError:  # as text, a blank is missing and a bad cell is reported with its row
-            return np.array([row[place] for row in rows])
-
-    return Table(name, pd.DataFrame({column: cells(place) for column, place in _CSSI_FIELDS.items()}))
+    table.require("year")
+    cells = {
+        "year": table.numbers("year").to_numpy().repeat(12),
+        "month": np.tile(np.arange(1, 13), len(table)),
+        "ssn": np.column_stack([table.numbers(column) for column in month_columns]).ravel(),
+    }
+    return Table.of(table.name, pd.DataFrame(cells), _COLUMNS)

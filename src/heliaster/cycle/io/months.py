@@ -1,11 +1,12 @@
 """Turn a table's dated values into consecutive monthly means."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.tables import Table, choice
-from heliaster.tables.times import full_years
+from heliaster.tables import Table
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
@@ -15,81 +16,65 @@ MONTH_NAMES = (
 )
 YEARLY = "yearly means are too coarse. Give SILSO's monthly SN_m_tot_V2.0.csv."
 
-_WHOLE_DATE = r"\d{4}-\d\d-\d\d"
-_MONTH_SPELLINGS = (
-    r"(?P<month>[A-Za-z]{3})[- ](?P<year>\d\d)",
-    r"(?P<month>\d\d?)[-/.](?P<year>\d{4})",
-    r"(?P<year>(?:1[6-9]|2[01])\d\d)[Mm]?(?P<month>0[1-9]|1[0-2])",
-)
+_WHOLE_YEAR = r"\d{4}([.,](0+|50*))?"  # SILSO dates a yearly mean as 1700.5
 
 
 def row_days(table: Table) -> pd.DatetimeIndex:
     """Return each row's day, from the columns year, month and perhaps day, or else from one column of dates."""
     if not len(table):
         raise InputError(f"{table.name}: has a header but no rows. Export it again.")
-    if _is_in_parts(table):
-        column, days = "month", _from_parts(table)
+    if "day" not in table:
+        table = table.dated("date")  # from the year and the day of the year, if the table has both
+    if _is_dated_in_parts(table):
+        column, days = "month", _days_from_parts(table)
     else:
-        table = table if "month" in table else table.dated("date")
         column = _date_column(table)
-        days = _with_whole_dates(table, column).days(column)
+        days = table.days(column)
     if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
         table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
     return pd.DatetimeIndex(days)
 
 
-def _is_in_parts(table: Table) -> bool:
-    """A column called month may hold 1749-01, and the days may be in a column of dates alone."""
-    if not ("year" in table and "month" in table) or table.sample("month").str.contains(r"\d{4}").any():
+def _is_dated_in_parts(table: Table) -> bool:
+    """Tell whether the columns year, month and perhaps day give the dates, rather than one column of dates."""
+    if "date" in table.chosen or "year" not in table or "month" not in table:
         return False
-    return "day" in table or "date" not in table or not table.sample("date").str.match(_WHOLE_DATE).all()
+    if re.search(r"\d{4}", str(table.frame["month"].iloc[0])):  # a month such as 1749-01 is a date itself
+        return False
+    return "day" in table or "date" not in table or not table.frame.duplicated(["year", "month"]).any()
 
 
-def _from_parts(table: Table) -> pd.Series:
+def _days_from_parts(table: Table) -> pd.Series:
+    """Return the dates of the columns year, month and perhaps day. A month is a number or an English name."""
+    if str(table.frame["month"].iloc[0]).strip().isalpha():
+        numbers = {
+            spelling: place + 1 for place, name in enumerate(MONTH_NAMES) for spelling in (name, name[:3])
+        }
+        month = table.text("month").str.lower().map(numbers).astype(float)
+    else:
+        month = table.numbers("month")
     day = table.numbers("day") if "day" in table else 1
-    parts = pd.DataFrame({"year": table.numbers("year"), "month": _month_numbers(table), "day": day})
-    return pd.to_datetime(parts.where((parts % 1 == 0) & parts.abs().le(LAST_YEAR)), errors="coerce")
+    parts = pd.DataFrame({"year": table.numbers("year"), "month": month, "day": day})
+    possible = (parts % 1 == 0) & (parts.abs() <= LAST_YEAR)
+    return pd.to_datetime(parts.where(possible), errors="coerce")
 
 
 def _date_column(table: Table) -> str:
-    column = next((name for name in ("date", "month", "day", "year") if name in table), "date")
-    if column not in table:  # such as a saved index, which has no header
-        dated = [name for name in table.frame if table.sample(name).str.match(r"\d{4}[-/]\d").mean() == 1]
-        if not dated:
-            table.require(column, remedy="Add it, or the columns year and month.")
-        column = dated[0]
-        warn(
-            f"{table.name}: took {column!r} for date, by its values. If that is wrong, give {choice('date')}."
-        )
-    if len(table) > 1 and table.sample(column).str.fullmatch(r"\d{4}([.,](0+|50*))?").all():
-        if table.frame[column].is_unique:
+    """Return the column that holds whole dates or decimal years, and refuse a table of yearly means."""
+    column = next((role for role in ("date", "month", "day", "year") if role in table), "date")
+    table.require(column, remedy="Add it, or the columns year and month.")
+    dates = table.text(column)
+    if len(table) > 1 and dates.str.fullmatch(_WHOLE_YEAR).all():
+        if dates.is_unique:
             raise InputError(f"{table.name}: {YEARLY}")
         table.require("month")
-    if not table.sample(column).str.contains(r"\d{4}|\D").any():
+    if dates.str.fullmatch(r"\d\d?").all():
         table.require("year", "month")
     return column
 
 
-def _with_whole_dates(table: Table, column: str) -> Table:
-    """Spell out months that no other kind of table could be sure of, such as a spreadsheet's Jan-57."""
-    for pattern in _MONTH_SPELLINGS:
-        if table.sample(column).str.fullmatch(pattern).all():
-            parts = table.text(column).str.extract(f"^{pattern}$")
-            joint = " " if parts["month"].str.isalpha().any() else "-"
-            dates = full_years(parts["year"]) + joint + parts["month"] + joint + "01"
-            return table.assign(**{column: dates.fillna(table.text(column))})
-    return table
-
-
-def _month_numbers(table: Table) -> pd.Series:
-    if not table.sample("month").str.isalpha().any():
-        return table.numbers("month")
-    numbers = {name[:3]: place + 1 for place, name in enumerate(MONTH_NAMES)}
-    return table.text("month").str[:3].str.lower().map(numbers).astype(float)
-
-
 def is_daily(days: pd.DatetimeIndex) -> bool:
-    """Tell days from one date for each month."""
+    """Tell whether these are the days of daily values, rather than one date for each month."""
     return len(days.unique()) > 2 * len(days.to_period("M").unique())
 
 

@@ -9,9 +9,9 @@ from heliaster.core.parallel import in_threads, together
 from heliaster.cycle.io.bundled import FIRST_DAY, bundled_record, bundled_space_weather
 from heliaster.cycle.io.space_weather import SpaceWeatherSource, joined, read_space_weather, whole_days
 from heliaster.cycle.io.sunspots import SunspotSource, read_sunspots
-from heliaster.cycle.record import Record
+from heliaster.cycle.record import Record, last_whole_month
 from heliaster.cycle.space_weather import DAY, SpaceWeather
-from heliaster.errors import HeliasterError, warn
+from heliaster.errors import HeliasterError, InputError, warn
 from heliaster.services import Download, Session, cache, celestrak, silso, swpc
 from heliaster.tables import Choices
 
@@ -61,7 +61,7 @@ def latest_space_weather(session: Session) -> tuple[SpaceWeather, str]:
     """
 
     def days_of(download: Download) -> SpaceWeather:
-        return whole_days(replace(read_space_weather(download.path), source=_name(download)))
+        return whole_days(replace(read_space_weather(download.path), source=_name(download))).until(today())
 
     older = bundled_space_weather()
     try:
@@ -75,13 +75,19 @@ def latest_space_weather(session: Session) -> tuple[SpaceWeather, str]:
 
 
 def known_days(
-    space_weather: SpaceWeatherSource | None, offline: bool, choices: Choices | None = None
+    space_weather: SpaceWeatherSource | None,
+    offline: bool,
+    last_day: pd.Timestamp | None = None,
+    choices: Choices | None = None,
 ) -> tuple[SpaceWeather, str]:
-    """Return every day up to the last of the user's file, or else of the archive, and a caveat or ""."""
+    """Return every day up to the last of the user's file, or else of the archive, and a caveat or "".
+
+    `last_day` is the last that the caller will forecast from. Later days stay, as the outcomes of a hindcast.
+    """
     if space_weather is None:
         weather, problem = latest_space_weather(Session.quick(offline))
         return weather, _caveat({"F10.7 and Ap": problem}, offline)
-    given = whole_days(read_space_weather(space_weather, choices))
+    given = _past_days(read_space_weather(space_weather, choices), last_day)
     return joined(given, _days_before(given).until(max(given.last_day, FIRST_DAY))), ""
 
 
@@ -89,46 +95,75 @@ def known_months(
     sunspots: SunspotSource | None,
     space_weather: SpaceWeatherSource | None,
     offline: bool,
-    last: pd.Period | None = None,
+    last_day: pd.Timestamp | None = None,
     choices: Choices | None = None,
 ) -> tuple[Record, SpaceWeather, str]:
     """Return the sunspot record to the last whole month of either input, the days until then, and a caveat or "".
 
-    The bundled record fills in the past, but never moves the present past the end of the user's sunspot file.
-    Months after `last` are not added to the record.
+    The bundled record fills in the past, but adds no whole month after the end of the user's files.
+    No day after `last_day` is returned, or added to the record.
     """
-    record, given, problems = _inputs(sunspots, space_weather, Session.quick(offline), choices)
-    present = record.as_of.end_time
+    record, given, problems = _inputs(sunspots, space_weather, Session.quick(offline), last_day, choices)
+    present = record.as_of.end_time.normalize()
     if given is None:
-        weather = _days_reaching(record.as_of.end_time)
+        weather = _days_reaching(present)
     else:
         older = _days_before(given)
         weather = given if given is older else joined(given, older)
         present = max(present, given.last_day)
-    record = _with_other_months(record, weather.until(min(present, last.end_time) if last else present))
-    if weather.last_ap_day < weather.last_day:
-        if not last or weather.last_ap_day < last.end_time.normalize():
-            warn(
-                f"Ap is known only to {weather.last_ap_day.date()}, so F10.7 and Ap are forecast from then. {FOR_AP}"
-            )
+    # The known days of an unfinished month count too.
+    newest_day = weather.last_day if last_day is None else last_day
+    if last_whole_month(newest_day) <= last_whole_month(present):
+        present = newest_day
+    weather = weather.until(present)
+    record = _with_other_months(record, weather)
+    if weather.has_ap and weather.last_ap_day < weather.last_day:
+        warn(
+            f"Ap is known only to {weather.last_ap_day.date()}, so F10.7 and Ap are forecast from then. {FOR_AP}"
+        )
         weather = weather.until(weather.last_ap_day)
-    # The days of an unfinished month stay.
-    if weather.last_day + DAY >= (record.as_of + 2).start_time:
-        weather = weather.until(min(present, (record.as_of + 1).end_time))
     return record, weather, _caveat(problems, offline)
+
+
+def _past_days(weather: SpaceWeather, last_day: pd.Timestamp | None) -> SpaceWeather:
+    """Return the whole days of a user's file, up to today."""
+    weather = whole_days(weather)
+    _refuse_future(weather.source, weather.last_day, last_day)
+    return weather.until(today())
+
+
+def _past_months(record: Record, last_day: pd.Timestamp | None) -> Record:
+    """Return the months of a user's file that have ended."""
+    _refuse_future(record.source, record.as_of.start_time, last_day)
+    unfinished_month = today().to_period("M")
+    return record if record.as_of < unfinished_month else record.until(unfinished_month - 1)
+
+
+def _refuse_future(source: str, newest_day: pd.Timestamp, last_day: pd.Timestamp | None) -> None:
+    """Refuse to forecast from the end of a file that runs on into predictions, since their start is unknown."""
+    if newest_day > today() and (last_day is None or last_day > today()):
+        raise InputError(
+            f"{source}: has values for {newest_day.date()}, which is in the future, so they are not observations. "
+            "Remove the predicted rows, or name the last observed day with `as_of=`, or in a hindcast with `end=`."
+        )
 
 
 def _inputs(
     sunspots: SunspotSource | None,
     space_weather: SpaceWeatherSource | None,
     session: Session,
+    last_day: pd.Timestamp | None,
     choices: Choices | None,
 ) -> tuple[Record, SpaceWeather | None, dict[str, str]]:
     """Read the files, and with no sunspot file ask the archives for what is not given."""
-    given = None if space_weather is None else whole_days(read_space_weather(space_weather, choices))
+    given = (
+        None if space_weather is None else _past_days(read_space_weather(space_weather, choices), last_day)
+    )
     if sunspots is not None:
         record = read_sunspots(sunspots, choices)
-        return record, given or (record.space_weather and whole_days(record.space_weather)), {}
+        if given is None and record.space_weather is not None:
+            given = _past_days(record.space_weather, last_day)
+        return _past_months(record, last_day), given, {}
     (record, old_record), (weather, old_weather) = together(
         lambda: latest_record(session), lambda: (given, "") if given else latest_space_weather(session)
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
-from heliaster.cycle.io.known_record import with_known_scales
+from heliaster.cycle.io.known_record import checked_days
 from heliaster.cycle.io.layouts import read_observations
 from heliaster.cycle.io.months import row_days
 from heliaster.cycle.space_weather import (
@@ -25,9 +25,10 @@ SpaceWeatherSource: TypeAlias = TableSource | SpaceWeather
 
 LONGEST_GAP_DAYS = 10
 
-_HIGHEST = dict.fromkeys([*THREE_HOURLY, "ap"], 400) | {"ssn": 1000, "f107_obs": 9999, "f107_adj": 9999}
+_FLUX_ROLES = ["f107_obs", "f107_adj", "f107"]
+_HIGHEST = dict.fromkeys([*THREE_HOURLY, "ap"], 400) | dict.fromkeys(_FLUX_ROLES, 9999) | {"ssn": 1000}
 _LOWEST_FLUX = 40
-_FILL_VALUES = [999.9]  # OMNI's
+_FLUX_FILL_VALUES = [0, 999.9]  # OMNI writes 999.9
 
 
 def read_space_weather(
@@ -37,7 +38,7 @@ def read_space_weather(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> SpaceWeather:
-    """Read the observed days of CelesTrak's, GFZ's or Penticton's files, or of a table of F10.7 and perhaps Ap.
+    """Read the observed days of an archive's file, or of a table of F10.7 and perhaps Ap.
 
     Predictions are ignored. `columns` names your own column for `date`, `f107_obs`, `f107_adj`, `ap` or `ssn`.
 
@@ -48,8 +49,8 @@ def read_space_weather(
     if isinstance(source, SpaceWeather):
         return source
     with reading_choices(columns, timezone, time_format) as choices:
-        table = read_observations(source, choices, lone="f107_obs")
-        if "f107_adj" not in table:
+        table = read_observations(source, choices, quantity="f107")
+        if not _holds_flux(table):
             table.require("f107_obs", remedy="Give CelesTrak's or GFZ's file, or a table of F10.7 by day.")
         days = row_days(table)
         if "ap" not in table:
@@ -61,52 +62,58 @@ def read_space_weather(
 
 
 def _nearest_noon(times: pd.Series) -> np.ndarray:
-    """Mark the measurements that stand for their days. Penticton makes three, and its noon is at 20:00 UT."""
-    apart = (times - times.dt.normalize() - pd.Timedelta(hours=20)).abs()
-    # Where it has measured again, the later row stands. Rows without a clock are left to be compared.
-    return (
-        times.index.isin(apart[::-1].groupby(times.dt.normalize()).idxmin())
-        | (times == times.dt.normalize()).all()
-    )
+    """Mark each day's official flux. Penticton measures three times a day, and that is the one at 20:00 UT."""
+    days = times.dt.normalize()
+    if (times == days).all():  # Rows without a clock all stay, and must then agree.
+        return np.ones(len(times), dtype=bool)
+    from_noon = (times - days - pd.Timedelta(hours=20)).abs()
+    # In reverse order, so that the later row stands where Penticton has measured again.
+    return times.index.isin(from_noon[::-1].groupby(days).idxmin())
+
+
+def _holds_flux(table: Table) -> bool:
+    return any(role in table for role in _FLUX_ROLES)
 
 
 def holds_indices(table: Table) -> bool:
-    return "ap" in table and ("f107_obs" in table or "f107_adj" in table)
+    """Tell whether a table has both F10.7 and Ap."""
+    return "ap" in table and _holds_flux(table)
 
 
 def space_weather_of(table: Table, days: pd.DatetimeIndex) -> SpaceWeather:
-    """Return the days of a table from `read_observations`."""
+    """Return the space weather of a table from `read_observations`, whose rows are of `days`."""
     if days.unique().sort_values().diff().median() > DAY:
         raise InputError(
             f"{table.name}: has no row for most days. Give daily values, as in CelesTrak's SW-All.txt."
         )
-    values = pd.DataFrame(table.numbers_of([name for name in OBSERVED_COLUMNS if name in table]))
-    values = values.reindex(columns=OBSERVED_COLUMNS)
-    for name, highest in _HIGHEST.items():
-        if (bad := values[name] > highest).any():
-            table.refuse(name, bad, f"is above {highest}. Correct it, or write -1 if it is missing.")
-    values = values.where(values >= 0).set_axis(days)
-    values = values.assign(**{name: _flux(table, values, name) for name in ("f107_obs", "f107_adj")})
-    values = with_known_scales(table, values)
-    observed, adjusted = values["f107_obs"], values["f107_adj"]
-    scale = nearness(days)
-    values = values.assign(
-        f107_obs=observed.fillna(adjusted * scale), f107_adj=adjusted.fillna(observed / scale)
-    )
+    values = _possible_values(table).set_axis(days)
     if days.has_duplicates:
         values = values[~values.reset_index().duplicated().to_numpy()]
         if len(twice := values.index[values.index.duplicated()]):
             raise InputError(f"{table.name}: two different rows for {twice[0].date()}. Give one row a day.")
-    if values.empty:
-        raise InputError(f"{table.name}: holds no observed day. Give a longer record.")
-    return SpaceWeather(values.sort_index().asfreq("D").rename_axis(None), Path(table.name).name)
+    values = checked_days(table, values.sort_index().asfreq("D").rename_axis(None))
+
+    observed_over_adjusted = nearness(pd.DatetimeIndex(values.index))
+    values = values.assign(
+        f107_obs=values["f107_obs"].fillna(values["f107_adj"] * observed_over_adjusted),
+        f107_adj=values["f107_adj"].fillna(values["f107_obs"] / observed_over_adjusted),
+    )
+    return SpaceWeather(values[OBSERVED_COLUMNS], Path(table.name).name)
 
 
-def _flux(table: Table, values: pd.DataFrame, name: str) -> pd.Series:
-    flux = values[name].where((values[name] > 0) & ~values[name].isin(_FILL_VALUES))
-    if (bad := flux < _LOWEST_FLUX).any():
-        table.refuse(name, bad, f"is below {_LOWEST_FLUX}, which no F10.7 is. Give the flux in sfu.")
-    return flux
+def _possible_values(table: Table) -> pd.DataFrame:
+    """Return the table's numbers, with NaN for a missing one or a fill value, and refuse an impossible one."""
+    roles = [*OBSERVED_COLUMNS, "f107"]
+    values = pd.DataFrame(table.numbers_of([role for role in roles if role in table])).reindex(columns=roles)
+    values = values.where(values >= 0)
+    values[_FLUX_ROLES] = values[_FLUX_ROLES].replace(_FLUX_FILL_VALUES, np.nan)
+    for role, highest in _HIGHEST.items():
+        if (bad := values[role] > highest).any():
+            table.refuse(role, bad, f"is above {highest}. Correct it, or write -1 if it is missing.")
+    for role in _FLUX_ROLES:
+        if (bad := values[role] < _LOWEST_FLUX).any():
+            table.refuse(role, bad, f"is below {_LOWEST_FLUX}, which no F10.7 is. Give the flux in sfu.")
+    return values
 
 
 def _indices(weather: SpaceWeather) -> list[str]:

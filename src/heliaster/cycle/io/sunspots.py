@@ -7,13 +7,14 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.io.known_record import with_total_number
+from heliaster.cycle.io.known_record import require_total_number
 from heliaster.cycle.io.layouts import DATE_NAMES, read_observations
 from heliaster.cycle.io.months import fill_gaps, is_daily, monthly_means, row_days
 from heliaster.cycle.io.space_weather import holds_indices, space_weather_of
 from heliaster.cycle.io.unsmoothing import is_smoothed, unsmooth
 from heliaster.cycle.record import SMOOTHING_LAG, Record
-from heliaster.tables import ColumnChoices, PerFile, Table, TableSource, read_table, reading_choices
+from heliaster.errors import InputError
+from heliaster.tables import ColumnChoices, PerFile, Table, TableSource, choice, read_table, reading_choices
 
 SunspotSource: TypeAlias = TableSource | pd.Series | Record
 
@@ -27,14 +28,15 @@ def read_sunspots(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> Record:
-    """Read daily, monthly or 13-month smoothed version 2 sunspot numbers. Which they are is found out.
+    """Read daily, monthly or 13-month smoothed version 2 sunspot numbers.
 
-    Numbers that the known record shows to be version 1, or those of one hemisphere, are refused.
+    The dates and the values show which of the three they are. Numbers that the known record shows to be
+    version 1, or those of one hemisphere, are refused.
 
     Parameters
     ----------
     source : a file, a DataFrame with a date and a number column, or a Series indexed by date.
-    columns : your own column for `date`, `year`, `month`, `day` or `ssn`, such as {"ssn": "total"}.
+    columns : your own column for `date`, `year`, `month`, `day`, `ssn` or `smoothed_ssn`, such as {"ssn": "total"}.
 
     Examples
     --------
@@ -46,13 +48,12 @@ def read_sunspots(
     if isinstance(source, pd.Series):
         source = pd.DataFrame({"date": source.index.astype("str"), "ssn": source.to_numpy()})
     with reading_choices(columns, timezone, time_format) as choices:
-        table = read_observations(source, choices)
+        table = read_observations(source, choices, quantity="ssn")
         days = row_days(table)
-        table = with_total_number(table, days)
-    record = _record(table, days)
-    if holds_indices(table) and is_daily(days):
-        return replace(record, space_weather=space_weather_of(table, days))
-    return record
+        record = _record(table, days)
+        if holds_indices(table) and is_daily(days):
+            return replace(record, space_weather=space_weather_of(table, days))
+        return record
 
 
 def read_noaa_prediction(source: TableSource) -> pd.Series:
@@ -68,15 +69,33 @@ def read_noaa_prediction(source: TableSource) -> pd.Series:
 
 
 def _record(table: Table, days: pd.DatetimeIndex) -> Record:
-    numbers = table.numbers("ssn").replace(-1, np.nan)
+    """Return the record of a table's sunspot numbers, whose rows are of `days`."""
+    has_only_smoothed = "smoothed_ssn" in table and "ssn" not in table
+    role = "smoothed_ssn" if has_only_smoothed or "smoothed_ssn" in table.chosen else "ssn"
+    table.require(role, remedy="Give SILSO's sunspot numbers here, and a file of F10.7 as `space_weather=`.")
+    numbers = table.numbers(role).replace(-1, np.nan)
     if (bad := (numbers < 0) | (numbers > HIGHEST_NUMBER)).any():
         table.refuse(
-            "ssn", bad, f"is not a sunspot number from 0 to {HIGHEST_NUMBER}. Write -1 if it is missing."
+            role, bad, f"is not a sunspot number from 0 to {HIGHEST_NUMBER}. Write -1 if it is missing."
         )
-    values = numbers.set_axis(days)
-    means, name = monthly_means(values, table.name, "the sunspot number"), Path(table.name).name
-    if not is_smoothed(means.to_numpy()):
+    means = monthly_means(numbers.set_axis(days), table.name, "the sunspot number")
+    require_total_number(table, role, means)
+
+    name = Path(table.name).name
+    if role == "ssn" and (is_daily(days) or not _holds_smoothed_values(table, means)):
         return Record.from_monthly(fill_gaps(means, table.name), name)
     smoothed = fill_gaps(means, table.name, longest=0)
     months = pd.period_range(smoothed.index[0] - SMOOTHING_LAG, smoothed.index[-1] + SMOOTHING_LAG)
     return Record(pd.Series(unsmooth(smoothed.to_numpy()), months), smoothed, f"{name} (smoothed values)")
+
+
+def _holds_smoothed_values(table: Table, values: pd.Series) -> bool:
+    """Tell whether the column `ssn` is smoothed. Where the values leave a doubt, the user must name the column."""
+    smoothed = is_smoothed(values.to_numpy())
+    if smoothed is None and "ssn" not in table.chosen:
+        header = repr(table.header("ssn"))
+        raise InputError(
+            f"{table.name}: {header} could hold monthly means or smoothed values. "
+            f"Say which, with {choice('ssn', header)} or {choice('smoothed_ssn', header)}."
+        )
+    return bool(smoothed)

@@ -8,21 +8,29 @@ import numpy as np
 
 from heliaster.cycle.record import SMOOTHING_WEIGHTS
 
-# Monthly means bend by about 40% of their level from month to month, and smoothed values by 2%.
-_MOST_SMOOTHED_BEND = 0.06
+# In any twelve months since 1850, the monthly means have a roughness above 0.55, and the smoothed values below 0.25.
+_ROUGHNESS_ONLY_OF_MEANS = 0.45
+_ROUGHNESS_ONLY_OF_SMOOTHED = 0.3
+_FEWEST_BENDS = 10
 # Variances, in squared sunspot numbers.
 _MONTHLY_SCATTER = 20.0**2
 _LEVEL_DRIFT = 8.0**2
 _UNKNOWN = 100.0**2
 
 
-def is_smoothed(values: np.ndarray) -> bool:
-    """Judge by the values alone, because SILSO's two kinds of file look alike and get renamed."""
-    bends = np.abs(np.diff(values, 2))
+def is_smoothed(values: np.ndarray) -> bool | None:
+    """Tell smoothed values from monthly means, or return None if they are too few to leave no doubt.
+
+    The values must decide, because SILSO's two kinds of file look alike and get renamed. Their roughness is the
+    mean size of the second difference of their square root.
+    """
+    bends = np.abs(np.diff(np.sqrt(values), 2))
     bends = bends[~np.isnan(bends)]
-    return len(bends) > len(SMOOTHING_WEIGHTS) and bool(
-        bends.mean() < _MOST_SMOOTHED_BEND * np.nanmean(values)
-    )
+    if len(bends) == 0 or bends.mean() > _ROUGHNESS_ONLY_OF_MEANS:
+        return False
+    if len(bends) >= _FEWEST_BENDS and bends.mean() < _ROUGHNESS_ONLY_OF_SMOOTHED:
+        return True
+    return None
 
 
 def unsmooth(smoothed: np.ndarray) -> np.ndarray:

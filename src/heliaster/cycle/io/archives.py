@@ -1,0 +1,133 @@
+"""A small reader for each archive that has a layout of its own. A file's opening text says which one it is."""
+
+import json
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from heliaster.cycle.space_weather import THREE_HOURLY
+from heliaster.errors import InputError
+from heliaster.tables import parse_table
+
+_OPENING_CHARACTERS = 20_000
+
+_PROVISIONAL_ROW = re.compile(r'(?m)^(?P<cells>[ "]*\d{4}\D.*?)(?P<separator>[,;\t| ]) *"?\*"? *$')
+
+_CSSI_WIDTH = 130
+_CSSI_FIELDS = {
+    "year": slice(0, 4),
+    "month": slice(4, 7),
+    "day": slice(7, 10),
+    **{name: slice(46 + 4 * place, 50 + 4 * place) for place, name in enumerate([*THREE_HOURLY, "ap"])},
+    "ssn": slice(88, 92),
+    "f107_adj": slice(92, 98),
+    "qualifier": slice(98, 100),
+    "f107_obs": slice(112, 118),
+}
+_GFZ_COLUMNS = [
+    *("year", "month", "day", "day_count", "day_count_at_noon", "rotation", "rotation_day"),
+    *(f"kp{place}" for place in range(1, 9)),
+    *(*THREE_HOURLY, "ap", "ssn", "f107_obs", "f107_adj", "definitive"),
+]
+# SWPC's sunspot number is its own count, on another scale than SILSO's.
+_DSD_COLUMNS = ["year", "month", "day", "f107_obs", "swpc_sunspot_number"]
+
+
+def archive_cells(text: str, name: str) -> pd.DataFrame | None:
+    """Return the observed rows of an archive's own layout, or None if `text` is in none of those layouts."""
+    opening = text[:_OPENING_CHARACTERS]
+    reader = next((reader for pattern, reader in _READERS.items() if re.search(pattern, opening)), None)
+    try:
+        return reader(text, name) if reader else None
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{name}: is cut off or damaged ({error}). Fetch it again.") from error
+
+
+def without_provisional_marks(text: str) -> str:
+    """Drop the last column of SILSO's files, in which only the provisional rows have a cell, a star."""
+    marked_row = _PROVISIONAL_ROW.search(text) if "*" in text else None
+    if marked_row is None:
+        return text
+    separator = marked_row["separator"].strip(" ") or None  # None splits at runs of spaces
+    width = len(marked_row["cells"].split(separator))
+    return "\n".join((separator or " ").join(line.split(separator)[:width]) for line in text.split("\n"))
+
+
+def _cssi(text: str, name: str) -> pd.DataFrame:
+    """Read the observed section of the fixed-width CSSI layout, which CelesTrak's SW-All.txt has."""
+    section, end_line, _ = text.partition("BEGIN OBSERVED")[2].partition("END OBSERVED")
+    rows = [row.rstrip() for row in section.split("\n") if row[:1].isdigit()]
+    if not (end_line and rows):
+        raise InputError(
+            f"{name}: has no whole OBSERVED section. Give CelesTrak's SW-All.txt, or fetch it again."
+        )
+    for row in rows:
+        if len(row) != _CSSI_WIDTH:
+            raise InputError(
+                f"{name}: the row of {row[:10]!r} is not {_CSSI_WIDTH} characters wide. "
+                "Give the file as it was published."
+            )
+    characters = np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(-1, _CSSI_WIDTH)
+
+    def cells(field: slice) -> np.ndarray:
+        # A field has few different spellings. Packed into integers, they are found quickly and converted once.
+        packed = characters[:, field] @ 256 ** np.arange(field.stop - field.start)
+        codes, spellings = pd.factorize(packed)
+        try:
+            return spellings.astype("<i8").view("S8").astype(float)[codes]
+        except ValueError:  # As text, a blank is missing and a bad cell is reported with its row.
+            return np.array([row[field] for row in rows])
+
+    return pd.DataFrame({column: cells(field) for column, field in _CSSI_FIELDS.items()})
+
+
+def _gfz_text(text: str, name: str) -> pd.DataFrame:
+    """Read GFZ's Kp_ap_Ap_SN_F107_since_1932.txt."""
+    return _spaced_rows(text, name, _GFZ_COLUMNS)
+
+
+def _swpc_daily_solar_data(text: str, name: str) -> pd.DataFrame:
+    """Read SWPC's Daily Solar Data (DSD), whose flux is the observed one in whole sfu."""
+    return _spaced_rows(text, name, _DSD_COLUMNS)
+
+
+def _ngdc_listing(text: str, name: str) -> pd.DataFrame:
+    """Read NGDC's listing of the flux. It marks some values with a sign, and gives a missing day's date alone."""
+    rows = re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
+    return _spaced_rows(rows, name, ["date", "f107"])
+
+
+def _spaced_rows(text: str, name: str, columns: list[str]) -> pd.DataFrame:
+    """Return the first cells of each row under the names `columns`. Lines that begin with # or : are no rows."""
+    rows = re.sub(r"(?m)^[#:].*\n", "", text)
+    cells = parse_table(rows, name, {}, headerless=True).frame
+    return cells.iloc[:, : len(columns)].set_axis(columns[: cells.shape[1]], axis=1)
+
+
+def _gfz_json(text: str, name: str) -> pd.DataFrame:
+    """Read a reply of GFZ's web service: a list of times and a list of values, beside its `meta`."""
+    reply = json.loads(text)
+    return pd.DataFrame({column: values for column, values in reply.items() if column != "meta"})
+
+
+def _lisird_json(text: str, name: str) -> pd.DataFrame:
+    """Read a data set of LISIRD. Under the data set's name are its `samples`, or its `parameters` and `data`."""
+    (data_set,) = json.loads(text).values()
+    if "samples" in data_set:
+        return pd.DataFrame(data_set["samples"])
+    return pd.DataFrame(data_set["data"], columns=data_set["parameters"])
+
+
+_READERS: dict[str, Callable[[str, str], pd.DataFrame]] = {
+    r"DATATYPE CssiSpaceWeather|BEGIN OBSERVED": _cssi,
+    r"(?m)^\d{4} \d\d \d\d +\d+ +\d+\.5 +\d{4} ": _gfz_text,
+    r"(?m)^:Product: .*(Daily Solar Data|DSD\.txt)": _swpc_daily_solar_data,
+    r"\A\d{8}( +[\d.]+[*+#A-Z]?)? *\n": _ngdc_listing,
+    r'\A\s*\{\s*"meta"\s*:': _gfz_json,
+    r'\A\s*\{\s*"\w+"\s*:\s*\{\s*"(samples|metadata)"\s*:': _lisird_json,
+}
+"""The reader of each layout, by a pattern that the opening text of such a file holds."""
