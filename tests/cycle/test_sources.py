@@ -113,7 +113,7 @@ def test_days_without_sunspot_numbers_still_move_the_forecast_on(weather):
 
 def test_version_1_numbers_in_a_space_weather_file_are_not_used(bundled, weather):
     days = weather.observed.loc["2010":"2014"].rename_axis("date")
-    with pytest.warns(DataWarning, match="version 1 numbers .* not used"):
+    with pytest.warns(DataWarning, match=r"version 1 numbers .* not used"):
         result = cycle.forecast(
             bundled.until("2011-12"), space_weather=days.assign(ssn=0.7 * days["ssn"]), at="2015-01-01"
         )
@@ -138,7 +138,7 @@ def test_a_few_months_are_checked_and_joined(bundled):
 
 
 def test_space_weather_that_cannot_be_used_is_named(weather):
-    with pytest.raises(InputError, match="has no effect.*F10.7 and Ap need 22 years"):
+    with pytest.raises(InputError, match=r"has no effect.*F10.7 and Ap need 22 years"):
         cycle.forecast(LATER[:"1950-03"], space_weather=weather, as_of="1950-03", method="persistence")
 
 

@@ -79,7 +79,7 @@ def test_a_smoothed_file_is_not_smoothed_again(tmp_path, monthly):
 
 def test_a_few_even_months_must_be_named_as_means_or_as_smoothed(bundled):
     smoothed = bundled.smoothed["2009-01":"2009-06"].round(1)
-    with pytest.raises(InputError, match="monthly means or smoothed values.*smoothed_ssn"):
+    with pytest.raises(InputError, match=r"monthly means or smoothed values.*smoothed_ssn"):
         cycle.read_sunspots(smoothed)
     assert cycle.read_sunspots(smoothed, columns={"smoothed_ssn": "ssn"}).smoothed.equals(smoothed)
     assert cycle.read_sunspots(smoothed, columns={"ssn": "ssn"}).monthly.equals(smoothed)

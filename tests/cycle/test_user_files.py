@@ -68,7 +68,7 @@ def test_numbers_on_another_scale_are_refused_by_name(months, share, cause):
 def test_a_hemisphere_called_ssn_is_refused_until_the_total_is_named(months, saved):
     south = months * np.random.default_rng(0).uniform(0.3, 0.7, len(months))
     path = saved(pd.DataFrame({"date": months.index, "NSN": months - south, "SSN": south, "TSN": months}))
-    with pytest.raises(InputError, match="hemisphere.*TSN.*columns="):
+    with pytest.raises(InputError, match=r"hemisphere.*TSN.*columns="):
         cycle.read_sunspots(path)
     assert cycle.read_sunspots(path, columns={"ssn": "TSN"}).monthly.equals(months)
 
@@ -181,7 +181,7 @@ def later_days(weather, monkeypatch):
 
 def test_a_flux_of_unstated_kind_after_the_known_days_must_be_named(later_days):
     days = later_days.rename(columns={"f107_obs": "F10.7"})
-    with pytest.raises(InputError, match="observed flux or the one adjusted.*f107_obs.*f107_adj"):
+    with pytest.raises(InputError, match=r"observed flux or the one adjusted.*f107_obs.*f107_adj"):
         cycle.daily(days)
     for kind in ("f107_obs", "f107_adj"):
         assert cycle.read_space_weather(days, columns={kind: "F10.7"}).observed[kind].iloc[0] == 135.7
@@ -213,7 +213,7 @@ def test_a_calm_month_of_ap_is_read_if_it_is_known_or_named(weather, later_days)
 @pytest.mark.parametrize("forecast", [cycle.daily, cycle.forecast])
 def test_future_days_are_not_taken_as_observed(later_days, monkeypatch, forecast):
     monkeypatch.setattr(sources, "today", lambda: pd.Timestamp("2026-01-01"))
-    with pytest.raises(InputError, match="2026-02-05, which is in the future.*as_of"):
+    with pytest.raises(InputError, match=r"2026-02-05, which is in the future.*as_of"):
         forecast(space_weather=later_days, offline=True)
     result = forecast(space_weather=later_days, as_of="2025-12-20", offline=True)
     assert "Ap to 2025-12-20" in result.source
