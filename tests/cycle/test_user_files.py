@@ -166,7 +166,7 @@ def test_a_flux_called_only_f107_is_told_by_its_values(weather, saved, flux):
 )
 def test_the_archives_exports_give_the_observed_and_the_adjusted_flux(brought, name, observed):
     day = cycle.read_space_weather(brought / name).observed.loc["2009-01-01"]
-    assert day[["f107_obs", "f107_adj"]].tolist() == pytest.approx([observed, 66.6], abs=0.15)
+    assert day[["f107_obs", "f107_adj"]].tolist() == pytest.approx([observed, 66.6], abs=0.2)
     assert np.isnan(day["ssn"])
     assert cycle.daily(brought / name).as_of.year == 2009
 

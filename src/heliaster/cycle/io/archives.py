@@ -31,8 +31,8 @@ _GFZ_COLUMNS = [
     *(f"kp{place}" for place in range(1, 9)),
     *(*THREE_HOURLY, "ap", "ssn", "f107_obs", "f107_adj", "definitive"),
 ]
-# SWPC's sunspot number is its own count, on another scale than SILSO's.
-_DSD_COLUMNS = ["year", "month", "day", "f107_obs", "swpc_sunspot_number"]
+# The sunspot number in the next column is SWPC's own count, on another scale than SILSO's, and is left out.
+_DSD_COLUMNS = ["year", "month", "day", "f107_obs"]
 
 
 def archive_cells(text: str, name: str) -> pd.DataFrame | None:
@@ -55,6 +55,13 @@ def without_provisional_marks(text: str) -> str:
     separator = marked_row["separator"].strip(" ") or None  # None splits at runs of spaces
     width = len(marked_row["cells"].split(separator))
     return "\n".join((separator or " ").join(line.split(separator)[:width]) for line in text.split("\n"))
+
+
+def without_ngdc_marks(text: str) -> str:
+    """Tidy NGDC's listing of the flux, which marks some values with a sign and gives a missing day's date alone."""
+    if not re.match(r"\d{8}[ \n]", text):
+        return text
+    return re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
 
 
 def _cssi(text: str, name: str) -> pd.DataFrame:
@@ -95,12 +102,6 @@ def _swpc_daily_solar_data(text: str, name: str) -> pd.DataFrame:
     return _spaced_rows(text, name, _DSD_COLUMNS)
 
 
-def _ngdc_listing(text: str, name: str) -> pd.DataFrame:
-    """Read NGDC's listing of the flux. It marks some values with a sign, and gives a missing day's date alone."""
-    rows = re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
-    return _spaced_rows(rows, name, ["date", "f107"])
-
-
 def _spaced_rows(text: str, name: str, columns: list[str]) -> pd.DataFrame:
     """Return the first cells of each row under the names `columns`. Lines that begin with # or : are no rows."""
     rows = re.sub(r"(?m)^[#:].*\n", "", text)
@@ -126,7 +127,6 @@ _READERS: dict[str, Callable[[str, str], pd.DataFrame]] = {
     r"DATATYPE CssiSpaceWeather|BEGIN OBSERVED": _cssi,
     r"(?m)^\d{4} \d\d \d\d +\d+ +\d+\.5 +\d{4} ": _gfz_text,
     r"(?m)^:Product: .*(Daily Solar Data|DSD\.txt)": _swpc_daily_solar_data,
-    r"\A\d{8}( +[\d.]+[*+#A-Z]?)? *\n": _ngdc_listing,
     r'\A\s*\{\s*"meta"\s*:': _gfz_json,
     r'\A\s*\{\s*"\w+"\s*:\s*\{\s*"(samples|metadata)"\s*:': _lisird_json,
 }

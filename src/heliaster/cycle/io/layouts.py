@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from heliaster.cycle.io.archives import archive_cells, without_provisional_marks
+from heliaster.cycle.io.archives import archive_cells, without_ngdc_marks, without_provisional_marks
 from heliaster.cycle.io.months import MONTH_NAMES
 from heliaster.cycle.space_weather import FILLED_IN, THREE_HOURLY
 from heliaster.errors import InputError
@@ -55,20 +55,27 @@ def read_observations(source: TableSource, choices: Choices, quantity: str) -> T
     elif (cells := archive_cells(content, name)) is not None:
         table = Table.of(name, cells, _COLUMNS, choices)
     else:
-        table = parse_table(without_provisional_marks(content), name, _COLUMNS, choices, headerless=True)
+        text = without_provisional_marks(without_ngdc_marks(content))
+        table = parse_table(text, name, _COLUMNS, choices, headerless=True)
         if not any(role in table for role in ("date", "year", "month", "day")):
             table = _with_roles_by_position(table, quantity)
     return _one_row_a_month(_without_predictions(table))
 
 
 def _with_roles_by_position(table: Table, quantity: str) -> Table:
-    """Name the columns of SILSO's layout, or of a bare table of dates, or years and months, and one value."""
+    """Name the columns of a table whose header, if it has one, names no date.
+
+    Known by their order are SILSO's columns, dates or years and months beside one value, and dates that pandas
+    saved as an index with no header.
+    """
     width = table.frame.shape[1]
     for roles in (_SILSO_MONTHS, _SILSO_DAYS):
         if _holds_decimal_years(table, roles.index("decimal year")):
             return table.by_position(*roles)
     if table.has_header:
-        return table
+        first_column = table.frame.columns[0]
+        is_saved_index = first_column not in table.headers and first_column not in table.unused
+        return table.assign(date=table.frame[first_column]) if is_saved_index else table
     if width == 3:
         return table.by_position("year", "month", quantity)
     return table.by_position("date", quantity) if width == 2 else table.by_position("date")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from heliaster.errors import InputError, warn
 from heliaster.tables import Table
+from heliaster.tables.times import all_match, full_years
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
@@ -29,7 +30,7 @@ def row_days(table: Table) -> pd.DatetimeIndex:
         column, days = "month", _days_from_parts(table)
     else:
         column = _date_column(table)
-        days = table.days(column)
+        days = _with_months_spelt_out(table, column).days(column)
     if (bad := ~days.dt.year.between(FIRST_YEAR, LAST_YEAR)).any():
         table.refuse(column, bad, f"is not part of a date from {FIRST_YEAR} to {LAST_YEAR}. Correct the row.")
     return pd.DatetimeIndex(days)
@@ -39,7 +40,9 @@ def _is_dated_in_parts(table: Table) -> bool:
     """Tell whether the columns year, month and perhaps day give the dates, rather than one column of dates."""
     if "date" in table.chosen or "year" not in table or "month" not in table:
         return False
-    if re.search(r"\d{4}", str(table.frame["month"].iloc[0])):  # a month such as 1749-01 is a date itself
+    if re.search(
+        r"^\d{4}|[-/ ]\d{4}$", str(table.frame["month"].iloc[0])
+    ):  # a month such as 1749-01 is a date itself
         return False
     return "day" in table or "date" not in table or not table.frame.duplicated(["year", "month"]).any()
 
@@ -64,13 +67,25 @@ def _date_column(table: Table) -> str:
     column = next((role for role in ("date", "month", "day", "year") if role in table), "date")
     table.require(column, remedy="Add it, or the columns year and month.")
     dates = table.text(column)
-    if len(table) > 1 and dates.str.fullmatch(_WHOLE_YEAR).all():
+    if all_match(dates, _WHOLE_YEAR):
         if dates.is_unique:
             raise InputError(f"{table.name}: {YEARLY}")
         table.require("month")
-    if dates.str.fullmatch(r"\d\d?").all():
+    if all_match(dates, r"\d\d?"):
         table.require("year", "month")
     return column
+
+
+def _with_months_spelt_out(table: Table, column: str) -> Table:
+    """Rewrite the months 195701 and Jan-57, which in other kinds of table could be days."""
+    dates = table.text(column)
+    if len(table) <= 12 or table.choices.time_format:
+        return table
+    if all_match(dates, r"(1[6-9]|20)\d\d(0[1-9]|1[0-2])"):
+        return table.assign(**{column: dates.str[:4] + "-" + dates.str[4:]})
+    if all_match(dates, r"[A-Za-z]{3}-\d\d"):
+        return table.assign(**{column: dates.str[:3] + " " + full_years(dates.str[4:])})
+    return table
 
 
 def is_daily(days: pd.DatetimeIndex) -> bool:
