@@ -19,25 +19,27 @@ from scipy.ndimage import median_filter
 
 from heliaster import spectra
 from heliaster.spectra import Spectrum
-from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH, pixels_between
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.packs import read_pack
 
 Alteration = Callable[[Spectrum], np.ndarray]
 
 LABELS = ["teff", "logg", "feh"]
-VISUAL, JOIN = pixels_between(5000, 5500), pixels_between(5800, 5900)
-RED_ARM = WAVELENGTH > 5850
+VISUAL, JOIN = LAMOST.pixels_between(5000, 5500), LAMOST.pixels_between(5800, 5900)
+RED_ARM = LAMOST.wavelength > 5850
 
 
 def flux_of(star: Spectrum, km_s: float = 0) -> np.ndarray:
     """Return its flux with masked pixels bridged, moved by `km_s`, and 1 in the visual."""
     good = star.ivar > 0
-    flux = np.interp(WAVELENGTH / (1 + km_s / LIGHT_KM_S), WAVELENGTH[good], star.flux[good])
+    flux = np.interp(LAMOST.wavelength / (1 + km_s / LIGHT_KM_S), LAMOST.wavelength[good], star.flux[good])
     return flux / np.median(flux[VISUAL])
 
 
 def lines(depths: dict[float, float], sigma: float) -> np.ndarray:
-    return sum(depth * np.exp(-0.5 * ((WAVELENGTH - line) / sigma) ** 2) for line, depth in depths.items())
+    return sum(
+        depth * np.exp(-0.5 * ((LAMOST.wavelength - line) / sigma) ** 2) for line, depth in depths.items()
+    )
 
 
 def alterations(stars: Callable[[str], list[Spectrum]]) -> dict[str, Alteration]:

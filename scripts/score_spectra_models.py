@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 from heliaster import spectra
 from heliaster.papers.spectra_krr.protocol import RANGES
 from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
-from heliaster.spectra.io.grid import WAVELENGTH
+from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
 
 LABELS = ["teff", "logg", "feh"]
@@ -33,7 +33,10 @@ def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
     """Return the test stars with part of their range, or at a stated resolving power of 1,000."""
 
     def cut(blue: float, red: float) -> list[spectra.Spectrum]:
-        return [replace(star, ivar=star.ivar * (blue < WAVELENGTH) * (red > WAVELENGTH)) for star in test]
+        return [
+            replace(star, ivar=star.ivar * (blue < LAMOST.wavelength) * (red > LAMOST.wavelength))
+            for star in test
+        ]
 
     def blurred(star: spectra.Spectrum) -> spectra.Spectrum:
         good = np.float32(star.ivar > 0)

@@ -8,7 +8,6 @@ and the held-out scores.
 
 import argparse
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,9 @@ from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
 from heliaster.spectra.evaluation import GIANT_LOGG
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
+from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.model import SHIPPED_MODEL
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.continuum import NormalisedFlux
@@ -66,7 +67,7 @@ def read_miles(folder: Path) -> Stars:
         )
         for flux, name in zip(fluxes, table["name"], strict=True)
     ]
-    spectra = [replace(spectrum, foreign=True) for spectrum in spectra]
+    spectra = list(on_grid(spectra, LAMOST))
     examples = pd.read_parquet(MILES_SAMPLES)["miles_id"]
     keep = table[LABELS].notna().all(axis=1) & ~table["miles_id"].isin(examples)
     return chosen((spectra, table.assign(star_id=table["miles_id"])), keep)

@@ -12,18 +12,20 @@ from heliaster import spectra
 from heliaster.errors import InputError
 from heliaster.spectra import Spectrum
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
-from heliaster.spectra.io.grid import LIGHT_KM_S, WAVELENGTH
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.tables.writing import write_table
 from tests.spectra.benchmark_stars import HARPS
 
+WAVELENGTH = LAMOST.wavelength
 LABELS = ["teff", "logg", "feh"]
 
 
 @pytest.fixture(scope="module")
 def miles():
     """An A star, three dwarfs like the Sun, a giant and a K dwarf, at an S/N of 100."""
-    stars = spectra.read_spectra(MILES_SAMPLES, fwhm=MILES_FWHM)
+    stars = list(on_grid(spectra.read_spectra(MILES_SAMPLES, fwhm=MILES_FWHM), LAMOST))
     return [
         replace(star, ivar=(star.ivar > 0) * (100 / smooth(star.flux, 50).clip(0.01)) ** 2) for star in stars
     ]

@@ -87,7 +87,7 @@ def test_file_names_stay_text(heliaster, survey, model_file, tmp_path):
         ("measure {survey} --catalogue {survey}/labels.csv --out {survey}/labels.csv", "already reads"),
         ("measure {survey} --parts {tmp} --out {tmp}/a.csv", "one or the other"),
         ("measure {survey} --parts {survey}/labels.csv", "cannot be written"),
-        ("measure {survey}/labels.csv", "none is named wavelength"),
+        ("measure {survey}/labels.csv", "a catalogue, not a spectrum"),
         ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --method x", "ensemble, paper, svr"),
         ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --target age", "no column age"),
         ("train {survey} --labels {survey}/labels.csv --out {tmp}/m --set networks=1", "from 2 to 20"),

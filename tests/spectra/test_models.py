@@ -14,8 +14,9 @@ from heliaster.errors import InputError
 from heliaster.spectra import Spectrum, StellarModel
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.examples.simulation import simulate
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.packs import read_pack
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.methods import paper
 from tests.spectra.conftest import SMALL
 
@@ -25,7 +26,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 @pytest.fixture(scope="module")
 def miles():
-    return spectra.read_spectra(MILES_SAMPLES, fwhm=MILES_FWHM)
+    return list(on_grid(spectra.read_spectra(MILES_SAMPLES, fwhm=MILES_FWHM), LAMOST))
 
 
 def test_the_default_learns_with_honest_errors(model, unseen):
@@ -109,8 +110,8 @@ def test_the_shipped_model_reads_real_stars_that_it_never_saw(shipped, miles):
 
 
 def test_reddening_scale_masks_and_spikes_hardly_move_a_star(shipped, miles):
-    gain = (1e3 * np.exp(-4 * 4000 / grid.WAVELENGTH)).astype("f4")
-    pixels = np.arange(grid.PIXELS)
+    gain = (1e3 * np.exp(-4 * 4000 / LAMOST.wavelength)).astype("f4")
+    pixels = np.arange(len(LAMOST))
     masked, spikes = pixels % 97 == 0, pixels % 211 == 0
     spoilt = [
         replace(
@@ -126,10 +127,10 @@ def test_reddening_scale_masks_and_spikes_hardly_move_a_star(shipped, miles):
 
 
 def test_errors_grow_with_noise_until_the_star_is_flagged(shipped, miles):
-    star, noise = miles[2], np.random.default_rng(0).normal(size=grid.PIXELS)
+    star, noise = miles[2], np.random.default_rng(0).normal(size=len(LAMOST))
     ivars = [(star.ivar > 0) * snr**2 for snr in (100, 20, 4)]
     rows = shipped.predict(
-        [Spectrum.from_pixels(star.flux + noise * ivar.max() ** -0.5, ivar, 0) for ivar in ivars]
+        [Spectrum.from_lamost(star.flux + noise * ivar.max() ** -0.5, ivar) for ivar in ivars]
     )
     assert rows["teff_err"].is_monotonic_increasing
     assert ["low_snr" in flags for flags in rows["flags"]] == [False, False, True]
@@ -138,21 +139,21 @@ def test_errors_grow_with_noise_until_the_star_is_flagged(shipped, miles):
 @pytest.mark.parametrize("kind", ["galaxy", "quasar", "white dwarf", "featureless"])
 def test_bright_objects_that_are_no_ordinary_stars_are_flagged_but_measured(shipped, miles, kind):
     def bumps(centres, width):
-        return np.exp(-0.5 * ((grid.WAVELENGTH[:, None] - centres) / width) ** 2).sum(axis=1)
+        return np.exp(-0.5 * ((LAMOST.wavelength[:, None] - centres) / width) ** 2).sum(axis=1)
 
     flux = {
-        "galaxy": np.interp(grid.WAVELENGTH / 1.05, grid.WAVELENGTH, miles[4].flux),
+        "galaxy": np.interp(LAMOST.wavelength / 1.05, LAMOST.wavelength, miles[4].flux),
         "quasar": 1 + 1.5 * bumps([4200, 5200, 6400], 35),
         "white dwarf": 1 - 0.5 * bumps([3890, 3971, 4103, 4342, 4863, 6565], 30),
-        "featureless": np.ones(grid.PIXELS),
-    }[kind] + np.random.default_rng(0).normal(0, 0.025, grid.PIXELS)
-    row = shipped.predict([Spectrum.from_pixels(flux, np.full(grid.PIXELS, 1600), 0)]).iloc[0]
+        "featureless": np.ones(len(LAMOST)),
+    }[kind] + np.random.default_rng(0).normal(0, 0.025, len(LAMOST))
+    row = shipped.predict([Spectrum.from_lamost(flux, np.full(len(LAMOST), 1600))]).iloc[0]
     assert {"poor_fit", "outside_training", "no_velocity"} & set(row["flags"].split())
     assert np.isfinite(row["teff"])
 
 
 def test_an_empty_spectrum_gets_a_flag_and_no_estimate(model):
-    row = spectra.measure(Spectrum.from_pixels(np.zeros(9), np.ones(9), 0), model).iloc[0]
+    row = spectra.measure(Spectrum.from_lamost(np.zeros(9), np.ones(9)), model).iloc[0]
     assert row["flags"] == "empty"
     assert row[LABELS].isna().all()
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from heliaster.spectra.diagnostics.rare_stars import Signature
 from heliaster.spectra.diagnostics.uncertainty import error_loss, error_targets, errors_and_correlations
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
 from heliaster.spectra.preprocessing.continuum import (
@@ -28,8 +28,8 @@ from heliaster.spectra.regression.perceptrons import fit_perceptrons, forward, g
 
 @pytest.mark.parametrize("rv", [-1400, -20, 0, 333])
 def test_the_rest_frame_shift_matches_a_spline(unseen, rv):
-    smooth = replace(unseen[0][0], flux=np.sin(grid.WAVELENGTH / 5).astype("f4"))
-    expected = CubicSpline(grid.WAVELENGTH / (1 + rv / grid.LIGHT_KM_S), smooth.flux)(WAVELENGTH)
+    smooth = replace(unseen[0][0], flux=np.sin(LAMOST.wavelength / 5).astype("f4"))
+    expected = CubicSpline(LAMOST.wavelength / (1 + rv / LIGHT_KM_S), smooth.flux)(WAVELENGTH)
     np.testing.assert_allclose(at_rest([smooth], np.array([rv]))[0][0], expected, atol=1e-3)
 
 
@@ -108,7 +108,7 @@ def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
     import pywt
 
     star = replace(unseen[0][0], rv=0)
-    flux = star.flux[grid.pixels_between(3850, 8800)].astype(float)
+    flux = star.flux[LAMOST.pixels_between(3850, 8800)].astype(float)
     smooth, *details = pywt.wavedec(flux, "db4", level=3)
     threshold = np.median(np.abs(details[-1])) / 0.6745 * np.sqrt(2 * np.log(len(flux)))
     expected = pywt.waverec([smooth, *(pywt.threshold(part, threshold) for part in details)], "db4")[
@@ -123,16 +123,17 @@ def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
 
 def test_signal_to_noise_ignores_masked_pixels(unseen):
     star = replace(
-        unseen[0][0], flux=np.full(grid.PIXELS, 6, "f4"), ivar=np.arange(grid.PIXELS) % 2 * np.float32(25)
+        unseen[0][0], flux=np.full(len(LAMOST), 6, "f4"), ivar=np.arange(len(LAMOST)) % 2 * np.float32(25)
     )
-    red = replace(star, ivar=star.ivar * (grid.WAVELENGTH > 5700) * 4)
+    red = replace(star, ivar=star.ivar * (LAMOST.wavelength > 5700) * 4)
     assert signal_to_noise([star, red]) == pytest.approx([30, 60])
 
 
 def test_scattered_masked_pixels_are_no_gap(model, unseen):
-    star, pixels = replace(unseen[0][0], ivar=np.ones(grid.PIXELS, "f4")), np.arange(grid.PIXELS)
+    star, pixels = replace(unseen[0][0], ivar=np.ones(len(LAMOST), "f4")), np.arange(len(LAMOST))
     masked = [
-        replace(star, ivar=star.ivar * kept) for kept in (pixels % 10 > 0, WAVELENGTH[1312] < grid.WAVELENGTH)
+        replace(star, ivar=star.ivar * kept)
+        for kept in (pixels % 10 > 0, WAVELENGTH[1312] < LAMOST.wavelength)
     ]
     batch = Batch.of(masked, model.pca, np.zeros(2))
     assert batch.gaps.mean(axis=1) == pytest.approx([0, 0.5], abs=0.01)

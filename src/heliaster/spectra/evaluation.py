@@ -10,7 +10,8 @@ import pandas as pd
 from heliaster.core.plotting import Panels
 from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.spectra import plots
-from heliaster.spectra.io.catalogue import Catalogue, spectrum_roles
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.instrument import Instrument
 from heliaster.spectra.io.sources import Sources
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.measuring import ModelSource, as_model, measure
@@ -125,7 +126,7 @@ def evaluate(
     model = as_model(model)
     catalogue = Catalogue(labels, model.labels, columns=columns)
     known = catalogue.labels([name for name in model.labels if catalogue.has(name)])
-    rows = measure(sources, model, columns=spectrum_roles(columns), **options)
+    rows = measure(sources, model, columns=Instrument(columns=columns or {}).pixel_columns, **options)
     found = catalogue.rows_of(rows["file"], rows["obsid"])
     rows = rows.join(known.reindex(found).add_suffix("_true").set_axis(rows.index))
     rows["star"] = number_stars(

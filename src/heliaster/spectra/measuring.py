@@ -1,7 +1,6 @@
 """From spectra to a catalogue in memory."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import chain, islice
@@ -15,10 +14,12 @@ from heliaster.core.files import PathLike
 from heliaster.core.parallel import cluster_client, in_threads, keep_freed_memory, spread, usual_jobs
 from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
-from heliaster.spectra.io.catalogue import Catalogue, catalogue_roles
-from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io import notes
+from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.grid import LAMOST, Medium
+from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
-from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.model import StellarModel
 from heliaster.tables import ColumnNames, TableSource
 
@@ -37,6 +38,7 @@ def measure(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    wavelength_unit: str | None = None,
     columns: ColumnNames = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -48,9 +50,10 @@ def measure(
     sources : files, folders, `Spectrum` or specutils objects, or a list of these.
     model : a model or its file. By default, the shipped one.
     catalogue : a table with `obsid` or `filename`, whose columns are passed through.
-    medium : "air" or "vacuum", for spectra that do not say.
-    fwhm, resolving_power : the width of a line in angstroms, or wavelength over that, for spectra other than
-        LAMOST's and SDSS's own files. By default, what the file states, or else an estimate from the flux.
+    medium : "air" or "vacuum". By default, what the file declares.
+    fwhm, resolving_power : the width of a line in angstroms, or wavelength over that. By default, what the file
+        declares, or else an estimate from the flux.
+    wavelength_unit : such as "nm". By default, what the file declares, or else the one unit that fits.
     columns : the column to take for a role, in the catalogue (`obsid`, `filename`) or in tables of spectra
         (`wavelength`, `flux`, `flux_err`, ...), such as `{"flux": "f_corrected"}`.
     jobs : local processes, or threads for a small job. By default, one for each core, up to four.
@@ -63,16 +66,15 @@ def measure(
     (6, 3)
     """
     model = as_model(model)
-    passed_through = as_catalogue(catalogue, columns)
+    instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit)
+    passed_through = as_catalogue(catalogue, instrument)
     count = count_spectra(sources)
     if count > MAX_SPECTRA_IN_MEMORY:
         raise InputError(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
             "Write them in parts, with `measure_survey`."
         )
-    work = measured(
-        model, chunks(sources, Instrument(medium, fwhm, resolving_power, columns or {})), jobs, scheduler
-    )
+    work = measured(model, chunks(sources, instrument), jobs, scheduler)
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
     if not frames:
         raise InputError(NO_SPECTRA)
@@ -92,10 +94,12 @@ def _shipped() -> StellarModel:
     return StellarModel.load()
 
 
-def as_catalogue(source: TableSource | Catalogue | None, columns: ColumnNames) -> Catalogue | None:
-    if source is None and (roles := catalogue_roles(columns)):
+def as_catalogue(source: TableSource | Catalogue | None, instrument: Instrument) -> Catalogue | None:
+    """Open the catalogue whose columns are to be passed through, if there is one."""
+    columns = instrument.catalogue_columns
+    if source is None and columns:
         raise InputError(
-            f"{min(roles)} is no column of a spectrum, and there is no catalogue. Check `columns=`."
+            f"{min(columns)} is no column of a spectrum, and there is no catalogue. Check `columns=`."
         )
     return source if source is None or isinstance(source, Catalogue) else Catalogue(source, columns=columns)
 
@@ -106,14 +110,10 @@ def none_read(rows: pd.DataFrame) -> bool:
 
 def finished(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.DataFrame:
     """Join the chunks' rows, report what could not be read or was assumed, and add the catalogue's columns."""
-    noted = defaultdict(list)
-    for frame in frames:
-        for note, file in frame.attrs.pop("notes"):
-            noted[note].append(file or "a spectrum")
-    for note, files in noted.items():
-        warn(f"{files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}: {note}.")
+    noted = [note for frame in frames for note in frame.attrs.pop("notes")]
     rows = pd.concat(frames, ignore_index=True)
     problems = rows["problem"][rows["problem"] != ""]
+    notes.report(noted, len(rows) - len(problems))
     if len(problems):
         warn(f"{len(problems):,} of {len(rows):,} spectra could not be read. The first: {problems.iloc[0]}")
     return rows if catalogue is None else catalogue.beside(rows)
@@ -132,9 +132,9 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
-    spectra = list(chunk.read())
+    spectra = list(on_grid(chunk.read(), LAMOST))
     rows = model.predict(spectra)
-    rows.attrs["notes"] = tuple((note, spectrum.file) for spectrum in spectra for note in spectrum.notes)
+    rows.attrs["notes"] = tuple(notes.notes_of(spectra))
     return rows
 
 

@@ -23,7 +23,8 @@ from heliaster.spectra.diagnostics.columns import (
 from heliaster.spectra.diagnostics.flags import Verdict
 from heliaster.spectra.diagnostics.format1 import Format1Checks
 from heliaster.spectra.diagnostics.rare_stars import Signature, floored
-from heliaster.spectra.io.grid import PIXELS
+from heliaster.spectra.io.grid import LAMOST
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.methods import METHODS, Method, folds_by_star
 from heliaster.spectra.preprocessing.batch import Batch, is_empty
@@ -95,6 +96,7 @@ class StellarModel:
         from heliaster.spectra.diagnostics.examples import FOLDS, HeldOutStars, as_companions
 
         regression = METHODS.make(method, **settings)
+        spectra = list(on_grid(spectra, LAMOST))
         stars = pd.factorize(stars)[0]
         weights = np.ones(len(stars)) if weights is None else weights
         _check_training_set(labels, stars)
@@ -129,6 +131,7 @@ class StellarModel:
 
     def predict(self, spectra: Sequence[Spectrum]) -> pd.DataFrame:
         """Return a catalogue row for each spectrum. Only an unreadable or empty one gets no estimate."""
+        spectra = list(on_grid(spectra, LAMOST))
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum)]
         parts = [
             (rows, self._measurements(batch, predicted, verdict))
@@ -147,6 +150,7 @@ class StellarModel:
         >>> bool(StellarModel.load().model_spectrum(star)["residual"].std() < 0.03)
         True
         """
+        (spectrum,) = on_grid([spectrum], LAMOST)
         if is_empty(spectrum):
             raise InputError(
                 spectrum.problem or f"{spectrum.file or 'The spectrum'}: no flux from 3,750 to 6,860 A."
@@ -210,9 +214,9 @@ class StellarModel:
             if signature := within(arrays, "signature"):
                 model.signature = Signature(**signature)
             # Parts that do not fit together show now, as damage, instead of in the middle of a survey.
-            flat = np.ones(PIXELS, np.float32)
+            flat = np.ones(len(LAMOST), np.float32)
             with np.errstate(all="ignore"):
-                trial = model.predict([Spectrum(flat, flat, rv=0)] * 5)
+                trial = model.predict([Spectrum.from_lamost(flat, flat, rv=0)] * 5)
             if trial[[name + end for name in model.labels for end in ("", "_err")]].isna().any(axis=None):
                 raise ValueError("the model predicts nothing")
             return model

@@ -24,8 +24,8 @@ from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.instrument import Instrument
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
-from heliaster.spectra.io.spectrum import Instrument
 from heliaster.spectra.measuring import (
     NO_SPECTRA,
     ModelSource,
@@ -55,6 +55,7 @@ def measure_survey(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    wavelength_unit: str | None = None,
     columns: ColumnNames = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -71,9 +72,9 @@ def measure_survey(
     from heliaster.core.folder import claimed
 
     folder, model = Path(folder), as_model(model)
-    passed_through = as_catalogue(catalogue, columns)
     identity = [model.card[key] for key in ("method", "settings", "labels", "training")]
-    instrument = Instrument(medium, fwhm, resolving_power, dict(columns or {}))
+    instrument = Instrument(medium, fwhm, resolving_power, dict(columns or {}), wavelength_unit)
+    passed_through = as_catalogue(catalogue, instrument)
     job: list[object] = [
         __version__,
         identity,

@@ -12,10 +12,13 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.spectra.evaluation import accuracy
+from heliaster.spectra.io import notes
 from heliaster.spectra.io.catalogue import Catalogue
-from heliaster.spectra.io.grid import Medium
+from heliaster.spectra.io.grid import LAMOST, Medium
+from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.sources import Sources, chunks
-from heliaster.spectra.io.spectrum import Instrument, Spectrum
+from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.methods import METHODS
 from heliaster.spectra.model import DEFAULT_METHOD, StellarModel
@@ -63,6 +66,7 @@ def train(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    wavelength_unit: str | None = None,
     columns: ColumnNames = None,
     **settings: Any,
 ) -> StellarModel:
@@ -73,7 +77,7 @@ def train(
     sources : files, folders of FITS files, or spectra.
     labels : a catalogue with `obsid` or `filename`.
     targets : its columns to learn. By default, those of `teff`, `logg` and `feh` that it has.
-    medium, fwhm, resolving_power, columns : as for `measure`.
+    medium, fwhm, resolving_power, wavelength_unit, columns : as for `measure`.
     settings : for the method.
 
     Examples
@@ -82,9 +86,8 @@ def train(
     <StellarModel svr: teff, logg, feh from 80 spectra>
     """
     METHODS.make(method, **settings)  # a misspelt name should not wait for the reading
-    return training_set(
-        sources, labels, targets, Instrument(medium, fwhm, resolving_power, columns or {})
-    ).fit(method, **settings)
+    instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit)
+    return training_set(sources, labels, targets, instrument).fit(method, **settings)
 
 
 def training_set(
@@ -105,7 +108,7 @@ def training_set(
     rows: list[int] = []
     offered = unusable = 0
     for chunk in chunks(sources, instrument or Instrument()):
-        read = list(chunk.read())
+        read = list(on_grid(chunk.read(), LAMOST))
         found = catalogue.rows_of(
             pd.Series([one.file for one in read], dtype=object),
             pd.Series([one.obsid for one in read], dtype="Int64"),
@@ -124,6 +127,7 @@ def training_set(
             f"{catalogue.table.name}: labels none of the {offered - unusable} readable spectra. "
             "Check its obsid or filename column."
         )
+    notes.report(notes.notes_of(spectra), len(spectra))
     log.info(
         "Using %d of %d spectra (%d unreadable or empty, %d without %s).",
         *(len(spectra), offered, unusable, offered - unusable - len(spectra), ", ".join(names)),

@@ -33,6 +33,17 @@ def test_an_export_joins_on_obsid_and_on_the_name_that_its_columns_spell(tmp_pat
     assert export.beside(MEASURED)["obsid"].tolist() == [11, 22, 99]
 
 
+def test_a_name_fits_only_the_files_whose_path_ends_in_it(tmp_path):
+    files = pd.Series(
+        ["in/b/star.csv", "in/a/star.csv", "in/c/star.csv", "in/a/star.txt", "in/Other.fits.gz"]
+    )
+    none = pd.Series([None] * len(files), dtype="Int64")
+    listed = catalogue(tmp_path, "file\n./a/star.csv\nb\\star.csv\na/star.txt\nother\n")
+    assert listed.rows_of(files, none).tolist() == [1, 0, -1, 2, 3]
+    with pytest.raises(InputError, match=r"star.csv fits a file in .*b and another in .*a"):
+        catalogue(tmp_path, "file\nstar.csv\n").rows_of(files, none)
+
+
 def test_columns_pass_through_exactly_and_replace_no_measurement(tmp_path):
     text = "obsid,gaia_source_id,TEFF,plate,note\n22,6917528443525529729,6100.5,007,=1+1\n99,,,010,x\n"
     joined = catalogue(tmp_path, text).beside(MEASURED)

@@ -15,15 +15,16 @@ from heliaster.spectra import survey as survey_module
 from heliaster.spectra.io import sources
 
 KILLED_WHILE_WRITING = """
-import os, signal, sys, pandas
+import os, signal, sys
+from pyarrow import parquet
 from heliaster import spectra
 spectra.io.sources.CHUNK_SIZE, spectra.survey.CHUNKS_PER_PART = 3, 2
-write, written = pandas.DataFrame.to_parquet, []
+write, written = parquet.write_table, []
 def write_then_die(frame, path, **options):
     written.append(write(frame, path, **options))
     if len(written) == 3:
         os.kill(os.getpid(), signal.SIGKILL)
-pandas.DataFrame.to_parquet = write_then_die
+parquet.write_table = write_then_die
 spectra.measure_survey(*sys.argv[1:], jobs=1)
 """
 IN_A_POOL = """

@@ -9,22 +9,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heliaster import spectra
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from heliaster.spectra.examples.simulation import lamost_file, simulate
-from heliaster.spectra.io import grid
 from heliaster.spectra.io.formats import survey_files
-from heliaster.spectra.io.formats.survey_files import read_survey_file
+from heliaster.spectra.io.grid import LAMOST
+from heliaster.spectra.io.resampling import on_grid
 
 (STAR,), _ = simulate(1)
 CONTENT = lamost_file(STAR)
 
 
+def read_survey_file(path):
+    return next(on_grid(spectra.read_spectra(path), LAMOST))
+
+
 def image_file(path, dtype="f4", first=0, **cards):
     """Write the layout of DR1 to DR8, with two masked pixels and no wavelength row."""
-    rows = np.zeros((5, grid.PIXELS - first), dtype)
+    rows = np.zeros((5, len(LAMOST) - first), dtype)
     rows[0], rows[1] = STAR.flux[first:], STAR.ivar[first:]
     rows[3, 1000], rows[4, 1001] = 1, 64
-    cards = {"COEFF0": grid.LOG_START + first * grid.LOG_STEP, "COEFF1": grid.LOG_STEP, **cards}
+    cards = {"COEFF0": LAMOST.log_start + first * LAMOST.log_step, "COEFF1": LAMOST.log_step, **cards}
     fits.writeto(path, rows, fits.Header(cards))
     return str(path)
 
@@ -54,9 +58,28 @@ def test_a_header_that_says_air_is_believed(tmp_path, model):
     assert rv[0] - rv[1] == pytest.approx(84, abs=5)
 
 
+def test_the_user_s_word_outranks_even_lamost_s_own_file(tmp_path, model):
+    file = image_file(tmp_path / "a.fits")
+    with pytest.warns(DataWarning, match="declares vacuum"):
+        shifted = spectra.measure(file, model, medium="air")
+    assert shifted["rv"][0] - spectra.measure(file, model)["rv"][0] == pytest.approx(84, abs=5)
+    assert spectra.read_spectra(file, fwhm=5)[0].fwhm[0] == 5
+
+
+def test_an_option_that_applies_to_no_input_is_an_error(tmp_path, model):
+    file = image_file(tmp_path / "a.fits")
+    for source, options in (
+        (file, {"columns": {"flux": "f"}}),
+        (file, {"wavelength_unit": "nm"}),
+        (STAR, {"fwhm": 2}),
+    ):
+        with pytest.raises(InputError, match="no effect"):
+            spectra.measure(source, model, **options)
+
+
 def test_sdss_takes_position_from_the_fibre_and_redshift_from_the_third_unit(tmp_path):
-    pixels = {"flux": STAR.flux, "loglam": np.log10(grid.WAVELENGTH).astype("f4"), "ivar": STAR.ivar}
-    pixels["and_mask"] = (np.arange(grid.PIXELS) == 700).astype("i4")
+    pixels = {"flux": STAR.flux, "loglam": np.log10(LAMOST.wavelength).astype("f4"), "ivar": STAR.ivar}
+    pixels["and_mask"] = (np.arange(len(LAMOST)) == 700).astype("i4")
     units = [
         fits.PrimaryHDU(header=fits.Header({"RA": 1.0, "PLUG_RA": 2.5, "PLUG_DEC": -3.0})),
         fits.BinTableHDU(np.rec.fromarrays(list(pixels.values()), names=list(pixels)), name="COADD"),
@@ -99,11 +122,11 @@ def test_a_damaged_file_is_one_flagged_row(tmp_path, model, content, cause):
 
 def test_scaled_columns_and_unsigned_masks_are_honoured(tmp_path):
     stored = np.round(STAR.flux / STAR.flux.max() * 3e4).astype("i2")
-    marks = (np.arange(grid.PIXELS) == 700).astype("u2")
+    marks = (np.arange(len(LAMOST)) == 700).astype("u2")
     columns = {"FLUX": [stored], "IVAR": [STAR.ivar], "ANDMASK": [marks], "ORMASK": [marks]}
     table = fits.table_to_hdu(Table(columns))
     table.header.update(TSCAL1=0.5, TZERO1=7.0)
-    header = fits.Header({"COEFF0": grid.LOG_START, "COEFF1": grid.LOG_STEP})
+    header = fits.Header({"COEFF0": LAMOST.log_start, "COEFF1": LAMOST.log_step})
     fits.HDUList([fits.PrimaryHDU(header=header), table]).writeto(tmp_path / "a.fits")
     read = read_survey_file(str(tmp_path / "a.fits"))
     assert np.flatnonzero(read.ivar == 0).tolist() == [700]
@@ -113,7 +136,7 @@ def test_scaled_columns_and_unsigned_masks_are_honoured(tmp_path):
 def test_inflating_is_limited_and_a_large_plain_file_is_mapped(tmp_path, monkeypatch):
     monkeypatch.setattr(survey_files, "MAX_FITS_BYTES", 2**15)
     (tmp_path / "a.fits").write_bytes(gzip.compress(CONTENT + bytes(2**20)))
-    fits.writeto(tmp_path / "b.fits", np.ones(9000), fits.Header({"CRVAL1": 4000, "CDELT1": 0.2}))
+    fits.writeto(tmp_path / "b.fits", np.arange(9000.0), fits.Header({"CRVAL1": 4000, "CDELT1": 0.2}))
     packed, plain = spectra.read_spectra(tmp_path)
     assert ("beyond the limit" in packed.problem, plain.problem) == (True, "")
 
@@ -163,6 +186,6 @@ def test_every_real_layout_matches_astropy(data):
                 wavelength = 10 ** (header["COEFF0"] + header["COEFF1"] * np.arange(len(flux)))
             read = read_survey_file(str(path))
             good = read.ivar > 0
-            expected = flux[np.searchsorted(wavelength, grid.WAVELENGTH[good] - 0.3)]
+            expected = flux[np.searchsorted(wavelength, LAMOST.wavelength[good] - 0.3)]
             assert good.mean() > 0.7
             assert np.corrcoef(read.flux[good], expected)[0, 1] > 1 - 1e-6, path

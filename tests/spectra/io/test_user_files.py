@@ -6,7 +6,9 @@ import pytest
 from astropy.table import Table
 
 from heliaster import spectra
-from heliaster.spectra.io import grid
+from heliaster.errors import InputError
+from heliaster.spectra.io.grid import LAMOST
+from heliaster.spectra.io.resampling import on_grid
 from tests.spectra.benchmark_stars import HARPS
 
 LABELS = ["teff", "logg", "feh"]
@@ -28,8 +30,8 @@ def folder(data):
     ],
 )
 def test_images_and_tables_are_read_on_their_own_wavelengths(folder, name, blue, red):
-    (read,) = spectra.read_spectra(folder / name)
-    assert grid.WAVELENGTH[read.ivar > 0][[0, -1]] == pytest.approx([blue, red], abs=2)
+    (read,) = on_grid(spectra.read_spectra(folder / name), LAMOST)
+    assert LAMOST.wavelength[read.ivar > 0][[0, -1]] == pytest.approx([blue, red], abs=2)
     row = spectra.measure(read).iloc[0]
     assert np.isfinite(row["teff"])
     if name != "wcs_1d_metres.fits":  # the others are nearly at rest, and the wrong medium gives 83 km/s
@@ -65,6 +67,33 @@ def test_one_star_in_three_layouts(folder, name):
     found, expected = spectra.measure([folder / name, clean])[[*LABELS, "rv"]].to_numpy()
     assert (np.abs(found - expected) < [5, 0.01, 0.01, 0.5]).all()
     assert (np.abs(found[:3] - [5879, 4.42, 0.04]) < [75, 0.12, 0.06]).all()
+
+
+def test_iraf_s_layouts_and_overlapping_arms(folder):
+    names = ["iraf_trimmed.fits", "iraf_spline.fits.gz"]
+    trimmed, spline = spectra.measure([folder / name for name in names], fwhm=2.5, medium="air").itertuples()
+    assert (trimmed.rv, trimmed.flags, spline.flags) == (pytest.approx(2, abs=6), "", "unreadable")
+    echelle, arms = spectra.measure(
+        [folder / "iraf_echelle_TRES.fits.gz", folder / "rows_wave_flux_error.fits"]
+    )["teff"]
+    assert 11_000 < echelle < 16_000  # IQ Aurigae is a peculiar B9 star
+    assert arms == pytest.approx(3700, abs=200)
+
+
+def test_magnitudes_are_refused_by_that_name_until_the_user_says_so(folder):
+    with pytest.raises(InputError, match="magnitudes"):
+        spectra.measure(folder / "ab_magnitudes.dat")
+    row = spectra.measure(folder / "ab_magnitudes.dat", columns={"magnitude": "2"}).iloc[0]
+    assert row["teff"] == pytest.approx(5800, abs=400)
+
+
+def test_single_stars_at_low_resolution_are_not_called_composite(folder):
+    files = [folder / "amateur_ups_and.fit", folder / "calspec_sun.fits"]
+    amateur = spectra.read_spectra(files)[0]
+    np.testing.assert_allclose(amateur.wavelength / amateur.fwhm, 953, rtol=1e-3)
+    rows = spectra.measure(files)
+    assert not rows["flags"].str.contains("composite").any()
+    assert ((rows["teff"] - [6150, 5772]).abs() < 2 * rows["teff_err"]).all()
 
 
 def test_catalogue_names_stay_text_and_any_column_name_can_be_written(folder, heliaster, tmp_path):

@@ -16,6 +16,7 @@ def evaluate(
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
+    wavelength_unit: options.WavelengthUnit = None,
     column: Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
@@ -24,9 +25,10 @@ def evaluate(
     from heliaster import spectra
 
     options.protect([out, report], sources, model, labels)
+    options.check_stars_shown(star, report)
     loaded = spectra.StellarModel.load(model)
     reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
-    reading["columns"] = chosen_columns(column)
+    reading |= {"wavelength_unit": wavelength_unit, "columns": chosen_columns(column)}
     evaluation = spectra.evaluate(sources, labels, loaded, jobs=jobs, scheduler=scheduler, **reading)
     options.show_evaluation(evaluation, "Measured against known", by_group=out is None)
     if out:

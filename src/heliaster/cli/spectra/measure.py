@@ -27,6 +27,7 @@ def measure(
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
+    wavelength_unit: options.WavelengthUnit = None,
     column: Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
@@ -39,9 +40,10 @@ def measure(
     options.protect([out, report], sources, model, catalogue)
     if parts and (out or report):
         raise InputError("--parts takes the place of --out and --report. Give one or the other.")
+    options.check_stars_shown(star, report)
     loaded = spectra.StellarModel.load(model)
     reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
-    reading["columns"] = chosen_columns(column)
+    reading |= {"wavelength_unit": wavelength_unit, "columns": chosen_columns(column)}
     as_text = out is not None and out.suffix.lower() == ".csv"
     added = None if catalogue is None else Catalogue(catalogue, columns=reading["columns"], as_text=as_text)
     settings: dict[str, Any] = reading | {"catalogue": added, "jobs": jobs, "scheduler": scheduler}

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from heliaster.cli.output import TABLE_AND_IMAGE_SUFFIXES, check_outputs, show
-from heliaster.core.files import walk
-from heliaster.errors import OutputError
+from heliaster.cli.output import check_outputs, show
+from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:
     from heliaster.spectra import Evaluation, Spectrum
@@ -25,13 +24,15 @@ Labels = Annotated[Path, typer.Option(help="A catalogue of known labels, with ob
 Model = Annotated[Path | None, typer.Option(help="A model file. By default, the shipped one.")]
 Medium = Annotated[
     Literal["air", "vacuum"] | None,
-    typer.Option(help="The wavelengths of spectra that do not say.", case_sensitive=False),
+    typer.Option(help="Whether the wavelengths are in air or in vacuum.", case_sensitive=False),
 ]
-Fwhm = Annotated[
-    float | None, typer.Option(help="The width of a line in angstroms, for other spectra than LAMOST's.")
-]
+Fwhm = Annotated[float | None, typer.Option(help="The width of an unresolved line, in angstroms.")]
 ResolvingPower = Annotated[
-    float | None, typer.Option("--resolving-power", "-R", help="Wavelength over that width, in its place.")
+    float | None,
+    typer.Option("--resolving-power", "-R", help="Wavelength over line width, in place of --fwhm."),
+]
+WavelengthUnit = Annotated[
+    str | None, typer.Option(help="The unit of the wavelengths, such as angstrom, nm or um.")
 ]
 Stars = Annotated[
     list[str] | None,
@@ -43,19 +44,29 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Local processes. By defau
 
 
 def protect(outputs: Sequence[Path | None], spectra: Sequence[Path], *others: Path | None) -> None:
-    """Refuse outputs that are inputs, or FITS files inside a folder of spectra."""
-    from heliaster.spectra.io.sources import FITS_SUFFIXES
+    """Refuse outputs that are inputs, or that would replace or pass for a spectrum in one of the folders."""
+    from heliaster.spectra.io.sources import FITS_SUFFIXES, SUFFIXES, is_catalogue
 
-    # Tables beside FITS files are not read as spectra, so an earlier result among them may be replaced.
-    only_fits = all(any(walk(folder, FITS_SUFFIXES)) for folder in spectra if folder.is_dir())
-    check_outputs(outputs, [*spectra, *others], FITS_SUFFIXES if only_fits else TABLE_AND_IMAGE_SUFFIXES)
+    check_outputs(outputs, [*spectra, *others], FITS_SUFFIXES)
     for path in filter(None, outputs):
-        if path.name.lower().endswith(FITS_SUFFIXES) and any(
-            path.resolve().is_relative_to(folder.resolve()) for folder in spectra
+        name = path.name.lower()
+        if not name.endswith(SUFFIXES) or not any(
+            path.resolve().is_relative_to(at.resolve()) for at in spectra
         ):
+            continue
+        # An earlier result among the spectra may be replaced.
+        if name.endswith(FITS_SUFFIXES) or (path.exists() and not is_catalogue(str(path))):
             raise OutputError(
                 f"{path}: would be taken for one of the spectra. Write it outside their folder."
             )
+
+
+def check_stars_shown(stars: list[str] | None, report: Path | None) -> None:
+    """Refuse --show where there is no report to show the stars in."""
+    if stars and not report:
+        raise InputError(
+            "--show has no effect without --report. Add --report FILE.html, or leave --show out."
+        )
 
 
 def read_again(sources: Sequence[Path], files: list[str], reading: dict[str, Any]) -> list["Spectrum"]:

@@ -25,6 +25,7 @@ def train(
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
+    wavelength_unit: options.WavelengthUnit = None,
     column: Column = None,
 ) -> None:
     """Train a model on your own labels."""
@@ -39,6 +40,7 @@ def train(
         medium=medium,
         fwhm=fwhm,
         resolving_power=resolving_power,
+        wavelength_unit=wavelength_unit,
         columns=chosen_columns(column),
         **parse_settings(settings),
     )

@@ -13,7 +13,9 @@ from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.kernel_ridge import Kernel, KernelRidge, hold_out_residuals
 from heliaster.spectra.io.catalogue import Catalogue
+from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.packs import read_pack
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.methods.paper import tuned_ridge
 from heliaster.spectra.methods.svr import Svr
 from heliaster.spectra.preprocessing.batch import Batch
@@ -64,7 +66,7 @@ def reproduce(data: Path, quick: bool = False) -> Reproduction:
     rows = generator.permutation(rows)[: 400 if quick else None]
     if len(rows) < 30:
         raise InputError(f"{data}: only {len(rows)} stars lie in the paper's ranges. Give at least 30.")
-    spectra = [stars.spectra[row] for row in rows]
+    spectra = list(on_grid((stars.spectra[row] for row in rows), LAMOST))
     flux = denoised_flux(Batch.of(spectra, velocities=file_velocities(spectra)))
     labels = stars.labels.iloc[rows].reset_index(drop=True)
     centre, spread = labels.mean().to_numpy(), labels.std().to_numpy() + 1e-9

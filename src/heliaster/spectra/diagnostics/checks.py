@@ -17,6 +17,7 @@ from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
 CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines", "poor_fit")
 NEIGHBOURS = 5
 _DOUBT = 3.5  # log odds below a flag's limit at which errors take in half of the harm
+_BLUR_WITH_CAUSES = 0.8
 _CORES = np.searchsorted(WAVELENGTH, HYDROGEN[:3])
 # By how many errors labels move when H alpha, beta or gamma is masked, for LAMOST and for other instruments.
 _CORE_WORTH = np.array([[0.9, 1.3, 0.4], [0.4, 0.5, 0.3]])
@@ -144,6 +145,10 @@ class Checks:
         }
         if odds is not None:
             altered = suspicion(odds) > limits.suspicion[batch.foreign.astype(int)]
+            # Near the lowest resolution that the networks learned, they blame a companion for the blur.
+            too_blurred = altered & (batch.blur > _BLUR_WITH_CAUSES * limits.blur)
+            flags["low_resolution"] |= too_blurred
+            altered &= ~too_blurred
             likeliest = odds[:, 1:].argmax(axis=1)
             for number, cause in enumerate(CAUSES):
                 flags[cause] = flags.get(cause, False) | (altered & (likeliest == number))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.files import write_bytes
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.tables import write_table
 
@@ -32,10 +32,10 @@ def simulate(count: int, seed: int = 0) -> tuple[list[Spectrum], pd.DataFrame]:
     spectra = []
     for row in labels.itertuples():
         rv, snr = generator.normal(0, 60), generator.uniform(20, 150)
-        flux = _flux(grid.WAVELENGTH / (1 + rv / grid.LIGHT_KM_S), row.teff, row.logg, row.feh)
-        flux += generator.normal(0, 1 / snr, grid.PIXELS)
+        flux = _flux(LAMOST.wavelength / (1 + rv / LIGHT_KM_S), row.teff, row.logg, row.feh)
+        flux += generator.normal(0, 1 / snr, len(LAMOST))
         details = {"file": row.filename, "obsid": row.obsid, "ra": row.ra, "dec": row.dec, "rv": rv}
-        spectra.append(Spectrum.from_pixels(flux, np.full(grid.PIXELS, snr**2), 0, **details))
+        spectra.append(Spectrum.from_lamost(flux, np.full(len(LAMOST), snr**2), **details))
     return spectra, labels
 
 
@@ -52,13 +52,13 @@ def lamost_file(spectrum: Spectrum) -> bytes:
     from astropy.io import fits
 
     cards = {"DATA_V": "SIMULATED", "OBSID": spectrum.obsid, "RA": spectrum.ra, "DEC": spectrum.dec}
-    cards |= {"COEFF0": grid.LOG_START, "COEFF1": grid.LOG_STEP, "Z": round(spectrum.rv / grid.LIGHT_KM_S, 9)}
+    cards |= {"COEFF0": LAMOST.log_start, "COEFF1": LAMOST.log_step, "Z": round(spectrum.rv / LIGHT_KM_S, 9)}
     header = fits.Header.fromstring("".join(f"{f'SPARE{n:03}= {n}':80}" for n in range(_HEADER_CARDS)))
     header.update(cards)
-    unmasked = np.zeros(grid.PIXELS)
-    arrays = {"FLUX": spectrum.flux, "IVAR": spectrum.ivar, "WAVELENGTH": grid.WAVELENGTH}
+    unmasked = np.zeros(len(LAMOST))
+    arrays = {"FLUX": spectrum.flux, "IVAR": spectrum.ivar, "WAVELENGTH": LAMOST.wavelength}
     arrays |= {"ANDMASK": unmasked, "ORMASK": unmasked}
-    columns = [fits.Column(name, f"{grid.PIXELS}E", array=values[None]) for name, values in arrays.items()]
+    columns = [fits.Column(name, f"{len(LAMOST)}E", array=values[None]) for name, values in arrays.items()]
     buffer = io.BytesIO()
     fits.HDUList(
         [fits.PrimaryHDU(header=header), fits.BinTableHDU.from_columns(columns, name="COADD")]

@@ -2,14 +2,16 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterable, Sequence
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.spectra.io.formats.columns import PER_PIXEL
+from heliaster.spectra.io.instrument import Instrument
 from heliaster.tables import ColumnNames, TableSource, choice, read_table, reading_choices
 
 MISSING = -9999
@@ -41,21 +43,49 @@ class Catalogue:
             name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES))
             for name in known
         }
-        with reading_choices(catalogue_roles(columns)) as choices:
+        with reading_choices(Instrument(columns=columns or {}).catalogue_columns) as choices:
             self.table = read_table(source, spellings, choices)
         if not self._keys:
             raise InputError(
                 f"{self.table.name}: no column obsid or filename to match the spectra by, only "
                 f"{', '.join(self.table.unused[:12])}. Name one with {choice('filename')}."
             )
+        self._folder_of_row: dict[int, str] = {}
 
     def rows_of(self, files: pd.Series, obsids: pd.Series) -> np.ndarray:
-        """Return the first catalogue row of each spectrum, or -1 where it has none."""
-        rows = pd.Series(np.nan, range(len(files)))
-        for kind, wanted in (("name", _stems(files)), ("obsid", obsids)):
-            if kind in self._keys:
-                rows = rows.fillna(pd.Series(self._first_rows[kind].reindex(wanted).to_numpy(float)))
-        return rows.fillna(-1).to_numpy(int)
+        """Return the first catalogue row of each spectrum, or -1 where it has none.
+
+        A name in the catalogue fits the files whose path ends in it. So star.csv fits a/star.csv, and
+        b/star.csv does not. A spectrum that no name fits is matched by its obsid.
+        """
+        rows = np.full(len(files), -1)
+        if "obsid" in self._keys:
+            known = self._keys["obsid"].dropna().drop_duplicates()
+            rows = pd.Series(known.index, pd.Index(known)).reindex(obsids).fillna(-1).to_numpy(int, copy=True)
+        for place, file in enumerate(files if "name" in self._keys else ()):
+            path = _plain_path(os.path.abspath(file))  # noqa: PTH100 (Path objects are slow by the million)
+            row = self._row_named(path)
+            if row is not None and row != rows[place]:
+                self._refuse_second_folder(row, path)
+                rows[place] = row
+        return rows
+
+    def _row_named(self, path: str) -> int | None:
+        """Return the row of the longest name that fits, with the same extension or else with any."""
+        by_name, by_stem = self._rows_by_name
+        for ending in _endings(path):
+            if ending in by_name:
+                return by_name[ending]
+        return next((by_stem[ending] for ending in _endings(_stem(path)) if ending in by_stem), None)
+
+    def _refuse_second_folder(self, row: int, path: str) -> None:
+        """Refuse a name that fits files in two folders, since only one of them can be the row's star."""
+        folder = path.rpartition("/")[0]
+        if (first := self._folder_of_row.setdefault(row, folder)) != folder:
+            raise InputError(
+                f"{self.table.name}: the name {self._keys['name'][row]} fits a file in /{first} and another in "
+                f"/{folder}. Write each file's folder before its name."
+            )
 
     def has(self, name: str) -> bool:
         """Tell whether there is such a column, with something in it."""
@@ -107,21 +137,21 @@ class Catalogue:
         """What each row can be matched by. DR1 and DR2 files have no obsid, so names are also rebuilt."""
         table, keys = self.table, {}
         if "filename" in table:
-            keys["name"] = _stems(table.text("filename"))
+            keys["name"] = table.text("filename").map(_plain_path, na_action="ignore")
         elif all(part in table for part in _NAME_PARTS):
             day, unit, fibre = (table.integers(part).astype("str") for part in ("lmjd", "spid", "fiberid"))
             plan = table.text("planid")
-            keys["name"] = _stems(
-                "spec-" + day + "-" + plan + "_sp" + unit.str.zfill(2) + "-" + fibre.str.zfill(3)
-            )
+            keys["name"] = "spec-" + day + "-" + plan + "_sp" + unit.str.zfill(2) + "-" + fibre.str.zfill(3)
         if "obsid" in table:
             keys["obsid"] = table.integers("obsid")
         return keys
 
     @cached_property
-    def _first_rows(self) -> dict[str, pd.Series]:
-        unique = {kind: key.dropna().drop_duplicates() for kind, key in self._keys.items()}
-        return {kind: pd.Series(key.index, index=pd.Index(key)) for kind, key in unique.items()}
+    def _rows_by_name(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The first row of each name, and of each stem that belongs to one name alone."""
+        names = self._keys["name"].dropna().drop_duplicates()
+        stems = names.map(_stem).drop_duplicates(keep=False)
+        return dict(zip(names, names.index, strict=True)), dict(zip(stems, stems.index, strict=True))
 
     @cached_property
     def _typed(self) -> pd.DataFrame:
@@ -149,19 +179,18 @@ class Catalogue:
         return text
 
 
-def catalogue_roles(columns: ColumnNames) -> dict[str, str]:
-    """Leave out the choices that concern tables of spectra."""
-    return {role: name for role, name in (columns or {}).items() if role not in PER_PIXEL}
+def _plain_path(path: str) -> str:
+    """Spell a path with forward slashes, and without a leading ./ or ../ or a compression suffix."""
+    return re.sub(r"^(\.{0,2}/)+|\.[gf]z$", "", path.replace("\\", "/"))
 
 
-def spectrum_roles(columns: ColumnNames) -> dict[str, str]:
-    return {role: name for role, name in (columns or {}).items() if role in PER_PIXEL}
+def _stem(path: str) -> str:
+    """Also leave out the extension and the letter case."""
+    return re.sub(r"\.(fits?|fts|e?csv|tsv|txt|dat|asc(ii)?)$", "", path.lower())
 
 
-def _stems(files: pd.Series) -> pd.Series:
-    """Return file names without folder, extension or letter case."""
-    return (
-        files.astype("str")
-        .str.lower()
-        .str.replace(r"^.*[/\\]|(\.(fits?|fts|e?csv|txt|dat))?(\.[gf]z)?$", "", regex=True)
-    )
+def _endings(path: str) -> Iterator[str]:
+    """Yield a/b/c, then b/c, then c."""
+    while path:
+        yield path
+        path = path.partition("/")[2]

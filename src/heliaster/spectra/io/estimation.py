@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import FWHM_PER_SIGMA
 
 _NOISE_WINDOW, _NOISE_STEP = 201, 50
 _LEAST_NOISE = 1e-3
@@ -15,7 +15,7 @@ _BANDS, _FEWEST_PIXELS = 20, 100
 _SLOPES = (0.6, 0.9, 1.3, 1.8)
 _PIXELS_PER_FWHM = 2.75
 _NO_POWER = 1e-3
-_LIKE_LAMOST = (2.65, 3.9)  # what the estimate gives for LAMOST's own spectra
+_RICHEST_IN_LINES = (4000, 5800)  # angstroms
 
 
 def noise(flux: np.ndarray) -> np.ndarray:
@@ -28,14 +28,18 @@ def noise(flux: np.ndarray) -> np.ndarray:
     return medians.repeat(np.diff(np.r_[0, between, flux.shape[1]]), axis=1)
 
 
+def telling_pixels(wavelength: np.ndarray) -> slice:
+    """Return the pixels whose resolution matters most: those of the line-rich blue, or else all."""
+    blue = slice(*np.searchsorted(wavelength, _RICHEST_IN_LINES))
+    return blue if blue.stop - blue.start >= _FEWEST_PIXELS else slice(None)
+
+
 def line_widths(wavelength: np.ndarray, flux: np.ndarray) -> np.ndarray:
-    """Estimate each spectrum's FWHM in angstroms, to about a tenth. NaN means that it is as LAMOST's.
+    """Estimate each spectrum's FWHM in angstroms, to about a tenth. NaN means that the flux does not tell.
 
     A star's lines have power at all frequencies k, which a spectrograph damps by exp(-(k sigma)^2).
     """
-    blue = slice(*np.searchsorted(wavelength, [4000, grid.ARM_JOIN]))
-    if blue.stop - blue.start < _FEWEST_PIXELS:
-        blue = slice(None)
+    blue = telling_pixels(wavelength)
     pixel = float(np.median(np.diff(wavelength[blue])))
     if len(wavelength) < _FEWEST_PIXELS or pixel > 1 / _SLOWEST:
         return np.full(len(flux), _PIXELS_PER_FWHM * pixel if pixel > 1 / _SLOWEST else np.nan)
@@ -49,7 +53,7 @@ def line_widths(wavelength: np.ndarray, flux: np.ndarray) -> np.ndarray:
         used = frequencies < 2.7 / first_pixel * (1 if first_pixel == pixel else 0.75)
         shape = tuple(frequencies[used]), tuple(counts[used]), first_pixel
         widths[ends == end] = _likeliest_width(np.log(powers[ends == end][:, used]), *shape)
-    return np.where((widths > _LIKE_LAMOST[0]) & (widths < _LIKE_LAMOST[1]), np.nan, widths.round(1))
+    return widths
 
 
 def _power(flux: np.ndarray, pixel: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -87,7 +91,7 @@ def _candidates(
     k, precision = np.array(frequencies), 1 / (0.25**2 + 2 / np.array(counts))
     trials = np.geomspace(max(0.3, 1.5 * pixel), max(10, 4 * pixel), 32), _SLOPES, np.geomspace(1e-5, 30, 32)
     width, slope, floor = (values.reshape(-1, 1) for values in np.meshgrid(*trials))
-    shapes = np.log(k**-slope * np.exp(-((k * width / grid.FWHM_PER_SIGMA) ** 2)) + floor)
+    shapes = np.log(k**-slope * np.exp(-((k * width / FWHM_PER_SIGMA) ** 2)) + floor)
     shapes -= np.average(shapes, axis=1, weights=precision)[:, None]
     # Where noise hides the lines, the usual sampling of a spectrograph decides.
     usual = np.exp(-0.5 * (np.log(width / max(0.3, _PIXELS_PER_FWHM * pixel)) / 0.15) ** 2)

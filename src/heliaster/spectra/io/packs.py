@@ -7,23 +7,24 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.spectra.io import grid
 from heliaster.spectra.io.formats.survey_files import velocity_of
+from heliaster.spectra.io.grid import LAMOST
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum
 
 
 def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
-    """Return the spectra of a .npz file and their catalogue, row for row."""
+    """Return the spectra of a .npz file, on LAMOST's whole grid, and their catalogue, row for row."""
     try:
         catalogue = pd.read_csv(path.with_suffix(".csv"))
         with np.load(path, allow_pickle=False) as pack:
             flux, ivar = pack["flux"], pack["ivar_scaled"] * pack["ivar_scale"][:, None].astype(np.float32)
             ivar[(pack["andmask"] | pack["ormask"]) > 0] = 0
-        return [
-            Spectrum.from_pixels(
+        spectra = [
+            Spectrum.from_lamost(
                 flux[row.Index, : row.npix],
                 ivar[row.Index, : row.npix],
-                round((row.coeff0 - grid.LOG_START) / grid.LOG_STEP),
+                row.coeff0,
                 file=row.filename,
                 obsid=row.obsid,
                 ra=row.ra,
@@ -31,7 +32,8 @@ def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
                 rv=velocity_of(row.z),
             )
             for row in catalogue.itertuples()
-        ], catalogue
+        ]
+        return list(on_grid(spectra, LAMOST)), catalogue
     except (OSError, ValueError, LookupError, AttributeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a whole pack of spectra with its .csv. Copy both again.") from error
 
@@ -39,7 +41,9 @@ def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
 def read_rr_lyrae(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
     """Return the same for the RR Lyrae stars of Liu et al. (2020), which are normalised and have no errors."""
     catalogue = pd.read_csv(path.with_suffix(".csv"))
-    first = round(float(grid.position(catalogue["wave0"][0])))
+    log_start = round(float(np.log10(catalogue["wave0"][0])), 4)
     with np.load(path, allow_pickle=False) as pack:
         pairs = zip(pack["flux"].astype(float), catalogue["snr_der"], strict=True)
-    return [Spectrum.from_pixels(flux, np.full(len(flux), snr**2), first) for flux, snr in pairs], catalogue
+    return [
+        Spectrum.from_lamost(flux, np.full(len(flux), snr**2), log_start) for flux, snr in pairs
+    ], catalogue

@@ -4,22 +4,24 @@
 # ruff: noqa: PTH112, PTH113, PTH118, PTH123
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from heliaster.core.files import walk
-from heliaster.errors import InputError
+from heliaster.errors import InputError, warn
 from heliaster.spectra.io.formats.fits_files import read_fits
 from heliaster.spectra.io.formats.flux_arrays import count_flux_arrays, flux_array_rows, read_flux_arrays
 from heliaster.spectra.io.formats.survey_files import MediumResolutionError, read_survey_file
-from heliaster.spectra.io.formats.tables import read_pixel_table
+from heliaster.spectra.io.formats.tables import CatalogueError, read_pixel_table
 from heliaster.spectra.io.grid import Medium
-from heliaster.spectra.io.spectrum import Instrument, Spectrum
+from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.notes import ALREADY_READ, notes_of, refuse_idle_options
+from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.tables import ColumnNames
 
 Sources: TypeAlias = Any
@@ -32,6 +34,7 @@ _TABLE_SUFFIXES = tuple(
     for kind in ("txt", "dat", "ascii", "asc", "csv", "tsv", "ecsv", "vot", "parquet")
     for packed in ("", ".gz")
 )
+SUFFIXES = FITS_SUFFIXES + _TABLE_SUFFIXES
 _UNSTATED = Instrument()
 
 
@@ -72,27 +75,35 @@ class Chunk:
     def read(self) -> Iterator[Spectrum]:
         """Yield the spectra. One that cannot be read comes as a stand-in that carries the message."""
         for item in self.items:
-            if isinstance(item, _Rows):
-                yield from read_flux_arrays(item.rows, item.file, item.first, self.instrument)
-            else:
-                yield from self._read_file(item) if isinstance(item, str) else [item]
+            yield from [item] if isinstance(item, Spectrum) else self._read_or_stand_in(item)
 
-    def _read_file(self, file: str) -> list[Spectrum]:
+    def _read_or_stand_in(self, item: str | _Rows) -> list[Spectrum]:
+        file = item if isinstance(item, str) else item.file
         path = os.path.join(self.working_folder, file)
         try:
-            if file.lower().endswith(FITS_SUFFIXES) or _starts_as_fits(path):
-                found = read_survey_file(path)
-                spectra = [found] if found else read_fits(path, self.instrument)
-            else:
-                spectra = read_pixel_table(path, self.instrument)
-            if not spectra:
-                raise InputError(f"{path}: holds no spectrum. Check the file.")
+            if isinstance(item, _Rows):
+                return read_flux_arrays(item.rows, file, item.first, self.instrument)
+            spectra = _read_file(path, self.instrument)
         except InputError as error:
             flag = "medium_resolution" if isinstance(error, MediumResolutionError) else "unreadable"
             return [Spectrum.unreadable(file, str(error).replace(path, file), flag)]
+        except Exception as error:  # the libraries raise every kind of error, and the batch must go on
+            cause = f"{type(error).__name__}: {error}".strip().partition("\n")[0]
+            return [Spectrum.unreadable(file, f"{file}: reading it failed ({cause}). Check the file.")]
         for spectrum in spectra:
             spectrum.file = file + spectrum.file.removeprefix(path)
         return spectra
+
+
+def _read_file(path: str, instrument: Instrument) -> list[Spectrum]:
+    if path.lower().endswith(FITS_SUFFIXES) or _starts_as_fits(path):
+        found = read_survey_file(path, instrument)
+        spectra = [found] if found else read_fits(path, instrument)
+    else:
+        spectra = read_pixel_table(path, instrument)
+    if not spectra:
+        raise InputError(f"{path}: holds no spectrum. Check the file.")
+    return spectra
 
 
 def chunks(sources: Sources, instrument: Instrument = _UNSTATED) -> Iterator[Chunk]:
@@ -113,6 +124,7 @@ def read_spectra(
     medium: Medium | None = None,
     fwhm: float | None = None,
     resolving_power: float | None = None,
+    wavelength_unit: str | None = None,
     columns: ColumnNames = None,
     files: Collection[str] | None = None,
     limit: int | None = None,
@@ -122,17 +134,22 @@ def read_spectra(
     The other arguments are those of `measure`.
 
     >>> read_spectra("demo/spectra/mu_leonis.csv", fwhm=2.5)
-    [<Spectrum demo/spectra/mu_leonis.csv: 3,700 to 7,4... A>]
+    [<Spectrum demo/spectra/mu_leonis.csv: 3,5... to 7,4... A>]
     """
-    work = chunks(sources, Instrument(medium, fwhm, resolving_power, columns or {}))
+    work = chunks(sources, Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit))
     spectra = (one for chunk in work for one in chunk.read()) if files is None else _chosen(work, set(files))
-    return list(islice(spectra, limit))
+    read = list(islice(spectra, limit))
+    if files is None and limit is None:
+        refuse_idle_options(notes_of(read), sum(not spectrum.problem for spectrum in read))
+    return read
 
 
 def count_spectra(sources: Sources) -> int:
-    """Count the files, and the rows of Parquet tables, without reading them. An iterator, which counting would
-    use up, and spectra in memory count as none."""
-    paths = _each_once(_leaves(sources, list | tuple))
+    """Count the files, and the rows of Parquet tables, without reading them.
+
+    Spectra in memory count as none, and so does an iterator, which counting would use up.
+    """
+    paths = _each_once(_leaves(sources, list | tuple), _files_in)
     return sum(count_flux_arrays(path) or 1 for path in paths if isinstance(path, str))
 
 
@@ -144,28 +161,42 @@ def _chosen(work: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
 
 
 def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _Rows]:
-    for source in _each_once(_leaves(sources, Iterable)):
-        if isinstance(source, str) and (total := count_flux_arrays(source)):
-            first = 0
-            for rows in flux_array_rows(source, CHUNK_SIZE // 2):
-                yield _Rows(rows, source, first, total)
-                first += len(rows)
-        elif isinstance(source, str | Spectrum):
-            yield source
+    has_options = instrument.states_optics or instrument.states_layout
+    for source in _each_once(_leaves(sources, Iterable), partial(_spectra_in, instrument=instrument)):
+        if isinstance(source, str):
+            total = count_flux_arrays(source)
+            yield from _table_rows(source, total) if total else [source]
+        elif isinstance(source, Spectrum):
+            yield replace(source, notes=(*source.notes, ALREADY_READ)) if has_options else source
         elif hasattr(source, "spectral_axis"):
-            for one in (
-                [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux)))
-            ):
-                yield Spectrum.from_specutils(
-                    one,
-                    medium=instrument.medium,
-                    fwhm=instrument.fwhm,
-                    resolving_power=instrument.resolving_power,
-                )
+            yield from _of_specutils(source, instrument)
         else:
             raise InputError(
                 f"A {type(source).__name__} is no spectrum. For arrays, use Spectrum.from_arrays."
             )
+
+
+def _table_rows(file: str, total: int) -> Iterator[_Rows | Spectrum]:
+    """Yield a Parquet table of spectra a few hundred rows at a time, and a stand-in where damage ends it."""
+    first = 0
+    try:
+        for rows in flux_array_rows(file, CHUNK_SIZE // 2):
+            yield _Rows(rows, file, first, total)
+            first += len(rows)
+    except InputError as error:
+        yield Spectrum.unreadable(file, str(error))
+
+
+def _of_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
+    parts = [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux)))
+    for part in parts:
+        yield Spectrum.from_specutils(
+            part,
+            medium=instrument.medium,
+            fwhm=instrument.fwhm,
+            resolving_power=instrument.resolving_power,
+            wavelength_unit=instrument.wavelength_unit,
+        )
 
 
 def _leaves(source: Sources, containers: Any) -> Iterator[Any]:
@@ -178,41 +209,76 @@ def _leaves(source: Sources, containers: Any) -> Iterator[Any]:
         yield source
 
 
-def _each_once(sources: Iterable[Any]) -> Iterator[Any]:
+def _each_once(sources: Iterable[Any], files_in: Callable[[str], Iterator[str]]) -> Iterator[Any]:
     """Put each folder's files in its place, and skip those that came before, however their path is spelt."""
     real = lru_cache(maxsize=64)(os.path.realpath)
     named: set[tuple[str, str]] = set()
-    # A survey has too many files to remember, so its folders are, with the suffixes taken from them.
-    listed: dict[str, tuple[str, ...]] = {}
+    listed: set[str] = set()  # a survey has too many files to remember, so its folders are remembered
     for source in sources:
         if not isinstance(source, str):
             yield source
             continue
-        is_folder, now = os.path.isdir(source), {}
+        is_folder, parents = os.path.isdir(source), set()
         if not (is_folder or os.path.lexists(source)):
             raise InputError(f"{source}: no such file or folder. Check the path.")
-        for file, suffixes in _folder_files(source) if is_folder else [(source, ())]:
+        for file in files_in(source) if is_folder else [source]:
             parent, name = os.path.split(file)
             parent = real(parent)
-            if (parent, name) not in named and not name.lower().endswith(listed.get(parent, ())):
+            was_listed = parent in listed and name.lower().endswith(SUFFIXES)
+            if (parent, name) not in named and not was_listed:
                 yield file
             if is_folder:
-                now[parent] = suffixes
+                parents.add(parent)
             else:
                 named.add((parent, name))
-        listed |= {parent: listed.get(parent, ()) + suffixes for parent, suffixes in now.items()}
+        listed |= parents
 
 
-def _folder_files(folder: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Tables beside FITS files are their catalogues, so they count as spectra only where there are none."""
-    for suffixes in (FITS_SUFFIXES, _TABLE_SUFFIXES):
-        found = False
-        for file in walk(folder, suffixes):
-            found = True
-            yield file, suffixes
-        if found:
-            return
-    raise InputError(f"{folder}: holds no FITS files and no tables. Check the folder, or name the files.")
+def _files_in(folder: str) -> Iterator[str]:
+    return walk(folder, SUFFIXES)
+
+
+def _spectra_in(folder: str, instrument: Instrument) -> Iterator[str]:
+    """Yield a folder's FITS files, and then its tables.
+
+    Tables beside FITS files are often catalogues or notes, so there they count only if they hold a spectrum.
+    """
+    tables, has_fits = [], False
+    for file in _files_in(folder):
+        if file.lower().endswith(FITS_SUFFIXES):
+            has_fits = True
+            yield file
+        else:
+            tables.append(file)
+    if not has_fits and not tables:
+        raise InputError(f"{folder}: holds no FITS files and no tables. Check the folder, or name the files.")
+    problems = []
+    for file in tables:
+        error = _table_error(file, instrument) if has_fits else None
+        if error is None:
+            yield file
+        elif not isinstance(error, CatalogueError):
+            problems.append(error)
+    if problems:
+        warn(
+            f"{folder}: {len(problems):,} of the tables beside its FITS files could not be read as spectra, and "
+            f"are left out. The first: {problems[0]}"
+        )
+
+
+def is_catalogue(file: str) -> bool:
+    """Tell whether a table lists stars or files, as the output of `measure` does."""
+    return isinstance(_table_error(file, _UNSTATED), CatalogueError)
+
+
+def _table_error(file: str, instrument: Instrument) -> InputError | None:
+    """Return the reason why a table gives no spectrum, or None if it gives one."""
+    try:
+        if not count_flux_arrays(file):
+            read_pixel_table(file, instrument)
+    except InputError as error:
+        return error
+    return None
 
 
 def _starts_as_fits(path: str) -> bool:

@@ -1,94 +1,87 @@
-"""Wavelengths as files give them: in any unit, in air or vacuum, in any order, in arms that overlap."""
+"""Wavelengths as files give them: in any unit or as logarithms, in air or in vacuum."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.spectra.io import grid
 from heliaster.spectra.io.grid import Medium
 
+Conversion: TypeAlias = Callable[[np.ndarray], np.ndarray]
+
 MIN_PIXELS = 10
-_USED = (3500, 9400)
-_SPELLINGS = {
+# Stellar spectra lie between the Lyman limit and the end of the K band, in angstroms.
+_BLUEST, _REDDEST = 900, 25_000
+_UNIT_SPELLINGS = {
     1.0: r"a|aa|\u00e5|ang|angs|[a\u00e5]ngstr(o|\u00f6|oe)ms?",
     10.0: r"nm|nanomet(er|re)s?",
     1e4: r"[u\u00b5\u03bc]m|microns?|micromet(er|re)s?",
     1e10: r"m|met(er|re)s?",
 }
-_PIXELS_PER_ARM = 50
+"""The angstroms in each common unit, with the ways to spell that unit."""
+_MEDIA: dict[str, Medium] = {"air": "air", "vac": "vacuum", "vacuum": "vacuum"}
 
 
-def medium_in(label: str) -> Medium | None:
-    """Find the medium in a header such as "Wavelength (air)" or "wave_vac"."""
-    found = re.search(r"(?i)(air|awav|obs\.atmos)|vac", label)
-    return found and ("air" if found[1] else "vacuum")
+def medium_named(word: object) -> Medium | None:
+    """Return the medium if `word` is exactly air, vac or vacuum, in any letter case."""
+    return _MEDIA.get(str(word).strip().lower())
 
 
-def in_angstroms(values: Any, unit: str = "") -> np.ndarray:
-    """Convert by the unit that a quantity has or the text `unit` names, and else by the size of the values.
+def air_to_vacuum(wavelength: np.ndarray) -> np.ndarray:
+    """Convert angstroms with the IAU's refractive index (Morton 2000), to better than 0.001 A."""
+    wavenumber_squared = (1e4 / wavelength.clip(min=2000)) ** 2
+    refraction = 2.406147e-2 / (130 - wavenumber_squared) + 1.5998e-4 / (38.9 - wavenumber_squared)
+    return wavelength * (1 + 8.34254e-5 + refraction)
 
-    Only one of angstroms, nanometres, microns, metres and the two logarithms puts them in the optical.
+
+def is_wavelength_unit(unit: str) -> bool:
+    """Tell whether `unit` names a unit of wavelength, frequency, wavenumber or photon energy."""
+    return _conversion(unit) is not None
+
+
+def in_angstroms(name: str, values: Any, unit: str = "", *, logarithmic: bool = False) -> np.ndarray:
+    """Convert wavelengths in `unit`, or those of an astropy quantity, to angstroms.
+
+    Without a unit, the values are tried as angstroms, nanometres, microns, metres and logarithms of angstroms.
+    Exactly one of these readings must lie between the Lyman limit and the K band. `logarithmic` says that the
+    values are logarithms to base 10 or e. `name` is the spectrum's name in messages.
     """
-    unit = str(getattr(values, "unit", None) or unit)
+    convert = _conversion(unit or str(getattr(values, "unit", None) or ""))
     values = np.ma.asarray(getattr(values, "value", values), float).filled(np.nan)
     with np.errstate(all="ignore"):
-        logarithms = [lambda: 10**values, lambda: np.exp(values)]
-        if convert := _converter(unit):
-            readings = [lambda: convert(values), *(lambda undo=undo: convert(undo()) for undo in logarithms)]
-        else:
-            readings = [*(lambda scale=scale: scale * values for scale in _SPELLINGS), *logarithms]
-        best = readings[0]()
-        for reading in readings[1:] if _optical_span(best) < 0.1 else ():
-            best = max(best, reading(), key=_optical_span)
-    return best
+        if convert and not logarithmic:
+            return convert(values)
+        readings = [10**values, np.exp(values)]
+        if convert:
+            readings = list(map(convert, readings))
+        elif not logarithmic:
+            readings += [scale * values for scale in _UNIT_SPELLINGS]
+    possible = list(filter(_is_stellar, readings))
+    if len(possible) == 1:
+        return possible[0]
+    known = values[np.isfinite(values)]
+    if len(known) < MIN_PIXELS:
+        raise InputError(f"{name}: holds fewer than {MIN_PIXELS} wavelengths. Check that it is a spectrum.")
+    raise InputError(
+        f"{name}: its wavelengths run from {known.min():,.6g} to {known.max():,.6g}, and their unit is unclear. "
+        "Give `wavelength_unit=`."
+    )
 
 
-def optical_order(name: str, wavelength: np.ndarray) -> np.ndarray | slice:
-    """Return the pixels to use, in rising order. Where arms or orders overlap, each keeps its own half."""
-    if (np.diff(wavelength) > 1e-6).all():
-        order: Any = slice(*np.searchsorted(wavelength, _USED))
-    else:
-        order = np.flatnonzero((wavelength > _USED[0]) & (wavelength < _USED[1]))
-        order = order[_without_overlaps(wavelength[order])]
-        order = order[np.argsort(wavelength[order], kind="stable")]
-    if len(wavelength[order]) < MIN_PIXELS:
-        known = wavelength[np.isfinite(wavelength)]
-        span = f"runs from {known.min():,.6g} to {known.max():,.6g} A, with" if len(known) else "has"
-        raise InputError(
-            f"{name}: it {span} hardly any optical pixels. Check its wavelengths and their unit."
-        )
-    if (np.diff(wavelength[order]) < 1e-6).any():
-        raise InputError(f"{name}: a wavelength appears twice. Give one merged spectrum.")
-    return order
+def _is_stellar(wavelength: np.ndarray) -> bool:
+    """Tell whether these angstroms could be a star's spectrum. A model's spectrum may reach far beyond both ends."""
+    known = wavelength[wavelength > 0]
+    if len(known) < MIN_PIXELS:
+        return False
+    return bool(np.mean(known < _BLUEST) < 0.1 and np.mean(known > _REDDEST) < 0.5)
 
 
-def are_arms(parts: list[np.ndarray]) -> bool:
-    """Tell the arms or orders of one spectrum, each of which reaches further, from spectra side by side."""
-    with np.errstate(invalid="ignore"):
-        spans = sorted((part[part > 0].min(initial=np.inf), part[part > 0].max(initial=0)) for part in parts)
-        starts, ends = np.array(spans).T
-        return bool((np.minimum(np.diff(starts), np.diff(ends)) > 0.1 * (ends - starts)[1:]).all())
-
-
-def _without_overlaps(wavelength: np.ndarray) -> np.ndarray:
-    steps = np.diff(wavelength)
-    breaks = np.flatnonzero(steps * np.sign(np.sign(steps).sum()) <= 0) + 1
-    if not 0 < len(breaks) < len(wavelength) / _PIXELS_PER_ARM:
-        return np.ones(len(wavelength), bool)
-    arms = np.split(wavelength, breaks)
-    if not are_arms(arms):
-        return np.ones(len(wavelength), bool)
-    starts, ends = np.sort([[arm.min() for arm in arms], [arm.max() for arm in arms]])
-    cuts = (starts[1:] + ends[:-1]) / 2
-    return np.concatenate([np.searchsorted(cuts, arm) == np.searchsorted(starts, arm.min()) for arm in arms])
-
-
-def _converter(unit: str) -> Any:
-    """Return the function from `unit` to angstroms, or None if the text names no unit."""
-    unit = re.sub(r"(?i)\b(in|air|vac(uum)?|log(10)?|ln)\b|[,()\[\]]", " ", unit).strip()
-    for scale, spelling in _SPELLINGS.items():
+def _conversion(unit: str) -> Conversion | None:
+    """Return the function from `unit` to angstroms, or None if the text names no such unit."""
+    unit = unit.strip()
+    for scale, spelling in _UNIT_SPELLINGS.items():
         if re.fullmatch(spelling, unit.lower()):
             return lambda values: scale * values
     if not unit:
@@ -99,9 +92,3 @@ def _converter(unit: str) -> Any:
     if not parsed.is_equivalent(units.AA, units.spectral()):
         return None
     return lambda values: parsed.to(units.AA, values, units.spectral())
-
-
-def _optical_span(wavelength: np.ndarray) -> float:
-    """Return the share of the grid that lies between pixels, if there are enough of them."""
-    inside = wavelength[(wavelength > grid.WAVELENGTH[0]) & (wavelength < grid.WAVELENGTH[-1])]
-    return float(np.ptp(inside) / np.ptp(grid.WAVELENGTH)) if len(inside) >= MIN_PIXELS else 0.0

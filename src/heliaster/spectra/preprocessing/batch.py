@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.preprocessing.continuum import (
     BANDS,
@@ -21,7 +22,7 @@ from heliaster.spectra.preprocessing.continuum import (
 from heliaster.spectra.preprocessing.pca import Pca
 from heliaster.spectra.preprocessing.velocity import brought_to_rest
 
-_G_BAND = grid.pixels_between(4000, 5500)
+_G_BAND = LAMOST.pixels_between(4000, 5500)
 _FEWEST_PIXELS, _GAP_PIXELS = 30, 8
 _SAMPLED, _MOST_AT_TOP = slice(WINDOW.start, WINDOW.stop, 8), 0.03
 
@@ -55,6 +56,7 @@ class Batch:
         despike: bool = True,
     ) -> Self:
         """Prepare `spectra`. Without a PCA, one is learned from them; without velocities, they are found."""
+        spectra = list(on_grid(spectra, LAMOST))
         if velocities is None:
             velocities, flux = brought_to_rest(spectra)
         else:

@@ -8,13 +8,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.spectrum import Spectrum
 
 # Stored models depend on these numbers. The window stops short of the telluric bands.
-_FIRST = grid.pixels_between(3750, 9000).start
+_FIRST = LAMOST.pixels_between(3750, 9000).start
 WINDOW = slice(_FIRST, _FIRST + 2624)
-WAVELENGTH = grid.WAVELENGTH[WINDOW]
+WAVELENGTH = LAMOST.wavelength[WINDOW]
 _SMOOTHING_PIXELS = 40
 _ARMS = (slice(280, 1660), slice(1660, None))  # from 4,000 and from 5,500 A
 _DEEPEST = 1.5
@@ -62,7 +62,7 @@ def at_rest(
 
     On a logarithmic grid that is one shift for the whole spectrum, done with a four-point cubic.
     """
-    shifts = np.log10(1 + velocities / grid.LIGHT_KM_S) / grid.LOG_STEP
+    shifts = np.log10(1 + velocities / LIGHT_KM_S) / LAMOST.log_step
     x = shifts % 1
     taps = np.stack(
         [
@@ -142,7 +142,7 @@ def means_of_runs(values: np.ndarray, width: int) -> np.ndarray:
 
 def line_profiles(wavelengths: ArrayLike, sigmas: ArrayLike) -> np.ndarray:
     """Return (lines, pixels) Gaussians of unit height, at `wavelengths` in angstroms with `sigmas` in pixels."""
-    offsets = np.log10(WAVELENGTH[:, None] / wavelengths) / grid.LOG_STEP / sigmas
+    offsets = np.log10(WAVELENGTH[:, None] / wavelengths) / LAMOST.log_step / sigmas
     return np.where(np.abs(offsets) < 5, np.exp(-0.5 * offsets.clip(-5, 5) ** 2), 0).T.astype(np.float32)
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.preprocessing.continuum import NormalisedFlux, normalise
 
 TEMPLATES = Path(__file__).parents[1] / "data" / "velocity_templates.npy"
 FASTEST_STAR_KM_S = 1500
-PIXEL_KM_S = grid.LIGHT_KM_S * grid.LOG_STEP * np.log(10)
+PIXEL_KM_S = LIGHT_KM_S * LAMOST.log_step * np.log(10)
 _REACH = 24  # pixels, which is beyond the fastest star
 _RANK = 6
 _CLEARLY_BETTER = 0.05, 40  # as a share of the gain in chi-squared, and in chi-squared itself
@@ -70,7 +70,7 @@ def _peaks(curves: np.ndarray) -> np.ndarray:
     left, top, right = (curves[rows, peak + step] for step in (-1, 0, 1))
     vertex = (right - left) / np.maximum(2 * (2 * top - left - right), 1e-9)
     pixels = peak - curves.shape[1] // 2 + vertex.clip(-1, 1)
-    return (10 ** (pixels * grid.LOG_STEP) - 1) * grid.LIGHT_KM_S
+    return (10 ** (pixels * LAMOST.log_step) - 1) * LIGHT_KM_S
 
 
 @cache

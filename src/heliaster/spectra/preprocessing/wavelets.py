@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from heliaster.spectra.io import grid
+from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.continuum import at_rest
 
-_WINDOW = grid.pixels_between(3850, 8800)
+_WINDOW = LAMOST.pixels_between(3850, 8800)
 _MEDIAN_TO_SIGMA = 0.6745
 
 

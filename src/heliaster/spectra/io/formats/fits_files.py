@@ -1,19 +1,24 @@
 """Any other FITS spectrum: tables and images through astropy, and other archives' layouts through specutils."""
 
-import re
 import threading
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.spectra.io.formats.columns import NOISE, PER_PIXEL, Cells, Header, chosen_names, standard_names
+from heliaster.spectra.io.formats.cells import Cells
+from heliaster.spectra.io.formats.fits_images import header_cards, image_cells
+from heliaster.spectra.io.formats.header import Header
+from heliaster.spectra.io.formats.names import holds_spectrum, roles_of
 from heliaster.spectra.io.formats.tables import cells_of_columns
-from heliaster.spectra.io.spectrum import Instrument, Observed, Spectrum, check_pixel_count, inverse_variance
-from heliaster.spectra.io.wavelengths import are_arms, in_angstroms
+from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.notes import with_fixed_layout
+from heliaster.spectra.io.orders import are_parts
+from heliaster.spectra.io.spectrum import Observed, Spectrum, inverse_variance
+from heliaster.spectra.io.wavelengths import in_angstroms
+from heliaster.tables import choice
 
 DESI_FWHM = 1.6  # angstroms, in the resolution matrices of its coadds
 _MALFORMED: tuple[Any, ...] = (OSError, ValueError, TypeError, LookupError, AttributeError, AssertionError)
@@ -33,7 +38,7 @@ def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
         ):
             if "FIBERMAP" in hdus and (arms := [arm for arm in "BRZ" if f"{arm}_FLUX" in hdus]):
                 return _desi(file, hdus, arms, instrument)
-            cells = next(_tables(file, hdus, instrument), None) or next(_images(file, hdus), None)
+            cells = _table_cells(file, hdus, instrument) or image_cells(file, hdus, instrument)
             return cells.read(instrument) if cells else _by_specutils(file, hdus, instrument)
     except InputError:
         raise
@@ -44,110 +49,48 @@ def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
         ) from error
 
 
-def _cards(hdus: Any, hdu: Any) -> dict[str, Any]:
-    """Return the cards of an HDU over those of the primary, but for any that cannot be parsed."""
-    from astropy.io.fits import VerifyError
-
-    cards = {}
-    for card in (*hdus[0].header.cards, *(() if hdu is hdus[0] else hdu.header.cards)):
-        try:
-            if " " not in card.keyword:  # ESO's hundreds of long keywords are slow, and none is needed
-                cards[card.keyword] = card.value
-        except VerifyError:
-            continue
-    return cards
-
-
-def _tables(file: str, hdus: Any, instrument: Instrument) -> Iterator[Cells]:
+def _table_cells(file: str, hdus: Any, instrument: Instrument) -> Cells | None:
+    """Read the first table of wavelength and flux, with any later tables that hold its other arms or orders."""
+    parts, lacking_choice = [], None
     for hdu in hdus:
-        labels = chosen_names(file, hdu.columns.names, instrument) if hasattr(hdu, "columns") else {}
-        if "flux" in labels and labels.keys() & {"wavelength", "loglam"}:
-            cards, columns = _cards(hdus, hdu), {label: hdu.data[label] for label in labels.values()}
-            # ESO's tables say in a column's UCD that its wavelengths are in air.
-            ucd = cards.get(f"TUCD{hdu.columns.names.index(labels.get('wavelength', labels['flux'])) + 1}")
-            header = Header.of(cards | {"WAT1_001": ucd})
-            yield cells_of_columns(
-                file, labels, columns, {label: hdu.columns[label].unit for label in columns}, header
-            )
+        if not hasattr(hdu, "columns"):
+            continue
+        try:
+            roles = roles_of(file, hdu.columns.names, instrument)
+        except InputError as error:
+            lacking_choice = lacking_choice or error
+            continue
+        if holds_spectrum(roles):
+            parts.append(_cells_of_hdu(file, hdus, hdu, roles))
+    if lacking_choice and not parts:
+        raise lacking_choice
+    return _end_to_end(parts) or next(iter(parts), None)
 
 
-def _images(file: str, hdus: Any) -> Iterator[Cells]:
-    """An image is the flux. Others of its shape are its noise, mask or wavelengths, if their names say so."""
-    images = {hdu.name: hdu for hdu in reversed(hdus) if hdu.is_image and hdu.shape}
-    named = {name: images[label] for name, label in standard_names(list(images)).items() if name in PER_PIXEL}
-    hdu = named.get("flux") or next((hdu for hdu in hdus if hdu.is_image and hdu.shape), None)
-    if hdu is None:
-        return
-    cards = _cards(hdus, hdu)
-    arrays = {name: np.squeeze(values) for name, values in _bands(hdu.data, cards).items()}
-    shape = arrays["flux"].shape
-    named = {
-        name: other for name, other in named.items() if np.squeeze(other.data).shape in (shape, shape[-1:])
-    }
-    arrays = {name: np.squeeze(other.data) for name, other in named.items()} | arrays
-    labels = {
-        name: f"{other.name} ({other.header.get('BUNIT', '')})"
-        for name, other in (named | {"flux": hdu}).items()
-    }
-    if not shape or len(shape) > 2:
-        return
-    check_pixel_count(file, shape[-1])
-    if not arrays.keys() & {"wavelength", "loglam"}:
-        if str(cards.get("CTYPE1")).startswith("MULTISPE"):
-            arrays["wavelength"] = _iraf_orders(hdu.header, arrays["flux"])
-        elif (len(shape) == 1 or "APNUM2" in cards) and (axis := _axis(hdus, hdu, cards)) is not None:
-            arrays["wavelength"] = axis
-        elif len(shape) == 2 and min(shape) <= 3 < max(shape):  # wavelength and flux, saved as one array
-            rows = arrays["flux"] if shape[0] <= 3 else arrays["flux"].T
-            if not (np.diff(rows[0]) > 0).all():
-                return
-            arrays = {"wavelength": rows[0], "flux": rows[1]}
-        else:
-            return
-    yield Cells(
-        file, {name: values.astype(float) for name, values in arrays.items()}, labels, Header.of(cards)
+def _cells_of_hdu(file: str, hdus: Any, hdu: Any, roles: dict[str, str]) -> Cells:
+    cards = header_cards(hdus, hdu)
+    header = Header.of(cards)
+    if "wavelength" in roles:
+        # ESO's tables say in a column's UCD that its wavelengths are in air.
+        ucd = str(cards.get(f"TUCD{hdu.columns.names.index(roles['wavelength']) + 1}"))
+        header = replace(header, medium="air") if "obs.atmos" in ucd.split(";") else header
+    columns = {label: hdu.data[label] for label in roles.values()}
+    return cells_of_columns(
+        file, roles, columns, {label: hdu.columns[label].unit for label in columns}, header
     )
 
 
-def _bands(data: np.ndarray, cards: dict[str, Any]) -> dict[str, np.ndarray]:
-    """IRAF and the early SDSS put a spectrum's sky and errors behind it, and name each in a card."""
-    prefix = {2: "ARRAY", 3: "BANDID"}.get(data.ndim)
-    if f"{prefix}1" not in cards:
-        return {"flux": data}
-    noise: dict[str, np.ndarray] = {}
-    for place, band in enumerate(data[1:], 2):
-        words = str(cards.get(f"{prefix}{place}")).partition(" - ")[0].split()
-        noise |= {name: band for name in standard_names(words) if name in NOISE}
-    return {"flux": data[0]} | noise
-
-
-def _axis(hdus: Any, hdu: Any, cards: dict[str, Any]) -> np.ndarray | None:
-    """Return the angstroms along an image's long axis."""
-    count = max(hdu.shape)
-    axis = len(hdu.shape) - hdu.shape.index(count)
-    kind, start = str(cards.get(f"CTYPE{axis}", "")), cards.get(f"CRVAL{axis}")
-    cards["CTYPE1"] = kind
-    if re.fullmatch(r"(WAVE|AWAV|FREQ|WAVN|ENER)-\w{3}", kind) and not (
-        kind.endswith("LOG") and 3.3 < (start or 0) < 4
-    ):
-        from astropy.wcs import WCS
-
-        system = WCS(hdu.header, hdus).sub([axis])
-        return in_angstroms(system.wcs_pix2world(np.arange(count), 0)[0], str(system.wcs.cunit[0]))
-    step = cards.get(f"CD{axis}_{axis}") or cards.get(f"CDELT{axis}", 0) * cards.get(f"PC{axis}_{axis}", 1)
-    if start is None or not step or ((start, step) in ((0, 1), (1, 1))):
+def _end_to_end(parts: list[Cells]) -> Cells | None:
+    """Join the cells of a spectrum's arms or orders. Return None for cells that are not that."""
+    alike = all(
+        part.labels == parts[0].labels and part.arrays.keys() == parts[0].arrays.keys() for part in parts
+    )
+    if not alike or not are_parts([np.ravel(part.arrays.get("wavelength", [])) for part in parts]):
         return None
-    unit = re.search(r"units=(\w+)|$", str(cards.get("WAT1_001")))
-    values = float(start) + float(step) * (np.arange(count) + 1 - float(cards.get(f"CRPIX{axis}", 1)))
-    return in_angstroms(values, str(cards.get(f"CUNIT{axis}") or (unit and unit[1]) or ""))
-
-
-def _iraf_orders(header: Any, flux: np.ndarray) -> np.ndarray:
-    from astropy.io import fits
-    from specutils.io.default_loaders.wcs_fits import non_linear_multispec_fits
-
-    orders = non_linear_multispec_fits(fits.HDUList([fits.PrimaryHDU(np.atleast_2d(flux), header)]))
-    return in_angstroms(orders.spectral_axis).reshape(flux.shape)
+    arrays = {
+        role: np.concatenate([part.arrays[role] for part in parts], axis=-1) for role in parts[0].arrays
+    }
+    return replace(parts[0], arrays=arrays)
 
 
 def _by_specutils(file: str, hdus: Any, instrument: Instrument) -> list[Spectrum]:
@@ -158,29 +101,34 @@ def _by_specutils(file: str, hdus: Any, instrument: Instrument) -> list[Spectrum
     formats = registry.identify_format("read", SpectrumList, file, None, [file], {})
     known = [name for name in formats if not name.startswith(("wcs1d", "tabular", "iraf", "JWST"))]
     if not known:
-        raise InputError(f"{file}: {_contents(hdus)}. Give a spectrum with its wavelengths.")
-    parts, header = SpectrumList.read(file, format=known[0]), Header.of(_cards(hdus, hdus[0]))
-    cells = [Cells(file, _arrays(part), {"flux": f"flux ({part.flux.unit})"}, header) for part in parts]
-    if len(cells) > 1 and are_arms([part.arrays["wavelength"] for part in cells]):
-        joined = {name: np.concatenate([part.arrays[name] for part in cells], -1) for name in cells[0].arrays}
-        cells = [replace(cells[0], arrays=joined)]
-    spectra = [spectrum for part in cells for spectrum in part.read(instrument)]
-    return (
-        spectra
-        if len(cells) == 1
-        else [replace(one, file=f"{file}#{row}") for row, one in enumerate(spectra, 1)]
+        raise InputError(f"{file}: {_contents(hdus)}.")
+    parts, header = SpectrumList.read(file, format=known[0]), Header.of(header_cards(hdus, hdus[0]))
+    cells = [_cells_of_specutils(file, part, header) for part in parts]
+    if joined := _end_to_end(cells):
+        cells = [joined]
+    spectra = [
+        spectrum for part in cells for spectrum in part.read(replace(instrument, wavelength_unit=None))
+    ]
+    if len(cells) > 1:
+        spectra = [replace(spectrum, file=f"{file}#{row}") for row, spectrum in enumerate(spectra, 1)]
+    return [with_fixed_layout(spectrum, instrument) for spectrum in spectra]
+
+
+def _cells_of_specutils(file: str, part: Any, header: Header) -> Cells:
+    arrays = {
+        "wavelength": in_angstroms(file, part.spectral_axis),
+        "flux": part.flux.value,
+        "ivar": inverse_variance(part),
+        "mask": part.mask,
+    }
+    labels = {"wavelength": "wavelength (angstrom)", "flux": f"flux ({part.flux.unit})"}
+    return Cells(
+        file, {role: values for role, values in arrays.items() if values is not None}, labels, header
     )
 
 
-def _arrays(part: Any) -> dict[str, np.ndarray]:
-    arrays = {"flux": part.flux.value, "ivar": inverse_variance(part), "mask": part.mask}
-    return {"wavelength": in_angstroms(part.spectral_axis)} | {
-        name: a for name, a in arrays.items() if a is not None
-    }
-
-
 def _desi(file: str, hdus: Any, arms: list[str], instrument: Instrument) -> list[Spectrum]:
-    """specutils reads these too, but takes two seconds to import."""
+    """Read a DESI coadd, with a spectrum for each target. specutils could, but takes two seconds to import."""
     wavelength, flux, ivar = (
         np.hstack([hdus[f"{arm}_{part}"].data for arm in arms]) for part in ("WAVELENGTH", "FLUX", "IVAR")
     )
@@ -192,17 +140,20 @@ def _desi(file: str, hdus: Any, arms: list[str], instrument: Instrument) -> list
         {"file": f"{file}#{row}", "obsid": target, "ra": ra, "dec": dec}
         for row, (target, ra, dec) in enumerate(rows, 1)
     ]
-    return observed.spectra(instrument, details)
+    return [with_fixed_layout(spectrum, instrument) for spectrum in observed.spectra(instrument, details)]
 
 
 def _contents(hdus: Any) -> str:
     """Say what a file holds in place of a spectrum."""
     for hdu in hdus:
         if hasattr(hdu, "columns"):
-            return f"its table has no columns wavelength and flux, only {', '.join(hdu.columns.names[:8])}"
+            names = ", ".join(hdu.columns.names[:8])
+            return (
+                f"its table has no columns wavelength and flux, only {names}. Name them with {choice('flux')}"
+            )
         if hdu.is_image and hdu.shape:
             shape = [length for length in hdu.shape if length > 1]
             if len(shape) > 1:
-                return f"an image of {' by '.join(map(str, shape))} pixels, not an extracted spectrum"
-            return "its image has no wavelength axis (CRVAL1 and CDELT1)"
-    return "it holds no data"
+                return f"an image of {' by '.join(map(str, shape))} pixels, not an extracted spectrum. Extract it first"
+            return "its image has no wavelength axis (CRVAL1 and CDELT1). Calibrate it first"
+    return "it holds no data. Check the file"

@@ -12,8 +12,10 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from heliaster.errors import InputError
-from heliaster.spectra.io.formats.columns import NOISE, PER_PIXEL, Cells, chosen_names, velocity
-from heliaster.spectra.io.spectrum import MAX_PIXELS, Instrument, Spectrum, check_pixel_count
+from heliaster.spectra.io.formats.cells import Cells, velocity
+from heliaster.spectra.io.formats.names import roles_of
+from heliaster.spectra.io.instrument import NOISE, PER_PIXEL, Instrument
+from heliaster.spectra.io.spectrum import MAX_PIXELS, Spectrum, check_pixel_count
 from heliaster.tables import Table
 
 _SHARED = ("wavelength", "loglam", "fwhm")
@@ -49,7 +51,7 @@ def read_flux_arrays(
     """Read rows of a Parquet table. Without a `file` column, each is named by its table and row number."""
     labels = {
         name: label
-        for name, label in chosen_names(file, rows.schema.names, instrument).items()
+        for name, label in roles_of(file, rows.schema.names, instrument).items()
         if name == "fwhm" or pa.types.is_nested(rows.schema.field(label).type) == (name in PER_PIXEL)
     }
     with damage_reported(file):
@@ -57,10 +59,11 @@ def read_flux_arrays(
         table = Table(
             file, named.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False)
         )
-    table.require("flux")
+    table.require("magnitude" if "magnitude" in table else "flux")
     columns = {name: table.frame[name].tolist() for name in PER_PIXEL if name in table}
     if not columns.keys() & {"wavelength", "loglam"} and "coeff0" in table and "coeff1" in table:
-        lines = zip(table.numbers("coeff0"), table.numbers("coeff1"), columns["flux"], strict=True)
+        fluxes = columns.get("flux") or columns["magnitude"]
+        lines = zip(table.numbers("coeff0"), table.numbers("coeff1"), fluxes, strict=True)
         columns["loglam"] = [start + step * np.arange(np.size(flux)) for start, step, flux in lines]
     cells = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     records = zip(cells, _details(table, labels, first_row), strict=True)
@@ -106,7 +109,7 @@ def _read_alike(
             if any(cells[name] is not None for cells, _ in records)
         }
         together = Cells(details["file"], arrays, labels)
-        observed = together.observed(arrays, together.wavelength()[0])
+        observed = together.observed(arrays, together.wavelength(instrument)[0])
         return observed.spectra(instrument, [known for _, known in records])
     except (TypeError, ValueError, LookupError) as error:
         if len(records) > 1:

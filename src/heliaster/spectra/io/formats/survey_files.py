@@ -10,9 +10,11 @@ import deflate
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.spectra.io import grid
 from heliaster.spectra.io.formats.hdus import Hdu, hdus
-from heliaster.spectra.io.spectrum import Instrument, Observed, Spectrum
+from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S, Medium, lamost_fwhm
+from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.notes import with_fixed_layout
+from heliaster.spectra.io.spectrum import Observed, Spectrum
 
 MAX_FITS_BYTES, MAX_MAPPED_BYTES = 2**26, 2**32
 _DAMAGE: tuple[Any, ...] = (zlib.error, EOFError, LookupError, OverflowError, ValueError)
@@ -24,7 +26,7 @@ class MediumResolutionError(InputError):
     """A spectrum of LAMOST's medium-resolution survey, which covers two narrow bands."""
 
 
-def read_survey_file(file: str) -> Spectrum | None:
+def read_survey_file(file: str, instrument: Instrument) -> Spectrum | None:
     """Read a FITS file, gzipped or not, or return None if it is whole but neither LAMOST's nor SDSS's.
 
     Its structure decides the layout, not its name or data release.
@@ -37,8 +39,12 @@ def read_survey_file(file: str) -> Spectrum | None:
         primary = next(parts, None)
         if primary is None:
             raise InputError(f"{file}: not a FITS file. Check what it is, or fetch it again.")
-        if spectrum := _from_image(file, primary) if primary.shape else _from_table(file, primary, parts):
-            return spectrum
+        if primary.shape:
+            spectrum = _from_image(file, primary, instrument)
+        else:
+            spectrum = _from_table(file, primary, parts, instrument)
+        if spectrum:
+            return with_fixed_layout(spectrum, instrument)
         if any(len(hdu.rest) < hdu.size for hdu in hdus(content)):
             raise EOFError
         return None
@@ -78,15 +84,17 @@ def _content(file: str) -> bytes | None:
     return content
 
 
-def _from_image(file: str, primary: Hdu) -> Spectrum | None:
+def _from_image(file: str, primary: Hdu, instrument: Instrument) -> Spectrum | None:
     # SDSS's early files have as many rows, with other contents.
     if primary.shape[:-1] != [5] or not primary.text("COEFF0") or primary.text("TELESCOP").startswith("SDSS"):
         return None
     flux, ivar, _, and_mask, or_mask = primary.image()
-    return _lamost(file, primary, flux, ivar, and_mask, or_mask)
+    return _lamost(file, primary, instrument, flux, ivar, and_mask, or_mask)
 
 
-def _from_table(file: str, primary: Hdu, extensions: Iterator[Hdu]) -> Spectrum | None:
+def _from_table(
+    file: str, primary: Hdu, extensions: Iterator[Hdu], instrument: Instrument
+) -> Spectrum | None:
     first = next(extensions, None)
     if first is None or first.text("XTENSION") != "BINTABLE":
         return None
@@ -96,14 +104,20 @@ def _from_table(file: str, primary: Hdu, extensions: Iterator[Hdu]) -> Spectrum 
         )
     names = first.column_names()
     if names.issuperset(_LAMOST_COLUMNS) and first.shape[0] == 1 and primary.text("COEFF0"):
-        return _lamost(file, primary, *first.columns(*_LAMOST_COLUMNS))
+        return _lamost(file, primary, instrument, *first.columns(*_LAMOST_COLUMNS))
     if names.issuperset(_SDSS_COLUMNS):
-        return _sdss(file, primary, first, next(extensions, None))
+        return _sdss(file, primary, first, next(extensions, None), instrument)
     return None
 
 
 def _lamost(
-    file: str, header: Hdu, flux: np.ndarray, ivar: np.ndarray, and_mask: np.ndarray, or_mask: np.ndarray
+    file: str,
+    header: Hdu,
+    instrument: Instrument,
+    flux: np.ndarray,
+    ivar: np.ndarray,
+    and_mask: np.ndarray,
+    or_mask: np.ndarray,
 ) -> Spectrum:
     obsid = header.number("OBSID")
     details: dict[str, Any] = {
@@ -116,36 +130,36 @@ def _lamost(
     ivar = np.where((and_mask != 0) | (or_mask != 0), 0, ivar)
     # The wavelength row is no help: DR1 keeps something else there.
     start, step = float(header.text("COEFF0")), float(header.text("COEFF1"))
-    in_air = header.text("VACUUM") == "F"
-    first = grid.first_pixel(start, start + step * (len(flux) - 1), len(flux))
-    if first is not None and not in_air:
-        return Spectrum.from_pixels(flux, ivar, first, **details)
+    medium: Medium = "air" if header.text("VACUUM") == "F" else "vacuum"
+    if step == LAMOST.log_step and 3 < start < 4 and medium == "vacuum" and not instrument.states_optics:
+        return Spectrum.from_lamost(flux, ivar, start, **details)
     wavelength = _from_logarithm(start + step * np.arange(len(flux)))
-    observed = Observed(file, wavelength, flux[None], ivar[None], fwhm=grid.lamost_fwhm(wavelength))
-    return observed.spectra(Instrument("air" if in_air else "vacuum"), [details | {"foreign": False}])[0]
+    observed = Observed(file, wavelength, flux[None], ivar[None], medium=medium, fwhm=lamost_fwhm(wavelength))
+    if instrument.line_widths(wavelength) is None:
+        details["foreign"] = False
+    else:
+        observed.notes = ("the file is LAMOST's, but the resolution that you gave was followed",)
+    return observed.spectra(instrument, [details])[0]
 
 
-def _sdss(file: str, header: Hdu, pixels: Hdu, summary: Hdu | None) -> Spectrum:
+def _sdss(file: str, header: Hdu, pixels: Hdu, summary: Hdu | None, instrument: Instrument) -> Spectrum:
     # The or-mask is left out: it marks what was bad in any one exposure, which the coadd has dropped.
     loglam, flux, ivar, and_mask = pixels.columns(*_SDSS_COLUMNS)
     has_redshift = summary and "Z" in summary.column_names()
-    return Spectrum.from_arrays(
-        _from_logarithm(loglam),
-        flux,
-        ivar,
-        mask=and_mask,
-        medium="vacuum",
-        file=file,
-        ra=header.number("PLUG_RA"),
-        dec=header.number("PLUG_DEC"),
-        rv=velocity_of(float(summary.columns("Z")[0][0])) if summary and has_redshift else math.nan,
-        foreign=True,
-    )
+    details = {
+        "file": file,
+        "ra": header.number("PLUG_RA"),
+        "dec": header.number("PLUG_DEC"),
+        "rv": velocity_of(float(summary.columns("Z")[0][0])) if summary and has_redshift else math.nan,
+        "foreign": True,
+    }
+    observed = Observed(file, _from_logarithm(loglam), flux[None], ivar[None], and_mask[None], "vacuum")
+    return observed.spectra(instrument, [details])[0]
 
 
 def velocity_of(redshift: float) -> float:
     """Return km/s, or NaN for LAMOST's -9999."""
-    return redshift * grid.LIGHT_KM_S if redshift > -1 else math.nan
+    return redshift * LIGHT_KM_S if redshift > -1 else math.nan
 
 
 def _from_logarithm(log_wavelength: np.ndarray) -> np.ndarray:
