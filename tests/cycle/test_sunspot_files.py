@@ -37,6 +37,7 @@ SPELLINGS = {
     "floats": re.sub(r"(?m)^(\d+);(\d+)", r"\1.0;\2.0", CSV),
     "numpy": re.sub(r"[\d.]+", lambda number: f"{float(number[0]):.18e}", CSV.replace(";", " ")),
     "first decimal year lost": CSV.replace("1990.077", "", 1),
+    "first decimal year damaged": CSV.replace("1990.077", "#DIV/0!", 1),
     "newest first": "".join(reversed(CSV.splitlines(keepends=True))),
     "repeated rows": CSV + CSV,
     "kaggle": "Index,Date,Monthly Mean Total Sunspot Number\n"

@@ -1,14 +1,11 @@
 """Open a file of sunspot numbers or space weather as a table whose columns have their standard names."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 
 from heliaster.cycle.io.archives import archive_cells, without_ngdc_marks, without_provisional_marks
 from heliaster.cycle.io.months import MONTH_NAMES
 from heliaster.cycle.space_weather import FILLED_IN, THREE_HOURLY
-from heliaster.errors import InputError
 from heliaster.tables import Choices, Table, TableSource, parse_table, read_content, read_table
 
 MAX_FILE_BYTES = 2**26
@@ -83,12 +80,11 @@ def _with_roles_by_position(table: Table, quantity: str) -> Table:
 
 def _holds_decimal_years(table: Table, place: int) -> bool:
     """Tell whether the column at `place` repeats the year of the first column with decimals, as SILSO's does."""
-    first_rows = table.where(np.arange(len(table)) < 10)
-    columns = table.frame.columns
-    with suppress(InputError, IndexError):
-        same_year = first_rows.numbers(columns[place]) // 1 == first_rows.numbers(columns[0])
-        return bool(same_year.mean() > 0.5)
-    return False
+    if table.frame.shape[1] <= place:
+        return False
+    first_rows = table.frame.iloc[:10, [0, place]].replace(",", ".", regex=True)
+    years, decimal_years = first_rows.apply(pd.to_numeric, errors="coerce").to_numpy(float).T
+    return bool(2 * (decimal_years // 1 == years).sum() > len(years))
 
 
 def _without_predictions(table: Table) -> Table:
