@@ -1,6 +1,8 @@
 """Split delimited text into cells, with Arrow's parser."""
 
 import re
+from collections.abc import Collection
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -8,20 +10,24 @@ import pyarrow as pa
 from pyarrow import csv
 
 from heliaster.errors import InputError
+from heliaster.tables.columns import key, loose_key
 from heliaster.tables.header import COMMENT, SEPARATORS, Layout, data_lines, opening_lines, split_line
+from heliaster.tables.spelling import decimal_mark
 from heliaster.tables.zones import header_zone
 
 _BYTES_WORTH_THREADS = 2**21
-_ROWS_SAMPLED = 20
+_ROWS_SAMPLED, _OPENING_BYTES = 20, 2**18
+_NULLS = ["", "NA", "N/A", "null", "MISSING"]
 _DATE_AND_CLOCK = rb"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\d?:\d\d)"
 _TIME_LABEL = re.compile(r"(?i)(?<![a-z])(time|date|start|begin|peak|stop|end|t_rec)(?![a-z])")
 _TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 
 
-def split_cells(rows: str, layout: Layout, name: str) -> pd.DataFrame:
+def split_cells(rows: str, layout: Layout, name: str, numbers: Collection[str] = ()) -> pd.DataFrame:
     """Return the cells of `rows` as text, without blank rows, rules, comments and repeated headers.
 
     A row of units joins the header. With no header, the columns are labelled "1", "2" and so on.
+    The columns that are called one of `numbers` come as float64, if all their cells are plain numbers.
     """
     content, separator = _evenly_separated(rows, layout.separator)
     first_rows = _first_rows(content, separator)
@@ -32,19 +38,28 @@ def split_cells(rows: str, layout: Layout, name: str) -> pd.DataFrame:
             content = re.sub(_DATE_AND_CLOCK, rb"\1 \2", content)
             first_rows = _first_rows(content, separator)
         labels = _aligned(layout.header, first_rows)
-    cells = _parse(content, separator, len(labels), name)
+    number_keys = set(map(key, numbers))
+    # The first column stays text, because it shows which rows are fillers.
+    number_places = [place for place, label in enumerate(labels) if place and loose_key(label) in number_keys]
+    mark = decimal_mark(pd.Series(list(chain(*first_rows)), dtype="str")) if number_places else None
+    cells = _parse_regular(content, separator, len(labels), number_places if mark else [], mark or ".")
+    if cells is None:
+        cells = _parse_irregular(content, separator, len(labels), name)
     if len(fillers := _filler_rows(cells, labels)):
         cells = cells.drop(fillers)
     if units := _units(cells):
         cells = cells.iloc[1:]
         labels = [f"{label} {unit}".strip() for label, unit in zip(labels, units, strict=True)]
+    cells.attrs["decimal_mark"] = mark
     return cells.set_axis(labels, axis=1)
 
 
 def _evenly_separated(rows: str, separator: str) -> tuple[bytes, str]:
     """Return the rows as UTF-8 with exactly one character between cells, and that character."""
     if separator != " ":
-        if '"' in rows and " " in rows:  # Arrow sees a quotation mark only at the very start of a cell
+        if (
+            f"{separator} " in rows[:_OPENING_BYTES]
+        ):  # Arrow sees a quotation mark only at the very start of a cell
             rows = rows.replace(f'{separator} "', f'{separator}"')
         return rows.encode(), separator
     characters = np.frombuffer(f"\n{rows}\n".encode(), np.uint8).copy()
@@ -58,7 +73,7 @@ def _evenly_separated(rows: str, separator: str) -> tuple[bytes, str]:
 
 
 def _first_rows(content: bytes, separator: str) -> list[list[str]]:
-    lines = data_lines(opening_lines(content[: 2**18].decode(errors="ignore")))
+    lines = data_lines(opening_lines(content[:_OPENING_BYTES].decode(errors="ignore")))
     return [split_line(line, separator) for line in lines[:_ROWS_SAMPLED]]
 
 
@@ -89,18 +104,27 @@ def _times_in_place(labels: list[str], row: list[str]) -> int:
     return sum(bool(_TIME_LABEL.search(label) and _TIME_CELL.match(cell.strip())) for label, cell in pairs)
 
 
-def _parse(content: bytes, separator: str, width: int, name: str) -> pd.DataFrame:
-    """Parse on all cores. If any row has another width, parse in order, to skip or to name such rows."""
-    places = [str(place) for place in range(width)]
-    content = content if content.endswith(b"\n") else content + b"\n"
-    read_options = csv.ReadOptions(column_names=places, use_threads=len(content) > _BYTES_WORTH_THREADS)
-    parse_options = csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content)
-    as_text = csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string()), check_utf8=False)
+def _parse_regular(
+    content: bytes, separator: str, width: int, number_places: list[int], mark: str
+) -> pd.DataFrame | None:
+    """Parse on all cores. Return None if a row has another width, or a cell in `number_places` is no number."""
+    types = {
+        str(place): pa.float64() if place in number_places else pa.large_string() for place in range(width)
+    }
     try:
-        return csv.read_csv(pa.BufferReader(content), read_options, parse_options, as_text).to_pandas()
+        return csv.read_csv(
+            pa.BufferReader(content),
+            csv.ReadOptions(column_names=list(types), use_threads=len(content) > _BYTES_WORTH_THREADS),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=_NULLS, check_utf8=False),
+        ).to_pandas()
     except pa.ArrowInvalid:
-        read_options.use_threads = False
+        return None
 
+
+def _parse_irregular(content: bytes, separator: str, width: int, name: str) -> pd.DataFrame:
+    """Parse all cells as text and in order, so as to skip comments and rules, and to name the first bad row."""
+    types = {str(place): pa.large_string() for place in range(width)}
     misfits: list[csv.InvalidRow] = []
 
     def skip_or_stop(row: csv.InvalidRow) -> str:
@@ -109,9 +133,13 @@ def _parse(content: bytes, separator: str, width: int, name: str) -> pd.DataFram
         misfits.append(row)
         return "error"
 
-    parse_options.invalid_row_handler = skip_or_stop
     try:
-        return csv.read_csv(pa.BufferReader(content), read_options, parse_options, as_text).to_pandas()
+        return csv.read_csv(
+            pa.BufferReader(content + b"\n"),
+            csv.ReadOptions(column_names=list(types), use_threads=False),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_or_stop),
+            csv.ConvertOptions(column_types=types),
+        ).to_pandas()
     except pa.ArrowInvalid as error:
         raise InputError(f"{name}: {_why_unreadable(misfits, content)}") from error
 
@@ -136,7 +164,7 @@ def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
     first = first[first.isin(["", "-", labels[0].strip()]) | first.str.match(r"--|[=:#]")]
     if first.empty:
         return first.index
-    rows = cells.loc[first.index]
+    rows = cells.loc[first.index].astype("str").fillna("")
     joined = sum((rows[column] for column in rows.columns[1:]), rows["0"]).str.replace(" ", "")
     is_blank_or_rule = joined.str.fullmatch(r"|[-=:]*(--|==)[-=:]*")
     is_header = (joined == "".join(labels).replace(" ", "")) & (not labels[-1].isdecimal())
@@ -148,6 +176,6 @@ def _units(cells: pd.DataFrame) -> list[str]:
     """Return the cells of the first row in brackets, if each is a bracketed unit, a time zone or empty."""
     if cells.empty or re.match(r"\s*\d", cells.iat[0, 0]):
         return []
-    row = [cell.strip() for cell in cells.iloc[0]]
+    row = [cell.strip() for cell in cells.iloc[0].astype("str").fillna("")]
     units = [f"({cell})" if cell and header_zone(f"({cell})") else cell for cell in row]
     return units if all(re.fullmatch(r"([(\[][^\d].*[)\]])?", unit) for unit in units) else []

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -44,13 +45,20 @@ _OTHER_FORMATS = {
 
 
 def read_table(
-    source: TableSource, columns: Columns, choices: Choices | None = None, *, headerless: bool = False
+    source: TableSource,
+    columns: Columns,
+    choices: Choices | None = None,
+    *,
+    headerless: bool = False,
+    numbers: Collection[str] = (),
 ) -> Table:
     """Read a table and give the `columns` that it has their standard names. Other columns are kept.
 
     Names match whatever their case, spacing, punctuation, bracketed units and time zone. In text, the header is
     the line that names the most known columns, so titles and comments above it do no harm. Text with no such
     line is refused, unless `headerless` allows it or the user has chosen columns by number.
+
+    For speed, `numbers` may name columns whose text is never needed. They are converted as they are parsed.
     """
     if isinstance(source, pd.DataFrame):
         named_index = any(name is not None and name not in source for name in source.index.names)
@@ -59,7 +67,7 @@ def read_table(
     content = read_content(source)
     if isinstance(content, pd.DataFrame):
         return Table.of(str(source), content, columns, choices)
-    return parse_table(content, str(source), columns, choices, headerless=headerless)
+    return parse_table(content, str(source), columns, choices, headerless=headerless, numbers=numbers)
 
 
 def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
@@ -85,7 +93,13 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
 
 
 def parse_table(
-    text: str, name: str, columns: Columns, choices: Choices | None = None, *, headerless: bool = False
+    text: str,
+    name: str,
+    columns: Columns,
+    choices: Choices | None = None,
+    *,
+    headerless: bool = False,
+    numbers: Collection[str] = (),
 ) -> Table:
     """Do what `read_table` does, for delimited text or JSON that is already in memory."""
     choices = choices or Choices()
@@ -108,7 +122,7 @@ def parse_table(
     rows = text[sum(len(line) + 1 for line in above) :]
     remarks = above[:-1] if layout.names_are_known else above
     remarks += re.findall("\n(#.*)", "\n" + rows) if "#" in rows else []
-    table = Table.of(name, split_cells(rows, layout, name), columns, choices)
+    table = Table.of(name, split_cells(rows, layout, name, numbers), columns, choices)
     return replace(table, remarks="\n".join(remarks), has_header=layout.header is not None)
 
 

@@ -227,8 +227,8 @@ class Table:
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
         # Identifiers repeat, so each spelling is looked at once.
-        codes, spellings = pd.factorize(spelling.trimmed(cells), use_na_sentinel=False)
-        text = self._number_text(column, pd.Series(spellings, dtype="str"), codes)
+        codes, spellings = pd.factorize(cells, use_na_sentinel=False)
+        text = self._number_text(column, spelling.trimmed(pd.Series(spellings)), codes)
         if (scientific := text.str.contains("[eE]")).any():
             text[scientific] = text[scientific].map(spelling.written_out)
         text = text.str.replace(r"^\+|\.0*$", "", regex=True)
@@ -294,6 +294,8 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
+        if mark := self.frame.attrs.get("decimal_mark"):
+            return str(mark)
         sample = self.frame.iloc[:: self.frame.size // _SAMPLED_CELLS + 1].select_dtypes(["str", "object"])
         return spelling.decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.tables.columns import key, loose_key, unit_of
-from heliaster.tables.times import AmbiguousDateError, all_match, full_years, local_times, to_utc
+from heliaster.tables.times import AmbiguousDateError, all_match, full_years, local_times, plain_times, to_utc
 from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone, mentioned_zone
 
 if TYPE_CHECKING:
@@ -81,8 +81,14 @@ def column_zone(table: "Table", column: str, layout_zone: pd.Series | str | None
 def written_times(table: "Table", column: str) -> tuple[pd.Series, pd.Series, str | None]:
     """Return the times as written, the zones that their cells name, and the column that completed them, if any."""
     cells = table.frame[column]
+    if not table.choices.time_format_for(table.name) and (plain := plain_times(cells)) is not None:
+        cells = plain
     if pd.api.types.is_datetime64_any_dtype(cells):
-        zones = pd.Series(None if cells.dt.tz is None else UTC, cells.index, "str")
+        zones = (
+            pd.Series([None if cells.dt.tz is None else UTC], dtype="str")
+            .repeat(len(cells))
+            .set_axis(cells.index)
+        )
         return _with_clock_column(table, column, to_utc(cells), zones)
     text = table.text(column)
     clocks = _clock_text(text)

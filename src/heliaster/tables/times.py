@@ -73,6 +73,18 @@ def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Se
     return times.take(codes).set_axis(cells.index), zones.take(codes).set_axis(cells.index)
 
 
+def plain_times(cells: pd.Series) -> pd.Series | None:
+    """Return the times if all cells are exactly ISO 8601, which is quick to tell. With a Z, they carry the zone UTC."""
+    first = str(cells.iloc[0]) if len(cells) else ""
+    if not isinstance(cells.dtype, pd.StringDtype) or not re.fullmatch(f"{_ISO}Z?", first):
+        return None
+    try:
+        times = pa.array(cells).cast(pa.timestamp("us", "UTC" if first.endswith("Z") else None))
+    except pa.ArrowInvalid:
+        return None
+    return times.to_pandas().set_axis(cells.index)
+
+
 def full_years(years: pd.Series) -> pd.Series:
     """Give years of two digits their century: 1945 to 2044, which holds the whole record of F10.7."""
     return np.select([years.str.len() > 2, years < "45"], ["", "20"], "19") + years
@@ -130,8 +142,8 @@ def _from_text(text: pd.Series) -> pd.Series:
         days = _convert(parts[0] + parts[1], "%Y%j").dt.strftime("%Y-%m-%d")
         text = days + " " + parts[2].fillna("00:00")
     for pattern, replacement in _TOWARDS_ISO:
-        if all_match(text, _ISO):
-            return _from_iso(text)
+        if (plain := plain_times(text)) is not None:
+            return to_utc(plain)
         text = text.str.replace(pattern, replacement, regex=True).str.rstrip()
     times = _convert(text.where(text.str.match(r"\d{4}(-\d|\d{4})")), "ISO8601")
     if (spelt_out := times.isna() & text.str.contains(_FOR_GENERAL_PARSER)).any():
@@ -139,13 +151,6 @@ def _from_text(text: pd.Series) -> pd.Series:
     if (numeric := text.str.match(_THREE_NUMBERS)).any():
         times[numeric] = _only_possible_order(text[numeric])
     return times
-
-
-def _from_iso(text: pd.Series) -> pd.Series:
-    try:
-        return pd.Series(pa.array(text).cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), text.index)
-    except pa.ArrowInvalid:  # the slower parser shows which cell is no date
-        return _convert(text, "ISO8601")
 
 
 def _from_numbers(text: pd.Series) -> pd.Series | None:
