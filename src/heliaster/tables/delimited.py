@@ -19,32 +19,34 @@ _BYTES_WORTH_THREADS = 2**21
 _ROWS_SAMPLED, _OPENING_BYTES = 20, 2**18
 _NULLS = ["", "NA", "N/A", "null", "MISSING"]
 _DATE_AND_CLOCK = rb"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\d?:\d\d)"
+_NUMBER_OR_TIME = r"[-+.]?\d[-+\d.,:/ eET]*"
 _TIME_LABEL = re.compile(r"(?i)(?<![a-z])(time|date|start|begin|peak|stop|end|t_rec)(?![a-z])")
 _TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 
 
-def split_cells(rows: str, layout: Layout, name: str, numbers: Collection[str] = ()) -> pd.DataFrame:
-    """Return the cells of `rows` as text, without blank rows, rules, comments and repeated headers.
+def split_cells(text: str, layout: Layout, name: str, numbers: Collection[str] = ()) -> pd.DataFrame:
+    """Return the cells below the header as text, without blank rows, rules, comments and repeated headers.
 
     A row of units joins the header. With no header, the columns are labelled "1", "2" and so on.
     The columns that are called one of `numbers` come as float64, if all their cells are plain numbers.
     """
-    content, separator = _evenly_separated(rows, layout.separator)
+    content, separator = _evenly_separated(text, layout)
     first_rows = _first_rows(content, separator)
     if layout.header is None:
         labels = [str(number) for number in range(1, len(first_rows[0]) + 1)]
     else:
         if layout.separator == " " and first_rows and len(first_rows[0]) > len(layout.header):
-            content = re.sub(_DATE_AND_CLOCK, rb"\1 \2", content)
+            content = memoryview(re.sub(_DATE_AND_CLOCK, rb"\1 \2", bytes(content)))
             first_rows = _first_rows(content, separator)
         labels = _aligned(layout.header, first_rows)
     number_keys = set(map(key, numbers))
     # The first column stays text, because it shows which rows are fillers.
     number_places = [place for place, label in enumerate(labels) if place and loose_key(label) in number_keys]
     mark = decimal_mark(pd.Series(list(chain(*first_rows)), dtype="str")) if number_places else None
-    cells = _parse_regular(content, separator, len(labels), number_places if mark else [], mark or ".")
+    options = csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text)
+    cells = _parse_regular(content, options, len(labels), number_places if mark else [], mark or ".")
     if cells is None:
-        cells = _parse_irregular(content, separator, len(labels), name)
+        cells = _parse_irregular(bytes(content), separator, len(labels), name)
     if len(fillers := _filler_rows(cells, labels)):
         cells = cells.drop(fillers)
     if units := _units(cells):
@@ -54,26 +56,30 @@ def split_cells(rows: str, layout: Layout, name: str, numbers: Collection[str] =
     return cells.set_axis(labels, axis=1)
 
 
-def _evenly_separated(rows: str, separator: str) -> tuple[bytes, str]:
+def _evenly_separated(text: str, layout: Layout) -> tuple[memoryview, str]:
     """Return the rows as UTF-8 with exactly one character between cells, and that character."""
+    separator = layout.separator
+    if separator != " " and f"{separator} " in text[:_OPENING_BYTES]:
+        text = text.replace(
+            f'{separator} "', f'{separator}"'
+        )  # Arrow sees a quote only at a cell's very start
+    above = opening_lines(text)[: layout.first_row]
+    # A view, because a copy of a large table takes a tenth of the time that parsing does.
+    rows = memoryview(text.encode())[sum(len(line.encode()) + 1 for line in above) :]
     if separator != " ":
-        if (
-            f"{separator} " in rows[:_OPENING_BYTES]
-        ):  # Arrow sees a quotation mark only at the very start of a cell
-            rows = rows.replace(f'{separator} "', f'{separator}"')
-        return rows.encode(), separator
-    characters = np.frombuffer(f"\n{rows}\n".encode(), np.uint8).copy()
+        return rows, separator
+    characters = np.frombuffer(bytearray(b"\n") + rows + b"\n", np.uint8)
     blank = (characters == ord(" ")) | (characters == ord("\t"))
-    if '"' in rows:
+    if '"' in text:
         blank &= ~np.logical_xor.accumulate(characters == ord('"'))
     characters[blank] = ord("\t")
     # Keep the first blank of each run, unless it begins or ends a line.
     characters = characters[~(blank & np.roll(blank | (characters == ord("\n")), 1))]
-    return characters.tobytes().replace(b"\t\n", b"\n"), "\t"
+    return memoryview(characters.tobytes().replace(b"\t\n", b"\n")), "\t"
 
 
-def _first_rows(content: bytes, separator: str) -> list[list[str]]:
-    lines = data_lines(opening_lines(content[:_OPENING_BYTES].decode(errors="ignore")))
+def _first_rows(content: memoryview, separator: str) -> list[list[str]]:
+    lines = data_lines(opening_lines(str(content[:_OPENING_BYTES], "utf-8", "ignore")))
     return [split_line(line, separator) for line in lines[:_ROWS_SAMPLED]]
 
 
@@ -105,7 +111,7 @@ def _times_in_place(labels: list[str], row: list[str]) -> int:
 
 
 def _parse_regular(
-    content: bytes, separator: str, width: int, number_places: list[int], mark: str
+    content: memoryview, options: csv.ParseOptions, width: int, number_places: list[int], mark: str
 ) -> pd.DataFrame | None:
     """Parse on all cores. Return None if a row has another width, or a cell in `number_places` is no number."""
     types = {
@@ -115,7 +121,7 @@ def _parse_regular(
         return csv.read_csv(
             pa.BufferReader(content),
             csv.ReadOptions(column_names=list(types), use_threads=len(content) > _BYTES_WORTH_THREADS),
-            csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            options,
             csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=_NULLS, check_utf8=False),
         ).to_pandas()
     except pa.ArrowInvalid:
@@ -160,7 +166,8 @@ def _why_unreadable(misfits: list[csv.InvalidRow], content: bytes) -> str:
 def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
     """Return the rows that are blank, rules, comments or the header again."""
     # For speed, a row is looked at whole only if its first cell gives it away.
-    first = cells["0"].str.strip()
+    first = cells["0"]
+    first = first[(first < "0") | (first >= ":")].str.strip()  # leaves out those that begin with a digit
     first = first[first.isin(["", "-", labels[0].strip()]) | first.str.match(r"--|[=:#]")]
     if first.empty:
         return first.index
@@ -173,9 +180,16 @@ def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
 
 
 def _units(cells: pd.DataFrame) -> list[str]:
-    """Return the cells of the first row in brackets, if each is a bracketed unit, a time zone or empty."""
+    """Return the cells of the first row in brackets, if they are units.
+
+    They are units if each is in brackets, a time zone or empty, or if they are words above a row of only numbers.
+    """
     if cells.empty or re.match(r"\s*\d", cells.iat[0, 0]):
         return []
-    row = [cell.strip() for cell in cells.iloc[0].astype("str").fillna("")]
-    units = [f"({cell})" if cell and header_zone(f"({cell})") else cell for cell in row]
-    return units if all(re.fullmatch(r"([(\[][^\d].*[)\]])?", unit) for unit in units) else []
+    row, *below = cells.head(2).astype("str").fillna("").map(str.strip).to_numpy().tolist()
+    bracketed = [not cell or re.fullmatch(r"[(\[]\D.*[)\]]", cell) is not None for cell in row]
+    are_units = all(ready or header_zone(f"({cell})") for cell, ready in zip(row, bracketed, strict=True))
+    if below and not any(re.fullmatch(rf"(?i){_NUMBER_OR_TIME}|nan", cell) for cell in row):
+        are_units |= all(re.fullmatch(_NUMBER_OR_TIME, cell) for cell in below[0])
+    units = [cell if ready else f"({cell})" for cell, ready in zip(row, bracketed, strict=True)]
+    return units if are_units else []

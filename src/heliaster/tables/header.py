@@ -54,7 +54,7 @@ def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def find_layout(lines: list[str], known_keys: set[str]) -> Layout:
+def find_layout(lines: list[str], known_keys: set[str], *, may_lack_names: bool) -> Layout:
     """Take for the header the line that is as wide as the rows and has the most of `known_keys`.
 
     If no line has any, the rows alone give the separator.
@@ -62,7 +62,22 @@ def find_layout(lines: list[str], known_keys: set[str]) -> Layout:
     rows = data_lines(lines)
     rows = rows[len(rows) // 2 :][:_ROWS_SAMPLED]  # these lie below any title
     widths = {mark: Counter(len(split_line(row, mark)) for row in rows) for mark in SEPARATORS}
-    return _with_known_header(lines, known_keys, widths) or _without_known_header(lines, rows, widths)
+    layout = _with_known_header(lines, known_keys, widths)
+    if layout is None or (may_lack_names and rows and _is_title(layout, widths[layout.separator])):
+        return _without_known_header(lines, rows, widths)
+    return layout
+
+
+def _is_title(layout: Layout, widths: Counter[int]) -> bool:
+    """Tell a title that happens to hold a known word from a header whose rows have lost or gained a cell."""
+    labels = layout.header or []
+    same_separator = layout.separator != " " and widths.most_common(1)[0][0] > 1
+    return not (_fits(labels, widths) or same_separator)
+
+
+def _fits(labels: list[str], widths: Counter[int]) -> bool:
+    """Tell whether some rows are as wide as a header, which may lack a label for an index or for a date's clock."""
+    return len(labels) > 1 and widths[len(labels)] + widths[len(labels) + 1] > 0
 
 
 def _with_known_header(
@@ -76,10 +91,7 @@ def _with_known_header(
         for separator in [mark for mark in SEPARATORS if mark in line] + [","] * ("," not in line):
             labels = split_line(line, separator)
             known = sum(key(label) in known_keys or loose_key(label) in known_keys for label in labels)
-            # A header may lack a label for an index, or for a date's clock.
-            fits = len(labels) > 1 and bool(
-                widths[separator][len(labels)] or widths[separator][len(labels) + 1]
-            )
+            fits = _fits(labels, widths[separator])
             if known < (min(2, len(labels)) if is_comment else 1):
                 continue
             # The words of long labels may match more names than the whole labels do, so spaces come last.

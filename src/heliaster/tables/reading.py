@@ -27,6 +27,7 @@ TableSource: TypeAlias = PathLike | pd.DataFrame
 
 MAX_CELLS = MAX_FILE_BYTES // 8  # as float64
 _JSON_START = re.compile(r'(?:\s*+(?:#|//).*+)*+\s*+(?=\[\s*[{\]\[]|\{\s*["}])')  # after any comments
+_HASH_COMMENT = re.compile("\n(#.*)")
 _ASTROPY_TEXTS = {
     "ascii.ecsv": re.compile("# %ECSV"),
     # Keywords, then a header between bars over rows that have none.
@@ -109,9 +110,9 @@ def parse_table(
 
     chosen_names = [chosen for chosen in choices.columns.values() if not chosen.isdecimal()]
     known_names = [*columns, *chain.from_iterable(columns.values()), *chosen_names]
-    lines = opening_lines(text)
-    layout = find_layout(lines, set(map(key, known_names)) - {""})
     may_lack_names = headerless or len(chosen_names) < len(choices.columns)
+    lines = opening_lines(text)
+    layout = find_layout(lines, set(map(key, known_names)) - {""}, may_lack_names=may_lack_names)
     if not (layout.names_are_known or (may_lack_names and layout.first_row < len(lines))):
         opening = next(iter(data_lines(lines)), "")
         raise InputError(
@@ -119,10 +120,10 @@ def parse_table(
             f"{opening[:80]!r}. Add one, or give each column's name or number with `columns={{ROLE: NAME}}`."
         )
     above = lines[: layout.first_row]
-    rows = text[sum(len(line) + 1 for line in above) :]
     remarks = above[:-1] if layout.names_are_known else above
-    remarks += re.findall("\n(#.*)", "\n" + rows) if "#" in rows else []
-    table = Table.of(name, split_cells(rows, layout, name, numbers), columns, choices)
+    if "#" in text:
+        remarks += _HASH_COMMENT.findall(text, len("\n".join(above)))
+    table = Table.of(name, split_cells(text, layout, name, numbers), columns, choices)
     return replace(table, remarks="\n".join(remarks), has_header=layout.header is not None)
 
 

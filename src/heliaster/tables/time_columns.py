@@ -81,9 +81,10 @@ def column_zone(table: "Table", column: str, layout_zone: pd.Series | str | None
 def written_times(table: "Table", column: str) -> tuple[pd.Series, pd.Series, str | None]:
     """Return the times as written, the zones that their cells name, and the column that completed them, if any."""
     cells = table.frame[column]
-    if not table.choices.time_format_for(table.name) and (plain := plain_times(cells)) is not None:
+    may_be_plain = not (table.choices.time_format_for(table.name) or _has_placeholder_day(cells))
+    if may_be_plain and (plain := plain_times(cells)) is not None:
         cells = plain
-    if pd.api.types.is_datetime64_any_dtype(cells):
+    if pd.api.types.is_datetime64_any_dtype(cells) and not _has_placeholder_day(cells):
         zones = (
             pd.Series([None if cells.dt.tz is None else UTC], dtype="str")
             .repeat(len(cells))
@@ -91,8 +92,9 @@ def written_times(table: "Table", column: str) -> tuple[pd.Series, pd.Series, st
         )
         return _with_clock_column(table, column, to_utc(cells), zones)
     text = table.text(column)
-    clocks = _clock_text(text)
-    if clocks.notna().any() and (dated := _days_for_clocks(table, column)):
+    dated = _days_for_clocks(table, column) if _clock_text(text.dropna().head(100)).notna().any() else None
+    if dated:
+        clocks = _clock_text(text)
         days, day_zones, partner = dated
         clock_times, zones = _times_of_day(clocks)
         # SWPC writes a missing clock as //// or 9999. Other cells may hold whole times.
@@ -214,9 +216,13 @@ def _travel(dates: pd.Series) -> float:
     return float(dates.diff().dt.days.abs().sum())
 
 
+def _has_placeholder_day(cells: pd.Series) -> bool:
+    return len(cells) > 0 and re.match(_PLACEHOLDER_DAY, str(cells.iloc[0])) is not None
+
+
 def _clock_text(text: pd.Series) -> pd.Series:
     """Return the cells that are times of day, with colons, and NaN for the others."""
-    if len(text) and re.match(_PLACEHOLDER_DAY, str(text.iloc[0])):
+    if _has_placeholder_day(text):
         text = text.str.replace(_PLACEHOLDER_DAY, "", regex=True)
     text = text.mask(text.isin(["////", "9999"]))
     if all_match(text, r"0([.,]\d+)?") and text.str.len().max() > len(

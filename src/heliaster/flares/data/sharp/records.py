@@ -39,7 +39,8 @@ def read_records(
     choices: Choices,
 ) -> pd.DataFrame:
     """Return the table of `flares.read_sharp`, without its images."""
-    tables = [read_table(source, COLUMNS, choices) for source in each_source(sources)]
+    numbers = [*KEYWORDS, "LAT_FWT", "LON_FWT"]
+    tables = [read_table(source, COLUMNS, choices, numbers=numbers) for source in each_source(sources)]
     return records_of(tables, series=series, harps=harps, clean=clean)
 
 
