@@ -127,7 +127,7 @@ _READERS: dict[str, Callable[[str, str], pd.DataFrame]] = {
     r"DATATYPE CssiSpaceWeather|BEGIN OBSERVED": _cssi,
     r"(?m)^\d{4} \d\d \d\d +\d+ +\d+\.5 +\d{4} ": _gfz_text,
     r"(?m)^:Product: .*(Daily Solar Data|DSD\.txt)": _swpc_daily_solar_data,
-    r'\A\s*\{\s*"meta"\s*:': _gfz_json,
+    r'\A\s*\{\s*("meta"\s*:|"(datetime|Fobs|Fadj)"\s*:\s*\[)': _gfz_json,
     r'\A\s*\{\s*"\w+"\s*:\s*\{\s*"(samples|metadata)"\s*:': _lisird_json,
 }
 """The reader of each layout, by a pattern that the opening text of such a file holds."""
