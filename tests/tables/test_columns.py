@@ -105,6 +105,10 @@ def test_one_column_may_serve_two_roles_and_be_chosen_by_number():
         "2024 run of the night\n3700,5 1,25\n3701,5 -2,0\n",
         "3700,5;1,25\n3701,5;-2\n",
         "3.7005e+03, 1.25\n3701.5, -2\n",
+        "sep=;\nA report;\n3700,5;1,25\n3701,5;-2\n",
+        "HD 1234, flux observed in 2020\n\n3700.5 1.25\n3701.5 -2\n",
+        "x,y\nnm,erg/s\n3700.5,1.25\n3701.5,-2\n",
+        "x,y\n,-\n3700.5,1.25\n3701.5,-2\n",
         "x,y\n3700.5,1.25\n3701.5,-2\n",
     ],
 )

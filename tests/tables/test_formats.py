@@ -83,7 +83,9 @@ def test_an_identifier_that_a_spreadsheet_rounded_is_refused():
         parse_table("id\n4.29581E+18\n", "t.csv", COLUMNS).integers("id")
 
 
-@pytest.mark.parametrize("text", ["id\nFeë Fämé-Veçvégä\n", "id\n太阳\n", "id\n±\n"])
+@pytest.mark.parametrize(
+    "text", ["id\nFeë Fämé-Veçvégä\n", "id\n太阳\n", "id\n±\n", CLEAN + "\N{MINUS SIGN}3.5", "太阳,±\n", "✅"]
+)
 def test_valid_utf_8_is_never_read_as_something_else(text):
     assert decode(text.encode(), "t.csv") == text
 

@@ -186,7 +186,7 @@ def _units(cells: pd.DataFrame) -> list[str]:
     """
     if cells.empty or re.match(r"\s*\d", cells.iat[0, 0]):
         return []
-    row, *below = cells.head(2).astype("str").fillna("").map(str.strip).to_numpy().tolist()
+    row, *below = cells.head(2).astype("str").fillna("").map(str.strip).replace("-", "").to_numpy().tolist()
     bracketed = [not cell or re.fullmatch(r"[(\[]\D.*[)\]]", cell) is not None for cell in row]
     are_units = all(ready or header_zone(f"({cell})") for cell, ready in zip(row, bracketed, strict=True))
     if below and not any(re.fullmatch(rf"(?i){_NUMBER_OR_TIME}|nan", cell) for cell in row):

@@ -114,7 +114,7 @@ def _without_known_header(lines: list[str], rows: list[str], widths: dict[str, C
     separator = next((mark for mark in SEPARATORS if _separates(mark, rows, widths[mark])), ",")
     width = max(widths[separator], key=widths[separator].__getitem__, default=0)
     usual_values = min((_count_values(split_line(row, separator)) for row in rows), default=0)
-    header = None
+    header = None  # the last line above the rows that is as wide as they are
     for index, line in enumerate(lines):
         if not data_lines([line]):
             continue
@@ -123,7 +123,7 @@ def _without_known_header(lines: list[str], rows: list[str], widths: dict[str, C
         # A row with one damaged cell is still a row, and must not be skipped as a title.
         if values >= max(1, min(usual_values, len(cells) / 2)) and (len(cells) > 1 or width == 1):
             return Layout(separator, header, index)
-        if len(cells) == width and header is None:
+        if len(cells) == width and sum(map(bool, cells)) >= min(2, width):
             header = cells
     return Layout(separator, None, len(lines))
 

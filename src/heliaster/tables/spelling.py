@@ -26,6 +26,7 @@ def trimmed(cells: pd.Series) -> pd.Series:
 
 
 def without_missing(text: pd.Series) -> pd.Series:
+    """Put NaN in place of empty cells, and of words such as MISSING."""
     missing = text.str.lower().isin(_MISSING)
     return text.mask(missing) if missing.any() else text
 
@@ -53,7 +54,7 @@ def floats(text: pd.Series, decimal_commas: bool = False) -> pd.Series:
 
 
 def _with_marks_swapped(cells: pa.Array) -> pa.Array:
-    """Work on all the cells' bytes at once. A point becomes a comma, so that it is no number."""
+    """Swap commas and points in all the cells' bytes at once. A cell with a decimal point is then no number."""
     *layout, characters = cells.buffers()
     swapped = pa.py_buffer(characters.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
     return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped], offset=cells.offset)
