@@ -121,7 +121,8 @@ def _without_known_header(lines: list[str], rows: list[str], widths: dict[str, C
         cells = split_line(line, separator)
         values = _count_values(cells)
         # A row with one damaged cell is still a row, and must not be skipped as a title.
-        if values >= max(1, min(usual_values, len(cells) / 2)) and (len(cells) > 1 or width == 1):
+        is_like_the_rows = len(cells) == width and values >= max(1, usual_values)
+        if is_like_the_rows or (len(cells) > 1 and values >= len(cells) / 2):
             return Layout(separator, header, index)
         if len(cells) == width and sum(map(bool, cells)) >= min(2, width):
             header = cells
