@@ -168,8 +168,6 @@ WITH_NOISE = {
 
 @pytest.mark.parametrize("name", [*WITHOUT_NOISE, *WITH_NOISE])
 def test_every_layout_gives_the_same_spectrum(tmp_path, name):
-    if name in ("two.dat", "units row.csv"):
-        pytest.xfail("the header detector does not know these yet")
     (WITHOUT_NOISE | WITH_NOISE)[name](tmp_path / name)
     (read,) = map(gridded, spectra.read_spectra(tmp_path / name, medium="air", fwhm=2))
     given = (NOISY, ERROR**-2) if name in WITH_NOISE else (FLUX,)
