@@ -130,3 +130,8 @@ def test_fits_takes_any_column_name(tmp_path):
     table = Table.read(tmp_path / "t.fits")
     assert list(table[0]) == [*range(8), "text"]
     assert table.colnames[:3] == ["\\u5907\\u6ce8", "Teff", "teff_"]
+
+
+def test_brackets_may_belong_to_a_name():
+    table = parse_table("log(g);log(T)\n4,4;5\N{NO-BREAK SPACE}772,1\n", "t.csv", {"logg": [], "logt": []})
+    assert [table.numbers(role)[0] for role in ("logg", "logt")] == [4.4, 5772.1]

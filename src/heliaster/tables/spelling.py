@@ -1,6 +1,5 @@
 """Numbers and missing values, as people and spreadsheets spell them."""
 
-import re
 from decimal import Decimal
 
 import pandas as pd
@@ -9,11 +8,8 @@ import pyarrow as pa
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
 NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
-_THOUSANDS = r"[1-9]\d{{0,2}}([{0}]\d{{3}})+"
-_GROUPED = "[-+]?" + _THOUSANDS
-_WHOLE_PART = _THOUSANDS.format(r".,'\u2019\u00a0\u202f") + r"|\d+"
-ANY_NUMBER = re.compile(rf"(?i)[-+\u2212]?((({_WHOLE_PART})([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)")
-"""What `plainly_spelt` may make a number of, before the separator is known. A plain space might be that."""
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
 
 
@@ -37,7 +33,7 @@ def decimal_mark(cells: pd.Series) -> str | None:
     cells = cells[~cells.str.fullmatch(r"1\d{4},1\d{4}|\d{4},\d{4}")]
     votes = {
         mark: (
-            cells.str.fullmatch(rf"[-+]?[\d{other}]*[{mark}]\d+([eE][-+]?\d+)?")
+            cells.str.fullmatch(rf"[-+]?[\d{other}'{_SPACES}]*[{mark}]\d+([eE][-+]?\d+)?")
             & ~cells.str.fullmatch(_GROUPED.format(mark))
         ).sum()
         for mark, other in (".,", ",.")

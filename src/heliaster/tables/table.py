@@ -38,7 +38,7 @@ class Table:
     Attributes
     ----------
     name : what messages call it, usually its path.
-    frame : the cells. Known columns have their standard names; those of a text file are all still text.
+    frame : the cells. Known columns have their standard names; those of a text file are still text.
     headers : the header of each known column, as it was typed.
     chosen : the roles for which the user named a column, or said that there is none.
     choices : all that the user stated, which `times` needs.
@@ -62,9 +62,12 @@ class Table:
         chosen = frozenset(chosen_places(labels, columns, choices))
         matches = match_columns(labels, columns, choices)
         places = {role: place for role, place in matches.items() if place is not None}
-        for role in places.keys() - chosen:
-            places[role] = _among_namesakes(name, frame, labels, places, role)
+        free = {place: label for place, label in enumerate(labels) if place not in places.values()}
+        for role in [role for role in places if role not in chosen]:
+            rivals = {places[role]: labels[places[role]]} | free
+            places[role] = _among_namesakes(name, frame, rivals, [role, *columns[role]])
 
+        # Roles take the place of their labels. Any other label is made unique, and unlike a role.
         sources: dict[str, int] = {}
         for place, label in enumerate(labels):
             roles = [role for role in places if places[role] == place]
@@ -75,9 +78,8 @@ class Table:
         cells.attrs = frame.attrs
 
         headers = {role: labels[place] for role, place in places.items()}
-        if renamed := [
-            f"{header!r} for {role}" for role, header in headers.items() if key(header) != key(role)
-        ]:
+        renamed = [f"{header!r} for {role}" for role, header in headers.items() if key(header) != key(role)]
+        if renamed:
             choices.note(name, f"took {', '.join(renamed)}")
         return cls(name, cells, headers, chosen, choices, frame.attrs.get("remarks", ""))
 
@@ -183,7 +185,7 @@ class Table:
         raise error
 
     def text(self, column: str) -> pd.Series:
-        """Return spelling.trimmed text, NaN for blanks and for words such as MISSING."""
+        """Return trimmed text, NaN for blanks and for words such as MISSING."""
         return spelling.without_missing(spelling.trimmed(self.frame[column]))
 
     def sample(self, column: str) -> pd.Series:
@@ -194,12 +196,9 @@ class Table:
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
-        values = self.plain_numbers(column)
-        return (
-            spelling.floats(self._number_text(column, spelling.trimmed(self.frame[column])))
-            if values is None
-            else values
-        )
+        if (values := self.plain_numbers(column)) is not None:
+            return values
+        return spelling.floats(self._number_text(column, spelling.trimmed(self.frame[column])))
 
     def numbers_of(self, columns: Collection[str]) -> dict[str, pd.Series]:
         """Return the `numbers` of several columns, converted side by side."""
@@ -300,23 +299,16 @@ class Table:
         return spelling.decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
 
 
-def _among_namesakes(
-    name: str, frame: pd.DataFrame, labels: list[str], places: dict[str, int], role: str
-) -> int:
-    """Return the place of a role's column, or refuse a table in which different columns have that name."""
-    first = places[role]
-    free = {
-        place: label for place, label in enumerate(labels) if place == first or place not in places.values()
-    }
-    called = loose_key(labels[first])
-    namesakes = places_called(called, free)
+def _among_namesakes(file: str, frame: pd.DataFrame, labels: dict[int, str], names: list[str]) -> int:
+    """Return the place of the first of `labels`, unless a different column has the same one of a role's `names`."""
+    first = next(iter(labels))
+    called = key(labels[first]) if key(labels[first]) in map(key, names) else loose_key(labels[first])
+    namesakes = places_called(called, labels)
     zones = {header_zone(labels[place]).upper(): place for place in namesakes}
-    if len(namesakes) > 1 and len(zones) == len(namesakes) and "" not in zones:  # one time on several clocks
+    if len(zones) == len(namesakes) and "" not in zones:  # one time on several clocks
         return zones.get(UTC, first)
-    if first in namesakes and any(
-        not frame.iloc[:, place].equals(frame.iloc[:, first]) for place in namesakes if place != first
-    ):
+    if any(not frame.iloc[:, place].equals(frame.iloc[:, first]) for place in namesakes if place != first):
         raise InputError(
-            f"{name}: two different columns are called {called}. Choose by name or number, with {choice(role)}."
+            f"{file}: two different columns are called {called}. Choose by name or number, with {choice(names[0])}."
         )
     return first
