@@ -2,6 +2,13 @@ import pytest
 
 from heliaster import flares
 from heliaster.flares.data.simulation import simulate, summaries_of
+from scripts.score_flare_years import read_archive
+
+
+@pytest.fixture(scope="session")
+def archive(data):
+    """The real records, summaries and flares of 1996 to 2024."""
+    return read_archive(data / "flares")
 
 
 @pytest.fixture(scope="session")

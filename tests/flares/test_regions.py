@@ -28,8 +28,10 @@ NEW = passage(29_120, "2031-03-01", "S18", [-74, -61, -48, -35])
 STRANGER = passage(29_121, "2031-03-01", "N12", [-74, -61])
 
 
-def forecast(at, *summaries, events=None):
-    table = flares.forecast(events=events, summaries=pd.concat([BACKGROUND, *summaries]), at=at)
+def forecast(at, *summaries, events=None, covers=None):
+    table = flares.forecast(
+        events=events, summaries=pd.concat([BACKGROUND, *summaries]), at=at, covers=covers
+    )
     return table.query("flare_class == 'M' and horizon_h == 48").set_index("noaa_ars")
 
 
@@ -82,9 +84,9 @@ def test_a_spotless_day_has_a_quiet_full_disk():
     last = passage(29_300, "2031-04-01", "N05", [30, 43], area=10).assign(
         spot_class="Axx", mag_class="A", spots=1
     )
-    table = forecast("2031-04-12", last)
+    table = forecast("2031-04-12", last, covers="2031-04-01/2031-04-12")
     assert table.index.tolist() == [""]
-    assert "no_regions" in table["flags"].iloc[0]
+    assert table["flags"].iloc[0] == "no_flare_history"
     assert table["probability"].iloc[0] < 0.05
 
 
@@ -128,5 +130,8 @@ def test_the_full_disk_is_quieter_after_weeks_without_spots_than_just_after_the_
     last = passage(29_300, "2031-03-17", "N05", [30, 43], area=10).assign(
         spot_class="Axx", mag_class="A", spots=1
     )
-    soon, later = (forecast(at, last).loc["", "probability"] for at in ("2031-03-21", "2031-04-15"))
+    soon, later = (
+        forecast(at, last, covers="2031-03-17/2031-04-15").loc["", "probability"]
+        for at in ("2031-03-21", "2031-04-15")
+    )
     assert later < 0.8 * soon

@@ -10,12 +10,7 @@ from heliaster.flares.model.rows import forecast_rows
 from heliaster.flares.model.table import Request
 from heliaster.flares.samples.labels import Target, disk_labels
 from heliaster.flares.samples.spots import Spots
-from scripts.score_flare_years import BANDS, MIXES, read_archive, skill, walk_forward
-
-
-@pytest.fixture(scope="module")
-def archive(data):
-    return read_archive(data / "flares")
+from scripts.score_flare_years import BANDS, MIXES, skill, walk_forward
 
 
 @pytest.fixture(scope="module")

@@ -46,6 +46,7 @@ def outlook(
     space_weather: Annotated[Path | None, typer.Option(help="A file of daily F10.7 and Ap.")] = None,
     series: options.Series = None,
     harps: options.Harps = None,
+    covers: options.Covers = None,
     column: Column = None,
     timezone: Timezone = None,
     time_format: TimeFormat = None,
@@ -71,6 +72,8 @@ def outlook(
     trained = load_model(model)
     if every:
         _serve(context.params)
+    if covers and not (events or summaries):
+        raise InputError("--covers describes your own --events or --summaries. Give one, or leave it out.")
     given = None
     if any(files):
         given = read_observations(
@@ -80,6 +83,7 @@ def outlook(
             swpc,
             series=series,
             harps=harps,
+            covers=covers,
             **reading_options(column, timezone, time_format),
         )
     inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}

@@ -7,6 +7,7 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.errors import InputError, LeakageWarning, refuse_without_effect, warn
 from heliaster.flares.data.events import EventSources
+from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_observed
 from heliaster.flares.model import FlareModel, load_model
@@ -15,6 +16,7 @@ from heliaster.flares.model.table import Request
 from heliaster.flares.samples.issue_times import issue_times
 from heliaster.flares.samples.labels import parse_targets
 from heliaster.flares.samples.observed import Observed
+from heliaster.flares.samples.spots import Spots
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso
 
 _ONE = {"sharp": "record", "summaries": "summary", "flares": "flare"}
@@ -37,6 +39,8 @@ def forecast(
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    reprocessed: bool = False,
+    covers: Covers = None,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
     time_format: PerFile = None,
@@ -49,6 +53,7 @@ def forecast(
     sharp, series, harps, images, columns, timezone, time_format : the records, as for `read_sharp`.
     events, summaries : the flares and SWPC's region summaries, as for `read_events` and `read_summaries`.
         Any mix of the three inputs will do. With none, they come from the archives.
+    reprocessed, covers : as for `read_events`. "summaries:FROM/TO" says what the summaries cover.
     model : a model or its file. By default, the shipped one.
     at : the one issue time, in UTC. By default, that of the latest record or summary, or now for the archives.
     start, end, every : a range of issue times, `end` included. By default they are 24 hours apart.
@@ -74,7 +79,7 @@ def forecast(
     model = load_model(model)
     request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at)
     model.method.check_images(images)
-    if all(given is None for given in (sharp, events, summaries, harps, images, start, end)):
+    if all(given is None for given in (sharp, events, summaries, harps, images, start, end, covers)):
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
@@ -94,6 +99,8 @@ def forecast(
         series=series,
         harps=harps,
         images=images,
+        reprocessed=reprocessed,
+        covers=covers,
         columns=columns,
         timezone=timezone,
         time_format=time_format,
@@ -129,21 +136,30 @@ def _report_coverage(
     source = next(iter(known))
     # Flares alone give the full disk, but beside records or summaries of other dates they would hide a mistake.
     informed = table["issue_time"][table["inputs" if source == "flares" else "series"] != ""]
-    spotless = model.by_region and any(
-        ((times > own.min()) & (times < own.max())).any() for name, own in known.items() if name != "flares"
-    )
-    if informed.empty and not spotless:
+    if informed.empty:
         name = observed.records.attrs["name"] if observed.records is not None else f"The {source}"
         asked = iso(times[0]) if len(times) == 1 else f"any time from {iso(times[0])} to {iso(times[-1])}"
         raise InputError(
             f"{name}: no {_ONE[source]} in the 24 hours before {asked}. They run from {iso(known[source].min())} "
-            f"to {iso(known[source].max())}; choose a time that they cover."
+            f"to {iso(known[source].max())}; choose a time that they cover"
+            + (
+                ", or if the Sun was spotless, give `covers=summaries:FROM/TO`."
+                if source == "summaries"
+                else "."
+            )
         )
     if unseen := len(times) - informed.nunique():
         warn(
             f"{'Gave only the full disk at' if model.by_region else 'Skipped'} {unseen:,} of {len(times):,} issue "
             f"times, which have no {_ONE[source]} in the 24 hours before."
         )
+    if model.by_region and source != "summaries" and observed.summaries is not None:
+        without = Spots(observed.summaries).sun(times.to_numpy())["issued"].isna()
+        if without.any():
+            warn(
+                f"The summaries do not cover {without.sum():,} of {len(times):,} issue times, the first "
+                f"{iso(times[without][0])}. Those forecasts do without them."
+            )
     first, last = model.training_span
     if informed.between(first, last).any():
         warn(

@@ -6,6 +6,7 @@ import pandas as pd
 
 from heliaster.errors import InputError, refuse_without_effect
 from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events.coverage import Covers, split_covers
 from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.data.summaries import read_summaries
@@ -67,6 +68,7 @@ def read_observed(
     harps: Sources | None = None,
     images: Sources | None = None,
     reprocessed: bool = False,
+    covers: Covers = None,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
     time_format: PerFile = None,
@@ -80,13 +82,18 @@ def read_observed(
         raise InputError(
             "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."
         )
+    if reprocessed and events is None:
+        raise InputError("`reprocessed=` speaks of a flare list, but none is given. Leave it out.")
+    of_flares, of_summaries = split_covers(covers, events is not None, summaries is not None)
     with reading_choices(columns, timezone, time_format) as choices:
         return Observed(
             None
             if sharp is None
             else read_sharp(sharp, series=series, harps=harps, images=images, columns=choices),
-            None if summaries is None else read_summaries(summaries, columns=choices),
-            None if events is None else read_events(events, reprocessed=reprocessed, columns=choices),
+            None if summaries is None else read_summaries(summaries, covers=of_summaries, columns=choices),
+            None
+            if events is None
+            else read_events(events, reprocessed=reprocessed, covers=of_flares, columns=choices),
         )
 
 

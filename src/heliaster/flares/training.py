@@ -13,6 +13,7 @@ from heliaster.core.files import checksum
 from heliaster.errors import InputError, refuse_without_effect, warn
 from heliaster.flares.data.events import EventSources, FlareList
 from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.keywords import about
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.experiments import read_cases
@@ -50,6 +51,7 @@ def train(
     timezone: PerFile = None,
     time_format: PerFile = None,
     reprocessed: bool = False,
+    covers: Covers = None,
     **settings: Any,
 ) -> FlareModel:
     """Train a flare model.
@@ -57,7 +59,7 @@ def train(
     Parameters
     ----------
     sharp, series, harps, images, columns, timezone, time_format : the records, as for `read_sharp`.
-    events, reprocessed : the flares, as for `read_events`.
+    events, reprocessed, covers : the flares, as for `read_events`.
     summaries : SWPC's region summaries, as for `read_summaries`. The default method needs these, the records or both.
     flare_class, horizon_h : what the model is to forecast. The default method learns every class and horizon, and
         gives these unless it is asked for others.
@@ -117,6 +119,7 @@ def train(
         timezone=timezone,
         time_format=time_format,
         reprocessed=reprocessed,
+        covers=covers,
     )
     model = fit_observed(method, observed, until, scale)
     model.card["data"] = _checksums(sharp, events, summaries, harps)
@@ -138,7 +141,7 @@ def fit_observed(
     if not isinstance(method, Rate):
         assert records is not None
         return fit_model(method, training_samples(records, flares, method.sample_every), scale)
-    _keep_listed_classes(method, flares)
+    _keep_listed_classes(method, flares, scale)
     regions, probability, labels = method.fit_observed(observed.only([*observed.times(), "flares"]), scale)
     card = _describe(regions.harps, method.keywords, regions.table["issue_time"])
     card["training"]["simulated"] |= regions.spots.simulated
@@ -150,7 +153,7 @@ def fit_model(method: Method, samples: Samples, scale: str = MODERN) -> FlareMod
     """Label the samples, fit `method` to those whose outcome is known, and calibrate the full disk."""
     flares = samples.flares
     assert flares is not None
-    _keep_listed_classes(method, flares)
+    _keep_listed_classes(method, flares, scale)
     labels = region_labels(samples.table, flares, method.targets, scale)
     labelled = ~np.isnan(labels).any(axis=1)
     if not labels[labelled].any():
@@ -182,11 +185,18 @@ def _fit_cases(method: Method, cases: Cases, scale: str, data: dict[str, str]) -
     return FlareModel(method, None, card | {"scale": scale, "data": data, "scores": scores})
 
 
-def _keep_listed_classes(method: Method, flares: FlareList) -> None:
-    listed = [target for target in method.targets if flares.lists_class(target.flare_class)]
-    if listed and len(listed) < len(method.targets):
-        warn(f"{flares.name}: has no flare below M, so the model will not forecast C flares.")
-        method.targets = tuple(listed)
+def _keep_listed_classes(method: Method, flares: FlareList, scale: str) -> None:
+    """Leave out the targets whose class the flare list does not reach down to."""
+    flares.flux(scale)  # refuses an unknown scale
+    unlisted = [target for target in method.targets if not flares.lists_class(target.flare_class, scale)]
+    if not unlisted:
+        return
+    why = flares.why_unsettled(unlisted[-1].flare_class, scale)
+    if len(unlisted) == len(method.targets):
+        raise InputError(f"{flares.name}: cannot label the training cases. {why}")
+    classes = " or ".join(dict.fromkeys(target.flare_class for target in unlisted))
+    warn(f"{flares.name}: the model will not forecast {classes} flares. {why}")
+    method.targets = tuple(target for target in method.targets if target not in unlisted)
 
 
 def _scores(method: Method, labels: np.ndarray, held_out: np.ndarray) -> dict[str, dict[str, float | None]]:

@@ -29,8 +29,7 @@ LAYOUTS = {
     "hhmm.csv": "Date,Begin,Max,End,Class,Intensity,Reg#\n20140301,2355,0004,0011,C,70,1991\n",
     "parts.csv": "year,month,day,start,max,end,class,ar\n2014,3,1,2355,0004,0011,C-7.0,1991\n",
     "one_zone.csv": "t_start (JST),t_max,t_stop,class,ar\n2014-03-02 08:55,09:04,09:11,C7.0,1991\n",
-    "logarithm.csv": f"fl_start,fl_peak,fl_end,class,magnitude,ar\n{START},{PEAK},{END},C,-5.1549,11991\n",
-    "split.csv": f"tstart,tpeak,tend,class,n,nar\n{START},{PEAK},{END},C,7.0,11991\n",
+    "split.csv": f"tstart,tpeak,tend,class,size,nar\n{START},{PEAK},{END},C,7.0,11991\n",
     "flux.csv": f"start,peak,end,peak_flux,noaa\n{START},{PEAK},{END},7e-6,11991\n",
     "values.csv": f"start,peak,end,label,Flares,year,id\n{START},{PEAK},{END},1,C7.0/1F,2014,AR 11991\n",
     "ssw.csv": f"n,Start,Stop,Peak,GOES Class,Position,\n0,2,{START},00:11:00,00:04:00,C7.0,S10E10 ( 1991 ),\n",
@@ -82,26 +81,12 @@ def test_a_flare_list_takes_the_options_that_a_file_does(files):
     for flares in (read_events(files / "plain.csv"), read_events(files / "plain.csv").table):
         again = read_events(flares, **options)
         assert again.flux() == pytest.approx([7e-6])
-        np.testing.assert_array_equal(again.spans, expected.spans)
-
-
-def test_until_changes_nothing_before_its_time():
-    starts = pd.date_range("2024-01-01", "2024-01-11", freq="3h").append(pd.DatetimeIndex(["2024-01-30"]))
-    flares = read_events(pd.DataFrame({"start": starts, "goes_class": "C2.0"}))
-    cut, times = (
-        flares.until(pd.Timestamp("2024-01-20")),
-        pd.date_range("2024-01-01", "2024-01-20").to_numpy(),
-    )
-    np.testing.assert_array_equal(cut.days_of_history(times), flares.days_of_history(times))
-    assert cut.days_of_history(times)[-1] == 0
-    assert cut.covers(times, times + np.timedelta64(1, "D")).tolist() == [True] * 19 + [False]
-    assert not flares.until(pd.Timestamp("2024-01-05")).days_of_history(times)[5:].any()
+        np.testing.assert_array_equal(again.coverage.spans(), expected.coverage.spans())
 
 
 def test_a_matching_name_is_not_enough():
     table = pd.DataFrame({"start": ["2017-09-06 11:53"], "class": "X9.3", "AR": 7115, "first": 12673})
-    with pytest.warns(DataWarning, match="took 'first' for noaa_ar"):
-        assert read_events(table).regions.tolist() == [12673]
+    assert read_events(table).regions.tolist() == [12673]
     with pytest.raises(InputError, match="7115, which are not the NOAA regions of those dates"):
         read_events(table.drop(columns="first"))
     with pytest.raises(InputError, match="'first' or 'second' could be noaa_ar"):
@@ -109,15 +94,18 @@ def test_a_matching_name_is_not_enough():
     assert read_events(table.assign(second=12674), columns={"region": "second"}).regions.tolist() == [12674]
 
 
-def test_what_a_list_lacks_is_told():
-    table = pd.DataFrame({"peak": ["2017-09-06 12:02"], "class": "X", "where": "S09W34"})
-    with pytest.warns(DataWarning) as told:
+def test_what_a_list_lacks_is_asked_for():
+    table = pd.DataFrame({"peak": ["2017-09-06 12:02"], "class": "X9.3", "where": "S09W34"})
+    with pytest.raises(InputError, match=r"no column start.*'start': NAME"):
         read_events(table)
-    start, sizes, regions = (str(warning.message) for warning in told)
-    assert "taken to start at its 'peak'" in start
-    assert "no sizes" in sizes
-    assert "no column of NOAA regions" in regions
-    assert "unused columns (where)" in regions
+    with pytest.warns(DataWarning, match=r"no column of NOAA regions.*unused columns \(where\)"):
+        assert len(read_events(table, columns={"start": "peak"})) == 1
+
+
+def test_short_numbers_do_not_identify_a_column_of_regions():
+    table = pd.DataFrame({"start": pd.date_range("2011-12-01 10:00", periods=20), "class": "C1.0"})
+    with pytest.warns(DataWarning, match="no column of NOAA regions"):
+        assert not read_events(table.assign(patch=np.arange(1200, 1220))).regions.any()
 
 
 @pytest.mark.parametrize("text", [SWPC_DAY + "1250  0100  ?  G15 5   XRA  1-8A\n", NGDC[:50] + "\n" + NGDC])
@@ -139,17 +127,9 @@ def test_simultaneous_flares_of_two_regions_stay_apart():
 
 def test_a_daily_file_covers_its_day_until_it_was_written(tmp_path):
     (tmp_path / "today.txt").write_text(SWPC_DAY.replace("Mar 04 0357", "Mar 01 1200"))
-    assert read_events(tmp_path / "today.txt").spans.astype("M8[m]").astype(str).tolist() == [
+    assert read_events(tmp_path / "today.txt").coverage.spans().astype("M8[m]").astype(str).tolist() == [
         ["2014-03-01T00:00", "2014-03-01T12:00"]
     ]
-
-
-def test_a_list_stops_when_its_silence_is_implausible():
-    busy = pd.DataFrame({"start": pd.date_range("2024-01-01", "2024-01-11", freq="3h"), "goes_class": "C2.0"})
-    times = pd.to_datetime(["2023-12-31", "2024-01-05", "2024-01-12", "2024-01-13"]).to_numpy()
-    np.testing.assert_allclose(read_events(busy).days_of_history(times), [0, 4, 11, 0])
-    complete = read_events(busy, covers=("2024-01-01", "2024-01-20"))
-    np.testing.assert_allclose(complete.days_of_history(times), [0, 4, 11, 12])
 
 
 @pytest.mark.parametrize("text", [SWPC_DAY[:-25], NGDC[:50]])
@@ -216,7 +196,7 @@ def test_a_list_with_no_header_is_read_by_column_numbers(tmp_path):
         ({"start": "2024-05-08", "class": ["C1.0", "M1.0", "X1.0"]}, "no time of day"),
         (
             {"start": START, "class": "M", "level": ["2.2"] * 20 + ["#REF!"]},
-            "data row 21, '#REF!', is not the size",
+            "data row 21, '#REF!', is not a number",
         ),
     ],
 )
@@ -225,10 +205,51 @@ def test_flares_that_would_be_misread_are_refused(table, cause):
         read_events(pd.DataFrame(table))
 
 
-def test_sizes_that_do_not_fit_their_letters_are_refused():
-    table = pd.DataFrame({"start": [START, END], "class": ["M", "X"], "magnitude": [23.5, 120.0]})
-    with pytest.raises(InputError, match="magnitude does not give the sizes"):
-        read_events(table)
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        ({"class": ["X17", "X10", "X28"]}, ["X17", "X10", "X28"]),
+        ({"class": ["X17", "M10", "X28"]}, ["X17", "M10", "X28"]),
+        ({"class": ["X 17", "M 23", "C 10"]}, ["X1.7", "M2.3", "C1.0"]),
+        ({"class": "X", "magnitude": [17, 69, 22]}, ["X1.7", "X6.9", "X2.2"]),
+        ({"class": "X", "magnitude": [17, 9.3, 28]}, ["X17.0", "X9.3", "X28.0"]),
+        ({"class": "X", "peak_flux": [1.7e-3, 9.3e-4, 1e-4]}, ["X17.0", "X9.3", "X1.0"]),
+    ],
+)
+def test_sizes_are_in_tenths_only_where_they_must_be(cells, classes):
+    table = pd.DataFrame({"start": pd.date_range("2003-10-28 09:51", periods=3), "noaa_ar": 10486} | cells)
+    assert read_events(table).table["goes_class"].tolist() == classes
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"class": "X", "magnitude": [17, 10, 28]}, "may be in tenths"),
+        ({"class": ["M2.3", "M23", "X1.0"]}, "'M23', is not a GOES class"),
+        ({"class": "M", "n": [2.3, 1.1, 4.0]}, "no sizes.*'size': NAME"),
+        ({"flux": [1.2e-3, 4.4e-5, 4.3e-4]}, "not the fluence.*'flux': NAME"),
+    ],
+)
+def test_sizes_that_are_in_doubt_are_refused(cells, cause):
+    with pytest.raises(InputError, match=cause):
+        read_events(pd.DataFrame({"start": pd.date_range("2003-10-28 09:51", periods=3)} | cells))
+
+
+def one_flare(goes_class, region):
+    return pd.DataFrame({"start": [START], "peak": PEAK, "goes_class": goes_class, "noaa_ar": region})
+
+
+@pytest.mark.parametrize("region", [11992, 0])
+def test_a_strong_flare_does_not_vanish_into_another_lists_weak_one(region):
+    table = read_events([one_flare("C2.0", 11991), one_flare("X1.0", region)]).table
+    assert sorted(table["goes_class"]) == ["C2.0", "X1.0"]
+
+
+@pytest.mark.parametrize("other", [("M1.0", 11992), ("M5.0", 11991)])
+def test_the_first_list_wins_a_conflict_with_a_warning(other):
+    with pytest.warns(DataWarning, match=f"disagree on 1 flares.*M1.0 of region 11991.*{other[0]} of region"):
+        table = read_events([one_flare("M1.0", 11991), one_flare(*other)]).table
+    assert table[["goes_class", "noaa_ar"]].to_numpy().tolist() == [["M1.0", 11991]]
 
 
 def test_fill_values_are_no_regions():

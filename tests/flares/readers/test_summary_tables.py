@@ -1,6 +1,6 @@
 import pytest
 
-from heliaster.errors import InputError
+from heliaster.errors import DataWarning, InputError
 from heliaster.flares.data.summaries import read_summaries
 
 NATIVE = """\
@@ -66,3 +66,16 @@ def test_a_plage_is_a_region_with_no_spots(tmp_path):
     summaries = read(tmp_path, text + "2024-05-08,3664,9,-20,10,Axx,1,1,Alpha\n")
     assert summaries["location"].tolist() == ["S20E04", "S20W09"]
     assert summaries["mag_class"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("factor", "rows"), [(100, 1), (100, 8), (10, 8)])
+def test_areas_that_are_too_large_for_their_classes_are_refused(tmp_path, factor, rows):
+    lines = [f"{3664 + row} S20W09   349  {60 * factor} Hsx  02   01 Alpha" for row in range(rows)]
+    with pytest.raises(InputError, match="too large for a group of its class"):
+        read(tmp_path, NATIVE.format("2024 May 08", "\n".join(lines)))
+
+
+def test_the_first_summary_wins_a_conflict_with_a_warning(tmp_path):
+    first = read(tmp_path, NATIVE.format("2024 May 08", "3664" + SPOTS))
+    with pytest.warns(DataWarning, match="disagree on 1 .* region 13664 on 2024-05-08"):
+        assert read_summaries([first, first.assign(area=900)])["area"].tolist() == [1200]

@@ -98,3 +98,18 @@ def test_swan_sf_instances_under_the_names_of_its_toolkit(files, tmp_path):
     trial = flares.make_trial(tmp_path)
     assert (len(trial.cases), trial.cases.labels.sum()) == (12, 4)
     assert flares.read_sharp(tmp_path).groupby("harpnum")["noaa_ars"].first()[3686] == "11967"
+
+
+def test_a_fluence_is_not_taken_for_the_class(files):
+    table = flares.read_events(files / "flare_lists/fluence_named_flux.csv").table
+    assert len(table) == 60
+    assert table.loc[1, ["start", "goes_class", "noaa_ar"]].tolist() == [
+        pd.Timestamp("2010-01-02 07:09"),
+        "C1.0",
+        11039,
+    ]
+
+
+def test_a_region_that_is_glued_to_the_header_is_read(files):
+    summaries = flares.read_summaries(files / "summaries/glued_20000922SRS.txt")
+    assert summaries["noaa_ar"].tolist() == [9165, 9166, 9167, 9169, 9170]

@@ -61,6 +61,7 @@ def compare(
     harps: options.Harps = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
+    covers: options.Covers = None,
     export: Annotated[
         Path | None, typer.Option(help="Only write the labelled cases: as a table, or as windows to .npz.")
     ] = None,
@@ -95,10 +96,10 @@ def compare(
     ):
         raise InputError("--export only writes the cases. Run the comparison as a second command.")
     if not events:
-        refuse_without_effect("no flare list is given", reprocessed=reprocessed)
+        refuse_without_effect("no flare list is given", reprocessed=reprocessed, covers=covers)
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
-            "events": flares.read_events(events, reprocessed=reprocessed, columns=choices)
+            "events": flares.read_events(events, reprocessed=reprocessed, covers=covers, columns=choices)
             if events
             else None,
             "label": label,

@@ -55,6 +55,7 @@ def forecast(
     timezone: Timezone = None,
     time_format: TimeFormat = None,
     reprocessed: options.Reprocessed = False,
+    covers: options.Covers = None,
     offline: Offline = False,
     timeout: options.Timeout = None,
     out: Out = None,
@@ -74,7 +75,7 @@ def forecast(
     trained.method.check_images(images)
     if offline or any(files):
         refuse_without_effect("no archive is asked", timeout=timeout)
-    if any(files) or start or end:
+    if any(files) or start or end or covers:
         observed = read_observed(
             sharp,
             events,
@@ -83,6 +84,7 @@ def forecast(
             harps=harps,
             images=images,
             reprocessed=reprocessed,
+            covers=covers,
             **reading_options(column, timezone, time_format),
         )
         table = forecast_observed(observed, trained, request, at=at, start=start, end=end, every=every)

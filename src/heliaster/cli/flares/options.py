@@ -28,6 +28,14 @@ Scale = Annotated[str, typer.Option(help="Judge classes on today's scale (modern
 Reprocessed = Annotated[
     bool, typer.Option("--reprocessed", help="The list's classes before 2020 are already on today's scale.")
 ]
+Covers = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FROM/TO[/CLASS]",
+        help="The flare list is complete for these times, and from this class up: 2024-01-01/2024-12-31/M1. "
+        "Write summaries:FROM/TO for the summaries. May be repeated.",
+    ),
+]
 FlareClass = Annotated[
     str, typer.Option("--class", help="Forecast this class or stronger, from C1 to X10: M, M5.")
 ]

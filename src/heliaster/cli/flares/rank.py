@@ -36,6 +36,7 @@ def rank(
     harps: options.Harps = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
+    covers: options.Covers = None,
     column: Column = None,
     timezone: Timezone = None,
     time_format: TimeFormat = None,
@@ -48,11 +49,13 @@ def rank(
 
     check_outputs([out, report], [*sharp, *(events or []), harps])
     if not events:
-        refuse_without_effect("no flare list is given", reprocessed=reprocessed)
+        refuse_without_effect("no flare list is given", reprocessed=reprocessed, covers=covers)
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         ranking = flares.rank(
             sharp,
-            flares.read_events(events, reprocessed=reprocessed, columns=choices) if events else None,
+            flares.read_events(events, reprocessed=reprocessed, covers=covers, columns=choices)
+            if events
+            else None,
             label=label,
             keep=keep,
             until=until,

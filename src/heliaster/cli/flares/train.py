@@ -31,6 +31,7 @@ def train(
     timezone: Timezone = None,
     time_format: TimeFormat = None,
     reprocessed: options.Reprocessed = False,
+    covers: options.Covers = None,
 ) -> None:
     """Train a flare model."""
     import pandas as pd
@@ -55,6 +56,7 @@ def train(
         harps=harps,
         images=images,
         reprocessed=reprocessed,
+        covers=covers,
         **reading_options(column, timezone, time_format),
     )
     model.save(out)

@@ -33,6 +33,7 @@ def verify(
     ] = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
+    covers: options.Covers = None,
     column: Column = None,
     timezone: Timezone = None,
     time_format: TimeFormat = None,
@@ -47,7 +48,7 @@ def verify(
 
     check_outputs([out, report], [forecasts, *events])
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
-        flare_list = flares.read_events(events, reprocessed=reprocessed, columns=choices)
+        flare_list = flares.read_events(events, reprocessed=reprocessed, covers=covers, columns=choices)
         result = flares.verify(
             forecasts,
             flare_list,

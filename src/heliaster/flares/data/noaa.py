@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
+from heliaster.flares.data.sources import first_cells, with_column_holding
 from heliaster.tables import Table, choice
 
 REGION_NAMES = (
@@ -23,6 +24,8 @@ _COUNTS = {1972: 0, 1977: 750, 1979: 1490, 1983: 4050, 1988: 4920, 1992: 6990, 1
 _COUNTS |= {2000: 8820, 2003: 10240, 2006: 10840, 2010: 11040, 2012: 11390, 2016: 12480, 2021: 12790}
 _COUNTS |= {2023: 13180, 2026: 14330}
 _MOST_A_YEAR = 600
+# Distances from that count: a real region is always near, and a column that is far holds something else.
+_NEAR, _FAR = 400, 1500
 
 
 def full_numbers(numbers: np.ndarray, times: np.ndarray | None) -> np.ndarray:
@@ -47,54 +50,56 @@ def without_grouping(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
 
 
 def with_regions(table: Table, role: str, times: pd.Series) -> Table:
-    """Make sure by its values that the column `role` holds the NOAA numbers of `times`, or find one that does."""
+    """Check that the column `role` holds the NOAA numbers of `times`, or else find the one column that does.
 
-    def fits(cells: pd.Series) -> bool:
-        header = str(cells.name)
-        if re.search(r"(?i)rot|carr|year|harp", header):
-            return False
-        numbers, misses = _misses(cells, times)
-        if not _near(misses):
-            return False
-        # A few short numbers may fit by chance.
-        telling = re.search(r"(?i)noaa|reg|(?<![a-z])ar", header) or len(np.unique(numbers)) > 9
-        return bool(telling or numbers.min() >= 10_000)
+    Only five-digit numbers identify a column. A year, a HARP or a Carrington rotation can pass for a short one.
+    """
+    if role in table.chosen or (role in table and "noaa" in table.header(role).lower()):
+        return table
+    if role in table and near_regions(first_cells(table, role), times):
+        return table
 
-    table = table.recognise(role, fits)
-    if role in table and role not in table.chosen and "noaa" not in table.header(role).lower():
-        numbers, misses = _misses(table.sample(role), times)
-        if len(numbers) and times.max().year <= max(_COUNTS) + 2 and (misses > 1500).mean() > 0.5:
-            problem = (
-                f"{table.name}: {table.header(role)} holds numbers such as {numbers[0]}, which are not the NOAA "
-                f"regions of those dates. Name the right column, or none, with {choice(role)}."
-            )
-            # Five digits may be the regions of a made-up example.
-            if np.median(numbers) < 10_000:
-                raise InputError(problem)
-            warn(problem)
+    def are_full_numbers(cells: pd.Series) -> pd.Series:
+        numbers, distance = _distance_from_count(cells, times)
+        return (numbers >= 10_000) & (distance < _NEAR)
+
+    table = with_column_holding(table, role, are_full_numbers)
+    if role not in table or times.max().year > max(_COUNTS) + 2:
+        return table
+    cells = first_cells(table, role)
+    numbers, distance = _distance_from_count(cells, times)
+    if (distance > _FAR).mean() > 0.5:
+        problem = (
+            f"{table.name}: {table.header(role)} holds values such as {cells.iloc[0]}, which are not the NOAA "
+            f"regions of those dates. Name the right column, or none, with {choice(role)}."
+        )
+        # Five digits may be the regions of a made-up example.
+        if not numbers.median() >= 10_000:
+            raise InputError(problem)
+        warn(problem)
     return table
 
 
 def near_regions(cells: pd.Series, times: pd.Series) -> bool:
     """Tell whether nearly all the `cells` hold numbers that NOAA gave out at about their `times`."""
-    return _near(_misses(cells, times)[1])
+    _, distance = _distance_from_count(cells, times)
+    return bool((distance < _NEAR).mean() > 0.9)
 
 
-def _near(misses: np.ndarray) -> bool:
-    return bool(len(misses) and (misses < 400).mean() > 0.9)
-
-
-def _misses(cells: pd.Series, times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Return the cells' first numbers, and how far each is from the regions of its time."""
+def _distance_from_count(cells: pd.Series, times: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return the first number of each cell that names a region, and how far NOAA's count was from it at the time."""
     cells = without_grouping(cells)
-    cells = cells[~cells.str.fullmatch(r"0*(\.0)?|-\d+(\.0)?")]
-    first = cells.where(cells.str.fullmatch(_LIST)).str.replace(r"^\D*(\d*).*", r"\1", regex=True)
-    numbers, when = pd.to_numeric(first, errors="coerce").to_numpy(np.float64), times[cells.index].to_numpy()
-    year = 1970 + (when - np.datetime64("1970")) / np.timedelta64(8766, "h")
-    expected = np.interp(year, list(_COUNTS), list(_COUNTS.values()))
-    excess = full_numbers(numbers, when) - expected
+    cells = cells[~cells.str.fullmatch(rf"{_NO_REGION}|0*(\.0)?")]
+    digits = cells.where(cells.str.fullmatch(_LIST)).str.replace(r"^\D*(\d*).*", r"\1", regex=True)
+    numbers = pd.to_numeric(digits, errors="coerce").astype("float64")
+    cell_times = times[cells.index].to_numpy()
+    year = 1970 + (cell_times - np.datetime64("1970")) / np.timedelta64(8766, "h")
+    excess = full_numbers(numbers.to_numpy(), cell_times) - np.interp(
+        year, list(_COUNTS), list(_COUNTS.values())
+    )
+    # After the last year in the table, the count may have grown at any real rate.
     excess -= np.clip(excess, 0, _MOST_A_YEAR * np.maximum(year - max(_COUNTS), 0))
-    return np.nan_to_num(numbers, nan=10_000).astype(np.int64), np.nan_to_num(np.abs(excess), nan=np.inf)
+    return numbers, pd.Series(np.abs(excess), cells.index).fillna(np.inf)
 
 
 def region_lists(table: Table, column: str, times: pd.Series | None = None) -> pd.Series:

@@ -5,17 +5,21 @@ import lzma
 import os
 import tarfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
 from heliaster.core.files import MAX_FILE_BYTES, TABLE_SUFFIXES, decode, read_bytes, walk
+from heliaster.core.progress import input_notes
 from heliaster.errors import InputError, warn
-from heliaster.tables import TableSource, read_content
+from heliaster.tables import Table, TableSource, choice, read_content
 
 Sources: TypeAlias = TableSource | Sequence[TableSource]
+
+_CELLS_INSPECTED = 300
 
 
 def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
@@ -54,6 +58,35 @@ def source_content(source: Path | pd.DataFrame) -> pd.DataFrame | str:
     if isinstance(content, pd.DataFrame):
         content.attrs["name"] = str(source)
     return content
+
+
+def first_cells(table: Table, column: str) -> pd.Series:
+    """Return the text of the column's first few hundred cells that are not empty."""
+    filled = table.frame[column].dropna().index[:_CELLS_INSPECTED]
+    return Table(table.name, table.frame.loc[filled, [column]]).text(column).dropna()
+
+
+def with_column_holding(table: Table, role: str, fits: Callable[[pd.Series], pd.Series]) -> Table:
+    """Give `role` the one column whose cells can be nothing else, such as "M2.3" for a class.
+
+    `fits` marks such cells. A column that the user chose, or whose name and cells both fit, is kept.
+    """
+
+    def holds_role(column: str) -> bool:
+        return bool(fits(first_cells(table, column)).mean() > 0.9)
+
+    if role in table.chosen or (role in table and holds_role(role)):
+        return table
+    found = list(filter(holds_role, table.unused))
+    if not found:
+        return table
+    if any(not table.text(other).equals(table.text(found[0])) for other in found[1:]):
+        raise InputError(
+            f"{table.name}: {' or '.join(map(repr, found))} could be {role}. Choose with {choice(role)}."
+        )
+    input_notes.info(f"{table.name}: took {found[0]!r} for {role}, by its values.")
+    headers = table.headers | dict.fromkeys([role, found[0]], found[0])
+    return replace(table.assign(**{role: table.frame[found[0]]}), headers=headers)
 
 
 def pass_over(name: str, lines: list[str], text: str) -> None:

@@ -1,17 +1,25 @@
 """Ask JSOC and SWPC for the Sun of the moment. An archive that fails costs only its own part."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from heliaster.core.parallel import together
+from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.forecasts import read_swpc_forecasts
 from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.summaries import read_summaries
+from heliaster.flares.data.summaries.completeness import continued_to, with_spotless_days
+from heliaster.flares.data.summaries.reading import COLUMNS
 from heliaster.flares.live.flare_list import latest_flares
 from heliaster.flares.live.harps import latest_records
-from heliaster.flares.live.observations import Observations, read_feed
+from heliaster.flares.live.observations import Input, Observations, read_feed
+from heliaster.flares.samples.history import sun_history_known, sun_past
 from heliaster.services import Session, swpc
+
+_FEED_DAYS = 30
 
 
 def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_KEYWORDS) -> Observations:
@@ -26,13 +34,31 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
         lambda: read_feed(swpc.regions, session, _summaries),
         lambda: read_feed(swpc.probabilities, session, _forecasts),
     )
+    if summaries.data is not None and summaries.data.empty:
+        summaries = _of_empty_feed(summaries, flares.data, at)
     return Observations(sharp, flares, summaries, forecasts, harps, late_since)
+
+
+def _of_empty_feed(
+    summaries: Input[pd.DataFrame], flares: FlareList | None, at: pd.Timestamp
+) -> Input[pd.DataFrame]:
+    """Take a month without regions as spotless if the flare list shows a quiet Sun too, and else as a fault."""
+    assert summaries.data is not None
+    moment = np.array([at.to_datetime64()])
+    if (
+        flares is None
+        or not sun_history_known(moment, flares)[0]
+        or sun_past(moment, flares).count("C", 7)[0]
+    ):
+        return Input(problem=summaries.problem or f"{summaries.origin} lists no region.")
+    days = pd.date_range(end=at.floor("D"), periods=_FEED_DAYS)
+    return replace(summaries, data=with_spotless_days(summaries.data, days))
 
 
 # Both feeds hold placeholders for the day on which they are fetched.
 def _summaries(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
-    summaries = read_summaries(cells)
-    return summaries[summaries["valid"] <= fetched]
+    summaries = read_summaries(cells if len(cells) else pd.DataFrame(columns=list(COLUMNS), dtype="str"))
+    return continued_to(summaries[summaries["valid"] <= fetched], fetched)
 
 
 def _forecasts(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:

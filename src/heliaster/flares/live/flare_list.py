@@ -53,7 +53,7 @@ def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList],
     if edited.data and (starts.max() if late else edited.data.fetched) > since:
         since = min(edited.data.fetched - swpc.EVENTS_SPAN, starts.min())
     with without_input_notes():
-        flares = read_events([listed.table, missed], covers=(since, max(at, fetched)))
+        flares = read_events([listed.table, missed], covers=(since, max(at, fetched), "C"))
     origin = " and ".join(filter(None, [edited.origin, automatic.origin]))
     if not late:
         return Input(flares, origin, edited.problem), None

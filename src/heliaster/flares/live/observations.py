@@ -12,6 +12,7 @@ from heliaster.core.files import read_bytes
 from heliaster.core.progress import without_input_notes
 from heliaster.errors import CellError, HeliasterError, warn
 from heliaster.flares.data.events import FlareList, read_events
+from heliaster.flares.data.events.coverage import Covers, split_covers
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.summaries import read_summaries, read_swpc_forecasts
@@ -77,22 +78,26 @@ def read_observations(
     *,
     series: str | None = None,
     harps: Sources | None = None,
+    covers: Covers = None,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> Observations:
-    """Read files or DataFrames in place of the archives. `series`, `harps` and `columns` are as for `read_sharp`.
+    """Read files or DataFrames in place of the archives. The options are as for `flares.forecast`.
 
     >>> read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
     <Observations of sharp, flares>
     """
+    of_flares, of_summaries = split_covers(covers, events is not None, summaries is not None)
     with reading_choices(columns, timezone, time_format) as choices:
         return Observations(
             given_input(
                 lambda sources: read_sharp(sources, series=series, harps=harps, columns=choices), sharp
             ),
-            given_input(lambda sources: read_events(sources, columns=choices), events),
-            given_input(lambda sources: read_summaries(sources, columns=choices), summaries),
+            given_input(lambda sources: read_events(sources, covers=of_flares, columns=choices), events),
+            given_input(
+                lambda sources: read_summaries(sources, covers=of_summaries, columns=choices), summaries
+            ),
             given_input(lambda source: read_swpc_forecasts(source, choices), swpc),
         )
 

@@ -13,6 +13,7 @@ from heliaster.flares.methods.rate.rows import Rows
 from heliaster.flares.model.trained import FlareModel
 from heliaster.flares.samples import STALE_AFTER, Samples
 from heliaster.flares.samples.regions import Regions
+from heliaster.flares.samples.spots import OVERDUE
 
 Flags: TypeAlias = Mapping[str, bool]
 
@@ -30,14 +31,13 @@ MEANINGS = {
     "outside_training": "A keyword or the series lies outside what the model was trained on.",
     "single_region": "Only one HARP was given. If there are others, the full-disk probability is too low.",
     "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
-    "no_regions": "No record or summary shows a region. The Sun is spotless, or those inputs are missing.",
+    "no_regions": "No record or summary covers this time, so the regions on the Sun are not known.",
     "flagged_regions": "Most of the full disk's risk comes from regions that are flagged.",
     "regions_missing": "A HARP's latest records could not be had, so the full-disk probability may be low.",
 }
 LIMB_DEGREES = 70
 _RANGE_MARGIN = 0.05
 _FLARE_DAYS = 6
-_OVERDUE = np.timedelta64(25, "h")
 # A large HARP whose flux halves within a day is going over the limb. In log10 of Mx.
 _LARGE_FLUX, _COLLAPSE = 22, 0.3
 
@@ -96,7 +96,7 @@ def disk_flags(regions: Regions, flags: pd.DataFrame, risk: np.ndarray, model: F
         short_history=own["short_history"] | (sun["days"] < RETURN_DAYS),
         stale=own["stale"] | ((count > 0) & (fresh == 0)),
         single_region=(count == 1) & ~sun["summaries"],
-        no_regions=(count == 0) & (sun["spotless"] | ~sun["summaries"]),
+        no_regions=(count == 0) & ~sun["summaries"],
         flagged_regions=regions.total(hazard * further.any(axis=1)) > regions.total(hazard) / 2,
     )
 
@@ -120,10 +120,10 @@ def _sun_flags(regions: Regions, model: FlareModel) -> pd.DataFrame:
         "simulated": (regions.total(simulated) > 0)
         | regions.spots.simulated
         | model.card["training"]["simulated"],
-        "summaries_only": sun["summaries"] & ~sun["sharp"],
+        "summaries_only": sun["summaries"] & ~sun["sharp"] & ~sun["spotless"],
         "no_flare_history": ~sun["flares"],
-        "short_history": sun["flares"] & (regions.flares.days_of_history(regions.times) < _FLARE_DAYS),
-        "stale": regions.times - sun["issued"].to_numpy() > _OVERDUE,
+        "short_history": sun["flares"] & (regions.flares.coverage.days_running(regions.times) < _FLARE_DAYS),
+        "stale": regions.times - sun["issued"].to_numpy() > OVERDUE,
     }
     return pd.DataFrame(masks)
 

@@ -13,7 +13,6 @@ from heliaster.flares.samples.sampling import timeline
 _SECONDS_A_DAY = 86_400
 _REGION_MEMORY_DAYS, _SUN_MEMORY_DAYS = 14, 27
 _DAYS_NEEDED = 2
-_FLARES_INSPECTED = 20
 
 
 @dataclass(frozen=True)
@@ -65,11 +64,10 @@ def _before(issued: np.ndarray, owners: np.ndarray, flares: FlareList, days: int
 
 
 def sun_history_known(times: np.ndarray, flares: FlareList | None) -> np.ndarray:
-    """Mark the times at which the list had run for two days, and held flares below M too."""
+    """Mark the times at which the list had covered flares from C up for two days."""
     if flares is None:
         return np.zeros(len(times), bool)
-    weak = ~reaches(flares.flux(), "M")
-    return (flares.days_of_history(times) >= _DAYS_NEEDED) & _seen_lately(times, flares, weak)
+    return flares.coverage.days_running(times) >= _DAYS_NEEDED
 
 
 def region_history_known(table: pd.DataFrame, flares: FlareList | None) -> np.ndarray:
@@ -82,15 +80,7 @@ def region_history_known(table: pd.DataFrame, flares: FlareList | None) -> np.nd
 
 def regions_listed(times: np.ndarray, flares: FlareList) -> np.ndarray:
     """Mark the times at which the list was assigning flares to regions."""
-    return _seen_lately(times, flares, flares.regions > 0)
-
-
-def _seen_lately(times: np.ndarray, flares: FlareList, marked: np.ndarray) -> np.ndarray:
-    """Tell whether one of the last twenty flares is `marked`, or there was no flare at all."""
-    order = np.argsort(flares.known_at, kind="stable")
-    listed = np.searchsorted(flares.known_at[order], times, side="right")
-    running_total = np.r_[0, np.cumsum(marked[order])]
-    return (listed == 0) | (running_total[listed] > running_total[np.maximum(listed - _FLARES_INSPECTED, 0)])
+    return flares.coverage.days_running(times, regions=True) >= _DAYS_NEEDED
 
 
 def region_features(past: Past) -> pd.DataFrame:
@@ -110,7 +100,9 @@ def sun_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
     """Return the logarithms of the whole Sun's daily flare rates and X-ray background at each time."""
     moments, moment_of = np.unique(times, return_inverse=True)
     past, features = sun_past(moments, flares), {}
-    listed_days = np.clip(flares.days_of_history(moments), _DAYS_NEEDED, _SUN_MEMORY_DAYS)
+    listed_days = np.clip(
+        np.nan_to_num(flares.coverage.days_running(moments)), _DAYS_NEEDED, _SUN_MEMORY_DAYS
+    )
     for days in (2, 10):
         # A list that began last week must not look like a Sun that was quiet before it.
         watched_days = -days * np.expm1(-listed_days / days)

@@ -9,6 +9,7 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASSES, MODERN, least_flux, parse_class, reaches
+from heliaster.flares.data.events.coverage import within
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
 from heliaster.flares.samples.sampling import timeline
 
@@ -68,11 +69,11 @@ def region_labels(
     Returns
     -------
     (rows, targets) of 1, 0, or NaN where the answer is unknown: the row has no NOAA region that a flare
-    could be assigned to, or the list does not cover the whole window.
+    could be assigned to, or the list does not cover the whole window from that class up.
     """
     rows, regions = explode_regions(table["noaa_ars"])
-    labels = _labels(table["issue_time"].to_numpy(), rows, regions, flares, flares.regions, targets, scale)
-    labels[(table["noaa_ars"] == "").to_numpy() | (len(flares) > 0 and not flares.regions.any())] = np.nan
+    labels = _labels(table["issue_time"].to_numpy(), rows, regions, flares, targets, scale, by_region=True)
+    labels[(table["noaa_ars"] == "").to_numpy()] = np.nan
     return labels
 
 
@@ -81,7 +82,7 @@ def disk_labels(
 ) -> np.ndarray:
     """Label the whole Sun at each time, from all flares, with or without a region. See `region_labels`."""
     rows = np.arange(len(times))
-    return _labels(times, rows, np.zeros_like(rows), flares, np.zeros(len(flares)), targets, scale)
+    return _labels(times, rows, np.zeros_like(rows), flares, targets, scale, by_region=False)
 
 
 def coming_flux(table: pd.DataFrame, flares: FlareList, hours: int) -> np.ndarray:
@@ -124,10 +125,11 @@ def _labels(
     rows: np.ndarray,
     owners: np.ndarray,
     flares: FlareList,
-    flare_owners: np.ndarray,
     targets: Sequence[Target],
     scale: str,
+    by_region: bool,
 ) -> np.ndarray:
+    flare_owners = flares.regions if by_region else np.zeros(len(flares))
     issued = timeline(owners, times[rows])
     started, flux = timeline(flare_owners, flares.table["start"].to_numpy()), flares.flux(scale)
     labels = np.zeros((len(times), len(targets)), np.float32)
@@ -136,6 +138,6 @@ def _labels(
         following = strong[np.searchsorted(strong, issued, side="right")]
         labels[rows[following <= issued + hours * 3600], column] = 1
         # Flares seen early in an unfinished window are left out too, or they would bias the rate.
-        known = flares.covers(times, times + np.timedelta64(hours, "h")) & flares.lists_class(flare_class)
+        known = within(flares.coverage.spans(flare_class, scale, by_region), times, hours)
         labels[~known, column] = np.nan
     return labels

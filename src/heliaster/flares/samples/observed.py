@@ -9,16 +9,18 @@ import pandas as pd
 
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.sharp import harp_starts
+from heliaster.flares.data.summaries.completeness import ISSUED_AFTER, LONGEST_SPOTLESS
 from heliaster.flares.samples.regions import Regions
 from heliaster.flares.samples.sampling import USABLE_FOR, Samples, samples_at
-from heliaster.flares.samples.spots import ISSUED_AFTER, Spots
+from heliaster.flares.samples.spots import MEMORY, Spots
 
 INPUTS = ("sharp", "summaries", "flares")
 _NO_RECORDS = pd.DataFrame(columns=["series", "harpnum", "time", "noaa_ars"]).astype(
     {"series": "str", "harpnum": "int64", "time": "datetime64[us]", "noaa_ars": "str"}
 )
 _TIMES_A_PIECE = 1000
-_SUMMARIES_KEPT = pd.Timedelta(days=90)
+# A spotless spell is known by the summaries at both of its ends.
+_SUMMARIES_KEPT = LONGEST_SPOTLESS + MEMORY
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,6 @@ class Observed:
                 records = self.records[np.isin(harp, harp[current])].reset_index(drop=True)
             if self.summaries is not None:
                 summaries = self.summaries[
-                    self.summaries["valid"].between(piece[0] - _SUMMARIES_KEPT, piece[-1])
+                    self.summaries["valid"].between(piece[0] - _SUMMARIES_KEPT, piece[-1] + _SUMMARIES_KEPT)
                 ]
             yield type(self)(records, summaries, self.flares), piece

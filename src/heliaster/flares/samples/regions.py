@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.coverage import Coverage
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.series import DEFINITIVE, NRT
 from heliaster.flares.samples.history import regions_listed, sun_history_known
@@ -21,8 +22,7 @@ NO_FLARES = FlareList(
     pd.DataFrame(
         dict.fromkeys(["start", "peak", "end"], _NO_TIMES) | {"noaa_ar": np.zeros(0), "flux": np.zeros(0)}
     ),
-    _NO_TIMES.reshape(0, 2),
-    _NO_TIMES,
+    Coverage.complete(_NO_TIMES.reshape(0, 2)),
 )
 
 

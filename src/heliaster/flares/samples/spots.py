@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.data.events.coverage import DAY, NEVER, join_spans, span_start
 from heliaster.flares.data.noaa import expand_ranges
+from heliaster.flares.data.summaries.completeness import ISSUED_AFTER, coverage_of, daily_totals
 from heliaster.flares.samples.sampling import timeline
 
-DAY, NEVER = np.timedelta64(1, "D"), np.datetime64("NaT", "us")
 DEGREES_A_DAY = 360 / 27.2753
 """Carrington's rotation, as seen from Earth."""
-ISSUED_AFTER = np.timedelta64(30, "m")
-"""How long after the midnight that it describes a summary comes out."""
+OVERDUE = np.timedelta64(25, "h")
+"""A summary of this age should have been followed by the next."""
 EAST_LIMB = 270
 """In degrees west, for a group that comes round the far side."""
 MEMORY = 30 * DAY
@@ -24,8 +25,10 @@ _OUT_OF_VIEW, _DUE_FROM, _GIVEN_UP = 100, EAST_LIMB - 3 * DEGREES_A_DAY, 295
 _REACHED_THE_LIMB, _NEWLY_RISEN = 65, -45
 _SAME_LATITUDE, _SAME_LONGITUDE = 8, 18
 _LEAST_AREA_DUE = 30
-# A day with no row is spotless if the Sun was this quiet before it. Otherwise its summary is missing.
-_QUIET_AREA, _QUIET_GROUPS, _LONGEST_SPOTLESS_DAYS, _LONGEST_GAP_DAYS = 150, 3, 45, 3
+# Where summaries are missing, the last one stays in force for this long beyond its own day.
+_STANDS_IN_FOR = 2 * DAY
+# A summary gives way to the next at the very instant at which that is due.
+_INSTANT = np.timedelta64(1, "us")
 _COLUMNS = {
     "noaa_ar": "int64",
     "valid": "datetime64[us]",
@@ -47,7 +50,7 @@ def rotated(longitude: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
 class Spots:
     """The rows of `read_summaries` that have spots. Methods take and return positions in `table`, -1 for none.
 
-    What a method says of a time rests only on summaries issued by then.
+    What a method says of a time rests only on the summaries issued by then, and on what the table covers.
     """
 
     def __init__(self, summaries: pd.DataFrame | None = None) -> None:
@@ -55,15 +58,15 @@ class Spots:
         self.simulated = (
             summaries is not None and "simulated" in summaries and bool(summaries["simulated"].any())
         )
-        self.table = rows.dropna(subset="spot_class").astype(_COLUMNS).reset_index(drop=True)
+        rows = rows.astype(_COLUMNS).reset_index(drop=True)
+        self.table = rows.dropna(subset="spot_class").reset_index(drop=True)
         self.number, self.valid = self.table["noaa_ar"].to_numpy(), self.table["valid"].to_numpy()
         self.issued = self.valid + ISSUED_AFTER
         self.latitude, self.longitude = self.table["latitude"].to_numpy(), self.table["longitude"].to_numpy()
         self.area = self.table["area"].fillna(0).to_numpy()
         self._keys = timeline(self.number, self.issued)
-        self._days = self.table.groupby(self.issued).agg(
-            area=("area", "sum"), groups=("area", "size"), highest=("noaa_ar", "max")
-        )
+        self._days = daily_totals(rows)
+        self.coverage = coverage_of(self._days, rows["valid"].max())
         self._issues = self._days.index.to_numpy("datetime64[us]")
 
     def __len__(self) -> int:
@@ -94,25 +97,28 @@ class Spots:
         `highest` NOAA number so far, and for how many `days` the summaries have run.
         """
         day = np.searchsorted(self._issues, times, side="right") - 1
-        last, area = pick(self._issues, day, NEVER), pick(self._days["area"], day)
-        age = (times - last) / DAY
-        quiet = (area <= _QUIET_AREA) & (pick(self._days["groups"], day) <= _QUIET_GROUPS)
-        spotless = quiet & (age >= 1) & (age < _LONGEST_SPOTLESS_DAYS)
+        last_issued = pick(self._issues, day, NEVER)
+        is_covered = ~np.isnat(span_start(self.coverage.spans(), times, times + _INSTANT))
+        has_no_row = is_covered & (times - last_issued >= DAY)
+        days_run = self._days_run(times)
+        in_force = ~np.isnan(days_run)
+        spotless = in_force & (has_no_row | (pick(self._days["groups"], day) == 0))
         today = (times - ISSUED_AFTER).astype("datetime64[D]") + ISSUED_AFTER
-        in_force = spotless | (age < _LONGEST_GAP_DAYS)
         columns = {
-            "issued": np.where(spotless, today, last),
-            "area": np.where(spotless, 0, area),
-            "highest": pick(self._days["highest"].cummax(), day),
-            "days": self._days_run(times),
+            "issued": np.where(has_no_row, today, last_issued),
+            "area": np.where(spotless, 0, pick(self._days["area"], day)),
+            "highest": pick(self._days["highest"], day),
+            "days": days_run,
         }
         return pd.DataFrame(columns).where(pd.Series(in_force), axis=0).assign(spotless=spotless)
 
     def mean_area(self, times: np.ndarray, days: int) -> np.ndarray:
         """Return the Sun's mean spot area over the `days` before each time, or since the summaries began."""
-        before, until = np.searchsorted(self._issues, [times - days * DAY, times], side="right")
+        days_counted = np.minimum(np.floor(self._days_run(times)) + 1, days)
+        since = times - np.nan_to_num(days_counted).astype(int) * DAY
+        before, until = np.searchsorted(self._issues, [since, times], side="right")
         running = np.r_[0, self._days["area"].cumsum()]
-        return (running[until] - running[before]) / np.minimum(np.floor(self._days_run(times)) + 1, days)
+        return (running[until] - running[before]) / days_counted
 
     def followed(self, times: np.ndarray) -> pd.DataFrame:
         """List the regions in view or `due` to return: `noaa_ar`, and `moment`, the place in the sorted `times`.
@@ -156,9 +162,9 @@ class Spots:
         return np.fmax.reduce([pick(self.area, self.earlier(days)) for days in range(3)])
 
     def _days_run(self, times: np.ndarray) -> np.ndarray:
-        """Return the days since the first summary, NaN before it."""
-        days = (times - pick(self._issues[:1], np.array(0), NEVER)) / DAY
-        return np.where(days >= 0, days, np.nan)
+        """Return for how many days summaries have been in force without a break, NaN where none is."""
+        spans = join_spans(self.coverage.spans() + np.array([0 * DAY, _STANDS_IN_FOR]))
+        return (times - span_start(spans, times, times + _INSTANT)) / DAY
 
     @cached_property
     def _next_issue(self) -> np.ndarray:

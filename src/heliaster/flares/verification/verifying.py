@@ -11,6 +11,7 @@ from heliaster.core.plotting import Panels
 from heliaster.errors import InputError, SimulatedDataWarning, warn
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.events.classes import MODERN, least_flux
+from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.samples.labels import Target, disk_labels, region_labels
 from heliaster.flares.samples.splits import region_groups
@@ -62,6 +63,7 @@ def verify(
     horizon_h: int | None = None,
     threshold: float | None = None,
     scale: str = MODERN,
+    covers: Covers = None,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
     time_format: PerFile = None,
@@ -75,6 +77,7 @@ def verify(
     ----------
     flare_class, horizon_h, threshold : as for `read_forecasts`.
     scale : judge by classes on today's scale ("modern") or as "listed".
+    covers : what the flare list covers, as for `read_events`. Forecasts that it does not cover are left out.
     columns : a table's own column for a role, such as {"noaa_ars": "AR"}.
     timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
@@ -90,15 +93,16 @@ def verify(
         rows = read_forecasts(
             forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold, choices=choices
         )
-        flares = read_events(events, columns=choices)
+        flares = read_events(events, covers=covers, columns=choices)
     # A region that is due to return will flare under a number that it does not have yet.
     cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
     cases = cases[~flagged(cases, "due_to_return")]
     if cases.empty:
-        raise InputError(
-            f"{flares.name}: settles none of the forecasts. Give a list that covers their whole windows and "
-            "has region numbers."
-        )
+        why = flares.why_unsettled(max(rows["flare_class"], key=least_flux), scale)
+        raise InputError(f"{flares.name}: settles none of the forecasts. {why}")
+    for name in rows["flare_class"].unique():
+        if not flares.lists_class(name, scale):
+            warn(f"{flares.name}: settles no forecast of {name} flares. {flares.why_unsettled(name, scale)}")
     if unscored := len(rows) - len(cases):
         log.info(
             f"Left out {unscored:,} of {len(rows):,} rows: no NOAA number yet, or not covered by the flare list."

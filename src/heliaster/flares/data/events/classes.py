@@ -55,6 +55,17 @@ def least_flux(flare_class: str) -> float:
     return CLASS_FLUX[flare_class[0]] * float(flare_class[1:] or 1)
 
 
+def class_name(flux: float) -> str:
+    """Return the class of a peak flux in W/m2, cut to one decimal as SWPC does.
+
+    >>> class_name(2.39e-5), class_name(1.7e-3)
+    ('M2.3', 'X17.0')
+    """
+    letters = [letter for letter, least in CLASS_FLUX.items() if flux >= least * (1 - 1e-6)]
+    letter = letters[-1] if letters else "A"
+    return f"{letter}{np.floor(flux / CLASS_FLUX[letter] * 10 + 1e-4) / 10:.1f}"
+
+
 def reaches(flux: np.ndarray, flare_class: str) -> np.ndarray:
     """Mark fluxes of `flare_class` or stronger, allowing for rounding in C7.0 / 0.7."""
     return flux >= least_flux(flare_class) * (1 - 1e-9)

@@ -1,4 +1,4 @@
-"""A flare list, and the times that it speaks for."""
+"""A flare list, and what it covers."""
 
 from dataclasses import dataclass, replace
 
@@ -6,14 +6,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.data.events.classes import LISTED, MODERN, class_flux, reaches
+from heliaster.flares.data.events.classes import LISTED, MODERN, class_flux, class_name
+from heliaster.flares.data.events.coverage import Coverage
 
-DAY = np.timedelta64(1, "D")
-# The longest real pause in SWPC's list from 2010 to 2024 is 28 days.
-LONGEST_PAUSE = 30 * DAY
 _TYPICAL_RISE = pd.Timedelta(minutes=30)
-_RECENT_FLARES = 40
-_NEVER = np.datetime64("9999-01-01", "us")
 
 
 @dataclass(frozen=True)
@@ -25,16 +21,13 @@ class FlareList:
     table : one row a flare, by start: `start`, `peak`, `end` (UTC), `goes_class` as listed, `noaa_ar`
         (missing where unassigned), `scale` of that class ("modern" or "pre-2020") and `flux` (W/m2, on
         today's scale).
-    stated : (k, 2) start and end times that the sources say they cover, as daily files do.
-    unstated : the start times of flares from sources that do not say, sorted.
-    cut_at : the time that `until` was given. The list covers nothing later.
+    coverage : the times at which the list is complete, and from which class up.
+    name : what messages call the list, usually its path.
     """
 
     table: pd.DataFrame
-    stated: np.ndarray
-    unstated: np.ndarray
+    coverage: Coverage
     name: str = "the flare list"
-    cut_at: np.datetime64 = _NEVER
 
     def __len__(self) -> int:
         return len(self.table)
@@ -65,57 +58,31 @@ class FlareList:
             .to_numpy()
         )
 
-    @property
-    def spans(self) -> np.ndarray:
-        """(k, 2) disjoint periods that the list covers. A list that does not say ends at its last flare."""
-        runs = join_spans(np.column_stack([self.unstated, self.unstated]), LONGEST_PAUSE)
-        spans = join_spans(np.concatenate([self.stated, runs]))
-        return np.minimum(spans[spans[:, 0] <= self.cut_at], self.cut_at)
-
     def until(self, time: pd.Timestamp) -> "FlareList":
         """Return the list with nothing after `time`."""
-        last = min(self.cut_at, np.datetime64(time, "us"))
-        return replace(self, table=self.table[self.table["start"] <= last], cut_at=last)
+        last = np.datetime64(time, "us")
+        return replace(
+            self, table=self.table[self.table["start"] <= last], coverage=self.coverage.until(last)
+        )
 
-    def covers(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Mark the windows that lie wholly within the list."""
-        return ~np.isnat(_span_start(self.spans, starts, ends))
+    def lists_class(self, flare_class: str, scale: str = MODERN) -> bool:
+        """Tell whether the list reaches down to `flare_class` at any time. Many hold only M and X flares."""
+        return len(self.coverage.spans(flare_class, scale)) > 0
 
-    def lists_class(self, flare_class: str) -> bool:
-        """Tell whether the list reaches down to `flare_class`. Many hold only M and X flares."""
-        return flare_class[0] != "C" or not len(self) or not reaches(self.flux(LISTED), "M").all()
-
-    def days_of_history(self, times: np.ndarray) -> np.ndarray:
-        """Return for how many days the list had been running at each time, 0 where it had stopped.
-
-        Nothing later than a time is looked at. So a list that does not state its end has stopped when its
-        silence is implausibly long for the rate of flares before it.
-        """
-        since = _span_start(join_spans(self.stated), times, times)
-        starts = self.unstated
-        if len(starts):
-            last = np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)
-            earlier = np.maximum(last - _RECENT_FLARES, 0)
-            usual_pause = (starts[last] - starts[earlier]) / np.maximum(last - earlier, 1)
-            running = times - starts[last] <= np.clip(10 * usual_pause, DAY, LONGEST_PAUSE)
-            began = _span_start(self.spans, starts[last], starts[last])
-            since = np.where(running & (starts[last] <= times), np.fmin(since, began), since)
-        return np.nan_to_num((times - since) / DAY) * (times <= self.cut_at)
-
-
-def join_spans(spans: np.ndarray, pause: np.timedelta64 = 0 * DAY) -> np.ndarray:
-    """Merge (k, 2) periods that overlap or lie within `pause` of each other."""
-    if not len(spans):
-        return spans
-    spans = spans[np.argsort(spans[:, 0])]
-    reach = np.maximum.accumulate(spans[:, 1])
-    breaks = spans[1:, 0] - reach[:-1] > pause
-    return np.column_stack([spans[np.r_[True, breaks], 0], reach[np.r_[breaks, True]]])
-
-
-def _span_start(spans: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Return the start of the span that holds each window, NaT where none does."""
-    # The extra last row answers for windows before the first span.
-    padded = np.concatenate([spans, np.full((1, 2), "NaT", spans.dtype)])
-    holder = padded[np.searchsorted(spans[:, 0], starts, side="right") - 1]
-    return np.where(ends <= holder[:, 1], holder[:, 0], np.datetime64("NaT"))
+    def why_unsettled(self, flare_class: str, scale: str = MODERN) -> str:
+        """Say what the list lacks when it settles no case of `flare_class`, and what the user can do."""
+        periods, spans = self.coverage.periods, self.coverage.spans()
+        if periods.empty:
+            return "It holds no flare. If the Sun was quiet, give the times that it covers with `covers=FROM/TO`."
+        if not self.lists_class(flare_class, scale):
+            weakest = f"It holds only flares of {class_name(periods[LISTED].min())} or stronger"
+            if self.lists_class(flare_class, LISTED):
+                return f"{weakest} on the scale of before 2020. Give `scale='listed'`, or a fuller list."
+            return f"{weakest}. Give a fuller list, or if it is complete, `covers=FROM/TO/{flare_class}`."
+        first, last = np.datetime_as_string([spans[0, 0], spans[-1, 1]], "m")
+        gaps = " with gaps" if len(spans) > 1 else ""
+        regions = "" if periods["regions"].any() else ", and assigns no flare to a region"
+        return (
+            f"It covers {first} to {last}{gaps}{regions}. Give a list that covers the same dates and regions, "
+            "or if this one does, `covers=FROM/TO`."
+        )

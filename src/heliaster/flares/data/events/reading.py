@@ -1,4 +1,4 @@
-"""Read flare lists of any format and merge them."""
+"""Read flare lists of any format into one `FlareList`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,10 @@ from heliaster.core.progress import input_notes
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.events import native
 from heliaster.flares.data.events.classes import LISTED, MODERN, PRE_2020, reaches
-from heliaster.flares.data.events.flare_list import FlareList, join_spans
+from heliaster.flares.data.events.completeness import coverage_of, declared_coverage
+from heliaster.flares.data.events.coverage import Covers, Statement, parse_covers
+from heliaster.flares.data.events.flare_list import FlareList
+from heliaster.flares.data.events.merging import merge_reports
 from heliaster.flares.data.events.native import Span
 from heliaster.flares.data.events.tabular import COLUMNS, standard_flares
 from heliaster.flares.data.sources import Sources, each_source, source_content
@@ -20,36 +23,34 @@ from heliaster.tables import (
     ColumnChoices,
     PerFile,
     Table,
-    TimeLike,
     iso,
     parse_table,
-    parse_time,
     read_table,
     reading_choices,
 )
 
 EventSources: TypeAlias = Sources | FlareList
 
-_SAME_PEAK = pd.Timedelta(minutes=2)
-
 
 def read_events(
     sources: EventSources,
     *,
     reprocessed: bool = False,
-    covers: tuple[TimeLike, TimeLike] | None = None,
+    covers: Covers = None,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> FlareList:
     """Read NGDC reports, SWPC daily files or JSON, HEK and SSW exports, plain tables, or folders or tars of them.
 
-    A flare that is listed twice is kept once. Where lists disagree, the one given first wins.
+    A flare that is listed twice is kept once. Where lists disagree, the one given first wins, with a warning.
 
     Parameters
     ----------
     reprocessed : the classes are on today's scale throughout, as in NCEI's science-quality lists.
-    covers : the first and last time for which the list is known to be complete.
+    covers : the times for which the list is complete, as ("2024-01-01", "2024-12-31") or
+        "2024-01-01/2024-12-31". A third part, such as "M1", gives the class from which the list is complete.
+        Give a list for several periods. By default, the coverage is told from the flares.
     columns : a table's own column for a role, such as {"noaa_ar": "AR number"}.
     timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
 
@@ -60,86 +61,79 @@ def read_events(
       goes_class  noaa_ar     scale      flux
     0       X9.3    12673  pre-2020  0.001329
     """
+    statements = parse_covers(covers)
+    if any(statement.of_summaries for statement in statements):
+        raise InputError("`covers=` speaks of summaries, but none are read here. Leave that part out.")
     with reading_choices(columns, timezone, time_format) as choices:
-        # An empty list for a stated period is a quiet Sun, and no mistake.
-        stated = covers is not None
-        flares = (
-            sources
-            if isinstance(sources, FlareList)
-            else _merged(each_source(sources), reprocessed, stated, choices)
-        )
+        if isinstance(sources, FlareList):
+            flares = (
+                replace(sources, coverage=coverage_of(sources.table, statements)) if statements else sources
+            )
+        else:
+            flares = _read_all(each_source(sources), statements, choices)
     if reprocessed:
-        flares = replace(flares, table=flares.table.assign(scale=MODERN, flux=flares.flux(LISTED)))
-    if covers:
-        span = np.array([[parse_time(end, "`covers=`") for end in covers]], "datetime64[us]")
-        if span[0, 0] > span[0, 1]:
-            raise InputError(f"`covers=` ends at {iso(span[0, 1])}, before it starts. Swap its times.")
-        flares = replace(flares, stated=join_spans(np.r_[flares.stated, span]), unstated=flares.unstated[:0])
+        periods = flares.coverage.periods
+        coverage = replace(flares.coverage, periods=periods.assign(**{MODERN: periods[LISTED]}))
+        table = flares.table.assign(scale=MODERN, flux=flares.flux(LISTED))
+        flares = replace(flares, table=table, coverage=coverage)
+    if not isinstance(sources, FlareList):
+        _report(flares, is_stated=bool(statements))
     return flares
 
 
-def _merged(
-    inputs: list[Path | pd.DataFrame], reprocessed: bool, may_be_empty: bool, choices: Choices
-) -> FlareList:
-    parts: list[pd.DataFrame] = []
-    stated, unstated = [], []
+def _read_all(inputs: list[Path | pd.DataFrame], statements: list[Statement], choices: Choices) -> FlareList:
+    names, reports, daily_spans, is_daily = [], [], [], []
     for source in inputs:
-        table, spans = _read(source, choices)
+        table, spans = _read_one(source, choices)
         if table.frame.columns.empty:  # as of an empty JSON list
             table = Table(table.name, pd.DataFrame(columns=["start", "goes_class"], dtype="str"))
-        flares = standard_flares(table, reprocessed)
-        parts.append(flares.assign(source=len(parts)))
-        stated += spans
-        unstated.append(flares["start"].to_numpy()[: 0 if spans else None])
-    name = "the flare table" if isinstance(inputs[0], pd.DataFrame) else str(inputs[0])
-    name += f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
-    listed = pd.concat(parts, ignore_index=True)
-    periods = join_spans(np.array(stated, dtype="datetime64[us]").reshape(-1, 2))
-    merged = FlareList(_without_repeats(listed), periods, np.unique(np.concatenate(unstated)), name)
-    if len(merged) or not may_be_empty:
-        _report(merged, repeats=len(listed) - len(merged))
-    return merged
+        names.append(table.name)
+        reports.append(standard_flares(table))
+        daily_spans += spans
+        is_daily.append(bool(spans))
+    flares = merge_reports(reports, names)
+    if statements:
+        coverage = coverage_of(flares, statements)
+    else:
+        # The flares of daily files say nothing of the days between those files.
+        inferred = coverage_of(flares[~np.array(is_daily)[flares["source"]]])
+        coverage = inferred.joined(declared_coverage(daily_spans))
+    name = "the flare table" if isinstance(inputs[0], pd.DataFrame) else names[0]
+    others = f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
+    return FlareList(flares.drop(columns="source"), coverage, name + others)
 
 
-def _read(source: Path | pd.DataFrame, choices: Choices) -> tuple[Table, list[Span]]:
-    text = source_content(source)
-    if isinstance(text, pd.DataFrame):
-        return read_table(text, COLUMNS, choices), []
-    name = str(source)
-    if native.is_swpc_daily(text):
-        return native.parse_swpc_daily(text, name)
-    return native.parse_ngdc(text, name) if native.is_ngdc(text) else parse_table(
-        text, name, COLUMNS, choices
-    ), []
+def _read_one(source: Path | pd.DataFrame, choices: Choices) -> tuple[Table, list[Span]]:
+    """Return a source's table, and the times that its format declares it to cover."""
+    content, name = source_content(source), str(source)
+    if isinstance(content, pd.DataFrame):
+        return read_table(content, COLUMNS, choices), []
+    if native.is_swpc_daily(content):
+        return native.parse_swpc_daily(content, name)
+    if native.is_ngdc(content):
+        return native.parse_ngdc(content, name), []
+    return parse_table(content, name, COLUMNS, choices), []
 
 
-def _without_repeats(flares: pd.DataFrame) -> pd.DataFrame:
-    """Keep one row of each flare, which two satellites or two lists may report a little differently."""
-    flares = flares.drop_duplicates(flares.columns.drop("source"))
-    peak = flares["peak"].fillna(flares.groupby("start")["peak"].transform("min")).fillna(flares["start"])
-    flares = flares.assign(moment=peak).sort_values(["moment", "source", "start"])
-    earlier = flares.shift()
-    # One list that gives two regions means two flares.
-    two_regions = (flares["noaa_ar"] != earlier["noaa_ar"]).fillna(False) & (
-        flares["source"] == earlier["source"]
-    )
-    new_flare = two_regions | ~(flares["moment"] - earlier["moment"] <= _SAME_PEAK)
-    ranked = flares.assign(flare=new_flare.cumsum()).sort_values(["source", "flux"], ascending=[True, False])
-    # `first` skips blanks, so a region that only the second report gives is kept.
-    merged = ranked.groupby("flare").first().drop(columns=["source", "moment"])
-    return merged.sort_values("start", kind="stable").reset_index(drop=True)
-
-
-def _report(flares: FlareList, repeats: int) -> None:
-    table = flares.table
-    if table.empty:
+def _report(flares: FlareList, is_stated: bool) -> None:
+    """Tell the user what the list holds, and where it has gaps that they have not stated."""
+    table, spans = flares.table, flares.coverage.spans()
+    if not len(spans):
         warn(f"{flares.name}: no flares are listed.")
+    if len(spans) > 1 and not is_stated:
+        longest = np.argmax(spans[1:, 0] - spans[:-1, 1])
+        gaps = "a gap" if len(spans) == 2 else f"{len(spans) - 1:,} gaps, the longest"
+        warn(
+            f"{flares.name}: has {gaps} from {iso(spans[longest, 1])} to {iso(spans[longest + 1, 0])}. The flares "
+            "of a gap count as unknown. If the Sun was quiet then, give `covers=FROM/TO`."
+        )
+    if table.empty:
         return
     strong = table[reaches(flares.flux(), "M")]
     rescaled = (table["scale"] == PRE_2020).sum()
     input_notes.info(
         f"{flares.name}: {len(table):,} flares from {table['start'].min():%Y-%m-%d} to "
-        f"{table['start'].max():%Y-%m-%d}, {repeats:,} repeats merged; {strong['noaa_ar'].isna().sum():,} of "
+        f"{table['start'].max():%Y-%m-%d}; {strong['noaa_ar'].isna().sum():,} of "
         f"{len(strong):,} M and X flares have no region"
         + (f"; {rescaled:,} classes are on the scale of before 2020." if rescaled else ".")
     )

@@ -6,13 +6,8 @@ import pandas as pd
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import MODERN, PRE_2020, class_flux, modern_flux
 from heliaster.flares.data.events.sizes import goes_classes, with_classes
-from heliaster.flares.data.noaa import (
-    REGION_NAMES,
-    full_numbers,
-    near_regions,
-    with_regions,
-    without_grouping,
-)
+from heliaster.flares.data.noaa import REGION_NAMES, full_numbers, with_regions, without_grouping
+from heliaster.flares.data.sources import first_cells
 from heliaster.tables import Columns, Table
 
 _TIME_NAMES = (
@@ -30,12 +25,15 @@ COLUMNS: Columns = {
     "end": [*_time_names("end", "stop", "finish"), "结束时间"],
     "goes_class": [
         *("fl_goescls", "max_class", "particulars1", "flare_class", "class_type", "xray_class"),
-        *("label", "class", "cls"),
+        *("label", "class", "cls", "cmx"),
     ],
     "noaa_ar": REGION_NAMES[1:],
     "satellite": ["obs", "observatory", "goes_sat"],
-    "size": [],
-    "flux": [],
+    "size": [
+        *("magnitude", "mag", "flare_intensity", "xray_intensity", "level", "subclass", "class_value"),
+        *("class_number", "class_size", "flare_size", "flare_magnitude", "cmx_value", "intensity"),
+    ],
+    "flux": ["peak_flux", "max_flux", "flux_peak", "goes_flux", "xray_flux", "xrsb_flux", "xrsb_irrad"],
     "scale": [],
 }
 
@@ -45,23 +43,15 @@ _NO_REGION = (9999, 99999)
 _POSITION = r"[NS]\d\d? ?[EW]\d\d?"
 
 
-def standard_flares(table: Table, reprocessed: bool) -> pd.DataFrame:
+def standard_flares(table: Table) -> pd.DataFrame:
     """Return the columns of `FlareList.table`, without the events that have no class yet."""
-    if kind := table.find("type"):
-        is_flare = table.text(kind) == "XRA"
-        # SWPC's events are of many types, and at a quiet time none is a flare.
-        table = table.where(is_flare) if is_flare.any() or "particulars2" in table else table
-    if table.find("xrsb_irrad_source"):
-        # NCEI's science-quality report is on today's scale throughout, and its `time` is the peak.
-        reprocessed, peak = True, table.find("time")
-        table = table.taking("peak", peak) if peak and "peak" not in table else table
-    table = with_classes(_with_start(table))
+    table = with_classes(_archive_layout(table).dated("start"))
     table.require("start", "goes_class", remedy="A flare list needs each flare's start time and class.")
     table = table.where(table.text("goes_class").notna())
     start = table.times("start")
     if (bad := ~start.between(pd.Timestamp("1970"), pd.Timestamp("2200"))).any():
         table.refuse("start", bad, "is not a flare's date and time. Write it like 2024-05-08T10:00.")
-    classes, scale = goes_classes(table), _scales(table, start, reprocessed)
+    classes, scale = goes_classes(table), _scales(table, start)
     days_alone = "peak" not in table and (start == start.dt.normalize()).all()
     if days_alone and classes.groupby(start).nunique().max() > 2:
         raise InputError(
@@ -80,17 +70,19 @@ def standard_flares(table: Table, reprocessed: bool) -> pd.DataFrame:
     )
 
 
-def _with_start(table: Table) -> Table:
-    """Some lists give each flare one time only."""
-    if "start" in table:
-        return table
-    only = "peak" if "peak" in table else table.find("time", "datetime", "timestamp", "event_time", "date")
-    if only is None:
-        return table.dated("start")
-    warn(
-        f"{table.name}: no column of start times, so each flare is taken to start at its {table.header(only)!r}."
-    )
-    return table.taking("start", only)
+def _archive_layout(table: Table) -> Table:
+    """Apply what SWPC's table of events and NCEI's flare report declare by their own column names."""
+    if type_column := table.find("type"):
+        is_flare = table.text(type_column) == "XRA"
+        # SWPC's events are of many types, and at a quiet time none is a flare.
+        if is_flare.any() or "particulars2" in table:
+            table = table.where(is_flare)
+    if table.find("xrsb_irrad_source"):
+        # NCEI's science-quality report is on today's scale throughout, and its `time` is the peak.
+        table = table.assign(scale=MODERN)
+        if "peak" not in table and (peak := table.find("time")):
+            table = table.assign(peak=table.frame[peak])
+    return table
 
 
 def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
@@ -103,6 +95,7 @@ def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
 
 
 def _regions(table: Table, start: pd.Series) -> pd.Series:
+    """Return each flare's full NOAA number, missing where it has none."""
     if "noaa_ar" not in table and "noaa_ar" not in table.chosen:
         table = _with_regions_of_positions(table)
     table = with_regions(_plain_regions(table), "noaa_ar", start)
@@ -112,17 +105,8 @@ def _regions(table: Table, start: pd.Series) -> pd.Series:
         return pd.Series(pd.NA, index=start.index, dtype="Int64")
     listed = _plain_regions(table).integers("noaa_ar").to_numpy(np.int64, na_value=0)
     numbers = pd.Series(full_numbers(listed, start.to_numpy()), start.index, "Int64")
-    numbers = numbers.where((listed > 0) & ~(np.isin(listed, _NO_REGION) & (numbers > 10_000)))
-    if (
-        table.counts_seconds("start")
-        and numbers.count()
-        and not near_regions(numbers.dropna().astype("str"), start)
-    ):
-        raise InputError(
-            f"{table.name}: {table.header('start')} counts seconds, but its regions show that they are not since "
-            "1970. SolarSoft counts from 1979. Write times like 2024-05-08T10:00."
-        )
-    return numbers
+    is_fill_value = np.isin(listed, _NO_REGION) & (numbers > 10_000)
+    return numbers.where((listed > 0) & ~is_fill_value)
 
 
 def _plain_regions(table: Table) -> Table:
@@ -143,21 +127,22 @@ def _plain_regions(table: Table) -> Table:
 def _with_regions_of_positions(table: Table) -> Table:
     """SSW's pages write "S26W41 ( 1039 )", under a header that changes over the years."""
     with_region = rf"{_POSITION} *\( *\d{{4,5}} *\)"
-    columns = [column for column in table.unused if table.sample(column).str.fullmatch(with_region).any()]
+    columns = [
+        column for column in table.unused if first_cells(table, column).str.fullmatch(with_region).any()
+    ]
     if not columns:
         return table
     positions = pd.concat(map(table.text, columns), axis=1).bfill(axis=1).iloc[:, 0]
-    return table.taking("noaa_ar", columns[0]).assign(
-        noaa_ar=positions.where(positions.str.fullmatch(with_region))
-    )
+    return table.assign(noaa_ar=positions.where(positions.str.fullmatch(with_region)))
 
 
-def _scales(table: Table, start: pd.Series, reprocessed: bool) -> pd.Series:
-    if not reprocessed and "scale" in table and table.text("scale").isin([MODERN, PRE_2020]).all():
+def _scales(table: Table, start: pd.Series) -> pd.Series:
+    """Return each class's scale: as the table states it, or else by its satellite, or else by its date."""
+    if "scale" in table and table.text("scale").isin([MODERN, PRE_2020]).all():
         return table.text("scale")
-    old = start < _FIRST_MODERN_DAY
+    is_old = start < _FIRST_MODERN_DAY
     if "satellite" in table:
-        number = table.text("satellite").str.replace(r"^\D*(\d*).*", r"\1", regex=True)
-        number = number.where(number != "").astype("float64")
-        old = old.mask(number.notna(), number < 16)
-    return (old & (not reprocessed)).map({True: PRE_2020, False: MODERN}).astype("str")
+        digits = table.text("satellite").str.replace(r"^\D*(\d*).*", r"\1", regex=True)
+        goes_number = digits.where(digits != "").astype("float64")
+        is_old = is_old.mask(goes_number.notna(), goes_number < 16)
+    return is_old.map({True: PRE_2020, False: MODERN}).astype("str")

@@ -17,17 +17,20 @@ def is_srs(text: str) -> bool:
 
 
 def parse_srs(text: str, name: str) -> pd.DataFrame:
-    """Read section I, the regions with spots, of one or more reports."""
+    """Read section I, the regions with spots, of one or more reports. A spotless day has one row, of region 0."""
     rows, odd = [], []
     _, *pieces = re.split(_ISSUED, text)
     for day, clock, report in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-        section = re.search(r"(?ims)^Nmbr +Location +Lo +Area.*?$(.*?)^IA\.", report)
+        section = re.search(r"(?ims)^Nmbr +Location +Lo +Area[^\d\n]*(.*?)^IA\.", report)
         if section is None and report is pieces[-1]:
             raise InputError(f"{name}: the summary issued {day} {clock} is cut off. Fetch it again.")
         if section is None:
             odd.append(f":Issued: {day} {clock}")
             continue
-        for line in re.findall(r"(?m)^\d.*", section[1]):
+        lines = [line.strip() for line in section[1].splitlines() if re.search(r"\d", line)]
+        if not lines:
+            rows.append((day, "0", *[""] * 6))
+        for line in lines:
             if (cells := _SPOTTED.fullmatch(line)) is None:
                 odd.append(line)
                 continue

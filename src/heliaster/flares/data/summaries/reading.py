@@ -1,14 +1,18 @@
 """Bring region summaries of any format to the standard columns."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from heliaster.core.progress import input_notes
+from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import CLASSES
+from heliaster.flares.data.events.coverage import Covers, parse_covers
 from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions, without_grouping
-from heliaster.flares.data.sources import Sources, each_source, source_content
+from heliaster.flares.data.sources import Sources, each_source, source_content, with_column_holding
+from heliaster.flares.data.summaries.completeness import NO_REGION, with_spotless_days
 from heliaster.flares.data.summaries.native import is_srs, parse_srs
 from heliaster.flares.data.summaries.positions import from_degrees, from_locations
 from heliaster.tables import (
@@ -57,14 +61,32 @@ _COUNTS = {
     "extent": ("degrees", 360),
     "spots": ("spots", 10**3),
 }
+# A group's area in millionths, by the McIntosh letter of its largest penumbra: the median since 1996, and a
+# limit well above the largest.
+_USUAL_AREA = {"X": 10, "R": 20, "S": 60, "A": 100, "H": 300, "K": 420}
+_LARGEST_AREA = {"X": 500, "R": 500, "S": 1500, "A": 1500, "H": 5000, "K": 10_000}
+_LARGEST_MEDIAN_RATIO, _ROWS_FOR_MEDIAN = 6, 5
+_KEYS = ["noaa_ar", "valid"]
 
 
 def read_summaries(
-    sources: Sources, *, columns: ColumnChoices = None, timezone: PerFile = None, time_format: PerFile = None
+    sources: Sources,
+    *,
+    covers: Covers = None,
+    columns: ColumnChoices = None,
+    timezone: PerFile = None,
+    time_format: PerFile = None,
 ) -> pd.DataFrame:
     """Read SRS text files, folders or tars of them, SWPC's solar_regions.json, or tables with those columns.
 
-    `columns` names a table's own column for a role, such as {"spot_class": "Type"}.
+    Where inputs disagree on a region and day, the one given first wins, with a warning.
+
+    Parameters
+    ----------
+    covers : the first and last day for which the summaries are complete, as for `read_events`. Every day
+        between them that has no spots in the input was then spotless.
+    columns : a table's own column for a role, such as {"spot_class": "Type"}.
+    timezone, time_format : as for `read_events`.
 
     Returns
     -------
@@ -72,7 +94,8 @@ def read_summaries(
     `location`, `latitude` and `longitude` (degrees, west positive), `area` (millionths of a hemisphere), `extent`
     (degrees), `spots`, `spot_class` (McIntosh, such as "FKC"; missing for a region with no spots) and
     `mag_class` (such as "BGD"). `c_flare_probability` and its M and X twins are SWPC's, in percent, for
-    the 24 hours from `valid`, where the source has them. Such a table is itself a valid input.
+    the 24 hours from `valid`, where the source has them. A day that a report or `covers` states to be spotless
+    has one row with `noaa_ar` 0. Such a table is itself a valid input.
 
     Examples
     --------
@@ -81,12 +104,35 @@ def read_summaries(
        noaa_ar  latitude  longitude
     0    13664     -20.0        9.0
     """
+    statements = parse_covers(covers)
+    if any(statement.flare_class for statement in statements):
+        raise InputError("`covers=` names a class, but summaries list no flares. Give only the two days.")
     with reading_choices(columns, timezone, time_format) as choices:
-        parts = [_summaries(_table(source, choices)) for source in each_source(sources)]
-    summaries = pd.concat(parts, ignore_index=True).drop_duplicates(["noaa_ar", "valid"], keep="last")
-    if "simulated" in summaries:
-        summaries["simulated"] = summaries["simulated"].eq(True)
-    return summaries.sort_values(["noaa_ar", "valid"], ignore_index=True)
+        tables = [_table(source, choices) for source in each_source(sources)]
+        parts = [_summaries(table) for table in tables]
+    summaries = _merged(parts, [table.name for table in tables])
+    for statement in statements:
+        summaries = with_spotless_days(summaries, pd.date_range(statement.start.ceil("D"), statement.end))
+    return summaries
+
+
+def _merged(parts: Sequence[pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
+    """Keep the first row of each region and day. Later rows fill in what that row leaves blank."""
+    rows = pd.concat(parts, keys=range(len(parts)), names=["source"]).reset_index("source")
+    if "simulated" in rows:
+        rows["simulated"] = rows["simulated"].eq(True)
+    is_repeated = rows.duplicated(_KEYS, keep=False)
+    repeats = rows[is_repeated].groupby(_KEYS)
+    disagrees = (repeats[["location", *_COUNTS, "spot_class", "mag_class"]].nunique() > 1).any(axis=1)
+    if disagrees.any():
+        region, day = disagrees.idxmax()
+        sources = dict.fromkeys(names[source] for source in repeats.get_group((region, day))["source"])
+        warn(
+            f"The summaries disagree on {disagrees.sum():,} of their regions and days, and the row given first "
+            f"wins. An example is region {region} on {day:%Y-%m-%d}, in {' and '.join(sources)}."
+        )
+    merged = pd.concat([rows[~is_repeated], repeats.first().reset_index()]).drop(columns="source")
+    return merged.sort_values(_KEYS, ignore_index=True)
 
 
 def _table(source: Path | pd.DataFrame, choices: Choices) -> Table:
@@ -105,7 +151,7 @@ def _summaries(table: Table) -> pd.DataFrame:
     dated = "observed_date" if "observed_date" in table else "valid"
     table, remedy = table.dated(dated), "Give SWPC's Solar Region Summaries."
     for role, pattern in _PATTERNS.items():
-        table = table.recognise(role, partial(_mostly, pattern))
+        table = with_column_holding(table, role, partial(_matches, pattern))
     placed = ["latitude", "longitude"] if "location" not in table and "longitude" in table else ["location"]
     table.require(dated, *placed, *_COUNTS, "spot_class", "mag_class", remedy=remedy)
     days = table.days(dated)
@@ -116,10 +162,11 @@ def _summaries(table: Table) -> pd.DataFrame:
         table, days = table.where(~unnumbered), days[~unnumbered]
     if (bad := ~days.between(pd.Timestamp("1970"), pd.Timestamp("2200"))).any():
         table.refuse(dated, bad, "is not the day of a summary. Write it like 2024-05-08.")
-    # In a summary every row has a region, so 0000 is region 10000.
-    regions = region_lists(table, "noaa_ar", days).mask(
-        lambda text: (text == "") & (days.dt.year == 2002), "10000"
-    )
+    regions = region_lists(table, "noaa_ar", days)
+    has_no_number = regions == ""
+    # SWPC wrote region 10000 as 0000.
+    regions = regions.mask(has_no_number & (days.dt.year == 2002), "10000")
+    regions = regions.mask(has_no_number & table.text(placed[0]).isna(), str(NO_REGION))
     if (bad := ~regions.str.isdecimal()).any():
         table.refuse("noaa_ar", bad, "is not one NOAA region. Write it like 13664.")
     summaries = pd.DataFrame(
@@ -131,13 +178,27 @@ def _summaries(table: Table) -> pd.DataFrame:
             **_classes(table),
         }
     )
+    _check_areas(table, summaries)
     for column in SWPC_PERCENT.values():
         summaries[column] = percentages(table, column) if column in table else float("nan")
     return summaries.assign(simulated=table.booleans("simulated")) if "simulated" in table else summaries
 
 
-def _mostly(pattern: str, cells: pd.Series) -> bool:
-    return bool(cells.str.fullmatch(pattern, case=False).mean() > 0.5)
+def _matches(pattern: str, cells: pd.Series) -> pd.Series:
+    return cells.str.fullmatch(pattern, case=False)
+
+
+def _check_areas(table: Table, summaries: pd.DataFrame) -> None:
+    """Refuse areas that are out of proportion to their McIntosh classes."""
+    penumbra = summaries["spot_class"].str[1]
+    too_large = summaries["area"] > penumbra.map(_LARGEST_AREA).astype("float64")
+    # Areas are rounded to tens, and the smallest to zero.
+    ratio = (summaries["area"] + 10) / (penumbra.map(_USUAL_AREA).astype("float64") + 10)
+    if ratio.count() >= _ROWS_FOR_MEDIAN and ratio.median() > _LARGEST_MEDIAN_RATIO:
+        too_large = ratio > _LARGEST_MEDIAN_RATIO
+    if too_large.any():
+        problem = "is too large for a group of its class. Give areas in millionths of a hemisphere."
+        table.refuse("area", too_large, problem)
 
 
 def _count(table: Table, column: str) -> pd.Series:
@@ -146,12 +207,13 @@ def _count(table: Table, column: str) -> pd.Series:
         text = table.text(column).str.replace(r" ?(deg|uSH)$", "", regex=True)
         table = table.assign(**{column: without_grouping(text) if column == "area" else text})
     values, (unit, most) = table.numbers(column), _COUNTS[column]
-    odd = (values > most) | ((values - values.round()).abs() > 1e-4 * values.abs())
-    if odd.sum() > (values.abs() > 0).sum() / 2:
+    is_fraction = (values - values.round()).abs() > 1e-4 * values.abs()
+    mostly_fractions = is_fraction.sum() > (values.abs() > 0).sum() / 2
+    if (bad := (values > most) | (is_fraction & mostly_fractions)).any():
         table.refuse(
-            column, odd, f"is not in whole {unit}, as SWPC gives it. Undo any change of unit or scale."
+            column, bad, f"is not in whole {unit}, as SWPC gives it. Undo any change of unit or scale."
         )
-    return values.clip(0, most)
+    return values.clip(lower=0)
 
 
 def percentages(table: Table, column: str) -> pd.Series:

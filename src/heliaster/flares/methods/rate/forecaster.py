@@ -10,7 +10,7 @@ import pandas as pd
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.events.classes import LISTED, MODERN, least_flux
+from heliaster.flares.data.events.classes import LISTED, MODERN, class_name, least_flux
 from heliaster.flares.method import Method
 from heliaster.flares.methods.rate import features, grid, lessons
 from heliaster.flares.methods.rate.alerts import RULES, SCOPES, best_thresholds
@@ -83,12 +83,15 @@ class Rate(Method):
 
     def fit_observed(self, observed: Observed, scale: str) -> HeldOut:
         """Learn the HARPs, the regions and the full disk, with classes on today's `scale` or as "listed"."""
-        mixes = lessons.mixes(observed)
+        assert observed.flares is not None
+        asked = min((target.flare_class for target in self.targets), key=least_flux)
+        weakest = next((name for name in ("C", "M") if observed.flares.lists_class(name, scale)), asked)
+        mixes = lessons.mixes(observed, weakest, scale)
         everything, flares, active = mixes[0], mixes[0].flares, mixes[0].active
         strongest = [lessons.strongest_by_region(regions, flares, scale) for regions in mixes]
         _check_enough(everything.table["noaa_ars"][active], strongest[0][active], flares)
         self.learned_ = everything.inputs[list(INPUTS)].any().to_numpy()
-        self.weakest_ = np.array(least_flux("C" if flares.lists_class("C") else "M"))
+        self.weakest_ = np.array(least_flux(weakest))
         first, last = everything.times[[0, -1]]
         block = min(_FOLD_LENGTH, (last - first) / self.members / 2) + np.timedelta64(1, "h")
 
@@ -161,7 +164,10 @@ class Rate(Method):
         """Refuse what it cannot forecast."""
         grid.check_targets(targets)
         if any(least_flux(target.flare_class) < self.weakest_ for target in targets):
-            raise InputError("The model learned from M and X flares only. Choose another `flare_class=`.")
+            raise InputError(
+                f"The model learned only from flares of {class_name(float(self.weakest_))} or stronger. "
+                "Choose another `flare_class=`."
+            )
 
     def moves(self, rows: Rows) -> pd.DataFrame:
         """Return how far each driver moves each region's log hazard of an M flare, against a typical region."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.coverage import within
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.methods.rate.grid import HOURS
 from heliaster.flares.samples import Samples
@@ -20,18 +21,19 @@ from heliaster.flares.samples.spots import Spots
 _WITH_ALL, _WITH_HISTORY, _WITHOUT_HISTORY = 7, 13, 29
 
 
-def mixes(observed: Observed) -> list[Regions]:
+def mixes(observed: Observed, weakest_class: str, scale: str) -> list[Regions]:
     """List the regions at times whose outcome is known: first with every input, then with each subset."""
     assert observed.flares is not None
     known, given = observed.times(), observed.given
     seen = pd.concat([known[name] for name in known if name != "flares"])
     hours = pd.date_range(seen.min().ceil("h"), seen.max() + pd.Timedelta(hours=4), freq="h")
-    hours = hours[observed.flares.covers(hours.to_numpy(), hours.to_numpy() + np.timedelta64(HOURS[-1], "h"))]
+    covered = observed.flares.coverage.spans(weakest_class, scale, regions=True)
+    hours = hours[within(covered, hours.to_numpy(), HOURS[-1])]
     everything = observed.regions(hours[::_WITH_ALL])
     if not len(everything):
         raise InputError(
-            f"{observed.flares.name}: no flare follows any record or summary. Check that the list covers their "
-            f"dates, and {HOURS[-1]} hours beyond."
+            f"{observed.flares.name}: no flare follows any record or summary. "
+            + observed.flares.why_unsettled(weakest_class, scale)
         )
     result = [everything]
     subsets = [subset for size in range(len(given)) for subset in combinations(given, size)]
