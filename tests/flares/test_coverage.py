@@ -6,11 +6,12 @@ import pytest
 
 from heliaster import flares, outlook
 from heliaster.errors import DataWarning, InputError
+from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.data.summaries.completeness import continued_to
 from heliaster.flares.live import read_observations
 from heliaster.flares.samples.history import regions_listed, sun_history_known
 from heliaster.flares.samples.labels import Target, disk_labels, region_labels
-from heliaster.flares.samples.spots import ISSUED_AFTER, Spots
+from heliaster.flares.samples.spots import Spots
 
 DAY = pd.Timedelta(days=1)
 BUSY = pd.DataFrame(
@@ -128,6 +129,13 @@ def test_one_spotless_report_gives_a_quiet_forecast(tmp_path):
         assert table["probability"].item() < 0.05
 
 
+def test_one_area_that_is_far_too_large_is_flagged():
+    groups = [group(12750, "2019-10-01", area=1000) | {"spot_class": "Bxo"}]
+    groups += [group(region, "2019-10-01") for region in (12751, 12752)]
+    table = flares.forecast(summaries=pd.DataFrame(groups), flare_class="M", horizon_h=24)
+    assert table["noaa_ars"][table["flags"].str.contains("outside_training")].tolist() == ["12750"]
+
+
 def test_old_summaries_are_a_problem_of_the_outlook(simulated, summaries, tmp_path):
     old = summaries.assign(date=pd.to_datetime(summaries["date"]) - 365 * DAY)
     today = outlook.run(read_observations(*simulated, old), at="2031-02-20T06:00", log=tmp_path)
@@ -172,7 +180,7 @@ def test_the_real_list_has_history_at_every_third_hour(archive):
 def replay(archive):
     inputs = {"sharp": archive.records, "events": archive.flares, "summaries": archive.summaries}
     return flares.forecast(
-        **inputs, start="1997-01-01T01:00", end="2024-12-31T01:00", flare_class="M", horizon_h=24
+        **inputs, start="1997-01-01T01:40", end="2024-12-31T01:40", flare_class="M", horizon_h=24
     )
 
 

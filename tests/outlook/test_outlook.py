@@ -175,7 +175,7 @@ def test_a_model_of_whole_harps_gets_its_page_and_lists_the_regions_that_it_lack
 
 def test_a_flare_list_that_ends_too_early_is_a_problem(archives, sun):
     files = read_observations(sun.records, sun.flares[sun.flares["start"] < AT - 8 * DAY], sun.summaries)
-    assert "does not reach" in outlook.run(files, at=AT).problems["Flare list"]
+    assert "does not cover" in outlook.run(files, at=AT).problems["Flare list"]
 
 
 def test_live_f107_and_ap_are_forecast_and_shown(today, heliaster):

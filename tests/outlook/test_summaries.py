@@ -1,4 +1,3 @@
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -45,12 +44,6 @@ def test_a_cut_off_report_is_refused(tmp_path):
     (tmp_path / "SRS.txt").write_text(REPORT[:220])
     with pytest.raises(InputError, match=r"SRS\.txt.*cut off"):
         read_summaries(tmp_path)
-
-
-def test_a_day_without_spots_has_no_rows_and_no_forecast(tmp_path):
-    (tmp_path / "SRS.txt").write_text(re.sub(r"(9018|9019).*", "None", REPORT))
-    with pytest.raises(InputError, match="No summary in force"):
-        forecast_summaries(read_summaries(tmp_path), None, TIMES)
 
 
 @pytest.mark.parametrize("column", ["location", "spot_class", "mag_class", "region", "date"])

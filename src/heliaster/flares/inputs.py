@@ -82,8 +82,6 @@ def read_observed(
         raise InputError(
             "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."
         )
-    if reprocessed and events is None:
-        raise InputError("`reprocessed=` speaks of a flare list, but none is given. Leave it out.")
     of_flares, of_summaries = split_covers(covers, events is not None, summaries is not None)
     with reading_choices(columns, timezone, time_format) as choices:
         return Observed(

@@ -82,7 +82,7 @@ def train(
     if not isinstance(method, Rate):
         refuse_without_effect(f"the method {method.name} does not learn from summaries", summaries=summaries)
     if sharp is not None and (events is None or label is not None):
-        refuse_without_effect("the table brings its own labels", reprocessed=reprocessed)
+        refuse_without_effect("the table brings its own labels", reprocessed=reprocessed, covers=covers)
         if summaries is not None:
             raise InputError("Summaries have no labels of their own. Give `events=`, and no `label=`.")
         target, *others = parse_targets(flare_class, horizon_h, [M48])

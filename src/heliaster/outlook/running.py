@@ -10,10 +10,10 @@ from heliaster.core.files import PathLike
 from heliaster.core.parallel import together
 from heliaster.errors import HeliasterError, InputError, OutputError, StaleDataWarning, warn
 from heliaster.flares import FlareModel, load_model
+from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.live import Nowcast, Observations, nowcast, observe
 from heliaster.flares.live.forecasting import issue_time
 from heliaster.flares.live.observations import Input, given_input
-from heliaster.flares.samples.spots import ISSUED_AFTER
 from heliaster.outlook import sources
 from heliaster.outlook.comparison import at_midnight, beside_swpc
 from heliaster.outlook.log import ForecastLog

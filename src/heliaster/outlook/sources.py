@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.live import Nowcast
-from heliaster.flares.samples.spots import ISSUED_AFTER, OVERDUE, Spots
+from heliaster.flares.samples.spots import OVERDUE, Spots
 from heliaster.tables import iso
 
 SHARP, FLARES, SUMMARIES = FLARE_INPUTS = "SHARP records", "Flare list", "Region summaries"

@@ -241,7 +241,9 @@ def one_flare(goes_class, region):
 
 @pytest.mark.parametrize("region", [11992, 0])
 def test_a_strong_flare_does_not_vanish_into_another_lists_weak_one(region):
-    table = read_events([one_flare("C2.0", 11991), one_flare("X1.0", region)]).table
+    table = read_events(
+        [one_flare("C2.0", 11991), one_flare("X1.0", region).assign(start="2014-03-01T23:50")]
+    ).table
     assert sorted(table["goes_class"]) == ["C2.0", "X1.0"]
 
 

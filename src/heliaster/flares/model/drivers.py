@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.data.events.coverage import DAY, NEVER
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.methods.rate.features import OWN_COLUMN
 from heliaster.flares.methods.rate.forecaster import Rate
 from heliaster.flares.methods.rate.rows import Rows
 from heliaster.flares.samples.history import Past, region_past, sun_past
 from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import DAY, NEVER, pick
+from heliaster.flares.samples.spots import pick
 
 MOST_DRIVERS = 3
 LEAST_MOVE = 0.15  # in log odds, or log hazard

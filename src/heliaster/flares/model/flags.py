@@ -8,12 +8,13 @@ import pandas as pd
 
 from heliaster.flares.data.keywords import log_values
 from heliaster.flares.data.sharp.units import out_of_proportion
+from heliaster.flares.data.summaries.areas import too_large
 from heliaster.flares.methods.rate.features import RETURN_DAYS, SUMMARY_DAYS, inheritance
 from heliaster.flares.methods.rate.rows import Rows
 from heliaster.flares.model.trained import FlareModel
 from heliaster.flares.samples import STALE_AFTER, Samples
 from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import OVERDUE
+from heliaster.flares.samples.spots import OVERDUE, pick
 
 Flags: TypeAlias = Mapping[str, bool]
 
@@ -28,7 +29,7 @@ MEANINGS = {
     "short_history": "The records, summaries or flares begin too recently to show the region's past.",
     "stale": "The latest record is over 4 hours old, or the latest summary over a day.",
     "near_limb": "The region is over 70 degrees from the central meridian, where it is hard to measure.",
-    "outside_training": "A keyword or the series lies outside what the model was trained on.",
+    "outside_training": "A keyword, the spot area or the series lies outside what the model was trained on.",
     "single_region": "Only one HARP was given. If there are others, the full-disk probability is too low.",
     "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
     "no_regions": "No record or summary covers this time, so the regions on the Sun are not known.",
@@ -75,7 +76,8 @@ def region_flags(regions: Regions, rows: Rows, model: FlareModel) -> pd.DataFram
         | ((days_of_summaries < days_needed) & ~regions["due"]),
         "stale": own["stale"] | sun["stale"],
         "near_limb": ((np.abs(regions["longitude"]) > LIMB_DEGREES) & ~regions["due"]) | setting,
-        "outside_training": own["outside_training"],
+        "outside_training": own["outside_training"]
+        | pick(too_large(regions.spots.table), regions["summary"], False),
     }
     return pd.DataFrame(masks)
 

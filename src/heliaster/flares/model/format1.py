@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.methods import State
+from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.method import Method
 from heliaster.flares.methods.logistic_fit import logits_of, sigmoid
 from heliaster.flares.methods.rate.features import MCINTOSH_RANKS
@@ -14,7 +15,6 @@ from heliaster.flares.samples.features import history_features, moves_by_driver
 from heliaster.flares.samples.history import region_history_known
 from heliaster.flares.samples.labels import consistent
 from heliaster.flares.samples.observed import Observed
-from heliaster.flares.samples.spots import ISSUED_AFTER
 
 STORED_NAME = "regression"
 FLAGS = {"summaries_only": True, "short_history": False, "stale": False, "single_region": False}

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from heliaster.flares.samples.spots import ISSUED_AFTER
+from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.outlook.page import axes, flare_charts
 from heliaster.outlook.page.chart import Chart
 from heliaster.outlook.page.subjects import Subject

@@ -64,8 +64,8 @@ def _pauses(flares: pd.DataFrame) -> pd.DataFrame:
     # The background blurs the limit of C flares by more than the two scales differ.
     modern = np.where(reaches(listed, "M"), modern, listed)
     limits = {MODERN: modern, LISTED: listed, "unassigned": _unassigned(flares)}
-    # A pause is as complete as the less complete of the flares at its two ends.
-    columns = {name: np.maximum(np.r_[0, values], np.r_[values, 0]) for name, values in limits.items()}
+    # A pause has the limits of the flare before it, and the time before the list has those of the first flare.
+    columns = {name: np.r_[values[:1].sum(), values] for name, values in limits.items()}
     columns["regions"] = columns.pop("unassigned") == 0
     return pd.DataFrame({"start": edges[:-1], "end": edges[1:]} | columns)
 
@@ -159,5 +159,9 @@ def _long_runs(marked: np.ndarray, starts: np.ndarray, fewest_flares: int, fewes
     is_long = (lengths >= fewest_flares) & (starts[stops - 1] - starts[firsts] >= fewest_days * DAY)
     runs = np.zeros(len(marked), int)
     for place in np.flatnonzero(is_long | (lengths == len(marked))):
-        runs[firsts[place] : stops[place]] = place + 1
+        run = np.arange(firsts[place], stops[place])
+        if firsts[place] > 0:
+            # A run's first day may belong to the fuller list before it.
+            run = run[starts[run] > starts[run[0]] + DAY]
+        runs[run] = place + 1
     return runs

@@ -22,6 +22,7 @@ class _Report(NamedTuple):
     source: int
     region: int
     flux: float
+    start: int
 
 
 def merge_reports(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
@@ -44,7 +45,8 @@ def _leading_rows(reports: pd.DataFrame) -> np.ndarray:
     peaks = reports["peak"].fillna(reports.groupby("start")["peak"].transform("min")).fillna(reports["start"])
     cluster = (peaks.sort_values().diff() > _SAME_PEAK).cumsum().sort_index()
     crowded = reports[cluster.duplicated(keep=False)]
-    columns = (crowded.index, crowded["source"], crowded["noaa_ar"].fillna(0), crowded["flux"])
+    starts = crowded["start"].astype("datetime64[s]").astype("int64")
+    columns = (crowded.index, crowded["source"], crowded["noaa_ar"].fillna(0), crowded["flux"], starts)
     candidates = map(_Report, *(column.tolist() for column in columns))
     leading_rows = np.arange(len(reports))
     flares_of_cluster: defaultdict[int, list[_Report]] = defaultdict(list)
@@ -67,6 +69,8 @@ def _are_one_flare(first: _Report, second: _Report) -> bool:
         return True
     if first.source == second.source:
         return not both_assigned
+    if first.start == second.start and not both_assigned:
+        return True
     # GOES sees the whole Sun at once, so one peak of one size is one flare, wherever each list puts it.
     weaker, stronger = sorted([first.flux, second.flux])
     return stronger < weaker * (_CONFLICTING_SIZE if both_assigned else _SAME_SIZE)

@@ -1,5 +1,6 @@
 """SWPC's daily Solar Region Summaries, from any source, as one table."""
 
+from heliaster.flares.data.summaries.completeness import ISSUED_AFTER
 from heliaster.flares.data.summaries.reading import SWPC_PERCENT, percentages, read_summaries
 
-__all__ = ["SWPC_PERCENT", "percentages", "read_summaries"]
+__all__ = ["ISSUED_AFTER", "SWPC_PERCENT", "percentages", "read_summaries"]

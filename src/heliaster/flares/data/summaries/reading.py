@@ -12,6 +12,7 @@ from heliaster.flares.data.events.classes import CLASSES
 from heliaster.flares.data.events.coverage import Covers, parse_covers
 from heliaster.flares.data.noaa import REGION_NAMES, region_lists, with_regions, without_grouping
 from heliaster.flares.data.sources import Sources, each_source, source_content, with_column_holding
+from heliaster.flares.data.summaries.areas import check_areas
 from heliaster.flares.data.summaries.completeness import NO_REGION, with_spotless_days
 from heliaster.flares.data.summaries.native import is_srs, parse_srs
 from heliaster.flares.data.summaries.positions import from_degrees, from_locations
@@ -61,11 +62,6 @@ _COUNTS = {
     "extent": ("degrees", 360),
     "spots": ("spots", 10**3),
 }
-# A group's area in millionths, by the McIntosh letter of its largest penumbra: the median since 1996, and a
-# limit well above the largest.
-_USUAL_AREA = {"X": 10, "R": 20, "S": 60, "A": 100, "H": 300, "K": 420}
-_LARGEST_AREA = {"X": 500, "R": 500, "S": 1500, "A": 1500, "H": 5000, "K": 10_000}
-_LARGEST_MEDIAN_RATIO, _ROWS_FOR_MEDIAN = 6, 5
 _KEYS = ["noaa_ar", "valid"]
 
 
@@ -178,7 +174,7 @@ def _summaries(table: Table) -> pd.DataFrame:
             **_classes(table),
         }
     )
-    _check_areas(table, summaries)
+    check_areas(table, summaries)
     for column in SWPC_PERCENT.values():
         summaries[column] = percentages(table, column) if column in table else float("nan")
     return summaries.assign(simulated=table.booleans("simulated")) if "simulated" in table else summaries
@@ -188,19 +184,6 @@ def _matches(pattern: str, cells: pd.Series) -> pd.Series:
     return cells.str.fullmatch(pattern, case=False)
 
 
-def _check_areas(table: Table, summaries: pd.DataFrame) -> None:
-    """Refuse areas that are out of proportion to their McIntosh classes."""
-    penumbra = summaries["spot_class"].str[1]
-    too_large = summaries["area"] > penumbra.map(_LARGEST_AREA).astype("float64")
-    # Areas are rounded to tens, and the smallest to zero.
-    ratio = (summaries["area"] + 10) / (penumbra.map(_USUAL_AREA).astype("float64") + 10)
-    if ratio.count() >= _ROWS_FOR_MEDIAN and ratio.median() > _LARGEST_MEDIAN_RATIO:
-        too_large = ratio > _LARGEST_MEDIAN_RATIO
-    if too_large.any():
-        problem = "is too large for a group of its class. Give areas in millionths of a hemisphere."
-        table.refuse("area", too_large, problem)
-
-
 def _count(table: Table, column: str) -> pd.Series:
     """Areas are whole numbers, so 2.100 has a thousands mark. SunPy writes a unit after them."""
     if not pd.api.types.is_numeric_dtype(table.frame[column]):
@@ -208,12 +191,12 @@ def _count(table: Table, column: str) -> pd.Series:
         table = table.assign(**{column: without_grouping(text) if column == "area" else text})
     values, (unit, most) = table.numbers(column), _COUNTS[column]
     is_fraction = (values - values.round()).abs() > 1e-4 * values.abs()
-    mostly_fractions = is_fraction.sum() > (values.abs() > 0).sum() / 2
-    if (bad := (values > most) | (is_fraction & mostly_fractions)).any():
+    bad = (values > most) | is_fraction
+    if bad.sum() > (values.abs() > 0).sum() / 2:
         table.refuse(
             column, bad, f"is not in whole {unit}, as SWPC gives it. Undo any change of unit or scale."
         )
-    return values.clip(lower=0)
+    return values.clip(0, most)
 
 
 def percentages(table: Table, column: str) -> pd.Series:

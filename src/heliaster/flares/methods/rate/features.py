@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.coverage import DAY, NEVER
 from heliaster.flares.data.keywords import KEYWORDS, STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
 from heliaster.flares.samples import Samples
@@ -20,7 +21,7 @@ from heliaster.flares.samples.history import (
     sun_past,
 )
 from heliaster.flares.samples.regions import NO_FLARES, Regions
-from heliaster.flares.samples.spots import DAY, NEVER, Spots, pick
+from heliaster.flares.samples.spots import Spots, pick
 
 Features = dict[tuple[str, str], np.ndarray]
 

@@ -1,0 +1,37 @@
+"""Check spot areas against their McIntosh classes, which shows a wrong unit."""
+
+import numpy as np
+import pandas as pd
+
+from heliaster.tables import Table
+
+# A group's area in millionths of a hemisphere, by the letter of its largest penumbra: the median since 1996,
+# and a limit well above the largest.
+_USUAL_AREA = {"X": 10, "R": 20, "S": 60, "A": 100, "H": 300, "K": 420}
+_LARGEST_AREA = {"X": 500, "R": 500, "S": 1500, "A": 1500, "H": 5000, "K": 7000}
+# AR 12192 kept up 5.6 times the usual area of its class.
+_LARGEST_MEDIAN_RATIO, _ROWS_FOR_MEDIAN = 6, 5
+
+
+def too_large(summaries: pd.DataFrame) -> np.ndarray:
+    """Mark the rows whose area no real group of their class has."""
+    return (summaries["area"] > _by_penumbra(summaries, _LARGEST_AREA)).to_numpy()
+
+
+def check_areas(table: Table, summaries: pd.DataFrame) -> None:
+    """Refuse a table in which most areas are too large for their classes."""
+    # Areas are rounded to tens, and the smallest to zero.
+    ratio = (summaries["area"] + 10) / (_by_penumbra(summaries, _USUAL_AREA) + 10)
+    bad = (
+        (ratio > _LARGEST_MEDIAN_RATIO).to_numpy()
+        if ratio.count() >= _ROWS_FOR_MEDIAN
+        else too_large(summaries)
+    )
+    if bad.sum() > ratio.count() / 2:
+        table.refuse(
+            "area", bad, "is too large for a group of its class. Give areas in millionths of a hemisphere."
+        )
+
+
+def _by_penumbra(summaries: pd.DataFrame, areas: dict[str, int]) -> pd.Series:
+    return summaries["spot_class"].str[1].map(areas).astype("float64")
