@@ -293,7 +293,7 @@ def test_a_list_of_strong_flares_teaches_no_weak_ones(simulated):
     with pytest.warns(DataWarning, match="will not forecast C flares"):
         model = flares.train(records, events[events["goes_class"].str[0].isin(["M", "X"])])
     assert set(flares.forecast(records, model=model, at=NOW)["flare_class"]) == {"M", "X"}
-    with pytest.raises(InputError, match="M and X flares only"):
+    with pytest.raises(InputError, match="only from flares of M1.0"):
         flares.forecast(records, model=model, at=NOW, flare_class="C5")
 
 
