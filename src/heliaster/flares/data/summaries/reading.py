@@ -175,6 +175,10 @@ def _summaries(table: Table) -> pd.DataFrame:
         }
     )
     check_areas(table, summaries)
+    if (unclassed := (summaries["spots"] > 0) & summaries["spot_class"].isna()).any():
+        table.refuse(
+            "spot_class", unclassed, "is no McIntosh class, but the region has spots. Write it like Fkc."
+        )
     for column in SWPC_PERCENT.values():
         summaries[column] = percentages(table, column) if column in table else float("nan")
     return summaries.assign(simulated=table.booleans("simulated")) if "simulated" in table else summaries
