@@ -79,3 +79,9 @@ def test_the_first_summary_wins_a_conflict_with_a_warning(tmp_path):
     first = read(tmp_path, NATIVE.format("2024 May 08", "3664" + SPOTS))
     with pytest.warns(DataWarning, match="disagree on 1 .* region 13664 on 2024-05-08"):
         assert read_summaries([first, first.assign(area=900)])["area"].tolist() == [1200]
+
+
+def test_a_table_without_classes_is_refused_but_swpcs_odd_row_is_not(tmp_path, data):
+    with pytest.raises(InputError, match="but the region has spots"):
+        read(tmp_path, "date,region,location,area,z,ll,nn,hale\n2024-05-08,3664,S20W09,630,,16,37,BG\n")
+    assert len(read_summaries(data / "flares/replies/swpc/solar_regions_202012.json")) == 132

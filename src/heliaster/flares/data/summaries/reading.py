@@ -175,7 +175,9 @@ def _summaries(table: Table) -> pd.DataFrame:
         }
     )
     check_areas(table, summaries)
-    if (unclassed := (summaries["spots"] > 0) & summaries["spot_class"].isna()).any():
+    # SWPC's feed has the odd region with spots and no class, but never mostly such regions.
+    has_spots = summaries["spots"] > 0
+    if (unclassed := has_spots & summaries["spot_class"].isna()).sum() > has_spots.sum() / 2:
         table.refuse(
             "spot_class", unclassed, "is no McIntosh class, but the region has spots. Write it like Fkc."
         )
