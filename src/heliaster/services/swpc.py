@@ -35,7 +35,9 @@ def xrays(session: Session) -> Download:
 
 def regions(session: Session) -> Download:
     """Return about a month of daily region summaries, with SWPC's probabilities for each region."""
-    return _feed(session, "solar_regions.json", "observed_date")
+    # At solar minimum a month can pass without any region.
+    check = checks.json_records("observed_date", may_be_empty=True)
+    return cached(session, SWPC, "solar_regions.json", check, _RENEWED_AFTER)
 
 
 def probabilities(session: Session) -> Download:
