@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.features.labels import Target, region_labels
+from heliaster.flares.features.observed import INPUTS, Observed
+from heliaster.flares.forecasting.rows import forecast_rows
+from heliaster.flares.forecasting.table import Request
 from heliaster.flares.inputs import read_observed
-from heliaster.flares.methods.rate.forecaster import Rate
-from heliaster.flares.model.rows import forecast_rows
-from heliaster.flares.model.table import Request
-from heliaster.flares.samples.labels import Target, region_labels
-from heliaster.flares.samples.observed import INPUTS, Observed
+from heliaster.flares.methods.rate.method import Rate
 from heliaster.flares.training import fit_observed
 
 SPANS = [(2013, 2015), (2023, 2023), (2024, 2024)]

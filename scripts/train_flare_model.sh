@@ -10,4 +10,4 @@ heliaster flares train \
   --events "$data/events/swpc_flares_2010_2024.csv" \
   --events "$data/events/swpc_flares_1996_2009.csv" \
   --set threshold_days=1460 \
-  --out "$(dirname "$0")/../src/heliaster/flares/model/shipped.model"
+  --out "$(dirname "$0")/../src/heliaster/flares/forecasting/shipped.model"

@@ -54,9 +54,9 @@ def plain_windows(folder: Path, records: int) -> Job:
 
 def windows(folder: Path, records: int) -> Job:
     from heliaster import flares
-    from heliaster.flares.samples import samples_of_records
-    from heliaster.flares.samples.labels import M48, region_labels
-    from heliaster.flares.samples.windows import Windows
+    from heliaster.flares.features.labels import M48, region_labels
+    from heliaster.flares.features.samples import samples_of_records
+    from heliaster.flares.features.windows import Windows
 
     def job() -> dict[str, int]:
         sharp, events = _inputs(folder)
@@ -126,9 +126,9 @@ def lstm(folder: Path, records: int, without: str = "") -> Job:
     """Train our network, perhaps `without` its own "dropout" or the "allocator" setting, to show their gain."""
     import torch
 
+    from heliaster.flares.features.windows import Windows
     from heliaster.flares.methods.estimators import estimator_scores
     from heliaster.flares.methods.windowed.lstm import LSTM
-    from heliaster.flares.samples.windows import Windows
     from heliaster.networks import training as loop
 
     preload("torch._dynamo")  # the optimiser imports it

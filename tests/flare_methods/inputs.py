@@ -6,8 +6,8 @@ import pytest
 
 from heliaster.flares import read_sharp
 from heliaster.flares.data.sharp import STEP
+from heliaster.flares.features.samples import samples_of_records
 from heliaster.flares.method import make_method
-from heliaster.flares.samples import samples_of_records
 
 METHODS = {
     "lstm": {"units": 8, "epochs": 4, "batch_size": 64, "learning_rate": 0.02},

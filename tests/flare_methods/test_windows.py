@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import read_sharp
-from heliaster.flares.samples import samples_of_records
-from heliaster.flares.samples.windows import Windows
+from heliaster.flares.features.samples import samples_of_records
+from heliaster.flares.features.windows import Windows
 
 
 def windows_of(minutes, harps):

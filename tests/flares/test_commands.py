@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from heliaster.flares.data.examples import write_examples
-from heliaster.flares.model.trained import SHIPPED_MODEL
+from heliaster.flares.forecasting.model import SHIPPED_MODEL
 
 
 @pytest.fixture(scope="module")

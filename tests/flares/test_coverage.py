@@ -8,10 +8,10 @@ from heliaster import flares, outlook
 from heliaster.errors import DataWarning, InputError
 from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.data.summaries.completeness import continued_to
+from heliaster.flares.features.history import regions_listed, sun_history_known
+from heliaster.flares.features.labels import Target, disk_labels, region_labels
+from heliaster.flares.features.spots import Spots
 from heliaster.flares.live import read_observations
-from heliaster.flares.samples.history import regions_listed, sun_history_known
-from heliaster.flares.samples.labels import Target, disk_labels, region_labels
-from heliaster.flares.samples.spots import Spots
 
 DAY = pd.Timedelta(days=1)
 BUSY = pd.DataFrame(

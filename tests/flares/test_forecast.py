@@ -11,7 +11,7 @@ from sklearn.base import clone
 from heliaster import flares
 from heliaster.errors import DataWarning, InputError, ServiceError
 from heliaster.flares.data.keywords import CORE_KEYWORDS
-from heliaster.flares.samples import observed
+from heliaster.flares.features import observed
 from heliaster.tables import write_table
 from tests.flares.causality import assert_no_look_ahead, with_another_future, with_other_summaries
 
@@ -127,7 +127,7 @@ def test_a_range_in_pieces_equals_its_single_times(inputs, monkeypatch):
 
 def test_a_large_table_is_written_as_a_small_one_is(inputs, monkeypatch, tmp_path):
     write_table(flares.forecast(**inputs, **APRIL), tmp_path / "small.csv")
-    monkeypatch.setattr("heliaster.flares.model.table._MOST_PLAIN_ROWS", 0)
+    monkeypatch.setattr("heliaster.flares.forecasting.table._MOST_PLAIN_ROWS", 0)
     monkeypatch.setattr("heliaster.tables.writing._ROWS_AT_ONCE", 1000)
     large = flares.forecast(**inputs, **APRIL)
     write_table(large, tmp_path / "large.csv")

@@ -6,12 +6,12 @@ from sklearn.metrics import cohen_kappa_score, log_loss
 
 from heliaster import flares
 from heliaster.errors import InputError
+from heliaster.flares.features.labels import Target, region_labels
+from heliaster.flares.features.samples import training_samples
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.rate import grid
 from heliaster.flares.methods.rate.alerts import best_thresholds
 from heliaster.flares.methods.rate.network import Network
-from heliaster.flares.samples import training_samples
-from heliaster.flares.samples.labels import Target, region_labels
 
 OFFSETS = np.log(grid.WIDTHS / 24).astype("f4")
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from heliaster import flares
+from heliaster.flares.features.observed import Observed
 from heliaster.flares.methods.rate.lessons import strongest_by_region
-from heliaster.flares.samples.observed import Observed
 
 
 def passage(region, first_day, latitude, longitudes, area=600):

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import read_events, read_sharp
-from heliaster.flares.samples import samples_at, samples_of_records
-from heliaster.flares.samples.history import region_history_known
-from heliaster.flares.samples.labels import M48, Target, disk_labels, region_labels
-from heliaster.flares.samples.splits import group_folds, region_groups
+from heliaster.flares.features.history import region_history_known
+from heliaster.flares.features.labels import M48, Target, disk_labels, region_labels
+from heliaster.flares.features.samples import samples_at, samples_of_records
+from heliaster.flares.features.splits import group_folds, region_groups
 
 FLARES = pd.DataFrame(
     [

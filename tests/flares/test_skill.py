@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from heliaster import flares
-from heliaster.flares.methods.rate.forecaster import Rate
-from heliaster.flares.model.rows import forecast_rows
-from heliaster.flares.model.table import Request
-from heliaster.flares.samples.labels import Target, disk_labels
-from heliaster.flares.samples.spots import Spots
+from heliaster.flares.features.labels import Target, disk_labels
+from heliaster.flares.features.spots import Spots
+from heliaster.flares.forecasting.rows import forecast_rows
+from heliaster.flares.forecasting.table import Request
+from heliaster.flares.methods.rate.method import Rate
 from scripts.score_flare_years import BANDS, MIXES, skill, walk_forward
 
 

@@ -12,12 +12,12 @@ from sklearn.metrics import roc_auc_score
 from heliaster import flares
 from heliaster.errors import InputError
 from heliaster.flares.data.simulation import simulate
+from heliaster.flares.features.labels import M48, region_labels
+from heliaster.flares.features.samples import samples_of_records
 from heliaster.flares.images.simulated import write_pictures_of, write_vector_record
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.logistic_fit import sigmoid
 from heliaster.flares.methods.magnetograms.fusion import fit_shift
-from heliaster.flares.samples import samples_of_records
-from heliaster.flares.samples.labels import M48, region_labels
 from tests.flares.causality import assert_no_look_ahead
 
 UNTIL = pd.Timestamp("2031-02-01")

@@ -1,6 +1,5 @@
 """A live run on a Sun without spots."""
 
-
 from heliaster import outlook
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY

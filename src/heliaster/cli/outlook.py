@@ -100,7 +100,7 @@ def outlook(
 
 def _serve(given: dict[str, Any]) -> None:
     """Repeat this command without `--every`. The URLs go by the environment, which other users cannot list."""
-    from heliaster.flares.samples.issue_times import parse_step
+    from heliaster.flares.features.issue_times import parse_step
     from heliaster.outlook.service import keep_running
 
     if given["at"]:

@@ -5,10 +5,10 @@ from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.summaries import read_summaries
 from heliaster.flares.experiments import Trial, make_trial
 from heliaster.flares.forecasting import forecast
+from heliaster.flares.forecasting.model import FlareModel, load_model
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.method import Method, register
 from heliaster.flares.methods.classifier import Classifier
-from heliaster.flares.model import FlareModel, load_model
 from heliaster.flares.training import train
 from heliaster.flares.verification import Verification, verify
 from heliaster.flares.verification.ranking import Ranking, rank

@@ -10,9 +10,9 @@ from heliaster.flares.data.events.coverage import Covers, split_covers
 from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.data.summaries import read_summaries
+from heliaster.flares.features.observed import Observed
 from heliaster.flares.images.index import attach_images
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
-from heliaster.flares.samples.observed import Observed
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso, parse_time, reading_choices
 
 

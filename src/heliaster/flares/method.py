@@ -10,13 +10,13 @@ from heliaster.core.methods import BaseMethod, Registry, setting
 from heliaster.errors import InputError, refuse_without_effect
 from heliaster.flares.data.keywords import CORE_KEYWORDS, KEYWORDS
 from heliaster.flares.data.sharp import STEP
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.labels import M48, Target, parse_target
+from heliaster.flares.features.labels import M48, Target, parse_target
+from heliaster.flares.features.samples import Samples
 
 DEFAULT_METHOD = "rate"
 
 _BUILT_IN = {
-    "rate": "rate.forecaster:Rate",
+    "rate": "rate.method:Rate",
     "ensemble": "ensemble.forecaster:HarpEnsemble",
     "c45": "windowed.tree_methods:C45",
     "logistic": "windowed.logistic:Logistic",

@@ -10,7 +10,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.samples.observed import Observed
+from heliaster.flares.features.observed import Observed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

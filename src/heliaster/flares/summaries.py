@@ -7,10 +7,10 @@ from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.forecasts import read_swpc_forecasts
 from heliaster.flares.data.summaries import read_summaries
-from heliaster.flares.model import FlareModel, load_model
-from heliaster.flares.model.rows import forecast_rows, usable_inputs
-from heliaster.flares.model.table import Request
-from heliaster.flares.samples.observed import Observed
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.forecasting.model import FlareModel, load_model
+from heliaster.flares.forecasting.rows import forecast_rows, usable_inputs
+from heliaster.flares.forecasting.table import Request
 from heliaster.flares.training import train
 from heliaster.tables import iso
 

@@ -17,16 +17,16 @@ from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.keywords import about
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.experiments import read_cases
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import M48, parse_targets, region_labels
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.samples import Samples, training_samples, with_keywords
+from heliaster.flares.forecasting.disk import DiskModel, Disks
+from heliaster.flares.forecasting.model import FlareModel
 from heliaster.flares.inputs import read_observed
 from heliaster.flares.method import Method, default_method
 from heliaster.flares.methods.classifier import as_method
-from heliaster.flares.methods.rate.forecaster import Rate
-from heliaster.flares.model import FlareModel
-from heliaster.flares.model.disk import DiskModel, Disks
-from heliaster.flares.samples import Samples, training_samples, with_keywords
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import M48, parse_targets, region_labels
-from heliaster.flares.samples.observed import Observed
+from heliaster.flares.methods.rate.method import Rate
 from heliaster.flares.verification.metrics import score
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso, parse_time, reading_choices
 

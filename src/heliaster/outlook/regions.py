@@ -5,10 +5,10 @@ import pandas as pd
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.summaries import ISSUED_AFTER
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.spots import DEGREES_A_DAY
+from heliaster.flares.forecasting.display import main_rows, main_target, region_names
 from heliaster.flares.live import Nowcast, forecast_times
-from heliaster.flares.model.display import main_rows, main_target, region_names
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.spots import DEGREES_A_DAY
 
 HISTORY = pd.Timedelta(days=7)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.summaries import ISSUED_AFTER
+from heliaster.flares.features.spots import OVERDUE, Spots
 from heliaster.flares.live import Nowcast
-from heliaster.flares.samples.spots import OVERDUE, Spots
 from heliaster.tables import iso
 
 SHARP, FLARES, SUMMARIES = FLARE_INPUTS = "SHARP records", "Flare list", "Region summaries"

@@ -7,14 +7,14 @@ import pandas as pd
 
 from heliaster.flares import FlareModel
 from heliaster.flares.data.forecasts import flagged, is_full_disk
-from heliaster.flares.model.display import main_rows, main_target, region_names, summarise
-from heliaster.flares.model.flags import MEANINGS
-from heliaster.flares.model.rows import forecast_rows
-from heliaster.flares.model.table import Request
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.samples import with_keywords
+from heliaster.flares.forecasting.display import main_rows, main_target, region_names, summarise
+from heliaster.flares.forecasting.flags import MEANINGS
+from heliaster.flares.forecasting.rows import forecast_rows
+from heliaster.flares.forecasting.table import Request
 from heliaster.flares.plots import plot_region
-from heliaster.flares.samples import with_keywords
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.observed import Observed
 from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
 from heliaster.tables import iso

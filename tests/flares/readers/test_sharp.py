@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from heliaster.errors import DataWarning, InputError
 from heliaster.flares import read_sharp
-from heliaster.flares.samples import samples_at
+from heliaster.flares.features.samples import samples_at
 from heliaster.tables import write_table
 
 HEADER = "HARPNUM,T_REC,NOAA_ARS,QUALITY,USFLUX,TOTUSJH\n"

@@ -63,10 +63,10 @@ def forecast(
 ) -> None:
     """Give each region's and the full disk's chance of a flare. Without files, from the archives."""
     from heliaster import flares
+    from heliaster.flares.features.labels import parse_targets
     from heliaster.flares.forecasting import forecast_observed
+    from heliaster.flares.forecasting.table import Request
     from heliaster.flares.inputs import read_observed
-    from heliaster.flares.model.table import Request
-    from heliaster.flares.samples.labels import parse_targets
 
     files = [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or [])]
     check_outputs([out, report], [*files, model])
@@ -125,8 +125,8 @@ def _alert_level(text: str | None) -> float | str | None:
 def show_forecast(table: "pd.DataFrame") -> None:
     """Print one row a region, narrow enough for a terminal, and then what drives the riskiest."""
     from heliaster.flares.data.forecasts import flagged
-    from heliaster.flares.model.display import summarise
-    from heliaster.flares.model.flags import MEANINGS
+    from heliaster.flares.forecasting.display import summarise
+    from heliaster.flares.forecasting.flags import MEANINGS
     from heliaster.tables import iso
 
     summary = summarise(table)

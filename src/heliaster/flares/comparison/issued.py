@@ -13,12 +13,12 @@ from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.data.summaries import ISSUED_AFTER
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.forecasting.rows import forecast_rows, usable_inputs
+from heliaster.flares.forecasting.table import Request
 from heliaster.flares.inputs import read_observed
-from heliaster.flares.methods.rate.forecaster import Rate
-from heliaster.flares.model.rows import forecast_rows, usable_inputs
-from heliaster.flares.model.table import Request
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.observed import Observed
+from heliaster.flares.methods.rate.method import Rate
 from heliaster.flares.training import fit_observed
 from heliaster.flares.verification.verifying import with_outcomes
 from heliaster.tables import TableSource

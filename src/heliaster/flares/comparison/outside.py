@@ -9,10 +9,10 @@ from heliaster.errors import InputError, warn
 from heliaster.flares.data.forecasts import COLUMNS, read_forecasts
 from heliaster.flares.experiments import Trial
 from heliaster.flares.experiments.folds import Fold
+from heliaster.flares.features.cases import Cases
 from heliaster.flares.methods.calibration import PlattScaling
 from heliaster.flares.methods.logistic_fit import logit
 from heliaster.flares.methods.thresholds import best_tss_threshold
-from heliaster.flares.samples.cases import Cases
 from heliaster.tables import Choices, Table, TableSource, iso, read_table
 
 _FEWEST_FLARING_REGIONS = 3

@@ -20,11 +20,11 @@ from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import Trial, make_trial
 from heliaster.flares.experiments.folds import Fold
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import M48
 from heliaster.flares.method import Method, default_method
 from heliaster.flares.methods.rate.grid import HOURS
 from heliaster.flares.methods.thresholds import best_tss_threshold
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import M48
 from heliaster.flares.verification.ranking import rank_cases
 from heliaster.tables import ColumnChoices, PerFile, reading_choices
 

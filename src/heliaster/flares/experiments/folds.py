@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.splits import group_folds
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.splits import group_folds
 
 _FEWEST_FLARING_REGIONS = 10
 _USUAL_FOLD_COUNT = 5

@@ -13,9 +13,9 @@ from heliaster.flares.data.sharp import COLUMNS, records_of
 from heliaster.flares.data.sharp.keys import record_times, with_prime_keys
 from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.experiments.leaks import clock_predicts
-from heliaster.flares.samples import Samples, samples_of_records
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import Target
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.samples import Samples, samples_of_records
 from heliaster.tables import Choices, Table, choice, read_table
 
 LABEL, FOLD = "own_label", "own_fold"

@@ -4,7 +4,7 @@ import numpy as np
 
 from heliaster.errors import LeakageWarning, warn
 from heliaster.flares.experiments.folds import Fold
-from heliaster.flares.samples.cases import Cases
+from heliaster.flares.features.cases import Cases
 
 _LEAST_TELLING_AUC = 0.65
 

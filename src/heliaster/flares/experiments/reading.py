@@ -16,13 +16,13 @@ from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import swan_sf
 from heliaster.flares.experiments.labelled import FOLD, LABEL, labelled_cases, tagged_records
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.issue_times import parse_step
+from heliaster.flares.features.labels import M48, parse_target
+from heliaster.flares.features.samples import with_keywords
 from heliaster.flares.images.index import attach_images
 from heliaster.flares.inputs import known_until, read_sharp
 from heliaster.flares.method import parse_keywords
-from heliaster.flares.samples import with_keywords
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.issue_times import parse_step
-from heliaster.flares.samples.labels import M48, parse_target
 from heliaster.tables import Choices, TimeLike, parse_time
 
 _NO_FEATURE = re.compile(

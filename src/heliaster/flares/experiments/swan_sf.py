@@ -20,10 +20,9 @@ from heliaster.flares.data.series import DEFINITIVE
 from heliaster.flares.data.sharp import harp_starts
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments.labelled import Instances
-from heliaster.flares.samples import training_samples
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.sampling import timeline
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.samples import timeline, training_samples
 
 HORIZON_H = 24
 FLARE_COUNTS = [f"{letter}FLARE" for letter in CLASSES]

@@ -13,10 +13,10 @@ from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.summaries import read_summaries
 from heliaster.flares.data.summaries.completeness import continued_to, with_spotless_days
 from heliaster.flares.data.summaries.reading import COLUMNS
+from heliaster.flares.features.history import sun_history_known, sun_past
 from heliaster.flares.live.flare_list import latest_flares
 from heliaster.flares.live.harps import latest_records
 from heliaster.flares.live.observations import Input, Observations, read_feed
-from heliaster.flares.samples.history import sun_history_known, sun_past
 from heliaster.services import Session, swpc
 
 _FEED_DAYS = 30

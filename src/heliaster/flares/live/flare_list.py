@@ -11,8 +11,8 @@ from heliaster.core.progress import without_input_notes
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.events.classes import reaches
 from heliaster.flares.data.forecasts import is_full_disk
+from heliaster.flares.forecasting.display import main_rows
 from heliaster.flares.live.observations import Input, read_feed
-from heliaster.flares.model.display import main_rows
 from heliaster.services import Session, swpc
 from heliaster.tables import iso
 

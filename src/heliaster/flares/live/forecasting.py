@@ -8,17 +8,17 @@ import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.errors import ServiceError, StaleDataWarning, warn
+from heliaster.flares.features.history import sun_history_known
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.samples import STALE_AFTER, USABLE_FOR, with_keywords
+from heliaster.flares.features.spots import Spots
+from heliaster.flares.forecasting.model import FlareModel, load_model
+from heliaster.flares.forecasting.rows import forecast_rows
+from heliaster.flares.forecasting.table import Request
 from heliaster.flares.live.archives import observe
 from heliaster.flares.live.flare_list import no_quieter_than
 from heliaster.flares.live.observations import Observations
-from heliaster.flares.model import FlareModel, load_model
-from heliaster.flares.model.rows import forecast_rows
-from heliaster.flares.model.table import Request
-from heliaster.flares.samples import STALE_AFTER, USABLE_FOR, with_keywords
-from heliaster.flares.samples.history import sun_history_known
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.observed import Observed
-from heliaster.flares.samples.spots import Spots
 from heliaster.services import Session
 from heliaster.services.cache import now
 from heliaster.tables import TimeLike, iso, parse_time

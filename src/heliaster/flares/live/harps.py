@@ -10,8 +10,8 @@ from heliaster.errors import HeliasterError, InputError, ServiceError
 from heliaster.flares.data.noaa import region_lists
 from heliaster.flares.data.series import NRT
 from heliaster.flares.data.sharp import COLUMNS, harp_numbers, read_records, record_times
+from heliaster.flares.features.samples import STALE_AFTER, USABLE_FOR
 from heliaster.flares.live.observations import NO_HARPS, Input, read_reply
-from heliaster.flares.samples import STALE_AFTER, USABLE_FOR
 from heliaster.services import Session, jsoc
 from heliaster.tables import Choices, iso, read_table
 

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from heliaster.errors import InputError
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.splits import group_folds, region_groups
 from heliaster.flares.methods.logistic_fit import fit_logistic, logit, sigmoid
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.splits import group_folds, region_groups
 
 _ONE_HELD_OUT_IN = 5
 _LEAST_SLOPE = 0.01

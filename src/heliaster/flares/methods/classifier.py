@@ -7,6 +7,8 @@ import numpy as np
 
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.windows import STEPS
 from heliaster.flares.method import Method, make_method
 from heliaster.flares.methods import estimators
 from heliaster.flares.methods.calibration import (
@@ -18,8 +20,6 @@ from heliaster.flares.methods.calibration import (
 from heliaster.flares.methods.features import Features, StandardisedWindows
 from heliaster.flares.methods.logistic_fit import logit
 from heliaster.flares.methods.thresholds import corner_threshold
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.windows import STEPS
 
 
 @dataclass

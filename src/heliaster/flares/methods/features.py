@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.windows import STEPS, Windows
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.windows import STEPS, Windows
 
 
 class Features:

@@ -15,7 +15,7 @@ from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.experiments import read_cases
-from heliaster.flares.samples.cases import Cases
+from heliaster.flares.features.cases import Cases
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, reading_choices
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from heliaster import __version__
-from heliaster.flares.model.display import percent
+from heliaster.flares.forecasting.display import percent
 from heliaster.outlook.page import sun, words
 from heliaster.outlook.page.view import View
 from heliaster.outlook.result import Outlook

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.keywords import KEYWORDS
-from heliaster.flares.model.display import percent
+from heliaster.flares.forecasting.display import percent
 from heliaster.outlook.page import axes, words
 from heliaster.outlook.page.chart import Axis, Chart
 

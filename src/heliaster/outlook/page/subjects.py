@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.model.display import region_names
+from heliaster.flares.forecasting.display import region_names
 from heliaster.outlook.page import words
 from heliaster.outlook.regions import location
 from heliaster.outlook.result import Outlook

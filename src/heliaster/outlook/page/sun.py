@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.model.display import percent
+from heliaster.flares.forecasting.display import percent
 from heliaster.outlook.disc import graticule, project, tilt
 from heliaster.outlook.page.words import risk
 from heliaster.outlook.result import Outlook

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.forecasts import is_full_disk
-from heliaster.flares.model.display import main_rows, main_target, percent, region_names
+from heliaster.flares.forecasting.display import main_rows, main_target, percent, region_names
 from heliaster.outlook import sources
 from heliaster.outlook.comparison import later_days
 from heliaster.outlook.page import cycle_charts, flare_charts, sun, words

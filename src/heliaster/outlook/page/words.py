@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pandas as pd
 
-from heliaster.flares.model.flags import MEANINGS
+from heliaster.flares.forecasting.flags import MEANINGS
 
 RISK_STEPS = (0.05, 0.2, 0.5)
 """The chances at which a region changes colour."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from heliaster.core.files import write_text
 from heliaster.errors import OutputError, warn
-from heliaster.flares.model.display import main_target, percent, region_names
+from heliaster.flares.forecasting.display import main_target, percent, region_names
 from heliaster.outlook import sources
 from heliaster.outlook.result import Outlook
 from heliaster.tables import iso

@@ -12,9 +12,9 @@ from heliaster.flares.data.events.classes import LISTED
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.data.sharp import COLUMNS, STEP, harp_numbers, record_times
 from heliaster.flares.experiments.folds import Fold
-from heliaster.flares.samples import samples_of_records, with_keywords
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import M48
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import M48
+from heliaster.flares.features.samples import samples_of_records, with_keywords
 from heliaster.tables import read_table
 
 _SPAN = (pd.Timestamp("2010-05-01"), pd.Timestamp("2017-06-01"))

@@ -16,10 +16,10 @@ from heliaster.flares.comparison import Trial
 from heliaster.flares.comparison.running import comparison_of, predictions_of, run_methods
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.experiments.folds import Fold, region_folds
+from heliaster.flares.features.cases import Cases
 from heliaster.flares.method import Method, make_method
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.windowed.lstm import LSTM
-from heliaster.flares.samples.cases import Cases
 from heliaster.flares.verification.metrics import score
 from heliaster.flares.verification.ranking import rank_cases
 from heliaster.papers.flare_lstm.cases import described_cases, solar_storm2_trial

@@ -10,13 +10,13 @@ from heliaster.core.files import PathLike
 from heliaster.core.progress import without_input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import CORE_KEYWORDS, PAPER_KEYWORDS
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import M48
+from heliaster.flares.features.samples import samples_of_records, with_keywords
 from heliaster.flares.images.locations import file_name
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.methods.magnetograms.image_classifier import has_image
-from heliaster.flares.samples import samples_of_records, with_keywords
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import M48
 from heliaster.tables import read_table
 
 _PATCHES = "paired_sharp_nrt.csv"

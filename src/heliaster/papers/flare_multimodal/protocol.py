@@ -11,6 +11,8 @@ from heliaster.core.extras import require_extra
 from heliaster.core.files import PathLike
 from heliaster.flares.comparison import Comparison
 from heliaster.flares.comparison.running import predictions_of
+from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labels import M48
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.logistic_fit import sigmoid
@@ -18,8 +20,6 @@ from heliaster.flares.methods.magnetograms.fusion import Fusion
 from heliaster.flares.methods.magnetograms.multimodal import Multimodal
 from heliaster.flares.methods.magnetograms.rules import fuse, post_process
 from heliaster.flares.methods.windowed.logistic import Logistic
-from heliaster.flares.samples.cases import Cases
-from heliaster.flares.samples.labels import M48
 from heliaster.papers.flare_multimodal.data import DataSet, read_data_set
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from heliaster.flares.data.keywords import STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
-from heliaster.flares.samples import Samples
+from heliaster.flares.features.samples import Samples
 
 DAY_OF_STEPS = 16
 

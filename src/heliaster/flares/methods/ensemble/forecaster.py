@@ -10,15 +10,15 @@ import pandas as pd
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import CLASS_FLUX
+from heliaster.flares.features.features import history_features, moves_by_driver
+from heliaster.flares.features.history import region_history_known
+from heliaster.flares.features.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.splits import group_folds, region_groups
 from heliaster.flares.method import Method
 from heliaster.flares.methods.ensemble.features import magnetic_features
 from heliaster.flares.methods.ensemble.linear_and_trees import LinearAndTrees
 from heliaster.flares.methods.thresholds import rate_thresholds
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.features import history_features, moves_by_driver
-from heliaster.flares.samples.history import region_history_known
-from heliaster.flares.samples.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
-from heliaster.flares.samples.splits import group_folds, region_groups
 
 _FOLDS = 4
 _WITH_HISTORY, _WITHOUT_HISTORY = "with_history", "without_history"

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.methods import State
+from heliaster.flares.features.labels import ALL_TARGETS, Target, main_column
+from heliaster.flares.features.samples import Samples, first_in_period
 from heliaster.flares.methods.calibration import regions_to_hold_out
 from heliaster.flares.methods.ensemble.forecaster import HarpEnsemble
 from heliaster.flares.methods.logistic_fit import logit, logits_of, sigmoid
 from heliaster.flares.methods.magnetograms.image_classifier import pictured
 from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
-from heliaster.flares.samples import Samples, first_in_period
-from heliaster.flares.samples.labels import ALL_TARGETS, Target, main_column
 
 
 @dataclass

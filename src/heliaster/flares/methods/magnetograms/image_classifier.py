@@ -9,13 +9,13 @@ import pandas as pd
 from heliaster.core.extras import require_extra
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
+from heliaster.flares.features.samples import Samples
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
 from heliaster.flares.methods.calibration import placed
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.features import Features
 from heliaster.flares.methods.logistic_fit import logit
-from heliaster.flares.samples import Samples
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork

@@ -8,11 +8,11 @@ import numpy as np
 from heliaster.core.methods import State
 from heliaster.flares.data.noaa import expand_ranges
 from heliaster.flares.data.sharp import STEP
+from heliaster.flares.features.samples import Samples, first_in_period, samples_of_records
 from heliaster.flares.methods.calibration import PlattScaling, check_both_outcomes, regions_to_hold_out
 from heliaster.flares.methods.magnetograms.image_classifier import pictured
 from heliaster.flares.methods.magnetograms.rules import fuse, post_process
 from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
-from heliaster.flares.samples import Samples, first_in_period, samples_of_records
 
 
 @dataclass

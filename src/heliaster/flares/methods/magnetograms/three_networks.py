@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 import numpy as np
 
 from heliaster.core.methods import State, setting
+from heliaster.flares.features.samples import Samples
 from heliaster.flares.method import Method
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.magnetograms.image_classifier import (
@@ -16,7 +17,6 @@ from heliaster.flares.methods.magnetograms.image_classifier import (
     ResNet34,
 )
 from heliaster.flares.methods.magnetograms.keyword_network import EPOCHS, KeywordNetwork
-from heliaster.flares.samples import Samples
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork

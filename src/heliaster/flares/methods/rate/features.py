@@ -12,16 +12,16 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.coverage import DAY, NEVER
 from heliaster.flares.data.keywords import KEYWORDS, STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.history import (
+from heliaster.flares.features.history import (
     region_features,
     region_history_known,
     region_past,
     sun_features,
     sun_past,
 )
-from heliaster.flares.samples.regions import NO_FLARES, Regions
-from heliaster.flares.samples.spots import Spots, pick
+from heliaster.flares.features.regions import NO_FLARES, Regions
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.spots import Spots, pick
 
 Features = dict[tuple[str, str], np.ndarray]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import least_flux
-from heliaster.flares.samples.labels import Target
+from heliaster.flares.features.labels import Target
 
 FLUXES = np.array([1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3])
 """C1 to X10, in W/m2."""

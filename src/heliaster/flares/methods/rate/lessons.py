@@ -10,12 +10,12 @@ from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.coverage import within
 from heliaster.flares.data.noaa import explode_regions
+from heliaster.flares.features.labels import coming_flares
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.spots import Spots
 from heliaster.flares.methods.rate.grid import HOURS
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.labels import coming_flares
-from heliaster.flares.samples.observed import Observed
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import Spots
 
 # Hours between issue times. Each is coprime with 24, so that training sees summaries of every age.
 _WITH_ALL, _WITH_HISTORY, _WITHOUT_HISTORY = 7, 13, 29

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.spots import DEGREES_A_DAY
 from heliaster.flares.methods.rate import features
 from heliaster.flares.methods.rate.grid import FLUXES, MIDDLES, WIDTHS, at_targets, hazards
 from heliaster.flares.methods.rate.network import Network
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import DEGREES_A_DAY
 
 # In degrees from the central meridian.
 _HALF_HIDDEN, _HIDING_WIDTH = 100, 5

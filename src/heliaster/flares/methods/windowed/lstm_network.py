@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from heliaster.core.methods import State
+from heliaster.flares.features.windows import Windows
 from heliaster.flares.methods.checkpoints import checkpoint_file
-from heliaster.flares.samples.windows import Windows
 from heliaster.networks import choose_device, dump_weights, load_weights, seeded, train
 
 import torch  # isort: skip  (after `networks`, which says how to install it)

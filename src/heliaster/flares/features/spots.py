@@ -9,7 +9,7 @@ import pandas as pd
 from heliaster.flares.data.events.coverage import DAY, NEVER, join_spans, span_start
 from heliaster.flares.data.noaa import expand_ranges
 from heliaster.flares.data.summaries.completeness import ISSUED_AFTER, coverage_of, daily_totals
-from heliaster.flares.samples.sampling import timeline
+from heliaster.flares.features.samples import timeline
 
 DEGREES_A_DAY = 360 / 27.2753
 """Carrington's rotation, as seen from Earth."""

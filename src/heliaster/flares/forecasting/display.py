@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from heliaster.flares.model.table import ranking_target
-from heliaster.flares.samples.labels import Target
+from heliaster.flares.features.labels import Target
+from heliaster.flares.forecasting.table import ranking_target
 
 
 def region_names(table: pd.DataFrame) -> pd.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.samples.labels import Target
+from heliaster.flares.features.labels import Target
 from heliaster.tables import Descriptions, describe
 
 COLUMNS: Descriptions = {

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.model.disk import Disks
-from heliaster.flares.model.flags import LIMB_DEGREES, Flags, join_words, record_flags
-from heliaster.flares.model.harp_drivers import disk_drivers, region_drivers
-from heliaster.flares.model.table import DECIMALS, Block, Request
-from heliaster.flares.model.trained import FlareModel
-from heliaster.flares.samples import STALE_AFTER, Samples
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import Spots
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.samples import STALE_AFTER, Samples
+from heliaster.flares.features.spots import Spots
+from heliaster.flares.forecasting.disk import Disks
+from heliaster.flares.forecasting.flags import LIMB_DEGREES, Flags, join_words, record_flags
+from heliaster.flares.forecasting.harp_drivers import disk_drivers, region_drivers
+from heliaster.flares.forecasting.model import FlareModel
+from heliaster.flares.forecasting.table import DECIMALS, Block, Request
 
 
 def harp_blocks(

@@ -7,14 +7,14 @@ import pandas as pd
 
 from heliaster.core.methods import State
 from heliaster.flares.data.summaries import ISSUED_AFTER
+from heliaster.flares.features.features import history_features, moves_by_driver
+from heliaster.flares.features.history import region_history_known
+from heliaster.flares.features.labels import consistent
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.samples import Samples
 from heliaster.flares.method import Method
 from heliaster.flares.methods.logistic_fit import logits_of, sigmoid
 from heliaster.flares.methods.rate.features import MCINTOSH_RANKS
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.features import history_features, moves_by_driver
-from heliaster.flares.samples.history import region_history_known
-from heliaster.flares.samples.labels import consistent
-from heliaster.flares.samples.observed import Observed
 
 STORED_NAME = "regression"
 FLAGS = {"summaries_only": True, "short_history": False, "stale": False, "single_region": False}

@@ -9,12 +9,12 @@ import pandas as pd
 from heliaster.flares.data.keywords import log_values
 from heliaster.flares.data.sharp.units import out_of_proportion
 from heliaster.flares.data.summaries.areas import too_large
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.samples import STALE_AFTER, Samples
+from heliaster.flares.features.spots import OVERDUE, pick
+from heliaster.flares.forecasting.model import FlareModel
 from heliaster.flares.methods.rate.features import RETURN_DAYS, SUMMARY_DAYS, inheritance
 from heliaster.flares.methods.rate.rows import Rows
-from heliaster.flares.model.trained import FlareModel
-from heliaster.flares.samples import STALE_AFTER, Samples
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import OVERDUE, pick
 
 Flags: TypeAlias = Mapping[str, bool]
 

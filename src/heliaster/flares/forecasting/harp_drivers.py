@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from heliaster.flares.model.disk import Disks
-from heliaster.flares.model.drivers import LEAST_MOVE, MOST_DRIVERS, keyword_words, recent_flares
-from heliaster.flares.samples import Samples
-from heliaster.flares.samples.history import region_past, sun_past
+from heliaster.flares.features.history import region_past, sun_past
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.forecasting.disk import Disks
+from heliaster.flares.forecasting.drivers import LEAST_MOVE, MOST_DRIVERS, keyword_words, recent_flares
 
 _FIXED_WORDS = {"trend": "the field's change over the last day", "sun": "the whole Sun's activity"}
 

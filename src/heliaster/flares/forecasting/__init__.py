@@ -9,14 +9,14 @@ from heliaster.errors import InputError, LeakageWarning, refuse_without_effect, 
 from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.sources import Sources
+from heliaster.flares.features.issue_times import issue_times
+from heliaster.flares.features.labels import parse_targets
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.spots import Spots
+from heliaster.flares.forecasting.model import FlareModel, load_model
+from heliaster.flares.forecasting.rows import forecast_rows, usable_inputs
+from heliaster.flares.forecasting.table import Request
 from heliaster.flares.inputs import read_observed
-from heliaster.flares.model import FlareModel, load_model
-from heliaster.flares.model.rows import forecast_rows, usable_inputs
-from heliaster.flares.model.table import Request
-from heliaster.flares.samples.issue_times import issue_times
-from heliaster.flares.samples.labels import parse_targets
-from heliaster.flares.samples.observed import Observed
-from heliaster.flares.samples.spots import Spots
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso
 
 _ONE = {"sharp": "record", "summaries": "summary", "flares": "flare"}

@@ -9,11 +9,11 @@ import pandas as pd
 
 from heliaster.core.files import PathLike
 from heliaster.core.model_file import ModelFile, check_finite, open_model, write_model
+from heliaster.flares.features.observed import INPUTS
+from heliaster.flares.forecasting.disk import DiskModel
+from heliaster.flares.forecasting.format1 import STORED_NAME, SummaryRegression
 from heliaster.flares.method import Method
-from heliaster.flares.methods.rate.forecaster import Rate
-from heliaster.flares.model.disk import DiskModel
-from heliaster.flares.model.format1 import STORED_NAME, SummaryRegression
-from heliaster.flares.samples.observed import INPUTS
+from heliaster.flares.methods.rate.method import Rate
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
 

@@ -11,16 +11,16 @@ from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import LISTED, MODERN, class_name, least_flux
+from heliaster.flares.features.labels import ALL_TARGETS, Target, main_column, region_labels
+from heliaster.flares.features.observed import INPUTS, Observed
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.samples import STALE_AFTER, Samples
+from heliaster.flares.features.splits import group_folds, region_groups
 from heliaster.flares.method import Method
 from heliaster.flares.methods.rate import features, grid, lessons
 from heliaster.flares.methods.rate.alerts import RULES, SCOPES, best_thresholds
 from heliaster.flares.methods.rate.network import Network
 from heliaster.flares.methods.rate.rows import Rows
-from heliaster.flares.samples import STALE_AFTER, Samples
-from heliaster.flares.samples.labels import ALL_TARGETS, Target, main_column, region_labels
-from heliaster.flares.samples.observed import INPUTS, Observed
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.splits import group_folds, region_groups
 
 # There are fewer HARPs than regions and fewer disks still, so their networks go over them more often.
 _HARP_PASSES, _DISK_PASSES, _DISK_HIDDEN = 1.5, 3, 8

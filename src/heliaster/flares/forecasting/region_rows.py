@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.events.coverage import NEVER
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.observed import INPUTS
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.spots import EAST_LIMB, pick
+from heliaster.flares.forecasting.drivers import disk_drivers, region_drivers
+from heliaster.flares.forecasting.flags import Flags, disk_flags, join_words, region_flags
+from heliaster.flares.forecasting.model import FlareModel
+from heliaster.flares.forecasting.table import DECIMALS, Block, Request
 from heliaster.flares.methods.rate import grid
-from heliaster.flares.model.drivers import disk_drivers, region_drivers
-from heliaster.flares.model.flags import Flags, disk_flags, join_words, region_flags
-from heliaster.flares.model.table import DECIMALS, Block, Request
-from heliaster.flares.model.trained import FlareModel
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.observed import INPUTS
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import EAST_LIMB, pick
 
 SUMMARIES = "summaries"
 """The `series` of a row that has no SHARP record."""

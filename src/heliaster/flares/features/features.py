@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.samples.history import region_features, region_past, sun_features
-from heliaster.flares.samples.sampling import Samples
+from heliaster.flares.features.history import region_features, region_past, sun_features
+from heliaster.flares.features.samples import Samples
 
 
 def history_features(samples: Samples) -> pd.DataFrame:

@@ -7,12 +7,12 @@ import pandas as pd
 
 from heliaster.flares.data.events.coverage import DAY, NEVER
 from heliaster.flares.data.keywords import KEYWORDS
+from heliaster.flares.features.history import Past, region_past, sun_past
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.spots import pick
 from heliaster.flares.methods.rate.features import OWN_COLUMN
-from heliaster.flares.methods.rate.forecaster import Rate
+from heliaster.flares.methods.rate.method import Rate
 from heliaster.flares.methods.rate.rows import Rows
-from heliaster.flares.samples.history import Past, region_past, sun_past
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.spots import pick
 
 MOST_DRIVERS = 3
 LEAST_MOVE = 0.15  # in log odds, or log hazard

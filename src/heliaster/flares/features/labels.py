@@ -11,7 +11,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASSES, MODERN, least_flux, parse_class, reaches
 from heliaster.flares.data.events.coverage import within
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
-from heliaster.flares.samples.sampling import timeline
+from heliaster.flares.features.samples import timeline
 
 
 class Target(NamedTuple):

@@ -9,9 +9,9 @@ import pandas as pd
 
 from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.samples.labels import Target, region_labels
-from heliaster.flares.samples.sampling import Samples, first_in_period, training_samples
-from heliaster.flares.samples.splits import region_groups
+from heliaster.flares.features.labels import Target, region_labels
+from heliaster.flares.features.samples import Samples, first_in_period, training_samples
+from heliaster.flares.features.splits import region_groups
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.coverage import NEVER, Coverage
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.series import DEFINITIVE, NRT
-from heliaster.flares.samples.history import regions_listed, sun_history_known
-from heliaster.flares.samples.sampling import STALE_AFTER, Samples
-from heliaster.flares.samples.spots import Spots, pick, rotated
+from heliaster.flares.features.history import regions_listed, sun_history_known
+from heliaster.flares.features.samples import STALE_AFTER, Samples
+from heliaster.flares.features.spots import Spots, pick, rotated
 
 # In degrees on the Sun, about a small HARP's half-width.
 _SAME_PLACE = 5

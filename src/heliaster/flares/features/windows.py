@@ -9,7 +9,7 @@ import pandas as pd
 
 from heliaster.flares.data.keywords import log_values
 from heliaster.flares.data.sharp import STEP
-from heliaster.flares.samples.sampling import Samples
+from heliaster.flares.features.samples import Samples
 
 STEPS = 16
 

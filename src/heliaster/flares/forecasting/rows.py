@@ -5,15 +5,15 @@ from dataclasses import replace
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.flares.model.flags import Flags
-from heliaster.flares.model.format1 import FLAGS, SummaryRegression, summary_samples
-from heliaster.flares.model.harp_rows import harp_blocks
-from heliaster.flares.model.region_rows import region_blocks
-from heliaster.flares.model.table import COLUMNS, Request, long_table
-from heliaster.flares.model.trained import FlareModel
-from heliaster.flares.samples import USABLE_FOR, with_keywords
-from heliaster.flares.samples.labels import Target
-from heliaster.flares.samples.observed import Observed
+from heliaster.flares.features.labels import Target
+from heliaster.flares.features.observed import Observed
+from heliaster.flares.features.samples import USABLE_FOR, with_keywords
+from heliaster.flares.forecasting.flags import Flags
+from heliaster.flares.forecasting.format1 import FLAGS, SummaryRegression, summary_samples
+from heliaster.flares.forecasting.harp_rows import harp_blocks
+from heliaster.flares.forecasting.model import FlareModel
+from heliaster.flares.forecasting.region_rows import region_blocks
+from heliaster.flares.forecasting.table import COLUMNS, Request, long_table
 
 _WORDS = {"sharp": "SHARP records", "summaries": "region summaries", "flares": "flare history"}
 

@@ -8,7 +8,7 @@ import pandas as pd
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX, reaches
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
-from heliaster.flares.samples.sampling import timeline
+from heliaster.flares.features.samples import timeline
 
 _SECONDS_A_DAY = 86_400
 _REGION_MEMORY_DAYS, _SUN_MEMORY_DAYS = 14, 27

@@ -14,11 +14,11 @@ import pandas as pd
 
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.series import NRT
+from heliaster.flares.features.history import sun_features, sun_history_known
+from heliaster.flares.features.labels import Target, consistent, disk_labels
+from heliaster.flares.features.samples import STALE_AFTER, Samples
 from heliaster.flares.methods.logistic_fit import fit_logistic, logits_of, sigmoid
 from heliaster.flares.methods.thresholds import rate_thresholds
-from heliaster.flares.samples import STALE_AFTER, Samples
-from heliaster.flares.samples.history import sun_features, sun_history_known
-from heliaster.flares.samples.labels import Target, consistent, disk_labels
 
 _PENALTY = 10
 _FEWEST_TIMES = 30

@@ -10,9 +10,9 @@ import pandas as pd
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.sharp import harp_starts
 from heliaster.flares.data.summaries.completeness import ISSUED_AFTER, LONGEST_SPOTLESS
-from heliaster.flares.samples.regions import Regions
-from heliaster.flares.samples.sampling import USABLE_FOR, Samples, samples_at
-from heliaster.flares.samples.spots import MEMORY, Spots
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.features.samples import USABLE_FOR, Samples, samples_at
+from heliaster.flares.features.spots import MEMORY, Spots
 
 INPUTS = ("sharp", "summaries", "flares")
 _NO_RECORDS = pd.DataFrame(columns=["series", "harpnum", "time", "noaa_ars"]).astype(
