@@ -11,7 +11,7 @@ import pandas as pd
 
 from heliaster import flares
 from heliaster.flares.comparison import Comparison, compare_issued
-from heliaster.flares.verification.intervals import with_intervals
+from heliaster.flares.verification.display import with_intervals
 
 
 def regional_forecasts(folder: Path) -> dict[str, pd.DataFrame]:

@@ -13,6 +13,7 @@ from heliaster.errors import HeliasterWarning
 
 _OPTIONS = {
     "start": "from",
+    "forecasters": "forecaster",
     "end": "to",
     "flare_class": "class",
     "horizon_h": "horizon",

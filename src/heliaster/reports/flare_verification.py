@@ -4,8 +4,8 @@ import pandas as pd
 
 from heliaster.flares import Verification
 from heliaster.flares.data.forecasts import flagged
-from heliaster.flares.forecasting.flags import MEANINGS
-from heliaster.flares.verification.intervals import explain_intervals, with_intervals
+from heliaster.flares.model.flags import MEANINGS
+from heliaster.flares.verification.display import explain_intervals, with_intervals
 from heliaster.flares.verification.metrics import COUNTS
 from heliaster.reports.page import Page
 from heliaster.tables import iso

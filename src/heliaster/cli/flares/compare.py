@@ -143,7 +143,7 @@ def _years(text: str) -> list[int]:
 
 
 def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> None:
-    from heliaster.flares.verification.intervals import explain_intervals
+    from heliaster.flares.verification.display import explain_intervals
     from heliaster.reports.flare_comparison import comparison_page, difference_table, extent, score_table
 
     if report:

@@ -42,7 +42,7 @@ def verify(
 ) -> None:
     """Score forecasts against the flares that followed, beside climatology and persistence."""
     from heliaster import flares
-    from heliaster.flares.verification.intervals import INTERVALS_EXPLAINED, with_intervals
+    from heliaster.flares.verification.display import INTERVALS_EXPLAINED, with_intervals
     from heliaster.flares.verification.verifying import KIND
     from heliaster.tables import reading_choices
 

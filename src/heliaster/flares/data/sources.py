@@ -22,14 +22,14 @@ Sources: TypeAlias = TableSource | Sequence[TableSource]
 _CELLS_INSPECTED = 300
 
 
-def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
+def each_source(sources: Sources, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> list[Path | pd.DataFrame]:
     """List the inputs, with each folder replaced by the data files in it. A file given twice counts once."""
     found: list[Path | pd.DataFrame] = []
     for source in [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources:
         if isinstance(source, pd.DataFrame):
             found.append(source)
         elif Path(source).is_dir():
-            found.extend(_files_in(Path(source)))
+            found.extend(_files_in(Path(source), suffixes))
         else:
             found.append(Path(source))
     if not found:
@@ -40,8 +40,8 @@ def each_source(sources: Sources) -> list[Path | pd.DataFrame]:
     return list(distinct.values())
 
 
-def _files_in(folder: Path) -> list[Path]:
-    files = sorted(map(Path, walk(folder, TABLE_SUFFIXES)))
+def _files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    files = sorted(map(Path, walk(folder, suffixes)))
     filled = [path for path in files if path.is_file() and path.stat().st_size]
     if not filled:
         raise InputError(f"{folder}: no data files in this folder. Check the path.")

@@ -14,7 +14,6 @@ widens when one great region dominates.
 A table of `cases` has the columns `happened` (0 or 1), `probability`, `alert` (0 or 1) and `group`.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,6 @@ from heliaster.flares.verification.metrics import COUNTS, SCORES, score_leaving_
 FEWEST_GROUPS = 8
 """An interval needs this many groups with a flare, and this many with a quiet case. With fewer, the groups that
 were seen say too little about those that were not: see scripts/score_intervals.py."""
-
-INTERVALS_EXPLAINED = (
-    "Brackets hold 95% intervals, from leaving out one region at a time, or one solar rotation for the full "
-    "disk. A score that is the same whichever is left out has no interval."
-)
 
 _LOWEST_SCORE = pd.Series(dict.fromkeys(SCORES, 0.0) | {"tss": -1.0, "hss": -1.0, "bss": -np.inf})
 _ROUNDING_ERROR = 1e-12
@@ -98,27 +92,6 @@ def frequency_interval(happened: np.ndarray, groups: np.ndarray) -> tuple[float,
     low = betaincinv(flared, quiet + 1, 0.025) if flared else 0.0
     high = betaincinv(flared + 1, quiet, 0.975) if quiet else 1.0
     return float(low), float(high)
-
-
-def with_intervals(scores: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Write the named scores as text such as "0.52 [0.45, 0.58]", from their `*_low` and `*_high` columns."""
-
-    def as_text(value: float, low: float, high: float) -> str:
-        if np.isnan(value):
-            return ""
-        return f"{value:z.2f}" if np.isnan(low) else f"{value:z.2f} [{low:z.2f}, {high:z.2f}]"
-
-    columns = {
-        name: list(map(as_text, scores[name], scores[f"{name}_low"], scores[f"{name}_high"]))
-        for name in names
-    }
-    return pd.DataFrame(columns, index=scores.index)
-
-
-def explain_intervals(scores: pd.DataFrame) -> str:
-    """Say what the intervals in a table of scores are, or why it has none."""
-    notes = scores["interval_note"].unique()
-    return " ".join(note or INTERVALS_EXPLAINED for note in sorted(notes))
 
 
 def _jackknife(cases: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:

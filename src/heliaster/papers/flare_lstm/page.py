@@ -11,7 +11,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.plots import CLASS_COLOURS
-from heliaster.flares.verification.intervals import explain_intervals, with_intervals
+from heliaster.flares.verification.display import explain_intervals, with_intervals
 from heliaster.papers.flare_lstm.protocol import (
     BEST_PUBLISHED_F1,
     DISJOINT,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.verification.intervals import explain_intervals
+from heliaster.flares.verification.display import explain_intervals
 from heliaster.papers.flare_multimodal.protocol import PAPERS_FUSION, SINGLE_MODELS, Reproduction
 from heliaster.reports.flare_comparison import extent, score_table
 from heliaster.reports.magnetograms import add_attention

@@ -1,6 +1,6 @@
-"""Tables of flare forecasts: ours, SWPC's or anyone's."""
+"""Flare forecasts that Heliaster, SWPC or anyone else has issued."""
 
-from heliaster.flares.data.forecasts.reading import COLUMNS, flagged, is_full_disk, read_forecasts
+from heliaster.flares.data.forecasts.reading import flagged, is_full_disk, read_forecasts
 from heliaster.flares.data.forecasts.swpc import read_swpc_forecasts
 
-__all__ = ["COLUMNS", "flagged", "is_full_disk", "read_forecasts", "read_swpc_forecasts"]
+__all__ = ["flagged", "is_full_disk", "read_forecasts", "read_swpc_forecasts"]

@@ -1,22 +1,22 @@
-"""Read the full-disk probabilities that SWPC issues."""
+"""Read the probabilities that SWPC issues: solar_probabilities.json and solar_regions.json."""
 
 import pandas as pd
 
 from heliaster.flares.data.events.classes import CLASSES
-from heliaster.flares.data.summaries import percentages
-from heliaster.tables import Choices, Columns, TableSource, read_table
+from heliaster.flares.data.summaries import SWPC_PERCENT, percentages
+from heliaster.tables import Columns, Table, TableSource, read_table
 
-_DAYS = (1, 2, 3)
 _FIELDS = {
-    f"{flare_class.lower()}_class_{day}_day": (flare_class, day) for day in _DAYS for flare_class in CLASSES
+    f"{flare_class.lower()}_class_{day}_day": (flare_class, day) for day in (1, 2, 3) for flare_class in CLASSES
 }
 COLUMNS: Columns = {"date": []} | {field: [] for field in _FIELDS}
 
 # A row appears early on its date, but holds that day's forecast only from this time on.
 _ISSUED_AT = pd.Timedelta(hours=22)
+_DAY = pd.Timedelta(days=1)
 
 
-def read_swpc_forecasts(source: TableSource, choices: Choices | None = None) -> pd.DataFrame:
+def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
     """Read solar_probabilities.json, or a table with its columns.
 
     Returns
@@ -24,15 +24,47 @@ def read_swpc_forecasts(source: TableSource, choices: Choices | None = None) -> 
     One row for each `issued` time, UTC `day` (its midnight) and `flare_class`, with the `probability` of a
     flare on that day alone. Day 1 is the day after the row's date.
     """
-    table = read_table(source, COLUMNS, choices)
+    table = read_table(source, COLUMNS)
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
-    dates, parts = table.days("date"), []
-    for field, (flare_class, day) in _FIELDS.items():
-        columns = {
-            "issued": dates + _ISSUED_AT,
-            "day": dates + pd.Timedelta(days=day),
-            "flare_class": flare_class,
-        }
-        parts.append(pd.DataFrame(columns | {"probability": percentages(table, field) / 100}))
+    return _full_disk(table, "date")
+
+
+def feed_forecasts(table: Table) -> pd.DataFrame | None:
+    """Return the forecasts of either feed in the usual columns of a forecast table, or None for any other table."""
+    if "issue_time" in table and all(field in table for field in _FIELDS):
+        forecasts = _full_disk(table, "issue_time")
+    elif all(field in table for field in ("observed_date", "noaa_ars", *SWPC_PERCENT.values())):
+        forecasts = _regions(table)
+    else:
+        return None
+    forecasts = forecasts.rename(columns={"issued": "issue_time", "day": "window_start"})
+    forecasts = forecasts.assign(forecaster="SWPC", horizon_h=24)
+    forecasts.attrs["name"] = table.name
+    return forecasts
+
+
+def _full_disk(table: Table, date_column: str) -> pd.DataFrame:
+    dates = table.days(date_column)
+    parts = [_forecasts(table, field, dates, flare_class, day) for field, (flare_class, day) in _FIELDS.items()]
     forecasts = pd.concat(parts).dropna().drop_duplicates(["issued", "day", "flare_class"])
     return forecasts.sort_values(["issued", "day", "flare_class"], ignore_index=True)
+
+
+def _regions(table: Table) -> pd.DataFrame:
+    dates = table.days("observed_date")
+    parts = [
+        _forecasts(table, field, dates, flare_class, 1).assign(noaa_ars=table.text("noaa_ars"))
+        for flare_class, field in SWPC_PERCENT.items()
+    ]
+    # SWPC writes zero where it made no forecast.
+    return pd.concat(parts).dropna().query("probability > 0")
+
+
+def _forecasts(table: Table, field: str, dates: pd.Series, flare_class: str, day: int) -> pd.DataFrame:
+    columns = {
+        "issued": dates + _ISSUED_AT,
+        "day": dates + day * _DAY,
+        "flare_class": flare_class,
+        "probability": percentages(table, field) / 100,
+    }
+    return pd.DataFrame(columns)
