@@ -6,7 +6,7 @@ import pandas as pd
 from heliaster.flares import FlareList
 from heliaster.flares.live import Nowcast
 from heliaster.flares.verification.intervals import differences_with_intervals, scores_with_intervals
-from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, resampling_groups, with_outcomes
+from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, interval_groups, with_outcomes
 from heliaster.outlook.log import ForecastLog
 
 COLUMNS = [
@@ -71,7 +71,7 @@ def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
         return pd.DataFrame(columns=COLUMNS)
     whole_disk = cases["noaa_ars"] == ""
     cases = cases.assign(
-        scope=whole_disk.map({True: FULL_DISK, False: REGIONS}), group=resampling_groups(cases)
+        scope=whole_disk.map({True: FULL_DISK, False: REGIONS}), group=interval_groups(cases)
     )
     rows = [(*kind, *_scores(part)) for kind, part in cases.groupby(["scope", "flare_class"])]
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -45,7 +45,9 @@ def verification_page(verification: Verification) -> Page:
     if flagged(cases, "simulated").any():
         page.notice(MEANINGS["simulated"])
     if cases["in_training_span"].any():
-        page.notice("The model was trained on the times of some of these forecasts, so their scores are too good.")
+        page.notice(
+            "The model was trained on the times of some of these forecasts, so their scores are too good."
+        )
     page.text(
         "Climatology always gives these cases' own rate. Persistence says that the next window will be like "
         "the last. The false-alarm rate is the share of quiet cases with an alert; the false-alarm ratio is "
@@ -59,7 +61,9 @@ def verification_page(verification: Verification) -> Page:
         for flare_class, scores in of_horizon.groupby("flare_class", sort=False):
             page.heading(heading(scores).partition(", ")[2], 3)
             if several_entries:
-                page.figure(verification.plot(scope, hours, flare_class=flare_class), "Each on its own cases.")
+                page.figure(
+                    verification.plot(scope, hours, flare_class=flare_class), "Each on its own cases."
+                )
             _add_scores(page, verification, scores)
     return page
 

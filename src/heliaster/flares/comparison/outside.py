@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.flares.data.forecasts import COLUMNS, read_forecasts
+from heliaster.flares.data.forecasts import read_forecasts
+from heliaster.flares.data.forecasts.tabular import COLUMNS
 from heliaster.flares.experiments import Trial
 from heliaster.flares.experiments.folds import Fold
 from heliaster.flares.features.cases import Cases

@@ -14,6 +14,7 @@ INTERVALS_EXPLAINED = (
 
 _LATEX_SCORES = {"bss": "BSS", "bss_difference": r"$\Delta$BSS", "tss": "TSS", "auc": "AUC"}
 _LATEX_HEADERS = {"flare_class": "Class", "horizon_h": "Hours"}
+_ALWAYS_SHOWN = ("forecaster", "method")
 _LATEX_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -36,7 +37,8 @@ def with_intervals(scores: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         return f"{value:z.2f}" if np.isnan(low) else f"{value:z.2f} [{low:z.2f}, {high:z.2f}]"
 
     columns = {
-        name: list(map(as_text, scores[name], scores[f"{name}_low"], scores[f"{name}_high"])) for name in names
+        name: list(map(as_text, scores[name], scores[f"{name}_low"], scores[f"{name}_high"]))
+        for name in names
     }
     return pd.DataFrame(columns, index=scores.index)
 
@@ -52,29 +54,45 @@ def latex_table(scores: pd.DataFrame, labels: Sequence[str], caption: str) -> st
 
     Parameters
     ----------
-    labels : the columns of `scores` that say what each row is, such as its method. Their text is escaped.
+    labels : the columns of `scores` that say what each row is, such as its method. Their text is escaped. One
+        that is the same in every row goes in the caption.
     caption : plain text, to which the meaning of the scores and their intervals is added.
     """
-    names = scores[list(labels)].astype("str").map(_escaped)
-    counts = pd.DataFrame({"cases": scores["cases"], "flares": scores["hits"] + scores["misses"]}).map("{:,}".format)
-    numbers = with_intervals(scores, list(_LATEX_SCORES)).map(lambda text: text and "$" + text.replace(" ", "~") + "$")
-    header = [_LATEX_HEADERS.get(name, name.capitalize()) for name in [*names, *counts]]
-    rows = pd.concat([names, counts, numbers], axis=1).to_numpy()
-    meanings = "BSS is the Brier skill score, TSS the true skill statistic, and AUC the area under the ROC curve."
+    headers = {name: _LATEX_HEADERS.get(name, name.capitalize()) for name in labels}
+    shared = [name for name in labels if name not in _ALWAYS_SHOWN and scores[name].nunique() == 1]
+    names = scores[[name for name in labels if name not in shared]].astype("str").map(_escaped)
+    counts = pd.DataFrame({"Cases": scores["cases"], "Flares": scores["hits"] + scores["misses"]})
+    numbers = with_intervals(scores, list(_LATEX_SCORES)).map(_as_mathematics)
+    # The reference differs from itself by nothing, which a reader need not be told.
+    numbers.loc[scores["bss_difference_low"] == scores["bss_difference_high"], "bss_difference"] = ""
+    cells = pd.concat([names, counts.map("{:,}".format), numbers], axis=1).rename(
+        columns=headers | _LATEX_SCORES
+    )
+    sentences = [
+        caption,
+        *(f"{headers[name]}: {scores[name].iloc[0]}." for name in shared),
+        "BSS is the Brier skill score, TSS the true skill statistic, and AUC the area under the ROC curve.",
+        explain_intervals(scores),
+    ]
     lines = [
         r"\begin{table*}",
         r"\centering\small",
-        rf"\caption{{{_escaped(f'{caption} {meanings} {explain_intervals(scores)}')}}}",
-        rf"\begin{{tabular}}{{{'l' * len(labels)}rr{'c' * len(_LATEX_SCORES)}}}",
+        rf"\caption{{{_escaped(' '.join(sentences))}}}",
+        rf"\begin{{tabular}}{{{'l' * names.shape[1]}rr{'c' * len(_LATEX_SCORES)}}}",
         r"\hline",
-        " & ".join([*header, *_LATEX_SCORES.values()]) + r" \\",
+        " & ".join(cells.columns) + r" \\",
         r"\hline",
-        *(" & ".join(row) + r" \\" for row in rows),
+        *(" & ".join(row) + r" \\" for row in cells.to_numpy()),
         r"\hline",
         r"\end{tabular}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _as_mathematics(score: str) -> str:
+    """Set a score in mathematics, where a minus sign is not a hyphen."""
+    return score and f"${score.replace(' ', '~')}$"
 
 
 def _escaped(text: str) -> str:

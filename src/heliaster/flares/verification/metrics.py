@@ -53,7 +53,7 @@ def score_leaving_groups_out(
     probability = np.asarray(probability, np.float64)
 
     def all_then_without_each_group(values: np.ndarray) -> np.ndarray:
-        by_group = np.bincount(groups, values)
+        by_group = np.bincount(groups, values, minlength=1)
         return by_group.sum() - np.append(0, by_group)
 
     hits = all_then_without_each_group(flared & alerted)
@@ -67,7 +67,7 @@ def score_leaving_groups_out(
     levels = np.unique(probability, return_inverse=True)[1]
     pairs = _ordered_pairs(flared, levels, np.zeros_like(groups))
     pairs_inside = _ordered_pairs(flared, levels, groups)
-    ordered_pairs = pairs.sum() / 2 - np.append(0, np.bincount(groups, pairs - pairs_inside / 2))
+    ordered_pairs = pairs.sum() / 2 - np.append(0, np.bincount(groups, pairs - pairs_inside / 2, minlength=1))
 
     flares = hits + misses
     quiet = false_alarms + correct_negatives

@@ -67,8 +67,8 @@ def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) 
     diagram.set(xlabel="Forecast probability", ylabel="Observed frequency")
     counts.set(title="Cases in each bin", xlabel="Forecast probability", xscale="logit", yscale="log")
     ticks = [tick for tick in _TICKS if limits[0] <= tick <= limits[1]]
-    for axis in (diagram.xaxis, diagram.yaxis, counts.xaxis):
-        axis.set_ticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    for axis, shown in ((diagram.xaxis, ticks), (diagram.yaxis, ticks), (counts.xaxis, ticks[::2])):
+        axis.set_ticks(shown, [f"{100 * tick:g}%" for tick in shown])
         axis.set_ticks([], minor=True)
     diagram.set(xlim=limits, ylim=limits)
     counts.set(xlim=limits)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import Panels
@@ -68,11 +69,17 @@ class Verification:
         cases = cases[cases["horizon_h"] == (horizon_h or cases["horizon_h"].min())]
         cases = cases if flare_class is None else cases[cases["flare_class"] == flare_class]
         if cases.empty:
-            raise InputError("No scored forecast has that scope, horizon and class. Choose those of `scores`.")
+            raise InputError(
+                "No scored forecast has that scope, horizon and class. Choose those of `scores`."
+            )
         if len(cases[ENTRY].drop_duplicates()) == 1:
             return plot_skill(cases, ax=ax)
         cases = cases[cases["flare_class"] == min(cases["flare_class"].unique(), key=least_flux)]
-        entries = cases["forecaster"] + ", " + cases["lead"] if "lead" in self.entry_columns else cases["forecaster"]
+        entries = (
+            cases["forecaster"] + ", " + cases["lead"]
+            if "lead" in self.entry_columns
+            else cases["forecaster"]
+        )
         return plot_skill(cases.assign(entry=entries), by="entry", ax=ax)
 
     def latex(self) -> str:
@@ -87,7 +94,9 @@ class Verification:
 def score_table(cases: pd.DataFrame) -> pd.DataFrame:
     """Return `Verification.scores` for forecasts that have their outcomes."""
     rows = [
-        dict(zip(KIND, kind, strict=True)) | row for kind, part in cases.groupby(KIND) for row in _score_kind(part)
+        dict(zip(KIND, kind, strict=True)) | row
+        for kind, part in cases.groupby(KIND)
+        for row in _score_kind(part)
     ]
     table = pd.DataFrame(rows)
     table = table.sort_values("flare_class", key=lambda classes: classes.map(least_flux), kind="stable")
@@ -115,7 +124,13 @@ def _score_kind(cases: pd.DataFrame) -> list[dict[str, Any]]:
         reference = (first[0], lead) if forecaster != first[0] and (first[0], lead) in entries else first
         paired, partners = _paired(own, entries[reference])
         row = {"forecaster": forecaster, "lead": lead} | scores_with_intervals(own)
-        row |= {"reference": ", ".join(reference) if several_leads else reference[0], "paired_cases": len(paired)}
+        row |= {
+            "reference": ", ".join(reference) if several_leads else reference[0],
+            "paired_cases": len(paired),
+        }
+        if forecaster == "climatology":
+            # Climatology's skill is 0 by definition, in any sample.
+            row |= {"bss_low": np.nan, "bss_high": np.nan}
         rows.append(row | differences_with_intervals(paired, partners))
     return rows
 

@@ -1,66 +1,35 @@
 """Score forecasts against the flares that followed."""
 
 import logging
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import Panels
-from heliaster.errors import InputError, SimulatedDataWarning, warn
+from heliaster.errors import InputError, LeakageWarning, SimulatedDataWarning, warn
 from heliaster.flares.data.events import EventSources, FlareList, read_events
 from heliaster.flares.data.events.classes import MODERN, least_flux
 from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
-from heliaster.flares.features.labels import Target, disk_labels, region_labels
-from heliaster.flares.features.splits import region_groups
-from heliaster.flares.verification.intervals import scores_with_intervals
-from heliaster.flares.verification.plots import plot_skill
-from heliaster.tables import ColumnChoices, PerFile, TableSource, reading_choices
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from heliaster.flares.data.sources import Sources
+from heliaster.flares.samples.labels import Target, disk_labels, region_labels
+from heliaster.flares.samples.splits import region_groups
+from heliaster.flares.verification.result import KIND, Verification, score_table
+from heliaster.tables import ColumnChoices, PerFile, reading_choices
 
 log = logging.getLogger(__name__)
 
 REGIONS, FULL_DISK = "regions", "full disk"
-KIND = ["scope", "flare_class", "horizon_h"]
 _ROTATION = pd.Timedelta(days=27)
 
 
-@dataclass(frozen=True)
-class Verification:
-    """How forecasts did.
-
-    Attributes
-    ----------
-    scores : one row for each `scope` ("regions" or "full disk"), `flare_class`, `horizon_h` and `forecaster`
-        ("forecast", "climatology" or "persistence"), with the number of `cases`, the confusion matrix, the
-        scores of `heliaster.flares.verification.metrics` and their 95% intervals in `*_low` and `*_high`.
-    cases : the forecasts that could be scored, with what `happened`.
-    unscored : how many rows had no NOAA number yet, or a window that the flare list does not cover.
-    """
-
-    scores: pd.DataFrame
-    cases: pd.DataFrame
-    unscored: int
-
-    def __repr__(self) -> str:
-        return f"<Verification: {len(self.cases):,} forecasts scored, {self.unscored:,} left out>"
-
-    def plot(self, scope: str | None = None, horizon_h: int | None = None, ax: Panels = None) -> "Figure":
-        """Draw ROC and reliability diagrams, by default of the first scope and horizon."""
-        cases = self.cases[self.cases["scope"] == (scope or self.scores["scope"].iloc[0])]
-        return plot_skill(cases[cases["horizon_h"] == (horizon_h or cases["horizon_h"].min())], ax=ax)
-
-
 def verify(
-    forecasts: TableSource,
+    forecasts: Sources | Mapping[str, Sources],
     events: EventSources,
     *,
     flare_class: str | None = None,
     horizon_h: int | None = None,
+    forecasters: Sequence[str] = (),
     threshold: float | None = None,
     scale: str = MODERN,
     covers: Covers = None,
@@ -68,14 +37,17 @@ def verify(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> Verification:
-    """Score a forecast table beside climatology and persistence.
+    """Score each forecaster and each lead, beside climatology and persistence.
 
     Climatology always gives the scored cases' own rate and never alerts. Persistence says that the next
-    window will be like the last. Intervals resample whole regions, or solar rotations for the full disk.
+    window will be like the last. Each forecaster is also set against the first, on the cases that they share.
 
     Parameters
     ----------
-    flare_class, horizon_h, threshold : as for `read_forecasts`.
+    forecasts : tables, Scoreboard XML, SWPC's JSON, or folders of them. A mapping also names their forecasters.
+    flare_class, horizon_h : score only this class and horizon, or say what a table without such columns forecasts.
+    forecasters : score only these, and take the first as the reference. They may also be columns of probabilities.
+    threshold : alert from this probability on. By default the table's own alerts count, or else 0.5.
     scale : judge by classes on today's scale ("modern") or as "listed".
     covers : what the flare list covers, as for `read_events`. Forecasts that it does not cover are left out.
     columns : a table's own column for a role, such as {"noaa_ars": "AR"}.
@@ -91,7 +63,12 @@ def verify(
     """
     with reading_choices(columns, timezone, time_format) as choices:
         rows = read_forecasts(
-            forecasts, flare_class=flare_class, horizon_h=horizon_h, threshold=threshold, choices=choices
+            forecasts,
+            flare_class=flare_class,
+            horizon_h=horizon_h,
+            forecasters=forecasters,
+            threshold=threshold,
+            choices=choices,
         )
         flares = read_events(events, covers=covers, columns=choices)
     # A region that is due to return will flare under a number that it does not have yet.
@@ -112,19 +89,18 @@ def verify(
             "These forecasts are of simulated data, so their scores say nothing of real skill.",
             SimulatedDataWarning,
         )
-    scores = [
-        dict(zip(KIND, kind, strict=True)) | result
-        for kind, part in cases.groupby(KIND)
-        for result in _score_kind(part)
-    ]
-    table = pd.DataFrame(scores)
-    table = table.sort_values("flare_class", key=_by_flux, kind="stable")
-    table = table.sort_values("scope", ascending=False, kind="stable", ignore_index=True)
-    return Verification(table, cases.reset_index(drop=True), unscored)
+    if trained_on := cases["in_training_span"].sum():
+        warn(
+            f"{trained_on:,} of these {len(cases):,} forecasts lie in the span that their model was trained on, so "
+            "the scores are too good. Score later times, or train a model with an earlier `until=`.",
+            LeakageWarning,
+        )
+    cases = cases.reset_index(drop=True)
+    return Verification(score_table(cases), cases, unscored)
 
 
 def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) -> pd.DataFrame:
-    """Add `scope`, `happened` and `happened_before` (1, 0 or NaN) and the resampling `group` to forecasts."""
+    """Add `scope`, `happened` and `happened_before` (1, 0 or NaN) and the `group` of intervals to forecasts."""
     whole_disk = is_full_disk(rows)
     rows = rows.assign(
         scope=np.where(whole_disk, FULL_DISK, REGIONS), happened=np.nan, happened_before=np.nan
@@ -138,27 +114,13 @@ def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) ->
             else:
                 labels = disk_labels(shifted["issue_time"].to_numpy(), flares, targets, scale)
             rows.loc[part.index, column] = labels[:, 0]
-    return rows.assign(group=resampling_groups(rows))
+    return rows.assign(group=interval_groups(rows))
 
 
-def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
-    """Number the forecasts that are resampled together: those of one region, or of the disk in one rotation."""
+def interval_groups(rows: pd.DataFrame) -> np.ndarray:
+    """Number the forecasts that share their luck: those of one region, or of the disk in one rotation."""
     rows = rows.reindex(columns=["issue_time", "series", "harpnum", "noaa_ars"])
     # Without a HARP number, only the NOAA numbers tie rows together.
     harps = rows["harpnum"].fillna(pd.Series(-1 - pd.factorize(rows["noaa_ars"])[0], rows.index))
     rotations = (rows["issue_time"] - rows["issue_time"].min()) // _ROTATION
     return np.where(is_full_disk(rows), rotations, region_groups(rows.assign(harpnum=harps)))
-
-
-def _by_flux(classes: pd.Series) -> pd.Series:
-    return classes.map(least_flux)
-
-
-def _score_kind(cases: pd.DataFrame) -> list[dict[str, object]]:
-    before = cases["happened_before"].fillna(0)
-    forecasters = {
-        "forecast": cases,
-        "climatology": cases.assign(probability=cases["happened"].mean(), alert=0),
-        "persistence": cases.assign(probability=before, alert=before),
-    }
-    return [{"forecaster": name} | scores_with_intervals(rows) for name, rows in forecasters.items()]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,8 +17,7 @@ from heliaster.flares.data.sources import Sources, each_source
 from heliaster.tables import Choices, Table, read_table
 
 ONLY_FORECASTER = "forecast"
-"""The name of the forecaster of a single table that names none."""
-
+"""The name of the forecaster when there is only one, and the user has not named it."""
 
 
 def read_forecasts(
@@ -58,6 +58,8 @@ def read_forecasts(
     where = table.name if len(named) == 1 else "The forecasts"
     rows = _selected(pd.concat(parts).drop_duplicates(), flare_class, horizon_h, forecasters, where)
     _check_repeats(rows, where)
+    if rows["forecaster"].nunique() == 1 and not (forecasters or isinstance(sources, Mapping)):
+        rows["forecaster"] = ONLY_FORECASTER
     return rows.astype({"horizon_h": "int64", "alert": "int64"}).reset_index(drop=True)
 
 
@@ -86,7 +88,9 @@ def _named(sources: Sources | Mapping[str, Sources]) -> Mapping[str, Sources]:
     return dict(zip(names, sources, strict=True))
 
 
-def _tables(source: Sources, flare_class: str | None, forecasters: Sequence[str], choices: Choices) -> list[Table]:
+def _tables(
+    source: Sources, flare_class: str | None, forecasters: Sequence[str], choices: Choices
+) -> list[Table]:
     """Bring each file of a source into the usual `COLUMNS`, with one column of probabilities."""
     files = each_source(source, (*TABLE_SUFFIXES, ".xml"))
     messages = [file for file in files if isinstance(file, Path) and file.suffix.lower() == ".xml"]
@@ -98,10 +102,16 @@ def _tables(source: Sources, flare_class: str | None, forecasters: Sequence[str]
         if (feed := swpc.feed_forecasts(table)) is not None:
             tables.append(read_table(feed, COLUMNS))
         elif "probability" not in table and (own := [name for name in forecasters if name in table]):
-            tables += [table.taking("probability", name).assign(forecaster=name) for name in own]
+            tables += [_of_one_forecaster(table, name) for name in own]
         else:
             tables.append(table)
     return tables
+
+
+def _of_one_forecaster(table: Table, column: str) -> Table:
+    """Take the probabilities from a forecaster's own column."""
+    table = table.assign(probability=table.frame[column], forecaster=column)
+    return replace(table, headers=table.headers | {"probability": column})
 
 
 def _selected(
@@ -120,7 +130,9 @@ def _selected(
     present = selected["forecaster"].unique().tolist()
     if absent := [name for name in forecasters if name not in present]:
         raise InputError(f"{where}: no forecaster {absent[0]}. Choose among {', '.join(present[:20])}.")
-    return pd.concat(selected[selected["forecaster"] == name] for name in dict.fromkeys(forecasters or present))
+    return pd.concat(
+        selected[selected["forecaster"] == name] for name in dict.fromkeys(forecasters or present)
+    )
 
 
 def _check_repeats(rows: pd.DataFrame, where: str) -> None:

@@ -12,7 +12,15 @@ from heliaster.errors import InputError, warn
 from heliaster.flares.data.events.classes import CLASSES
 
 _LARGEST_MESSAGE_BYTES = 2**24
-_COLUMNS = ["forecaster", "issue_time", "window_start", "window_end", "noaa_ars", "flare_class", "probability"]
+_COLUMNS = [
+    "forecaster",
+    "issue_time",
+    "window_start",
+    "window_end",
+    "noaa_ars",
+    "flare_class",
+    "probability",
+]
 
 
 def read_scoreboard(paths: Sequence[Path]) -> pd.DataFrame:
@@ -45,7 +53,9 @@ def _groups(path: Path) -> Iterator[tuple[tuple[str, ...], ElementTree.Element]]
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not whole XML ({error}). Fetch it again.") from error
     if root.find(".//predictionwindow") is None:
-        raise InputError(f"{path}: not a Flare Scoreboard message, which has a predictionwindow. Check the file.")
+        raise InputError(
+            f"{path}: not a Flare Scoreboard message, which has a predictionwindow. Check the file."
+        )
     for forecast in root.iter("forecast"):
         # Senders give the window's two ends various tags, but the start is the earlier one.
         window = sorted(_iso(end.text) for end in forecast.iterfind("predictionwindow/*"))
@@ -95,7 +105,9 @@ def _bins(group: ElementTree.Element, path: Path) -> dict[str, float]:
 
 def _class_or_stronger(bins: dict[str, float]) -> dict[str, float]:
     """Return the chance of each class or stronger. The bin "M+" states that, while "M" is of M flares alone."""
-    chances = {name.removesuffix("+"): probability for name, probability in bins.items() if name.endswith("+")}
+    chances = {
+        name.removesuffix("+"): probability for name, probability in bins.items() if name.endswith("+")
+    }
     stronger: float | None = 0.0
     for letter in reversed(CLASSES):
         if letter not in chances and letter in bins and stronger is not None:

@@ -7,7 +7,9 @@ from heliaster.flares.data.summaries import SWPC_PERCENT, percentages
 from heliaster.tables import Columns, Table, TableSource, read_table
 
 _FIELDS = {
-    f"{flare_class.lower()}_class_{day}_day": (flare_class, day) for day in (1, 2, 3) for flare_class in CLASSES
+    f"{flare_class.lower()}_class_{day}_day": (flare_class, day)
+    for day in (1, 2, 3)
+    for flare_class in CLASSES
 }
 COLUMNS: Columns = {"date": []} | {field: [] for field in _FIELDS}
 
@@ -26,15 +28,17 @@ def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
     """
     table = read_table(source, COLUMNS)
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
-    return _full_disk(table, "date")
+    return _full_disk(table)
 
 
 def feed_forecasts(table: Table) -> pd.DataFrame | None:
     """Return the forecasts of either feed in the usual columns of a forecast table, or None for any other table."""
-    if "issue_time" in table and all(field in table for field in _FIELDS):
-        forecasts = _full_disk(table, "issue_time")
-    elif all(field in table for field in ("observed_date", "noaa_ars", *SWPC_PERCENT.values())):
-        forecasts = _regions(table)
+    # The feeds are known by their own exact headers, whichever roles those were given.
+    feed = Table(table.name, table.frame.rename(columns=table.headers))
+    if all(field in feed for field in COLUMNS):
+        forecasts = _full_disk(feed)
+    elif all(field in feed for field in ("observed_date", "region", *SWPC_PERCENT.values())):
+        forecasts = _regions(feed)
     else:
         return None
     forecasts = forecasts.rename(columns={"issued": "issue_time", "day": "window_start"})
@@ -43,9 +47,11 @@ def feed_forecasts(table: Table) -> pd.DataFrame | None:
     return forecasts
 
 
-def _full_disk(table: Table, date_column: str) -> pd.DataFrame:
-    dates = table.days(date_column)
-    parts = [_forecasts(table, field, dates, flare_class, day) for field, (flare_class, day) in _FIELDS.items()]
+def _full_disk(table: Table) -> pd.DataFrame:
+    dates = table.days("date")
+    parts = [
+        _forecasts(table, field, dates, flare_class, day) for field, (flare_class, day) in _FIELDS.items()
+    ]
     forecasts = pd.concat(parts).dropna().drop_duplicates(["issued", "day", "flare_class"])
     return forecasts.sort_values(["issued", "day", "flare_class"], ignore_index=True)
 
@@ -53,7 +59,7 @@ def _full_disk(table: Table, date_column: str) -> pd.DataFrame:
 def _regions(table: Table) -> pd.DataFrame:
     dates = table.days("observed_date")
     parts = [
-        _forecasts(table, field, dates, flare_class, 1).assign(noaa_ars=table.text("noaa_ars"))
+        _forecasts(table, field, dates, flare_class, 1).assign(noaa_ars=table.text("region"))
         for flare_class, field in SWPC_PERCENT.items()
     ]
     # SWPC writes zero where it made no forecast.

@@ -16,7 +16,12 @@ _START_WORDS = ("start", "begin", "from", "start_time")
 _END_WORDS = ("end", "to", "until", "end_time")
 
 COLUMNS: Columns = {
-    "window_start": ["start_window", "valid_date", "valid_time", *(f"{window}_{word}" for window in _WINDOWS for word in _START_WORDS)],
+    "window_start": [
+        "start_window",
+        "valid_date",
+        "valid_time",
+        *(f"{window}_{word}" for window in _WINDOWS for word in _START_WORDS),
+    ],
     "window_end": ["end_window", *(f"{window}_{word}" for window in _WINDOWS for word in _END_WORDS)],
     "issue_time": [
         "issued",
@@ -51,6 +56,7 @@ MOST_REPEATS = 0.2
 _CLASS_COLUMNS = (
     *("{}plus", "{}_class", "{}", "{}_flare_probability", "{}_probability", "{}_prob", "prob_{}", "p_{}"),
 )
+_OPTIONAL_COLUMNS = ("forecaster", "series", "harpnum", "noaa_ars", "flags", "in_training_span")
 _POSITION_COLUMNS = ("lat", "lon", "latitude", "longitude", "location")
 _CELLS_JUDGED = 1000
 _LONGEST_HORIZON_H = 24 * 366
@@ -65,7 +71,9 @@ def columns_for(flare_class: str | None) -> Columns:
     return {**COLUMNS, "probability": [*COLUMNS["probability"], *class_columns]}
 
 
-def forecasts_in(table: Table, flare_class: str | None, horizon_h: int | None, threshold: float | None) -> pd.DataFrame:
+def forecasts_in(
+    table: Table, flare_class: str | None, horizon_h: int | None, threshold: float | None
+) -> pd.DataFrame:
     """Return the columns of `read_forecasts` for one table. `forecaster` is NaN where the table names none."""
     table = _with_window(table)
     table.require(
@@ -82,8 +90,10 @@ def forecasts_in(table: Table, flare_class: str | None, horizon_h: int | None, t
     if "harpnum" in table:
         table.require("noaa_ars", remedy="Flares are assigned by NOAA region, so add it.")
 
-    defaults = dict.fromkeys(COLUMNS) | {"flare_class": flare_class, "horizon_h": horizon_h}
-    rows = _rows(table.assign(**{name: value for name, value in defaults.items() if name not in table}), threshold)
+    defaults = dict.fromkeys(_OPTIONAL_COLUMNS) | {"flare_class": flare_class, "horizon_h": horizon_h}
+    rows = _rows(
+        table.assign(**{name: value for name, value in defaults.items() if name not in table}), threshold
+    )
     rows["lead"] = _lead_names(table, rows)
     if "noaa_ars" not in table and "noaa_ars" not in table.chosen:
         _check_full_disk(table, rows)
@@ -140,7 +150,9 @@ def _lead_names(table: Table, rows: pd.DataFrame) -> pd.Series:
     """Name how far ahead of its window each forecast was issued, such as "24 h"."""
     if "lead" in table:
         return table.text("lead").str.removesuffix(".0").fillna("")
-    hours = ((rows["issue_time"] - table.frame["issue_time"][rows.index]) / _HOUR).round().clip(lower=0).fillna(0)
+    hours = (
+        ((rows["issue_time"] - table.frame["issue_time"][rows.index]) / _HOUR).round().clip(lower=0).fillna(0)
+    )
     # A forecast for tomorrow is the same product whether it comes at 21:00 or at 22:00. So leads are counted in
     # whole windows, unless that would pool forecasts of the same case.
     whole_windows = hours // rows["horizon_h"] * rows["horizon_h"]
@@ -213,7 +225,9 @@ def _probability(table: Table) -> pd.Series:
         values = values.mask(values < 0)
     # The Scoreboard's MPlus is the sum of a forecaster's M and X, which can pass 1.
     if table.header("probability") in ("CPlus", "MPlus") and 1 < values.max() <= 2:
-        warn(f"{table.name}: {(values > 1).sum():,} values of {table.header('probability')} above 1 are taken as 1.")
+        warn(
+            f"{table.name}: {(values > 1).sum():,} values of {table.header('probability')} above 1 are taken as 1."
+        )
         values = values.clip(upper=1)
     if (bad := (values < 0) | (values > 1)).any():
         table.refuse(
