@@ -4,7 +4,7 @@ import pandas as pd
 
 from heliaster.flares import Verification
 from heliaster.flares.data.forecasts import flagged
-from heliaster.flares.model.flags import MEANINGS
+from heliaster.flares.forecasting.flags import MEANINGS
 from heliaster.flares.verification.display import MAIN_SCORES, explain_intervals, with_intervals
 from heliaster.flares.verification.metrics import COUNTS
 from heliaster.flares.verification.result import BASELINES, KIND

@@ -12,8 +12,8 @@ from heliaster.flares.data.events.classes import MODERN, least_flux
 from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecasts
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.samples.labels import Target, disk_labels, region_labels
-from heliaster.flares.samples.splits import region_groups
+from heliaster.flares.features.labels import Target, disk_labels, region_labels
+from heliaster.flares.features.splits import region_groups
 from heliaster.flares.verification.result import KIND, Verification, score_table
 from heliaster.tables import ColumnChoices, PerFile, reading_choices
 
