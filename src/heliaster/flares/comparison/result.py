@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, Panels, literal, new_figure
+from heliaster.flares.verification.display import latex_table
 from heliaster.flares.verification.intervals import differences_with_intervals, scores_with_intervals
 from heliaster.flares.verification.metrics import score
 from heliaster.flares.verification.plots import plot_skill
@@ -64,6 +65,10 @@ class Comparison:
             for name, rows in in_fold.groupby("method", sort=False)
         ]
         return pd.DataFrame(rows)
+
+    def latex(self) -> str:
+        """Return the main scores and their intervals as a LaTeX table."""
+        return latex_table(self.scores, ["method"], f"{self.description}.")
 
     def plot(self, ax: Panels = None) -> "Figure":
         """Draw each method's ROC curve and reliability diagram."""

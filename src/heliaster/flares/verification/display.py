@@ -64,7 +64,7 @@ def latex_table(scores: pd.DataFrame, labels: Sequence[str], caption: str) -> st
     counts = pd.DataFrame({"Cases": scores["cases"], "Flares": scores["hits"] + scores["misses"]})
     numbers = with_intervals(scores, list(_LATEX_SCORES)).map(_as_mathematics)
     # The reference differs from itself by nothing, which a reader need not be told.
-    numbers.loc[scores["bss_difference_low"] == scores["bss_difference_high"], "bss_difference"] = ""
+    numbers.loc[scores["bss_difference"] == 0, "bss_difference"] = ""
     cells = pd.concat([names, counts.map("{:,}".format), numbers], axis=1).rename(
         columns=headers | _LATEX_SCORES
     )

@@ -52,9 +52,11 @@ def differences_with_intervals(cases: pd.DataFrame, reference: pd.DataFrame) -> 
     scores, left_out = _jackknife(cases)
     reference_scores, reference_left_out = _jackknife(reference)
     difference = scores - reference_scores
-    margin = _margin(left_out - reference_left_out) * (np.nan if why_no_interval(cases) else 1)
+    margin = _margin(left_out - reference_left_out)
     if np.array_equal(cases[["probability", "alert"]], reference[["probability", "alert"]]):
         margin[:] = 0
+    if why_no_interval(cases):
+        margin[:] = np.nan
     return _columns(difference, difference - margin, difference + margin, "_difference")
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from heliaster.flares.data.events.classes import CLASSES
 from heliaster.flares.data.summaries import SWPC_PERCENT, percentages
-from heliaster.tables import Columns, Table, TableSource, read_table
+from heliaster.tables import Choices, Columns, Table, TableSource, read_table
 
 _FIELDS = {
     f"{flare_class.lower()}_class_{day}_day": (flare_class, day)
@@ -18,7 +18,7 @@ _ISSUED_AT = pd.Timedelta(hours=22)
 _DAY = pd.Timedelta(days=1)
 
 
-def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
+def read_swpc_forecasts(source: TableSource, choices: Choices | None = None) -> pd.DataFrame:
     """Read solar_probabilities.json, or a table with its columns.
 
     Returns
@@ -26,7 +26,7 @@ def read_swpc_forecasts(source: TableSource) -> pd.DataFrame:
     One row for each `issued` time, UTC `day` (its midnight) and `flare_class`, with the `probability` of a
     flare on that day alone. Day 1 is the day after the row's date.
     """
-    table = read_table(source, COLUMNS)
+    table = read_table(source, COLUMNS, choices)
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
     return _full_disk(table)
 
