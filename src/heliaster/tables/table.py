@@ -1,7 +1,7 @@
 """A table whose cells are converted on request, so that a bad one is reported with its place."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn, Self
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from heliaster.core.parallel import in_threads
-from heliaster.errors import CellError, InputError, warn
+from heliaster.errors import CellError, InputError
 from heliaster.tables import spelling, time_columns
 from heliaster.tables.choices import Choices, choice
 from heliaster.tables.columns import (
@@ -25,7 +25,7 @@ from heliaster.tables.columns import (
 )
 from heliaster.tables.zones import UTC, header_zone
 
-_SAMPLED_ROWS, _SAMPLED_CELLS = 300, 5000
+_SAMPLED_CELLS = 5000
 _NAMES_SHOWN = 15
 _ROWS_WORTH_THREADS = 20_000
 _SHOWS_DECIMAL_POINT = r"-?\d*\.(\d{1,2}|\d{4,}|\d+[eE].*)"  # the point of 1.234 could mark thousands
@@ -127,35 +127,6 @@ class Table:
         headers = {role: role for role in cells} | self.headers
         return replace(self, frame=self.frame.assign(**cells), headers=headers)
 
-    def taking(self, role: str, column: str, *, by_values: bool = False) -> Self:
-        """Let `column` play `role` too, and say so."""
-        if role != column:
-            taken = f"took {self.header(column)!r} for {role}"
-            if by_values:
-                warn(f"{self.name}: {taken}, by its values. If that is wrong, give {choice(role)}.")
-            else:
-                self.choices.note(self.name, taken)
-        headers = self.headers | dict.fromkeys((role, column), self.header(column))
-        return replace(self.assign(**{role: self.frame[column]}), headers=headers)
-
-    def recognise(self, role: str, fits: Callable[[pd.Series], bool]) -> Self:
-        """Find the column of `role` by its values, unless the user chose it or the one of that name `fits`.
-
-        `fits` judges a sample of a column's text, which has no missing cells and keeps the table's index.
-        """
-
-        def fitting(column: str) -> bool:
-            return len(cells := self.sample(column)) > 0 and fits(cells)
-
-        if role in self.chosen or (role in self and fitting(role)):
-            return self
-        found = list(filter(fitting, self.unused))
-        if any(not self.text(other).equals(self.text(found[0])) for other in found[1:]):
-            raise InputError(
-                f"{self.name}: {' or '.join(map(repr, found))} could be {role}. Choose with {choice(role)}."
-            )
-        return self.taking(role, found[0], by_values=True) if found else self
-
     def dated(self, role: str) -> Self:
         """Make the time `role` from columns of year, month and day, if it has no column of its own."""
         if role in self or (days := time_columns.days_of_parts(self)) is None:
@@ -187,12 +158,6 @@ class Table:
     def text(self, column: str) -> pd.Series:
         """Return trimmed text, NaN for blanks and for words such as MISSING."""
         return spelling.without_missing(spelling.trimmed(self.frame[column]))
-
-    def sample(self, column: str) -> pd.Series:
-        """Return the text of some hundreds of the cells that are not missing, from all through the table."""
-        cells = self.frame[column].iloc[:: len(self) // (30 * _SAMPLED_ROWS) + 1]
-        text = spelling.without_missing(spelling.trimmed(cells)).dropna()
-        return text.iloc[:: len(text) // _SAMPLED_ROWS + 1]
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
@@ -250,9 +215,6 @@ class Table:
     def zone(self, column: str, layout_zone: pd.Series | str | None = None) -> pd.Series | str:
         """Return the zone of those cells of `column` that name none. See `times`."""
         return time_columns.column_zone(self, column, layout_zone)
-
-    def counts_seconds(self, column: str) -> bool:
-        return False
 
     def times(self, column: str, layout_zone: pd.Series | str | None = None) -> pd.Series:
         """Return UTC times with no zone attached, NaT where missing.
