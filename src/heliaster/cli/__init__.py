@@ -14,6 +14,7 @@ from heliaster.cli import cycle, examples, flares, outlook, reproduce, spectra
 from heliaster.cli.messages import in_options, library_messages
 from heliaster.cli.streams import guarded_streams
 from heliaster.core.garbage import collect_seldom
+from heliaster.core.plugins import plugin_failure
 from heliaster.errors import HeliasterError
 
 app = typer.Typer(
@@ -60,6 +61,11 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
     except MemoryError:
         print("Error: out of memory. Split the input, or use a larger machine.", file=sys.stderr)
+        sys.exit(1)
+    except Exception as error:
+        if (failure := plugin_failure(error)) is None:
+            raise
+        print("Error:", " ".join(failure.splitlines()), file=sys.stderr)
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, earlier)

@@ -1,6 +1,7 @@
-"""The option that changes a method's settings, in every subject."""
+"""The options that add a method or change its settings, in every subject."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,12 @@ from heliaster.errors import InputError
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated."),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin", metavar="FILE.py", help="Run your own file first, so that its methods are known. May be repeated."
+    ),
 ]
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 import numpy as np
 
 from heliaster.core.model_file import ModelFile
+from heliaster.core.plugins import MODULE_PREFIX
 from heliaster.errors import InputError
 
 State: TypeAlias = tuple[dict[str, np.ndarray], dict[str, bytes]]
@@ -157,8 +158,8 @@ class Registry(Generic[Method]):
         name = file.card["method"]
         if self._find(name) is None:
             module = str(file.card.get("defined_in", ""))
-            remedy = "Run the code that defines and registers it"
-            if module != "__main__" and re.fullmatch(r"[\w.]{1,100}", module):
+            remedy = "Run the code that defines and registers it (on a command, with --plugin FILE.py)"
+            if not module.startswith(("__main__", MODULE_PREFIX)) and re.fullmatch(r"[\w.]{1,100}", module):
                 remedy = f"Install or import {module}, which registers it"
             raise InputError(
                 f"The model's method, {name!r}, is not registered. {remedy}, before you open the model."

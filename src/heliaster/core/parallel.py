@@ -23,6 +23,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from heliaster.core.garbage import collect_seldom
+from heliaster.core.plugins import Plugin, plugins_run, run_sources
 from heliaster.errors import HeliasterError
 
 Item = TypeVar("Item")
@@ -86,7 +87,7 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item], jobs: in
 
     threads = {name: os.environ.get(name, str(max(1, cores() // jobs))) for name in _THREAD_VARIABLES}
     # As bytes, so that one worker need not finish its imports before the next can start.
-    given = (os.getpid(), bytes(dumps(work)))
+    given = (os.getpid(), bytes(dumps(work)), plugins_run())
     pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=given, env=threads)
     latest: deque[Future[Result]] = deque(maxlen=1)
 
@@ -114,6 +115,10 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | No
     """
     if (client := cluster_client.get()) is None:
         return in_processes(work, items, jobs or _configured_jobs())
+    if plugins := plugins_run():
+        # The scheduler also unpickles the work, and workers may join later.
+        client.run_on_scheduler(run_sources, plugins)
+        client.register_worker_callbacks(partial(run_sources, plugins))
     # Scattered data dies with its worker, but the scheduler can run a task again.
     shared = client.submit(_unchanged, work, pure=False)
     return _in_order(
@@ -149,9 +154,10 @@ def _configured_jobs() -> int:
     return sys.modules["joblib"].effective_n_jobs(None) if "joblib" in sys.modules else 1
 
 
-def _start_worker(parent: int, work: bytes) -> None:
+def _start_worker(parent: int, work: bytes, plugins: list[Plugin]) -> None:
     collect_seldom()
     _follow_parent(parent)
+    run_sources(plugins)
     _own_work.set(cache(partial(pickle.loads, work)))
 
 
