@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from heliaster.core.plugins import MODULE_PREFIX
-from heliaster.cycle.io.known_record import bundled_sunspots
+from heliaster.cycle.io.bundled import bundled_record
 
 PLUGIN = """
 from __future__ import annotations
@@ -31,7 +31,7 @@ class Level(cycle.Forecaster):
 def hindcast(heliaster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    bundled_sunspots().monthly.rename("ssn").rename_axis("date").to_csv("ssn.csv")
+    bundled_record().monthly.rename("ssn").rename_axis("date").to_csv("ssn.csv")
 
     def run(source):
         (tmp_path / "mine.py").write_text(source)
@@ -56,7 +56,10 @@ def test_a_plugin_s_method_runs_in_worker_processes(hindcast):
         ("import numpy\nimport no_such_module", "line 2: the plugin failed with ModuleNotFoundError"),
         ("def broken(:", "line 1: the plugin failed with SyntaxError"),
         ("raise SystemExit(0)", "line 1: the plugin failed with SystemExit"),
-        (PLUGIN.replace("np.full(132, self.height)", "1 / 0"), "line 17: the plugin failed with ZeroDivision"),
+        (
+            PLUGIN.replace("np.full(132, self.height)", "1 / 0"),
+            "line 17: the plugin failed with ZeroDivision",
+        ),
     ],
     ids=["import", "syntax", "exit", "later"],
 )

@@ -11,6 +11,8 @@ from heliaster.cli.flares import options
 from heliaster.cli.flares.forecast import show_forecast
 from heliaster.cli.messages import say
 from heliaster.cli.output import Column, Offline, TimeFormat, Timezone, check_outputs, reading_options, show
+from heliaster.cli.settings import Plugins
+from heliaster.core.plugins import run_plugins
 from heliaster.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ def outlook(
     log: Annotated[
         Path | None, typer.Option(help="The log's folder. By default, in your data folder.")
     ] = None,
+    plugin: Plugins = None,
 ) -> None:
     """Put today's flare forecast, F10.7, Ap and the sunspot cycle on one page."""
     from heliaster.flares import load_model
@@ -64,6 +67,7 @@ def outlook(
     from heliaster.outlook.publishing.notifying import receivers
     from heliaster.services import Session
 
+    run_plugins(plugin)
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
     check_outputs([out / name for name in FILES], [*files, xrays, sunspots, space_weather, model])
     # What would fail every run is refused before the first.

@@ -21,7 +21,8 @@ MAX_TERMINAL_ROWS = 200
 TABLE_AND_IMAGE_SUFFIXES = (*TABLE_SUFFIXES, ".fits", ".fit", ".fts", ".dat", ".png", ".jpg", ".jpeg", ".zip")
 
 
-def _known_format(path: Path | None) -> Path | None:
+def known_format(path: Path | None) -> Path | None:
+    """Refuse an output table whose extension is unknown, before any work is done."""
     if path is not None:
         from heliaster.tables import check_format
 
@@ -31,7 +32,7 @@ def _known_format(path: Path | None) -> Path | None:
 
 Out = Annotated[
     Path | None,
-    typer.Option(help="Write the table here: .csv, .parquet, .json, .ecsv or .fits.", callback=_known_format),
+    typer.Option(help="Write the table here: .csv, .parquet, .json, .ecsv or .fits.", callback=known_format),
 ]
 Report = Annotated[Path | None, typer.Option(help="Also write an HTML page here.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]

@@ -15,7 +15,9 @@ Settings = Annotated[
 Plugins = Annotated[
     list[Path] | None,
     typer.Option(
-        "--plugin", metavar="FILE.py", help="Run your own file first, so that its methods are known. May be repeated."
+        "--plugin",
+        metavar="FILE.py",
+        help="Run your own file first, so that its methods are known. May be repeated.",
     ),
 ]
 

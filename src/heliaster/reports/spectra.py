@@ -30,9 +30,9 @@ def worth_showing(rows: pd.DataFrame, chosen: Sequence[str] = ()) -> list[str]:
         if not matches.any():
             warn(f"No measured spectrum has the obsid or the name {name}, so the report cannot show it.")
         files += list(rows["file"][matches][:_FLAGGED_SHOWN])
-    flagged = rows[rows["flags"] != ""]
+    flagged = rows[~rows["good"]]
     varied = flagged.groupby(flagged["flags"].str.split().str[0]).cumcount().sort_values(kind="stable").index
-    worst = rows["file"][rows["flags"] == ""][:_WORST_SHOWN]
+    worst = rows["file"][rows["good"]][:_WORST_SHOWN]
     return list(dict.fromkeys([*files, *flagged["file"][varied][:_FLAGGED_SHOWN], *worst]))
 
 

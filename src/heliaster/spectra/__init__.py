@@ -7,6 +7,7 @@ from heliaster.spectra.measuring import measure
 from heliaster.spectra.methods import Method, register
 from heliaster.spectra.model import StellarModel
 from heliaster.spectra.plots import plot_kiel, plot_spectrum
+from heliaster.spectra.stars import per_star
 from heliaster.spectra.survey import measure_survey
 from heliaster.spectra.training import train
 
@@ -18,6 +19,7 @@ __all__ = [
     "evaluate",
     "measure",
     "measure_survey",
+    "per_star",
     "plot_kiel",
     "plot_spectrum",
     "read_spectra",

@@ -61,21 +61,27 @@ class Evaluation:
         return pd.concat(tables).set_index(["by", "group"]).reset_index()
 
     def repeats(self) -> pd.DataFrame:
-        """Compare every two visits of a star, and return one row for each label.
+        """Compare every two visits of a star, and return one row for each label and one for `rv`.
 
         `scatter` is what one visit contributes to their difference, as a robust standard deviation, and
-        `error` the median stated error. Honest errors put 68% or more `within_1sigma`.
+        `error` the median stated error. Honest errors put 68% or more `within_1sigma`. Binaries add to the
+        scatter of `rv`.
         """
-        visits = self.rows.dropna(subset=self.labels).reset_index() if "star" in self.rows else None
+        visits = (
+            self.rows.dropna(subset=self.labels, how="all").reset_index() if "star" in self.rows else None
+        )
         if visits is None or not visits["star"].duplicated().any():
             return pd.DataFrame()
         pairs = visits.merge(visits, on="star", suffixes=("", "_2")).query("index < index_2")
         summaries = []
-        for name in self.labels:
-            gap = (pairs[name] - pairs[f"{name}_2"]).abs() / np.sqrt(2)
-            error = np.hypot(pairs[f"{name}_err"], pairs[f"{name}_err_2"]) / np.sqrt(2)
-            summaries.append((name, len(pairs), gap.quantile(0.683), error.median(), (gap <= error).mean()))
-        return pd.DataFrame(summaries, columns=["label", "pairs", "scatter", "error", "within_1sigma"])
+        for name in [*self.labels, "rv"]:
+            both = pairs.dropna(subset=[name, f"{name}_2"])
+            gap = (both[name] - both[f"{name}_2"]).abs() / np.sqrt(2)
+            error = np.hypot(both[f"{name}_err"], both[f"{name}_err_2"]) / np.sqrt(2)
+            summaries.append((name, len(both), gap.quantile(0.683), error.median(), (gap <= error).mean()))
+        return pd.DataFrame(summaries, columns=["label", "pairs", "scatter", "error", "within_1sigma"]).query(
+            "pairs > 0"
+        )
 
     def plot(self, ax: Panels = None) -> "Figure":
         """Plot each label against its known value, with its errors."""
@@ -101,7 +107,7 @@ def accuracy(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
         miss = (rows[name] - rows.get(f"{name}_true", np.nan)).dropna()
         if len(miss):
             known = rows.loc[miss.index]
-            shares = (miss.abs() <= known[f"{name}_err"]).mean(), (known["flags"] != "").mean()
+            shares = (miss.abs() <= known[f"{name}_err"]).mean(), (~known["good"]).mean()
             summaries.append((name, len(miss), miss.mean(), miss.abs().mean(), miss.abs().median(), *shares))
     columns = ["label", "spectra", "bias", "mae", "median_error", "within_1sigma", "flagged"]
     return pd.DataFrame(summaries, columns=columns)

@@ -17,7 +17,7 @@ from heliaster.errors import InputError, warn
 from heliaster.spectra.io import notes
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import LAMOST, Medium
-from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.instrument import Instrument, Ranges, parse_mask
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.model import StellarModel
@@ -40,6 +40,7 @@ def measure(
     resolving_power: float | None = None,
     wavelength_unit: str | None = None,
     columns: ColumnNames = None,
+    mask: Ranges = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
@@ -56,6 +57,8 @@ def measure(
     wavelength_unit : such as "nm". By default, what the file declares, or else the one unit that fits.
     columns : the column to take for a role, in the catalogue (`obsid`, `filename`) or in tables of spectra
         (`wavelength`, `flux`, `flux_err`, ...), such as `{"flux": "f_corrected"}`.
+    mask : wavelengths to leave out, such as "6550-6580", or a list of such ranges. They are in angstroms, in
+        vacuum and as observed.
     jobs : local processes, or threads for a small job. By default, one for each core, up to four.
     scheduler : the address of a Dask cluster to use instead.
 
@@ -66,7 +69,7 @@ def measure(
     (6, 3)
     """
     model = as_model(model)
-    instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit)
+    instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit, parse_mask(mask))
     passed_through = as_catalogue(catalogue, instrument)
     count = count_spectra(sources)
     if count > MAX_SPECTRA_IN_MEMORY:

@@ -14,15 +14,14 @@ from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
 from heliaster.spectra.diagnostics.checks import Checks, within
 from heliaster.spectra.diagnostics.columns import (
-    COLUMNS,
     Measurements,
-    catalogue_rows,
     correlation_names,
     measurements,
 )
 from heliaster.spectra.diagnostics.flags import Verdict
 from heliaster.spectra.diagnostics.format1 import Format1Checks
 from heliaster.spectra.diagnostics.rare_stars import Signature, floored
+from heliaster.spectra.diagnostics.rows import COLUMNS, catalogue_rows
 from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum

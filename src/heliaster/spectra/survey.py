@@ -24,7 +24,7 @@ from heliaster.core.progress import track
 from heliaster.errors import InputError
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.grid import Medium
-from heliaster.spectra.io.instrument import Instrument
+from heliaster.spectra.io.instrument import Instrument, Ranges, parse_mask
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
 from heliaster.spectra.measuring import (
     NO_SPECTRA,
@@ -57,6 +57,7 @@ def measure_survey(
     resolving_power: float | None = None,
     wavelength_unit: str | None = None,
     columns: ColumnNames = None,
+    mask: Ranges = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> int:
@@ -73,7 +74,9 @@ def measure_survey(
 
     folder, model = Path(folder), as_model(model)
     identity = [model.card[key] for key in ("method", "settings", "labels", "training")]
-    instrument = Instrument(medium, fwhm, resolving_power, dict(columns or {}), wavelength_unit)
+    instrument = Instrument(
+        medium, fwhm, resolving_power, dict(columns or {}), wavelength_unit, parse_mask(mask)
+    )
     passed_through = as_catalogue(catalogue, instrument)
     job: list[object] = [
         __version__,

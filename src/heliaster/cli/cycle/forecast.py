@@ -20,7 +20,8 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
-from heliaster.cli.settings import Settings, parse_settings
+from heliaster.cli.settings import Plugins, Settings, parse_settings
+from heliaster.core.plugins import run_plugins
 from heliaster.errors import InputError
 
 
@@ -51,12 +52,14 @@ def forecast(
         Path | None, typer.Option(help="SWPC's predicted-solar-cycle.json, for the page.")
     ] = None,
     report: Report = None,
+    plugin: Plugins = None,
 ) -> None:
     """Forecast the smoothed sunspot number, F10.7 and Ap, and the next minimum and maximum."""
     from heliaster import cycle
     from heliaster.cycle.display import turn_summary
     from heliaster.tables import check_format
 
+    run_plugins(plugin)
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
     if percentile and not cssi:

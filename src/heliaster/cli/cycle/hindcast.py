@@ -20,7 +20,8 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
-from heliaster.cli.settings import Settings, parse_settings
+from heliaster.cli.settings import Plugins, Settings, parse_settings
+from heliaster.core.plugins import run_plugins
 
 
 def hindcast(
@@ -36,12 +37,14 @@ def hindcast(
     out: Out = None,
     report: Report = None,
     scheduler: Scheduler = None,
+    plugin: Plugins = None,
 ) -> None:
     """Forecast from past months with only what was known then, and score error and coverage by lead."""
     from heliaster import cycle
     from heliaster.cluster import workers
     from heliaster.cycle.display import SCORE_FORMATS
 
+    run_plugins(plugin)
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, report], [sunspots])
     with workers(scheduler):

@@ -21,7 +21,8 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
-from heliaster.cli.settings import Settings
+from heliaster.cli.settings import Plugins, Settings
+from heliaster.core.plugins import run_plugins
 from heliaster.errors import InputError, refuse_without_effect
 
 if TYPE_CHECKING:
@@ -75,12 +76,14 @@ def compare(
     time_format: TimeFormat = None,
     out: Out = None,
     report: Report = None,
+    plugin: Plugins = None,
 ) -> None:
     """Compare methods on the same cases, with paired intervals. By default, rate and logistic."""
     from heliaster import flares
     from heliaster.cluster import workers
     from heliaster.tables import reading_choices
 
+    run_plugins(plugin)
     check_outputs(
         [out, report, export], [*sharp, *(events or []), *(predictions or []), *(images or []), harps]
     )

@@ -19,6 +19,8 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
+from heliaster.cli.settings import Plugins
+from heliaster.core.plugins import run_plugins
 from heliaster.errors import refuse_without_effect
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ def forecast(
     timeout: options.Timeout = None,
     out: Out = None,
     report: Report = None,
+    plugin: Plugins = None,
 ) -> None:
     """Give each region's and the full disk's chance of a flare. Without files, from the archives."""
     from heliaster import flares
@@ -68,6 +71,7 @@ def forecast(
     from heliaster.flares.forecasting.table import Request
     from heliaster.flares.inputs import read_observed
 
+    run_plugins(plugin)
     files = [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or [])]
     check_outputs([out, report], [*files, model])
     trained = flares.load_model(model)

@@ -8,7 +8,8 @@ import typer
 from heliaster.cli.flares import options
 from heliaster.cli.messages import say
 from heliaster.cli.output import Column, TimeFormat, Timezone, check_outputs, reading_options, show
-from heliaster.cli.settings import Settings
+from heliaster.cli.settings import Plugins, Settings
+from heliaster.core.plugins import run_plugins
 
 
 def train(
@@ -32,6 +33,7 @@ def train(
     time_format: TimeFormat = None,
     reprocessed: options.Reprocessed = False,
     covers: options.Covers = None,
+    plugin: Plugins = None,
 ) -> None:
     """Train a flare model."""
     import pandas as pd
@@ -39,6 +41,7 @@ def train(
     from heliaster import flares
     from heliaster.flares.method import default_method, make_method
 
+    run_plugins(plugin)
     check_outputs([out], [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or [])])
     model = flares.train(
         sharp,

@@ -6,8 +6,20 @@ from typing import Annotated, Any
 import typer
 
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, Out, Report, Scheduler, chosen_columns, save, save_page, show
+from heliaster.cli.output import (
+    Column,
+    Out,
+    Report,
+    Scheduler,
+    chosen_columns,
+    known_format,
+    save,
+    save_page,
+    show,
+)
+from heliaster.cli.settings import Plugins
 from heliaster.cli.spectra import options
+from heliaster.core.plugins import run_plugins
 from heliaster.errors import InputError
 
 
@@ -15,6 +27,10 @@ def measure(
     sources: options.Spectra,
     model: options.Model = None,
     out: Out = None,
+    per_star: Annotated[
+        Path | None,
+        typer.Option(help="Also write a table with each star's visits combined.", callback=known_format),
+    ] = None,
     report: Report = None,
     star: options.Stars = None,
     parts: Annotated[
@@ -28,32 +44,41 @@ def measure(
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
     wavelength_unit: options.WavelengthUnit = None,
+    mask: options.Mask = None,
     column: Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
+    plugin: Plugins = None,
 ) -> None:
-    """Measure Teff, log g and [Fe/H], with errors and flags."""
+    """Measure each spectrum's stellar parameters and velocity, with errors and flags."""
+    import pandas as pd
+
     from heliaster import spectra
     from heliaster.spectra.io.catalogue import Catalogue
     from heliaster.spectra.plots import FORMATS, brief
 
-    options.protect([out, report], sources, model, catalogue)
+    run_plugins(plugin)
+    options.protect([out, per_star, report], sources, model, catalogue)
     if parts and (out or report):
         raise InputError("--parts takes the place of --out and --report. Give one or the other.")
     options.check_stars_shown(star, report)
     loaded = spectra.StellarModel.load(model)
     reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
-    reading |= {"wavelength_unit": wavelength_unit, "columns": chosen_columns(column)}
+    reading |= {"wavelength_unit": wavelength_unit, "columns": chosen_columns(column), "mask": mask}
     as_text = out is not None and out.suffix.lower() == ".csv"
     added = None if catalogue is None else Catalogue(catalogue, columns=reading["columns"], as_text=as_text)
     settings: dict[str, Any] = reading | {"catalogue": added, "jobs": jobs, "scheduler": scheduler}
     if parts:
         say(f"{parts} holds {spectra.measure_survey(sources, parts, loaded, **settings):,} rows.")
+        if per_star:
+            save(spectra.per_star(pd.read_parquet(parts)), per_star)
         return
     rows = spectra.measure(sources, loaded, **settings)
     if out:
         save(rows, out)
-    else:
+    if per_star:
+        save(spectra.per_star(rows), per_star)
+    if not (out or per_star):
         show(brief(rows, loaded.labels), formats=FORMATS)
     if report:
         from heliaster.reports.spectra import catalogue_page, worth_showing

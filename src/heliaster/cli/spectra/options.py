@@ -34,6 +34,10 @@ ResolvingPower = Annotated[
 WavelengthUnit = Annotated[
     str | None, typer.Option(help="The unit of the wavelengths, such as angstrom, nm or um.")
 ]
+Mask = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FROM-TO", help="Leave out these angstroms, such as 6550-6580. May be repeated."),
+]
 Stars = Annotated[
     list[str] | None,
     typer.Option(

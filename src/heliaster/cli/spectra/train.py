@@ -7,8 +7,9 @@ import typer
 
 from heliaster.cli.messages import say
 from heliaster.cli.output import Column, Report, chosen_columns, save_page
-from heliaster.cli.settings import Settings, parse_settings
+from heliaster.cli.settings import Plugins, Settings, parse_settings
 from heliaster.cli.spectra import options
+from heliaster.core.plugins import run_plugins
 
 
 def train(
@@ -27,10 +28,12 @@ def train(
     resolving_power: options.ResolvingPower = None,
     wavelength_unit: options.WavelengthUnit = None,
     column: Column = None,
+    plugin: Plugins = None,
 ) -> None:
     """Train a model on your own labels."""
     from heliaster import spectra
 
+    run_plugins(plugin)
     options.protect([out, report], sources, labels)
     model = spectra.train(
         sources,

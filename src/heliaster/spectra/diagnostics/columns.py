@@ -4,32 +4,16 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from heliaster.spectra.diagnostics.flags import LOW_SNR, Verdict, spelled
 from heliaster.spectra.diagnostics.rare_stars import Signature, rare_kinds
 from heliaster.spectra.diagnostics.uncertainty import label_pairs
 from heliaster.spectra.io.grid import LIGHT_KM_S
-from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.preprocessing.batch import Batch, clipped, signal_to_noise
 from heliaster.spectra.preprocessing.velocity import FASTEST_STAR_KM_S
 
 Measurements: TypeAlias = dict[str, np.ndarray]
 
-COLUMNS = {
-    "file": ("", "The spectrum's file, as given"),
-    "obsid": ("", "LAMOST's observation id"),
-    "ra": ("deg", "Right ascension"),
-    "dec": ("deg", "Declination"),
-    "rv": ("km/s", "Radial velocity, in the frame of the wavelengths"),
-    "rv_err": ("km/s", "One sigma of rv"),
-    "snr": ("", "Mean signal-to-noise ratio of a pixel"),
-    "chi2": ("", "Reduced chi-squared against the model spectrum at the labels"),
-    "flags": ("", "Reasons for doubt; empty for a trustworthy row"),
-    "rv_file": ("km/s", "The velocity that the file states"),
-    "rv_source": ("", "file if the file's velocity stands, and else measured"),
-    "problem": ("", "Why the file could not be read"),
-}
 _WRONG_KM_S, _WRONG_SIGMAS = 40, 4
 _LEAST_EXPLAINED = 0.35  # a model whose lines are not in the spectrum gives no velocity
 _OTHER_INSTRUMENT_KM_S = 5
@@ -86,39 +70,8 @@ def measurements(
     return columns | {"rv_file": stated.round(2), "rv_source": np.where(from_file, "file", "measured")}
 
 
-def catalogue_rows(
-    spectra: Sequence[Spectrum], labels: Sequence[str], parts: Sequence[tuple[np.ndarray, Measurements]]
-) -> pd.DataFrame:
-    """Put measurements, each with its rows, among what is known of all the spectra. Later parts prevail."""
-    numbers = ["rv", "rv_err", *(name + end for name in labels for end in ("", "_err")), "snr", "chi2"]
-    measured: Measurements = {
-        name: np.full(len(spectra), np.nan)
-        for name in [*numbers, "flags", *correlation_names(labels), "rv_file"]
-    }
-    measured["flags"] = np.array([spectrum.flag or "empty" for spectrum in spectra], object)
-    measured["rv_source"] = np.full(len(spectra), "", object)
-    for rows, part in parts:
-        for name, column in measured.items():
-            column[rows] = part[name]
-    return pd.DataFrame(
-        {
-            "file": [_printable(spectrum.file) for spectrum in spectra],
-            "obsid": pd.array([spectrum.obsid for spectrum in spectra], "Int64"),
-            "ra": np.array([spectrum.ra for spectrum in spectra], float),
-            "dec": np.array([spectrum.dec for spectrum in spectra], float),
-            **measured,
-            "problem": [_printable(spectrum.problem) for spectrum in spectra],
-        }
-    )
-
-
 def _imprecise(columns: Measurements) -> np.ndarray:
     teff, teff_err, logg_err, feh_err = (
         np.asarray(columns.get(name, np.nan)) for name in ("teff", "teff_err", "logg_err", "feh_err")
     )
     return (teff_err > _MOST_TEFF_ERR * teff) | (logg_err > _MOST_LOGG_ERR) | (feh_err > _MOST_FEH_ERR)
-
-
-def _printable(text: str) -> str:
-    """Spell out the bytes of a file name that are not UTF-8."""
-    return text.encode(errors="backslashreplace").decode()

@@ -28,7 +28,6 @@ MEANINGS = {
     "wrong_redshift": "the file's redshift does not fit, so the measured velocity was used",
     "empty": "no usable flux between 3,750 and 6,860 A",
     "unreadable": "the file could not be read",
-    "medium_resolution": "a medium-resolution file, which is not measured",
 }
 LOW_SNR = 10
 

@@ -12,14 +12,14 @@ import pandas as pd
 
 from heliaster.errors import InputError, warn
 from heliaster.spectra.io.instrument import Instrument
-from heliaster.tables import ColumnNames, TableSource, choice, read_table, reading_choices
+from heliaster.tables import ColumnNames, Columns, Table, TableSource, choice, read_table, reading_choices
 
 MISSING = -9999
 # A plus sign, a leading zero or more digits than a float holds belong to a name.
 _WHOLE, _DECIMAL = r"0|-?[1-9]\d*", r"-?(0|[1-9]\d{0,14})([.,]\d+([eE][-+]?\d+)?|[eE][-+]\d+)?"
 _PREFIXES = ("catalogue", "stellar", "combined")
 _NAME_PARTS = ("lmjd", "planid", "spid", "fiberid")
-_STAR_IDS = ("star_id", "uid", "gaia_source_id")
+STAR_IDS = ("star_id", "uid", "gaia_source_id")
 _OTHER_NAMES = {"filename": ("file", "obsfits_file", "fits_file"), "teff": ("t_eff",), "feh": ("fe_h",)}
 
 
@@ -38,13 +38,9 @@ class Catalogue:
         as_text: bool = False,
     ) -> None:
         self.as_text = as_text
-        known = ("filename", "obsid", *labels, *_NAME_PARTS, *_STAR_IDS)
-        spellings = {
-            name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES))
-            for name in known
-        }
+        known = ("filename", "obsid", *labels, *_NAME_PARTS, *STAR_IDS)
         with reading_choices(Instrument(columns=columns or {}).catalogue_columns) as choices:
-            self.table = read_table(source, spellings, choices)
+            self.table = read_table(source, spellings_of(known), choices)
         if not self._keys:
             raise InputError(
                 f"{self.table.name}: no column obsid or filename to match the spectra by, only "
@@ -107,11 +103,7 @@ class Catalogue:
 
     def stars(self) -> pd.Series:
         """Return each row's star as text, NaN where the catalogue does not say."""
-        for name in _STAR_IDS:
-            if name in self.table:
-                ids = self.table.text(name)
-                return ids.mask(ids.str.fullmatch(rf"{MISSING}(\.0*)?"))
-        return pd.Series(np.nan, self.table.frame.index, dtype="str")
+        return star_ids(self.table)
 
     def checksum(self) -> str:
         return hashlib.sha256(self.table.frame.to_csv().encode()).hexdigest()
@@ -124,6 +116,13 @@ class Catalogue:
         added = self._typed.reindex(rows).set_axis(measured.index)
         if "obsid" in added:
             measured = measured.assign(obsid=measured["obsid"].fillna(added.pop("obsid")))
+        # Many files state no position or date, without which their visits cannot be told apart.
+        for name in ("ra", "dec", "mjd"):
+            column = self.table.find(name)
+            if column and measured[name].isna().any():
+                with contextlib.suppress(InputError):  # such as a sexagesimal angle
+                    known = self.table.numbers(column).reindex(rows).set_axis(measured.index)
+                    measured = measured.assign(**{name: measured[name].fillna(known.where(known != MISSING))})
         columns = {name.lower(): values for name, values in measured.items()}
         for name, values in added.items():
             free = self.table.header(name) or "unnamed"
@@ -177,6 +176,22 @@ class Catalogue:
                 if numbers.nunique() == given.nunique():
                     return numbers
         return text
+
+
+def spellings_of(names: Iterable[str]) -> Columns:
+    """Return the other names of some columns, such as those with the prefixes of LAMOST's exports."""
+    return {
+        name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES)) for name in names
+    }
+
+
+def star_ids(table: Table) -> pd.Series:
+    """Return each row's star as text, NaN where the table does not say."""
+    for name in STAR_IDS:
+        if name in table:
+            ids = table.text(name)
+            return ids.mask(ids.str.fullmatch(rf"{MISSING}(\.0*)?"))
+    return pd.Series(np.nan, table.frame.index, dtype="str")
 
 
 def _plain_path(path: str) -> str:

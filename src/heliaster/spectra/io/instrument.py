@@ -1,7 +1,9 @@
 """What a user states about their spectra. Each statement outranks what a file declares."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +17,31 @@ FLUXES = ("flux", "magnitude")
 NOISE = ("ivar", "flux_err", "variance")
 PER_PIXEL = (*WAVELENGTHS, *FLUXES, *NOISE, "mask", "dataqual", "fwhm")
 
+Range: TypeAlias = str | Sequence[float]
+"""Wavelengths from one to another, in angstroms: "6550-6580" or (6550, 6580)."""
+
+Ranges: TypeAlias = Range | Sequence[Range] | None
+
+
+def parse_range(given: Range, option: str) -> tuple[float, float]:
+    """Return the two ends of a range. `option` names it in the message."""
+    try:
+        first, last = map(float, re.split("[-:,\N{EN DASH}]", given) if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        first = last = np.nan
+    if not 0 < first < last < np.inf:
+        raise InputError(f"`{option}={given}` is no range of wavelengths. Give angstroms, as in 6550-6580.")
+    return first, last
+
+
+def parse_mask(mask: Ranges) -> tuple[tuple[float, float], ...]:
+    """Return the ranges of the argument `mask=`, which may be one range or several."""
+    if mask is None or not len(mask):
+        return ()
+    is_one_range = isinstance(mask, str) or isinstance(mask[0], int | float | np.number)
+    ranges: Sequence[Any] = [mask] if is_one_range else mask
+    return tuple(parse_range(given, "mask") for given in ranges)
+
 
 @dataclass(frozen=True)
 class Instrument:
@@ -27,6 +54,7 @@ class Instrument:
     resolving_power : wavelength over that width, in place of `fwhm`.
     columns : the name or number of the column for roles such as `flux`. Other roles belong to a catalogue.
     wavelength_unit : such as "angstrom", "nm" or "um".
+    mask : the ranges to leave out, each (first, last) in angstroms, in vacuum and as observed.
     """
 
     medium: Medium | None = None
@@ -34,6 +62,7 @@ class Instrument:
     resolving_power: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     wavelength_unit: str | None = None
+    mask: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         if self.medium not in (None, "air", "vacuum"):

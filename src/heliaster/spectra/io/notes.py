@@ -9,6 +9,9 @@ from heliaster.spectra.io.spectrum import Spectrum
 
 FIXED_LAYOUT = "`columns=` and `wavelength_unit=` have no effect on a file in an archive's own layout"
 ALREADY_READ = "reading options have no effect on a Spectrum, which has been read already"
+OUTSIDE_MASK = (
+    "`mask=` has no effect on a spectrum that lacks the wavelengths of one of its ranges, in angstroms"
+)
 
 
 def with_fixed_layout(spectrum: Spectrum, instrument: Instrument) -> Spectrum:
@@ -26,9 +29,11 @@ def notes_of(spectra: Iterable[Spectrum]) -> list[tuple[str, str]]:
 def refuse_idle_options(notes: Iterable[tuple[str, str]], spectra: int) -> None:
     """Raise an error if an option had no effect on any of that many readable `spectra`."""
     counts = Counter(note for note, _ in notes)
-    for note in (FIXED_LAYOUT, ALREADY_READ):
+    for note in (FIXED_LAYOUT, ALREADY_READ, OUTSIDE_MASK):
         if counts[note] >= spectra > 0:
-            raise InputError(f"{note[0].upper()}{note[1:]}, and no other spectrum was given. Leave them out.")
+            raise InputError(
+                f"{note[0].upper()}{note[1:]}, and no other spectrum was given. Check the options."
+            )
 
 
 def report(notes: Sequence[tuple[str, str]], spectra: int) -> None:

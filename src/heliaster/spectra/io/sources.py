@@ -16,11 +16,11 @@ from heliaster.core.files import walk
 from heliaster.errors import InputError, warn
 from heliaster.spectra.io.formats.fits_files import read_fits
 from heliaster.spectra.io.formats.flux_arrays import count_flux_arrays, flux_array_rows, read_flux_arrays
-from heliaster.spectra.io.formats.survey_files import MediumResolutionError, read_survey_file
+from heliaster.spectra.io.formats.survey_files import read_survey_file
 from heliaster.spectra.io.formats.tables import CatalogueError, read_pixel_table
 from heliaster.spectra.io.grid import Medium
-from heliaster.spectra.io.instrument import Instrument
-from heliaster.spectra.io.notes import ALREADY_READ, notes_of, refuse_idle_options
+from heliaster.spectra.io.instrument import Instrument, Ranges, parse_mask
+from heliaster.spectra.io.notes import ALREADY_READ, OUTSIDE_MASK, notes_of, refuse_idle_options
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.tables import ColumnNames
 
@@ -31,7 +31,7 @@ CHUNK_SIZE = 500
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fit.gz", ".fts.gz", ".fits.fz")
 _TABLE_SUFFIXES = tuple(
     f".{kind}{packed}"
-    for kind in ("txt", "dat", "ascii", "asc", "csv", "tsv", "ecsv", "vot", "parquet")
+    for kind in ("txt", "dat", "ascii", "asc", "csv", "tsv", "ecsv", "vot", "xml", "parquet")
     for packed in ("", ".gz")
 )
 SUFFIXES = FITS_SUFFIXES + _TABLE_SUFFIXES
@@ -75,7 +75,8 @@ class Chunk:
     def read(self) -> Iterator[Spectrum]:
         """Yield the spectra. One that cannot be read comes as a stand-in that carries the message."""
         for item in self.items:
-            yield from [item] if isinstance(item, Spectrum) else self._read_or_stand_in(item)
+            for spectrum in [item] if isinstance(item, Spectrum) else self._read_or_stand_in(item):
+                yield _masked(spectrum, self.instrument.mask) if self.instrument.mask else spectrum
 
     def _read_or_stand_in(self, item: str | _Rows) -> list[Spectrum]:
         file = item if isinstance(item, str) else item.file
@@ -85,8 +86,7 @@ class Chunk:
                 return read_flux_arrays(item.rows, file, item.first, self.instrument)
             spectra = _read_file(path, self.instrument)
         except InputError as error:
-            flag = "medium_resolution" if isinstance(error, MediumResolutionError) else "unreadable"
-            return [Spectrum.unreadable(file, str(error).replace(path, file), flag)]
+            return [Spectrum.unreadable(file, str(error).replace(path, file))]
         except Exception as error:  # the libraries raise every kind of error, and the batch must go on
             cause = f"{type(error).__name__}: {error}".strip().partition("\n")[0]
             return [Spectrum.unreadable(file, f"{file}: reading it failed ({cause}). Check the file.")]
@@ -95,10 +95,21 @@ class Chunk:
         return spectra
 
 
+def _masked(spectrum: Spectrum, ranges: Iterable[tuple[float, float]]) -> Spectrum:
+    """Return a copy of `spectrum` whose pixels in `ranges` are masked."""
+    if spectrum.problem:
+        return spectrum
+    flux, ivar, notes = spectrum.flux.copy(), spectrum.ivar.copy(), set[str]()
+    for first, last in ranges:
+        inside = (spectrum.wavelength >= first) & (spectrum.wavelength <= last)
+        flux[inside] = ivar[inside] = 0
+        notes |= set() if inside.any() else {OUTSIDE_MASK}
+    return replace(spectrum, flux=flux, ivar=ivar, notes=(*spectrum.notes, *notes))
+
+
 def _read_file(path: str, instrument: Instrument) -> list[Spectrum]:
     if path.lower().endswith(FITS_SUFFIXES) or _starts_as_fits(path):
-        found = read_survey_file(path, instrument)
-        spectra = [found] if found else read_fits(path, instrument)
+        spectra = read_survey_file(path, instrument) or read_fits(path, instrument)
     else:
         spectra = read_pixel_table(path, instrument)
     if not spectra:
@@ -126,6 +137,7 @@ def read_spectra(
     resolving_power: float | None = None,
     wavelength_unit: str | None = None,
     columns: ColumnNames = None,
+    mask: Ranges = None,
     files: Collection[str] | None = None,
     limit: int | None = None,
 ) -> list[Spectrum]:
@@ -136,7 +148,8 @@ def read_spectra(
     >>> read_spectra("demo/spectra/mu_leonis.csv", fwhm=2.5)
     [<Spectrum demo/spectra/mu_leonis.csv: 3,5... to 7,4... A>]
     """
-    work = chunks(sources, Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit))
+    instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit, parse_mask(mask))
+    work = chunks(sources, instrument)
     spectra = (one for chunk in work for one in chunk.read()) if files is None else _chosen(work, set(files))
     read = list(islice(spectra, limit))
     if files is None and limit is None:

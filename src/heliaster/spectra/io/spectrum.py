@@ -32,7 +32,10 @@ class Spectrum:
     fwhm : (pixels,) the width of an unresolved line in angstroms, or None if nothing states it.
     file : the name that its row carries.
     ra, dec : degrees.
-    rv : the heliocentric velocity that its file states, in km/s, or NaN.
+    mjd : the modified Julian date of the observation, or NaN.
+    rv : the velocity that its file states for these pixels, in km/s, or NaN.
+    removed_velocity : for a spectrum that its archive has moved to rest, the km/s that were taken out and their
+        error. Both are NaN if the file does not say.
     flag, problem : for a file that could not be read, a word and the message. Such a spectrum has no pixels.
     foreign : whether it comes from another instrument than LAMOST's low-resolution spectrographs.
     rv_floor : the km/s by which its wavelength scale is in doubt.
@@ -56,6 +59,8 @@ class Spectrum:
     rv_floor: float = 0.0
     notes: tuple[str, ...] = ()
     excess_blur: float = 0.0
+    mjd: float = math.nan
+    removed_velocity: tuple[float, float] | None = None
 
     def __repr__(self) -> str:
         covered = self.wavelength[self.ivar > 0]
@@ -99,7 +104,7 @@ class Spectrum:
         fwhm, resolving_power : the width of a line in angstroms, or wavelength over that. Without either, the
             width is estimated from the flux.
         wavelength_unit : such as "nm". It is needed only for plain numbers from 900 to 2,500.
-        details : `file`, `obsid`, `ra`, `dec` and `rv`.
+        details : `file`, `obsid`, `ra`, `dec`, `mjd` and `rv`.
 
         Examples
         --------
@@ -124,10 +129,10 @@ class Spectrum:
         )
 
     @classmethod
-    def unreadable(cls, file: str, problem: str, flag: str = "unreadable") -> Self:
+    def unreadable(cls, file: str, problem: str) -> Self:
         """Stand in for a spectrum that could not be read, so that it still gets its row."""
         nothing = np.zeros(0, np.float32)
-        return cls(nothing, nothing, nothing, file=file, flag=flag, problem=problem)
+        return cls(nothing, nothing, nothing, file=file, flag="unreadable", problem=problem)
 
 
 @dataclass
@@ -156,7 +161,7 @@ class Observed:
     notes: tuple[str, ...] = ()
 
     def spectra(self, instrument: Instrument, details: list[dict[str, Any]]) -> list[Spectrum]:
-        """Return a spectrum for each row, with that row's `details`: file, obsid, ra, dec and rv."""
+        """Return a spectrum for each row, with that row's `details`: fields such as file, ra and rv."""
         shape = (len(details), self.wavelength.size)
         arrays = [part for part in (self.flux, self.ivar, self.mask) if part is not None]
         if self.wavelength.ndim != 1 or any(part.shape != shape for part in arrays):

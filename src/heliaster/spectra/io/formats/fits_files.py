@@ -10,8 +10,10 @@ import numpy as np
 from heliaster.errors import InputError
 from heliaster.spectra.io.formats.cells import Cells
 from heliaster.spectra.io.formats.fits_images import header_cards, image_cells
+from heliaster.spectra.io.formats.gaia import read_rvs
 from heliaster.spectra.io.formats.header import Header
 from heliaster.spectra.io.formats.names import holds_spectrum, roles_of
+from heliaster.spectra.io.formats.sdss_v import is_sdss_v, read_sdss_v
 from heliaster.spectra.io.formats.tables import cells_of_columns
 from heliaster.spectra.io.instrument import Instrument
 from heliaster.spectra.io.notes import with_fixed_layout
@@ -38,6 +40,10 @@ def read_fits(file: str, instrument: Instrument) -> list[Spectrum]:
         ):
             if "FIBERMAP" in hdus and (arms := [arm for arm in "BRZ" if f"{arm}_FLUX" in hdus]):
                 return _desi(file, hdus, arms, instrument)
+            if is_sdss_v(hdus):
+                return [with_fixed_layout(one, instrument) for one in read_sdss_v(file, hdus, instrument)]
+            if spectra := _gaia(file, hdus, instrument):
+                return spectra
             cells = _table_cells(file, hdus, instrument) or image_cells(file, hdus, instrument)
             return cells.read(instrument) if cells else _by_specutils(file, hdus, instrument)
     except InputError:
@@ -141,6 +147,14 @@ def _desi(file: str, hdus: Any, arms: list[str], instrument: Instrument) -> list
         for row, (target, ra, dec) in enumerate(rows, 1)
     ]
     return [with_fixed_layout(spectrum, instrument) for spectrum in observed.spectra(instrument, details)]
+
+
+def _gaia(file: str, hdus: Any, instrument: Instrument) -> list[Spectrum] | None:
+    """Read Gaia's RVS spectra. The file of a single star has its id in the header."""
+    if len(hdus) < 2 or not hasattr(hdus[1], "columns") or "flux_error" not in hdus[1].columns.names:
+        return None
+    columns = {name: hdus[1].data[name] for name in hdus[1].columns.names}
+    return read_rvs(file, {"source_id": [hdus[1].header.get("SOURCEID")]} | columns, instrument)
 
 
 def _contents(hdus: Any) -> str:

@@ -81,8 +81,10 @@ def damage_reported(file: str) -> Iterator[None]:
 
 def _details(table: Table, labels: dict[str, str], first_row: int) -> list[dict[str, Any]]:
     names = pd.Series([f"{table.name}#{first_row + row + 1}" for row in range(len(table))])
-    numbers: dict[str, Any] = table.numbers_of([name for name in ("ra", "dec", "rv", "z") if name in table])
-    known = {name: values.tolist() for name, values in numbers.items() if name in ("ra", "dec")}
+    numbers: dict[str, Any] = table.numbers_of(
+        [name for name in ("ra", "dec", "mjd", "rv", "z") if name in table]
+    )
+    known = {name: values.tolist() for name, values in numbers.items() if name in ("ra", "dec", "mjd")}
     known["file"] = (table.text("file").fillna(names) if "file" in table else names).tolist()
     known["rv"] = np.broadcast_to(velocity(numbers, labels), len(table)).tolist()
     if "obsid" in table:

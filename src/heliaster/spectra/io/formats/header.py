@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,8 @@ _RESOLVING_POWER_CARDS = (
     *("SPE_RPOW", "BSS_ESRP", "BSS_ITRP"),
 )
 _LEAST_RESOLVING_POWER = 100  # a smaller number in such a card is a line width, in an unknown unit
+_TIME_CARDS = ("MJD-AVG", "MJD-OBS", "MJD", "EXPTIME")
+_MJD_ZERO = datetime(1858, 11, 17)
 _ORBIT_KM_S = 21.0  # the Earth's speed towards a star on the ecliptic, as the root mean square over a year
 
 
@@ -45,8 +48,24 @@ class Header:
             _medium(cards),
             _resolving_power(cards),
             _ORBIT_KM_S if cards.get("SPECSYS") in ("TOPOCENT", "GEOCENTR") else 0.0,
-            {"ra": _degrees(cards.get("RA"), 15), "dec": _degrees(cards.get("DEC"), 1)},
+            {"ra": _degrees(cards.get("RA"), 15), "dec": _degrees(cards.get("DEC"), 1), "mjd": _mjd(cards)},
         )
+
+
+def mjd_of(time: str) -> float:
+    """Return the modified Julian date of an ISO 8601 time, or NaN if the text is none."""
+    try:
+        return (datetime.fromisoformat(time.removesuffix("Z")) - _MJD_ZERO) / timedelta(days=1)
+    except (ValueError, TypeError):
+        return np.nan
+
+
+def _mjd(cards: Mapping[str, Any]) -> float:
+    """Return the middle of the exposure if the cards give it, and else the time that they give."""
+    numbers = {key: float(cards[key]) for key in _TIME_CARDS if isinstance(cards.get(key), int | float)}
+    start = numbers.get("MJD-OBS", mjd_of(str(cards.get("DATE-OBS"))))
+    middle = start + numbers.get("EXPTIME", 0) / 2 / 86400
+    return numbers.get("MJD-AVG", numbers.get("MJD", np.nan) if np.isnan(middle) else middle)
 
 
 def _medium(cards: Mapping[str, Any]) -> Medium | None:

@@ -47,7 +47,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "file": ("filename",),
     "rv": ("radial_velocity", "vrad", "v_helio"),
     "z": ("redshift",),
-    **dict.fromkeys(("coeff0", "coeff1", "obsid", "ra", "dec"), ()),
+    **dict.fromkeys(("coeff0", "coeff1", "obsid", "ra", "dec", "mjd"), ()),
 }
 """Each role with its other names, the likeliest first."""
 

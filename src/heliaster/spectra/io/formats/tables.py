@@ -13,6 +13,7 @@ from heliaster.errors import InputError
 from heliaster.spectra.io.formats import unnamed
 from heliaster.spectra.io.formats.cells import Cells
 from heliaster.spectra.io.formats.flux_arrays import damage_reported
+from heliaster.spectra.io.formats.gaia import RVS_COLUMNS, read_rvs
 from heliaster.spectra.io.formats.header import Header
 from heliaster.spectra.io.formats.names import COLUMNS, chosen_first, roles_of
 from heliaster.spectra.io.instrument import FLUXES, NOISE, PER_PIXEL, WAVELENGTHS, Instrument
@@ -34,11 +35,12 @@ def read_pixel_table(file: str, instrument: Instrument) -> list[Spectrum]:
             check_pixel_count(file, parquet.read_metadata(file).num_rows)
             stored = parquet.read_table(file)
         columns = dict(zip(stored.column_names, stored.columns, strict=True))
-        return _typed_cells(file, columns, {}, Header(), instrument).read(instrument)
+        return _read_typed(file, columns, {}, Header(), instrument)
     content = read_bytes(file, MAX_TEXT_BYTES)
     if b"%ECSV" in content[:20] or b"<VOTABLE" in content[:1000]:
-        return _typed_cells(file, *_described_table(file, content), instrument).read(instrument)
-    return _text_cells(file, decode(content, file), instrument).read(instrument)
+        return _read_typed(file, *_described_table(file, content), instrument)
+    text = decode(content, file)
+    return _gaia_text(file, text, instrument) or _text_cells(file, text, instrument).read(instrument)
 
 
 def cells_of_columns(
@@ -54,11 +56,25 @@ def cells_of_columns(
     return Cells(file, arrays, labels, header)
 
 
-def _typed_cells(
+def _read_typed(
     file: str, columns: dict[str, Any], units: dict[str, Any], header: Header, instrument: Instrument
-) -> Cells:
+) -> list[Spectrum]:
+    if spectra := read_rvs(file, columns, instrument):
+        return spectra
     _refuse_catalogue(file, list(columns))
-    return cells_of_columns(file, roles_of(file, list(columns), instrument), columns, units, header)
+    roles = roles_of(file, list(columns), instrument)
+    return cells_of_columns(file, roles, columns, units, header).read(instrument)
+
+
+def _gaia_text(file: str, text: str, instrument: Instrument) -> list[Spectrum] | None:
+    if "flux_error" not in text[:1000]:
+        return None
+    table = parse_table(text, file, dict.fromkeys(RVS_COLUMNS, ()))
+    columns = {}
+    for name in table.headers:
+        numbers = None if name == "source_id" else table.plain_numbers(name)
+        columns[name] = (table.frame[name] if numbers is None else numbers).to_numpy()
+    return read_rvs(file, columns, instrument)
 
 
 def _refuse_catalogue(file: str, labels: Sequence[str]) -> None:

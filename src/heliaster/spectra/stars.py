@@ -1,0 +1,126 @@
+"""One row for each star: its visits combined, and a test of whether its velocity varies."""
+
+import numpy as np
+import pandas as pd
+
+from heliaster.errors import InputError
+from heliaster.spectra.diagnostics.rows import COLUMNS
+from heliaster.spectra.io.catalogue import STAR_IDS, spellings_of, star_ids
+from heliaster.spectra.io.visits import number_stars
+from heliaster.tables import Table, describe
+
+SNR_OF_EQUAL_ERRORS = 20
+"""The S/N at which noise adds as much to a visit's error as the systematic part, which repeats on every visit."""
+
+FALSE_ALARM_CHANCE = 0.001
+"""A velocity is called variable if a constant one would scatter as much with less than this chance."""
+
+_STAR_COLUMNS = {
+    "file": ("", "The star's first file"),
+    "visits": ("", "The number of the star's spectra that could be measured"),
+    "rv": ("km/s", "Weighted mean of the visits' radial velocities"),
+    "rv_chi2": ("", "Reduced chi-squared of the visits' velocities about their mean"),
+    "rv_range": ("km/s", "The highest of the visits' velocities less the lowest"),
+    "rv_variable": ("", "True if the velocities differ by more than their errors allow, as in a binary"),
+    "good": ("", "True if the labels come from visits without flags"),
+    "flags": ("", "The flags of the visits from which the labels come"),
+}
+
+
+def per_star(rows: pd.DataFrame) -> pd.DataFrame:
+    """Combine the rows of `measure` into one row for each star.
+
+    Rows are visits of one star if a passed-through catalogue gives them the same `star_id`, `uid` or
+    `gaia_source_id`, and otherwise if they lie within 3 arcseconds.
+
+    Labels come from a star's good visits, or from all its visits if none is good. Their errors shrink towards the
+    systematic floor, and never below it. Velocities come from all the visits, because a binary is often flagged.
+
+    Examples
+    --------
+    >>> from heliaster import spectra
+    >>> stars = per_star(spectra.measure("demo/spectra/simulated"))
+    >>> stars[["visits", "teff", "rv_variable", "good"]].shape[1]
+    4
+    """
+    if missing := [name for name in ("file", "obsid", "ra", "dec", "rv", "snr", "good") if name not in rows]:
+        raise InputError(f"The table has no column {missing[0]}. Give the rows of `spectra.measure`.")
+    own_columns = list(rows.columns[: list(rows.columns).index("snr")])
+    labels = [name for name in own_columns if f"{name}_err" in own_columns and name != "rv"]
+    visits = _distinct_visits(rows, labels)
+    by_star = visits.groupby("star")
+    trusted = visits[visits["good"] | ~by_star["good"].transform("any")]
+
+    stars = by_star[[name for name in ("file", "star_id", "ra", "dec") if name in visits]].first()
+    stars["visits"] = by_star.size()
+    for label in labels:
+        stars[label], stars[f"{label}_err"] = _combined(trusted, label)
+    stars = stars.join(_velocities(visits))
+    stars["good"] = by_star["good"].any()
+    stars["flags"] = _all_flags(trusted).reindex(stars.index, fill_value="")
+
+    units, meanings = rows.attrs.get("units", {}), rows.attrs.get("descriptions", {})
+    inherited = {name: (units.get(name, ""), meaning) for name, meaning in meanings.items()}
+    return describe(
+        stars.reset_index(drop=True), COLUMNS | inherited | _STAR_COLUMNS, **rows.attrs.get("identity", {})
+    )
+
+
+def _distinct_visits(rows: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+    """Return the measured rows, numbered by `star`. An observation that was given twice counts once."""
+    ids = star_ids(Table.of("the catalogue", rows, spellings_of(STAR_IDS))).to_numpy()
+    visits = rows.assign(star_id=ids, flags=rows["flags"].fillna("")).dropna(subset=labels, how="all")
+    visits = visits[visits["obsid"].isna() | ~visits.duplicated(["obsid", "mjd", "snr"])]
+    visits["star"] = number_stars(visits["star_id"], visits["ra"].to_numpy(), visits["dec"].to_numpy())
+    return visits if visits["star_id"].notna().any() else visits.drop(columns="star_id")
+
+
+def _combined(visits: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Series]:
+    """Return each star's mean of the column `name`, and its error.
+
+    A visit's variance is a floor s^2, which all the star's visits share, plus its own noise n^2. The floor is
+    that of the visit with the smallest error e: s^2 = e^2 / (1 + (SNR_OF_EQUAL_ERRORS / snr)^2). The best mean
+    then has the weights 1 / n^2, and the variance s^2 + 1 / sum(1 / n^2).
+    """
+    visits = visits.dropna(subset=[name, f"{name}_err"]).sort_values(f"{name}_err")
+    star, variance = visits["star"], visits[f"{name}_err"].astype(float).clip(lower=1e-9) ** 2
+    own_floor = variance / (1 + (SNR_OF_EQUAL_ERRORS / visits["snr"].clip(0.1, 1000).fillna(1000)) ** 2)
+    floor = own_floor.groupby(star).transform("first")
+    weight = 1 / (variance - floor)
+    total_weight = weight.groupby(star).sum()
+    mean = (weight * visits[name]).groupby(star).sum() / total_weight
+    return mean, np.sqrt(floor.groupby(star).first() + 1 / total_weight)
+
+
+def _velocities(visits: pd.DataFrame) -> pd.DataFrame:
+    """Return each star's mean velocity, and the chi-squared test of a constant velocity."""
+    from scipy.special import chdtrc
+
+    star, velocity = visits["star"], visits["rv"].where(visits["rv_err"] > 0)
+    weight = (visits["rv_err"] ** -2.0).where(velocity.notna())
+    mean = (weight * velocity).groupby(star).sum(min_count=1) / weight.groupby(star).sum()
+    count = velocity.groupby(star).count()
+    freedom = (count - 1).where(count > 1)
+    chi2 = (weight * (velocity - star.map(mean)) ** 2).groupby(star).sum()
+    # The mean of a varying velocity is only as sure as the scatter of the visits allows.
+    scatter_error = np.sqrt(chi2 / freedom / weight.groupby(star).sum())
+    return pd.DataFrame(
+        {
+            "rv": mean.round(2),
+            "rv_err": np.fmax(_combined(visits, "rv")[1].reindex(mean.index), scatter_error).round(2),
+            "rv_chi2": (chi2 / freedom).round(2),
+            "rv_range": (velocity.groupby(star).max() - velocity.groupby(star).min())
+            .where(count > 1)
+            .round(2),
+            "rv_variable": chdtrc(freedom, chi2) < FALSE_ALARM_CHANCE,
+        }
+    )
+
+
+def _all_flags(visits: pd.DataFrame) -> pd.Series:
+    """Return the words of any of a star's visits, for the stars that have some."""
+    flagged = visits[~visits["good"]]
+    words = (
+        flagged.assign(word=flagged["flags"].str.split()).explode("word").drop_duplicates(["star", "word"])
+    )
+    return words.groupby("star")["word"].agg(" ".join).astype("str")
