@@ -108,7 +108,7 @@ def test_typed_times():
         parse_time("05/08/2024")
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".ecsv", ".fits"])
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".json", ".ecsv", ".fits", ".vot"])
 def test_every_format_reads_back(tmp_path, suffix):
     frame = pd.DataFrame(
         {

@@ -32,7 +32,9 @@ def known_format(path: Path | None) -> Path | None:
 
 Out = Annotated[
     Path | None,
-    typer.Option(help="Write the table here: .csv, .parquet, .json, .ecsv or .fits.", callback=known_format),
+    typer.Option(
+        help="Write the table here: .csv, .parquet, .json, .ecsv, .fits or .vot.", callback=known_format
+    ),
 ]
 Report = Annotated[Path | None, typer.Option(help="Also write an HTML page here.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]

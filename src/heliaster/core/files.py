@@ -23,6 +23,7 @@ TABLE_SUFFIXES = (
     ".jsonl",
     ".parquet",
     ".ecsv",
+    ".vot",
     ".gz",
     ".xz",
     ".tar",

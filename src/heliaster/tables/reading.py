@@ -1,4 +1,4 @@
-"""Read a table from delimited text, Parquet, JSON, ECSV, IPAC, FITS or a DataFrame, and find its columns."""
+"""Read a table from delimited text, Parquet, JSON, ECSV, IPAC, FITS, VOTable or a DataFrame, and find its columns."""
 
 import io
 import json
@@ -41,7 +41,7 @@ _OTHER_FORMATS = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the table as CSV or Parquet.",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Get that with `git lfs pull`.",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not a table. Download the raw file.",
-    rb"\s*<\?xml": "XML or a VOTable. Save the table as CSV.",
+    rb"\s*<\?xml": "XML, but no VOTable. Save the table as CSV.",
 }
 
 
@@ -72,7 +72,7 @@ def read_table(
 
 
 def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
-    """Return the cells of a Parquet, FITS, ECSV or IPAC file, and the text of any other, for a layout of its own."""
+    """Return the cells of a Parquet, FITS, VOTable, ECSV or IPAC file, and the text of any other, for a layout of its own."""
     name, content = str(path), read_bytes(path, limit)
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
@@ -80,6 +80,8 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
         return _astropy(
             io.BytesIO(content), name, format="fits", character_as_bytes=False, astropy_native=True
         )
+    if b"<VOTABLE" in content[:2000]:
+        return _astropy(io.BytesIO(content), name, format="votable", table_id=0, use_names_over_ids=True)
     for start, problem in _OTHER_FORMATS.items():
         if re.match(start, content):
             raise InputError(f"{name}: this is {problem}")

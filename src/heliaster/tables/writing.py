@@ -15,7 +15,7 @@ from heliaster.core.files import PathLike, replacing
 from heliaster.errors import OutputError
 from heliaster.tables.zones import UTC, header_zone
 
-FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits")
+FORMATS = (".csv", ".parquet", ".json", ".ecsv", ".fits", ".vot", ".xml")
 OWN_PARQUET = b"heliaster.timezone"
 """The metadata key which says that a Parquet file's times are UTC, although their type carries no zone."""
 _FITS_COLUMNS = 999
@@ -33,7 +33,7 @@ def check_format(path: PathLike) -> str:
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Write the columns of `frame`, whole or not at all. Times are UTC; outside Parquet, ISO 8601 text.
 
-    ECSV and FITS also get the units, descriptions and model that a result has in its `attrs`.
+    ECSV, FITS and VOTable (.vot or .xml) also get the units, descriptions and model that a result has in its `attrs`.
 
     >>> write_table(pd.DataFrame({"teff": [5772.0]}), "sun.ecsv")
     """
@@ -94,6 +94,8 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
         text = text.astype("str").fillna("")
         if suffix == ".fits":  # FITS holds only ASCII
             text = text.str.encode("ascii", "backslashreplace").str.decode("ascii")
+        elif suffix != ".ecsv":  # XML holds no control characters
+            text = text.str.replace(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", regex=True)
         return np.array(text.tolist(), dtype=str)
 
     frame = frame.rename(columns=lambda name: str(name) or "column")
@@ -105,6 +107,13 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
         column.unit = frame.attrs.get("units", {}).get(name)
         column.description = frame.attrs.get("descriptions", {}).get(name)
     identity = {"creator": f"heliaster {__version__}"} | frame.attrs.get("identity", {})
+    if suffix == ".ecsv":
+        table.meta = identity
+        table.write(path, format="ascii.ecsv")
+        return
+    for column in table.itercols():
+        if column.unit == "dex":  # neither FITS nor VOTable has such a unit
+            column.unit, column.description = None, f"{column.description} (dex)"
     if suffix == ".fits":
         _make_fit_for_fits(table)
         table.meta = {key.upper(): ascii(value)[1:-1] for key, value in identity.items()}
@@ -112,8 +121,17 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
         with warnings.catch_warnings(action="ignore", category=VerifyWarning):
             table.write(path, format="fits")
     else:
-        table.meta = identity
-        table.write(path, format="ascii.ecsv")
+        _write_votable(table, identity, path)
+
+
+def _write_votable(table: Any, identity: dict[str, str], path: Path) -> None:
+    from astropy.io import votable
+
+    # Names that are no XML identifiers are kept, and astropy warns that it makes up an ID beside them.
+    with warnings.catch_warnings(action="ignore", category=votable.VOTableSpecWarning):
+        document = votable.from_table(table)
+        document.infos.extend(votable.tree.Info(name=name, value=value) for name, value in identity.items())
+        document.to_xml(str(path))
 
 
 def _make_fit_for_fits(table: Any) -> None:
@@ -128,8 +146,6 @@ def _make_fit_for_fits(table: Any) -> None:
         while name.lower() in names:
             name += "_"
         names[name.lower()] = name
-        if column.unit == "dex":  # FITS has no such unit
-            column.unit, column.description = None, f"{column.description} (dex)"
         column.description = column.description and ascii(column.description)[1:-1]
     old = table.colnames
     table.rename_columns(old, temporary := [f"\0{place}" for place in range(len(old))])
