@@ -17,6 +17,7 @@ COLUMNS = [
     "obsid",
     "ra",
     "dec",
+    "mjd",
     "rv",
     "rv_err",
     "teff",
@@ -27,6 +28,7 @@ COLUMNS = [
     "feh_err",
     "snr",
     "chi2",
+    "good",
     "flags",
 ]
 
@@ -47,7 +49,7 @@ def test_train_then_measure_then_evaluate(heliaster, survey, tmp_path):
     )
     assert heliaster("spectra", "measure", survey, *model, "--out", tmp_path / "s.csv").code == 0
     rows = pd.read_csv(tmp_path / "s.csv")
-    assert list(rows.columns[:15]) == COLUMNS
+    assert list(rows.columns[:17]) == COLUMNS
     assert rows["teff"].corr(pd.read_csv(survey / "labels.csv")["teff"]) > 0.99
     outputs = ["--out", tmp_path / "e.csv", "--report", tmp_path / "e.html"]
     assert "Between visits" in heliaster("spectra", "evaluate", survey, *labels, *model, *outputs).out
@@ -62,6 +64,7 @@ def test_the_report_shows_chosen_flagged_and_badly_fitted_stars():
             "obsid": pd.array(range(7), "Int64"),
             "chi2": [1, 2, 3, 4, 5, 0.5, None],
             "flags": ["", "", "", "", "", "emission", "empty"],
+            "good": [True] * 5 + [False] * 2,
         }
     )
     assert worth_showing(rows) == ["star-f", "star-e", "star-d", "star-c"]

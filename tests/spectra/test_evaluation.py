@@ -13,7 +13,9 @@ ROWS = pd.DataFrame(
         "teff_err": [20, 40, 50, np.nan],
         "logg_true": [2, 2, 4, 4],
         "snr": [15, 60, 60, np.nan],
-        "flags": ["", "", "poor_fit", "empty"],
+        "rv": [10, 16, 0, np.nan],
+        "rv_err": [3, 3, 3, np.nan],
+        "good": [True, True, False, False],
         "star": [0, 0, 1, 1],
     }
 )
@@ -36,8 +38,9 @@ def test_groups_keep_giants_apart():
 
 
 def test_repeats_match_a_worked_example():
-    (repeats,) = Evaluation(ROWS, ["teff"]).repeats().to_dict("records")
+    repeats, velocities = Evaluation(ROWS, ["teff"]).repeats().to_dict("records")
     assert list(repeats.values())[1:] == pytest.approx([1, 40 / 2**0.5, 1000**0.5, 1])
+    assert list(velocities.values()) == ["rv", 1, pytest.approx(6 / 2**0.5), pytest.approx(3), 0]
 
 
 def test_evaluating_on_training_spectra_warns(model, stars):

@@ -72,7 +72,7 @@ def read_table(
 
 
 def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | str:
-    """Return the cells of a Parquet, FITS, VOTable, ECSV or IPAC file, and the text of any other, for a layout of its own."""
+    """Return the cells of a Parquet, FITS, VOTable, ECSV or IPAC file, and the text of any other file."""
     name, content = str(path), read_bytes(path, limit)
     if content.startswith(b"PAR1"):
         return _parquet(content, name)

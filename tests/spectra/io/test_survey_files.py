@@ -91,14 +91,6 @@ def test_sdss_takes_position_from_the_fibre_and_redshift_from_the_third_unit(tmp
     assert np.flatnonzero(read.ivar == 0).tolist() == [700]
 
 
-def test_medium_resolution_is_refused_by_name(tmp_path, model):
-    table = fits.BinTableHDU(np.zeros(9, [("FLUX", "f4")]), name="COADD_B")
-    fits.HDUList([fits.PrimaryHDU(), table]).writeto(tmp_path / "med.fits")
-    with pytest.raises(InputError, match="medium-resolution"):
-        spectra.measure(tmp_path / "med.fits", model)
-    assert spectra.measure([tmp_path, STAR], model)["flags"][0] == "medium_resolution"
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

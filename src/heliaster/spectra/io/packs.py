@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.spectra.io.formats.survey_files import velocity_of
+from heliaster.spectra.io.formats.lamost import velocity_of
 from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum

@@ -52,7 +52,7 @@ def medium_resolution(
             arms_of_exposure[name.partition("-")[2]].append(arm)
     if not arms_of_exposure:
         raise InputError(f"{file}: none of the arms of this medium-resolution spectrum has any valid pixel.")
-    spectra = []
+    spectra: list[Spectrum] = []
     for minute in [""] if "" in arms_of_exposure else arms_of_exposure:
         wavelength, flux, ivar = np.hstack(arms_of_exposure[minute])
         details = _details(file, header)
