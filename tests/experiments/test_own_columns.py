@@ -78,6 +78,10 @@ def test_windows_of_any_length_and_cadence(world, trial):
 def test_later_flares_are_in_no_history(world, trial):
     records, events, _ = world
     moved = events.assign(goes_class=events["goes_class"].mask(events["peak"] > "2031-01-25", "X5.0"))
+    # A list of X flares alone would settle no forecast of M flares.
+    moved = flares.read_events(
+        moved, covers=f"{events['start'].min().isoformat()}/{events['start'].max().isoformat()}/C"
+    )
     other = flares.make_trial(records, moved, keywords=trial.keywords, **OPTIONS)
     earlier = trial.table()["issue_time"] <= "2031-01-25"
     first, second = trial.windows(history=True), other.windows(history=True)

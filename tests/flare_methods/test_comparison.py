@@ -92,6 +92,8 @@ def test_walk_forward_learns_only_from_settled_cases_of_other_regions(simulated)
     records, events = simulated
     # A HARP of 2031 and one of 2033 now share a region.
     records = records.assign(NOAA_ARS=records["NOAA_ARS"].replace(29_002, 29_045))
+    # Between these few regions the Sun is silent for weeks, which would look like gaps in the list.
+    events = flares.read_events(events, covers="2031-01-01/2034-01-01")
     trial = make_trial(records, events, horizon_h=300, **QUICK)
     table = trial.cases.samples.table
     assert [fold.name for fold in trial.folds] == ["2032", "2033"]
