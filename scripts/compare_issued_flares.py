@@ -10,7 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from heliaster import flares
-from heliaster.flares.comparison import Comparison, compare_issued
+from heliaster.flares.comparison import compare_issued
+from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.verification.display import with_intervals
 
 

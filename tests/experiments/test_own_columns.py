@@ -6,7 +6,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from heliaster import flares
 from heliaster.errors import InputError, LeakageWarning
-from heliaster.flares.experiments.trial import HISTORY
+from heliaster.flares.comparison.trial import HISTORY
 from heliaster.flares.method import DEFAULT_METHOD, make_method
 
 OPTIONS = {"split": "regions", "folds": 3, "every": "8h"}

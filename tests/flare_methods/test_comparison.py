@@ -9,7 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.comparison import Comparison, make_trial
+from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.comparison.trial import make_trial
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.thresholds import best_tss_threshold
 

@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from heliaster import flares
 from heliaster.errors import DataWarning, InputError
-from heliaster.flares.comparison import make_trial
 from heliaster.flares.comparison.outside import outside_predictions
+from heliaster.flares.comparison.trial import make_trial
 from heliaster.flares.methods.logistic_fit import sigmoid
 from heliaster.reports.flare_comparison import comparison_page
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heliaster.flares.comparison import make_trial
+from heliaster.flares.comparison.trial import make_trial
 from heliaster.papers.flare_lstm import protocol as flare_lstm
 from heliaster.papers.flare_lstm.cases import solar_storm2_trial
 from heliaster.papers.flare_lstm.page import figures

@@ -1,9 +1,11 @@
 """Solar flare forecasts from SHARP keywords, region summaries and flare history."""
 
-from heliaster.flares.comparison import Comparison, compare
+from heliaster.flares.comparison.ranking import Ranking, rank
+from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.comparison.running import compare
+from heliaster.flares.comparison.trial import Trial, make_trial
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.summaries import read_summaries
-from heliaster.flares.experiments import Trial, make_trial
 from heliaster.flares.forecasting import forecast
 from heliaster.flares.forecasting.model import FlareModel, load_model
 from heliaster.flares.inputs import read_sharp
@@ -11,7 +13,6 @@ from heliaster.flares.method import Method, register
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.training import train
 from heliaster.flares.verification import Verification, verify
-from heliaster.flares.verification.ranking import Ranking, rank
 
 __all__ = [
     "Classifier",

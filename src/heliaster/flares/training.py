@@ -16,8 +16,8 @@ from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.keywords import about
 from heliaster.flares.data.sources import Sources, each_source
-from heliaster.flares.experiments import read_cases
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labelled.reading import read_cases
 from heliaster.flares.features.labels import M48, parse_targets, region_labels
 from heliaster.flares.features.observed import Observed
 from heliaster.flares.features.samples import Samples, training_samples, with_keywords

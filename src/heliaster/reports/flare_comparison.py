@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from heliaster.flares.comparison import Comparison
-from heliaster.flares.comparison.result import MAIN_SCORES
+from heliaster.flares.comparison.result import MAIN_SCORES, Comparison
 from heliaster.flares.verification.display import explain_intervals, with_intervals
 from heliaster.flares.verification.metrics import COUNTS
 from heliaster.reports.page import Page

@@ -1,6 +1,6 @@
 """The page of a keyword ranking."""
 
-from heliaster.flares.verification.ranking import Ranking
+from heliaster.flares.comparison.ranking import Ranking
 from heliaster.reports.flare_comparison import SIMULATED
 from heliaster.reports.page import Page
 from heliaster.tables import iso

@@ -1,8 +1,5 @@
-"""Methods compared on the same cases, with paired intervals for their differences."""
+"""Trials and their folds, methods compared on the same cases, and keywords ranked."""
 
 from heliaster.flares.comparison.issued import compare_issued
-from heliaster.flares.comparison.result import Comparison
-from heliaster.flares.comparison.running import compare
-from heliaster.flares.experiments import Trial, make_trial
 
-__all__ = ["Comparison", "Trial", "compare", "compare_issued", "make_trial"]
+__all__ = ["compare_issued"]

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
+from heliaster.flares.comparison.folds import Fold
+from heliaster.flares.comparison.trial import Trial
 from heliaster.flares.data.forecasts import read_forecasts
 from heliaster.flares.data.forecasts.tabular import COLUMNS
-from heliaster.flares.experiments import Trial
-from heliaster.flares.experiments.folds import Fold
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.methods.calibration import PlattScaling
 from heliaster.flares.methods.logistic_fit import logit

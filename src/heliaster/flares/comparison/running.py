@@ -13,19 +13,19 @@ import pandas as pd
 from heliaster.core.parallel import spread
 from heliaster.core.progress import track
 from heliaster.errors import InputError, SimulatedDataWarning, refuse_without_effect, warn
+from heliaster.flares.comparison.folds import Fold
 from heliaster.flares.comparison.naming import Methods, Predictions, named_methods, named_predictions
 from heliaster.flares.comparison.outside import outside_predictions
+from heliaster.flares.comparison.ranking import rank_cases
 from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.comparison.trial import Trial, make_trial
 from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.experiments import Trial, make_trial
-from heliaster.flares.experiments.folds import Fold
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.labels import M48
 from heliaster.flares.method import Method, default_method
 from heliaster.flares.methods.rate.grid import HOURS
 from heliaster.flares.methods.thresholds import best_tss_threshold
-from heliaster.flares.verification.ranking import rank_cases
 from heliaster.tables import ColumnChoices, PerFile, reading_choices
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Scores of forecasts, and of the keywords that they rest on."""
+"""Scores of anyone's forecasts."""
 
 from heliaster.flares.verification.result import Verification
 from heliaster.flares.verification.verifying import verify

@@ -7,11 +7,11 @@ import pandas as pd
 
 from heliaster.core.progress import without_input_notes
 from heliaster.flares import read_events, read_sharp
-from heliaster.flares.comparison import Trial
+from heliaster.flares.comparison.folds import Fold
+from heliaster.flares.comparison.trial import Trial
 from heliaster.flares.data.events.classes import LISTED
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.data.sharp import COLUMNS, STEP, harp_numbers, record_times
-from heliaster.flares.experiments.folds import Fold
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.labels import M48
 from heliaster.flares.features.samples import samples_of_records, with_keywords

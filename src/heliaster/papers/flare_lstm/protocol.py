@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import Comparison, Ranking
-from heliaster.flares.comparison import Trial
+from heliaster.flares.comparison.folds import Fold, region_folds
+from heliaster.flares.comparison.ranking import rank_cases
 from heliaster.flares.comparison.running import comparison_of, predictions_of, run_methods
+from heliaster.flares.comparison.trial import Trial
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
-from heliaster.flares.experiments.folds import Fold, region_folds
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.method import Method, make_method
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.windowed.lstm import LSTM
 from heliaster.flares.verification.metrics import score
-from heliaster.flares.verification.ranking import rank_cases
 from heliaster.papers.flare_lstm.cases import described_cases, solar_storm2_trial
 
 log = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from heliaster.flares.data.events.classes import CLASSES, class_flux, reaches
 from heliaster.flares.data.series import DEFINITIVE
 from heliaster.flares.data.sharp import harp_starts
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.experiments.labelled import Instances
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labelled.own_labels import Instances
 from heliaster.flares.features.labels import Target
 from heliaster.flares.features.samples import timeline, training_samples
 

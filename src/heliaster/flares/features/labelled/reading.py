@@ -14,10 +14,10 @@ from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.experiments import swan_sf
-from heliaster.flares.experiments.labelled import FOLD, LABEL, labelled_cases, tagged_records
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.issue_times import parse_step
+from heliaster.flares.features.labelled import swan_sf
+from heliaster.flares.features.labelled.own_labels import FOLD, LABEL, labelled_cases, tagged_records
 from heliaster.flares.features.labels import M48, parse_target
 from heliaster.flares.features.samples import with_keywords
 from heliaster.flares.images.index import attach_images

@@ -14,8 +14,8 @@ from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.experiments import read_cases
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.labelled.reading import read_cases
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, reading_choices
 
 if TYPE_CHECKING:

@@ -10,16 +10,22 @@ import pandas as pd
 
 from heliaster.core.files import PathLike, replacing
 from heliaster.errors import InputError
+from heliaster.flares.comparison.folds import (
+    Fold,
+    given_folds,
+    named_folds,
+    region_folds,
+    warn_of_shared_regions,
+    year_folds,
+)
 from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import CLASSES, MODERN
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.experiments.folds import Fold, given_folds, named_folds, region_folds, year_folds
-from heliaster.flares.experiments.leaks import warn_of_shared_regions
-from heliaster.flares.experiments.reading import feature_columns, read_cases
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.history import region_history_known, region_past
 from heliaster.flares.features.issue_times import parse_step
+from heliaster.flares.features.labelled.reading import feature_columns, read_cases
 from heliaster.flares.features.samples import Samples, samples_of_records
 from heliaster.flares.features.windows import STEPS, Windows
 from heliaster.tables import ColumnChoices, PerFile, reading_choices, write_table

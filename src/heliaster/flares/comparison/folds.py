@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from heliaster.errors import InputError
+from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.splits import group_folds
 
@@ -125,6 +125,18 @@ def given_folds(splits: Iterable[tuple[Any, Any]], count: int) -> list[Fold]:
     ):
         raise InputError("A case is tested twice, or by a fold that learns from it. Check the folds.")
     return folds
+
+
+def warn_of_shared_regions(cases: Cases, folds: list[Fold]) -> str:
+    """Warn if a fold tests a region that it also learns from, and return words for the split's description."""
+    shared = np.any([fold.test & np.isin(cases.groups, cases.groups[fold.train]) for fold in folds], axis=0)
+    if shared.any():
+        warn(
+            f"{len(np.unique(cases.groups[shared])):,} regions lie on both sides of a fold, with {shared.sum():,} "
+            "test cases. A method can learn them by heart, so its scores will be too good.",
+            LeakageWarning,
+        )
+    return ", with regions on both sides" * bool(shared.any())
 
 
 def _flaring_regions(cases: Cases, rows: np.ndarray) -> int:

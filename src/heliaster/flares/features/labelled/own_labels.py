@@ -12,7 +12,6 @@ from heliaster.flares.data.series import DEFINITIVE, declared_series
 from heliaster.flares.data.sharp import COLUMNS, records_of
 from heliaster.flares.data.sharp.keys import record_times, with_prime_keys
 from heliaster.flares.data.sources import Sources, each_source
-from heliaster.flares.experiments.leaks import clock_predicts
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.labels import Target
 from heliaster.flares.features.samples import Samples, samples_of_records
@@ -25,6 +24,7 @@ _YES = ("1", "1.0", "+1", "true", "yes", "positive", "fl")
 _MINUS_ONE = ("-1", "-1.0")
 _NO = ("0", "0.0", *_MINUS_ONE, "false", "no", "negative", "nf", "n", "fq")
 _FIRST_STAND_IN_HARP = 1_000_000
+_LEAST_TELLING_AUC = 0.65
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +81,7 @@ def labelled_cases(records: pd.DataFrame, target: Target) -> Cases:
         raise InputError(
             f"{name}: needs rows with a flare and rows without. Check `label=` and `flare_class=`."
         )
-    if (auc := clock_predicts(cases)) is None:
+    if (auc := _clock_predicts(cases)) is None:
         return cases
     warn(
         f"{name}: the time of day alone predicts the label (AUC {auc:.2f}), so its rows were picked with the outcome "
@@ -90,6 +90,21 @@ def labelled_cases(records: pd.DataFrame, target: Target) -> Cases:
     )
     table = cases.samples.table
     return Cases(Instances(table.assign(first_record=table["record"]), samples.records), cases.labels, target)
+
+
+def _clock_predicts(cases: Cases) -> float | None:
+    """Return the AUC of the other regions' flare rate in the same half hour of the day, if it is beyond chance."""
+    times, flared = cases.samples.table["issue_time"].dt, cases.labels == 1
+    table = cases.samples.table.assign(
+        slot=times.hour * 2 + times.minute // 30, group=cases.groups, flared=flared
+    )
+    every, own = (table.groupby(keys)["flared"] for keys in ("slot", ["slot", "group"]))
+    flares, count = (every.transform(total) - own.transform(total) for total in ("sum", "size"))
+    ranks = ((flares + flared.mean()) / (count + 1)).rank()
+    auc = (ranks[flared].mean() - (flared.sum() + 1) / 2) / (~flared).sum()
+    # Chance moves an AUC by about 0.29 over the root of the rarer outcome's count.
+    chance = 0.5 + 3 * 0.29 / np.sqrt(min(flared.sum(), (~flared).sum()))
+    return float(auc) if auc > max(_LEAST_TELLING_AUC, chance) else None
 
 
 def _labels(table: Table, column: str, flare_class: str) -> pd.Series:
