@@ -61,7 +61,8 @@ def latex_table(scores: pd.DataFrame, labels: Sequence[str], caption: str) -> st
     headers = {name: _LATEX_HEADERS.get(name, name.capitalize()) for name in labels}
     shared = [name for name in labels if name not in _ALWAYS_SHOWN and scores[name].nunique() == 1]
     names = scores[[name for name in labels if name not in shared]].astype("str").map(_escaped)
-    counts = pd.DataFrame({"Cases": scores["cases"], "Flares": scores["hits"] + scores["misses"]})
+    flares = (scores["hits"] + scores["misses"]).round().astype("int64")
+    counts = pd.DataFrame({"Cases": scores["cases"], "Flares": flares})
     numbers = with_intervals(scores, list(_LATEX_SCORES)).map(_as_mathematics)
     # The reference differs from itself by nothing, which a reader need not be told.
     numbers.loc[scores["bss_difference"] == 0, "bss_difference"] = ""

@@ -11,7 +11,8 @@ and d[g] the score without group g less the mean of those G scores,
 The degrees of freedom are Satterthwaite's. They count the groups that really move the score, so the interval
 widens when one great region dominates.
 
-A table of `cases` has the columns `happened` (0 or 1), `probability`, `alert` (0 or 1) and `group`.
+A table of `cases` has the columns `happened` (0 or 1), `probability`, `alert` (0 or 1) and `group`. If it also
+has a `seed`, it holds the same cases once for each seed, and its scores are the means over the seeds.
 """
 
 from typing import Any
@@ -39,8 +40,9 @@ def scores_with_intervals(cases: pd.DataFrame) -> dict[str, Any]:
     margin = _margin(left_out) * (np.nan if note else 1)
     low = (scores - margin).clip(lower=_LOWEST_SCORE.reindex(scores.index))
     high = (scores + margin).clip(upper=1)
-    counts = {name: int(scores[name]) for name in COUNTS}
-    return {"cases": len(cases)} | counts | _columns(scores, low, high) | {"interval_note": note}
+    runs = _runs(cases)
+    counts = {name: scores[name] if len(runs) > 1 else int(scores[name]) for name in COUNTS}
+    return {"cases": len(runs[0])} | counts | _columns(scores, low, high) | {"interval_note": note}
 
 
 def differences_with_intervals(cases: pd.DataFrame, reference: pd.DataFrame) -> dict[str, float]:
@@ -96,7 +98,18 @@ def frequency_interval(happened: np.ndarray, groups: np.ndarray) -> tuple[float,
     return float(low), float(high)
 
 
+def _runs(cases: pd.DataFrame) -> list[pd.DataFrame]:
+    """Return the cases of each seed."""
+    return [run for _, run in cases.groupby("seed")] if "seed" in cases else [cases]
+
+
 def _jackknife(cases: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
+    """Return the scores, and the scores without each group, as means over the seeds."""
+    scores, left_out = zip(*map(_jackknife_of_run, _runs(cases)), strict=True)
+    return sum(scores) / len(scores), sum(left_out) / len(left_out)
+
+
+def _jackknife_of_run(cases: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
     return score_leaving_groups_out(
         cases["happened"].to_numpy(),
         cases["probability"].to_numpy(),
