@@ -24,8 +24,7 @@ def changed_after(weather, last_day):
 
 
 def outputs(result, folder):
-    result.write_cssi(folder / "cssi.txt")
-    result.write_cssi(folder / "high.txt", percentile=95)
+    result.write_cssi(folder / "cssi.txt", percentile=95)
     result.write_msafe(folder / "msafe.txt")
     tables = [result.table, result.turns, result.daily.table, result.trajectories(3)]
     return [table.to_csv() for table in tables] + [path.read_text() for path in sorted(folder.glob("*.txt"))]
@@ -52,6 +51,23 @@ def test_the_daily_forecast_uses_nothing_later(weather, time):
     real = cycle.daily(weather, **time).table
     assert real["as_of"].max() == "2024-05-05"
     assert real.equals(cycle.daily(changed_after(weather, "2024-05-05"), **time).table)
+
+
+@pytest.mark.parametrize("days", [30, 400])
+def test_an_ensemble_uses_nothing_later(weather, days):
+    real, other = (
+        cycle.ensemble(
+            record,
+            sunspots=record.monthly["ssn"] if days > 45 else None,
+            as_of="2024-05-05",
+            days=days,
+            samples=3,
+        )
+        for record in (weather, changed_after(weather, "2024-05-05"))
+    )
+    assert real.table.equals(other.table)
+    for name, values in real.msis_inputs(0).items():
+        assert (values == other.msis_inputs(0)[name]).all()
 
 
 def test_a_hindcast_uses_nothing_later(bundled):

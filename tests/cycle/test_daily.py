@@ -9,11 +9,20 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import scale
 
 from heliaster import cycle
-from heliaster.cycle.methods.daily.yearly_ridge import Replay
+from heliaster.cycle.methods.daily.yearly_ridge import LEADS, yearly_fits
 from heliaster.cycle.space_weather import without_bursts
 from heliaster.errors import InputError
 
-VALUES = ["f107_obs", "f107_obs_p05", "f107_obs_p95", "ap", "ap_p05", "ap_p95"]
+VALUES = [
+    "f107_obs",
+    "f107_obs_p05",
+    "f107_obs_p95",
+    "ap",
+    "ap_p05",
+    "ap_p95",
+    "f107_obs_center81",
+    "chance_g1",
+]
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +52,9 @@ def test_later_days_leave_a_forecast_unchanged(weather, day, burst, factor):
 def test_the_yearly_fit_is_scikit_learns_ridge_on_settled_outcomes():
     generator = np.random.default_rng(0)
     inputs, target = generator.normal(size=(4, 1000)) + 3, generator.normal(size=1000)
-    years, settled = np.arange(1000) // 365, 730 - 45 - 2
-    ours = Replay(years, np.array([999])).forecasts([inputs], target, np.full(45, 0.1))[0, 6]
+    years, settled = np.arange(1000) // 365, 730 - LEADS - 2
+    (fit,) = yearly_fits(years, np.array([999]), [inputs], target, np.full(LEADS, 0.1))
+    ours = fit.forecasts()[0, 6]
     known = inputs[:, :settled].T
     ridge = Ridge(alpha=0.1 * settled).fit(scale(known), target[7 : settled + 7])
     assert ours == pytest.approx(ridge.predict([(inputs[:, -1] - known.mean(0)) / known.std(0)])[0])
@@ -58,6 +68,15 @@ def test_it_beats_the_last_value_and_the_81_day_mean_with_bands_that_hold(hindca
             squared = (errors.sub(rows[f"{name}_observed"], axis=0) ** 2).groupby(rows["lead"] // 5).mean()
             assert (squared["ours"] < squared["theirs"]).all()
     assert hindcast.scores()["coverage"].between(0.85, 0.95).all()
+
+
+@pytest.mark.parametrize(("name", "storm_ap"), [("chance_g1", 39), ("chance_g3", 111)])
+def test_storm_chances_are_unbiased_and_beat_climatology_for_three_days(weather, name, storm_ap):
+    rows = cycle.daily(weather, start="2000-01-01", end="2009-11-01", every=1).table.query("lead <= 3")
+    highest_ap = weather.observed.filter(regex=r"ap\d").max(axis=1)
+    storms = (highest_ap[pd.DatetimeIndex(rows["date"])] >= storm_ap).to_numpy()
+    assert rows[name].mean() == pytest.approx(storms.mean(), rel=0.25)
+    assert (((rows[name] - storms) ** 2).groupby(rows["lead"]).mean() < storms.var()).all()
 
 
 def test_tomorrow_follows_a_flux_far_above_the_cycle(weather):

@@ -121,7 +121,7 @@ def test_a_smoothed_record_gives_nearly_the_same_forecast(monthly):
 def test_before_the_indices_begin_there_are_only_sunspots(monthly, tmp_path):
     result = cycle.forecast(monthly, as_of="1950-01")
     assert "ap" not in result.table
-    assert "ssn_monthly" in result.trajectories(2)
+    assert len(result.trajectories(2)["ssn"]) == 2 * 120
     with pytest.raises(InputError, match="22 years"):
         result.write_msafe(tmp_path / "msafe.txt")
 
@@ -129,7 +129,7 @@ def test_before_the_indices_begin_there_are_only_sunspots(monthly, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"as_of": "1990-01"}, "needs 480 months"),
+        ({"as_of": "1975-01"}, "needs 264 months"),
         ({"as_of": "2030-01"}, "1957-10 to 2025-06"),
         ({"as_of": "2019"}, "like 2019-12"),
         ({"years": 101}, "1 to 100"),

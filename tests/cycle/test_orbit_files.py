@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from heliaster import cycle
-from heliaster.cycle.futures.unsmoothed import predicted_days
+from heliaster.cycle.futures.statistics import predicted_days
 from heliaster.errors import StaleDataWarning
 from tests.cycle.simulation import cssi_text, simulated_monthly
 
@@ -46,7 +46,7 @@ def test_msafe_rows_hold_the_percentiles_from_high_to_low(bundled_forecast, tmp_
 
 @pytest.fixture
 def written(read_sw, tmp_path):
-    def write(result, percentile=50):
+    def write(result, percentile="mean"):
         result.write_cssi(tmp_path / "cssi.txt", percentile)
         return read_sw(tmp_path / "cssi.txt")
 
@@ -55,16 +55,16 @@ def written(read_sw, tmp_path):
 
 @pytest.fixture(scope="module")
 def july_2024(bundled):
-    return cycle.forecast(bundled, as_of="2024-07")
+    return cycle.forecast(bundled, as_of="2024-07", years=2)
 
 
-@pytest.mark.parametrize(("percentile", "ending"), [(5, "_p05"), (50, ""), (95, "_p95")])
+@pytest.mark.parametrize(("percentile", "ending"), [(5, "_p05"), ("mean", ""), (95, "_p95")])
 def test_cssi_days_are_the_daily_forecast_and_join_the_months_with_no_step(
     july_2024, written, percentile, ending
 ):
     days, daily = written(july_2024, percentile), july_2024.daily.table
     expected = pd.date_range("1957-10-01", "2024-09-30").append(
-        pd.date_range("2024-10", "2034-08", freq="MS")
+        pd.date_range("2024-10", "2026-08", freq="MS")
     )
     assert days.index.tolist() == expected.tolist()
     np.testing.assert_allclose(days.loc[daily["date"], "f107_obs"], daily[f"f107_obs{ending}"], atol=0.11)
@@ -73,18 +73,43 @@ def test_cssi_days_are_the_daily_forecast_and_join_the_months_with_no_step(
     assert (steps <= 1).all()
 
 
-def test_cssi_months_are_the_smoothed_forecast_with_the_yearly_swing(july_2024, written):
-    day = written(july_2024).loc["2030-01-01"]
-    table = july_2024.table.set_index("month")
-    assert day["f107_adj"] == pytest.approx(table.loc["2029-12":"2030-01", "f107_obs"].mean(), abs=0.2)
+def test_cssi_months_follow_the_smoothed_forecast_with_the_yearly_swing(july_2024, written):
+    day = written(july_2024).loc["2026-01-01"]
+    assert day["f107_adj"] == pytest.approx(
+        july_2024.table.set_index("month").loc["2026-01", "f107_obs"], rel=0.04
+    )
     assert day["f107_obs"] / day["f107_adj"] == pytest.approx(1.034, abs=0.002)
+
+
+def test_percentile_50_is_the_median_which_storms_put_below_the_mean(july_2024, written):
+    mean, median = (written(july_2024, statistic)["Apavg"]["2024-08":] for statistic in ("mean", 50))
+    assert 0.6 < median.mean() / mean.mean() < 0.85
+
+
+@pytest.mark.filterwarnings("ignore:There is data that was either interpolated or predicted")
+def test_a_name_in_csv_gets_celestraks_csv_which_pymsis_reads(july_2024, weather, tmp_path, monkeypatch):
+    utils = pytest.importorskip("pymsis.utils")
+    monkeypatch.setattr(utils, "_SPACE_WEATHER", utils._SpaceWeatherState(tmp_path / "sw.csv"))
+    july_2024.write_cssi(tmp_path / "sw.csv")
+    flux, _, ap = utils.get_f107_ap(["2024-05-11", "2024-08-02", "2026-07-15"])
+    assert (ap[0, 0], flux[1]) == (271, july_2024.daily.table["f107_obs"][0])
+    assert 100 < flux[2] < 200
+    read = cycle.read_space_weather(tmp_path / "sw.csv").observed
+    assert read.drop(columns="qualifier").equals(weather.observed[:"2024-07"].drop(columns="qualifier"))
+
+
+def test_the_csv_has_the_very_rows_of_celestraks(july_2024, data, tmp_path):
+    july_2024.write_cssi(tmp_path / "sw.csv")
+    theirs = pd.read_csv(data / "user_files" / "sunspots" / "celestrak_SW-All.csv", index_col=0)
+    ours = pd.read_csv(tmp_path / "sw.csv", index_col=0).loc[theirs.index]
+    pd.testing.assert_frame_equal(ours, theirs, atol=0.11)
 
 
 def test_one_real_day_in_twenty_exceeds_the_95th_percentile(bundled, weather):
     above = []
     for year in range(1998, 2024, 3):
         result = cycle.forecast(bundled, as_of=f"{year}-06", years=1)
-        days = predicted_days(result.futures, result.space_weather, 95, np.random.default_rng(0))
+        days = predicted_days(result.space_weather, result.futures, pd.Timestamp(year + 1, 6, 30), 95)
         above.append(weather.daily.loc[days.index, ["f107_obs", "ap"]] > days[["f107_obs", "ap"]])
     assert pd.concat(above).mean().between(0.02, 0.09).all()
 

@@ -7,6 +7,7 @@
 """
 
 from heliaster.cycle.daily_forecasting import DailyForecast, daily
+from heliaster.cycle.ensembles import Ensemble, ensemble
 from heliaster.cycle.forecasting import Forecast, forecast
 from heliaster.cycle.hindcasting import Hindcast, hindcast
 from heliaster.cycle.io.sources import latest_record, latest_space_weather
@@ -18,12 +19,14 @@ from heliaster.cycle.space_weather import SpaceWeather
 
 __all__ = [
     "DailyForecast",
+    "Ensemble",
     "Forecast",
     "Forecaster",
     "Hindcast",
     "Record",
     "SpaceWeather",
     "daily",
+    "ensemble",
     "forecast",
     "hindcast",
     "latest_record",

@@ -1,6 +1,5 @@
 """F10.7 and Ap for each of the next 45 days, from the present or from many past days."""
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,16 +8,16 @@ import pandas as pd
 
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
+from heliaster.cycle.futures.next_days import NextDays, next_days
 from heliaster.cycle.io import sources
 from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.space_weather import SpaceWeatherSource
-from heliaster.cycle.methods.daily.regression import FEWEST_DAYS, forecast_days
 from heliaster.cycle.methods.daily.yearly_ridge import DAYS
-from heliaster.cycle.record import parse_last_day
+from heliaster.cycle.origins import Origins, iso_days
 from heliaster.cycle.space_weather import DAY, SpaceWeather, without_bursts
-from heliaster.cycle.uncertainty import PERCENTILES, band_columns
-from heliaster.errors import InputError, StaleDataWarning, warn
-from heliaster.tables import ColumnChoices, PerFile, TimeLike, describe, parse_time, reading_choices
+from heliaster.cycle.uncertainty import band_columns
+from heliaster.errors import StaleDataWarning, warn
+from heliaster.tables import ColumnChoices, PerFile, TimeLike, describe, reading_choices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,12 +29,15 @@ _USUAL_DELAY_DAYS = 3
 
 @dataclass(frozen=True)
 class DailyForecast:
-    """Each day's expected F10.7 and Ap, with a 90% band for the day itself.
+    """Each day's expected F10.7 and Ap, a 90% band for the day itself, and the chance of a storm.
+
+    All are statistics of the futures that `ensemble` draws from.
 
     Attributes
     ----------
-    table : `as_of`, `date`, `lead` in days, and `f107_obs` (sfu) and `ap`, each with `_p05` and `_p95`.
-        `past` marks the days that had ended by `today`.
+    table : `as_of`, `date` and `lead` in days; the means of `f107_obs`, `ap` and `f107_adj`, each with `_p05`
+        and `_p95`; the mean of `f107_obs_center81`; and the storm chances `chance_g1` and `chance_g3`. Fluxes are
+        in sfu. `past` marks the days that had ended by `today`.
     space_weather : the whole record, which holds a hindcast's outcomes.
     today : the day of issue, or None for a replay.
     """
@@ -73,7 +75,7 @@ class DailyForecast:
         outcomes = pd.DataFrame(
             {"f107_obs_observed": without_bursts(days["f107_obs"].to_numpy()), "ap_observed": days["ap"]}
         )
-        return self.table.join(outcomes.set_axis(_spelt(days.index)), on="date", how="inner")
+        return self.table.join(outcomes.set_axis(iso_days(days.index)), on="date", how="inner")
 
     def scores(self) -> pd.DataFrame:
         """Return the RMSE and the band's coverage of each index, by groups of leads.
@@ -81,16 +83,19 @@ class DailyForecast:
         >>> daily(start="2024-01-01", end="2024-12-31", offline=True).scores().columns.tolist()
         ['index', 'days_ahead', 'cases', 'rmse', 'coverage']
         """
-        rows, scores = self.verified(), []
+        verified = self.verified()
+        scores = []
         for name in _INDICES:
             for first, last in LEAD_GROUPS:
-                if len(
-                    own := rows[rows["lead"].between(first, last)].dropna(subset=[name, f"{name}_observed"])
-                ):
-                    observed = own[f"{name}_observed"]
-                    rmse = np.sqrt(((own[name] - observed) ** 2).mean())
-                    coverage = observed.between(own[f"{name}_p05"], own[f"{name}_p95"]).mean()
-                    scores.append((name, f"{first} to {last}", len(own), rmse, coverage))
+                rows = verified[verified["lead"].between(first, last)].dropna(
+                    subset=[name, f"{name}_observed"]
+                )
+                if rows.empty:
+                    continue
+                observed = rows[f"{name}_observed"]
+                rmse = np.sqrt(((rows[name] - observed) ** 2).mean())
+                coverage = observed.between(rows[f"{name}_p05"], rows[f"{name}_p95"]).mean()
+                scores.append((name, f"{first} to {last}", len(rows), rmse, coverage))
         return pd.DataFrame(scores, columns=["index", "days_ahead", "cases", "rmse", "coverage"])
 
     def plot(self, ax: Panels = None) -> "Figure":
@@ -113,7 +118,7 @@ def daily(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> DailyForecast:
-    """Forecast observed F10.7 and Ap for each of the next 45 days, with 90% bands.
+    """Forecast F10.7, Ap and the chance of a storm for each of the next 45 days, with 90% bands.
 
     Parameters
     ----------
@@ -131,31 +136,11 @@ def daily(
     >>> daily(as_of="2024-07-31", offline=True).table[["date", "ap"]].shape
     (45, 2)
     """
-    if as_of is not None and (start is not None or end is not None):
-        raise InputError("Give either `as_of=`, or `start=` and `end=`.")
-    if end is not None and start is None:
-        raise InputError("`end=` needs `start=`, the first origin.")
-    if every is not None and start is None:
-        raise InputError("`every=` needs `start=`, the first origin.")
-    step = _days_between("7d" if every is None else every)
-    last_day = None
-    if as_of is not None:
-        last_day = parse_last_day(as_of)
-    elif end is not None:
-        last_day = parse_last_day(end, "`end=`")
+    wanted = Origins.parse(as_of, start, end, every, usual_step=7)
     with reading_choices(columns, timezone, time_format) as choices:
-        weather, problem = sources.known_days(space_weather, offline, last_day, choices)
-    if as_of is not None:
-        result = forecast_from(weather, None, pd.DatetimeIndex([last_day]))
-    elif start is not None:
-        first = parse_time(start, "`start=`").normalize()
-        last = last_day or weather.last_day
-        if end is not None and last < first:
-            raise InputError(f"`end=`, {last.date()}, comes before `start=`, {first.date()}. Swap them.")
-        origins = pd.date_range(first, max(first, min(last, weather.last_day)), freq=step * DAY)
-        result = forecast_from(weather, None, origins)
-    else:
-        result = forecast_from(weather, sources.today())
+        weather, problem = sources.known_days(space_weather, offline, wanted.last, choices)
+    today = sources.today() if wanted.is_the_present else None
+    result = forecast_from(weather, today, wanted.within(weather))
     if result.as_of > weather.last_ap_day:
         warn(
             f"Ap is known only to {weather.last_ap_day.date()}, so later forecasts have none. {sources.FOR_AP}"
@@ -169,22 +154,33 @@ def forecast_from(
     weather: SpaceWeather, today: pd.Timestamp | None, origins: pd.DatetimeIndex | None = None
 ) -> DailyForecast:
     """Forecast from each of `origins`, or from the last day of a record that has no gaps."""
-    days = weather.observed.index
-    origins = days[-1:] if origins is None else origins
-    if not days[FEWEST_DAYS] <= origins[0] <= days[-1]:
-        raise InputError(
-            f"{weather.source}: allows forecasts as of {days[FEWEST_DAYS].date()} to {days[-1].date()}, and "
-            f"{origins[0].date()} is outside that. Choose a day within it, or give a newer file."
-        )
-    bands = forecast_days(weather, days.get_indexer(origins), PERCENTILES)
-    as_of, leads = origins.repeat(DAYS), np.tile(np.arange(1, DAYS + 1), len(origins))
-    dates = as_of + pd.to_timedelta(leads, "D")
-    columns = {"as_of": _spelt(as_of), "date": _spelt(dates), "lead": leads}
-    for name in _INDICES:
-        columns |= band_columns(name, bands[name].reshape(len(PERCENTILES), -1).round(1))
-    table = pd.DataFrame(columns).assign(past=today is not None and dates < today, source=weather.source)
+    if origins is None:
+        origins = pd.DatetimeIndex([weather.last_day])
+    leads = np.tile(np.arange(1, DAYS + 1), len(origins))
+    # Each day is spelt once, however many forecasts speak of it.
+    days = pd.date_range(origins[0], origins[-1] + DAYS * DAY)
+    labels = pd.array(iso_days(days), dtype="str")
+    as_of = days.get_indexer(origins).repeat(DAYS)
+    keys = pd.DataFrame({"as_of": labels.take(as_of), "date": labels.take(as_of + leads), "lead": leads})
+    values = pd.concat(map(_statistics, next_days(weather, origins)), ignore_index=True)
+    table = keys.join(values).assign(
+        past=today is not None and days[as_of + leads] < today, source=weather.source
+    )
     described = {**COLUMNS, "lead": ("d", "Days from as_of")}
     return DailyForecast(describe(table, described, model="daily ridge regression"), weather, today)
+
+
+def _statistics(near: NextDays) -> pd.DataFrame:
+    """Return the columns of values, with a row for each origin and lead."""
+    means, percentiles = near.means(), near.percentiles([5, 95])
+    columns: dict[str, np.ndarray] = {}
+    for name in ("f107_obs", "ap", "f107_adj"):
+        low, high = percentiles[name]
+        columns |= band_columns(name, [low, means[name], high])
+    columns["f107_obs_center81"] = means["f107_obs_center81"]
+    rounded = {name: values.round(1) for name, values in columns.items()}
+    chances = {name: values.round(3) for name, values in near.storm_chances().items()}
+    return pd.DataFrame({name: values.ravel() for name, values in (rounded | chances).items()})
 
 
 def staleness(last_day: pd.Timestamp, today: pd.Timestamp | None) -> str:
@@ -195,15 +191,3 @@ def staleness(last_day: pd.Timestamp, today: pd.Timestamp | None) -> str:
         f"F10.7 and Ap end on {last_day.date()}, {age:,} days ago. The values for the days since are estimates "
         "of the past, not observations."
     )
-
-
-def _days_between(every: str | int) -> int:
-    match = re.fullmatch(r"(?i)\s*0*([1-9]\d{0,4})\s*(d|days?|w|weeks?|h|hours?)?\s*", str(every))
-    hours = int(match[1]) * {"d": 24, "w": 168, "h": 1}[(match[2] or "d")[0].lower()] if match else 1
-    if hours % 24 or hours > 24 * 36_525:
-        raise InputError(f"`every=` cannot be {every}. Give whole days, such as 1d or 7d.")
-    return hours // 24
-
-
-def _spelt(days: pd.Index) -> np.ndarray:
-    return np.datetime_as_string(days.to_numpy(), "D")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,16 @@ from heliaster.core.files import PathLike, write_text
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
 from heliaster.cycle.daily_forecasting import DailyForecast, forecast_from, staleness
-from heliaster.cycle.futures import unsmoothed
-from heliaster.cycle.futures.indices import FEWEST_INDEX_MONTHS, Futures, with_indices
-from heliaster.cycle.futures.sunspots import MEMBERS, MOST_YEARS, next_turns, percentiles, sample_paths
+from heliaster.cycle.futures import statistics
+from heliaster.cycle.futures.indices import Futures, with_indices
+from heliaster.cycle.futures.sunspots import MOST_YEARS, PATHS, next_turns, percentiles, sample_paths
 from heliaster.cycle.io import cssi, msafe, sources
 from heliaster.cycle.io.bundled import with_earlier_cycles
 from heliaster.cycle.io.columns import COLUMNS
 from heliaster.cycle.io.space_weather import SpaceWeatherSource
 from heliaster.cycle.io.sunspots import SunspotSource
 from heliaster.cycle.method import DEFAULT_METHOD, HORIZON, Forecaster, make_forecaster
+from heliaster.cycle.methods.daily.yearly_ridge import DAYS
 from heliaster.cycle.record import SMOOTHING_LAG, MonthLike, Record, last_whole_month, parse_last_day
 from heliaster.cycle.space_weather import DAY, SpaceWeather
 from heliaster.cycle.uncertainty import band_columns, banded_forecasts
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SEED = 0
+_SPARE_MONTHS = (
+    18  # past the last month wanted. Smoothed means, 81-day means and borrowed years reach that far.
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,9 @@ class Forecast:
     record : the sunspot numbers that the forecast saw.
     space_weather : the F10.7 and Ap that it saw, or None where too few are known.
     turns : the next minimum and maximum, with the median and 90% range of `month` and `ssn`.
-    futures : the sampled paths that every percentile comes from.
+    band : the 5th, 50th and 95th percentile of the sunspot number as the method forecasts it, (3, 132).
+    futures : the sampled paths that all other percentiles come from. They run a little past `last_month`.
+    last_month : the end of the forecast.
     today : the day of issue, or None for a forecast as of a past month.
     """
 
@@ -49,11 +55,13 @@ class Forecast:
     space_weather: SpaceWeather | None
     method: str
     turns: pd.DataFrame
+    band: np.ndarray
     futures: Futures
+    last_month: pd.Period
     today: pd.Timestamp | None
 
     def __repr__(self) -> str:
-        return f"<Forecast by {self.method} as of {self.as_of}, to {self.futures.months[-1]}>"
+        return f"<Forecast by {self.method} as of {self.as_of}, to {self.last_month}>"
 
     @property
     def as_of(self) -> pd.Period:
@@ -98,41 +106,43 @@ class Forecast:
         """
         ahead = self._from(self.as_of - SMOOTHING_LAG + 1)
         columns = {"as_of": str(self.as_of), "month": ahead.months.astype("str")}
-        for name, paths in ahead.paths.items():
-            columns |= band_columns(name, percentiles(paths).round(1))
+        bands = {name: percentiles(paths) for name, paths in ahead.paths.items()}
+        bands["ssn"][:, :HORIZON] = self.band[:, : len(ahead.months)]
+        for name, band in bands.items():
+            columns |= band_columns(name, band.round(1))
         table = pd.DataFrame(columns).assign(
             basis=self._basis(ahead.months), smoothing="13-month", method=self.method, source=self.source
         )
         present = self.as_of + 1 if self.today is None else self.today.to_period("M")
         return describe(table.assign(past=ahead.months < present), COLUMNS, model=self.method)
 
-    def trajectories(self, count: int = 100) -> pd.DataFrame:
-        """Return `count` equally likely futures for Monte Carlo work, one row for each `sample` and month.
+    def trajectories(self, count: int = 100, seed: int = 0) -> pd.DataFrame:
+        """Return `count` equally likely futures, with one row for each `sample` and month.
 
-        `ssn`, `f107_obs` and `ap` are smoothed. Their `_monthly` twins have the scatter of monthly means.
+        They are the members that `ensemble` gives with the same `seed` and number of samples. `ssn_monthly`,
+        `f107_obs_monthly` and `ap_monthly` are their monthly means, and `ssn`, `f107_obs` and `ap` the 13-month
+        smoothed values of those. A forecast without F10.7 and Ap has only `ssn`.
 
         >>> futures = forecast(as_of="2019-12", years=1, offline=True).trajectories(5)
         >>> futures.pivot(index="month", columns="sample", values="f107_obs_monthly").shape
         (12, 5)
         """
-        if not 1 <= count < MEMBERS:
-            raise InputError(f"{count} trajectories cannot be drawn. Ask for 1 to {MEMBERS - 1:,}.")
+        if not 1 <= count < PATHS:
+            raise InputError(f"{count} trajectories cannot be drawn. Ask for 1 to {PATHS - 1:,}.")
         ahead = self._from(self.as_of + 1)
-        weather = self.space_weather
-        history = self.record.monthly.to_frame("ssn")
-        if weather is not None:
-            history = weather.monthly.loc[: self.as_of].assign(ssn=self.record.monthly)
-        monthly = unsmoothed.monthly_means(self._from(self.as_of), history, np.random.default_rng(_SEED))
-        if weather is not None:
-            unsmoothed.start_from_the_present(monthly, ahead.months, weather)
-        values = ahead.paths | {f"{name}_monthly": paths for name, paths in monthly.items()}
+        if self.space_weather is None:
+            values = {"ssn": np.random.default_rng(seed).permutation(ahead.paths["ssn"])[:count]}
+        else:
+            values = statistics.trajectories(
+                self.record, self.space_weather, self.futures, self.last_month, count, seed
+            )
         rows = pd.MultiIndex.from_product(
             [[str(self.as_of)], range(count), ahead.months.astype("str")], names=["as_of", "sample", "month"]
         )
-        frame = pd.DataFrame({name: paths[:count].ravel().round(1) for name, paths in values.items()}, rows)
-        frame = frame.reset_index().assign(
-            basis=np.tile(self._basis(ahead.months), count), source=self.source
-        )
+        frame = pd.DataFrame(
+            {name: paths.ravel().round(1) for name, paths in values.items()}, rows
+        ).reset_index()
+        frame = frame.assign(basis=np.tile(self._basis(ahead.months), count), source=self.source)
         return describe(frame, COLUMNS, model=self.method)
 
     def write_msafe(self, path: PathLike) -> None:
@@ -143,31 +153,41 @@ class Forecast:
         self.require_indices()
         write_text(path, msafe.text(self.table, self._notes()))
 
-    def write_cssi(self, path: PathLike, percentile: float = 50) -> None:
-        """Write the observed days, then predicted days and months, in CelesTrak's CSSI layout.
+    def write_cssi(self, path: PathLike, percentile: float | Literal["mean"] = "mean") -> None:
+        """Write the observed days and then the predictions, in the CSSI layout or, as .csv, in CelesTrak's CSV.
 
-        Single days stay below the predictions `percentile` times in a hundred. 50 gives the expected values.
+        The predictions are the mean of all futures, or else the values that `percentile` days in a hundred stay
+        below. Storms raise the mean of Ap far above its median, which is percentile 50.
 
-        >>> forecast(as_of="2019-12", offline=True).write_cssi("cssi.txt", percentile=95)
+        >>> forecast(as_of="2019-12", years=1, offline=True).write_cssi("cssi.txt", percentile=95)
         """
-        if not 1 <= percentile <= 99:
-            raise InputError(f"There is no forecast at percentile {percentile:g}. Choose from 1 to 99.")
+        if percentile != "mean" and (isinstance(percentile, str) or not 1 <= percentile <= 99):
+            raise InputError(
+                f"There is no forecast at percentile {percentile}. Choose from 1 to 99, or mean."
+            )
         weather = self.require_indices()
-        predicted = unsmoothed.predicted_days(self.futures, weather, percentile, np.random.default_rng(_SEED))
+        # Monthly rows stand on the first of the month, so one more day is needed to reach the end of the last.
+        last_day = (self.last_month + 1).start_time
+        share = None if percentile == "mean" else percentile
+        predicted = statistics.predicted_days(weather, self.futures, last_day, share)
         meaning = (
-            "expected values" if percentile == 50 else f"percentile {percentile:g} of a single day's value"
+            "the mean of all futures" if share is None else f"percentile {share:g} of a single day's value"
         )
         notes = [*self._notes(), f"Predictions of F10.7 and Ap are {meaning}."]
-        if old := staleness(weather.last_day, self.today):
-            notes.append(f"{old} Their rows have Q = 3.")
-            if not self.staleness:
-                warn(old, StaleDataWarning)
-        write_text(path, cssi.text(weather, predicted, self.today if old else None, notes))
+        old_days = staleness(weather.last_day, self.today)
+        if old_days:
+            notes.append(old_days)
+        if old_days and not self.staleness:
+            warn(old_days, StaleDataWarning)
+        first_month = (weather.last_day + DAYS * DAY).to_period("M") + 1
+        cssi.write(
+            path, weather, predicted, notes, today=self.today if old_days else None, first_month=first_month
+        )
 
     def require_indices(self) -> SpaceWeather:
         """Return the observed F10.7 and Ap, or refuse a forecast that has none."""
         if self.space_weather is None:
-            raise InputError(_too_few_indices(self.record))
+            raise InputError(sources.TOO_FEW_INDICES)
         return self.space_weather
 
     def plot(self, noaa: pd.Series | None = None, ax: Panels = None) -> "Figure":
@@ -178,7 +198,7 @@ class Forecast:
         return plots.fan(self.record, self.table, self.turns, noaa, self.today, ax)
 
     def _from(self, month: pd.Period) -> Futures:
-        return self.futures.between(month, self.futures.months[-1])
+        return self.futures.between(month, self.last_month)
 
     @property
     def _last_skilful_month(self) -> pd.Period:
@@ -196,11 +216,22 @@ class Forecast:
         ]
 
 
-def _too_few_indices(record: Record) -> str:
-    return (
-        f"F10.7 and Ap need {FEWEST_INDEX_MONTHS // 12} years of observations up to {record.as_of}, and theirs "
-        "begin in 1957. Choose a later month, or give newer sunspot numbers."
-    )
+def smoothed_futures(
+    forecaster: Forecaster, record: Record, weather: SpaceWeather, last_month: pd.Period
+) -> tuple[np.ndarray, Futures]:
+    """Return the band of the smoothed sunspot number after `record`, and paths that fill it to beyond `last_month`.
+
+    F10.7 and Ap are sampled too, if `weather` is long enough. A later `last_month` changes no earlier month.
+    """
+    (band,) = banded_forecasts(forecaster, record, weather, [len(record.monthly)])
+    record = with_earlier_cycles(record)
+    first_month = record.smoothed.index[-1] + 1
+    leads = last_month.ordinal - first_month.ordinal + 1 + _SPARE_MONTHS
+    generator = np.random.default_rng(_SEED)
+    paths = sample_paths(record.monthly.to_numpy(), band, leads, generator)
+    if sources.has_indices(weather):
+        return band, with_indices(record.smoothed, paths, weather.monthly.loc[: record.as_of], generator)
+    return band, Futures(pd.period_range(first_month, periods=paths.shape[1]), {"ssn": paths})
 
 
 def forecast(
@@ -254,22 +285,25 @@ def forecast(
     elif at is not None:
         record = record.until(min(record.as_of, last_whole_month(today - DAY)))
 
-    (band,) = banded_forecasts(forecaster, record, weather, [len(record.monthly)])
-    known, generator = with_earlier_cycles(record), np.random.default_rng(_SEED)
-    paths = sample_paths(known.monthly.to_numpy(), band, 12 * years + SMOOTHING_LAG, generator)
-    indices = weather if len(weather.observed) >= 365 * FEWEST_INDEX_MONTHS / 12 else None
-    if indices:
-        futures = with_indices(known.smoothed, paths, indices.monthly.loc[: record.as_of], generator)
-    else:
-        months = pd.period_range(known.smoothed.index[-1] + 1, periods=paths.shape[1])
-        futures = Futures(months, {"ssn": paths})
-        if space_weather is not None and weather.observed.empty:
-            raise InputError(f"`space_weather=` has no effect, so leave it out. {_too_few_indices(record)}")
-        if space_weather is not None:
-            warn(f"Only the sunspot number is forecast. {_too_few_indices(record)}")
-    futures = futures.between(futures.months[0], record.as_of + 12 * years)
-    turns = next_turns(record.smoothed, paths)
-    result = Forecast(record, indices, forecaster.name, turns, futures, today if as_of is None else None)
+    has_indices = sources.has_indices(weather)
+    if space_weather is not None and weather.observed.empty:
+        raise InputError(f"`space_weather=` has no effect, so leave it out. {sources.TOO_FEW_INDICES}")
+    if space_weather is not None and not has_indices:
+        warn(f"Only the sunspot number is forecast. {sources.TOO_FEW_INDICES}")
+
+    last_month = record.as_of + 12 * years
+    band, futures = smoothed_futures(forecaster, record, weather, last_month)
+    coming = futures.between(record.smoothed.index[-1] + 1, futures.months[-1])
+    result = Forecast(
+        record,
+        weather if has_indices else None,
+        forecaster.name,
+        next_turns(record.smoothed, coming.paths["ssn"]),
+        band,
+        futures,
+        last_month,
+        today if as_of is None else None,
+    )
     for caveat in filter(None, [result.staleness, problem]):
         warn(caveat, StaleDataWarning)
     return result

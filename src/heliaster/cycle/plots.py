@@ -100,6 +100,30 @@ def days(
     return figure
 
 
+def members(observed: pd.DataFrame, members: list[pd.DataFrame], ax: Panels = None) -> "Figure":
+    """Draw the last observed days of F10.7 and Ap, and then some members of an ensemble, which are indexed by day."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    figure, panels = new_figure(2, size=(8, 5), sharex=True, ax=ax)
+    length = len(members[0])
+    width = 1.2 if length < 400 else 0.3
+    for axes, name in zip(panels, ("f107_obs", "ap"), strict=True):
+        axes.plot(
+            observed[name].iloc[-max(length // 2, _SHOWN_DAYS.days) :],
+            color="black",
+            lw=width,
+            label="Observed",
+        )
+        for sample, member in enumerate(members):
+            axes.plot(member[name], lw=width, alpha=0.8, label=f"Member {sample}")
+        axes.set(ylabel=_LABELS[name])
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    panels[0].set_title(f"Equally likely futures after {observed.index[-1].date()}")
+    panels[1].set_ylim(0)
+    _legend(figure, panels[0], ax)
+    return figure
+
+
 def overlaid_cycles(record: Record, table: pd.DataFrame) -> "Figure":
     """Draw each cycle from its minimum, and the present one with its forecast."""
     figure, axes = new_figure()

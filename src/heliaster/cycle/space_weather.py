@@ -15,8 +15,11 @@ DAY = pd.Timedelta(days=1)
 BURST_RATIO = 1.3
 BURST_REACH = 2
 """The days on either side that tell a radio burst from a real rise."""
+HALF_OF_81_DAYS = 40
+"""The days on either side of the middle of an 81-day mean, which spans three solar rotations."""
+SPOTS_PER_SFU = 1.6
 
-_QUIET_FLUX, _SPOTS_PER_SFU = 66, 1.6
+_QUIET_FLUX = 66
 _FEW_SPOTS = 30  # keeps a ratio near 1 at a minimum
 
 
@@ -108,9 +111,15 @@ def without_bursts(
     return cleaned
 
 
+def centred_81_day_mean(flux: np.ndarray) -> np.ndarray:
+    """Return the mean of the 81 days around each day: (rows, days) gives (rows, days - 80)."""
+    totals = np.cumsum(np.pad(flux, [(0, 0), (1, 0)]), axis=1)
+    return (totals[:, 81:] - totals[:, :-81]) / 81
+
+
 def spots_to_suit(flux: np.ndarray) -> np.ndarray:
     """Return the sunspot number that usually goes with an adjusted flux."""
-    return _SPOTS_PER_SFU * np.clip(flux - _QUIET_FLUX, 0, 330)
+    return SPOTS_PER_SFU * np.clip(flux - _QUIET_FLUX, 0, 330)
 
 
 def nearness(days: pd.DatetimeIndex) -> np.ndarray:

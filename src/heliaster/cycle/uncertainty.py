@@ -17,6 +17,8 @@ from heliaster.cycle.space_weather import SpaceWeather
 
 PERCENTILES = (5, 50, 95)
 """The rows of a band."""
+FEWEST_OBSERVED_MONTHS = 264
+"""The shortest record of real numbers. Fitted curves can stand in for the cycles before it."""
 FEWEST_BAND_MONTHS = FEWEST_MONTHS + 2 * HORIZON
 """The shortest record with a cycle's worth of errors at the longest lead."""
 
@@ -56,10 +58,12 @@ class PastErrors:
         """Return the `PERCENTILES`, (3, HORIZON), from the errors known after `length` months."""
         ages = length - (self.lengths[:, None] + _LEADS)
         errors = np.where((ages >= 0) & (ages < _MEMORY_MONTHS), self.errors, np.nan)
-        skew = _LONG * (_quantile(errors, (1 - _COVERAGE) / 2) + _quantile(errors, (1 + _COVERAGE) / 2)) / 2
-        width, roots = np.maximum(_quantile(np.abs(errors - skew), _COVERAGE), np.abs(skew)), np.sqrt(central)
-        offsets = np.array([skew - width, np.zeros(HORIZON), skew + width])
-        return np.maximum(roots + offsets * _difficulty(roots), 0) ** 2
+        low, high = (_quantile(errors, share) for share in ((1 - _COVERAGE) / 2, (1 + _COVERAGE) / 2))
+        skew = _LONG * (low + high) / 2
+        width = np.maximum(_quantile(np.abs(errors - skew), _COVERAGE), np.abs(skew))
+        roots = np.sqrt(central)
+        offsets = np.array([skew - width, np.zeros(HORIZON), skew + width]) * _difficulty(roots)
+        return np.maximum(roots + offsets, 0) ** 2
 
 
 def _quantile(errors: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -83,7 +87,7 @@ def banded_forecasts(
 
     Fitted curves stand in for the cycles before a record that begins after 1749.
     """
-    record.until(record.start + origins[0] - 1).require(FEWEST_MONTHS, "a forecast")
+    record.until(record.start + origins[0] - 1).require(FEWEST_OBSERVED_MONTHS, "a forecast")
     known = with_earlier_cycles(record)
     monthly, added = known.monthly.to_numpy(), len(known.monthly) - len(record.monthly)
     lengths = [added + origin for origin in origins]

@@ -36,7 +36,8 @@ def _add_days(page: Page, forecast: DailyForecast) -> None:
         for name, label in (("f107_obs", "F10.7"), ("ap", "Ap")):
             low, middle, high = (ahead[name + end].round().astype("Int64") for end in ("_p05", "", "_p95"))
             week |= {label: middle, f"90% range of {label}": low.astype("str") + " to " + high.astype("str")}
-        page.table(pd.DataFrame(week))
+        week |= {"chance of G1 or more": ahead["chance_g1"], "chance of G3 or more": ahead["chance_g3"]}
+        page.table(pd.DataFrame(week), {"chance of G1 or more": ".0%", "chance of G3 or more": ".1%"})
 
 
 def daily_page(forecast: DailyForecast) -> Page:

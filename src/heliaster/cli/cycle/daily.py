@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from heliaster.cli.cycle.options import SpaceWeather
+from heliaster.cli.cycle.options import AsOfDay, FirstOrigin, LastOrigin, SpaceWeather
 from heliaster.cli.messages import say
 from heliaster.cli.output import (
     Column,
@@ -23,12 +23,12 @@ from heliaster.cli.output import (
 
 def daily(
     space_weather: SpaceWeather = None,
-    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="The last day to use.")] = None,
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="DATE", help="A hindcast's first origin.")
+    as_of: AsOfDay = None,
+    start: FirstOrigin = None,
+    end: LastOrigin = None,
+    every: Annotated[
+        str | None, typer.Option(help="The days between a hindcast's origins. Default: 7d.")
     ] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Its last origin.")] = None,
-    every: Annotated[str | None, typer.Option(help="The days between its origins. Default: 7d.")] = None,
     offline: Offline = False,
     column: Column = None,
     timezone: Timezone = None,
@@ -36,7 +36,7 @@ def daily(
     out: Out = None,
     report: Report = None,
 ) -> None:
-    """Forecast F10.7 and Ap for each of the next 45 days, or hindcast them from past days."""
+    """Forecast F10.7, Ap and storms for each of the next 45 days, or hindcast them from past days."""
     from heliaster import cycle
     from heliaster.cycle.display import SCORE_FORMATS
 
@@ -59,9 +59,15 @@ def daily(
     if start:
         show(result.scores(), "Errors, and coverage of the 90% band", SCORE_FORMATS)
     elif not out:
-        table = result.table.drop(columns=["as_of", "source", "past"])
+        table = result.table.drop(columns=["as_of", "lead", "f107_adj_p05", "f107_adj_p95", "source", "past"])
         if result.table["past"].any():
             table["basis"] = result.table["past"].map({True: "past", False: "forecast"})
-        title = f"The days after {result.as_of.date()}. F10.7 is as observed, not adjusted to 1 AU."
-        show(table, title, dict.fromkeys(table.select_dtypes("float"), ".1f"))
+        title = (
+            f"The days after {result.as_of.date()}. f107_obs is as observed, and f107_adj adjusted to 1 AU."
+        )
+        formats = dict.fromkeys(table.select_dtypes("float"), ".1f") | {
+            "chance_g1": ".0%",
+            "chance_g3": ".1%",
+        }
+        show(table, title, formats)
     say(f"Used {result.source}.")

@@ -1,7 +1,7 @@
 """`heliaster cycle forecast`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -40,11 +40,22 @@ def forecast(
     time_format: TimeFormat = None,
     out: Out = None,
     msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
-    cssi: Annotated[Path | None, typer.Option(help="Write them here as a CSSI space-weather file.")] = None,
-    percentile: Annotated[
-        float | None, typer.Option(min=1, max=99, help="The share of days below the CSSI file's values.")
+    cssi: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write them here as a CSSI space-weather file, or as CelesTrak's CSV if the name ends in .csv."
+        ),
     ] = None,
-    trajectories: Annotated[Path | None, typer.Option(help="Write a table of sampled futures here.")] = None,
+    percentile: Annotated[
+        str | None,
+        typer.Option(
+            metavar="mean|1-99",
+            help="The CSSI file predicts the mean (default), or what this percentage of days stays below.",
+        ),
+    ] = None,
+    trajectories: Annotated[
+        Path | None, typer.Option(help="Write the monthly means of sampled futures here.")
+    ] = None,
     samples: Annotated[
         int | None, typer.Option(min=1, max=1000, help="How many futures to sample. Default: 100.")
     ] = None,
@@ -64,6 +75,7 @@ def forecast(
     check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
     if percentile and not cssi:
         raise InputError("--percentile has no effect without --cssi. The other outputs hold 5%, 50% and 95%.")
+    statistic = _parse_percentile(percentile or "mean")
     if samples and not trajectories:
         raise InputError("--samples has no effect without --trajectories.")
     if noaa and not report:
@@ -83,7 +95,7 @@ def forecast(
     if msafe:
         result.write_msafe(msafe)
     if cssi:
-        result.write_cssi(cssi, percentile or 50)
+        result.write_cssi(cssi, statistic)
     for path in filter(None, [msafe, cssi]):
         say(f"Wrote {path}.")
     if report:
@@ -102,3 +114,11 @@ def forecast(
         print()
     show(turn_summary(result))
     say(f"Used {result.source}.")
+
+
+def _parse_percentile(text: str) -> float | Literal["mean"]:
+    if text.lower() == "mean":
+        return "mean"
+    if not (text.replace(".", "", 1).isdecimal() and 1 <= float(text) <= 99):
+        raise InputError(f"--percentile cannot be {text}. Choose from 1 to 99, or mean.")
+    return float(text)

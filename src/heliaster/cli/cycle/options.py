@@ -12,3 +12,10 @@ SpaceWeather = Annotated[
 Method = Annotated[
     str, typer.Option(help="blend, mcnish-lincoln, hathaway, persistence, lstm, or an installed one.")
 ]
+AsOfDay = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The last day to use. Default: the last known.")
+]
+FirstOrigin = Annotated[
+    str | None, typer.Option("--from", metavar="DATE", help="Hindcast, with this day as the first origin.")
+]
+LastOrigin = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The hindcast's last origin.")]

@@ -1,6 +1,9 @@
-"""F10.7 and Ap for each path of the sunspot number."""
+"""The smoothed F10.7 and Ap that go with each path of the smoothed sunspot number.
 
-from collections.abc import Callable
+Each index is a regression on the sunspot number, plus a departure from that regression. A path's departure starts
+from the present one, and goes on like a random stretch of the past ones.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,83 +12,117 @@ import pandas as pd
 from heliaster.cycle.futures.sunspots import with_history
 from heliaster.cycle.record import smooth_series
 
-FEWEST_INDEX_MONTHS = 264
+FLUX_FLOOR = 66
+"""The adjusted F10.7, in sfu, of a Sun with no activity at all. Scatter grows with the excess over it."""
 
-_LONGEST_LAG = 48
+_LOWEST_SMOOTHED_FLUX = 68.5
+# From 1957 to 2009, smoothed Ap ran from 3.9 to 25. Values above `_HIGH_AP` are pressed below `_HIGHEST_AP`,
+# which leaves room for the storms that the daily futures add.
+_AP_FLOOR, _LOWEST_AP, _HIGH_AP, _HIGHEST_AP = 2, 3.9, 19, 23
+# Coronal holes keep Ap high for years after a sunspot maximum, so it depends on earlier months too.
+_AP_LAGS = (0, 24, 48)
+_LONGEST_LAG = _AP_LAGS[-1]
 _MEMORY_LAG = 12
-_AP_DRIFT, _AP_DRIFT_YEARS = 0.4, 3
-_QUIETEST_AP = 3
-
-
-def _flux_terms(ssn: np.ndarray) -> list[np.ndarray]:
-    return [ssn[..., _LONGEST_LAG:] ** power for power in (1, 2)]
-
-
-def _ap_terms(ssn: np.ndarray) -> list[np.ndarray]:
-    """Coronal holes keep Ap high for years after a sunspot maximum."""
-    roots, length = np.sqrt(ssn), ssn.shape[-1]
-    return [roots[..., _LONGEST_LAG - lag : length - lag] for lag in (0, 24, _LONGEST_LAG)]
-
-
-_TERMS: dict[str, Callable[[np.ndarray], list[np.ndarray]]] = {"f107_obs": _flux_terms, "ap": _ap_terms}
+# A few cycles are too short to show the slow changes of Ap's level, so a drift is added to its logarithm.
+_AP_DRIFT, _AP_DRIFT_YEARS = 0.12, 3
 
 
 @dataclass(frozen=True)
 class Futures:
-    """Paths of 13-month smoothed quantities: `paths[name]` has the shape (members, months)."""
+    """Paths of 13-month smoothed quantities: `paths[name]` has the shape (paths, months)."""
 
     months: pd.PeriodIndex
     paths: dict[str, np.ndarray]
 
     def between(self, first: pd.Period, last: pd.Period) -> "Futures":
+        """Return the months from `first` to `last`."""
         kept = self.months.slice_indexer(first, last)
         return Futures(self.months[kept], {name: paths[:, kept] for name, paths in self.paths.items()})
+
+    def by_day(self, name: str, chosen: np.ndarray, dates: pd.DatetimeIndex) -> np.ndarray:
+        """Interpolate the `chosen` paths of `name` between the middles of their months: (chosen, dates)."""
+        middles = self.months.to_timestamp().to_julian_date().to_numpy() + 14.7
+        days = dates.to_julian_date().to_numpy()
+        return np.array([np.interp(days, middles, path) for path in self.paths[name][chosen]])
 
 
 def with_indices(
     smoothed: pd.Series, paths: np.ndarray, indices: pd.DataFrame, generator: np.random.Generator
 ) -> Futures:
-    """Follow `paths`, which continue the `smoothed` number, with the monthly means in `indices`.
+    """Return the sunspot `paths`, which continue the `smoothed` number, with F10.7 and Ap for each.
 
-    Each index is a regression on the sunspot number, times a departure that starts from the present one.
-    The result begins where the smoothed indices end, which may be before the paths do.
+    `indices` holds the observed monthly means of both. The result begins where their smoothed values end, which
+    may be before the paths begin.
     """
-    observed = indices[list(_TERMS)].apply(smooth_series).loc[smoothed.index[_LONGEST_LAG] :]
+    observed = indices[["f107_obs", "ap"]].apply(smooth_series).loc[smoothed.index[_LONGEST_LAG] :]
     first, last = observed.index[[0, -1]]
-    past = smoothed.loc[first - _LONGEST_LAG : last].to_numpy()
-    ssn = with_history(smoothed.loc[last + 1 - _LONGEST_LAG :].to_numpy(), paths)
-    result = {"ssn": ssn[:, _LONGEST_LAG:]}
-    places = stretches(len(observed), len(paths), ssn.shape[1] - _LONGEST_LAG + 1, generator)
-    for name, terms in _TERMS.items():
-        design = np.column_stack([np.ones(len(observed)), *terms(past)])
-        (intercept, *slopes), *_ = np.linalg.lstsq(design, observed[name])
-        lowest = observed[name].min()
-        departures = np.log(observed[name].to_numpy() / np.maximum(design @ [intercept, *slopes], lowest))
-        expected = intercept + sum(slope * term for slope, term in zip(slopes, terms(ssn), strict=True))
-        result[name] = np.maximum(expected, lowest) * np.exp(
-            continued(departures, places, departures[-1], _MEMORY_LAG)
-        )
-    result["ap"] = np.maximum(result["ap"] * (1 + _drift(result["ap"].shape, generator)), _QUIETEST_AP)
-    return Futures(pd.period_range(last + 1, periods=result["ssn"].shape[1]), result)
+    # Both arrays of sunspot numbers begin `_LONGEST_LAG` months early, for the regression of Ap.
+    past_ssn = smoothed.loc[first - _LONGEST_LAG : last].to_numpy()
+    coming_ssn = with_history(smoothed.loc[last + 1 - _LONGEST_LAG :].to_numpy(), paths)
+    months = pd.period_range(last + 1, periods=coming_ssn.shape[1] - _LONGEST_LAG)
+    stretches = _random_stretches(len(observed), len(paths), len(months) + 1, generator)
+    flux = _flux_paths(observed["f107_obs"].to_numpy(), past_ssn, coming_ssn, stretches)
+    ap = _ap_paths(observed["ap"].to_numpy(), past_ssn, coming_ssn, stretches, generator)
+    return Futures(months, {"ssn": coming_ssn[:, _LONGEST_LAG:], "f107_obs": flux, "ap": ap})
 
 
-def _drift(shape: tuple[int, ...], generator: np.random.Generator) -> np.ndarray:
-    """Return slow changes in Ap's level, as shares of it. A few cycles are too short to show them."""
-    years = np.arange(1, shape[1] + 1) / 12
-    return generator.normal(0, _AP_DRIFT, (shape[0], 1)) * -np.expm1(-years / _AP_DRIFT_YEARS)
-
-
-def stretches(available: int, members: int, length: int, generator: np.random.Generator) -> np.ndarray:
-    """Return places, (members, length), that run on from a random start and turn back at either end."""
-    there_and_back = np.pad(np.arange(available), (0, available + length), "reflect")
-    return there_and_back[generator.integers(2 * available, size=(members, 1)) + np.arange(length)]
-
-
-def continued(
-    departures: np.ndarray, places: np.ndarray, present: np.ndarray | float, lag: int
+def _flux_paths(
+    observed: np.ndarray, past_ssn: np.ndarray, coming_ssn: np.ndarray, stretches: np.ndarray
 ) -> np.ndarray:
-    """Bend stretches of past departures to start at the `present` one, as far as departures persist over `lag`."""
-    memory = max(departures[lag:] @ departures[:-lag], 0) / (departures @ departures + 1e-12)
-    persistence = memory ** (np.arange(1, places.shape[1]) / lag)
-    drawn = departures[places]
-    return drawn[:, 1:] + persistence * (present - drawn[:, :1])
+    """F10.7 is a quadratic in the sunspot number. Its departures are of even size in sqrt(F10.7 - floor)."""
+
+    def root(flux: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.maximum(flux, _LOWEST_SMOOTHED_FLUX) - FLUX_FLOOR)
+
+    past_ssn, coming_ssn = past_ssn[_LONGEST_LAG:], coming_ssn[:, _LONGEST_LAG:]
+    fitted, expected = _regress(observed, [past_ssn, past_ssn**2], [coming_ssn, coming_ssn**2])
+    roots = root(expected) + _coming_departures(root(observed) - root(fitted), stretches)
+    return np.maximum(FLUX_FLOOR + np.maximum(roots, 0) ** 2, _LOWEST_SMOOTHED_FLUX)
+
+
+def _ap_paths(
+    observed: np.ndarray,
+    past_ssn: np.ndarray,
+    coming_ssn: np.ndarray,
+    stretches: np.ndarray,
+    generator: np.random.Generator,
+) -> np.ndarray:
+    """log(Ap - floor) is linear in the square roots of the sunspot number at three lags."""
+
+    def lagged_roots(ssn: np.ndarray) -> list[np.ndarray]:
+        roots = np.sqrt(ssn)
+        return [roots[..., _LONGEST_LAG - lag : ssn.shape[-1] - lag] for lag in _AP_LAGS]
+
+    logarithms = np.log(np.maximum(observed, _LOWEST_AP) - _AP_FLOOR)
+    fitted, expected = _regress(logarithms, lagged_roots(past_ssn), lagged_roots(coming_ssn))
+    years = np.arange(1, expected.shape[1] + 1) / 12
+    drift = generator.normal(0, _AP_DRIFT, (len(expected), 1)) * (1 - np.exp(-years / _AP_DRIFT_YEARS))
+    ap = _AP_FLOOR + np.exp(expected + _coming_departures(logarithms - fitted, stretches) + drift)
+    headroom = _HIGHEST_AP - _HIGH_AP
+    pressed = _HIGH_AP + headroom * np.tanh((ap - _HIGH_AP) / headroom)
+    return np.where(ap > _HIGH_AP, pressed, np.maximum(ap, _LOWEST_AP))
+
+
+def _regress(
+    observed: np.ndarray, past_terms: list[np.ndarray], coming_terms: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit `observed` to `past_terms` by least squares, and return the fit's values for the past and coming terms."""
+    design = np.column_stack([np.ones(len(observed)), *past_terms])
+    weights, *_ = np.linalg.lstsq(design, observed)
+    expected = weights[0] + sum(weight * term for weight, term in zip(weights[1:], coming_terms, strict=True))
+    return design @ weights, expected
+
+
+def _random_stretches(available: int, count: int, length: int, generator: np.random.Generator) -> np.ndarray:
+    """Return places, (count, length), that run on from a random start and turn back at either end."""
+    there_and_back = np.pad(np.arange(available), (0, available + length), "reflect")
+    return there_and_back[generator.integers(2 * available, size=(count, 1)) + np.arange(length)]
+
+
+def _coming_departures(departures: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+    """Bend `stretches` of past `departures` to start from the last one, for as long as departures persist."""
+    covariance = departures[_MEMORY_LAG:] @ departures[:-_MEMORY_LAG]
+    correlation = max(covariance, 0) / (departures @ departures + 1e-12)
+    persistence = correlation ** (np.arange(1, stretches.shape[1]) / _MEMORY_LAG)
+    drawn = departures[stretches]
+    return drawn[:, 1:] + persistence * (departures[-1] - drawn[:, :1])

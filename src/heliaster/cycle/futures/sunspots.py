@@ -10,41 +10,62 @@ from heliaster.cycle.record import SMOOTHING_LAG, smooth
 from heliaster.cycle.turns import find_turns
 from heliaster.cycle.uncertainty import PERCENTILES, band_columns
 
-MEMBERS = 1001
-"""With this many, every whole percentile is one member's value."""
+PATHS = 1001
+"""With this many, every whole percentile is one path's value."""
 MOST_YEARS = 100
 
-_LONGEST_LEAD = 12 * MOST_YEARS + SMOOTHING_LAG
+_LONGEST_LEAD = 12 * (MOST_YEARS + 3)
 _LEADS_FOR_TURNS = 300
-_FADE_MONTHS = 48
+_FADE_MONTHS = 60
+_SLOPE_MONTHS = 6
 _TURN_WINDOW_MONTHS = 54
 
 
-def percentiles(members: np.ndarray) -> np.ndarray:
-    """Return the band's three rows for values of shape (members, ...)."""
-    return np.sort(members.T).T[np.multiply(PERCENTILES, len(members) - 1) // 100]
+def percentiles(paths: np.ndarray) -> np.ndarray:
+    """Return the band's three rows for values of shape (paths, ...)."""
+    return np.sort(paths.T).T[np.multiply(PERCENTILES, len(paths) - 1) // 100]
 
 
 def sample_paths(
     monthly: np.ndarray, band: np.ndarray, leads: int, generator: np.random.Generator
 ) -> np.ndarray:
-    """Return smoothed numbers from lead 1 to `leads` or beyond, (MEMBERS, leads).
+    """Return smoothed numbers from lead 1 to `leads` or beyond, (PATHS, leads).
 
     The paths are what followed moments like the present among resampled cycles. Up to `HORIZON` they are
-    shifted and stretched to have the percentiles of `band`. That fades out afterwards, leaving climatology.
+    shifted and stretched to have about the percentiles of `band`. That fades out afterwards, leaving climatology.
     """
     leads = max(leads, _LEADS_FOR_TURNS)
-    futures = Analogues([resampled(monthly, generator)], _LONGEST_LEAD).sample(monthly, MEMBERS, generator)
-    observed = np.tile(monthly[-2 * SMOOTHING_LAG :], (MEMBERS, 1))
+    futures = Analogues([resampled(monthly, generator)], _LONGEST_LEAD).sample(monthly, PATHS, generator)
+    observed = np.tile(monthly[-2 * SMOOTHING_LAG :], (PATHS, 1))
     roots = np.sqrt(smooth(np.hstack([observed, futures[:, :leads]])))
 
-    own = percentiles(roots)
-    shortfall = np.sqrt(band) - own[:, :HORIZON]
-    fade = np.interp(np.arange(1, leads - HORIZON + 1), [0, _FADE_MONTHS], [1, 0])
-    low, middle, high = np.sort(own + np.hstack([shortfall, shortfall[:, -1:] * fade]), axis=0)
-    below, above = np.diff([low, middle, high], axis=0) / np.maximum(np.diff(own, axis=0), 1e-9)
-    departures = roots - own[1]
-    return np.maximum(middle + departures * np.where(departures < 0, below, above), 0) ** 2
+    sampled_band = percentiles(roots)
+    shortfall = _faded_out((np.sqrt(band) - sampled_band[:, :HORIZON]) @ _across_leads(HORIZON), leads)
+    even_band = sampled_band @ _across_leads(leads)
+    widths = np.maximum(np.diff(even_band, axis=0), 1e-9)
+    widening_below, widening_above = np.maximum(np.diff(shortfall, axis=0) / widths, -1)
+    departures = roots - even_band[1]
+    widening = np.where(departures < 0, widening_below, widening_above)
+    return np.maximum(roots + shortfall[1] + widening * departures, 0) ** 2
+
+
+def _across_leads(leads: int) -> np.ndarray:
+    """Return a matrix, (leads, leads), that averages each lead with those within about a tenth of it.
+
+    Percentiles jitter from lead to lead. Paths that were fitted to them exactly would all kink in the same months.
+    """
+    lead = np.arange(1, leads + 1)
+    weights = np.exp(-(((lead[:, None] - lead) / (0.5 + 0.05 * lead)) ** 2) / 2)
+    return weights / weights.sum(axis=0)
+
+
+def _faded_out(shortfall: np.ndarray, leads: int) -> np.ndarray:
+    """Extend `shortfall`, (3, HORIZON), to `leads`. It goes on at its last slope while it fades, so no path kinks."""
+    months = np.arange(1, leads - HORIZON + 1)
+    slope = (shortfall[:, -1:] - shortfall[:, -1 - _SLOPE_MONTHS, None]) / _SLOPE_MONTHS
+    levelling_off = _SLOPE_MONTHS * (1 - np.exp(-months / _SLOPE_MONTHS))
+    fade = np.cos(np.pi / 2 * np.minimum(months / _FADE_MONTHS, 1)) ** 2
+    return np.hstack([shortfall, (shortfall[:, -1:] + slope * levelling_off) * fade])
 
 
 def with_history(history: np.ndarray, paths: np.ndarray) -> np.ndarray:
@@ -60,21 +81,19 @@ def next_turns(smoothed: pd.Series, paths: np.ndarray) -> pd.DataFrame:
     """
     past = smoothed.iloc[-HORIZON:]
     paths = with_history(past.to_numpy(), paths[:, :_LEADS_FOR_TURNS])
+    minima, maxima = find_turns(np.median(paths, axis=0))
     rows = []
-    turns = find_turns(np.median(paths, axis=0))
-    for event, places, pick in zip(("minimum", "maximum"), turns, (np.argmin, np.argmax), strict=True):
+    for event, places, extreme_of in (("minimum", minima, np.argmin), ("maximum", maxima, np.argmax)):
         for place in places[places >= len(past) - _TURN_WINDOW_MONTHS]:
             first = place - _TURN_WINDOW_MONTHS
-            own = first + pick(paths[:, first : place + _TURN_WINDOW_MONTHS], axis=1)
-            if (to_come := own >= len(past) + SMOOTHING_LAG).mean() >= 0.5:
-                months = [str(past.index[0] + round(month)) for month in percentiles(own[to_come])]
-                heights = percentiles(paths[to_come, own[to_come]]).round(1)
-                rows.append(
-                    {"event": event}
-                    | band_columns("month", months)
-                    | band_columns("ssn", heights)
-                    | {"chance_passed": round(1 - to_come.mean(), 2)}
-                )
+            turn_places = first + extreme_of(paths[:, first : place + _TURN_WINDOW_MONTHS], axis=1)
+            to_come = turn_places >= len(past) + SMOOTHING_LAG
+            if to_come.mean() >= 0.5:
+                months = [str(past.index[0] + round(month)) for month in percentiles(turn_places[to_come])]
+                heights = percentiles(paths[to_come, turn_places[to_come]]).round(1)
+                chance_passed = round(1 - to_come.mean(), 2)
+                ranges = band_columns("month", months) | band_columns("ssn", heights)
+                rows.append({"event": event, **ranges, "chance_passed": chance_passed})
                 break
     columns = ["event", "month", "month_p05", "month_p95", "ssn", "ssn_p05", "ssn_p95", "chance_passed"]
     return pd.DataFrame(rows, columns=columns).sort_values("month", ignore_index=True)

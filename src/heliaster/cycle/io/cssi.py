@@ -1,13 +1,14 @@
-"""The fixed-width CSSI space-weather layout: observed days, predicted days, then predicted months."""
+"""Write CelesTrak's space-weather files: the fixed-width CSSI layout, and the CSV with the same values."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from heliaster.core.files import PathLike, write_text
 from heliaster.cycle.io.msafe import header_line
-from heliaster.cycle.methods.daily.yearly_ridge import DAYS
-from heliaster.cycle.space_weather import DAY, THREE_HOURLY, SpaceWeather, nearness
+from heliaster.cycle.space_weather import DAY, FILLED_IN, THREE_HOURLY, SpaceWeather
 
 _HEADING = """\
 # FORMAT(I4,I3,I3,I5,I3,8I3,I4,8I4,I4,F4.1,I2,I4,F6.1,I2,5F6.1)
@@ -15,8 +16,18 @@ _HEADING = """\
 #{:92}Adj     Adj   Adj   Obs   Obs   Obs
 # yy mm dd BSRN ND Kp Kp Kp Kp Kp Kp Kp Kp Sum Ap  Ap  Ap  Ap  Ap  Ap  Ap  Ap  Avg Cp C9 ISN F10.7 Q Ctr81 Lst81 F10.7 Ctr81 Lst81
 #""".format("")  # noqa: E501
-_ROW = "%4d %02d %02d%5d%3d" + "%3d" * 8 + "%4d" * 10 + "%4.1f%2d%4d%6.1f%2d" + "%6.1f" * 5
-_AVERAGE_DAYS = 81
+_KP_COLUMNS = [f"kp{place}" for place in range(1, 9)]
+_INDEX_COLUMNS = ["bsrn", "nd", *_KP_COLUMNS, "kp_sum", *THREE_HOURLY, "ap_avg", "cp", "c9", "isn"]
+_FIXED_WIDTH_COLUMNS = [
+    *("year", "month", "day", *_INDEX_COLUMNS),
+    *("f107_adj", "qualifier", "f107_adj_center81", "f107_adj_last81"),
+    *("f107_obs", "f107_obs_center81", "f107_obs_last81"),
+]
+_FIXED_WIDTH_ROW = "%4d %02d %02d%5d%3d" + "%3d" * 8 + "%4d" * 10 + "%4.1f%2d%4d%6.1f%2d" + "%6.1f" * 5
+_CSV_COLUMNS = [
+    *(*_INDEX_COLUMNS, "f107_obs", "f107_adj", "f107_data_type"),
+    *("f107_obs_center81", "f107_obs_last81", "f107_adj_center81", "f107_adj_last81"),
+]
 _NOT_OBSERVED = 3
 _FIRST_BARTELS_DAY = pd.Timestamp("1832-02-08")
 # The ap of each third of Kp from 0 to 9.
@@ -32,51 +43,97 @@ _CP_STEPS = (
 _C9_STEPS = np.array([1, 3, 5, 7, 9, 11, 14, 18, 19])
 
 
-def text(
-    weather: SpaceWeather, predicted: pd.DataFrame, today: pd.Timestamp | None, notes: Sequence[str]
-) -> str:
-    """Join the observed days to `predicted`, which holds `ssn`, `f107_obs` and `ap` for each later day.
+def write(
+    path: PathLike,
+    weather: SpaceWeather,
+    predicted: pd.DataFrame,
+    notes: Sequence[str],
+    today: pd.Timestamp | None = None,
+    first_day: pd.Timestamp | None = None,
+    first_month: pd.Period | None = None,
+) -> None:
+    """Write the observed days and then the `predicted` ones, as CSV if `path` ends in .csv and else in fixed width.
 
-    Predicted rows before `today` are marked as not observed.
+    Parameters
+    ----------
+    predicted : `ssn`, `f107_obs`, `f107_adj` and `ap` for each later day. It may also give the three-hourly ap
+        and `f107_obs_center81`.
+    notes : lines for the header of a fixed-width file.
+    today : predicted days before it are marked as not observed.
+    first_day : the first observed day to write. By default all are written.
+    first_month : from this month on, a fixed-width file has one row a month. A CSV file always has one a day,
+        because pymsis skips monthly rows.
     """
-    dates = pd.DatetimeIndex(predicted.index)
-    predicted = predicted.assign(
-        **dict.fromkeys(THREE_HOURLY, predicted["ap"]),
-        f107_adj=predicted["f107_obs"] / nearness(dates),
-        qualifier=0 if today is None else np.where(dates < today, _NOT_OBSERVED, 0),
-    )
-    days = pd.concat([weather.filled(), predicted]).fillna({"qualifier": 0})
-    for kind in ("adj", "obs"):
-        for name, centred in (("centred", True), ("trailing", False)):
-            days[f"{name}_{kind}"] = days[f"f107_{kind}"].rolling(_AVERAGE_DAYS, 1, centred).mean()
+    days = pd.concat([weather.filled(), predicted])
+    days = days.fillna({"qualifier": 0} | dict.fromkeys(THREE_HOURLY, days["ap"]))
+    if today is not None:
+        days.loc[weather.last_day + DAY : today - DAY, "qualifier"] = _NOT_OBSERVED
+        notes = [*notes, f"The predicted rows before {today.date()} have Q = {_NOT_OBSERVED}."]
+    fields = _fields(_with_81_day_means(days).loc[first_day:])
+    if Path(path).suffix.lower() == ".csv":
+        write_text(path, _csv_text(fields, weather.last_day))
+    else:
+        write_text(path, _fixed_width_text(fields, weather.last_day, first_month, notes))
 
-    first_day = weather.last_day + DAY
-    first_month = ((weather.last_day + DAYS * DAY).to_period("M") + 1).start_time
-    sections = {
-        "OBSERVED": _rows(days.loc[: weather.last_day]),
-        "DAILY_PREDICTED": _rows(days.loc[first_day : first_month - DAY]),
-        "MONTHLY_PREDICTED": _rows(days.loc[dates[(dates >= first_month) & (dates.day == 1)]]),
-        "MONTHLY_FIT": [],  # Orekit fails without this heading
+
+def _with_81_day_means(days: pd.DataFrame) -> pd.DataFrame:
+    """Add the centred and the trailing 81-day means of both fluxes, where `days` does not give them."""
+    means = {
+        f"{flux}_{kind}": days[flux].rolling(81, min_periods=1, center=centred).mean()
+        for flux in ("f107_obs", "f107_adj")
+        for kind, centred in (("center81", True), ("last81", False))
     }
-    lines = ["DATATYPE CssiSpaceWeather", "VERSION 1.2"]
-    lines += [f"UPDATED {first_day.year} {first_day.month_name()[:3]} {first_day.day:02d} 00:00:00 UTC"]
+    return days.combine_first(pd.DataFrame(means))
+
+
+def _fields(days: pd.DataFrame) -> pd.DataFrame:
+    """Return every field of each day. Kp, in tenths, and Cp and C9 all follow from the eight values of ap."""
+    dates = pd.DatetimeIndex(days.index)
+    rotation, rotation_day = np.divmod((dates - _FIRST_BARTELS_DAY).days.to_numpy(), 27)
+    ap = days[THREE_HOURLY].to_numpy().round()
+    kp_thirds = np.interp(ap, _AP_STEPS, np.arange(len(_AP_STEPS))).round()
+    cp_tenths = np.searchsorted(_CP_STEPS, ap.sum(axis=1))
+    whole_numbers = {
+        "year": dates.year,
+        "month": dates.month,
+        "day": dates.day,
+        "bsrn": rotation + 1,
+        "nd": rotation_day + 1,
+        **dict(zip(_KP_COLUMNS, kp_thirds.T * 10 / 3, strict=True)),
+        "kp_sum": kp_thirds.sum(axis=1) * 10 / 3,
+        **dict(zip(THREE_HOURLY, ap.T, strict=True)),
+        "ap_avg": days["ap"],
+        "c9": np.searchsorted(_C9_STEPS, cp_tenths),
+        "isn": days["ssn"],
+        "qualifier": days["qualifier"],
+    }
+    fields = pd.DataFrame(whole_numbers, dates).round().astype(int)
+    return fields.assign(cp=cp_tenths / 10).join(days.filter(like="f107"))
+
+
+def _fixed_width_text(
+    fields: pd.DataFrame, last_observed: pd.Timestamp, first_month: pd.Period | None, notes: Sequence[str]
+) -> str:
+    first_predicted = last_observed + DAY
+    end_of_days = fields.index[-1] if first_month is None else first_month.start_time - DAY
+    sections = {
+        "OBSERVED": fields.loc[:last_observed],
+        "DAILY_PREDICTED": fields.loc[first_predicted:end_of_days],
+        "MONTHLY_PREDICTED": fields[(fields.index > end_of_days) & (fields["day"] == 1)],
+        "MONTHLY_FIT": fields.iloc[:0],  # Orekit fails without this heading
+    }
+    updated = f"{first_predicted.year} {first_predicted.month_name()[:3]} {first_predicted.day:02d}"
+    lines = ["DATATYPE CssiSpaceWeather", "VERSION 1.2", f"UPDATED {updated} 00:00:00 UTC"]
     lines += [*(f"# {header_line(note)}" for note in notes), _HEADING]
-    for name, rows in sections.items():
+    for name, section in sections.items():
+        rows = [_FIXED_WIDTH_ROW % tuple(row) for row in section[_FIXED_WIDTH_COLUMNS].to_numpy().tolist()]
         lines += [f"NUM_{name}_POINTS {len(rows)}", f"BEGIN {name}", *rows, f"END {name}", ""]
     return "\n".join(lines)
 
 
-def _rows(days: pd.DataFrame) -> list[str]:
-    """Spell out days. Kp, Cp and C9 all follow from the eight values of ap."""
-    dates, ap = pd.DatetimeIndex(days.index), days[THREE_HOURLY].to_numpy().round()
-    rotation, rotation_day = np.divmod((dates - _FIRST_BARTELS_DAY).days.to_numpy(), 27)
-    thirds = np.interp(ap, _AP_STEPS, np.arange(len(_AP_STEPS))).round()
-    cp = np.searchsorted(_CP_STEPS, ap.sum(axis=1))
-    columns = [
-        *(dates.year, dates.month, dates.day, rotation + 1, rotation_day + 1),
-        *((thirds * 10 / 3).round(), (thirds.sum(axis=1) * 10 / 3).round(), ap, days["ap"].round()),
-        *(cp / 10, np.searchsorted(_C9_STEPS, cp), days["ssn"].round()),
-        days[["f107_adj", "qualifier", "centred_adj", "trailing_adj"]],
-        days[["f107_obs", "centred_obs", "trailing_obs"]],
-    ]
-    return [_ROW % tuple(row) for row in np.column_stack(columns).tolist()]
+def _csv_text(fields: pd.DataFrame, last_observed: pd.Timestamp) -> str:
+    """CelesTrak's CSV says of each flux whether it is observed (OBS), interpolated (INT) or predicted (PRD)."""
+    kinds = np.select([fields.index > last_observed, fields["qualifier"] == FILLED_IN], ["PRD", "INT"], "OBS")
+    table = fields.assign(f107_data_type=kinds)[_CSV_COLUMNS].round(1)
+    header = [name.upper().replace("F107", "F10.7") for name in _CSV_COLUMNS]
+    return table.to_csv(header=header, index_label="DATE", lineterminator="\n")

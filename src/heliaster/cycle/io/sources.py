@@ -17,6 +17,12 @@ from heliaster.tables import Choices
 
 FOR_AP = "For the days since, give CelesTrak's SW-Last5Years.txt as `space_weather=`."
 
+_FEWEST_INDEX_YEARS = 22
+TOO_FEW_INDICES = (
+    f"Beyond 45 days, F10.7 and Ap need {_FEWEST_INDEX_YEARS} years of observations, and theirs begin in 1957. "
+    "Forecast from 1979-10 or later."
+)
+
 _FEWEST_MONTHS_TO_JOIN = 3  # a lone date or two could be days as well as months
 
 
@@ -123,6 +129,17 @@ def known_months(
         )
         weather = weather.until(weather.last_ap_day)
     return record, weather, _caveat(problems, offline)
+
+
+def has_indices(weather: SpaceWeather) -> bool:
+    """Tell whether F10.7 and Ap have been observed for long enough to forecast them by month."""
+    return len(weather.observed) >= 365 * _FEWEST_INDEX_YEARS
+
+
+def require_indices(weather: SpaceWeather) -> None:
+    """Refuse a record of F10.7 and Ap that is too short to forecast them by month."""
+    if not has_indices(weather):
+        raise InputError(TOO_FEW_INDICES)
 
 
 def _past_days(weather: SpaceWeather, last_day: pd.Timestamp | None) -> SpaceWeather:

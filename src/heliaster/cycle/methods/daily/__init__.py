@@ -1,1 +1,1 @@
-"""The daily method: inputs and bands for F10.7 and Ap, on a ridge regression that is refitted every year."""
+"""The daily method: ridge regressions for F10.7 and Ap that are refitted every year, and their past errors."""

@@ -1,21 +1,21 @@
-"""The next 45 days of F10.7 and Ap, by ridge regressions on the last days and years.
+"""The coming days of F10.7 and Ap, by ridge regressions on the last days and years.
 
 Every setting here was chosen on forecasts of 1965 to 2009.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from heliaster.cycle.methods import gaussian_process
-from heliaster.cycle.methods.daily.yearly_ridge import DAYS, Replay
+from heliaster.cycle.methods.daily.distribution import Distribution, scaled_errors
+from heliaster.cycle.methods.daily.yearly_ridge import LEADS, YearlyFit, yearly_fits
 from heliaster.cycle.space_weather import (
     BURST_RATIO,
     BURST_REACH,
     THREE_HOURLY,
-    SpaceWeather,
     nearness,
     spots_to_suit,
     without_bursts,
@@ -27,7 +27,7 @@ FEWEST_DAYS = 12 * 365
 # The past is seen as means between these ages in days: each day of the last rotation, then ever more coarsely.
 _FINE = np.array([*range(31), *range(32, 62, 2), *range(63, 112, 4), 135, 162])
 _LAST_DAYS = np.array([0, 1, 2, 3, 4, 5, 7, 9, 12, 15])
-_PLAIN = np.array([*range(BURST_REACH, 61), 81, 162, 365])
+_TWO_MONTHS = np.array([*range(BURST_REACH, 61), 81, 162, 365])
 _WEEKS = np.array([2, 4, 7, 14, 21, 27, 34, 54])
 _YEARS = np.array([162, 216, 270, 365, 540, 730])
 _BROAD = np.array([0, 1, 3, 7, 14, 27, 81, 365])
@@ -35,54 +35,76 @@ _ROTATIONS = np.array([0, 81])
 _MEMORY = _YEARS[-1]
 
 _FLUX_FLOOR = 60  # errors are most even in the square root of the excess over this
+_LOWEST_FLUX = 65
 _USUAL_ROOT = 8
 _USUAL_STEP = 0.6  # in that root. A larger step is often a flare, and does not go on.
 _SMALL_BURST, _FASTEST_RISE = 1.15, 1.2
-_FLUX_PENALTIES = np.interp(np.arange(1, DAYS + 1), [2, 5, 17, 36], [2e-4, 2e-3, 1e-2, 3e-2])
-_PLAIN_SHARE = 1 / 3
-_AP_PENALTIES = np.full(DAYS, 3e-2)
+_FLUX_PENALTIES = np.interp(np.arange(1, LEADS + 1), [2, 5, 17, 36], [2e-4, 2e-3, 1e-2, 3e-2])
+_LOGARITHM_SHARE = 1 / 3
+_FLUX_WIDENING = 1.08  # the errors of the fitted cases are smaller than those of new ones
+_AP_PENALTIES = np.full(LEADS, 3e-2)
 
 
-def forecast_days(
-    weather: SpaceWeather, origins: np.ndarray, percentiles: Sequence[float]
-) -> dict[str, np.ndarray]:
-    """Return `f107_obs` and `ap` after the days at the places `origins`: (percentiles, origins, DAYS).
+def distributions(days: pd.DataFrame, origins: np.ndarray) -> Iterator[tuple[Distribution, Distribution]]:
+    """Yield the distributions of the adjusted flux and of Ap, for the origins of each year in turn.
 
-    Percentile 50 stands for the expected value, which for Ap lies above most days. No other one crosses it.
-    Ap is NaN after a day that has none.
+    `days` are observed days with no gaps, and `origins` are places in them.
     """
-    days = weather.filled().iloc[: origins[-1] + 1]
-    has_ap = days["ap"].notna().to_numpy()
-    if not has_ap.all():  # the flux's band takes account of Ap, and makes do with its usual level
+    if days["ap"].hasnans:  # The size of the flux's errors depends on Ap, and makes do with its usual level.
         days = days.fillna(days["ap"].median())
-    dates = pd.date_range(days.index[0], periods=len(days) + DAYS)
-    scale, replay = nearness(dates), Replay(dates.year.to_numpy(), origins)
-    flux = days["f107_obs"].to_numpy() / scale[:-DAYS]
-    as_seen, settled = _root(without_bursts(flux, later=0)), without_bursts(flux)
+    dates = pd.DatetimeIndex(days.index)
+    flux = days["f107_obs"].to_numpy() / nearness(dates)
+    # Later days show which rises were bursts. Inputs may know only the days until then; targets may know all.
+    flux_roots_as_seen = _root(without_bursts(flux, later=0))
+    settled_flux = without_bursts(flux)
+    last_two_days = _last_two_days(flux, settled_flux)
     log_ap = np.log(days[["ap", *THREE_HOURLY]].to_numpy().T + 2)
-    # Errors grow with the level of the flux, with its steps from day to day, and with Ap.
-    signs = (as_seen, np.abs(np.diff(as_seen, prepend=as_seen[0])), log_ap[0], np.ones(len(days)))
-    activity = np.vstack([_means(sign, _ROTATIONS) for sign in signs]).T
 
-    latest = _last_two_days(flux, settled)
-    inputs = _flux_inputs(flux, latest, days["ssn"].to_numpy())
-    roots, offsets, _ = replay.with_errors(inputs, _root(settled), _FLUX_PENALTIES, activity, percentiles)
-    inputs = [np.log(latest), _means(np.log(settled), _PLAIN)]
-    plain = np.exp(replay.forecasts(inputs, np.log(settled), _FLUX_PENALTIES))
-    roots = _root(_PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * (_FLUX_FLOOR + roots**2))
-    adjusted = _FLUX_FLOOR + about_the_middle(np.maximum(roots + offsets, 0) ** 2, roots**2, percentiles)
+    def fits(inputs: list[np.ndarray], target: np.ndarray, penalties: np.ndarray) -> Iterator[YearlyFit]:
+        return yearly_fits(dates.year.to_numpy(), origins, inputs, target, penalties)
 
-    season = 4 * np.pi * dates.day_of_year.to_numpy()[_MEMORY:-DAYS] / 365.25  # storms favour the equinoxes
-    inputs = [_means(log_ap[0], _FINE), _means(log_ap[0], _YEARS), log_ap[1:, _MEMORY:]]
-    inputs += [_means(as_seen, _BROAD), np.cos(season), np.sin(season)]
-    roots, offsets, variance = replay.with_errors(
-        inputs, np.sqrt(days["ap"].to_numpy()), _AP_PENALTIES, activity, percentiles
+    root_inputs = _flux_inputs(flux, last_two_days, days["ssn"].to_numpy())
+    log_inputs = [np.log(last_two_days), _means(np.log(settled_flux), _TWO_MONTHS)]
+    root_fits = fits(root_inputs, _root(settled_flux), _FLUX_PENALTIES)
+    log_fits = fits(log_inputs, np.log(settled_flux), _FLUX_PENALTIES)
+    ap_fits = fits(
+        _ap_inputs(log_ap, flux_roots_as_seen, dates), np.sqrt(days["ap"].to_numpy()), _AP_PENALTIES
     )
-    ap = about_the_middle(np.maximum(roots + offsets, 0) ** 2, roots**2 + variance, percentiles)
-    return {
-        "f107_obs": adjusted * sliding_window_view(scale, DAYS)[origins + 1],
-        "ap": np.where(has_ap[origins, None], ap, np.nan),
-    }
+    activity = _activity(flux_roots_as_seen, log_ap[0])
+
+    for root_fit, log_fit, ap_fit in zip(root_fits, log_fits, ap_fits, strict=True):
+        then, now = activity[root_fit.past_cases], activity[root_fit.origins]
+        from_roots = _FLUX_FLOOR + root_fit.forecasts() ** 2
+        blend = _LOGARITHM_SHARE * np.exp(log_fit.forecasts()) + (1 - _LOGARITHM_SHARE) * from_roots
+        flux_errors, flux_sizes = scaled_errors(root_fit.past_errors(), then, now)
+        ap_errors, ap_sizes = scaled_errors(ap_fit.past_errors(), then, now)
+        yield (
+            Distribution(_root(blend), _FLUX_WIDENING * flux_sizes, flux_errors, _FLUX_FLOOR, _LOWEST_FLUX),
+            Distribution(ap_fit.forecasts(), ap_sizes, ap_errors, floor=0, lowest=0),
+        )
+
+
+def _activity(flux_roots: np.ndarray, log_ap: np.ndarray) -> np.ndarray:
+    """Return what the size of errors grows with, (days from `_MEMORY` on, 4).
+
+    The columns are the 81-day means of the flux, of its steps from day to day and of Ap, and a constant.
+    """
+    steps = np.abs(np.diff(flux_roots, prepend=flux_roots[0]))
+    measures = (flux_roots, steps, log_ap, np.ones(len(log_ap)))
+    return np.vstack([_means(measure, _ROTATIONS) for measure in measures]).T
+
+
+def _ap_inputs(log_ap: np.ndarray, flux_roots: np.ndarray, dates: pd.DatetimeIndex) -> list[np.ndarray]:
+    """Return rows of inputs for each day from `_MEMORY` on. `log_ap` has Ap and then the eight values of ap."""
+    season = 4 * np.pi * dates.day_of_year.to_numpy()[_MEMORY:] / 365.25  # storms favour the equinoxes
+    return [
+        _means(log_ap[0], _FINE),
+        _means(log_ap[0], _YEARS),
+        log_ap[1:, _MEMORY:],
+        _means(flux_roots, _BROAD),
+        np.cos(season),
+        np.sin(season),
+    ]
 
 
 def _root(flux: np.ndarray) -> np.ndarray:
@@ -101,13 +123,16 @@ def _last_two_days(flux: np.ndarray, settled: np.ndarray) -> np.ndarray:
     return np.array([today, yesterday])
 
 
-def _flux_inputs(flux: np.ndarray, latest: np.ndarray, numbers: np.ndarray) -> list[np.ndarray]:
-    """Return rows of inputs for each day from `_MEMORY` on."""
-    roots, spots = _root(without_bursts(flux, ratio=_SMALL_BURST)), np.sqrt(numbers)
-    recent, recent_spots = _means(roots, _FINE), _means(spots, _LAST_DAYS)
-    recent[:BURST_REACH] = _root(latest)
+def _flux_inputs(flux: np.ndarray, last_two_days: np.ndarray, ssn: np.ndarray) -> list[np.ndarray]:
+    """Return rows of inputs for each day from `_MEMORY` on, from the roots of the flux and the sunspot number."""
+    roots = _root(without_bursts(flux, ratio=_SMALL_BURST))
+    recent = _means(roots, _FINE)
+    recent[:BURST_REACH] = _root(last_two_days)
     level = _means(roots, _ROTATIONS + BURST_REACH)
-    steps, settled = np.diff(recent[:4], axis=0), pd.Series(roots).shift(BURST_REACH)
+    steps = np.diff(recent[:4], axis=0)
+    settled = pd.Series(roots).shift(BURST_REACH)
+    spots = np.sqrt(ssn)
+    recent_spots = _means(spots, _LAST_DAYS)
     return [
         recent,
         recent_spots - _means(spots, _ROTATIONS // 3),
@@ -124,14 +149,3 @@ def _means(values: np.ndarray, ages: np.ndarray) -> np.ndarray:
     """Return the means between `ages`, as seen on each day from `_MEMORY` on: (ages - 1, days)."""
     totals = sliding_window_view(np.append(0, np.cumsum(values)), len(values) - _MEMORY)[_MEMORY + 1 - ages]
     return (totals[:-1] - totals[1:]) / np.diff(ages)[:, None]
-
-
-def about_the_middle(values: np.ndarray, middle: np.ndarray, percentiles: Sequence[float]) -> np.ndarray:
-    """Put `middle` in the place of percentile 50, and keep each other row of `values` on its own side of it."""
-    sides = np.sign(np.subtract(percentiles, 50))
-    return np.array(
-        [
-            middle + side * np.maximum(side * (row - middle), 0)
-            for side, row in zip(sides, values, strict=True)
-        ]
-    )

@@ -1,0 +1,76 @@
+"""`heliaster cycle ensemble`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heliaster.cli.cycle.options import SUNSPOTS_HELP, AsOfDay, FirstOrigin, LastOrigin, SpaceWeather
+from heliaster.cli.messages import say
+from heliaster.cli.output import Column, Offline, Out, TimeFormat, Timezone, check_outputs, reading_options
+from heliaster.errors import InputError
+
+
+def ensemble(
+    space_weather: SpaceWeather = None,
+    as_of: AsOfDay = None,
+    start: FirstOrigin = None,
+    end: LastOrigin = None,
+    every: Annotated[
+        str | None, typer.Option(help="The days between a hindcast's origins. Default: 28d.")
+    ] = None,
+    days: Annotated[int | None, typer.Option(help="The length of each future in days. Default: 45.")] = None,
+    years: Annotated[int | None, typer.Option(help="The length of each future in years, up to 100.")] = None,
+    samples: Annotated[int, typer.Option(min=1, max=10_000, help="How many futures to draw.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed and samples give the same futures.")] = 0,
+    sunspots: Annotated[
+        Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Only futures of over 45 days use them.")
+    ] = None,
+    offline: Offline = False,
+    column: Column = None,
+    timezone: Timezone = None,
+    time_format: TimeFormat = None,
+    out: Out = None,
+    cssi: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write a space-weather file for each future. sw.txt gives sw_000.txt and so on in the CSSI layout, "
+            "and sw.csv gives CelesTrak's CSV."
+        ),
+    ] = None,
+) -> None:
+    """Draw equally likely futures of F10.7, Ap and three-hourly ap, for 1 day to 100 years."""
+    from heliaster import cycle
+
+    if not (out or cssi):
+        raise InputError("Name a file for the futures with --out, such as futures.parquet, or with --cssi.")
+    if cssi and start:
+        raise InputError("--cssi writes the futures of one origin. Give --as-of in place of --from.")
+    member_files = (
+        [cssi.with_name(f"{cssi.stem}_{sample:03d}{cssi.suffix}") for sample in range(samples)]
+        if cssi
+        else []
+    )
+    check_outputs([out, *member_files], [space_weather, sunspots])
+    result = cycle.ensemble(
+        space_weather,
+        as_of=as_of,
+        start=start,
+        end=end,
+        every=every,
+        days=days,
+        years=years,
+        samples=samples,
+        seed=seed,
+        sunspots=sunspots,
+        offline=offline,
+        **reading_options(column, timezone, time_format),
+    )
+    if out:
+        result.write(out)
+        say(f"Wrote {result.rows:,} rows to {out}.")
+    for sample, path in enumerate(member_files):
+        result.write_cssi(path, sample)
+    if member_files:
+        say(f"Wrote {samples:,} space-weather files, from {member_files[0]} to {member_files[-1]}.")
+    say(f"Used {result.source}.")
