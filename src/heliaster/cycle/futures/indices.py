@@ -23,8 +23,9 @@ _AP_FLOOR, _LOWEST_AP, _HIGH_AP, _HIGHEST_AP = 2, 3.9, 19, 23
 _AP_LAGS = (0, 24, 48)
 _LONGEST_LAG = _AP_LAGS[-1]
 _MEMORY_LAG = 12
-# A few cycles are too short to show the slow changes of Ap's level, so a drift is added to its logarithm.
-_AP_DRIFT, _AP_DRIFT_YEARS = 0.12, 3
+# A few cycles are too short to show the slow changes of Ap's level, so a drift is added to its logarithm. It has
+# a larger standard deviation downwards, because after 2005 Ap fell to levels that it had not had since 1957.
+_AP_DRIFT_UP, _AP_DRIFT_DOWN, _AP_DRIFT_YEARS = 0.1, 0.25, 3
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ def _ap_paths(
     logarithms = np.log(np.maximum(observed, _LOWEST_AP) - _AP_FLOOR)
     fitted, expected = _regress(logarithms, lagged_roots(past_ssn), lagged_roots(coming_ssn))
     years = np.arange(1, expected.shape[1] + 1) / 12
-    drift = generator.normal(0, _AP_DRIFT, (len(expected), 1)) * (1 - np.exp(-years / _AP_DRIFT_YEARS))
+    deviates = generator.normal(size=(len(expected), 1))
+    final_drift = deviates * np.where(deviates > 0, _AP_DRIFT_UP, _AP_DRIFT_DOWN)
+    drift = final_drift * (1 - np.exp(-years / _AP_DRIFT_YEARS))
     ap = _AP_FLOOR + np.exp(expected + _coming_departures(logarithms - fitted, stretches) + drift)
     headroom = _HIGHEST_AP - _HIGH_AP
     pressed = _HIGH_AP + headroom * np.tanh((ap - _HIGH_AP) / headroom)

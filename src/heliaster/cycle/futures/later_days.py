@@ -21,7 +21,7 @@ _ROTATION_DAYS = 27
 _FLUX_BANDWIDTH, _AP_BANDWIDTH = 0.12, 0.15
 # A new year takes over the last rotation's mean anomaly, and for the flux also the last day's. Both then fade.
 _ROTATION_MEMORY_DAYS = 60
-_DAY_MEMORY_DAYS = 5
+_DAY_MEMORY_DAYS = 12
 
 
 class LaterDays:
@@ -96,5 +96,5 @@ def _joined(last_rotation: np.ndarray, year: np.ndarray) -> np.ndarray:
     days = np.arange(1, _YEAR_DAYS + 1)
     joined = year[..., _ROTATION_DAYS:] + mean_step * np.exp(-days / _ROTATION_MEMORY_DAYS)
     last_flux_step = steps[0, :, -1:] - mean_step[0]
-    joined[0] += last_flux_step * np.exp(-days / _DAY_MEMORY_DAYS)
+    joined[0] += last_flux_step * np.exp(-((days / _DAY_MEMORY_DAYS) ** 2))
     return joined

@@ -41,8 +41,9 @@ _USUAL_STEP = 0.6  # in that root. A larger step is often a flare, and does not 
 _SMALL_BURST, _FASTEST_RISE = 1.15, 1.2
 _FLUX_PENALTIES = np.interp(np.arange(1, LEADS + 1), [2, 5, 17, 36], [2e-4, 2e-3, 1e-2, 3e-2])
 _LOGARITHM_SHARE = 1 / 3
-_FLUX_WIDENING = 1.08  # the errors of the fitted cases are smaller than those of new ones
+_FLUX_WIDENING = 1.1  # the errors of the fitted cases are smaller than those of new ones
 _AP_PENALTIES = np.full(LEADS, 3e-2)
+_ERROR_DAYS, _DAYS_BETWEEN_ERRORS, _LIKE_SHARE = 44 * 365, 3, 0.7
 
 
 def distributions(days: pd.DataFrame, origins: np.ndarray) -> Iterator[tuple[Distribution, Distribution]]:
@@ -73,15 +74,23 @@ def distributions(days: pd.DataFrame, origins: np.ndarray) -> Iterator[tuple[Dis
     activity = _activity(flux_roots_as_seen, log_ap[0])
 
     for root_fit, log_fit, ap_fit in zip(root_fits, log_fits, ap_fits, strict=True):
-        then, now = activity[root_fit.past_cases], activity[root_fit.origins]
+        past_cases = _cases_at_a_like_flux(root_fit, flux_level=activity[:, 0])
+        then, now = activity[past_cases], activity[root_fit.origins]
         from_roots = _FLUX_FLOOR + root_fit.forecasts() ** 2
         blend = _LOGARITHM_SHARE * np.exp(log_fit.forecasts()) + (1 - _LOGARITHM_SHARE) * from_roots
-        flux_errors, flux_sizes = scaled_errors(root_fit.past_errors(), then, now)
-        ap_errors, ap_sizes = scaled_errors(ap_fit.past_errors(), then, now)
+        flux_errors, flux_sizes = scaled_errors(root_fit.errors(past_cases), then, now)
+        ap_errors, ap_sizes = scaled_errors(ap_fit.errors(past_cases), then, now)
         yield (
             Distribution(_root(blend), _FLUX_WIDENING * flux_sizes, flux_errors, _FLUX_FLOOR, _LOWEST_FLUX),
             Distribution(ap_fit.forecasts(), ap_sizes, ap_errors, floor=0, lowest=0),
         )
+
+
+def _cases_at_a_like_flux(fit: YearlyFit, flux_level: np.ndarray) -> np.ndarray:
+    """Return the cases that lend their errors: the 70% of the last 44 years whose flux was most like New Year's."""
+    cases = np.arange(max(fit.settled - _ERROR_DAYS, 0), fit.settled, _DAYS_BETWEEN_ERRORS)
+    distances = np.abs(flux_level[cases] - flux_level[fit.new_year])
+    return cases[distances <= np.quantile(distances, _LIKE_SHARE)]
 
 
 def _activity(flux_roots: np.ndarray, log_ap: np.ndarray) -> np.ndarray:

@@ -13,9 +13,6 @@ DAYS = 45
 LEADS = DAYS + HALF_OF_81_DAYS
 """The days that are regressed. The centred 81-day mean of the last day shown needs the 40 after it."""
 
-_ERROR_DAYS = 22 * 365
-_DAYS_BETWEEN_ERRORS = 2
-
 
 @dataclass(frozen=True)
 class YearlyFit:
@@ -27,6 +24,7 @@ class YearlyFit:
     outcomes : the target on the days after each case, (cases that have them, LEADS).
     weights : (1 + inputs, LEADS).
     origins : the cases of this year to forecast from.
+    new_year : the first case of this year.
     settled : the number of cases whose outcomes were known when the year began.
     """
 
@@ -34,21 +32,16 @@ class YearlyFit:
     outcomes: np.ndarray
     weights: np.ndarray
     origins: np.ndarray
+    new_year: int
     settled: int
-
-    @property
-    def past_cases(self) -> slice:
-        """Every second settled case of the last 22 years."""
-        return slice(max(self.settled - _ERROR_DAYS, 0), self.settled, _DAYS_BETWEEN_ERRORS)
 
     def forecasts(self) -> np.ndarray:
         """Return the expected target after each origin, (origins, LEADS)."""
         return self.design[:, self.origins].T @ self.weights
 
-    def past_errors(self) -> np.ndarray:
-        """Return outcome minus forecast for the `past_cases`, (past cases, LEADS)."""
-        inputs = np.ascontiguousarray(self.design[:, self.past_cases])
-        return self.outcomes[self.past_cases] - inputs.T @ self.weights
+    def errors(self, cases: np.ndarray) -> np.ndarray:
+        """Return outcome minus forecast for some of the settled `cases`, (cases, LEADS)."""
+        return self.outcomes[cases] - self.design.take(cases, axis=1).T @ self.weights
 
 
 def yearly_fits(
@@ -85,7 +78,7 @@ def yearly_fits(
         origins_of_year = origins[years[origins] == years[new_year]]
         if len(origins_of_year):
             weights = _ridge(gram / settled, moments / settled, penalties)
-            yield YearlyFit(design, outcomes, weights, origins_of_year, settled)
+            yield YearlyFit(design, outcomes, weights, origins_of_year, new_year, settled)
 
 
 def _ridge(gram: np.ndarray, moments: np.ndarray, penalties: np.ndarray) -> np.ndarray:
