@@ -47,8 +47,8 @@ def test_scores_are_those_of_pencil_and_paper(monthly):
 
 
 def test_an_origin_too_early_is_refused_with_the_length_needed():
-    with pytest.raises(InputError, match="needs 480 months"):
-        cycle.hindcast(SHORT, "1930-01")
+    with pytest.raises(InputError, match="needs 264 months"):
+        cycle.hindcast(SHORT, "1915-01")
 
 
 def test_a_dask_cluster_gives_the_same_rows(heliaster, silso_file, tmp_path):

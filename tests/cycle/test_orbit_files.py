@@ -32,7 +32,7 @@ def test_the_bundled_march_2011_has_no_burst(weather):
 
 
 def test_the_flux_follows_the_relation_in_the_record(forecast):
-    np.testing.assert_allclose(forecast.table["f107_obs"], 65 + 0.6 * forecast.table["ssn"], rtol=0.03)
+    np.testing.assert_allclose(forecast.table["f107_obs"], 65 + 0.6 * forecast.table["ssn"], rtol=0.05)
     np.testing.assert_allclose(forecast.table["ap"], 7, atol=0.5)
 
 

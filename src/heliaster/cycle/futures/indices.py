@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from heliaster.cycle.futures.sunspots import with_history
-from heliaster.cycle.record import smooth_series
+from heliaster.cycle.record import SMOOTHING_LAG, smooth, smooth_series
+from heliaster.cycle.space_weather import nearness
 
-FLUX_FLOOR = 66
-"""The adjusted F10.7, in sfu, of a Sun with no activity at all. Scatter grows with the excess over it."""
+FLUX_FLOOR = 67
+"""The lowest monthly mean of the adjusted F10.7 on record, in sfu. Scatter grows with the excess over it."""
 
 _LOWEST_SMOOTHED_FLUX = 68.5
 # From 1957 to 2009, smoothed Ap ran from 3.9 to 25. Values above `_HIGH_AP` are pressed below `_HIGHEST_AP`,
@@ -23,9 +24,12 @@ _AP_FLOOR, _LOWEST_AP, _HIGH_AP, _HIGHEST_AP = 2, 3.9, 19, 23
 _AP_LAGS = (0, 24, 48)
 _LONGEST_LAG = _AP_LAGS[-1]
 _MEMORY_LAG = 12
-# A few cycles are too short to show the slow changes of Ap's level, so a drift is added to its logarithm. It has
-# a larger standard deviation downwards, because after 2005 Ap fell to levels that it had not had since 1957.
-_AP_DRIFT_UP, _AP_DRIFT_DOWN, _AP_DRIFT_YEARS = 0.1, 0.25, 3
+_HALF_MONTH = pd.Timedelta(days=14.7)
+# A few cycles are too short to show the slow changes of Ap's level, so a drift is added to its logarithm.
+_AP_RISE, _AP_DRIFT_YEARS = 0.1, 3
+# After 2005 Ap fell to levels that it had not had since 1957. The standard deviation of a downward drift is this share
+# of log(the last cycle's mean / a quiet cycle's). It is the least at which the band held 90% from 1980 to 2009.
+_AP_FALL_SHARE, _QUIET_CYCLE_AP, _CYCLE_MONTHS = 0.9, 9, 132
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Futures:
 
     def by_day(self, name: str, chosen: np.ndarray, dates: pd.DatetimeIndex) -> np.ndarray:
         """Interpolate the `chosen` paths of `name` between the middles of their months: (chosen, dates)."""
-        middles = self.months.to_timestamp().to_julian_date().to_numpy() + 14.7
+        middles = (self.months.to_timestamp() + _HALF_MONTH).to_julian_date().to_numpy()
         days = dates.to_julian_date().to_numpy()
         return np.array([np.interp(days, middles, path) for path in self.paths[name][chosen]])
 
@@ -55,7 +59,10 @@ def with_indices(
     `indices` holds the observed monthly means of both. The result begins where their smoothed values end, which
     may be before the paths begin.
     """
-    observed = indices[["f107_obs", "ap"]].apply(smooth_series).loc[smoothed.index[_LONGEST_LAG] :]
+    # Smoothing removes the yearly swing with the Sun's distance, so a smoothed flux is both observed and adjusted.
+    mid_months = pd.PeriodIndex(indices.index).to_timestamp() + _HALF_MONTH
+    monthly = indices.assign(f107_obs=indices["f107_obs"] / nearness(mid_months))
+    observed = monthly[["f107_obs", "ap"]].apply(smooth_series).loc[smoothed.index[_LONGEST_LAG] :]
     first, last = observed.index[[0, -1]]
     # Both arrays of sunspot numbers begin `_LONGEST_LAG` months early, for the regression of Ap.
     past_ssn = smoothed.loc[first - _LONGEST_LAG : last].to_numpy()
@@ -64,7 +71,11 @@ def with_indices(
     stretches = _random_stretches(len(observed), len(paths), len(months) + 1, generator)
     flux = _flux_paths(observed["f107_obs"].to_numpy(), past_ssn, coming_ssn, stretches)
     ap = _ap_paths(observed["ap"].to_numpy(), past_ssn, coming_ssn, stretches, generator)
-    return Futures(months, {"ssn": coming_ssn[:, _LONGEST_LAG:], "f107_obs": flux, "ap": ap})
+    paths_by_name = {"ssn": coming_ssn[:, _LONGEST_LAG:]}
+    for name, values, lowest in (("f107_obs", flux, _LOWEST_SMOOTHED_FLUX), ("ap", ap, _LOWEST_AP)):
+        shift = _recent_shift(monthly[name].to_numpy(), values)
+        paths_by_name[name] = np.maximum(values + shift, lowest)
+    return Futures(months, paths_by_name)
 
 
 def _flux_paths(
@@ -78,7 +89,7 @@ def _flux_paths(
     past_ssn, coming_ssn = past_ssn[_LONGEST_LAG:], coming_ssn[:, _LONGEST_LAG:]
     fitted, expected = _regress(observed, [past_ssn, past_ssn**2], [coming_ssn, coming_ssn**2])
     roots = root(expected) + _coming_departures(root(observed) - root(fitted), stretches)
-    return np.maximum(FLUX_FLOOR + np.maximum(roots, 0) ** 2, _LOWEST_SMOOTHED_FLUX)
+    return FLUX_FLOOR + np.maximum(roots, 0) ** 2
 
 
 def _ap_paths(
@@ -96,14 +107,34 @@ def _ap_paths(
 
     logarithms = np.log(np.maximum(observed, _LOWEST_AP) - _AP_FLOOR)
     fitted, expected = _regress(logarithms, lagged_roots(past_ssn), lagged_roots(coming_ssn))
-    years = np.arange(1, expected.shape[1] + 1) / 12
-    deviates = generator.normal(size=(len(expected), 1))
-    final_drift = deviates * np.where(deviates > 0, _AP_DRIFT_UP, _AP_DRIFT_DOWN)
-    drift = final_drift * (1 - np.exp(-years / _AP_DRIFT_YEARS))
+    drift = _ap_drift(observed, expected.shape, generator)
     ap = _AP_FLOOR + np.exp(expected + _coming_departures(logarithms - fitted, stretches) + drift)
     headroom = _HIGHEST_AP - _HIGH_AP
     pressed = _HIGH_AP + headroom * np.tanh((ap - _HIGH_AP) / headroom)
-    return np.where(ap > _HIGH_AP, pressed, np.maximum(ap, _LOWEST_AP))
+    return np.where(ap > _HIGH_AP, pressed, ap)
+
+
+def _ap_drift(observed: np.ndarray, shape: tuple[int, ...], generator: np.random.Generator) -> np.ndarray:
+    """Return a slow change in log(Ap - floor) for each path, (paths, months), after the `observed` Ap."""
+    paths, months = shape
+    room_to_fall = np.log(observed[-_CYCLE_MONTHS:].mean() / _QUIET_CYCLE_AP)
+    downward = max(_AP_FALL_SHARE * room_to_fall, 0)
+    deviates = generator.normal(size=(paths, 1))
+    final_drift = deviates * np.where(deviates > 0, _AP_RISE, downward)
+    years = np.arange(1, months + 1) / 12
+    return final_drift * (1 - np.exp(-years / _AP_DRIFT_YEARS))
+
+
+def _recent_shift(monthly: np.ndarray, paths: np.ndarray) -> np.ndarray:
+    """Return what the last `monthly` means add to the smoothed `paths`, (months,).
+
+    The paths begin six months before the record ends, so their first twelve values are partly observed already.
+    There the median path is moved to the smoothed value of the observed months and its own later ones.
+    """
+    span = 2 * SMOOTHING_LAG
+    median = np.median(paths[:, : span + SMOOTHING_LAG], axis=0)
+    partly_observed = smooth(np.append(monthly[-span:], median[SMOOTHING_LAG:]))
+    return np.pad(partly_observed - median[:span], (0, paths.shape[1] - span))
 
 
 def _regress(
