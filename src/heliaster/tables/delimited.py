@@ -11,47 +11,42 @@ from pyarrow import csv
 
 from heliaster.errors import InputError
 from heliaster.tables.columns import key, loose_key
-from heliaster.tables.header import COMMENT, SEPARATORS, Layout, data_lines, opening_lines, split_line
+from heliaster.tables.header import Layout, is_filler, opening_lines, split_line
 from heliaster.tables.spelling import decimal_mark
-from heliaster.tables.zones import header_zone
 
 _BYTES_WORTH_THREADS = 2**21
 _ROWS_SAMPLED, _OPENING_BYTES = 20, 2**18
 _NULLS = ["", "NA", "N/A", "null", "MISSING"]
 _DATE_AND_CLOCK = rb"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\d?:\d\d)"
-_NUMBER_OR_TIME = r"[-+.]?\d[-+\d.,:/ eET]*"
-_TIME_LABEL = re.compile(r"(?i)(?<![a-z])(time|date|start|begin|peak|stop|end|t_rec)(?![a-z])")
-_TIME_CELL = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|(19|20)\d{6}")
 
 
 def split_cells(text: str, layout: Layout, name: str, numbers: Collection[str] = ()) -> pd.DataFrame:
     """Return the cells below the header as text, without blank rows, rules, comments and repeated headers.
 
-    A row of units joins the header. With no header, the columns are labelled "1", "2" and so on.
-    The columns that are called one of `numbers` come as float64, if all their cells are plain numbers.
+    With no header, the columns are labelled "1", "2" and so on. The columns that are called one of `numbers` come
+    as float64, if all their cells are plain numbers. `attrs["decimal_mark"]` is the mark of the first rows.
     """
     content, separator = _evenly_separated(text, layout)
-    first_rows = _first_rows(content, separator)
-    if layout.header is None:
-        labels = [str(number) for number in range(1, len(first_rows[0]) + 1)]
+    rows = _first_rows(content, separator)
+    if not layout.header:
+        labels = [str(number) for number in range(1, len(rows[0]) + 1)]
     else:
-        if layout.separator == " " and first_rows and len(first_rows[0]) > len(layout.header):
+        if layout.separator == " " and rows and len(rows[0]) > len(layout.header):
+            # One label stands above a date and its clock, which the space has parted.
             content = memoryview(re.sub(_DATE_AND_CLOCK, rb"\1 \2", bytes(content)))
-            first_rows = _first_rows(content, separator)
-        labels = _aligned(layout.header, first_rows)
-    number_keys = set(map(key, numbers))
-    # The first column stays text, because it shows which rows are fillers.
-    number_places = [place for place, label in enumerate(labels) if place and loose_key(label) in number_keys]
-    mark = decimal_mark(pd.Series(list(chain(*first_rows)), dtype="str")) if number_places else None
+            rows = _first_rows(content, separator)
+        labels = _as_wide_as_rows(layout.header, rows)
+
+    mark = decimal_mark(chain(*rows))
+    number_keys = set(map(key, numbers)) if mark else set()
+    types = [pa.float64() if loose_key(label) in number_keys else pa.large_string() for label in labels]
     options = csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text)
-    cells = _parse_regular(content, options, len(labels), number_places if mark else [], mark or ".")
-    if cells is None:
-        cells = _parse_irregular(bytes(content), separator, len(labels), name)
+    try:
+        cells = _parse(content, options, types, mark or ".")
+    except pa.ArrowInvalid:
+        cells = _parse_as_text(bytes(content), separator, len(labels), name)
     if len(fillers := _filler_rows(cells, labels)):
         cells = cells.drop(fillers)
-    if units := _units(cells):
-        cells = cells.iloc[1:]
-        labels = [f"{label} {unit}".strip() for label, unit in zip(labels, units, strict=True)]
     cells.attrs["decimal_mark"] = mark
     return cells.set_axis(labels, axis=1)
 
@@ -60,11 +55,9 @@ def _evenly_separated(text: str, layout: Layout) -> tuple[memoryview, str]:
     """Return the rows as UTF-8 with exactly one character between cells, and that character."""
     separator = layout.separator
     if separator != " " and f"{separator} " in text[:_OPENING_BYTES]:
-        text = text.replace(
-            f'{separator} "', f'{separator}"'
-        )  # Arrow sees a quote only at a cell's very start
+        # Arrow sees a quotation mark only at the very start of a cell.
+        text = text.replace(f'{separator} "', f'{separator}"')
     above = opening_lines(text)[: layout.first_row]
-    # A view, because a copy of a large table takes a tenth of the time that parsing does.
     rows = memoryview(text.encode())[sum(len(line.encode()) + 1 for line in above) :]
     if separator != " ":
         return rows, separator
@@ -79,73 +72,54 @@ def _evenly_separated(text: str, layout: Layout) -> tuple[memoryview, str]:
 
 
 def _first_rows(content: memoryview, separator: str) -> list[list[str]]:
-    lines = data_lines(opening_lines(str(content[:_OPENING_BYTES], "utf-8", "ignore")))
-    return [split_line(line, separator) for line in lines[:_ROWS_SAMPLED]]
+    lines = opening_lines(str(content[:_OPENING_BYTES], "utf-8", "ignore"))
+    rows = [line for line in lines if not is_filler(line)]
+    return [split_line(row, separator) for row in rows[:_ROWS_SAMPLED]]
 
 
-def _aligned(header: list[str], rows: list[list[str]]) -> list[str]:
-    """Make the header as wide as the rows, if they begin with an index or end in separators that it lacks."""
+def _as_wide_as_rows(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Give the header blank labels for separators that end the rows, or for an index that R or pandas saved."""
     width = len(rows[0]) if rows else len(header)
     if width <= len(header):
         return header if any(map(str.strip, header[width:])) else header[:width]
-    rows = [row for row in rows if len(row) == width]
-    padded = header + [""] * (width - len(header))
-    indexed = ["", *padded[:-1]]
-    first_cells = [row[0].strip() for row in rows]
-    ends_empty = not any(any(row[len(header) :]) for row in rows)
-    # Times settle it, by standing under their own labels in only one of the two alignments.
-    if gain := _times_in_place(indexed, rows[0]) - _times_in_place(padded, rows[0]):
-        has_index = gain > 0
-    elif ends_empty:
-        has_index = len(rows) > 2 and first_cells == [str(number) for number in range(len(rows))]
-    else:
-        has_index = all(map(str.isdecimal, first_cells))
-    if has_index and (ends_empty or width == len(header) + 1):
-        return indexed
-    return padded if ends_empty else header
+    blanks = [""] * (width - len(header))
+    if not any(any(row[len(header) :]) for row in rows):
+        # The last cells may be empty by chance, but only an index begins with 0.
+        return ["", *header, *blanks[1:]] if rows[0][0] == "0" else header + blanks
+    has_index = len(blanks) == 1 and all(row[0].strip().isdecimal() for row in rows)
+    return ["", *header] if has_index else header
 
 
-def _times_in_place(labels: list[str], row: list[str]) -> int:
-    pairs = zip(labels, row, strict=True)
-    return sum(bool(_TIME_LABEL.search(label) and _TIME_CELL.match(cell.strip())) for label, cell in pairs)
+def _parse(
+    content: bytes | memoryview, options: csv.ParseOptions, types: list[pa.DataType], mark: str = "."
+) -> pd.DataFrame:
+    """Return columns of the given `types`, labelled by their places. `mark` is the decimal mark."""
+    column_types = {str(place): kind for place, kind in enumerate(types)}
+    # With threads, a handler would not meet the bad rows in their order.
+    use_threads = len(content) > _BYTES_WORTH_THREADS and options.invalid_row_handler is None
+    return csv.read_csv(
+        pa.BufferReader(content),
+        csv.ReadOptions(column_names=list(column_types), use_threads=use_threads),
+        options,
+        csv.ConvertOptions(
+            column_types=column_types, decimal_point=mark, null_values=_NULLS, check_utf8=False
+        ),
+    ).to_pandas(split_blocks=True)
 
 
-def _parse_regular(
-    content: memoryview, options: csv.ParseOptions, width: int, number_places: list[int], mark: str
-) -> pd.DataFrame | None:
-    """Parse on all cores. Return None if a row has another width, or a cell in `number_places` is no number."""
-    types = {
-        str(place): pa.float64() if place in number_places else pa.large_string() for place in range(width)
-    }
-    try:
-        return csv.read_csv(
-            pa.BufferReader(content),
-            csv.ReadOptions(column_names=list(types), use_threads=len(content) > _BYTES_WORTH_THREADS),
-            options,
-            csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=_NULLS, check_utf8=False),
-        ).to_pandas()
-    except pa.ArrowInvalid:
-        return None
-
-
-def _parse_irregular(content: bytes, separator: str, width: int, name: str) -> pd.DataFrame:
-    """Parse all cells as text and in order, so as to skip comments and rules, and to name the first bad row."""
-    types = {str(place): pa.large_string() for place in range(width)}
+def _parse_as_text(content: bytes, separator: str, width: int, name: str) -> pd.DataFrame:
+    """Skip the comments and rules that are not `width` cells wide, and refuse the first other such row."""
     misfits: list[csv.InvalidRow] = []
 
     def skip_or_stop(row: csv.InvalidRow) -> str:
-        if not row.text.strip(SEPARATORS + "-=+`") or COMMENT.match(row.text):
+        if is_filler(row.text):
             return "skip"
         misfits.append(row)
         return "error"
 
+    options = csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_or_stop)
     try:
-        return csv.read_csv(
-            pa.BufferReader(content + b"\n"),
-            csv.ReadOptions(column_names=list(types), use_threads=False),
-            csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_or_stop),
-            csv.ConvertOptions(column_types=types),
-        ).to_pandas()
+        return _parse(content + b"\n", options, [pa.large_string()] * width)
     except pa.ArrowInvalid as error:
         raise InputError(f"{name}: {_why_unreadable(misfits, content)}") from error
 
@@ -165,9 +139,10 @@ def _why_unreadable(misfits: list[csv.InvalidRow], content: bytes) -> str:
 
 def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
     """Return the rows that are blank, rules, comments or the header again."""
-    # For speed, a row is looked at whole only if its first cell gives it away.
+    # For speed, only the rows whose first cell is no number are looked at.
     first = cells["0"]
-    first = first[(first < "0") | (first >= ":")].str.strip()  # leaves out those that begin with a digit
+    suspects = first.index[first.isna() if first.dtype == float else (first < "0") | (first >= ":")]
+    first = first[suspects].astype("str").fillna("").str.strip()
     first = first[first.isin(["", "-", labels[0].strip()]) | first.str.match(r"--|[=:#]")]
     if first.empty:
         return first.index
@@ -177,19 +152,3 @@ def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
     is_header = (joined == "".join(labels).replace(" ", "")) & (not labels[-1].isdecimal())
     is_comment = first.str.match(r"#(\s|$)")
     return first.index[is_blank_or_rule | is_header | is_comment]
-
-
-def _units(cells: pd.DataFrame) -> list[str]:
-    """Return the cells of the first row in brackets, if they are units.
-
-    They are units if each is in brackets, a time zone or empty, or if they are words above a row of only numbers.
-    """
-    if cells.empty or re.match(r"\s*\d", cells.iat[0, 0]):
-        return []
-    row, *below = cells.head(2).astype("str").fillna("").map(str.strip).replace("-", "").to_numpy().tolist()
-    bracketed = [not cell or re.fullmatch(r"[(\[]\D.*[)\]]", cell) is not None for cell in row]
-    are_units = all(ready or header_zone(f"({cell})") for cell, ready in zip(row, bracketed, strict=True))
-    if below and not any(re.fullmatch(rf"(?i){_NUMBER_OR_TIME}|nan", cell) for cell in row):
-        are_units |= all(re.fullmatch(_NUMBER_OR_TIME, cell) for cell in below[0])
-    units = [cell if ready else f"({cell})" for cell, ready in zip(row, bracketed, strict=True)]
-    return units if are_units else []

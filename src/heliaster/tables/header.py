@@ -2,50 +2,51 @@
 
 import csv
 import re
-from collections import Counter
+from itertools import zip_longest
+from statistics import multimode
 from typing import NamedTuple
 
 from heliaster.tables.columns import key, loose_key
 
 SEPARATORS = "\t;|, "
-"""In order of preference. A comma or a space may also stand inside a cell."""
+"""In order of preference. Commas and spaces come last, because they may also stand inside a cell."""
 
-COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
-
-_LINES_SEARCHED, _MOST_COMMENT_LINES, _ROWS_SAMPLED = 100, 2000, 9
-_OPENING = re.compile(
-    rf"(?:(?:{COMMENT.pattern}.*+)?\n){{0,{_MOST_COMMENT_LINES}}}+(?:.*+\n?){{0,{_LINES_SEARCHED}}}+"
-)
-_LETTER = re.compile(r"[^\W\d_eE]")  # any but that of an exponent
-_VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
+_COMMENT = re.compile(r"[ \t]*(?:#+|%+|//|!)")
+_ROWS_SAMPLED = 9
+_OPENING = re.compile(rf"(?:(?:{_COMMENT.pattern}.*+)?\n){{0,2000}}+(?:.*+\n?){{0,100}}+")
+_START_OF_VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
+_NUMBER_OR_TIME = re.compile(r"(?i)[-+.]?\d[-+\d.,:/_ ETZAI]*|nan")
+_BRACKETED_UNIT = re.compile(r"[(\[]\D.*[)\]]")
 _UNIT_AFTER_SPACE = re.compile(r"(?<=\w) [(\[](?:[^\W\d]|\+)[^()\[\]]{0,40}[)\]]")
+_DECIMAL_COMMAS_BETWEEN_SPACES = re.compile(r",\d+ +[-+]?\d+(,|$)")  # as in "3700,5 1,2"
 
 
 class Layout(NamedTuple):
-    """How a text table is laid out. `first_row` indexes its lines, and `header` is None if it has none."""
+    """How a text table is laid out. `header_line` and `first_row` index its lines. Without a header, they are equal."""
 
     separator: str
-    header: list[str] | None
+    header: list[str]
+    header_line: int
     first_row: int
-    names_are_known: bool = False
 
 
 def opening_lines(text: str) -> list[str]:
-    """Return the comments at the top of `text`, and the hundred lines after them."""
+    """Return up to 2,000 comments at the top of `text`, and the hundred lines after them."""
     opening = _OPENING.match(text)
     return opening[0].split("\n") if opening else []
 
 
-def data_lines(lines: list[str]) -> list[str]:
-    """Leave out comments, and lines that hold nothing but separators."""
-    return [line for line in lines if line.strip(SEPARATORS) and not COMMENT.match(line)]
+def is_filler(line: str) -> bool:
+    """Tell whether a line is a comment, a rule such as |---|---|, or nothing but separators."""
+    return not line.strip(SEPARATORS + "-=+:`") or _COMMENT.match(line) is not None
 
 
 def split_line(line: str, separator: str) -> list[str]:
     """Split one line, which may be a comment, into cells."""
-    # Astropy and others write "# name" for a header, and some lists call their first column "#".
-    if (mark := COMMENT.match(line)) and not line[mark.end() :].startswith(tuple(",;|")):
-        line = line[mark.end() :].lstrip(" ")
+    # Astropy writes "# name" for a header, but some lists call their first column "#".
+    comment_mark = _COMMENT.match(line)
+    if comment_mark and not line.startswith(tuple(",;|"), comment_mark.end()):
+        line = line[comment_mark.end() :].lstrip(" ")
     line = line.replace("\0", "")[: csv.field_size_limit()]
     if separator == " ":
         line = line.replace("\t", " ").strip()
@@ -54,88 +55,105 @@ def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def find_layout(lines: list[str], known_keys: set[str], *, may_lack_names: bool) -> Layout:
-    """Take for the header the line that is as wide as the rows and has the most of `known_keys`.
+def find_layout(lines: list[str], known_keys: set[str], *, may_lack_names: bool) -> Layout | None:
+    """Return the layout under the first separator that splits both the rows and a line of known names.
 
-    If no line has any, the rows alone give the separator.
+    Without such a line, the rows alone give the layout if the table `may_lack_names`. Otherwise the table can only
+    be a single column. The result is None if there is no table at all.
     """
-    rows = data_lines(lines)
+    rows = [line for line in lines if not is_filler(line)]
     rows = rows[len(rows) // 2 :][:_ROWS_SAMPLED]  # these lie below any title
-    widths = {mark: Counter(len(split_line(row, mark)) for row in rows) for mark in SEPARATORS}
-    layout = _with_known_header(lines, known_keys, widths)
-    if layout is None or (may_lack_names and rows and _is_title(layout, widths[layout.separator])):
-        return _without_known_header(lines, rows, widths)
-    return layout
-
-
-def _is_title(layout: Layout, widths: Counter[int]) -> bool:
-    """Tell a title that happens to hold a known word from a header whose rows have lost or gained a cell."""
-    labels = layout.header or []
-    same_separator = layout.separator != " " and widths.most_common(1)[0][0] > 1
-    return not (_fits(labels, widths) or same_separator)
-
-
-def _fits(labels: list[str], widths: Counter[int]) -> bool:
-    """Tell whether some rows are as wide as a header, which may lack a label for an index or for a date's clock."""
-    return len(labels) > 1 and widths[len(labels)] + widths[len(labels) + 1] > 0
-
-
-def _with_known_header(
-    lines: list[str], known_keys: set[str], widths: dict[str, Counter[int]]
-) -> Layout | None:
-    best_layout, best_rank = None, (False, False, False, 0, 0)
-    for index, line in enumerate(lines):
-        if not _LETTER.search(line):
+    for separator in SEPARATORS:
+        widths = {len(split_line(row, separator)) for row in rows} - {1}
+        layout = _under_known_names(lines, rows, separator, known_keys) if widths else None
+        if layout is None or len(layout.header) == 1:
             continue
-        is_comment = COMMENT.match(line) is not None
-        for separator in [mark for mark in SEPARATORS if mark in line] + [","] * ("," not in line):
-            labels = split_line(line, separator)
-            known = sum(key(label) in known_keys or loose_key(label) in known_keys for label in labels)
-            fits = _fits(labels, widths[separator])
-            if known < (min(2, len(labels)) if is_comment else 1):
-                continue
-            # The words of long labels may match more names than the whole labels do, so spaces come last.
-            # Of equal lines, the first that is no comment wins, or else the last comment.
-            rank = (
-                fits and separator != " ",
-                fits,
-                not is_comment and fits,
-                known,
-                index if is_comment else len(lines),
-            )
-            if rank > best_rank:
-                best_layout, best_rank = Layout(separator, labels, index + 1, names_are_known=True), rank
-        if best_rank[:4] >= (True, True, True, 3):
-            break
-    return best_layout
+        # Spaces split any title too, so the words must be as many as the cells, or lack only an index's label.
+        fits = len(layout.header) in widths or len(layout.header) + 1 in widths
+        if fits or separator != " " or not may_lack_names:
+            return _with_units(layout, lines)
+    layout = (
+        _above_first_row(lines, rows) if may_lack_names else _under_known_names(lines, rows, ",", known_keys)
+    )
+    return layout and _with_units(layout, lines)
 
 
-def _without_known_header(lines: list[str], rows: list[str], widths: dict[str, Counter[int]]) -> Layout:
-    separator = next((mark for mark in SEPARATORS if _separates(mark, rows, widths[mark])), ",")
-    width = max(widths[separator], key=widths[separator].__getitem__, default=0)
-    usual_values = min((_count_values(split_line(row, separator)) for row in rows), default=0)
-    header = None  # the last line above the rows that is as wide as they are
+def _under_known_names(
+    lines: list[str], rows: list[str], separator: str, known_keys: set[str]
+) -> Layout | None:
+    """Take for the header the line with the most known names. A comment counts only if no other line has any."""
+    values_in_a_row = max((_count_values(split_line(row, separator)) for row in rows), default=0)
+    headers: list[Layout] = []
+    comments: list[Layout] = []
+
+    def count_known(labels: list[str]) -> int:
+        return sum(key(label) in known_keys or loose_key(label) in known_keys for label in labels)
+
     for index, line in enumerate(lines):
-        if not data_lines([line]):
+        labels = split_line(line, separator)
+        if _count_values(labels) >= max(values_in_a_row, 1):
+            continue
+        if not is_filler(line) and count_known(labels):
+            headers.append(Layout(separator, labels, index, index + 1))
+        elif count_known(labels) >= min(2, len(labels)) > 0:
+            comments.insert(
+                0, Layout(separator, labels, index, index + 1)
+            )  # the one nearest to the rows comes first
+    # A spreadsheet pads a title with empty cells, so the fuller of two lines wins.
+    return max(
+        headers or comments,
+        key=lambda layout: (count_known(layout.header), sum(map(bool, layout.header))),
+        default=None,
+    )
+
+
+def _above_first_row(lines: list[str], rows: list[str]) -> Layout | None:
+    """Find the first row of values, and take for the header the last line above it that is as wide as the rows."""
+    separator = next((separator for separator in SEPARATORS if _separates(separator, rows)), ",")
+    split_rows = [split_line(row, separator) for row in rows]
+    width = max(multimode(map(len, split_rows)), default=0)
+    values_in_a_row = min(map(_count_values, split_rows), default=0)
+    header: list[str] = []
+    header_line = 0
+    for index, line in enumerate(lines):
+        if is_filler(line):
             continue
         cells = split_line(line, separator)
         values = _count_values(cells)
+        is_like_the_rows = len(cells) == width and values >= max(1, values_in_a_row)
         # A row with one damaged cell is still a row, and must not be skipped as a title.
-        is_like_the_rows = len(cells) == width and values >= max(1, usual_values)
         if is_like_the_rows or (len(cells) > 1 and values >= len(cells) / 2):
-            return Layout(separator, header, index)
+            return Layout(separator, header, header_line if header else index, index)
         if len(cells) == width and sum(map(bool, cells)) >= min(2, width):
-            header = cells
-    return Layout(separator, None, len(lines))
+            header, header_line = cells, index
+    return None
 
 
-def _separates(mark: str, rows: list[str], widths: Counter[int]) -> bool:
-    """Tell whether `mark` parts most rows. The commas of "3700,5 1,2" do not, since they leave "5 1" whole."""
-    if widths[1] > len(rows) / 2:
+def _separates(separator: str, rows: list[str]) -> bool:
+    """Tell whether `separator` splits at least half of the rows into cells."""
+    if separator == "," and all(map(_DECIMAL_COMMAS_BETWEEN_SPACES.search, rows)):
         return False
-    return mark != "," or not all(re.search(r",\d+ +[-+]?\d+(,|$)", row) for row in rows)
+    return sum(len(split_line(row, separator)) > 1 for row in rows) >= len(rows) / 2
 
 
 def _count_values(cells: list[str]) -> int:
     """Count the cells that begin as numbers and dates do."""
-    return sum(_VALUE.match(cell) is not None for cell in cells)
+    return sum(_START_OF_VALUE.match(cell) is not None for cell in cells)
+
+
+def _with_units(layout: Layout, lines: list[str]) -> Layout:
+    """Join the line below the header to it, if each of its cells is a unit: in brackets, or a word above a number."""
+    below = [index for index in range(layout.first_row, len(lines)) if not is_filler(lines[index])][:2]
+    if not layout.header or not below:
+        return layout
+    units, *rows = (split_line(lines[index], layout.separator) for index in below)
+    labels = []
+    for label, unit, value in zip_longest(layout.header, units, rows[0] if rows else [], fillvalue=""):
+        unit = unit.strip().strip("-")
+        if not unit or _BRACKETED_UNIT.fullmatch(unit):
+            labels.append(f"{label} {unit}".strip())
+        elif _NUMBER_OR_TIME.fullmatch(value.strip()) and not _NUMBER_OR_TIME.fullmatch(unit):
+            labels.append(f"{label} ({unit})")
+        else:
+            return layout
+    return layout._replace(header=labels[: len(layout.header)], first_row=below[0] + 1)

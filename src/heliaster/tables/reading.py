@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -18,10 +18,13 @@ from heliaster.errors import InputError
 from heliaster.tables.choices import Choices
 from heliaster.tables.columns import Columns, key
 from heliaster.tables.delimited import split_cells
-from heliaster.tables.header import data_lines, find_layout, opening_lines
+from heliaster.tables.header import find_layout, is_filler, opening_lines
 from heliaster.tables.table import Table
 from heliaster.tables.writing import OWN_PARQUET
 from heliaster.tables.zones import UTC
+
+if TYPE_CHECKING:
+    from astropy.table import Table as AstropyTable
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 
@@ -76,6 +79,12 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
     name, content = str(path), read_bytes(path, limit)
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
+    stored = astropy_table_or_text(content, name)
+    return stored if isinstance(stored, str) else _cells_of_astropy(stored)
+
+
+def astropy_table_or_text(content: bytes, name: str) -> "AstropyTable | str":
+    """Return the table of a FITS, VOTable, ECSV or IPAC file, with its units, or else the file's text."""
     if content.startswith(b"SIMPLE  ="):
         return _astropy(
             io.BytesIO(content), name, format="fits", character_as_bytes=False, astropy_native=True
@@ -115,18 +124,17 @@ def parse_table(
     may_lack_names = headerless or len(chosen_names) < len(choices.columns)
     lines = opening_lines(text)
     layout = find_layout(lines, set(map(key, known_names)) - {""}, may_lack_names=may_lack_names)
-    if not (layout.names_are_known or (may_lack_names and layout.first_row < len(lines))):
-        opening = next(iter(data_lines(lines)), "")
+    if layout is None:
+        opening = next((line for line in lines if not is_filler(line)), "")
         raise InputError(
             f"{name}: no header line with columns such as {', '.join(list(columns)[:5])}; it begins "
             f"{opening[:80]!r}. Add one, or give each column's name or number with `columns={{ROLE: NAME}}`."
         )
-    above = lines[: layout.first_row]
-    remarks = above[:-1] if layout.names_are_known else above
+    remarks = lines[: layout.header_line]
     if "#" in text:
-        remarks += _HASH_COMMENT.findall(text, len("\n".join(above)))
+        remarks += _HASH_COMMENT.findall(text, len("\n".join(lines[: layout.first_row])))
     table = Table.of(name, split_cells(text, layout, name, numbers), columns, choices)
-    return replace(table, remarks="\n".join(remarks), has_header=layout.header is not None)
+    return replace(table, remarks="\n".join(remarks), has_header=bool(layout.header))
 
 
 def _parquet(content: bytes, name: str) -> pd.DataFrame:
@@ -145,24 +153,31 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
         raise InputError(f"{name}: the Parquet file {cause}. Fetch or export it again.") from error
 
 
-def _astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> pd.DataFrame:
+def _astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> "AstropyTable":
     from astropy.io.fits import VerifyError
     from astropy.table import Table as AstropyTable
-    from astropy.time import Time
 
     try:
-        table = AstropyTable.read(source, **options)
-        cells = table[[label for label, column in table.columns.items() if column.ndim == 1]].to_pandas()
-        for label, column in table.columns.items():
-            if isinstance(column, Time) and label in cells:
-                cells[label] = cells[label].dt.round("ms")
-                # A time with no scale of its own is written as UTC, also where its name makes it TAI.
-                if column.scale != "utc":
-                    cells[label] = pd.to_datetime(column.utc.datetime64, utc=True).round("ms")
-        cells.attrs["remarks"] = "\n".join(map(str, table.meta.get("comments", [])))
-        return cells
-    except (OSError, ValueError, TypeError, KeyError, VerifyError) as error:
-        raise InputError(f"{name}: holds no readable table ({str(error)[:80]}). Export it again.") from error
+        return AstropyTable.read(source, **options)
+    except (OSError, ValueError, TypeError, LookupError, VerifyError) as error:
+        cause = str(error).partition("\n")[0][:80]
+        raise InputError(f"{name}: holds no readable table ({cause}). Export it again.") from error
+
+
+def _cells_of_astropy(table: "AstropyTable") -> pd.DataFrame:
+    """Return the columns that have one value in each row."""
+    from astropy.time import Time
+
+    labels = [label for label, column in table.columns.items() if column.ndim == 1]
+    cells = table[labels].to_pandas() if labels else pd.DataFrame()
+    for label in labels:
+        if isinstance(times := table[label], Time):
+            cells[label] = cells[label].dt.round("ms")
+            # Astropy calls a time with no scale of its own UTC, also where the column's name makes it TAI.
+            if times.scale != "utc":
+                cells[label] = pd.to_datetime(times.utc.datetime64, utc=True).round("ms")
+    cells.attrs["remarks"] = "\n".join(map(str, table.meta.get("comments", [])))
+    return cells
 
 
 def _json(text: str, name: str) -> pd.DataFrame:
@@ -173,13 +188,12 @@ def _json(text: str, name: str) -> pd.DataFrame:
     except InputError:
         raise
     except json.JSONDecodeError as error:
-        if not text.endswith(("]", "}")) or error.pos >= len(text):
+        is_cut_off = not text.endswith(("]", "}")) or error.pos >= len(text)
+        if is_cut_off:
             raise InputError(
                 f"{name}: the JSON breaks off at line {error.lineno}. Fetch it again."
             ) from error
-        raise InputError(
-            f"{name}: line {error.lineno} is not valid JSON ({error.msg}). Correct it."
-        ) from error
+        raise InputError(f"{name}: line {error.lineno} is not valid JSON ({error.msg}).") from error
     except (KeyError, TypeError, ValueError, IndexError, RecursionError) as error:
         raise InputError(f"{name}: the JSON is not a list of records. Check the file.") from error
 

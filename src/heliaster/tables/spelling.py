@@ -1,16 +1,26 @@
 """Numbers and missing values, as people and spreadsheets spell them."""
 
+import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
 
+NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
+"""The pattern of a plain number, once its decimal mark is filled in."""
+
+DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
+"""The pattern of a number such as 1,234, whose comma may mark decimals or thousands."""
+
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
-NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
-_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
-DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
+_DECIMAL = re.compile(
+    r"[-+]?[\d'\s]*(?:(?P<thousands>[.,])[\d.,]*)?(?!(?P=thousands))(?P<mark>[.,])\d+([eE][-+]?\d+)?"
+)
+# 1,234 may have a thousands mark, and 13664,13668 are two region numbers in one cell.
+_NO_SURE_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|1\d{4},1\d{4}|\d{4},\d{4}")
 
 
 def trimmed(cells: pd.Series) -> pd.Series:
@@ -27,33 +37,19 @@ def without_missing(text: pd.Series) -> pd.Series:
     return text.mask(missing) if missing.any() else text
 
 
-def decimal_mark(cells: pd.Series) -> str | None:
-    """Return the mark that most of the unambiguous numbers use, None if there are none."""
-    # Two region numbers in one cell, 13664,13668, are no decimal number.
-    cells = cells[~cells.str.fullmatch(r"1\d{4},1\d{4}|\d{4},\d{4}")]
-    votes = {
-        mark: (
-            cells.str.fullmatch(rf"[-+]?[\d{other}'{_SPACES}]*[{mark}]\d+([eE][-+]?\d+)?")
-            & ~cells.str.fullmatch(_GROUPED.format(mark))
-        ).sum()
-        for mark, other in (".,", ",.")
-    }
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return "." or ",", whichever is the decimal mark of more cells. Return None if no cell shows one."""
+    decimals = map(_DECIMAL.fullmatch, map(str.strip, cells))
+    marks = [
+        decimal["mark"] for decimal in decimals if decimal and not _NO_SURE_DECIMAL.fullmatch(decimal[0])
+    ]
+    return max(".,", key=marks.count) if marks else None
 
 
-def floats(text: pd.Series, decimal_commas: bool = False) -> pd.Series:
+def floats(text: pd.Series) -> pd.Series:
     """Convert numbers as programs write them, or raise `ArrowInvalid`."""
-    cells = pa.chunked_array(pa.array(text, pa.large_string()))
-    if decimal_commas:
-        cells = pa.chunked_array(map(_with_marks_swapped, cells.chunks), cells.type)
-    return pd.Series(cells.cast(pa.float64()).to_numpy(), text.index, copy=True)
-
-
-def _with_marks_swapped(cells: pa.Array) -> pa.Array:
-    """Swap commas and points in all the cells' bytes at once. A cell with a decimal point is then no number."""
-    *layout, characters = cells.buffers()
-    swapped = pa.py_buffer(characters.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
-    return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped], offset=cells.offset)
+    values = pa.array(text, pa.large_string()).cast(pa.float64())
+    return pd.Series(values.to_numpy(zero_copy_only=False), text.index, copy=True)
 
 
 def plainly_spelt(text: pd.Series, mark: str | None) -> pd.Series:

@@ -1,6 +1,5 @@
 """A table whose cells are converted on request, so that a bad one is reported with its place."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,10 +24,9 @@ from heliaster.tables.columns import (
 )
 from heliaster.tables.zones import UTC, header_zone
 
-_SAMPLED_CELLS = 5000
+_SAMPLED_CELLS = 2000
 _NAMES_SHOWN = 15
 _ROWS_WORTH_THREADS = 20_000
-_SHOWS_DECIMAL_POINT = r"-?\d*\.(\d{1,2}|\d{4,}|\d+[eE].*)"  # the point of 1.234 could mark thousands
 
 
 @dataclass
@@ -118,7 +116,7 @@ class Table:
         frame = self.frame.rename(columns={column: role for role, column in columns.items()})
         return replace(self, frame=frame, headers=self.headers | columns)
 
-    def where(self, rows: pd.Series | np.ndarray) -> Self:
+    def where(self, rows: pd.Series | np.ndarray | slice) -> Self:
         """Keep the marked rows. Messages still number them as in the file."""
         return replace(self, frame=self.frame[rows])
 
@@ -177,11 +175,12 @@ class Table:
             return cells.astype("float64")
         if not isinstance(cells.dtype, pd.StringDtype):
             return None
-        # Most columns show their decimal mark at once. 1.234 may have a thousands mark.
-        first = cells.iloc[0] if len(cells) else ""
-        commas = not re.fullmatch(_SHOWS_DECIMAL_POINT, str(first)) and self._decimal_mark == ","
+        if self._decimal_mark == ",":
+            if cells.str.contains(".", regex=False).any():  # such a point may mark thousands
+                return None
+            cells = cells.str.replace(",", ".")
         try:
-            return spelling.floats(cells, commas)
+            return spelling.floats(cells)
         except pa.ArrowInvalid:
             return None
 
@@ -230,7 +229,7 @@ class Table:
     def days(self, column: str) -> pd.Series:
         """Return each row's UTC day. A date with no clock is that day in any zone."""
         written, zones, _ = time_columns.written_times(self, column)
-        has_clocks = zones.notna().any() or (written.dropna() != written.dropna().dt.normalize()).any()
+        has_clocks = zones.notna().any() or (written > written.dt.normalize()).any()
         return self.times(column).dt.normalize() if has_clocks else written
 
     def _number_text(self, column: str, text: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
@@ -255,10 +254,11 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
+        """The mark that the first rows of a text file showed, or else that of cells from all over the table."""
         if mark := self.frame.attrs.get("decimal_mark"):
             return str(mark)
         sample = self.frame.iloc[:: self.frame.size // _SAMPLED_CELLS + 1].select_dtypes(["str", "object"])
-        return spelling.decimal_mark(pd.Series(sample.to_numpy().ravel(), dtype="str").str.strip())
+        return spelling.decimal_mark(map(str, sample.to_numpy().ravel()))
 
 
 def _among_namesakes(file: str, frame: pd.DataFrame, labels: dict[int, str], names: list[str]) -> int:

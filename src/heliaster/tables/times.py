@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from heliaster.errors import InputError
+from heliaster.tables.spelling import trimmed, without_missing
 from heliaster.tables.zones import UnclearZoneError, from_zones, split_zones
 
 TimeLike: TypeAlias = str | date | np.datetime64
@@ -61,8 +62,8 @@ def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
 def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Series, pd.Series]:
     """Return the times as they are written, NaT where a cell is no time, and the zones that the cells name."""
     # Times repeat, so each spelling is converted once.
-    codes, spellings = pd.factorize(cells, use_na_sentinel=False)
-    text, zones = split_zones(pd.Series(spellings, dtype="str"))
+    codes, spellings = pd.factorize(cells.astype("str"), use_na_sentinel=False)
+    text, zones = split_zones(without_missing(trimmed(pd.Series(spellings))))
     # NumPy has no leap seconds, so 23:59:60 becomes the second before it, which is in the same day.
     text = text.str.replace(":59:60", ":59:59")
     if time_format:
@@ -83,6 +84,21 @@ def plain_times(cells: pd.Series) -> pd.Series | None:
     except pa.ArrowInvalid:
         return None
     return times.to_pandas().set_axis(cells.index)
+
+
+def noaa_dates(text: pd.Series) -> pd.Series | None:
+    """Return the dates of NOAA's six digits, YYMMDD, or None if the cells may be DDMMYY, MMDDYY or anything else.
+
+    In a wrong order, the days count as years. The dates then jump by a year from each day to the next.
+    """
+    if not all_match(text, r"\d{3,6}(\.0)?"):
+        return None
+    digits = text.str.removesuffix(".0").str.zfill(6)
+    noaa, *rivals = (_convert(digits, order) for order in ("%y%m%d", "%d%m%y", "%m%d%y"))
+    possible_rivals = [rival for rival in rivals if rival.count() == digits.count()]
+    jumps, *rival_jumps = (dates.diff().dt.days.abs().sum() for dates in (noaa, *possible_rivals))
+    is_sure = noaa.count() == digits.count() and 5 * jumps < min(rival_jumps, default=np.inf)
+    return noaa if is_sure else None
 
 
 def full_years(years: pd.Series) -> pd.Series:
@@ -116,9 +132,8 @@ def _from_format(text: pd.Series, time_format: str) -> pd.Series:
     """Read times in a stated format. The format of a date also serves for cells that add a clock to it."""
     if time_format.lower() in _COUNTS:
         origin, step = _COUNTS[time_format.lower()]
-        seconds = (
-            pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype("float64") - origin
-        ) * step
+        counts = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype("float64")
+        seconds = (counts - origin) * step
         return to_utc(pd.to_datetime(seconds.where(seconds.abs() < 9e9).round(), unit="s"))
     layout = re.sub("%z$", "", time_format, flags=re.IGNORECASE).rstrip()  # zones are split off already
     clocks = [] if re.search("%[HI]", layout) else [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
@@ -157,9 +172,8 @@ def _from_numbers(text: pd.Series) -> pd.Series | None:
     """Read the numbers that can be only one kind of time, and return None for any others."""
     if all_match(text, r"24[3-7]\d{4}([.,]\d+)?"):
         return _from_format(text, "jd")
-    if all_match(
-        text, r"(5[2-9]\d{3}|6\d{4})([.,]\d+)?"
-    ):  # before 2001, an MJD could be a spreadsheet's date
+    # Before 2001, an MJD could be a spreadsheet's day number.
+    if all_match(text, r"(5[2-9]\d{3}|6\d{4})([.,]\d+)?"):
         return _from_format(text, "mjd")
     if all_match(text, r"(1\d{12}|[3-9]\d{11})(\.0)?"):  # pandas writes milliseconds since 1970 in JSON
         return to_utc(pd.to_datetime(text.astype("float64"), unit="ms"))
@@ -169,18 +183,17 @@ def _from_numbers(text: pd.Series) -> pd.Series | None:
 
 
 def _from_decimal_years(text: pd.Series) -> pd.Series:
+    """Read a year and its fraction, or a series of months that is written as 2024.01 to 2024.12."""
     years, fractions = divmod(text.astype("float64"), 1)
-    if all_match(text, r"\d+\.(0[1-9]|1[0-2]?)"):
-        # Alone, 2024.05 could be May or 19 January. In a series of months, October may have lost its zero.
-        if text.nunique() <= 12:
+    if all_match(text, r"\d+\.(0[1-9]|1[0-2]?)"):  # October may have lost its zero
+        if text.nunique() <= 12:  # by itself, 2024.05 could be May or 19 January
             raise AmbiguousDateError(text.dropna().iloc[0])
         return _month_starts(years, (fractions * 100).round() - 1)
-    # R and others put each month at its twelfth, which by the calendar may be a day before the month starts.
-    # A few precise moments may lie that near to a twelfth by chance.
-    months = fractions * 12
-    tolerance = 0.061 if text.nunique() > 5 or all_match(text, r"\d+(\.\d\d?)?") else 0.007
-    if ((months - months.round()).abs().dropna() < tolerance).all():
-        return _month_starts(years, months.round())
+    # R writes each month as a twelfth of the year, which by the calendar may be a day before the month starts.
+    months = (fractions * 12).round()
+    decimals = np.clip(text.str.len().max() - len("2024."), 2, 4)
+    if (fractions - months / 12).abs().max() < 10.0**-decimals:
+        return _month_starts(years, months)
     starts, ends = _month_starts(years, 0), _month_starts(years, 12)
     return (starts + (ends - starts) * fractions).dt.round("min")
 
@@ -191,7 +204,7 @@ def _month_starts(years: pd.Series, months_later: pd.Series | int) -> pd.Series:
 
 
 def _only_possible_order(text: pd.Series) -> pd.Series:
-    """Read dates such as 01/02/2024 in the one order that suits all cells, or that alone makes a regular series."""
+    """Read dates such as 01/02/2024 in the one order that suits all cells, or that alone runs by days or months."""
     parts = text.str.extract(_THREE_NUMBERS)
     orders = [(2, 1, 0), (2, 0, 1)]
     if (parts[2].str.len() == 2).all() and (parts[0].str.len() == 2).all():
@@ -203,18 +216,15 @@ def _only_possible_order(text: pd.Series) -> pd.Series:
         possible = _convert(dates, "%Y-%m-%d").notna()
         readings.append(_convert((dates + parts[3]).where(possible), "mixed"))
     most = max(reading.count() for reading in readings)
-    best, *rivals = sorted((reading for reading in readings if reading.count() == most), key=_longest_step)
+    readings = [reading for reading in readings if reading.count() == most]
+    best, *rivals = list(filter(_runs_by_days_or_months, readings)) or readings
     for rival in rivals:
-        differs = (rival != best) & best.notna()
-        if differs.any() and not _longest_step(rival) > 5 * _longest_step(best):
+        if (differs := (rival != best) & best.notna()).any():
             raise AmbiguousDateError(text[differs].iloc[0])
     return best
 
 
-def _longest_step(times: pd.Series) -> float:
-    """Return a series' longest step in units of its usual one, or infinity if it is no regular series."""
-    steps = np.diff(np.unique(times.dropna())).astype(np.float64)
-    if len(steps) < 2:
-        return np.inf
-    steps /= np.median(steps)
-    return steps.max() if (abs(steps - 1) < 0.11).mean() >= 0.8 else np.inf
+def _runs_by_days_or_months(times: pd.Series) -> bool:
+    """Tell whether nearly all the steps between the distinct days are of one day, or nearly all of one month."""
+    steps = np.diff(np.unique(times.dropna().to_numpy("datetime64[D]"))).astype(int)
+    return len(steps) > 1 and max(np.mean(steps == 1), np.mean((steps >= 28) & (steps <= 31))) > 0.95

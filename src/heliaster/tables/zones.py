@@ -23,8 +23,20 @@ _ZONE = "|".join([_OFFSET, _PLACE, TAI, *_HOURS_AHEAD, _UNCLEAR])
 
 # In lower case, "est" is more often short for "estimated".
 _ZONE_IN_HEADER = re.compile(
-    rf"(?i)(?:[^(\[]*[(\[] ?(?!(?-i:[Ee]st))(?P<bracketed>{_ZONE}|[-+]\d\d?:?\d\d) ?[)\]]"
-    rf"|(?:[^(\[]*?[ _])??(?!est)(?P<last>{_ZONE})|(?!est)(?P<first>{_ZONE})[ _][^(\[]*)"
+    rf"""(?ix)
+    [^(\[]* [(\[] \ ? (?!(?-i:[Ee]st)) (?P<bracketed> (?-x:{_ZONE}) | [-+]\d\d?:?\d\d ) \ ? [)\]]   # time (UTC+8)
+    | (?:[^(\[]*?[ _])?? (?!est) (?P<last> (?-x:{_ZONE}) )                                     # start_utc
+    | (?!est) (?P<first> (?-x:{_ZONE}) ) [ _] [^(\[]*                                          # JST start
+    """
+)
+_ZONE_IN_PROSE = re.compile(
+    rf"""(?x)
+    (?<![A-Za-z]) (?!EST\.\)) (?-x:{_ZONE}) (?![A-Za-z0-9])
+    | (?i: \b(?:jst|kst|bjt|cest|cet|edt|pdt|pst)\b | \b(?-x:{_OFFSET}) )   # in lower case, these are no words
+    | (?i: (?<=[(_]) est \b(?!\.) )                                         # (est), but not (est.)
+    | (?i: (?:time[ _]?zone|时区) (?!.*(?:UT|GMT)) .{{0,20}} )
+    | (?i: (?P<place> [a-z]+ ) (?=[ _]time) )                               # Tokyo time
+    """
 )
 _OFFSET_AFTER_CLOCK = r"(:\d\d(?:\.\d+)?|T\d{4,6}) ?([-+]\d\d?(?::?\d\d)?)$"
 # Browsers add the zone's name in brackets.
@@ -54,16 +66,13 @@ def mentioned_zone(prose: str) -> str:
 
     Prose cannot tell which zone the times are in, so these words only serve to ask the user.
     """
-    prose = unicodedata.normalize("NFKC", prose)
-    mentions = re.findall(rf"(?<![A-Za-z])(?!EST\.\))(?:{_ZONE})(?![A-Za-z0-9])", prose)
-    mentions += re.findall(
-        rf"(?i)(?:\b(?:jst|kst|bjt|cest|cet|edt|pdt|pst)\b|(?<=[(_])est\b(?!\.)|\b{_OFFSET})", prose
-    )
-    mentions += re.findall(r"(?i)(?:time[ _]?zone|时区)(?!.*(?:UT|GMT)).{0,20}", prose)
-    mentions += [
-        f"{word} time" for word in re.findall(r"(?i)([a-z]+)[ _]time", prose) if word.lower() in _places()
-    ]
-    return next((words for words in mentions if not re.fullmatch(r"(?i)(UTC?|GMT)[-+ 0:]*", words)), "")
+    for mention in _ZONE_IN_PROSE.finditer(unicodedata.normalize("NFKC", prose)):
+        if mention["place"]:
+            if mention["place"].lower() in _places():
+                return f"{mention['place']} time"
+        elif not re.fullmatch(r"(?i)(UTC?|GMT)[-+ 0:]*", mention[0]):
+            return mention[0]
+    return ""
 
 
 def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -97,6 +106,7 @@ def tai_to_utc(times: pd.Series) -> pd.Series:
 
 
 def _from_zone(times: pd.Series, zone: str) -> pd.Series:
+    """Convert from TAI, an abbreviation, an offset or a place. A time in a change of summer time becomes NaT."""
     name = zone.upper()
     if name == TAI:
         return tai_to_utc(times)

@@ -59,11 +59,14 @@ class FlareList:
         )
 
     def until(self, time: pd.Timestamp) -> "FlareList":
-        """Return the list with nothing after `time`."""
+        """Return the list as it was known at `time`.
+
+        A flare that is still rising has no class yet, so the coverage ends just before that flare's start.
+        """
         last = np.datetime64(time, "us")
-        return replace(
-            self, table=self.table[self.table["start"] <= last], coverage=self.coverage.until(last)
-        )
+        starts, is_known = self.table["start"].to_numpy(), self.known_at <= last
+        covered_until = (starts[~is_known] - np.timedelta64(1, "us")).min(initial=last)
+        return replace(self, table=self.table[is_known], coverage=self.coverage.until(covered_until))
 
     def lists_class(self, flare_class: str, scale: str = MODERN) -> bool:
         """Tell whether the list reaches down to `flare_class` at any time. Many hold only M and X flares."""

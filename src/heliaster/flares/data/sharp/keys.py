@@ -85,7 +85,7 @@ def record_times(table: Table) -> pd.Series:
     table = table if has_times(table) else table.dated("time")
     column = _time_column(table)
     cells = table.frame[column]
-    if pd.api.types.is_string_dtype(cells) and cells.str.match(_DOWNLOAD_DAY).any():
+    if pd.api.types.is_string_dtype(cells) and cells.head(1000).str.match(_DOWNLOAD_DAY).any():
         table = table.assign(**{column: cells.str.replace(_DOWNLOAD_DAY, r"\1", regex=True)})
     name = table.header(column).upper()
     is_tai = column == "T_REC" or name in ("T_REC", "T_OBS")

@@ -17,6 +17,7 @@ from heliaster.spectra.io.spectrum import Observed, Spectrum
 from heliaster.spectra.io.wavelengths import in_angstroms
 from heliaster.tables import choice, unit_of
 
+NUMERIC_ROLES = (*PER_PIXEL, "rv", "z")
 _NO_VELOCITY = -9999  # as LAMOST writes it
 _NO_MAGNITUDE = 90  # a missing magnitude is written as 99
 

@@ -1,18 +1,21 @@
 """Spectra in FITS images: with a wavelength axis, with an extension of wavelengths, or as rows of one array."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from heliaster.errors import InputError
-from heliaster.spectra.io.formats import iraf, unnamed
+from heliaster.core.progress import without_input_notes
+from heliaster.spectra.io.formats import iraf
 from heliaster.spectra.io.formats.cells import Cells
 from heliaster.spectra.io.formats.header import AXIS_MEDIA, Header
-from heliaster.spectra.io.formats.names import roles_of
+from heliaster.spectra.io.formats.names import COLUMNS, roles_of
+from heliaster.spectra.io.formats.unnamed import cells_of_table
 from heliaster.spectra.io.instrument import FLUXES, NOISE, PER_PIXEL, WAVELENGTHS, Instrument
 from heliaster.spectra.io.spectrum import check_pixel_count
-from heliaster.tables import choice
+from heliaster.tables import Choices, Table
 
 _LOG_ANGSTROMS = (3.3, 4)  # a start in this range is a logarithm, whatever the axis is called
 
@@ -75,25 +78,11 @@ def _is_stack_of_columns(data: np.ndarray, cards: dict[str, Any]) -> bool:
 
 def _stacked_cells(file: str, data: np.ndarray, cards: dict[str, Any], instrument: Instrument) -> Cells:
     """Read wavelength, flux and perhaps noise, or the columns that the user chose by number."""
-    stack = (data if len(data) == min(data.shape) else data.T).astype(float)
-    columns = {str(number): values for number, values in enumerate(stack, 1)}
-    chosen = instrument.pixel_columns
-    if len(columns) > 3 and not chosen.keys() & FLUXES:
-        raise InputError(
-            f"{file}: its {len(columns)} rows have no names. Number the flux with {choice('flux', 'N')}."
-        )
-    roles = roles_of(file, list(columns), instrument)
-    if not roles.keys() & WAVELENGTHS:
-        roles["wavelength"] = "1"
-    if not roles.keys() & FLUXES:
-        roles["flux"] = "2"
-    arrays = {role: columns[number] for role, number in roles.items()}
-    if not chosen.keys() & FLUXES:
-        unnamed.refuse_magnitudes(file, arrays["flux"], "2")
-    notes: tuple[str, ...] = ()
-    if len(columns) == 3 and "3" not in roles.values() and not chosen.keys() & NOISE:
-        arrays, notes = unnamed.with_third_column(arrays, columns["3"], "3")
-    return Cells(file, arrays, {}, Header.of(cards), notes)
+    frame = pd.DataFrame((data.T if len(data) == min(data.shape) else data).astype(float))
+    frame.columns = ["wavelength", *map(str, frame.columns[1:] + 1)]
+    with without_input_notes():
+        table = Table.of(file, frame, COLUMNS, Choices(instrument.pixel_columns))
+    return cells_of_table(replace(table, has_header=False), Header.of(cards))
 
 
 def _split_bands(

@@ -11,7 +11,6 @@ from heliaster.spectra.io.instrument import Instrument
 from heliaster.spectra.io.notes import with_fixed_layout
 from heliaster.spectra.io.spectrum import Observed, Spectrum
 
-RVS_COLUMNS = ("source_id", "ra", "dec", "wavelength", "flux", "flux_error")
 RVS_WAVELENGTH = np.linspace(8460, 8700, 2401)
 """In angstroms, in vacuum and at rest."""
 
