@@ -4,6 +4,7 @@ from heliaster.tables.choices import Choices, ColumnChoices, ColumnNames, PerFil
 from heliaster.tables.columns import Columns, match_columns, unit_of
 from heliaster.tables.metadata import Descriptions, describe
 from heliaster.tables.reading import TableSource, parse_table, read_content, read_table
+from heliaster.tables.spelling import cell_text, convert_distinct
 from heliaster.tables.table import Table
 from heliaster.tables.times import TimeLike, iso, parse_time
 from heliaster.tables.writing import check_format, write_table
@@ -18,8 +19,10 @@ __all__ = [
     "Table",
     "TableSource",
     "TimeLike",
+    "cell_text",
     "check_format",
     "choice",
+    "convert_distinct",
     "describe",
     "iso",
     "match_columns",

@@ -1,21 +1,22 @@
 """Numbers and missing values, as people and spreadsheets spell them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
-NUMBER = r"[-+]?(([0-9]+[{0}]?[0-9]*|[{0}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
-"""The pattern of a plain number, once its decimal mark is filled in."""
+Converted = TypeVar("Converted", pd.Series, pd.DataFrame)
 
+NUMBER = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
+INT64 = r"-?(\d{1,18}|[1-8]\d{18})"
 DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
 """The pattern of a number such as 1,234, whose comma may mark decimals or thousands."""
 
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
 _MISSING += ["invalid keylink"]  # JSOC's answer for a keyword that a series lacks
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+"
 _DECIMAL = re.compile(
     r"[-+]?[\d'\s]*(?:(?P<thousands>[.,])[\d.,]*)?(?!(?P=thousands))(?P<mark>[.,])\d+([eE][-+]?\d+)?"
 )
@@ -23,16 +24,21 @@ _DECIMAL = re.compile(
 _NO_SURE_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|1\d{4},1\d{4}|\d{4},\d{4}")
 
 
-def trimmed(cells: pd.Series) -> pd.Series:
-    """Return text without spaces around it, or the b'' that pandas writes around the bytes of FITS and IDL."""
+def convert_distinct(cells: pd.Series, convert: Callable[[pd.Series], Converted]) -> Converted:
+    """Return `convert(cells)`, for a conversion that treats each cell alone. A cell that repeats is converted once."""
+    codes, distinct = pd.factorize(
+        cells.astype("str") if cells.dtype == object else cells, use_na_sentinel=False
+    )
+    return convert(pd.Series(distinct)).take(codes).set_axis(cells.index)
+
+
+def cell_text(cells: pd.Series) -> pd.Series:
+    """Return text without spaces around it, and with NaN for empty cells and for words such as MISSING."""
     text = cells.astype("str")
+    # pandas writes b'' around the bytes that FITS and IDL files hold.
     if len(text) and str(text.iloc[0]).startswith("b'"):
         text = text.str.replace(r"^b'(.*)'$", r"\1", regex=True)
-    return text.str.strip()
-
-
-def without_missing(text: pd.Series) -> pd.Series:
-    """Put NaN in place of empty cells, and of words such as MISSING."""
+    text = text.str.strip()
     missing = text.str.lower().isin(_MISSING)
     return text.mask(missing) if missing.any() else text
 
@@ -53,19 +59,29 @@ def floats(text: pd.Series) -> pd.Series:
 
 
 def plainly_spelt(text: pd.Series, mark: str | None) -> pd.Series:
-    """Remove typography, Fortran's D and thousands marks. With no `mark` to go by, 1,234 stays as it is."""
-    text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-    text = text.str.replace("(?<=\\d)[ '\u2019](?=\\d{3})", "", regex=True)
-    text = text.str.replace(r"(\d)[dD]([-+]?\d)", r"\1e\2", regex=True)
+    """Spell numbers whose decimal `mark` is known as programs do. With no `mark` to go by, 1,234 stays as it is."""
+    if not (is_ascii := text.str.isascii() | text.isna()).all():
+        text = text.where(is_ascii, text[~is_ascii].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-"))
+    for _ in range(2):  # neighbouring groups share a digit, so one pass would skip every other mark
+        text = text.str.replace("(\\d)[ '\u2019](\\d{3})", r"\1\2", regex=True)
+    text = text.str.replace(r"(\d)[dD]([-+]?\d)", r"\1e\2", regex=True)  # Fortran's exponent
     thousands = "." if mark == "," else ","
-    grouped = text.str.fullmatch(_GROUPED.format(thousands) + r"([.,]\d+)?")
+    grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([.,]\d+)?")
     if mark is None:
         grouped &= ~text.str.fullmatch(DOUBTFUL)
-    return text.mask(grouped, text.str.replace(thousands, ""))
+    text = text.mask(grouped, text.str.replace(thousands, ""))
+    return text.str.replace(",", ".") if mark == "," else text
 
 
-def written_out(number: str) -> str:
-    """Spell 1.3664E+04 as 13664. Leave 4.29581E+18 alone: its last digits are lost."""
+def as_whole(text: pd.Series) -> pd.Series:
+    """Spell +13664, 13664.0 and 1.3664E+04 as 13664."""
+    scientific = text.str.fullmatch(r"[-+]?\d+\.?\d*[eE]\+?\d{1,2}")
+    text = text.mask(scientific, text[scientific].map(_written_out))
+    return text.str.replace(r"^\+|\.0*$", "", regex=True)
+
+
+def _written_out(number: str) -> str:
+    """Write out a number with an exponent. One such as 4.29581E+18 stays as it is, because its last digits are lost."""
     mantissa, _, exponent = number.lower().partition("e")
-    exact = len(exponent) < 5 and 0 <= int(exponent) <= len(mantissa.partition(".")[2])
-    return f"{Decimal(number):f}" if exact else number
+    has_all_digits = int(exponent) <= len(mantissa.partition(".")[2])
+    return f"{Decimal(number):f}" if has_all_digits else number

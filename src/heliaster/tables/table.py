@@ -26,6 +26,7 @@ from heliaster.tables.zones import UTC, header_zone
 
 _SAMPLED_CELLS = 2000
 _NAMES_SHOWN = 15
+_TRUE = ["true", "yes", "1", "1.0"]
 _ROWS_WORTH_THREADS = 20_000
 
 
@@ -155,13 +156,17 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """Return trimmed text, NaN for blanks and for words such as MISSING."""
-        return spelling.without_missing(spelling.trimmed(self.frame[column]))
+        return spelling.cell_text(self.frame[column])
 
     def numbers(self, column: str) -> pd.Series:
         """Return float64 values, NaN where missing. Anything else that is no number is refused."""
         if (values := self.plain_numbers(column)) is not None:
             return values
-        return spelling.floats(self._number_text(column, spelling.trimmed(self.frame[column])))
+        text = spelling.convert_distinct(self.frame[column], self._number_text)
+        self._refuse_other_than(
+            spelling.NUMBER, column, text, "is not a number. Correct it or leave it empty."
+        )
+        return spelling.floats(text)
 
     def numbers_of(self, columns: Collection[str]) -> dict[str, pd.Series]:
         """Return the `numbers` of several columns, converted side by side."""
@@ -189,27 +194,20 @@ class Table:
         cells = self.frame[column]
         if pd.api.types.is_integer_dtype(cells):
             return cells.astype("Int64")
-        # Identifiers repeat, so each spelling is looked at once.
-        codes, spellings = pd.factorize(cells, use_na_sentinel=False)
-        text = self._number_text(column, spelling.trimmed(pd.Series(spellings)), codes)
-        if (scientific := text.str.contains("[eE]")).any():
-            text[scientific] = text[scientific].map(spelling.written_out)
-        text = text.str.replace(r"^\+|\.0*$", "", regex=True)
-        whole = text.str.fullmatch(r"-?(\d{1,18}|[1-8]\d{18})")
-        if (bad := text.notna() & ~whole).any():
-            self.refuse(
-                column,
-                bad.to_numpy()[codes],
-                "is not a whole number. Correct it, or export the column as text.",
-            )
-        values = pa.array(text).cast(pa.int64()).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-        return values.take(codes).set_axis(cells.index)
+        try:
+            values = pa.array(cells, pa.large_string()).cast(pa.int64())
+        except (pa.ArrowInvalid, pa.ArrowTypeError):
+            text = spelling.convert_distinct(cells, lambda cells: spelling.as_whole(self._number_text(cells)))
+            problem = "is not a whole number. Correct it, or export the column as text."
+            self._refuse_other_than(spelling.INT64, column, text, problem)
+            values = pa.array(text).cast(pa.int64())
+        return values.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get).set_axis(cells.index)
 
     def booleans(self, column: str) -> pd.Series:
         """Mark the cells that say true, yes or 1."""
-        codes, cells = pd.factorize(self.frame[column], use_na_sentinel=False)
-        truths = pd.Series(cells).astype("str").str.strip().str.lower().isin(["true", "yes", "1", "1.0"])
-        return truths.take(codes).set_axis(self.frame.index)
+        return spelling.convert_distinct(
+            self.frame[column], lambda cells: spelling.cell_text(cells).str.lower().isin(_TRUE)
+        )
 
     def zone(self, column: str, layout_zone: pd.Series | str | None = None) -> pd.Series | str:
         """Return the zone of those cells of `column` that name none. See `times`."""
@@ -232,25 +230,15 @@ class Table:
         has_clocks = zones.notna().any() or (written > written.dt.normalize()).any()
         return self.times(column).dt.normalize() if has_clocks else written
 
-    def _number_text(self, column: str, text: pd.Series, rows: np.ndarray | slice = slice(None)) -> pd.Series:
-        """Return `text` with decimal points and no thousands marks. `text[rows]` are the cells of `column`."""
-        mark = self._decimal_mark or "."
-        unusual = (text.notna() & ~text.str.fullmatch(spelling.NUMBER.format(mark))).to_numpy()
-        if unusual.any():
-            text[unusual] = spelling.plainly_spelt(
-                spelling.without_missing(text[unusual]), self._decimal_mark
-            ).to_numpy()
-        if mark == ",":
-            text = text.str.replace(",", ".")
-        if unusual.any() and (bad := text.notna() & ~text.str.fullmatch(spelling.NUMBER.format("."))).any():
+    def _number_text(self, cells: pd.Series) -> pd.Series:
+        return spelling.plainly_spelt(spelling.cell_text(cells), self._decimal_mark)
+
+    def _refuse_other_than(self, pattern: str, column: str, text: pd.Series, problem: str) -> None:
+        """Refuse the first cell of `column` whose plain `text` does not match `pattern`."""
+        if (bad := text.notna() & ~text.str.fullmatch(pattern)).any():
             if (doubtful := text.str.fullmatch(spelling.DOUBTFUL)).any():
-                self.refuse(
-                    column,
-                    doubtful.to_numpy()[rows],
-                    "could hold a decimal comma or thousands. Use decimal points.",
-                )
-            self.refuse(column, bad.to_numpy()[rows], "is not a number. Correct it or leave it empty.")
-        return text
+                self.refuse(column, doubtful, "could hold a decimal comma or thousands. Use decimal points.")
+            self.refuse(column, bad, problem)
 
     @cached_property
     def _decimal_mark(self) -> str | None:

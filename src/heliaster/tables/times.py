@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from heliaster.errors import InputError
-from heliaster.tables.spelling import trimmed, without_missing
+from heliaster.tables.spelling import cell_text
 from heliaster.tables.zones import UnclearZoneError, from_zones, split_zones
 
 TimeLike: TypeAlias = str | date | np.datetime64
@@ -63,7 +63,7 @@ def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Se
     """Return the times as they are written, NaT where a cell is no time, and the zones that the cells name."""
     # Times repeat, so each spelling is converted once.
     codes, spellings = pd.factorize(cells.astype("str"), use_na_sentinel=False)
-    text, zones = split_zones(without_missing(trimmed(pd.Series(spellings))))
+    text, zones = split_zones(cell_text(pd.Series(spellings)))
     # NumPy has no leap seconds, so 23:59:60 becomes the second before it, which is in the same day.
     text = text.str.replace(":59:60", ":59:59")
     if time_format:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.sources import first_cells, with_column_holding
-from heliaster.tables import Table, choice
+from heliaster.tables import Table, cell_text, choice
 
 REGION_NAMES = (
     *("noaa_ar", "noaa_ars", "noaa_active_region", "ar_noaanum", "noaa_id", "region", "active_region"),
@@ -18,7 +18,10 @@ REGION_NAMES = (
 
 _LIST = r"(?i)[\[(]?((NOAA|AR|[\s,;+&/|'\"#])*\d{1,5}(\.0)?)*['\"\s]*[\])]?"
 _NO_REGION = r"(?i)(full|whole)?[-_ ]?(dis[ck]|sun)|all|-\d+(\.0)?"
-_REGION_10000 = np.datetime64("2002-06-14")
+# Region 10000 came in June 2002, and the last regions in the 9000s lasted some weeks longer.
+_ERA_STARTS = np.array(["2002-06-14", "2003-01-01"], "datetime64[D]")
+_SHORTENED_BELOW = np.array([0, 9000, 10_000])
+_HIGHEST_REGION = 30_000
 # The count of regions at the start of these years.
 _COUNTS = {1972: 0, 1977: 750, 1979: 1490, 1983: 4050, 1988: 4920, 1992: 6990, 1995: 7820, 1998: 8130}
 _COUNTS |= {2000: 8820, 2003: 10240, 2006: 10840, 2010: 11040, 2012: 11390, 2016: 12480, 2021: 12790}
@@ -33,14 +36,16 @@ def full_numbers(numbers: np.ndarray, times: np.ndarray | None) -> np.ndarray:
 
     With no `times`, the regions are taken to be later than that, as all that HMI has seen are.
     """
-    return numbers + 10_000 * ((numbers > 0) & (numbers < _shortened_below(times)))
+    return numbers + 10_000 * ((numbers > 0) & (numbers < _SHORTENED_BELOW[_era(times)]))
 
 
-def _shortened_below(times: np.ndarray | None) -> np.ndarray:
-    if times is None:
-        return np.array(10_000)
-    # The last regions below 10000 lasted some weeks longer.
-    return np.select([times < _REGION_10000, times < np.datetime64("2003")], [0, 9000], 10_000)
+def _era(times: np.ndarray | None) -> np.ndarray | int:
+    """Return the place in `_SHORTENED_BELOW` that holds at each time."""
+    return (
+        len(_ERA_STARTS)
+        if times is None
+        else np.searchsorted(_ERA_STARTS.astype(times.dtype), times, side="right")
+    )
 
 
 def without_grouping(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
@@ -106,28 +111,24 @@ def region_lists(table: Table, column: str, times: pd.Series | None = None) -> p
     """Return each cell's regions as "13664,13668", sorted and in full, or "" for none. See `full_numbers`."""
     listed = table.frame[column]
     # Parquet and JSON can hold real lists.
-    codes, cells = pd.factorize(
+    codes, distinct = pd.factorize(
         listed.astype("str") if listed.dtype == object else listed, use_na_sentinel=False
     )
-    spellings = Table(table.name, pd.DataFrame({column: cells})).text(column).fillna("")
-    cells = without_grouping(spellings.mask(spellings.str.fullmatch(_NO_REGION), ""))
-    lists = [np.array(_numbers(cell), np.int64) for cell in cells]
-    readable = cells.str.fullmatch(_LIST).to_numpy() & np.array(
-        [each.max(initial=0) < 30_000 for each in lists], bool
-    )
-    if not readable.all():
+    cells = cell_text(pd.Series(distinct)).fillna("")
+    cells = without_grouping(cells.mask(cells.str.fullmatch(_NO_REGION), ""))
+    lists = [_numbers(cell) for cell in cells]
+    are_possible = np.array([max(numbers, default=0) < _HIGHEST_REGION for numbers in lists], bool)
+    if not (readable := cells.str.fullmatch(_LIST).to_numpy() & are_possible).all():
         table.refuse(column, ~readable[codes], "is not a list of NOAA regions. Write it like 13664,13668.")
-    # One spelling means one list on each side of June 2002.
-    moments = None if times is None else times.to_numpy()
-    codes, kinds = pd.factorize(codes + len(cells) * _shortened_below(moments))
-    first_rows = pd.Series(codes).drop_duplicates().index
-    spelt = []
-    for kind, row in zip(kinds, first_rows, strict=True):
-        numbers = lists[kind % len(cells)]
-        if numbers.min(initial=10_000) < 10_000:
-            numbers = full_numbers(numbers, None if moments is None else moments[row])
-        spelt.append(",".join(map(str, sorted(set(numbers.tolist())))))
-    return pd.Series(pd.array(spelt, dtype="str").take(codes), index=table.frame.index)
+    # Each distinct cell is spelt once for each era, and every row then takes the spelling of its own era.
+    spellings = [_spelt_in_full(numbers, limit) for limit in _SHORTENED_BELOW.tolist() for numbers in lists]
+    places = _era(None if times is None else times.to_numpy()) * len(lists) + codes
+    return pd.Series(pd.array(spellings, dtype="str").take(places), index=table.frame.index)
+
+
+def _spelt_in_full(numbers: list[int], shortened_below: int) -> str:
+    full = {number + 10_000 if number < shortened_below else number for number in numbers}
+    return ",".join(map(str, sorted(full)))
 
 
 def _numbers(cell: str) -> list[int]:

@@ -6,7 +6,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from heliaster.errors import InputError, warn
-from heliaster.tables import Table
+from heliaster.tables import Table, convert_distinct
 
 NRT, DEFINITIVE = "nrt", "definitive"
 
@@ -33,9 +33,9 @@ def declared_series(table: Table) -> pd.Series:
     column = next((column for column in ("series", "record") if column in table), None)
     if column is None:
         return pd.Series(named_series(PurePath(table.name).name), table.frame.index, dtype="str")
-    codes, cells = pd.factorize(table.frame[column].astype("str").fillna(""))
-    named = pd.array([named_series(cell) for cell in cells], dtype="str")
-    return pd.Series(named.take(codes), table.frame.index)
+    return convert_distinct(
+        table.frame[column], lambda cells: cells.astype("str").fillna("").map(named_series).astype("str")
+    )
 
 
 def series_of(table: Table, stated: str | None) -> pd.Series:
@@ -51,6 +51,6 @@ def series_of(table: Table, stated: str | None) -> pd.Series:
     series = named_series(stated)
     if series is None:
         raise InputError(f"`series=` {stated!r} is not a series. Choose nrt or definitive.")
-    if (declared.dropna() != series).any():
+    if (declared.notna() & (declared != series)).any():
         warn(f"{table.name}: read as {series}, as `series=` says, although the file names the other series.")
     return pd.Series(series, table.frame.index, dtype="str")

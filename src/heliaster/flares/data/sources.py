@@ -15,7 +15,7 @@ import pandas as pd
 from heliaster.core.files import MAX_FILE_BYTES, TABLE_SUFFIXES, decode, read_bytes, walk
 from heliaster.core.progress import input_notes
 from heliaster.errors import InputError, warn
-from heliaster.tables import Table, TableSource, choice, read_content
+from heliaster.tables import Table, TableSource, cell_text, choice, read_content
 
 Sources: TypeAlias = TableSource | Sequence[TableSource]
 
@@ -62,8 +62,7 @@ def source_content(source: Path | pd.DataFrame) -> pd.DataFrame | str:
 
 def first_cells(table: Table, column: str) -> pd.Series:
     """Return the text of the column's first few hundred cells that are not empty."""
-    filled = table.frame[column].dropna().index[:_CELLS_INSPECTED]
-    return Table(table.name, table.frame.loc[filled, [column]]).text(column).dropna()
+    return cell_text(table.frame[column].dropna().head(_CELLS_INSPECTED)).dropna()
 
 
 def with_column_holding(table: Table, role: str, fits: Callable[[pd.Series], pd.Series]) -> Table:

@@ -5,7 +5,7 @@ import pandas as pd
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import class_name
 from heliaster.flares.data.sources import first_cells, with_column_holding
-from heliaster.tables import Table, choice
+from heliaster.tables import Table, choice, convert_distinct
 
 _LARGEST_X = 50
 """No flare on record comes near this size, so "X 69" is NGDC's spelling of X6.9."""
@@ -46,7 +46,7 @@ def with_classes(table: Table) -> Table:
 def goes_classes(table: Table) -> pd.Series:
     """Return the classes spelt as M1.3."""
     written = table.text("goes_class")
-    classes = _plain(written)
+    classes = convert_distinct(written, _plain)
     if len(classes) and classes.str.fullmatch(r"[ABCMX][1-9]\d\d?").all():
         # NGDC writes M2.3 as "M 23". A size above 10 shows that spelling, except in the X class.
         sizes = classes.str[1:].astype("int64")

@@ -27,7 +27,16 @@ from heliaster.tables import Choices, Table, read_table
 _BAD_QUALITY = 0x10000
 _LOOKED_AT = 1000
 _LIKE_A_NUMBER = r"\W?[\d.,][^A-Za-z:/_-]*([eE][-+]?\d+)?[-)]?"
-_NO_MEASURES = [*HARP, "time", "noaa_ars", "next_noaa_ars", "renumbered_at", "simulated", "image"]
+_NO_MEASURES = [
+    *HARP,
+    "time",
+    "noaa_ars",
+    "next_noaa_ars",
+    "renumbered_at",
+    "simulated",
+    "image",
+    "bad_quality",
+]
 
 
 def read_records(
@@ -61,7 +70,14 @@ def records_of(
         numberings[-1].require("NOAA_ARS", remedy="Give a table of HARPs and their NOAA regions.")
     name = measured[0].name + (f" and {len(measured) - 1} more" if len(measured) > 1 else "")
     parts = [_records(table, series, seek_regions=not numberings) for table in measured]
-    records, dropped = _tidy(pd.concat(parts, ignore_index=True), clean)
+    records = pd.concat(parts, ignore_index=True)
+    usable, dropped = _without_faults(records, clean)
+    records = records.take(_sorted_rows(records, usable)).reset_index(drop=True)
+    records = records.drop(columns="bad_quality", errors="ignore")
+    if "simulated" in records:
+        records["simulated"] = records["simulated"].eq(True)
+    dropped["duplicate"] = int(usable.sum()) - len(records)
+    dropped = {cause: count for cause, count in dropped.items() if count}
     if records.empty:
         raise InputError(f"{name}: no record is usable ({_spell(dropped)}). Check the file or the query.")
     if numberings:
@@ -127,7 +143,7 @@ def _check_clock(records: pd.DataFrame, name: str) -> None:
 def _own_columns(table: Table) -> dict[str, pd.Series]:
     """Return the columns of numbers, or of true and false, that play no role, such as TOTBSQ."""
     own = {}
-    first_rows = table.where(np.arange(len(table)) < _LOOKED_AT)
+    first_rows = table.where(slice(_LOOKED_AT))
     for column in table.unused:
         values = table.plain_numbers(column)
         cells = first_rows.text(column).dropna()
@@ -152,41 +168,44 @@ def _bad_quality(table: Table) -> np.ndarray:
     return np.array([not 0 <= value < _BAD_QUALITY for value in values])[codes]
 
 
-def _tidy(records: pd.DataFrame, clean: bool) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Sort the records and drop the unusable ones, each counted under its first fault."""
-    if "simulated" in records:
-        records["simulated"] = records["simulated"].eq(True)
-    bad_quality = records.pop("bad_quality").eq(True) if "bad_quality" in records else False
-    measures = records.filter(list(KEYWORDS))
-    if measures.columns.empty:
-        measures = records.drop(columns=_NO_MEASURES, errors="ignore")
+def _without_faults(records: pd.DataFrame, clean: bool) -> tuple[np.ndarray, dict[str, int]]:
+    """Mark the usable records, and count the others, each under its first fault."""
     faults = {
-        "bad QUALITY": bad_quality,
-        "no values": measures.isna().all(axis=1),
+        "bad QUALITY": records["bad_quality"].eq(True) if "bad_quality" in records else False,
+        "no values": _measurements(records).isna().all(axis=1),
         "zero flux": records.filter(["USFLUX", "TOTUSJZ"]).eq(0).any(axis=1),
     }
-    keep, dropped = np.ones(len(records), bool), {}
+    usable, dropped = np.ones(len(records), bool), {}
     for cause, faulty in faults.items() if clean else ():
-        dropped[cause] = int((keep & faulty).sum())
-        keep &= ~np.asarray(faulty)
-    rows = np.flatnonzero(keep)
-    keys = [
-        records["time"].to_numpy(),
-        records["harpnum"].to_numpy(),
-        pd.factorize(records["series"], sort=True)[0],
-    ]
-    rows = rows[np.lexsort([key[rows] for key in keys])]
-    # Of a repeated record the last one given stands, as JSOC's latest version does.
-    last = np.ones(len(rows), bool)
-    last[:-1] = np.any([key[rows[1:]] != key[rows[:-1]] for key in keys], axis=0)
-    dropped["duplicate"] = int((~last).sum())
-    repeated = np.flatnonzero(~last)
-    earlier, later = (measures.take(rows[places]).to_numpy(np.float64) for places in (repeated, repeated + 1))
+        dropped[cause] = int((usable & faulty).sum())
+        usable &= ~np.asarray(faulty)
+    return usable, dropped
+
+
+def _sorted_rows(records: pd.DataFrame, usable: np.ndarray) -> np.ndarray:
+    """Return the places of the usable records, by series, HARP and time.
+
+    Of a repeated record only the last is kept, as JSOC keeps its latest version.
+    """
+    series = pd.factorize(records["series"], sort=True)[0]
+    keys = [records["time"].to_numpy(), records["harpnum"].to_numpy(), series]
+    rows = np.lexsort(keys)
+    rows = rows[usable[rows]]
+    repeated = np.flatnonzero(np.all([np.diff(key[rows].astype(np.int64)) == 0 for key in keys], axis=0))
+    earlier, later = (
+        _measurements(records.take(rows[places])).to_numpy(np.float64) for places in (repeated, repeated + 1)
+    )
     if conflicts := (~np.isclose(earlier, later, rtol=1e-3, equal_nan=True)).any(axis=1).sum():
         warn(
             f"{conflicts:,} SHARP records are given twice with different values. The one given last is used."
         )
-    return records.take(rows[last]).reset_index(drop=True), {cause: n for cause, n in dropped.items() if n}
+    return np.delete(rows, repeated)
+
+
+def _measurements(records: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns of keywords, or in a table without any, the user's own columns of numbers."""
+    keywords = records.filter(list(KEYWORDS))
+    return keywords if len(keywords.columns) else records.drop(columns=_NO_MEASURES, errors="ignore")
 
 
 def _report(records: pd.DataFrame, dropped: dict[str, int], name: str) -> None:

@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.tables import Table
+from heliaster.tables import Table, convert_distinct
+
+_LOCATION = r"^([NS])([0-9]{1,2})([EW])([0-9]{1,3})$"
 
 
 def from_locations(table: Table) -> dict[str, pd.Series]:
+    """Read positions such as S20W09. North and west become positive degrees."""
     text = table.text("location").str.upper().str.replace(r" |\(.*", "", regex=True)
     # SWPC spells a longitude of 100 degrees or more with an asterisk.
-    parts = text.str.replace(r"\d?\*+$", "100", regex=True).str.extract(
-        r"^([NS])([0-9]{1,2})([EW])([0-9]{1,3})$"
+    parts = convert_distinct(
+        text.str.replace(r"\d?\*+$", "100", regex=True), lambda cells: cells.str.extract(_LOCATION)
     )
     if (bad := text.notna() & parts[0].isna()).any():
         table.refuse("location", bad, "is not a position. Write it like S20W09.")

@@ -22,6 +22,7 @@ from heliaster.tables import (
     Columns,
     PerFile,
     Table,
+    convert_distinct,
     parse_table,
     read_table,
     reading_choices,
@@ -216,8 +217,13 @@ def _classes(table: Table) -> dict[str, pd.Series]:
     mcintosh = table.text("spot_class").str.upper()
     if (bad := mcintosh.notna() & ~mcintosh.str.fullmatch(r"[A-FH][A-Z]{0,2}")).any():
         table.refuse("spot_class", bad, "is not a McIntosh class. Write it like Fkc.")
-    magnetic = table.text("mag_class").str.upper()
-    magnetic = magnetic.mask(magnetic == "PLAGE").replace(_GREEK, regex=True).astype("str")
+    magnetic = convert_distinct(table.text("mag_class"), _greek_initials)
     if (bad := magnetic.notna() & ~magnetic.str.fullmatch(r"[ABGD]{1,3}")).any():
         table.refuse("mag_class", bad, "is not a magnetic class. Write it like Beta-Gamma or BG.")
     return {"spot_class": mcintosh, "mag_class": magnetic}
+
+
+def _greek_initials(classes: pd.Series) -> pd.Series:
+    """Spell Beta-Gamma as BG. A plage has no spots, and so no class."""
+    classes = classes.str.upper()
+    return classes.mask(classes == "PLAGE").replace(_GREEK, regex=True).astype("str")
