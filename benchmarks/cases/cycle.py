@@ -140,6 +140,41 @@ def daily_api(folder: Path, origins: int) -> Job:
     return lambda: len(cycle.daily(folder / "days.txt", start=first, every=apart).table)
 
 
+def pandas_members(folder: Path, members: int) -> Job:
+    """Members of 15 years as people would make them: random past years, one after another. They forecast nothing."""
+    import pandas as pd
+
+    def job() -> None:
+        fields = {f"ap_{3 * place:02d}": (46 + 4 * place, 50 + 4 * place) for place in range(8)}
+        fields |= {"ap": (78, 82), "f107_adj": (92, 98), "f107_obs": (112, 118)}
+        days = pd.read_fwf(
+            folder / "days.txt", colspecs=list(fields.values()), names=list(fields), skiprows=4, skipfooter=3
+        )
+        dates = pd.date_range("2025-01-01", periods=15 * 365)
+        generator = np.random.default_rng(0)
+        tables = []
+        for sample in range(members):
+            starts = 365 * generator.integers(len(days) // 365, size=15)
+            member = days.iloc[(starts[:, None] + np.arange(365)).ravel()]
+            centred = member["f107_obs"].rolling(81, min_periods=1, center=True).mean().round(1)
+            tables.append(member.assign(sample=sample, date=dates, f107_obs_center81=centred))
+        pd.concat(tables).to_parquet("e.parquet", index=False)
+
+    return job
+
+
+def ensemble_command(folder: Path, members: int) -> Job:
+    options = ["--offline", "--years", 15, "--samples", members, "--out", "e.parquet"]
+    return command("cycle", "ensemble", "--space-weather", folder / "days.txt", *options)
+
+
+def ensemble_api(folder: Path, members: int) -> Job:
+    from heliaster import cycle
+
+    options = {"years": 15, "samples": members, "offline": True}
+    return lambda: cycle.ensemble(folder / "days.txt", **options).write("e.parquet")
+
+
 def _smoothed(folder: Path) -> np.ndarray:
     from heliaster.cycle import read_sunspots
 
@@ -245,6 +280,13 @@ CASES = [
         "origins",
         {"small": 1, "usual": 835, "large": 15_000},
         {"scikit-learn Ridge": scikit_learn_days, "command": daily_command, "Python": daily_api},
+        write_days,
+    ),
+    Case(
+        "cycle-ensemble",
+        "members",
+        {"small": 100, "usual": 1000, "large": 3000},
+        {"pandas, resampled years": pandas_members, "command": ensemble_command, "Python": ensemble_api},
         write_days,
     ),
     Case(
