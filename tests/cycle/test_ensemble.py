@@ -9,6 +9,7 @@ from heliaster.cycle import ensembles
 from heliaster.cycle.io.columns import THREE_HOURLY_COLUMNS
 from heliaster.cycle.space_weather import THREE_HOURLY
 from heliaster.errors import InputError
+from tests.manual.blocks import ROOT, blocks
 
 AS_OF = "2025-07-20"
 
@@ -136,6 +137,16 @@ def test_msis_inputs_are_what_pymsis_reads_from_the_members_file(month, tmp_path
             np.testing.assert_allclose(ours[name], theirs)
     with pytest.raises(InputError, match="run from 2024-05-12 to 2024-06-10"):
         month.msis_inputs(0, ["2024-06-11"])
+
+
+def test_the_guide_prints_its_range_of_density_with_no_download(monkeypatch, capsys):
+    msis = pytest.importorskip("pymsis.msis")
+    monkeypatch.setattr(
+        msis, "get_f107_ap", lambda *_, **__: pytest.fail("pymsis looked for its own indices")
+    )
+    guide = ROOT / "docs" / "drag.md"
+    exec("".join(code for language, code in blocks(guide) if language == "python"), {})
+    assert capsys.readouterr().out.splitlines()[0] in guide.read_text(encoding="utf-8")
 
 
 def test_the_command_writes_the_table_and_a_file_for_each_member(heliaster, tmp_path):

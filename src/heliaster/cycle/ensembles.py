@@ -89,7 +89,9 @@ class Ensemble:
     def source(self) -> str:
         """Where the data came from and when it ends, in words."""
         text = f"F10.7 and Ap to {self.as_of.date()} from {self.space_weather.source}"
-        return text if self.record is None else f"{text}; sunspot numbers from {self.record.source}"
+        if self.record is None or self.record.source == self.space_weather.source:
+            return text
+        return f"{text}; sunspot numbers from {self.record.source}"
 
     @property
     def staleness(self) -> str:

@@ -31,9 +31,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SEED = 0
-_SPARE_MONTHS = (
-    18  # past the last month wanted. Smoothed means, 81-day means and borrowed years reach that far.
-)
+# Smoothed means, 81-day means and borrowed years reach this far past the last month wanted.
+_SPARE_MONTHS = 18
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The members of an ensemble as a table, as a file that is written in pieces, and as the inputs of MSIS."""
+"""The members of an ensemble as a file that is written in pieces, and as the inputs of MSIS."""
 
 from collections.abc import Iterator
 from itertools import chain
