@@ -171,7 +171,7 @@ def ensemble_command(folder: Path, members: int) -> Job:
 def ensemble_api(folder: Path, members: int) -> Job:
     from heliaster import cycle
 
-    options = {"years": 15, "samples": members, "offline": True}
+    options = {"as_of": "2024-12-31", "years": 15, "samples": members, "offline": True}
     return lambda: cycle.ensemble(folder / "days.txt", **options).write("e.parquet")
 
 
