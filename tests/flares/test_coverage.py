@@ -43,6 +43,15 @@ def test_until_changes_nothing_before_its_time_and_covers_nothing_after(cut):
     np.testing.assert_array_equal(events.until(pd.Timestamp(cut)).coverage.days_running(times), expected)
 
 
+def test_a_flare_that_is_still_rising_at_until_is_neither_counted_nor_ruled_out():
+    rising = {"start": pd.Timestamp("2024-01-20T00:50"), "peak": "2024-01-20T01:10", "goes_class": "X1.0"}
+    events = flares.read_events(pd.concat([BUSY, pd.DataFrame([rising])])).until(
+        pd.Timestamp("2024-01-20T01:00")
+    )
+    assert "X1.0" not in events.table["goes_class"].tolist()
+    assert settled(events, "X", "2024-01-19T00:40", "2024-01-19T01:00") == [True, False]
+
+
 def test_a_gap_is_unknown_until_the_user_says_that_it_was_quiet():
     holed = BUSY[~BUSY["start"].between("2024-01-20", "2024-01-25")]
     times = ("2024-01-18", "2024-01-19", "2024-01-22", "2024-01-26")

@@ -35,6 +35,22 @@ def test_flagged_visits_give_velocities_but_no_labels_beside_good_ones():
     assert (star.teff, star.good, star.flags) == (pytest.approx(7000), False, "low_snr composite")
 
 
+def test_any_labels_are_combined_and_may_be_partly_missing():
+    rows = visits(4, star_id=[1, 1, 2, 2])
+    for name, values in {
+        "mg_fe_err": [0.1, np.nan, np.nan, np.nan],
+        "mg_fe": [0.3, np.nan, np.nan, np.nan],
+    }.items():
+        rows.insert(list(rows).index("snr"), name, values)
+    stars = spectra.per_star(rows)
+    np.testing.assert_allclose(
+        stars[["teff", "mg_fe", "mg_fe_err"]], [[5000, 0.3, 0.1], [5000, np.nan, np.nan]]
+    )
+    evaluation = spectra.Evaluation(rows.assign(star=rows["star_id"], mg_fe_true=0.2), ["teff", "mg_fe"])
+    assert evaluation.overall()[["label", "spectra"]].to_numpy().tolist() == [["mg_fe", 1]]
+    assert evaluation.repeats()["label"].tolist() == ["teff", "rv"]
+
+
 def test_constant_velocities_are_called_variable_once_in_a_thousand():
     generator, count = np.random.default_rng(0), 30_000
     errors = generator.uniform(2, 10, count)

@@ -32,6 +32,8 @@ SPACED = FRAME.drop(columns="note")
         SPACED.to_string(),
         "# " + SPACED.to_string(index=False),
         "%" + CSV,
+        CSV.replace("note\n", "note\n,,-,\n"),
+        "Flux; by time | and id\n" + CSV,
         "# id, time, flux and date or number\n" + "#\n" * 300 + CSV.replace("flux", "flux(Mx)"),
         "# id,time,flux,note\n# , UTC, Mx,\n" + CSV.partition("\n")[2],
         "|id|time|flux|\n|--|---|--:|\n" + "".join(f"|{a}|{b}|{c}|\n" for a, b, c in SPACED.to_numpy()),

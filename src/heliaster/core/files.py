@@ -63,10 +63,10 @@ def decode(content: bytes, name: str) -> str:
     """Return a file's text with Unix line ends. `name` is the file's name in messages."""
     from charset_normalizer import from_bytes
 
-    # The statistics of letters mean little in a table, and can take valid UTF-8 for something else. With a
-    # sample of one character, an encoding is judged only by whether all the bytes are valid in it.
+    # The statistics of letters mean little in a table, and can take valid UTF-8 for something else. With an
+    # empty sample, an encoding is judged only by whether all the bytes are valid in it.
     encodings = ["utf_8", "utf_16", "cp1252", "gb18030"]
-    match = from_bytes(content, steps=1, chunk_size=1, threshold=10, cp_isolation=encodings).best()
+    match = from_bytes(content, steps=1, chunk_size=0, threshold=10, cp_isolation=encodings).best()
     if match is None:
         raise InputError(f"{name}: not a text file. Save it as CSV in UTF-8.")
     text = str(match)

@@ -17,7 +17,13 @@ PerFile: TypeAlias = str | Mapping[str, str] | None
 class Choices:
     """The user's `columns=`, `timezone=` and `time_format=`, as one argument that every reader passes on.
 
-    One object serves all the inputs of a call. It records what took effect, so that the rest can be refused.
+    One object serves all the inputs of a call, and records what took effect so that the rest can be refused.
+
+    Attributes
+    ----------
+    used : (option, role or file) for each choice that took effect.
+    declared_zones : each file that was given the user's general zone, with any other zone that its header declares.
+    notes_given : what the user has been told, so that a folder of like files is described once.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -51,7 +57,7 @@ class Choices:
         self.used.add(("time_format", self._stated("time_format", file)[0]))
 
     def note(self, file: str, what: str) -> None:
-        """Tell the user how `file` was read. Of a folder of like files, only the first is spoken of."""
+        """Tell the user how `file` was read, unless the same was said of another file."""
         if what not in self.notes_given:
             self.notes_given.add(what)
             input_notes.info(f"{file}: {what}.")
@@ -126,5 +132,5 @@ def reading_choices(
 
 
 def choice(role: str, name: str = "NAME") -> str:
-    """Spell a choice of column for a message."""
+    """Return the argument that chooses a column, as a message quotes it."""
     return f"`columns={{{role!r}: {name}}}`"

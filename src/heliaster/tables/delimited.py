@@ -148,7 +148,7 @@ def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
         return first.index
     rows = cells.loc[first.index].astype("str").fillna("")
     joined = sum((rows[column] for column in rows.columns[1:]), rows["0"]).str.replace(" ", "")
-    is_blank_or_rule = joined.str.fullmatch(r"|[-=:]*(--|==)[-=:]*")
+    is_blank_or_rule = joined.str.fullmatch("[-=:]*")
     is_header = (joined == "".join(labels).replace(" ", "")) & (not labels[-1].isdecimal())
     is_comment = first.str.match(r"#(\s|$)")
     return first.index[is_blank_or_rule | is_header | is_comment]

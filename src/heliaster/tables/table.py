@@ -41,7 +41,7 @@ class Table:
     headers : the header of each known column, as it was typed.
     chosen : the roles for which the user named a column, or said that there is none.
     choices : all that the user stated, which `times` needs.
-    remarks : the title and comments. Nothing is read from them, but one that mentions a zone raises a question.
+    remarks : the title and comments. No value is read from them. If they mention a zone, `times` asks for one.
     has_header : False for text whose columns are only numbered.
     """
 
@@ -64,7 +64,7 @@ class Table:
         free = {place: label for place, label in enumerate(labels) if place not in places.values()}
         for role in [role for role in places if role not in chosen]:
             rivals = {places[role]: labels[places[role]]} | free
-            places[role] = _among_namesakes(name, frame, rivals, [role, *columns[role]])
+            places[role] = _sole_namesake(name, frame, rivals, [role, *columns[role]])
 
         # Roles take the place of their labels. Any other label is made unique, and unlike a role.
         sources: dict[str, int] = {}
@@ -249,13 +249,16 @@ class Table:
         return spelling.decimal_mark(map(str, sample.to_numpy().ravel()))
 
 
-def _among_namesakes(file: str, frame: pd.DataFrame, labels: dict[int, str], names: list[str]) -> int:
-    """Return the place of the first of `labels`, unless a different column has the same one of a role's `names`."""
+def _sole_namesake(file: str, frame: pd.DataFrame, labels: dict[int, str], names: list[str]) -> int:
+    """Return the place of the first of `labels`, and refuse another column of the same name but with other cells.
+
+    `names` are those of the role. Of one time in several zones, such as "time (JST)" and "time (UTC)", UTC is taken.
+    """
     first = next(iter(labels))
     called = key(labels[first]) if key(labels[first]) in map(key, names) else loose_key(labels[first])
     namesakes = places_called(called, labels)
     zones = {header_zone(labels[place]).upper(): place for place in namesakes}
-    if len(zones) == len(namesakes) and "" not in zones:  # one time on several clocks
+    if len(zones) == len(namesakes) and "" not in zones:
         return zones.get(UTC, first)
     if any(not frame.iloc[:, place].equals(frame.iloc[:, first]) for place in namesakes if place != first):
         raise InputError(

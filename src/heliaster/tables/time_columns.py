@@ -17,7 +17,14 @@ from heliaster.tables.times import (
     plain_times,
     to_utc,
 )
-from heliaster.tables.zones import UTC, UnclearZoneError, from_zones, header_zone, mentioned_zone
+from heliaster.tables.zones import (
+    UTC,
+    UnclearZoneError,
+    doubtful_zone,
+    from_zones,
+    header_zone,
+    mentioned_zone,
+)
 
 if TYPE_CHECKING:
     from heliaster.tables.table import Table
@@ -76,13 +83,9 @@ def column_zone(table: "Table", column: str, layout_zone: pd.Series | str | None
         return table.text(zone_column).fillna(UTC)
     if layout_zone is not None:
         return layout_zone
-    # The header "time (Tokyo)" says what "Tokyo time" does.
-    proses = {
-        f"the header {header!r}": f"{header}\n{unit_of(header).lower()} time",
-        "a comment": table.remarks,
-    }
-    for place, prose in proses.items():
-        if words := mentioned_zone(prose):
+    doubts = {f"the header {header!r}": doubtful_zone(header), "a comment": mentioned_zone(table.remarks)}
+    for place, words in doubts.items():
+        if words:
             raise InputError(
                 f"{table.name}: {place} mentions {words!r}, so the times may not be UTC. Say which zone they are "
                 "in, with `timezone=UTC` or another."

@@ -75,12 +75,14 @@ def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Se
 
 
 def plain_times(cells: pd.Series) -> pd.Series | None:
-    """Return the times if all cells are exactly ISO 8601, which is quick to tell. With a Z, they carry the zone UTC."""
+    """Return the times if all cells are empty or exactly ISO 8601, which is quick. With a Z, they are in UTC."""
     first = str(cells.iloc[0]) if len(cells) else ""
     if not isinstance(cells.dtype, pd.StringDtype) or not re.fullmatch(f"{_ISO}Z?", first):
         return None
     try:
-        times = pa.array(cells).cast(pa.timestamp("us", "UTC" if first.endswith("Z") else None))
+        times = pa.array(cells.mask(cells == "")).cast(
+            pa.timestamp("us", "UTC" if first.endswith("Z") else None)
+        )
     except pa.ArrowInvalid:
         return None
     return times.to_pandas().set_axis(cells.index)
@@ -227,4 +229,5 @@ def _only_possible_order(text: pd.Series) -> pd.Series:
 def _runs_by_days_or_months(times: pd.Series) -> bool:
     """Tell whether nearly all the steps between the distinct days are of one day, or nearly all of one month."""
     steps = np.diff(np.unique(times.dropna().to_numpy("datetime64[D]"))).astype(int)
-    return len(steps) > 1 and max(np.mean(steps == 1), np.mean((steps >= 28) & (steps <= 31))) > 0.95
+    is_a_day, is_a_month = steps == 1, (steps >= 28) & (steps <= 31)
+    return len(steps) > 1 and bool(is_a_day.mean() > 0.95 or is_a_month.mean() > 0.95)

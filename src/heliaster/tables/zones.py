@@ -16,8 +16,8 @@ _HOURS_AHEAD = {
     **{"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "HST": -10},
 }
 # CST is China's and Chicago's, IST India's and Ireland's, and BST Britain's and Beijing's.
-_UNCLEAR = "CST|IST|BST|LT|ET|CT|MT|PT|AST|NZST|NZDT|AWST|ACST|SAST|BRT|WIB|本地时间|当地时间"
-_OFFSET = "(?:UTC?|GMT) ?[-+\N{MINUS SIGN}_]?[0-9]{1,2}(?::?[0-5][0-9]|\\.[0-9]+)?"
+_UNCLEAR = "CST|IST|BST|LT|LST|ET|CT|MT|PT|AST|AK[SD]T|NZ[SD]T|AWST|ACST|SAST|BRT|WIB|MES?Z|本地时间|当地时间"
+_OFFSET = "(?:UTC?|GMT) ?(?:[-+\N{MINUS SIGN}] ?|_)?[0-9]{1,2}(?::?[0-5][0-9]|\\.[0-9]+)?"
 _PLACE = "(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[A-Za-z_/]+"
 _ZONE = "|".join([_OFFSET, _PLACE, TAI, *_HOURS_AHEAD, _UNCLEAR])
 
@@ -35,6 +35,7 @@ _ZONE_IN_PROSE = re.compile(
     | (?i: \b(?:jst|kst|bjt|cest|cet|edt|pdt|pst)\b | \b(?-x:{_OFFSET}) )   # in lower case, these are no words
     | (?i: (?<=[(_]) est \b(?!\.) )                                         # (est), but not (est.)
     | (?i: (?:time[ _]?zone|时区) (?!.*(?:UT|GMT)) .{{0,20}} )
+    | (?i: times?\b .{{0,12}} (?: \blocal\b | [ ][-+]\d\d?(?::\d\d|[ ]?h) ) )  # times are local, times +09:00
     | (?i: (?P<place> [a-z]+ ) (?=[ _]time) )                               # Tokyo time
     """
 )
@@ -42,7 +43,8 @@ _OFFSET_AFTER_CLOCK = r"(:\d\d(?:\.\d+)?|T\d{4,6}) ?([-+]\d\d?(?::?\d\d)?)$"
 # Browsers add the zone's name in brackets.
 _ZONE_AFTER_TIME = rf"(\d|[ap]m)[ _]*\(?({_ZONE}|Z)\)?(?: \([^0-9]*\))?$"
 _KINDS_OF_TIME = (
-    "local standard daylight summer eastern central mountain pacific beijing china japan korea india"
+    "local standard daylight summer eastern central mountain pacific "
+    "beijing china chinese japan japanese korea korean india indian hawaii hawaiian"
 )
 
 
@@ -73,6 +75,14 @@ def mentioned_zone(prose: str) -> str:
         elif not re.fullmatch(r"(?i)(UTC?|GMT)[-+ 0:]*", mention[0]):
             return mention[0]
     return ""
+
+
+def doubtful_zone(header: str) -> str:
+    """Return what may name a zone in a header that declares none, such as "Tokyo", "HAST" or "+9h" in brackets."""
+    bracketed = re.search(r"[(\[] *(.*?) *[)\]]", header)
+    words = bracketed[1] if bracketed else ""
+    looks_like_a_zone = re.fullmatch(r"[A-Z]{1,3}T|[-+] ?\d.*", words) or words.lower() in _places()
+    return words if looks_like_a_zone else mentioned_zone(header)
 
 
 def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -112,7 +122,7 @@ def _from_zone(times: pd.Series, zone: str) -> pd.Series:
         return tai_to_utc(times)
     if name in _HOURS_AHEAD or name == "Z":
         return times - np.timedelta64(_HOURS_AHEAD.get(name, 0), "h")
-    offset = re.fullmatch(r"(?:UTC?|GMT)? ?([-+\N{MINUS SIGN}_]?)(\d\d??)(?::?(\d\d)|(\.\d+))?", name)
+    offset = re.fullmatch(r"(?:UTC?|GMT)? ?([-+\N{MINUS SIGN}_]?) ?(\d\d??)(?::?(\d\d)|(\.\d+))?", name)
     if offset and int(offset[2]) <= 14:
         sign, hours, minutes, fraction = offset.groups()
         ahead = int(hours) * 60 + int(minutes or 0) + round(60 * float(fraction or 0))

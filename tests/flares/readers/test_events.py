@@ -247,6 +247,14 @@ def test_a_strong_flare_does_not_vanish_into_another_lists_weak_one(region):
     assert sorted(table["goes_class"]) == ["C2.0", "X1.0"]
 
 
+def test_a_flare_without_a_region_does_not_take_that_of_a_weaker_one_in_its_list():
+    both = pd.concat([one_flare("C2.0", 11991), one_flare("X1.0", 0).assign(start="2014-03-01T23:50")])
+    assert read_events(both).table.set_index("goes_class")["noaa_ar"].isna().to_dict() == {
+        "X1.0": True,
+        "C2.0": False,
+    }
+
+
 @pytest.mark.parametrize("other", [("M1.0", 11992), ("M5.0", 11991)])
 def test_the_first_list_wins_a_conflict_with_a_warning(other):
     with pytest.warns(DataWarning, match=f"disagree on 1 flares.*M1.0 of region 11991.*{other[0]} of region"):

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from heliaster.errors import DataWarning, InputError
@@ -85,3 +86,10 @@ def test_a_table_without_classes_is_refused_but_swpcs_odd_row_is_not(tmp_path, d
     with pytest.raises(InputError, match="but the region has spots"):
         read(tmp_path, "date,region,location,area,z,ll,nn,hale\n2024-05-08,3664,S20W09,630,,16,37,BG\n")
     assert len(read_summaries(data / "flares/replies/swpc/solar_regions_202012.json")) == 132
+
+
+def test_areas_that_are_far_too_small_are_refused(data):
+    day = pd.read_csv(data / "flares/regions/srs_regions_20220215_20240602.csv")
+    day = day[day["AR_info_time"].str.startswith("2023-07-12")]
+    with pytest.raises(InputError, match="too small for a group of its class"):
+        read_summaries(day.assign(Area=(day["Area"] / 100).round()))

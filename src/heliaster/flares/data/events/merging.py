@@ -67,8 +67,8 @@ def _are_one_flare(first: _Report, second: _Report) -> bool:
     both_assigned = first.region > 0 and second.region > 0
     if both_assigned and first.region == second.region:
         return True
-    if first.source == second.source:
-        return not both_assigned
+    if both_assigned and first.source == second.source:
+        return False
     if first.start == second.start and not both_assigned:
         return True
     # GOES sees the whole Sun at once, so one peak of one size is one flare, wherever each list puts it.

@@ -9,7 +9,7 @@ import pandas as pd
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
 
-# Each range holds all but a few of 470,000 real records.
+# The usual range of each keyword's size. Each holds all but a few of 470,000 real records.
 _SIZES = {
     **{"TOTUSJH": (1e-3, 1e5), "TOTPOT": (1e15, 1e26), "TOTUSJZ": (1e7, 1e16), "ABSNJZH": (1e-4, 3e4)},
     **{"SAVNCPP": (1e6, 1e15), "USFLUX": (2e16, 1e24), "AREA_ACR": (1e-2, 2e4), "MEANPOT": (5, 1e6)},
@@ -17,6 +17,7 @@ _SIZES = {
     **{"MEANGBT": (5, 1e3), "MEANGBZ": (5, 1e3), "MEANGBH": (5, 1e3)},
     **{"MEANJZD": (0, 100), "MEANJZH": (0, 0.3), "MEANALP": (0, 0.5)},
 }
+_NEGATIVE = "many of its values are negative, as z-scores are"
 _FILL_BELOW = -90  # as -99 and -9999 are
 _JUDGED_ROWS = 5000
 
@@ -46,51 +47,61 @@ _MANY_REGIONS = 5
 
 
 def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
-    """Refuse the table `name` if many values of one of its `keywords` are no values of a real region."""
-    symptoms = {keyword: _symptom(keyword, _sample(column)) for keyword, column in keywords.items()}
-    if wrong := sorted(filter(symptoms.get, symptoms), key=lambda each: "z-scores" not in symptoms[each]):
-        others = f". The same goes for {', '.join(wrong[1:])}" * (len(wrong) > 1)
-        _refuse(name, wrong[0], symptoms[wrong[0]] + others)
+    """Refuse the table `name` if many values of one of its `keywords` are values that no real region has."""
+    symptoms = {keyword: _symptom(keyword, column) for keyword, column in keywords.items()}
+    wrong = [keyword for keyword, symptom in symptoms.items() if symptom]
+    if wrong:
+        # Negative values name the cause best, so they are reported first.
+        first, *others = sorted(wrong, key=lambda keyword: symptoms[keyword] != _NEGATIVE)
+        also = f". The same goes for {', '.join(others)}" if others else ""
+        _refuse(name, first, symptoms[first] + also)
 
 
 def check_proportions(records: pd.DataFrame, name: str) -> None:
-    """Refuse the table `name` if a keyword of its good `records` is out of proportion to the others throughout."""
+    """Refuse the table `name` if one keyword of its `records` is out of proportion to the others throughout.
+
+    Another unit spoils a whole column. If the earliest records are sound there is only a warning, so that a forecast
+    never depends on records that come after it.
+    """
     sample = records.iloc[:: len(records) // _JUDGED_ROWS + 1]
     harps, times = sample["harpnum"].to_numpy(), sample["time"].to_numpy()
-    offsets, odd, wrong = {}, [], []
+    offsets, wrong_later, wrong_throughout = {}, [], []
     for ratio, values in _log_ratios(sample).items():
-        if (known := ~np.isnan(values)).any():
-            percentile, *limits = _PROPORTIONS[ratio]
-            low, high = limits[_breadth(harps[known], times[known])]
-            whole, early = (
-                np.percentile(values[rows], percentile) for rows in (known, _earliest(times, known))
-            )
-            offsets[ratio] = whole - np.mean(limits[-1])
-            odd += [] if low <= whole <= high else [ratio]
-            # Another unit spoils a whole column. Later records alone are changed in tests for look-ahead.
-            wrong += [ratio] if max(whole, early) < low or min(whole, early) > high else []
-    if wrong:
-        _refuse(name, *_culprit(wrong, offsets))
-    if odd:
-        keyword, symptom = _culprit(odd, offsets)
+        known = ~np.isnan(values)
+        if not known.any():
+            continue
+        percentile, *limits = _PROPORTIONS[ratio]
+        low, high = limits[_size_of_sample(harps[known], times[known])]
+        overall = np.percentile(values[known], percentile)
+        earliest = np.percentile(values[_earliest(times, known)], percentile)
+        offsets[ratio] = overall - np.mean(limits[-1])
+        if max(overall, earliest) < low or min(overall, earliest) > high:
+            wrong_throughout.append(ratio)
+        elif not low <= overall <= high:
+            wrong_later.append(ratio)
+    if wrong_throughout:
+        _refuse(name, *_rescaled_keyword(wrong_throughout, offsets))
+    if wrong_later:
+        keyword, symptom = _rescaled_keyword(wrong_later, offsets)
         warn(f"{name}: check {keyword} after the earliest records: {symptom}.")
 
 
 def out_of_proportion(latest: pd.DataFrame, times: np.ndarray) -> np.ndarray:
     """Mark the `times` at which the HARPs' `latest` records, taken together, have a keyword out of proportion."""
-    moments, distinct = pd.factorize(times)
-    odd = np.zeros(len(distinct), bool)
+    time_index, distinct_times = pd.factorize(times)
+    marked = np.zeros(len(distinct_times), bool)
     for ratio, values in _log_ratios(latest).items():
         percentile, *limits = _PROPORTIONS[ratio]
         known = ~np.isnan(values)
-        counts = np.bincount(moments[known], minlength=len(distinct))
-        ranked = np.append(values[known][np.lexsort([values[known], moments[known]])], np.nan)
-        # Of the two records beside the percentile, both must be out.
+        counts = np.bincount(time_index[known], minlength=len(distinct_times))
+        # The values are sorted by time and then by size, so each time's percentile has a known place among them.
+        ranked = np.append(values[known][np.lexsort([values[known], time_index[known]])], np.nan)
         place = np.cumsum(counts) - counts + np.maximum(counts - 1, 0) * percentile / 100
         low, high = np.where((counts >= _MANY_REGIONS)[:, None], limits[2], limits[0]).T
-        out = (ranked[np.ceil(place).astype(int)] < low) | (ranked[np.floor(place).astype(int)] > high)
-        odd |= out & (counts > 0)
-    return odd[moments]
+        # Of the two records beside the percentile, both must be beyond a limit.
+        beyond = (ranked[np.ceil(place).astype(int)] < low) | (ranked[np.floor(place).astype(int)] > high)
+        marked |= beyond & (counts > 0)
+    return marked[time_index]
 
 
 def _log_ratios(records: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -110,63 +121,65 @@ def _log_ratios(records: pd.DataFrame) -> dict[str, np.ndarray]:
     return {ratio: np.where(np.isfinite(values) & judged, values, np.nan) for ratio, values in ratios.items()}
 
 
-def _sample(column: pd.Series) -> np.ndarray:
-    return column.to_numpy()[:: len(column) // _JUDGED_ROWS + 1]
-
-
 def _earliest(times: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Mark the first day of the `known` records, or the first two-hundredth of them if that is more."""
     ordered = np.sort(times[known])
     return known & (times <= max(ordered[0] + np.timedelta64(1, "D"), ordered[len(ordered) // 200]))
 
 
-def _breadth(harps: np.ndarray, times: np.ndarray) -> int:
-    """Return which of a ratio's limits hold for these records."""
-    distinct = len(np.unique(harps * 10**7 + times.astype("datetime64[96m]").astype(np.int64)))
-    return 2 + (distinct >= 75) if len(np.unique(harps)) >= _MANY_REGIONS else int(distinct >= 10)
+def _size_of_sample(harps: np.ndarray, times: np.ndarray) -> int:
+    """Return the place, from 0 to 3, of the limits in `_PROPORTIONS` that hold for so many records and regions."""
+    records = len(np.unique(harps * 10**7 + times.astype("datetime64[96m]").astype(np.int64)))
+    if len(np.unique(harps)) >= _MANY_REGIONS:
+        return 3 if records >= 75 else 2
+    return 1 if records >= 10 else 0
 
 
 def _powers(ratio: str) -> dict[str, int]:
+    """Return each keyword's exponent in a ratio such as "TOTPOT/USFLUX"."""
     above, *below = ratio.split("/")
     return {above: 1} | dict.fromkeys(below, -1)
 
 
-def _symptom(keyword: str, sample: np.ndarray) -> str:
+def _symptom(keyword: str, column: pd.Series) -> str:
     """Say what is wrong with a keyword's values, or return ""."""
+    sample = column.to_numpy()[:: len(column) // _JUDGED_ROWS + 1]
     values = sample[np.isfinite(sample) & (sample != 0) & (sample > _FILL_BELOW)]
     if keyword not in SIGNED_KEYWORDS:
-        # A lone value such as -1 marks what is missing.
+        # A single negative value, such as -1, marks what is missing.
         if len(np.unique(values[values < 0])) > max(1, 0.05 * len(sample)):
-            return "many of its values are negative, as z-scores are"
+            return _NEGATIVE
         values = values[values != -1]
     low, high = _SIZES[keyword]
     odd = values[(np.abs(values) < low) | (np.abs(values) > high)]
-    # Joined tables may differ. Rescaling shrinks values, and a forecast flags the few that are too large.
-    mixed = len(np.unique(odd[np.abs(odd) < low])) > max(2, len(values) / 10)
-    if len(odd) <= len(values) / 2 and not mixed:
+    # In a table that was joined from several, only a part may be rescaled. A forecast flags the few too large values.
+    is_partly_rescaled = len(np.unique(odd[np.abs(odd) < low])) > max(2, len(values) / 10)
+    if len(odd) <= len(values) / 2 and not is_partly_rescaled:
         return ""
     usual = np.median(odd)
-    logarithm = KEYWORDS[keyword].floor and np.log10(max(low, 10)) < usual < np.log10(high)
-    guess = "a logarithm" if logarithm else "another unit, or a rescaled value"
-    guess = "a natural logarithm, or another unit" if keyword == "R_VALUE" and high < usual < 15 else guess
-    return f"{len(odd) / len(values):.0%} of its values, such as {usual:.3g}, suggest {guess}"
+    could_be_logarithm = KEYWORDS[keyword].floor and np.log10(max(low, 10)) < usual < np.log10(high)
+    cause = "a logarithm" if could_be_logarithm else "another unit, or a rescaled value"
+    if keyword == "R_VALUE" and high < usual < high * np.log(10):
+        cause = "a natural logarithm, or another unit"
+    return f"{len(odd) / len(values):.0%} of its values, such as {usual:.3g}, suggest {cause}"
 
 
-def _culprit(wrong: list[str], offsets: dict[str, float]) -> tuple[str, str]:
-    """Return the keyword whose rescaling would best mend the `wrong` ratios, and what is wrong with it."""
+def _rescaled_keyword(wrong: list[str], offsets: dict[str, float]) -> tuple[str, str]:
+    """Return the keyword whose rescaling best explains the `wrong` ratios, and a description of its fault.
 
-    def fit(keyword: str) -> tuple[float, float]:
+    `offsets` holds each ratio's distance from its usual value, in dex. Each keyword's shift is fitted to these by
+    least squares, weighted by the ratios' usual spread.
+    """
+    weights = np.array([np.ptp(_PROPORTIONS[ratio][-1]) ** -2.0 for ratio in offsets])
+    shifts, explained = {}, {}
+    for keyword in (keyword for ratio in wrong for keyword in _powers(ratio)):
         powers = np.array([_powers(ratio).get(keyword, 0) for ratio in offsets])
-        weights = np.array([np.ptp(_PROPORTIONS[ratio][-1]) ** -2.0 for ratio in offsets])
-        shift = (weights * powers) @ list(offsets.values()) / (weights @ powers**2)
-        return round(shift**2 * (weights @ powers**2), 6), shift
-
-    fits = {keyword: fit(keyword) for ratio in wrong for keyword in _powers(ratio)}
-    keyword = max(fits, key=lambda each: fits[each][0])
-    ratio, shift = next(ratio for ratio in wrong if keyword in _powers(ratio)), fits[keyword][1]
-    beside = " and ".join(each for each in _powers(ratio) if each != keyword)
-    size = f"it is about {float(f'{10 ** abs(shift):.1g}'):,g} times too {'large' if shift > 0 else 'small'}"
-    return keyword, size + f" for its {beside}" * bool(beside) + ", as in another unit or a logarithm"
+        shifts[keyword] = (weights * powers) @ list(offsets.values()) / (weights @ powers**2)
+        explained[keyword] = round(shifts[keyword] ** 2 * (weights @ powers**2), 6)
+    keyword = max(explained, key=explained.__getitem__)
+    factor = float(f"{10 ** abs(shifts[keyword]):.1g}")
+    size = f"it is about {factor:,g} times too {'large' if shifts[keyword] > 0 else 'small'}"
+    return keyword, f"{size} beside the other keywords, as in another unit or a logarithm"
 
 
 def _refuse(name: str, keyword: str, symptom: str) -> NoReturn:

@@ -9,8 +9,8 @@ from heliaster.tables import Table
 # and a limit well above the largest.
 _USUAL_AREA = {"X": 10, "R": 20, "S": 60, "A": 100, "H": 300, "K": 420}
 _LARGEST_AREA = {"X": 500, "R": 500, "S": 1500, "A": 1500, "H": 5000, "K": 7000}
-# AR 12192 kept up 5.6 times the usual area of its class.
-_LARGEST_MEDIAN_RATIO, _ROWS_FOR_MEDIAN = 6, 5
+# AR 12192 kept up 5.6 times the usual area of its class, and no day or region with penumbrae fell below 0.27 of it.
+_LARGEST_MEDIAN_RATIO, _SMALLEST_MEDIAN_RATIO, _ROWS_FOR_MEDIAN = 6, 0.22, 5
 
 
 def too_large(summaries: pd.DataFrame) -> np.ndarray:
@@ -19,18 +19,18 @@ def too_large(summaries: pd.DataFrame) -> np.ndarray:
 
 
 def check_areas(table: Table, summaries: pd.DataFrame) -> None:
-    """Refuse a table in which most areas are too large for their classes."""
+    """Refuse a table in which most areas are too large or too small for their classes."""
+    usual = _by_penumbra(summaries, _USUAL_AREA)
     # Areas are rounded to tens, and the smallest to zero.
-    ratio = (summaries["area"] + 10) / (_by_penumbra(summaries, _USUAL_AREA) + 10)
-    bad = (
-        (ratio > _LARGEST_MEDIAN_RATIO).to_numpy()
-        if ratio.count() >= _ROWS_FOR_MEDIAN
-        else too_large(summaries)
-    )
-    if bad.sum() > ratio.count() / 2:
-        table.refuse(
-            "area", bad, "is too large for a group of its class. Give areas in millionths of a hemisphere."
-        )
+    ratio = (summaries["area"] + 10) / (usual + 10)
+    remedy = "for a group of its class. Give areas in millionths of a hemisphere."
+    large = ratio > _LARGEST_MEDIAN_RATIO if ratio.count() >= _ROWS_FOR_MEDIAN else too_large(summaries)
+    if large.sum() > ratio.count() / 2:
+        table.refuse("area", large, f"is too large {remedy}")
+    small = ratio < _SMALLEST_MEDIAN_RATIO
+    with_penumbra = ratio[usual >= _USUAL_AREA["S"]].count()
+    if small.sum() > max(with_penumbra / 2, 1):
+        table.refuse("area", small, f"is too small {remedy}")
 
 
 def _by_penumbra(summaries: pd.DataFrame, areas: dict[str, int]) -> pd.Series:
