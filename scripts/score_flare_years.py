@@ -10,12 +10,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares.features.labels import Target, region_labels
-from heliaster.flares.features.observed import INPUTS, Observed
-from heliaster.flares.forecasting.rows import forecast_rows
-from heliaster.flares.forecasting.table import Request
-from heliaster.flares.inputs import read_observed
+from heliaster.flares.forecasting.table import Request, forecast_table
+from heliaster.flares.inputs import INPUTS, Inputs, read_inputs
 from heliaster.flares.methods.rate.method import Rate
-from heliaster.flares.training import fit_observed
+from heliaster.flares.training import fit_model
 
 SPANS = [(2013, 2015), (2023, 2023), (2024, 2024)]
 TARGETS = (Target("C", 24), Target("M", 12), Target("M", 24), Target("M", 48), Target("M5", 24))
@@ -30,21 +28,21 @@ MIXES = [
 BANDS = [-90, -60, -30, 30, 60, 100]
 
 
-def read_archive(data: Path) -> Observed:
+def read_archive(data: Path) -> Inputs:
     sharp, events = (
         sorted(data.glob(name)) for name in ("sharp/*_96min_*.parquet", "events/swpc_flares_*.csv")
     )
-    return read_observed(sharp, events, data / "regions" / "srs_regions_1996_2026.csv")
+    return read_inputs(sharp, events, data / "regions" / "srs_regions_1996_2026.csv")
 
 
-def walk_forward(observed: Observed, first: int, last: int, method: Rate) -> pd.DataFrame:
+def walk_forward(observed: Inputs, first: int, last: int, method: Rate) -> pd.DataFrame:
     """Train until mid-December, and return the numbered regions in view for those years, with what `happened`."""
     assert observed.flares is not None
-    model = fit_observed(method, observed, f"{first - 1}-12-15")
+    model = fit_model(method, observed, "region", f"{first - 1}-12-15")
     times = pd.date_range(f"{first}-01-01T01:00", f"{last}-12-30", freq="11h")
     cases = []
     for mix in MIXES:
-        table = forecast_rows(observed.only(mix), times, model, Request(TARGETS, drivers=False))
+        table = forecast_table(model, observed.only(mix), times, Request(TARGETS, drivers=False))
         table = table[(table["noaa_ars"] != "") & table["due_time"].isna()]
         happened = region_labels(table[:: len(TARGETS)], observed.flares, TARGETS).ravel()
         cases.append(table.assign(mix=" + ".join(mix), happened=happened, years=f"{first}-{last}"))

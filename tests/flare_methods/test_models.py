@@ -14,8 +14,7 @@ from heliaster import flares
 from heliaster.core.model_file import open_model, write_model
 from heliaster.errors import InputError
 from heliaster.flares.data.simulation import simulate
-from heliaster.flares.method import make_method
-from tests.flare_methods.inputs import METHODS, small_method
+from tests.flare_methods.inputs import METHODS
 from tests.flares.causality import assert_no_look_ahead
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -119,14 +118,9 @@ def test_a_bad_setting_gets_one_line(heliaster, inputs, tmp_path, setting, messa
     assert message in result.err
 
 
-def test_a_classifier_needs_a_keyword():
+def test_a_classifier_needs_a_keyword(simulated):
     with pytest.raises(InputError, match="no keywords"):
-        make_method("logistic", keywords=[])
-
-
-def test_one_target_only():
-    with pytest.raises(InputError, match="one target"):
-        small_method("svm", targets=[("M", 24), ("M", 48)])
+        flares.train(*simulated, method="logistic", keywords=[])
 
 
 def test_without_pytorch_the_lstm_says_how_to_install_it():

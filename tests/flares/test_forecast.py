@@ -11,7 +11,6 @@ from sklearn.base import clone
 from heliaster import flares
 from heliaster.errors import DataWarning, InputError, ServiceError
 from heliaster.flares.data.keywords import CORE_KEYWORDS
-from heliaster.flares.features import observed
 from heliaster.tables import write_table
 from tests.flares.causality import assert_no_look_ahead, with_another_future, with_other_summaries
 
@@ -118,7 +117,7 @@ def test_a_target_is_the_same_whatever_else_is_asked_for(inputs):
 
 
 def test_a_range_in_pieces_equals_its_single_times(inputs, monkeypatch):
-    monkeypatch.setattr(observed, "_TIMES_A_PIECE", 7)
+    monkeypatch.setattr("heliaster.flares.forecasting.table._TIMES_A_PIECE", 7)
     table = flares.forecast(**inputs, **APRIL)
     for time in table["issue_time"].unique()[::13]:
         own = table[table["issue_time"] == time].reset_index(drop=True)
@@ -293,7 +292,7 @@ def test_a_list_of_strong_flares_teaches_no_weak_ones(simulated):
     with pytest.warns(DataWarning, match="will not forecast C flares"):
         model = flares.train(records, events[events["goes_class"].str[0].isin(["M", "X"])])
     assert set(flares.forecast(records, model=model, at=NOW)["flare_class"]) == {"M", "X"}
-    with pytest.raises(InputError, match="only from flares of M1.0"):
+    with pytest.raises(InputError, match=r"only from flares of M1\.0"):
         flares.forecast(records, model=model, at=NOW, flare_class="C5")
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.summaries import forecast_summaries, load_summary_model
 
 FIXTURES = Path(__file__).with_name("fixtures")
 SHARP, SUMMARIES, EVENTS = (FIXTURES / f"simulated_{name}.csv" for name in ("sharp", "summaries", "flares"))
@@ -27,13 +26,10 @@ def test_a_model_of_records():
 
 
 def test_a_model_of_summaries_also_after_saving_it_again(tmp_path):
-    load_summary_model(FIXTURES / "summaries_v1.model").save(tmp_path / "again.model")
+    flares.load_model(FIXTURES / "summaries_v1.model").save(tmp_path / "again.model")
     at = flares.read_sharp(SHARP)["time"].max().normalize() + pd.Timedelta(hours=6)
-    inputs = flares.read_summaries(SUMMARIES), flares.read_events(EVENTS), pd.DatetimeIndex([at])
-    for table in (
-        forecast_summaries(*inputs, load_summary_model(FIXTURES / "summaries_v1.model")),
-        flares.forecast(events=EVENTS, summaries=SUMMARIES, model=tmp_path / "again.model", at=at),
-    ):
+    for model in (FIXTURES / "summaries_v1.model", tmp_path / "again.model"):
+        table = flares.forecast(events=EVENTS, summaries=SUMMARIES, model=model, at=at)
         assert_as_pinned(table, "summaries_v1_expected.csv")
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, log_loss
 
-from heliaster import flares
 from heliaster.errors import InputError
 from heliaster.flares.features.labels import Target, region_labels
-from heliaster.flares.features.samples import training_samples
+from heliaster.flares.features.regions import training_samples
+from heliaster.flares.forecasting.alerts import best_thresholds
+from heliaster.flares.inputs import read_inputs
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.rate import grid
-from heliaster.flares.methods.rate.alerts import best_thresholds
 from heliaster.flares.methods.rate.network import Network
 
 OFFSETS = np.log(grid.WIDTHS / 24).astype("f4")
@@ -35,7 +35,10 @@ def test_the_gradients_are_those_of_the_cross_entropy():
     generator = np.random.default_rng(0)
     scores, strongest = generator.normal(size=(30, 4)), poisson_flares(np.full(30, 5.0), generator)
     network = Network(
-        *(np.float64(array) for array in Network.untrained(scores, 1, 5, generator).dump("").values())
+        *(
+            np.float64(array)
+            for array in Network.untrained(scores, 1, 5, generator, np.ones(30, bool)).dump("").values()
+        )
     )
     network.bias -= 2
 
@@ -56,9 +59,12 @@ def test_the_network_recovers_a_poisson_process():
     generator = np.random.default_rng(0)
     features = generator.normal(size=(20_000, 3)).astype("f4")
     per_day = np.exp(features[:, 0] - 1)
-    network = Network.untrained(features, 2, 8, generator)
+    usable = np.ones(len(features), bool)
+    network = Network.untrained(features, 2, 8, generator, usable)
     offsets, folds = np.broadcast_to(OFFSETS, (len(features), 1, len(OFFSETS))), np.arange(len(features)) % 2
-    held_out = network.fit(features, offsets, poisson_flares(per_day, generator), folds, 12, 0.1, generator)
+    held_out = network.fit(
+        features, offsets, poisson_flares(per_day, generator), folds, 12, 0.1, generator, usable
+    )
     targets = [Target("C", 6), Target("M", 24), Target("M5", 12), Target("X", 72)]
     learned, true = (grid.probabilities(rates, targets) for rates in (held_out, poisson_rates(per_day)))
     assert learned.mean(axis=0) == pytest.approx(true.mean(axis=0), rel=0.12)
@@ -69,9 +75,10 @@ def test_the_default_threshold_has_the_best_heidke_skill():
     generator = np.random.default_rng(0)
     per_day = np.exp(generator.normal(-1, 1.5, 50_000))
     rates, strongest = poisson_rates(per_day), poisson_flares(per_day, generator)
-    thresholds = best_thresholds(rates, strongest, np.zeros(len(rates), "datetime64[s]"), 365)
-    heidke, true_skill = grid.at_targets(thresholds, [Target("M", 24)])[:, 0]
     chance, flared = grid.probabilities(rates, [Target("M", 24)])[:, 0], strongest[:, 2] >= 1e-5
+    times = np.arange(len(rates)).astype("datetime64[s]")
+    thresholds = best_thresholds(chance[:, None], 1.0 * flared[:, None], times, 365)
+    heidke, true_skill = thresholds["hss"][0], thresholds["tss"][0]
     best = max(cohen_kappa_score(flared, chance >= level) for level in np.arange(0.05, 0.6, 0.05))
     assert cohen_kappa_score(flared, chance >= heidke) > best - 0.005
     assert true_skill == pytest.approx(flared.mean(), rel=0.01)
@@ -79,8 +86,6 @@ def test_the_default_threshold_has_the_best_heidke_skill():
 
 def test_labels_that_are_not_the_flare_lists_are_refused(simulated):
     method = make_method("rate", targets=[("M", 24)])
-    samples = training_samples(
-        flares.read_sharp(simulated[0]), flares.read_events(simulated[1]), method.sample_every
-    )
+    samples = training_samples(read_inputs(*simulated), "harp", method.sample_every)
     with pytest.raises(InputError, match="method='ensemble'"):
         method.fit(samples, 1 - region_labels(samples.table, samples.flares, method.targets))

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from heliaster import flares
-from heliaster.flares.features.observed import Observed
-from heliaster.flares.methods.rate.lessons import strongest_by_region
+from heliaster.flares.features.regions import Regions
+from heliaster.flares.inputs import Inputs
+from heliaster.flares.methods.rate.training_sets import strongest_flares
 
 
 def passage(region, first_day, latitude, longitudes, area=600):
@@ -99,11 +100,11 @@ def test_a_region_that_is_due_learns_from_the_flares_of_its_new_number():
         ],
         columns=["start", "goes_class", "noaa_ar"],
     )
-    observed = Observed(
+    observed = Inputs(
         None, flares.read_summaries([BACKGROUND, OLD, NEW, STRANGER]), flares.read_events(events)
     )
-    regions = observed.regions(pd.DatetimeIndex(["2031-02-27T21:00"]))
-    (strongest,) = strongest_by_region(regions, observed.flares, "modern")[regions["noaa_ar"] == 29_100]
+    regions = Regions.at(observed, pd.DatetimeIndex(["2031-02-27T21:00"]))
+    (strongest,) = strongest_flares(regions.samples("region"), observed)[regions["noaa_ar"] == 29_100]
     assert strongest == pytest.approx([0, 2e-5, 2e-5, 1e-4, 1e-4])
 
 

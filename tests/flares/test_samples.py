@@ -4,8 +4,9 @@ import pandas as pd
 from heliaster.flares import read_events, read_sharp
 from heliaster.flares.features.history import region_history_known
 from heliaster.flares.features.labels import M48, Target, disk_labels, region_labels
-from heliaster.flares.features.samples import samples_at, samples_of_records
+from heliaster.flares.features.samples import harps_at, samples_of_records
 from heliaster.flares.features.splits import group_folds, region_groups
+from heliaster.flares.inputs import Inputs
 
 FLARES = pd.DataFrame(
     [
@@ -72,7 +73,7 @@ def test_the_labeller_reproduces_the_papers_labels(data):
 
 def test_a_sample_uses_the_latest_record_of_the_last_day():
     times = pd.DatetimeIndex(["2023-12-31 23:59", "2024-01-01 01:36", "2024-01-02 01:00", "2024-01-02 01:36"])
-    table = samples_at(records([1, 1, 2], [0, 96, 0]), times).table
+    table = harps_at(Inputs(records([1, 1, 2], [0, 96, 0])), times).table
     assert list(zip(times.get_indexer(table["issue_time"]), table["record"], strict=True)) == [
         (1, 1),
         (2, 1),

@@ -7,8 +7,7 @@ import pytest
 from heliaster import flares
 from heliaster.flares.features.labels import Target, disk_labels
 from heliaster.flares.features.spots import Spots
-from heliaster.flares.forecasting.rows import forecast_rows
-from heliaster.flares.forecasting.table import Request
+from heliaster.flares.forecasting.table import Request, forecast_table
 from heliaster.flares.methods.rate.method import Rate
 from scripts.score_flare_years import BANDS, MIXES, skill, walk_forward
 
@@ -69,7 +68,7 @@ def test_13842_stands_out_of_its_harp(archive):
 @pytest.mark.parametrize("mix", [("summaries", "flares"), ("summaries",)], ids=" + ".join)
 def test_the_shipped_full_disk_expects_as_few_flares_as_spotless_days_have(archive, mix):
     times, target = pd.date_range("2018-01-01T01:00", "2020-12-31"), Target("C", 24)
-    table = forecast_rows(archive.only(mix), times, flares.load_model(), Request((target,), drivers=False))
+    table = forecast_table(flares.load_model(), archive.only(mix), times, Request((target,), drivers=False))
     spotless = Spots(archive.summaries).sun(times.to_numpy())["spotless"].to_numpy()
     expected = table.query("noaa_ars == ''")["probability"][spotless].mean()
     came = np.nanmean(disk_labels(times.to_numpy(), archive.flares, [target])[spotless])

@@ -11,13 +11,13 @@ from sklearn.metrics import roc_auc_score
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.data.simulation import simulate
+from heliaster.flares.data.simulation import simulate, summaries_of
 from heliaster.flares.features.labels import M48, region_labels
 from heliaster.flares.features.samples import samples_of_records
 from heliaster.flares.images.simulated import write_pictures_of, write_vector_record
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.logistic_fit import sigmoid
-from heliaster.flares.methods.magnetograms.fusion import fit_shift
+from heliaster.flares.methods.magnetograms.shift import fit_shift
 from tests.flares.causality import assert_no_look_ahead
 
 UNTIL = pd.Timestamp("2031-02-01")
@@ -77,6 +77,24 @@ def test_the_image_methods_learn_what_only_the_images_show(models, later):
     assert labels[alerts].mean() > labels[~alerts].mean() + 0.3
 
 
+@pytest.mark.parametrize("name", ["resnet34", "multimodal", "fusion"])
+def test_by_region_a_region_without_an_image_is_forecast_from_the_rest(world, small_networks, tmp_path, name):
+    records, events, _ = world
+    given = {"sharp": records, "events": events, "summaries": summaries_of(records)}
+    quick = SETTINGS[name] | {"epochs": 1, "targets": [("M", 24), ("M", 48)]}
+    model = flares.train(**given, images=records[["file"]], until=UNTIL, method=name, **quick)
+    model.save(tmp_path / "saved.model")
+    table, reopened = (
+        flares.forecast(**given, images=records[["file"]], model=each, at="2031-02-05")
+        for each in (model, tmp_path / "saved.model")
+    )
+    pd.testing.assert_frame_equal(table, reopened)
+    assert table["noaa_ars"][0] == ""
+    blind = flares.forecast(**given, model=model, at="2031-02-05").query("noaa_ars != '' and horizon_h == 24")
+    assert blind["flags"].str.contains("no_image").all()
+    assert blind["probability"].nunique() > 2
+
+
 def test_held_out_labels_never_reach_a_network(later, small_networks):
     samples, labels = later[0][::3], later[1][::3]
     held, method = np.arange(len(labels)) % 2 == 0, make_method("resnet34", size=32, epochs=1)
@@ -133,7 +151,7 @@ def test_without_an_image_the_fusion_is_the_default_forecaster(world, models, tm
 @pytest.mark.parametrize("name", ["resnet34", "multimodal"])
 def test_a_missing_image_is_flagged_and_not_read_as_quiet(world, models, name):
     table = flares.forecast(*world[:2], model=models[name], at=UNTIL)
-    assert table["flags"].str.contains("no_image").all()
+    assert table["flags"][1:].str.contains("no_image").all()
     assert table["probability"].max() > 0.2
 
 
@@ -142,7 +160,7 @@ def test_fits_files_are_flagged_by_a_model_that_saw_only_pictures(world, models,
     write_vector_record(tmp_path, records["HARPNUM"][0], records["T_REC"][0], (16, 16))
     for images, flagged in ((tmp_path, True), (records["file"][0], False)):
         table = flares.forecast(records, images=images, model=models["fusion"])
-        assert ("other_image_format" in table["flags"][0]) == flagged
+        assert ("other_image_format" in table["flags"][1]) == flagged
 
 
 @pytest.mark.parametrize("name", SETTINGS)

@@ -10,9 +10,9 @@ import pytest
 from heliaster import outlook
 from heliaster.flares import read_events
 from heliaster.flares.data.keywords import CORE_KEYWORDS
-from heliaster.flares.live import forecast_now, observe
+from heliaster.flares.live import forecast_now
+from heliaster.flares.live.archives import observe
 from heliaster.flares.live.harps import latest_records
-from heliaster.flares.live.observations import Input
 from heliaster.services import Session
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
@@ -116,20 +116,20 @@ def test_a_current_edited_list_gains_nothing_from_the_automatic_one(today, sun):
     other_satellite = sun.flares.assign(peak=sun.flares["peak"] - pd.Timedelta(minutes=4))
     today.on("xray-flares", replies.xray_flares_feed(other_satellite, AT))
     observed = observe(AT, Session.quick())
-    assert (observed.flares.problem, observed.late_since) == ("", None)
-    assert len(observed.flares.data) == len(read_events(pd.DataFrame(replies.events_feed(sun.flares, AT))))
+    assert (observed.problems["flares"], observed.late_since) == ("", None)
+    assert len(observed.flares) == len(read_events(pd.DataFrame(replies.events_feed(sun.flares, AT))))
 
 
 @pytest.mark.parametrize("days", [2, 10])
 def test_a_late_edited_list_is_filled_in_and_never_reads_as_a_quiet_sun(today, sun, heliaster, days):
     today.on("edited_events", replies.events_feed(sun.flares, AT - days * DAY))
     late = outlook.run()
-    filled = late.nowcast.observations.flares.data.table
+    filled = late.nowcast.inputs.flares.table
     peaks = read_events(sun.flares).table["peak"]
     assert set(peaks[peaks.between(AT - 6 * DAY, AT)]) <= set(filled["peak"])
     assert "no region" in late.problems["Flare list"]
     assert heliaster("outlook", "--strict").code == 1
-    no_list = replace(late.nowcast.observations, flares=Input(), late_since=None)
+    no_list = replace(late.nowcast.inputs, flares=None, late_since=None)
     blind = outlook.run(no_list, at=AT).regions.set_index("region")["probability"]
     assert (late.regions.set_index("region")["probability"][blind.index] >= blind).all()
 
@@ -160,8 +160,8 @@ def test_empty_or_garbled_feeds_are_failures_and_no_quiet_sun(today):
     today.on("edited_events|xray-flares", "[]")
     today.on("solar_probabilities", [row | {"date": "soon"} for row in replies.probabilities_feed(AT)])
     observed = observe(AT, Session.quick())
-    assert (observed.flares.data, observed.swpc.data) == (None, None)
-    assert "an empty list" in observed.flares.problem
+    assert (observed.flares, observed.swpc) == (None, None)
+    assert "an empty list" in observed.problems["flares"]
 
 
 def test_a_cache_that_cannot_be_written_costs_nothing_and_such_a_log_only_itself(today, tmp_path):

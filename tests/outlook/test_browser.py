@@ -110,15 +110,15 @@ def test_markup_in_any_name_stays_text(archives, sun, visit, tmp_path):
     name = "<script>console.error(1).csv"
     write_table(sun.records, tmp_path / name)
     found = outlook.run(read_observations(tmp_path / name, sun.flares, sun.summaries), at=AT)
-    observed = found.nowcast.observations
-    flares = replace(observed.flares.data, table=observed.flares.data.table.assign(goes_class="M" + MARKUP))
+    observed = found.nowcast.inputs
+    flares = replace(observed.flares, table=observed.flares.table.assign(goes_class="M" + MARKUP))
     assert not found.history.empty
     odd = replace(
         found,
         nowcast=replace(
             found.nowcast,
             table=found.flares.assign(drivers=MARKUP, flags=MARKUP.replace(" ", "/")),
-            observations=replace(observed, flares=replace(observed.flares, data=flares)),
+            inputs=replace(observed, flares=flares),
         ),
         sources=found.sources.assign(problem=MARKUP),
     )

@@ -56,4 +56,4 @@ def test_a_live_run_for_an_earlier_hour_uses_nothing_since(today, sun):
     expected = flares.forecast(seen, sun.flares, summaries=sun.summaries, at=earlier)
     assert found.flares["probability"].tolist() == expected["probability"].tolist()
     assert not found.flares["harpnum"].isin([90_021]).any()
-    assert found.nowcast.observations.harps.empty
+    assert found.nowcast.inputs.current_harps.empty

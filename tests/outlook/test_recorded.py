@@ -6,7 +6,7 @@ import logging
 import pandas as pd
 import pytest
 
-from heliaster.flares.live import observe
+from heliaster.flares.live.archives import observe
 from heliaster.services import Session
 from tests.outlook import replies
 
@@ -30,9 +30,9 @@ def test_swpcs_recorded_feeds_are_read_without_a_warning(archives, travel, recor
         archives.on(name, reply)
     with caplog.at_level(logging.INFO):
         observed = observe(RECORDED_AT, Session.quick())
-    assert len(observed.flares.data) == len(json.loads(recorded["xray-flares"]))
-    assert 14479 in observed.summaries.data["noaa_ar"].tolist()
-    assert (observed.summaries.problem, observed.swpc.problem, caplog.text) == ("", "", "")
+    assert len(observed.flares) == len(json.loads(recorded["xray-flares"]))
+    assert 14479 in observed.summaries["noaa_ar"].tolist()
+    assert (observed.problems["summaries"], observed.problems["swpc"], caplog.text) == ("", "", "")
 
 
 def test_the_made_up_feeds_have_the_fields_of_the_recorded_ones(sun, recorded):

@@ -8,13 +8,8 @@ from hypothesis import strategies as st
 
 from heliaster import flares
 from heliaster.errors import InputError
-from heliaster.flares.summaries import (
-    forecast_summaries,
-    load_summary_model,
-    read_summaries,
-    read_swpc_forecasts,
-    train_on_summaries,
-)
+from heliaster.flares import read_summaries
+from heliaster.flares.data.forecasts import read_swpc_forecasts
 from heliaster.tables import write_table
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
@@ -29,8 +24,11 @@ IA. H-alpha Plages without Spots.  Locations Valid at 09/2400Z Feb
 Nmbr  Location  Lo
 9016  N22W65   306
 """
-TIMES = pd.DatetimeIndex([AT])
 with_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def forecast_summaries(summaries, events, at=AT):
+    return flares.forecast(events=events, summaries=summaries, at=at)
 
 
 def test_a_native_report(tmp_path):
@@ -86,7 +84,7 @@ def test_recorded_feeds_and_lists(data):
 def test_any_report_is_read_or_refused(tmp_path, place, length, text):
     (tmp_path / "SRS.txt").write_text(REPORT[:place] + text + REPORT[place + length :], errors="replace")
     with suppress(InputError):
-        table = forecast_summaries(read_summaries(tmp_path / "SRS.txt"), None, TIMES)
+        table = forecast_summaries(read_summaries(tmp_path / "SRS.txt"), None)
         assert table["probability"].between(0, 1).all()
 
 
@@ -104,7 +102,7 @@ def test_any_feed_is_read_or_refused(sun, data):
 
 
 def test_forecasts_are_consistent_and_favour_complex_regions(sun):
-    table = forecast_summaries(read_summaries(sun.summaries), flares.read_events(sun.flares), TIMES)
+    table = forecast_summaries(read_summaries(sun.summaries), flares.read_events(sun.flares))
     chances = table["probability"].to_numpy().reshape(-1, 3, 3)
     assert (np.diff(chances, axis=1) <= 0).all()
     assert (np.diff(chances, axis=2) >= 0).all()
@@ -112,7 +110,7 @@ def test_forecasts_are_consistent_and_favour_complex_regions(sun):
     assert table["harpnum"].isna().all()
     grown = sun.summaries.assign(spot_class="Fkc", mag_class="BGD", area=sun.summaries["area"] * 3)
     assert (
-        forecast_summaries(read_summaries(grown), flares.read_events(sun.flares), TIMES)["probability"].sum()
+        forecast_summaries(read_summaries(grown), flares.read_events(sun.flares))["probability"].sum()
         > chances.sum()
     )
 
@@ -126,19 +124,7 @@ def test_nothing_after_the_issue_time_changes_a_forecast(sun, minutes):
     events.loc[events["peak"] > at, "goes_class"] = "X9.0"
     pd.testing.assert_frame_equal(
         *(
-            forecast_summaries(read_summaries(regions), flares.read_events(flared), pd.DatetimeIndex([at]))
+            forecast_summaries(read_summaries(regions), flares.read_events(flared), at)
             for regions, flared in ((sun.summaries, sun.flares), (summaries, events))
-        )
-    )
-
-
-def test_a_trained_model_survives_its_file(sun, tmp_path):
-    summaries, events = read_summaries(sun.summaries), flares.read_events(sun.flares)
-    model = train_on_summaries(summaries, events)
-    model.save(tmp_path / "m.model")
-    pd.testing.assert_frame_equal(
-        *(
-            forecast_summaries(summaries, events, TIMES, one)
-            for one in (model, load_summary_model(tmp_path / "m.model"))
         )
     )

@@ -19,7 +19,7 @@ from heliaster import __version__
 from heliaster.core.files import PathLike, read_bytes, replacing
 from heliaster.errors import HeliasterError, InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MODEL_BYTES = 2**31
 MAX_CARD_BYTES = 2**24
 

@@ -6,6 +6,7 @@ from heliaster.flares.comparison.running import compare
 from heliaster.flares.comparison.trial import Trial, make_trial
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.summaries import read_summaries
+from heliaster.flares.features.columns import register_feature
 from heliaster.flares.forecasting import forecast
 from heliaster.flares.forecasting.model import FlareModel, load_model
 from heliaster.flares.inputs import read_sharp
@@ -32,6 +33,7 @@ __all__ = [
     "read_sharp",
     "read_summaries",
     "register",
+    "register_feature",
     "train",
     "verify",
 ]

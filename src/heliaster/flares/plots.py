@@ -10,7 +10,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.features.observed import Observed
+from heliaster.flares.inputs import Inputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,10 +21,10 @@ _LEAD_IN = pd.Timedelta(hours=6)
 _LONGEST_JOINED_GAP = pd.Timedelta(hours=12)
 
 
-def plot_region(forecasts: pd.DataFrame, observed: Observed, ax: Panels = None) -> "Figure":
+def plot_region(forecasts: pd.DataFrame, inputs: Inputs, ax: Panels = None) -> "Figure":
     """Draw one region's `forecasts` at one horizon, with the keywords, spot area and flares of their span.
 
-    The records of `observed` are those of the region's HARP.
+    The records of `inputs` are those of the region's HARP.
     """
     from matplotlib import dates, ticker
 
@@ -33,13 +33,13 @@ def plot_region(forecasts: pd.DataFrame, observed: Observed, ax: Panels = None) 
     )
     first, now = forecasts["issue_time"].min() - _LEAD_IN, forecasts["issue_time"].max()
     regions = explode_regions(forecasts["noaa_ars"].tail(1))[1]
-    if observed.records is not None:
-        records = observed.records[observed.records["time"].between(first, now)]
+    if inputs.records is not None:
+        records = inputs.records[inputs.records["time"].between(first, now)]
         for keyword in records.filter([name for name, about in KEYWORDS.items() if about.floor]).columns[:6]:
             # Matplotlib breaks a line at NaN, which keeps a gap from looking like data.
             values = records[keyword].mask(records["time"].diff() > _LONGEST_JOINED_GAP)
             field.plot(records["time"], values / values.max(), linewidth=1.2, label=keyword)
-    if (spots := observed.until(now).summaries) is not None:
+    if (spots := inputs.until(now).summaries) is not None:
         area = (
             spots[spots["noaa_ar"].isin(regions) & (spots["valid"] >= first)].groupby("valid")["area"].sum()
         )
@@ -54,7 +54,7 @@ def plot_region(forecasts: pd.DataFrame, observed: Observed, ax: Panels = None) 
     for panel in (field, risk):
         if panel.lines:
             panel.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small")
-    _mark_flares(flared, regions, first, now, observed.flares)
+    _mark_flares(flared, regions, first, now, inputs.flares)
     flared.xaxis.set_major_formatter(dates.ConciseDateFormatter(flared.xaxis.get_major_locator()))
     return figure
 

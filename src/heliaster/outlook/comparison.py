@@ -13,7 +13,7 @@ COLUMNS = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "probab
 def at_midnight(current: Nowcast) -> Nowcast:
     """Forecast from what was known when the UTC day began, because SWPC forecasts whole days."""
     midnight = current.at.normalize()
-    return nowcast(current.observations.since(midnight), midnight, current.model)
+    return nowcast(current.inputs.since(midnight), midnight, current.model)
 
 
 def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
@@ -24,12 +24,10 @@ def beside_swpc(midnight: Nowcast) -> pd.DataFrame:
     """
     if midnight.table is None:
         return pd.DataFrame(columns=COLUMNS)
-    table = midnight.table
-    if "due_time" in table:
-        table = table[table["due_time"].isna()]
+    table = midnight.table[midnight.table["due_time"].isna()]
     pairs = table[(table["horizon_h"] == 24) & (is_full_disk(table) | (table["noaa_ars"] != ""))]
     pairs = pairs.reset_index(drop=True).assign(swpc=float("nan"))
-    summaries, forecasts = midnight.observations.summaries.data, midnight.observations.swpc.data
+    summaries, forecasts = midnight.inputs.summaries, midnight.inputs.swpc
     if summaries is not None:
         pairs["swpc"] = _any_region(pairs, summaries[summaries["valid"] == midnight.at])
     if forecasts is not None:
@@ -55,7 +53,7 @@ def _any_region(pairs: pd.DataFrame, summary: pd.DataFrame) -> pd.Series:
 
 def later_days(current: Nowcast) -> pd.DataFrame:
     """Return SWPC's latest full-disk probabilities for each coming UTC day: days as rows, classes as columns."""
-    forecasts = current.observations.swpc.data
+    forecasts = current.inputs.swpc
     if forecasts is None:
         return pd.DataFrame()
     coming = forecasts[(forecasts["issued"] <= current.at) & (forecasts["day"] > current.at)]

@@ -9,6 +9,7 @@ from heliaster.flares.features.labels import Target
 from heliaster.flares.features.spots import DEGREES_A_DAY
 from heliaster.flares.forecasting.display import main_rows, main_target, region_names
 from heliaster.flares.live import Nowcast, forecast_times
+from heliaster.flares.live.harps import NO_HARPS
 
 HISTORY = pd.Timedelta(days=7)
 
@@ -28,12 +29,13 @@ def describe_regions(current: Nowcast) -> pd.DataFrame:
         return pd.DataFrame(columns=["region", "harpnum", "noaa_ars", "probability", "due_time", *_POSITION])
     rows = main_rows(current.table)
     regions = rows[~is_full_disk(rows)].reset_index(drop=True)
-    return _described(regions if "due_time" in regions else regions.assign(due_time=pd.NaT), current)
+    return _described(regions, current)
 
 
 def regions_without_data(current: Nowcast) -> pd.DataFrame:
     """Return the HARPs and spotted regions on the disc that got no forecast, with the `reason` and position."""
-    harps, summary = current.observations.harps, _last_summaries(current)
+    harps = NO_HARPS if current.inputs.current_harps is None else current.inputs.current_harps
+    summary = _last_summaries(current)
     forecast = harps[:0] if current.table is None else current.table
     rows, numbers = explode_regions(harps["noaa_ars"])
     reasons = harps["problem"].replace("", "JSOC has no usable record of it from the last 4 hours.")
@@ -61,7 +63,7 @@ def past_chances(current: Nowcast) -> pd.DataFrame:
     hours = main_target(current.table).horizon_h
     present = current.table[current.table["horizon_h"] == hours]
     targets = [Target(flare_class, hours) for flare_class in present["flare_class"].unique()]
-    observed = current.observations.since(times[0])
+    observed = current.inputs.since(times[0])
     table = pd.concat([forecast_times(observed, times[:-1], current.model, targets, drivers=False), present])
     keys = [table["issue_time"], region_names(table), table["flare_class"]]
     return table["probability"].groupby(keys).max().unstack([1, 2]).reindex(times)
@@ -80,27 +82,15 @@ def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
     spots[_SPOTS] = spots[_SPOTS].where(spots.pop("in_force").eq(True) | regions["due_time"].notna()[rows])
     largest = spots.sort_values("area", ascending=False, kind="stable")
     main = largest[~largest.index.duplicated()].reindex(regions.index)
-    # The models that forecast whole HARPs give no position.
+    # A region that got no forecast has no position yet.
     if "longitude" not in regions:
-        regions = regions.join(_measured(regions, current).fillna(main[_POSITION]))
+        regions = regions.join(main[_POSITION])
     return regions.assign(region=region_names(regions)).join(main[["main", *_SPOTS]])
-
-
-def _measured(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
-    """Return the position of each row's HARP, from its latest record."""
-    if (records := current.records) is None or "LON_FWT" not in records:
-        return pd.DataFrame(index=regions.index, columns=_POSITION, dtype="float64")
-    latest = records[records["time"].between(current.at - _DAY, current.at)].groupby("harpnum").last()
-    places = {
-        "latitude": latest["LAT_FWT"],
-        "longitude": _turned(latest["LON_FWT"], latest["time"], current.at),
-    }
-    return pd.DataFrame(places).reindex(regions["harpnum"]).set_axis(regions.index)
 
 
 def _last_summaries(current: Nowcast) -> pd.DataFrame:
     """Return how each region with spots was last summarised, by NOAA number, and if that is still `in_force`."""
-    if (summaries := current.observations.summaries.data) is None:
+    if (summaries := current.inputs.summaries) is None:
         return pd.DataFrame(columns=[*_POSITION, *_SPOTS], dtype="float64").assign(in_force=False)
     age = current.at - ISSUED_AFTER - summaries["valid"]
     known = summaries.assign(in_force=age < _DAY)[

@@ -11,9 +11,10 @@ from heliaster.core.parallel import together
 from heliaster.errors import HeliasterError, InputError, OutputError, StaleDataWarning, warn
 from heliaster.flares import FlareModel, load_model
 from heliaster.flares.data.summaries import ISSUED_AFTER
-from heliaster.flares.live import Nowcast, Observations, nowcast, observe
-from heliaster.flares.live.forecasting import issue_time
-from heliaster.flares.live.observations import Input, given_input
+from heliaster.flares.inputs import Inputs
+from heliaster.flares.live import Nowcast, issue_time, nowcast
+from heliaster.flares.live.archives import observe
+from heliaster.flares.live.feeds import Fetched, given_input
 from heliaster.outlook import sources
 from heliaster.outlook.comparison import at_midnight, beside_swpc
 from heliaster.outlook.log import ForecastLog
@@ -27,7 +28,7 @@ from heliaster.tables import TableSource, TimeLike
 
 
 def run(
-    observations: Observations | None = None,
+    observations: Inputs | None = None,
     *,
     at: TimeLike | None = None,
     xrays: TableSource | None = None,
@@ -64,7 +65,7 @@ def run(
             lambda: nowcast(observations or observe(time, session, model.method.keywords), time, model),
             lambda: _cycle_forecasts(sunspots, space_weather, session, time),
             lambda: _xrays(xrays, None if observations else session, time),
-            lambda: (Input(), pd.NaT) if observations else latest_picture(session, time),
+            lambda: (Fetched(), pd.NaT) if observations else latest_picture(session, time),
         )
     kind = "simulated" if _is_simulated(current) else "live" if live else "replay"
     pairs = beside_swpc(at_midnight(current))
@@ -86,28 +87,28 @@ def run(
     return Outlook(kind, current, cycle_forecast, daily, pairs, settled, table, flux.data, picture.data)
 
 
-def _xrays(given: TableSource | None, session: Session | None, at: pd.Timestamp) -> Input[pd.DataFrame]:
+def _xrays(given: TableSource | None, session: Session | None, at: pd.Timestamp) -> Fetched[pd.DataFrame]:
     """Return the flux of the week before `at`."""
     xrays = latest_xrays(session) if given is None and session else given_input(read_xrays, given)
     if xrays.data is None:
         return xrays
     week = xrays.data[xrays.data["time"].between(at - HISTORY, at)]
     if week.empty:
-        return Input(
+        return Fetched(
             None, xrays.origin, xrays.problem or "It holds no flux of the week before the issue time."
         )
     return replace(xrays, data=week)
 
 
 def _is_simulated(current: Nowcast) -> bool:
-    observed = current.observed
+    observed = current.fresh_inputs
     given = [table for table in (observed.records, observed.summaries) if table is not None]
     marked = any(table.filter(["simulated"]).any(axis=None) for table in given)
     return bool(marked or (current.table is not None and current.model.card["training"]["simulated"]))
 
 
-def _latest(observations: Observations) -> pd.Timestamp:
-    records, summaries = observations.sharp.data, observations.summaries.data
+def _latest(observations: Inputs) -> pd.Timestamp:
+    records, summaries = observations.records, observations.summaries
     if records is not None:
         return records["time"].max().ceil("min")
     if summaries is None or summaries.empty:

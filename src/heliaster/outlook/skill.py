@@ -41,10 +41,10 @@ def update_log(log: ForecastLog, current: Nowcast, pairs: pd.DataFrame) -> pd.Da
     standing = closed["entry"] == closed.groupby("issue_time")["entry"].transform("max")
     outcomes = log.read("outcomes").drop_duplicates(_CASE, keep="last")[[*_CASE, "happened"]]
     cases = closed[standing].drop_duplicates(_CASE).merge(outcomes, how="left", on=_CASE)
-    flares = current.observations.flares.data
+    flares = current.inputs.flares
     if flares is not None and len(cases):
         # Flares that have no region yet would leave their regions looking quiet.
-        _settle(log, cases, flares.until(min(current.at, current.observations.late_since or current.at)))
+        _settle(log, cases, flares.until(min(current.at, current.inputs.late_since or current.at)))
     return cases.dropna(subset="happened")
 
 

@@ -25,23 +25,23 @@ class Source(NamedTuple):
 
 
 def flare_sources(current: Nowcast) -> dict[str, Source]:
-    observed, at = current.observations, current.at
-    sharp, flares, summaries, swpc = observed.sharp, observed.flares, observed.summaries, observed.swpc
-    # JSOC often has no HARP on a Sun without spots.
-    sun = Spots(summaries.data).sun(np.array([at.to_datetime64()])).iloc[0]
-    spotless = sun["spotless"]
-    known_flares = None if flares.data is None else flares.data.table[flares.data.known_at <= at]
-    last_flare = newest(known_flares, "start", at)
-    last_summary = newest(summaries.data, "valid", at - ISSUED_AFTER)
-    is_overdue = summaries.data is not None and not at - sun["issued"] <= OVERDUE
-    summaries_problem = f"The summary for {at:%Y-%m-%d} is missing." if is_overdue else ""
+    """Describe the four sources of the flare forecast."""
+    inputs, at = current.inputs, current.at
+    sun = Spots(inputs.summaries).sun(np.array([at.to_datetime64()])).iloc[0]
+    known_flares = None if inputs.flares is None else inputs.flares.table[inputs.flares.known_at <= at]
+    is_overdue = inputs.summaries is not None and not at - sun["issued"] <= OVERDUE
+    why_overdue = f"The summary for {at:%Y-%m-%d} is missing." if is_overdue else ""
+
+    def source(name: str, latest: pd.Timestamp, other_problem: str = "") -> Source:
+        return Source(inputs.origins.get(name, ""), latest, inputs.problems.get(name) or other_problem)
+
+    sharp = source("sharp", newest(inputs.records, "time", at))
     return {
-        SHARP: Source(
-            sharp.origin, newest(sharp.data, "time", at), current.why_no_sharp or sharp.problem, not spotless
-        ),
-        FLARES: Source(flares.origin, last_flare, flares.problem or _why_stale(current)),
-        SUMMARIES: Source(summaries.origin, last_summary, summaries.problem or summaries_problem),
-        SWPC: Source(swpc.origin, newest(swpc.data, "issued", at), swpc.problem),
+        # JSOC often has no HARP on a Sun without spots.
+        SHARP: sharp._replace(problem=current.why_no_sharp or sharp.problem, needed=not sun["spotless"]),
+        FLARES: source("flares", newest(known_flares, "start", at), _why_stale(current)),
+        SUMMARIES: source("summaries", newest(inputs.summaries, "valid", at - ISSUED_AFTER), why_overdue),
+        SWPC: source("swpc", newest(inputs.swpc, "issued", at)),
     }
 
 
@@ -50,7 +50,7 @@ def newest(table: pd.DataFrame | None, column: str, at: pd.Timestamp) -> pd.Time
 
 
 def _why_stale(current: Nowcast) -> str:
-    if (flares := current.observations.flares.data) is None:
+    if (flares := current.inputs.flares) is None:
         return "No flare list was given."
     if flares.coverage.days_running(np.array([current.at.to_datetime64()]))[0] >= 0:
         return ""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import ServiceError
-from heliaster.flares.live.observations import Input, read_feed
+from heliaster.flares.live.feeds import Fetched, read_feed
 from heliaster.services import Session, sdo, swpc
 from heliaster.tables import Columns, TableSource, iso, read_table
 
@@ -28,20 +28,20 @@ def read_xrays(source: TableSource) -> pd.DataFrame:
     return xrays[xrays["flux"].between(1e-9, 1e-2, inclusive="right")].dropna()
 
 
-def latest_xrays(session: Session) -> Input[pd.DataFrame]:
+def latest_xrays(session: Session) -> Fetched[pd.DataFrame]:
     return read_feed(swpc.xrays, session, lambda cells, _: read_xrays(cells))
 
 
-def latest_picture(session: Session, at: pd.Timestamp) -> tuple[Input[bytes], pd.Timestamp]:
+def latest_picture(session: Session, at: pd.Timestamp) -> tuple[Fetched[bytes], pd.Timestamp]:
     """Return SDO's white-light disc as a JPEG that ends at the limb, if it is of about `at`, and its time."""
     try:
         content, time = sdo.continuum(session)
         taken = pd.Timestamp(time)
         if abs(at - taken) > _PICTURE_FRESH_FOR:
             raise ServiceError(f"SDO's latest picture is of {iso(taken)}, so the Sun is drawn instead.")
-        return Input(_cropped(content), "SDO/HMI, in white light"), taken
+        return Fetched(_cropped(content), "SDO/HMI, in white light"), taken
     except ServiceError as error:
-        return Input(problem=str(error)), pd.NaT
+        return Fetched(problem=str(error)), pd.NaT
 
 
 def _cropped(content: bytes) -> bytes:

@@ -8,12 +8,10 @@ import pandas as pd
 from heliaster.flares import FlareModel
 from heliaster.flares.data.forecasts import flagged, is_full_disk
 from heliaster.flares.features.labels import Target
-from heliaster.flares.features.observed import Observed
-from heliaster.flares.features.samples import with_keywords
 from heliaster.flares.forecasting.display import main_rows, main_target, region_names, summarise
 from heliaster.flares.forecasting.flags import MEANINGS
-from heliaster.flares.forecasting.rows import forecast_rows
-from heliaster.flares.forecasting.table import Request
+from heliaster.flares.forecasting.table import Request, forecast_table
+from heliaster.flares.inputs import Inputs
 from heliaster.flares.plots import plot_region
 from heliaster.reports.magnetograms import add_attention
 from heliaster.reports.page import Page
@@ -24,8 +22,8 @@ _HISTORY = pd.Timedelta(days=7)
 _HISTORY_STEP = "288min"
 
 
-def forecast_page(table: pd.DataFrame, observed: Observed, model: FlareModel, by: str | None = None) -> Page:
-    """Return the page of a forecast table's last issue time."""
+def forecast_page(table: pd.DataFrame, inputs: Inputs, model: FlareModel, by: str | None = None) -> Page:
+    """Return the page of a forecast table's last issue time. The `inputs` are those that the forecast used."""
     now, training = table["issue_time"].max(), model.card["training"]
     page = Page(
         f"Flare forecast, {iso(now)}",
@@ -35,7 +33,7 @@ def forecast_page(table: pd.DataFrame, observed: Observed, model: FlareModel, by
     if len(latest) < len(table):
         page.text(f"This is the last of {table['issue_time'].nunique():,} issue times.")
     add_ranking(page, latest)
-    add_histories(page, latest, observed, model, by)
+    add_histories(page, latest, inputs, model, by)
     return page
 
 
@@ -55,37 +53,32 @@ def add_ranking(page: Page, table: pd.DataFrame) -> None:
 
 
 def add_histories(
-    page: Page, table: pd.DataFrame, observed: Observed, model: FlareModel, by: str | None = None
+    page: Page, table: pd.DataFrame, inputs: Inputs, model: FlareModel, by: str | None = None
 ) -> None:
     """Add the last week of the riskiest regions of one issue time: keywords, spots, forecasts and flares."""
     now, (flare_class, hours) = table["issue_time"].iloc[0], main_target(table)
-    ranked = main_rows(table[~is_full_disk(table) & ~flagged(table, "due_to_return")])
+    ranked = main_rows(table[~is_full_disk(table) & table["due_time"].isna()])
     ranked = ranked.assign(
         region=region_names(ranked), **{flag: flagged(ranked, flag) for flag in ("simulated", "no_image")}
     ).head(PLOTTED_REGIONS)
     if ranked.empty:
         return
-    observed = observed.only(model.takes)
-    if observed.records is not None:
-        observed = replace(observed, records=with_keywords(observed.records, model.method.keywords))
     targets = tuple(Target(name, hours) for name in table["flare_class"].unique())
     times = pd.date_range(now - _HISTORY, now, freq=_HISTORY_STEP)
-    history = forecast_rows(observed, times, model, Request(targets, by, drivers=False))
+    history = forecast_table(model, inputs, times, Request(targets, by, drivers=False))
     page.heading("The riskiest regions")
     for row in ranked.itertuples():
         page.heading(row.region + " (simulated)" * row.simulated, level=3)
         if row.drivers:
             page.text(f"The chance of {flare_class} or stronger within {hours} h is {row.drivers}.")
-        whole_harp = pd.notna(row.harpnum) and (by == "harp" or not model.by_region or not row.noaa_ars)
+        whole_harp = pd.notna(row.harpnum) and ((by or model.by) == "harp" or not row.noaa_ars)
         own = _of_harp(history, row) if whole_harp else history[history["noaa_ars"] == row.noaa_ars]
-        records = (
-            None if observed.records is None or pd.isna(row.harpnum) else _of_harp(observed.records, row)
-        )
+        records = None if inputs.records is None or pd.isna(row.harpnum) else _of_harp(inputs.records, row)
         page.figure(
-            plot_region(own, replace(observed, records=records)),
+            plot_region(own, replace(inputs, records=records)),
             f"{row.region}: its measurements, forecasts as they would have been issued, and flares.",
         )
-        if model.method.reads_images and records is not None and not row.no_image:
+        if model.method.image_networks() and records is not None and not row.no_image:
             add_attention(page, model.method, records["image"][records["time"] <= now].iloc[-1], row.region)
 
 

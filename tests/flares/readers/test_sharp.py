@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from heliaster.errors import DataWarning, InputError
 from heliaster.flares import read_sharp
-from heliaster.flares.features.samples import samples_at
+from heliaster.flares.features.samples import harps_at
+from heliaster.flares.inputs import Inputs
 from heliaster.tables import write_table
 
 HEADER = "HARPNUM,T_REC,NOAA_ARS,QUALITY,USFLUX,TOTUSJH\n"
@@ -118,7 +119,7 @@ def test_a_numbering_counts_only_from_its_own_time(tmp_path):
     reply(tmp_path / "mharp_nrt.json", HARPNUM=["7"], T_REC=["2024.05.08_09:48:00_TAI"], NOAA_ARS=["13664"])
     issued = pd.DatetimeIndex(["2024-05-08 09:05", "2024-05-08 09:47", "2024-05-08 09:48"])
     for records in (read_sharp(tmp_path), read_sharp(read_sharp(tmp_path))):
-        assert samples_at(records, issued).table["noaa_ars"].tolist() == ["", "", "13664"]
+        assert harps_at(Inputs(records), issued).table["noaa_ars"].tolist() == ["", "", "13664"]
 
 
 @given(
@@ -131,7 +132,7 @@ def test_later_numberings_change_no_sample(changes, hour):
     rows = [(7, zero + pd.Timedelta(hours=hours), region) for hours, region in [(-1, 0), *changes]]
     harps = pd.DataFrame(rows, columns=["HARPNUM", "time", "NOAA_ARS"])
     seen = [
-        samples_at(read_sharp(records, series="nrt", harps=each), pd.DatetimeIndex([zero + at])).table
+        harps_at(Inputs(read_sharp(records, series="nrt", harps=each)), pd.DatetimeIndex([zero + at])).table
         for each in (harps, harps[harps["time"] <= zero + at])
     ]
     pd.testing.assert_frame_equal(*seen)

@@ -21,7 +21,6 @@ from heliaster.cli.output import (
 )
 from heliaster.cli.settings import Plugins
 from heliaster.core.plugins import run_plugins
-from heliaster.errors import refuse_without_effect
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +39,10 @@ def forecast(
     every: Annotated[
         str | None, typer.Option(help="The step of a range, such as 96min or 6h. By default 24h.")
     ] = None,
-    by: Annotated[str | None, typer.Option(help="A row for each NOAA region (the default), or harp.")] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(help="A row for each region, or for each harp. By default, as the model was trained."),
+    ] = None,
     flare_class: options.Classes = None,
     horizon: options.Horizons = None,
     alert_at: Annotated[
@@ -66,52 +68,41 @@ def forecast(
 ) -> None:
     """Give each region's and the full disk's chance of a flare. Without files, from the archives."""
     from heliaster import flares
-    from heliaster.flares.features.labels import parse_targets
-    from heliaster.flares.forecasting import forecast_observed
-    from heliaster.flares.forecasting.table import Request
-    from heliaster.flares.inputs import read_observed
+    from heliaster.flares.inputs import Inputs
 
     run_plugins(plugin)
-    files = [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or [])]
-    check_outputs([out, report], [*files, model])
+    check_outputs(
+        [out, report], [*(sharp or []), *(summaries or []), *(events or []), harps, *(images or []), model]
+    )
     trained = flares.load_model(model)
-    request = Request(parse_targets(flare_class, horizon, trained.method.targets), by, _alert_level(alert_at))
-    trained.method.check_images(images)
-    if offline or any(files):
-        refuse_without_effect("no archive is asked", timeout=timeout)
-    if any(files) or start or end or covers:
-        observed = read_observed(
-            sharp,
-            events,
-            summaries,
-            series=series,
-            harps=harps,
-            images=images,
-            reprocessed=reprocessed,
-            covers=covers,
-            **reading_options(column, timezone, time_format),
-        )
-        table = forecast_observed(observed, trained, request, at=at, start=start, end=end, every=every)
-    else:
-        from heliaster.flares.live import forecast_now
-        from heliaster.services import Session
-
-        refuse_without_effect(
-            "with no files, the forecast reads the archives for one issue time",
-            series=series,
-            columns=column,
-            reprocessed=reprocessed,
-            timezone=timezone,
-            time_format=time_format,
-            every=every,
-        )
-        live = forecast_now(at, model=trained, request=request, session=Session.quick(offline, timeout))
-        assert live.table is not None
-        table, observed, trained = live.table, live.observed, live.model
+    used: list[Inputs] = []
+    table = flares.forecast(
+        sharp,
+        events,
+        summaries=summaries,
+        model=trained,
+        at=at,
+        start=start,
+        end=end,
+        every=every,
+        by=by,
+        flare_class=flare_class,
+        horizon_h=horizon,
+        alert_at=_alert_level(alert_at),
+        series=series,
+        harps=harps,
+        images=images,
+        reprocessed=reprocessed,
+        covers=covers,
+        offline=offline,
+        timeout=timeout,
+        on_inputs=used.append,
+        **reading_options(column, timezone, time_format),
+    )
     if report:
         from heliaster.reports.flares import forecast_page
 
-        save_page(forecast_page(table, observed, trained, by), report)
+        save_page(forecast_page(table, used[0], trained, by), report)
     if out:
         save(table, out)
     else:

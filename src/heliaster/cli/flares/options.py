@@ -49,20 +49,39 @@ Horizons = Annotated[list[int] | None, typer.Option(help="This many hours ahead.
 Label = Annotated[
     str | None, typer.Option(help="The column of the table's own labels, in place of --events.")
 ]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="region|harp",
+        help="Forecast each NOAA region, or each whole HARP. With --summaries, regions.",
+    ),
+]
+Without = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GROUP",
+        help="Leave out a group of features (keywords, spots, history, position, columns) or one keyword. "
+        "May be repeated.",
+    ),
+]
 Keywords = Annotated[
     str | None, typer.Option(help="The keywords or other numeric columns to use, with commas between.")
 ]
 
 
-def method_settings(keywords: str | None, assignments: list[str] | None) -> dict[str, Any]:
-    """Turn --keywords and --set into a method's settings."""
-    from heliaster.flares.method import parse_keywords
+def method_settings(
+    keywords: str | None, assignments: list[str] | None, without: list[str] | None = None
+) -> dict[str, Any]:
+    """Turn --keywords, --set and --without into a method's settings."""
+    from heliaster.flares.features.columns import parse_keywords
 
     settings = parse_settings(assignments)
     if given := {"keywords", "targets"} & set(settings):
         raise InputError(
             f"--set {min(given)}: that has its own options. Use --keywords, --class and --horizon."
         )
+    if without:
+        settings["without"] = without
     return settings | ({} if keywords is None else {"keywords": parse_keywords(keywords)})
 
 

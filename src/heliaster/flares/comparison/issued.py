@@ -14,12 +14,10 @@ from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecast
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.features.labels import Target
-from heliaster.flares.features.observed import Observed
-from heliaster.flares.forecasting.rows import forecast_rows, usable_inputs
-from heliaster.flares.forecasting.table import Request
-from heliaster.flares.inputs import read_observed
-from heliaster.flares.methods.rate.method import Rate
-from heliaster.flares.training import fit_observed
+from heliaster.flares.forecasting.table import Request, forecast_table
+from heliaster.flares.inputs import Inputs, read_inputs
+from heliaster.flares.method import DEFAULT_METHOD, make_method
+from heliaster.flares.training import fit_model
 from heliaster.flares.verification.verifying import with_outcomes
 from heliaster.tables import TableSource
 
@@ -49,31 +47,31 @@ def compare_issued(
     SWPC forecasts at 22:00 from that day's sunspot reports, which it publishes as the summary of 00:30.
     `same_day_summaries` gives us that summary too, though records and flares still end before the forecast.
     """
-    observed = read_observed(sharp, events, summaries)
+    observed = read_inputs(sharp, events, summaries, scale=scale)
     assert observed.flares is not None
     tables = {name: read_forecasts(table, **_TARGET._asdict()) for name, table in issued.items()}
     made = pd.DatetimeIndex(pd.concat(tables.values())["issue_time"]).unique().sort_values() - HEAD_START
     years = (made + HEAD_START).year
     ours = pd.concat(
-        _our_forecasts(observed, made[years == year], scale, same_day_summaries) for year in years.unique()
+        _our_forecasts(observed, made[years == year], same_day_summaries) for year in years.unique()
     )
     return {name: _paired(name, table, ours, observed.flares, scale) for name, table in tables.items()}
 
 
-def _our_forecasts(observed: Observed, times: pd.DatetimeIndex, scale: str, same_day: bool) -> pd.DataFrame:
+def _our_forecasts(observed: Inputs, times: pd.DatetimeIndex, same_day: bool) -> pd.DataFrame:
     """Return one row for each window and NOAA region, or "" for the full disk."""
-    model = fit_observed(Rate(), observed, times[0], scale)
+    model = fit_model(make_method(DEFAULT_METHOD), observed, "region", times[0])
     if same_day and (summaries := observed.summaries) is not None:
         observed = replace(
             observed, summaries=summaries.assign(valid=summaries["valid"] - HEAD_START - ISSUED_AFTER)
         )
-    rows = forecast_rows(usable_inputs(observed, model), times, model, Request((_TARGET,), drivers=False))
+    rows = forecast_table(model, model.usable(observed), times, Request((_TARGET,), drivers=False))
     disk = is_full_disk(rows)
     if (rows["series"] == "").all():
         raise InputError(
             f"No record or summary covers the forecasts of {times[-1].year}. Add some, or leave those out."
         )
-    thresholds = (model.rate.thresholds(scope, "hss", [_TARGET])[0] for scope in ("disk", "region"))
+    thresholds = (model.thresholds(scope, "hss", [_TARGET])[0] for scope in ("disk", "region"))
     columns = {
         "issue_time": rows["issue_time"] + HEAD_START,
         "noaa_ars": rows["noaa_ars"],

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.data.events import FlareList
-from heliaster.flares.features.labels import Target, region_labels
-from heliaster.flares.features.samples import Samples, first_in_period, training_samples
+from heliaster.flares.features.labels import Target, labels_of
+from heliaster.flares.features.regions import training_samples
+from heliaster.flares.features.samples import Samples
 from heliaster.flares.features.splits import region_groups
+from heliaster.flares.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,16 @@ class Cases:
     target: Target
 
     @classmethod
-    def of(
-        cls, records: pd.DataFrame, flares: FlareList, target: Target, every: pd.Timedelta, scale: str
-    ) -> Self:
-        """Make a sample of each region `every` so often, and keep those that the flare list settles."""
-        samples = training_samples(records, flares, every)
-        cases = cls(samples, region_labels(samples.table, flares, [target], scale)[:, 0], target)
+    def of(cls, inputs: Inputs, target: Target, every: pd.Timedelta, by: str = "harp") -> Self:
+        """Make a case of each HARP, or of each active region, `every` so often, where the flare list settles it."""
+        assert inputs.flares is not None
+        samples = training_samples(inputs, by, every)
+        samples = samples[samples.active]
+        cases = cls(samples, labels_of(samples, [target])[:, 0], target)
         if not (cases.labels == 1).any():
             raise InputError(
-                f"{flares.name}: no {target.flare_class} flare follows any record in its NOAA regions. Check the "
-                "list's dates and region numbers, and that the records have NOAA_ARS or `harps=`."
+                f"{inputs.flares.name}: no {target.flare_class} flare follows any record in its NOAA regions. Check "
+                "the list's dates and region numbers, and that the records have NOAA_ARS or `harps=`."
             )
         return cases[~np.isnan(cases.labels)]
 
@@ -55,5 +56,5 @@ class Cases:
         return bool(self.samples.simulated.any())
 
     def thinned(self, every: pd.Timedelta) -> Self:
-        """Keep each HARP's first case in every period of that length."""
-        return self[first_in_period(self.samples.table, "issue_time", every)]
+        """Keep the first case of each HARP or region in every period of that length."""
+        return self[self.samples.first_in_period(every)]

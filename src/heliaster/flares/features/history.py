@@ -8,7 +8,7 @@ import pandas as pd
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX, reaches
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
-from heliaster.flares.features.samples import timeline
+from heliaster.flares.features.samples import Samples, timeline
 
 _SECONDS_A_DAY = 86_400
 _REGION_MEMORY_DAYS, _SUN_MEMORY_DAYS = 14, 27
@@ -98,10 +98,10 @@ def region_features(past: Past) -> pd.DataFrame:
 
 def sun_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
     """Return the logarithms of the whole Sun's daily flare rates and X-ray background at each time."""
-    moments, moment_of = np.unique(times, return_inverse=True)
-    past, features = sun_past(moments, flares), {}
+    distinct_times, time_index = np.unique(times, return_inverse=True)
+    past, features = sun_past(distinct_times, flares), {}
     listed_days = np.clip(
-        np.nan_to_num(flares.coverage.days_running(moments)), _DAYS_NEEDED, _SUN_MEMORY_DAYS
+        np.nan_to_num(flares.coverage.days_running(distinct_times)), _DAYS_NEEDED, _SUN_MEMORY_DAYS
     )
     for days in (2, 10):
         # A list that began last week must not look like a Sun that was quiet before it.
@@ -112,4 +112,50 @@ def sun_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
         # The weakest listed flares sit just above the background, which adds to every flare's class.
         faintness = past.decayed(np.maximum(past.size, 0.1) ** -2.0, days) + 10
         features[f"background_{days}d"] = np.log((past.decayed(np.ones(1), days) + 0.1) / faintness) / 2
-    return pd.DataFrame(features).take(moment_of).reset_index(drop=True)
+    return pd.DataFrame(features).take(time_index).reset_index(drop=True)
+
+
+def steadiness_features(past: Past) -> pd.DataFrame:
+    """Return how many C or stronger flares each row had lately, their mean size, and how steadily they came."""
+    recent = past.decayed(past.size >= 1, 4)
+    features = {
+        "recent": np.log1p(recent),
+        "size": past.decayed(np.log(np.maximum(past.size, 1)), 4) / (recent + 2),
+    }
+    # Steady flaring says more than one burst, so these count the periods that had a flare.
+    periods = {"C_quarter_days": (1, 2, 4), "C_days": (1, 5, 1), "M_days": (10, 5, 1)}
+    for name, (least_size, days, periods_a_day) in periods.items():
+        counted = (past.size >= least_size) & (past.days_ago < days)
+        flared = np.zeros((past.samples, days * periods_a_day), bool)
+        flared[past.sample[counted], (past.days_ago[counted] * periods_a_day).astype(int)] = True
+        features[name] = flared.sum(axis=1)
+    return pd.DataFrame(features)
+
+
+def activity_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
+    """Describe the whole Sun's recent flares at each time: those that have no region, and the mix of sizes."""
+    past = sun_past(times, flares)
+    reaches_c = past.size >= 1
+    # Flares that have no region mostly come from a region that is rising, or that has just set.
+    unassigned = reaches_c & (past.region == 0)
+    features = {"unassigned": (past.decayed(unassigned, 10) + 0.5) / (past.decayed(reaches_c, 10) + 4)}
+    for days in (0.5, 2):
+        features[f"stray_{days}d"] = np.log1p(past.decayed(unassigned * np.sqrt(past.size), days))
+    # Over a bright background weak flares go unlisted, and the others gain in class.
+    sizes = {"size": np.log(np.maximum(past.size, 0.1)), "weak": past.size < 1.5, "below_C": ~reaches_c}
+    for days in (1, 5):
+        listed = past.decayed(np.ones(1), days) + 1
+        for name, values in sizes.items():
+            features[f"{name}_{days}d"] = past.decayed(values, days) / listed
+    features["flux"] = np.log1p(past.decayed(reaches_c * np.sqrt(past.size), 0.5))
+    return pd.DataFrame(features)
+
+
+def history_features(samples: Samples) -> pd.DataFrame:
+    """Return `region_features` and `sun_features` of each sample, under the drivers "flares" and "sun"."""
+    assert samples.flares is not None
+    parts = {
+        "flares": region_features(region_past(samples.table, samples.flares)),
+        "sun": sun_features(samples.issue_times, samples.flares),
+    }
+    return pd.concat(parts, axis=1).astype(np.float32)

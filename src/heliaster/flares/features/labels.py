@@ -1,6 +1,7 @@
-"""What happened after an issue time."""
+"""What is forecast, and what happened after an issue time."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASSES, MODERN, least_flux, parse_class, reaches
 from heliaster.flares.data.events.coverage import within
 from heliaster.flares.data.noaa import expand_ranges, explode_regions
-from heliaster.flares.features.samples import timeline
+from heliaster.flares.features.samples import Samples, timeline
 
 
 class Target(NamedTuple):
@@ -29,6 +30,7 @@ ALL_TARGETS = tuple(Target(flare_class, hours) for flare_class in CLASSES for ho
 M48 = Target("M", 48)
 
 _LONGEST_HORIZON_H = 14 * 24
+_TINY = 1e-9
 
 
 def parse_target(flare_class: str, horizon_h: int) -> Target:
@@ -61,6 +63,53 @@ def main_column(targets: Sequence[Target]) -> int:
     return targets.index(M48) if M48 in targets else 0
 
 
+def ranking_target(targets: Sequence[Target]) -> Target:
+    """Return the target by which regions are ranked and explained: M within 24 hours, or the nearest to that."""
+    return min(targets, key=lambda target: (target.flare_class != "M", abs(target.horizon_h - 24)))
+
+
+def interpolated(values: np.ndarray, known: Sequence[Target], wanted: Sequence[Target]) -> np.ndarray:
+    """Turn positive (..., known) values into (..., wanted) values, as power laws of the flux and of the horizon.
+
+    A wanted target must be among the `known`, unless those are a whole grid of classes and horizons around it.
+    """
+    logarithms = np.log(values.astype(np.float64) + _TINY)
+    return np.exp(logarithms @ _interpolation_weights(tuple(known), tuple(wanted)))
+
+
+@cache
+def _interpolation_weights(known: tuple[Target, ...], wanted: tuple[Target, ...]) -> np.ndarray:
+    """Return the (known, wanted) weights of bilinear interpolation in log flux and log horizon."""
+
+    def along(known_values: Sequence[float], wanted_values: Sequence[float]) -> np.ndarray:
+        knots = np.unique(known_values)
+        return np.array(
+            [
+                np.interp(np.log(wanted_values), np.log(knots), 1.0 * (knots == value))
+                for value in known_values
+            ]
+        )
+
+    by_flux = along(*([least_flux(target.flare_class) for target in targets] for targets in (known, wanted)))
+    by_horizon = along(*([target.horizon_h for target in targets] for targets in (known, wanted)))
+    return by_flux * by_horizon
+
+
+def labels_of(samples: Samples, targets: Sequence[Target]) -> np.ndarray:
+    """Label the samples by their own flare list, as (samples, targets) of 1, 0, or NaN where that is unknown.
+
+    A HARP that has no NOAA number is unknown. As a region, it has the flares of the number that it gets later.
+    """
+    assert samples.flares is not None
+    rows, numbers = samples.flaring_numbers()
+    labels = _labels(
+        samples.issue_times, rows, numbers, samples.flares, targets, samples.inputs.scale, by_region=True
+    )
+    if samples.by == "harp":
+        labels[~samples.numbered] = np.nan
+    return labels
+
+
 def region_labels(
     table: pd.DataFrame, flares: FlareList, targets: Sequence[Target], scale: str = MODERN
 ) -> np.ndarray:
@@ -85,13 +134,13 @@ def disk_labels(
     return _labels(times, rows, np.zeros_like(rows), flares, targets, scale, by_region=False)
 
 
-def coming_flux(table: pd.DataFrame, flares: FlareList, hours: int) -> np.ndarray:
-    """Sum the peak fluxes (W/m2) of the flares that start in each row's regions within `hours`."""
-    rows, regions = explode_regions(table["noaa_ars"])
-    pair, flare, _ = coming_flares(
-        table["issue_time"].to_numpy()[rows], regions, flares, flares.regions, hours
-    )
-    return np.bincount(rows[pair], flares.flux()[flare], len(table))
+def coming_flux(samples: Samples, hours: int) -> np.ndarray:
+    """Sum the peak fluxes (W/m2) of the flares that start in each sample's regions within `hours`."""
+    flares = samples.flares
+    assert flares is not None
+    rows, numbers = samples.flaring_numbers()
+    pair, flare, _ = coming_flares(samples.issue_times[rows], numbers, flares, flares.regions, hours)
+    return np.bincount(rows[pair], flares.flux()[flare], len(samples))
 
 
 def coming_flares(

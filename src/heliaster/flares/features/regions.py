@@ -1,22 +1,25 @@
-"""The regions that are known at an issue time, from whichever inputs there are."""
+"""The NOAA regions that are known at each issue time, from whichever inputs there are, and samples of them."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.events.coverage import NEVER, Coverage
+from heliaster.flares.data.events.coverage import NEVER, Coverage, within
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.series import DEFINITIVE, NRT
 from heliaster.flares.features.history import regions_listed, sun_history_known
-from heliaster.flares.features.samples import STALE_AFTER, Samples
-from heliaster.flares.features.spots import Spots, pick, rotated
+from heliaster.flares.features.samples import STALE_AFTER, USABLE_FOR, Samples, harps_at, pick
+from heliaster.flares.features.spots import Spots, rotated
+from heliaster.flares.inputs import Inputs
 
-# In degrees on the Sun, about a small HARP's half-width.
-_SAME_PLACE = 5
+SUMMARIES = "summaries"
+"""The `series` of a region that has no SHARP record."""
+
 _NO_TIMES = np.array([], "datetime64[us]")
 NO_FLARES = FlareList(
     pd.DataFrame(
@@ -24,20 +27,29 @@ NO_FLARES = FlareList(
     ),
     Coverage.complete(_NO_TIMES.reshape(0, 2)),
 )
+"""A flare list that covers no time, which stands in for a missing list."""
+
+# A region and a HARP this close together are the same. It is about a small HARP's half-width, in degrees.
+_SAME_PLACE_DEGREES = 5
+# Samples of regions begin at 01:00, when the day's summary is out.
+_FIRST_HOUR = pd.Timedelta(hours=1)
+_REGION_KEYS = ["time_index", "noaa_ar"]
 
 
 @dataclass(frozen=True)
 class Regions:
-    """Each NOAA region, unnumbered HARP and region due to return, at each issue time.
+    """Every NOAA region, every HARP without a number and every region that is due to return, at each issue time.
 
     Attributes
     ----------
-    table : one row a region and time: `issue_time` and its place `moment` in `times`; `noaa_ars` as text and
-        `noaa_ar` (0 for none); `harp`, the row in `harps`, and `summary`, the latest row in `spots` (-1 for
-        none); `due`; and `latitude` and `longitude` at the issue time, in degrees.
-    times : the sorted issue times, with or without regions.
-    harps : the HARPs that have a record, with the flare list.
-    members : which `region` rows lie in which `harp`. A region may lie in two.
+    table : one row for each region and time. `time_index` is the position of `issue_time` in `times`. `noaa_ars` is
+        the NOAA number as text, and `noaa_ar` the same as an integer, 0 for none. `harp` and `summary` are the
+        region's row in `harps` and its latest row in `spots`, -1 for none. `due` marks a region that is due to
+        return. `latitude` and `longitude` are those at the issue time, in degrees.
+    times : the sorted issue times, including those without any region.
+    harps : the HARPs that have a usable record.
+    spots : the summaries.
+    members : pairs of a `region`, as a row of `table`, and a `harp` that it lies in. A region may lie in two HARPs.
     """
 
     table: pd.DataFrame
@@ -47,26 +59,35 @@ class Regions:
     members: pd.DataFrame
 
     @classmethod
-    def around(cls, harps: Samples, times: pd.DatetimeIndex, spots: Spots) -> Self:
-        """List the regions of these HARPs and summaries at the sorted `times`."""
-        moments = times.to_numpy("datetime64[us]")
-        sun, keys = spots.sun(moments), ["moment", "noaa_ar"]
-        members = _members(harps, moments, sun["highest"].to_numpy())
-        followed = spots.followed(moments)
-        followed = followed[sun["issued"].notna().to_numpy()[followed["moment"]]]
-        members = pd.concat([members, _members_by_place(harps, moments, spots, members, followed)])
-        numbered = members.drop_duplicates(keys).merge(followed, how="outer", on=keys)
-        lone = np.setdiff1d(np.arange(len(harps)), members["harp"])
-        unnumbered = pd.DataFrame({"moment": _moments(harps, moments)[lone], "noaa_ar": 0, "harp": lone})
+    def at(cls, inputs: Inputs, times: pd.DatetimeIndex, usable_for: pd.Timedelta = USABLE_FOR) -> Self:
+        """List the regions at the sorted `times`, from what was known at each."""
+        return cls.around(harps_at(inputs, times, usable_for), times.to_numpy("datetime64[us]"))
+
+    @classmethod
+    def around(cls, harps: Samples, times: np.ndarray) -> Self:
+        """List the regions of these HARPs, and of their inputs' summaries, at the sorted `times`."""
+        spots = Spots(harps.inputs.summaries)
+        sun = spots.sun(times)
+        summarised = spots.followed(times)
+        summarised = summarised[sun["issued"].notna().to_numpy()[summarised["time_index"]]]
+        members = _members_by_number(harps, times, sun["highest"].to_numpy())
+        members = pd.concat([members, _members_by_place(harps, times, spots, members, summarised)])
+
+        numbered = members.drop_duplicates(_REGION_KEYS).merge(summarised, how="outer", on=_REGION_KEYS)
+        lone_harps = np.setdiff1d(np.arange(len(harps)), members["harp"])
+        unnumbered = pd.DataFrame(
+            {"time_index": _time_index(harps, times)[lone_harps], "noaa_ar": 0, "harp": lone_harps}
+        )
         table = pd.concat([numbered, unnumbered], ignore_index=True)
         table = table.assign(
             noaa_ars=table["noaa_ar"].astype("str").where(table["noaa_ar"] > 0, ""),
             due=table["due"].eq(True) & table["harp"].isna(),
             harp=table["harp"].fillna(-1).astype(np.int64),
         )
+
         rows = table.reset_index(names="region")
-        members = pd.concat([members.merge(rows[["region", *keys]]), rows[rows["noaa_ar"] == 0]])
-        return cls(_located(table, moments, harps, spots), moments, harps, spots, members[["region", "harp"]])
+        members = pd.concat([members.merge(rows[["region", *_REGION_KEYS]]), rows[rows["noaa_ar"] == 0]])
+        return cls(_located(table, times, harps, spots), times, harps, spots, members[["region", "harp"]])
 
     def __len__(self) -> int:
         return len(self.table)
@@ -74,14 +95,31 @@ class Regions:
     def __getitem__(self, column: str) -> np.ndarray:
         return self.table[column].to_numpy()
 
+    def samples(self, by: str) -> Samples:
+        """Return one sample for each row if `by` is "region", or for each HARP if it is "harp"."""
+        if by == "harp":
+            return self.harps
+        of_harp = self.harps.table.astype({"harpnum": "Int64"}).reindex(self["harp"]).reset_index(drop=True)
+        columns = {
+            "issue_time": self["issue_time"],
+            "series": of_harp["series"].fillna(SUMMARIES),
+            "harpnum": of_harp["harpnum"],
+            "noaa_ars": self.table["noaa_ars"],
+            "record": self.of_harp(self.harps.table["record"], -1),
+            "region": np.arange(len(self)),
+            "due": self["due"],
+            "active": self.active,
+        }
+        return RegionSamples(pd.DataFrame(columns), self.harps.inputs, self)
+
     @property
     def flares(self) -> FlareList:
-        """The flare list, which covers no time if there is none."""
+        """The flare list, which covers no time if none was given."""
         return NO_FLARES if self.harps.flares is None else self.harps.flares
 
     @cached_property
     def sun(self) -> pd.DataFrame:
-        """For each of `times`, `Spots.sun` with whether the inputs `sharp`, `summaries` and `flares` speak of it."""
+        """For each of `times`, `Spots.sun`, and whether `sharp`, `summaries` and `flares` each cover that time."""
         sun = self.spots.sun(self.times)
         return sun.assign(
             sharp=self.total(self["harp"] >= 0) > 0,
@@ -90,26 +128,30 @@ class Regions:
         )
 
     @cached_property
-    def inputs(self) -> pd.DataFrame:
-        """For each row, whether it has `sharp`, `summaries` and `flares`."""
-        flares = self.sun["flares"].to_numpy() & regions_listed(self.times, self.flares)
-        summaries = self.sun["summaries"].to_numpy()[self["moment"]]
-        return pd.DataFrame(
-            {"sharp": self["harp"] >= 0, "summaries": summaries, "flares": flares[self["moment"]]}
-        )
+    def available(self) -> pd.DataFrame:
+        """For each row, whether the inputs `sharp`, `summaries` and `flares` each say something of it."""
+        has_history = self.sun["flares"].to_numpy() & regions_listed(self.times, self.flares)
+        columns = {
+            "sharp": self["harp"] >= 0,
+            "summaries": self.of_sun("summaries"),
+            "flares": has_history[self["time_index"]],
+        }
+        return pd.DataFrame(columns)
+
+    @property
+    def numbered(self) -> np.ndarray:
+        """Marks the rows that have a NOAA number."""
+        return self["noaa_ar"] > 0
 
     @cached_property
     def spotted(self) -> np.ndarray:
         """Marks the rows to which the summary in force gives spots."""
-        return (
-            pick(self.spots.issued, self["summary"], NEVER) == self.sun["issued"].to_numpy()[self["moment"]]
-        )
+        return pick(self.spots.issued, self["summary"], NEVER) == self.of_sun("issued")
 
     @cached_property
     def active(self) -> np.ndarray:
-        """Marks the regions that a forecaster would list: numbered, with spots or, lacking summaries, records."""
-        seen = np.where(self.inputs["summaries"], self.spotted, self.inputs["sharp"])
-        return seen & (self.table["noaa_ars"] != "").to_numpy()
+        """Marks the regions that a forecaster would list: numbered, and with spots or, lacking summaries, records."""
+        return self.numbered & np.where(self.available["summaries"], self.spotted, self.available["sharp"])
 
     @cached_property
     def nrt(self) -> np.ndarray:
@@ -117,73 +159,198 @@ class Regions:
         return self.of_harp((self.harps.table["series"] == NRT).to_numpy(), False)
 
     @property
-    def truly_grouped(self) -> np.ndarray:
-        """Marks the rows whose HARP lists only regions that exist. A definitive one needs summaries for that."""
-        return self.inputs["summaries"].to_numpy() | self.nrt
+    def neighbours_known(self) -> np.ndarray:
+        """Marks the rows for which it is known which other regions share their HARP at the issue time.
+
+        A definitive HARP lists every region that it will ever hold, so only summaries tell which exist yet.
+        """
+        return self.available["summaries"].to_numpy() | self.nrt
 
     @cached_property
     def previous(self) -> np.ndarray:
         """The row of `spots` with which each region last went over the west limb, -1 for none."""
         return np.where(self["due"], self["summary"], pick(self.spots.predecessor, self["summary"], -1))
 
+    @cached_property
+    def area(self) -> np.ndarray:
+        """Each row's spot area in millionths of a hemisphere, 0 if it has no spots now."""
+        return np.where(self.spotted, pick(self.spots.area, self["summary"]), 0)
+
+    @cached_property
+    def harp_time_index(self) -> np.ndarray:
+        """The position in `times` of each of `harps`."""
+        return _time_index(self.harps, self.times)
+
+    @cached_property
+    def feature_tables(self) -> dict[Any, pd.DataFrame]:
+        """The tables that `groups.region_table` has made for these regions, so that each is made once."""
+        return {}
+
+    @property
+    def list_is_late(self) -> np.ndarray:
+        """Marks those of `times` at which the latest flares have not been assigned to their regions yet."""
+        inputs = self.harps.inputs
+        if inputs.late_since is None or inputs.flares is None:
+            return np.zeros(len(self.times), bool)
+        return self.times > inputs.late_since.to_datetime64()
+
+    def rows_of(self, samples: Samples) -> np.ndarray:
+        """Return the row that describes each of these regions' `samples`. For a HARP, that is its largest region."""
+        return samples.rows if isinstance(samples, RegionSamples) else self.leading(self.area)
+
+    def leading(self, weight: np.ndarray) -> np.ndarray:
+        """Return, for each of `harps`, the row of its region with the largest (rows,) `weight`."""
+        heaviest_first = self.members.take(np.argsort(-weight[self.members["region"]], kind="stable"))
+        return heaviest_first.drop_duplicates("harp").sort_values("harp")["region"].to_numpy()
+
     def of_harp(self, values: np.ndarray | pd.Series, missing: object = np.nan) -> np.ndarray:
-        """Spread one value for each of `harps` to the rows."""
+        """Give each row the value of its HARP, from one value for each of `harps`."""
         return pick(values, self["harp"], missing)
 
+    def of_sun(self, column: str) -> np.ndarray:
+        """Give each row that column of `sun` at its issue time."""
+        return self.sun[column].to_numpy()[self["time_index"]]
+
     def total(self, values: np.ndarray) -> np.ndarray:
-        """Sum (rows, ...) values for each of `times`."""
-        return _sums(values, self["moment"], len(self.times))
+        """Sum (rows, ...) values over the regions at each of `times`."""
+        return group_sums(values, self["time_index"], len(self.times))
 
     def by_harp(self, values: np.ndarray) -> np.ndarray:
-        """Sum (rows, ...) values for each of `harps`."""
-        return _sums(values[self.members["region"]], self.members["harp"].to_numpy(), len(self.harps))
+        """Sum (rows, ...) values over the regions in each of `harps`."""
+        return group_sums(values[self.members["region"]], self.members["harp"].to_numpy(), len(self.harps))
+
+    @cached_property
+    def flaring_numbers(self) -> pd.DataFrame:
+        """Pairs of a `region` row and a `noaa_ar` whose coming flares are that row's.
+
+        A region that is due to return, or that has no number yet, has the flares of the numbers that it gets later.
+        """
+        table = self.table.reset_index(names="region")
+        in_view = table[self.numbered & ~table["due"]]
+        returning = table.loc[table["due"], ["region", "summary"]].merge(self.spots.successors())
+        track = self.harps.table.groupby(["series", "harpnum"]).ngroup().to_numpy()
+        harp_rows, numbers = explode_regions(self.harps.table["noaa_ars"])
+        numbers_of_track = pd.DataFrame({"track": track[harp_rows], "noaa_ar": numbers}).drop_duplicates()
+        unnumbered = table[~self.numbered]
+        emerging = pd.DataFrame({"region": unnumbered["region"], "track": track[unnumbered["harp"]]})
+        return pd.concat([in_view, returning, emerging.merge(numbers_of_track)])[["region", "noaa_ar"]]
 
 
-def _sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+@dataclass(frozen=True, repr=False)
+class RegionSamples(Samples):
+    """Regions at issue times. A region has the records of its HARP, which other regions may share.
+
+    Attributes
+    ----------
+    table : as for `Samples`, with `region`, the sample's row in `regions`, and that row's `due` and `active`.
+    regions : all the regions at these issue times, including any that are not among the samples.
+    """
+
+    regions: Regions
+
+    by: ClassVar[str] = "region"
+    identity: ClassVar[list[str]] = ["series", "harpnum", "noaa_ars"]
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Each sample's row in `regions`."""
+        return self.table["region"].to_numpy()
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.regions.times
+
+    @property
+    def spotless(self) -> np.ndarray:
+        return self.regions.sun["spotless"].to_numpy()
+
+    @property
+    def active(self) -> np.ndarray:
+        return self.table["active"].to_numpy()
+
+    @property
+    def simulated(self) -> pd.Series:
+        return super().simulated | self.regions.spots.simulated
+
+    def flaring_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+        pairs = self.table[["region"]].reset_index(names="sample").merge(self.regions.flaring_numbers)
+        return pairs["sample"].to_numpy(), pairs["noaa_ar"].to_numpy()
+
+
+def check_by(by: str | None) -> None:
+    """Refuse a `by=` that is neither of the two kinds of sample."""
+    if by not in (None, "region", "harp"):
+        raise InputError(f"`by=` cannot be {by!r}. Choose region or harp.")
+
+
+def samples_at(inputs: Inputs, times: pd.DatetimeIndex, by: str) -> Samples:
+    """Make a sample of each region, or of each HARP, at each of the sorted `times`."""
+    return harps_at(inputs, times) if by == "harp" else Regions.at(inputs, times).samples(by)
+
+
+def training_samples(inputs: Inputs, by: str, every: pd.Timedelta) -> Samples:
+    """Make samples of each region, or of each HARP that has a fresh record, `every` so often through the inputs."""
+    known = inputs.only(["sharp"] if by == "harp" else ["sharp", "summaries"]).times()
+    if not known:
+        needed = "record" if by == "harp" else "record or summary"
+        raise InputError(f"There is no {needed} to learn from. Give some, or choose a later `until=`.")
+    seen = pd.concat(known.values())
+    midnight, last = seen.min().floor("D"), seen.max() + STALE_AFTER
+    if by == "harp":
+        return harps_at(inputs, pd.date_range(midnight, last, freq=every), min(every, STALE_AFTER))
+    times = pd.date_range(midnight + _FIRST_HOUR, last, freq=every)
+    if inputs.flares is not None:
+        # Summaries often run decades beyond the flare list, and those years could not be labelled.
+        times = times[within(inputs.flares.coverage.spans(), times.to_numpy())]
+    return samples_at(inputs, times, by)
+
+
+def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """Sum (rows, ...) values into (count, ...), where `groups` gives each row's place in the result."""
     columns = values.reshape(len(values), int(np.prod(values.shape[1:]))).T
-    return np.column_stack([np.bincount(groups, column, count) for column in columns]).reshape(
-        count, *values.shape[1:]
-    )
+    sums = np.column_stack([np.bincount(groups, column, count) for column in columns])
+    return sums.reshape(count, *values.shape[1:])
 
 
-def _moments(harps: Samples, times: np.ndarray) -> np.ndarray:
-    return np.searchsorted(times, harps.table["issue_time"].to_numpy())
+def _time_index(harps: Samples, times: np.ndarray) -> np.ndarray:
+    return np.searchsorted(times, harps.issue_times)
 
 
-def _members(harps: Samples, times: np.ndarray, highest: np.ndarray) -> pd.DataFrame:
-    """Pair each `harp` with its `noaa_ar`. Of a region's HARPs, fresh ones come first, and then large ones."""
+def _members_by_number(harps: Samples, times: np.ndarray, highest_number: np.ndarray) -> pd.DataFrame:
+    """Pair each `harp` with each `noaa_ar` that it lists. A region's fresh HARPs come first, and then large ones."""
     rows, numbers = explode_regions(harps.table["noaa_ars"])
-    members = pd.DataFrame({"moment": _moments(harps, times)[rows], "noaa_ar": numbers, "harp": rows})
+    members = pd.DataFrame({"time_index": _time_index(harps, times)[rows], "noaa_ar": numbers, "harp": rows})
     # A definitive HARP also lists regions that were numbered only later.
-    unborn = (harps.table["series"] == DEFINITIVE).to_numpy()[rows] & (numbers > highest[members["moment"]])
-    stale, flux = (
-        (harps.record_age > STALE_AFTER).to_numpy(),
-        harps.latest(["USFLUX"])["USFLUX"].to_numpy(float),
-    )
+    is_definitive = (harps.table["series"] == DEFINITIVE).to_numpy()[rows]
+    numbered_later = is_definitive & (numbers > highest_number[members["time_index"]])
+    stale = (harps.record_age > STALE_AFTER).to_numpy()
+    flux = harps.latest(["USFLUX"])["USFLUX"].to_numpy(float)
     order = np.lexsort([-flux[rows], stale[rows]])
-    return members.take(order[~unborn[order]])
+    return members.take(order[~numbered_later[order]])
 
 
 def _members_by_place(
-    harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame, followed: pd.DataFrame
+    harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame, summarised: pd.DataFrame
 ) -> pd.DataFrame:
-    """Pair the regions that no HARP lists with the nearest HARP that lists none, if it lies at their place.
+    """Pair each region that no HARP lists with the nearest HARP that lists no region, if they lie at one place.
 
     JSOC numbers a HARP up to a day after SWPC has numbered its spots.
     """
-    latitude, longitude = _centres(harps)
-    lone = np.setdiff1d(np.flatnonzero(np.isfinite(latitude + longitude)), members["harp"])
-    if not len(lone):
+    harp_latitude, harp_longitude = _centres(harps)
+    lone_harps = np.setdiff1d(np.flatnonzero(np.isfinite(harp_latitude + harp_longitude)), members["harp"])
+    if not len(lone_harps):
         return members[:0]
-    regions = followed[~followed["due"]].merge(members, how="left_anti", on=["moment", "noaa_ar"])
-    pairs = regions[["moment", "noaa_ar"]].merge(
-        pd.DataFrame({"moment": _moments(harps, times)[lone], "harp": lone})
-    )
-    issued, harp = times[pairs["moment"]], pairs["harp"].to_numpy()
-    north, west = spots.position(spots.latest(pairs["noaa_ar"].to_numpy(), issued), issued)
-    apart = np.hypot(north - latitude[harp], (west - longitude[harp]) * np.cos(np.radians(north)))
-    order = np.argsort(apart)
-    return pairs.take(order[apart[order] < _SAME_PLACE]).drop_duplicates(["moment", "noaa_ar"])
+    lone_regions = summarised[~summarised["due"]].merge(members, how="left_anti", on=_REGION_KEYS)
+    candidates = pd.DataFrame({"time_index": _time_index(harps, times)[lone_harps], "harp": lone_harps})
+    pairs = lone_regions[_REGION_KEYS].merge(candidates)
+    issued, harp = times[pairs["time_index"]], pairs["harp"].to_numpy()
+    latitude, longitude = spots.position(spots.latest(pairs["noaa_ar"].to_numpy(), issued), issued)
+    north = latitude - harp_latitude[harp]
+    west = (longitude - harp_longitude[harp]) * np.cos(np.radians(latitude))
+    distance = np.hypot(north, west)
+    nearest_first = np.argsort(distance)
+    close = nearest_first[distance[nearest_first] < _SAME_PLACE_DEGREES]
+    return pairs.take(close).drop_duplicates(_REGION_KEYS)
 
 
 def _centres(harps: Samples) -> tuple[np.ndarray, np.ndarray]:
@@ -193,14 +360,14 @@ def _centres(harps: Samples) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _located(table: pd.DataFrame, times: np.ndarray, harps: Samples, spots: Spots) -> pd.DataFrame:
-    """Add each row's time, summary and position: its own in the summaries, or else its HARP's."""
-    issued, harp = times[table["moment"]], table["harp"].to_numpy()
+    """Add each row's issue time, summary and position. The position is from the summaries, or else the HARP's."""
+    issued, harp = times[table["time_index"]], table["harp"].to_numpy()
     summary = spots.latest(table["noaa_ar"].to_numpy(), issued)
     latitude, longitude = spots.position(summary, issued)
-    north, west = _centres(harps)
+    harp_latitude, harp_longitude = _centres(harps)
     return table.assign(
         issue_time=issued,
         summary=summary,
-        latitude=np.where(np.isnan(latitude), pick(north, harp), latitude),
-        longitude=np.where(np.isnan(longitude), pick(west, harp), longitude),
+        latitude=np.where(np.isnan(latitude), pick(harp_latitude, harp), latitude),
+        longitude=np.where(np.isnan(longitude), pick(harp_longitude, harp), longitude),
     )

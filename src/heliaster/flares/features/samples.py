@@ -1,43 +1,60 @@
-"""Samples: a HARP at an issue time, seen through the records made until then."""
+"""Samples: what every flare method is fitted to and predicts for.
+
+A sample is one HARP at one issue time, seen through the records that were made until then. `regions.py` extends
+this to NOAA regions.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.progress import input_notes
-from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.noaa import expand_ranges
+from heliaster.flares.data.events.coverage import DAY, NEVER
+from heliaster.flares.data.noaa import expand_ranges, explode_regions
 from heliaster.flares.data.sharp import STEP, harp_starts, noaa_ars_at
+from heliaster.flares.inputs import Inputs
 
 STALE_AFTER = pd.Timedelta(hours=4)
-"""A record older than this at the issue time is flagged."""
+"""A record that is older than this at the issue time is flagged."""
 USABLE_FOR = pd.Timedelta(hours=24)
-"""A record older than this gives no forecast."""
+"""A record that is older than this at the issue time is not used."""
+
+_NO_RECORDS = pd.DataFrame(columns=["series", "harpnum", "time", "noaa_ars"]).astype(
+    {"series": "str", "harpnum": "int64", "time": "datetime64[us]", "noaa_ars": "str"}
+)
 
 
 def timeline(owners: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Return int64 keys that sort by owner and then by time, and that differ by seconds."""
+    """Return int64 keys that sort by owner, such as a region, and then by time. One unit is one second."""
     return (owners.astype(np.int64) << 34) + times.astype("datetime64[s]").astype(np.int64)
 
 
-@dataclass(frozen=True)
+def pick(values: Any, rows: np.ndarray, missing: Any = np.nan) -> np.ndarray:
+    """Return `values[rows]`, with `missing` where a row is -1."""
+    return np.append(values, missing)[rows]
+
+
+@dataclass(frozen=True, repr=False)
 class Samples:
-    """What every flare method is fitted to and predicts for.
+    """HARPs at issue times, with the inputs that describe them.
 
     Attributes
     ----------
-    table : one row a sample: `issue_time`, `series`, `harpnum`, `noaa_ars`, and `record`, the position in
-        `records` of the HARP's latest record at that time.
-    records : as from `read_sharp`. A method may look at a sample's record and earlier ones, never later.
-    flares : the flare list, if there is one.
+    table : one row a sample: `issue_time`, `series`, `harpnum`, `noaa_ars`, and `record`, which is the position in
+        `records` of the HARP's latest record at that time, or -1 if the sample has none.
+    inputs : all the inputs. A method may look at what was known at a sample's issue time, and at nothing later.
     """
 
     table: pd.DataFrame
-    records: pd.DataFrame
-    flares: FlareList | None = None
+    inputs: Inputs
+
+    by: ClassVar[str] = "harp"
+    """What one sample is: a "harp" or a "region"."""
+    identity: ClassVar[list[str]] = ["series", "harpnum"]
+    """The columns of `table` that say which HARP or region a sample is of."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -45,104 +62,138 @@ class Samples:
     def __repr__(self) -> str:
         return f"<Samples: {len(self):,} at {self.table['issue_time'].nunique():,} issue times>"
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Samples":
-        """Select samples by mask or position. The records are shared, not copied."""
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        """Select samples by mask or position. The inputs are shared, not copied."""
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True))
 
-    def latest(self, columns: Sequence[str]) -> pd.DataFrame:
-        """Return `columns` of each sample's latest record, NaN for a column that the records lack."""
-        return self.records.reindex(columns=columns).take(self.table["record"]).reset_index(drop=True)
+    @property
+    def records(self) -> pd.DataFrame:
+        """The SHARP records, as from `read_sharp`. The table is empty if none were given."""
+        return _NO_RECORDS if self.inputs.records is None else self.inputs.records
+
+    @property
+    def flares(self) -> FlareList | None:
+        """The flare list, if there is one."""
+        return self.inputs.flares
+
+    @property
+    def issue_times(self) -> np.ndarray:
+        """Each sample's issue time."""
+        return self.table["issue_time"].to_numpy()
+
+    @property
+    def times(self) -> np.ndarray:
+        """The sorted issue times. Samples of regions also count the times at which the Sun had no region."""
+        return np.unique(self.issue_times)
+
+    @property
+    def spotless(self) -> np.ndarray:
+        """Marks those of `times` at which the summaries show a Sun without spots."""
+        return np.zeros(len(self.times), bool)
+
+    @property
+    def numbered(self) -> np.ndarray:
+        """Marks the samples that have a NOAA number."""
+        return (self.table["noaa_ars"] != "").to_numpy()
+
+    @property
+    def active(self) -> np.ndarray:
+        """Marks the samples that a forecaster would list. Scores and alert thresholds come from these."""
+        return np.ones(len(self), bool)
+
+    @property
+    def records_alone(self) -> bool:
+        """Whether these are HARPs with no summaries, which is the setting of the published methods."""
+        return self.by == "harp" and self.inputs.summaries is None
 
     @property
     def record_age(self) -> pd.Series:
+        """The time from each sample's latest record to its issue time."""
         return self.table["issue_time"] - self.latest(["time"])["time"]
 
     @property
+    def images(self) -> pd.Series:
+        """The location of each sample's latest magnetogram, NaN where it has none."""
+        return self.latest(["image"])["image"]
+
+    @property
     def simulated(self) -> pd.Series:
-        """Marks the samples whose latest record says that it is simulated."""
+        """Marks the samples whose data says that it is simulated."""
         return self.latest(["simulated"])["simulated"].eq(True)
 
+    def latest(self, columns: Sequence[str]) -> pd.DataFrame:
+        """Return `columns` of each sample's latest record, NaN where there is no such record or column."""
+        values = self.records.reindex(columns=list(columns)).reset_index(drop=True)
+        return values.reindex(self.table["record"].to_numpy()).reset_index(drop=True)
+
+    def records_only(self) -> "Samples":
+        """Return the same rows as samples of their HARPs that have no input but the records."""
+        return Samples(self.table, self.inputs.only(["sharp"]))
+
+    def with_records(self, records: pd.DataFrame) -> Self:
+        """Return the same samples with other values in their records."""
+        return replace(self, inputs=replace(self.inputs, records=records))
+
+    def flaring_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Pair the position of each sample with each NOAA number whose coming flares are that sample's."""
+        return explode_regions(self.table["noaa_ars"])
+
+    def first_in_period(self, period: pd.Timedelta) -> np.ndarray:
+        """Mark the first sample of each HARP or region in every period of that length."""
+        periods = self.table[self.identity].assign(period=self.table["issue_time"].dt.floor(period))
+        return ~periods.duplicated().to_numpy()
+
     def first_records(self) -> np.ndarray:
-        """Return the position of the first record of each sample's HARP."""
+        """Return the position in `records` of the first record of each sample's HARP."""
         starts = harp_starts(self.records)
-        return np.flatnonzero(starts)[np.cumsum(starts) - 1][self.table["record"]]
+        first_of_each_record = np.flatnonzero(starts)[np.cumsum(starts) - 1]
+        return pick(first_of_each_record, self.table["record"].to_numpy(), -1)
 
     def days_tracked(self) -> np.ndarray:
-        """Return the days from each HARP's first record to the sample's latest."""
+        """Return the days from the first record of each sample's HARP to the sample's latest record."""
         times = self.records["time"].to_numpy()
-        return (times[self.table["record"]] - times[self.first_records()]) / np.timedelta64(1, "D")
+        latest = pick(times, self.table["record"].to_numpy(), NEVER)
+        return (latest - pick(times, self.first_records(), NEVER)) / DAY
 
     def window_rows(self, steps: int, step: pd.Timedelta = STEP) -> np.ndarray:
-        """Return (samples, steps) positions in `records`, oldest first, `step` apart, ending at the latest.
+        """Return (samples, steps) positions in `records`: oldest first, `step` apart, and ending at the latest.
 
-        A slot with no record of its own takes the one before it, and slots before the HARP's first record
-        take that one. So windows never cross regions, and 12 and 96-minute tables give the same window.
+        A slot with no record of its own takes the record before it, and slots before the HARP's first record
+        take that first one. So windows never cross HARPs, and 12 and 96-minute tables give the same window.
+        A sample with no record has -1 throughout.
         """
+        latest = self.table["record"].to_numpy(np.int32)
         keys = timeline(np.cumsum(harp_starts(self.records)), self.records["time"].to_numpy())
-        # A leap second must not push a record out of its slot.
-        latest = keys[self.table["record"]] + 2
+        # Two seconds of slack, so that a leap second cannot push a record out of its slot.
+        window_end = pick(keys, latest, 0) + 2
         first = self.first_records()
         rows = np.empty((len(self), steps), np.int32)
         for slot in range(steps):
-            wanted = latest - (steps - 1 - slot) * int(step.total_seconds())
-            rows[:, slot] = np.maximum(np.searchsorted(keys, wanted, side="right") - 1, first)
-        return np.minimum(rows, self.table["record"].to_numpy(np.int32)[:, None], out=rows)
+            slot_time = window_end - (steps - 1 - slot) * int(step.total_seconds())
+            rows[:, slot] = np.maximum(np.searchsorted(keys, slot_time, side="right") - 1, first)
+        return np.minimum(rows, latest[:, None], out=rows)
 
 
-def with_keywords(records: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFrame:
-    """Keep the records that have all of `keywords`."""
-    name = records.attrs.get("name", "the SHARP table")
-    spelt = {keyword.lower(): keyword for keyword in keywords if keyword not in records}
-    if spelt:
-        records = records.rename(columns=lambda column: spelt.get(column.lower(), column))
-    numeric = records.select_dtypes("number")
-    if missing := [
-        keyword for keyword in keywords if keyword not in numeric or numeric[keyword].isna().all()
-    ]:
-        raise InputError(
-            f"{name}: no values of {', '.join(missing)}, which the model needs. Add them to the export."
-        )
-    if huge := [keyword for keyword in keywords if numeric[keyword].abs().max() > np.finfo(np.float32).max]:
-        raise InputError(f"{name}: {huge[0]} has values beyond 3e38. Give its logarithm, or another unit.")
-    complete = records[list(keywords)].notna().all(axis=1)
-    if complete.all():
-        return records
-    if not complete.any():
-        raise InputError(f"{name}: no record has all of {', '.join(keywords)}. Export them together.")
-    input_notes.info(f"{name}: dropped {(~complete).sum():,} records that lack one of {', '.join(keywords)}.")
-    return records[complete].reset_index(drop=True)
-
-
-def samples_at(records: pd.DataFrame, times: pd.DatetimeIndex, flares: FlareList | None = None) -> Samples:
-    """Make a sample of every HARP that has a record in the 24 hours up to each of the sorted `times`."""
+def harps_at(inputs: Inputs, times: pd.DatetimeIndex, usable_for: pd.Timedelta = USABLE_FOR) -> Samples:
+    """Make a sample of each HARP at each of the sorted `times` at which its latest record is still usable."""
+    records = _NO_RECORDS if inputs.records is None else inputs.records
     made = records["time"].to_numpy()
     issued = times.to_numpy().astype(made.dtype)
-    last_of_harp = np.roll(harp_starts(records), -1)
-    expiry = made + USABLE_FOR.to_timedelta64()
-    replaced = np.where(last_of_harp, expiry, np.minimum(np.roll(made, -1), expiry))
-    rows, moments = expand_ranges(np.searchsorted(issued, made), np.searchsorted(issued, replaced))
-    return _samples(records, rows, issued[moments], flares)
+    expires = made + USABLE_FOR.to_timedelta64()
+    is_last_of_harp = np.roll(harp_starts(records), -1)
+    replaced = np.where(is_last_of_harp, expires, np.minimum(np.roll(made, -1), expires))
+    rows, time_index = expand_ranges(np.searchsorted(issued, made), np.searchsorted(issued, replaced))
+    usable = issued[time_index] - made[rows] <= usable_for.to_timedelta64()
+    return Samples(_table_of(records, rows[usable], issued[time_index[usable]]), inputs)
 
 
 def samples_of_records(records: pd.DataFrame, flares: FlareList | None = None) -> Samples:
     """Make one sample of each record, issued at the record's own time, as the papers do."""
-    return _samples(records, np.arange(len(records)), records["time"].to_numpy(), flares)
+    table = _table_of(records, np.arange(len(records)), records["time"].to_numpy())
+    return Samples(table, Inputs(records, flares=flares))
 
 
-def _samples(records: pd.DataFrame, rows: np.ndarray, times: np.ndarray, flares: FlareList | None) -> Samples:
+def _table_of(records: pd.DataFrame, rows: np.ndarray, issue_times: np.ndarray) -> pd.DataFrame:
     table = records[["series", "harpnum"]].take(rows).reset_index(drop=True)
-    table.insert(0, "issue_time", times)
-    return Samples(table.assign(noaa_ars=noaa_ars_at(records, rows, times), record=rows), records, flares)
-
-
-def training_samples(records: pd.DataFrame, flares: FlareList | None, every: pd.Timedelta) -> Samples:
-    """Make samples `every` so often from midnight on, of each HARP that has a fresh record."""
-    times = pd.date_range(records["time"].min().floor("D"), records["time"].max() + STALE_AFTER, freq=every)
-    samples = samples_at(records, times, flares)
-    return samples[(samples.record_age <= min(every, STALE_AFTER)).to_numpy()]
-
-
-def first_in_period(table: pd.DataFrame, time: str, every: pd.Timedelta) -> np.ndarray:
-    """Mark each HARP's first row in every period of that length. `time` names the column of times."""
-    periods = table[["series", "harpnum"]].assign(period=table[time].dt.floor(every))
-    return ~periods.duplicated().to_numpy()
+    table.insert(0, "issue_time", issue_times)
+    return table.assign(noaa_ars=noaa_ars_at(records, rows, issue_times), record=rows)

@@ -5,6 +5,15 @@ import pandas as pd
 
 from heliaster.flares.data.noaa import explode_regions
 
+# Two solar rotations, so that few regions lie in two blocks.
+_LONGEST_BLOCK = np.timedelta64(54, "D")
+
+
+def time_blocks(times: np.ndarray, first: np.datetime64, last: np.datetime64, fewest: int) -> np.ndarray:
+    """Number the `times` by the block that they lie in, where `first` to `last` is cut into at least `fewest`."""
+    length = min(_LONGEST_BLOCK, (last - first) / fewest) + np.timedelta64(1, "h")
+    return (times - first) // length
+
 
 def region_groups(table: pd.DataFrame) -> np.ndarray:
     """Number the rows so that HARPs which share a NOAA region, even through others, share a number.
@@ -14,7 +23,9 @@ def region_groups(table: pd.DataFrame) -> np.ndarray:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    harps = table.groupby(["series", "harpnum"], dropna=False).ngroup().to_numpy()
+    # A region that has no HARP is tied to other rows by its NOAA number alone.
+    keys = table[["series", "harpnum"]].assign(alone=table["noaa_ars"].where(table["harpnum"].isna(), ""))
+    harps = keys.groupby(list(keys), dropna=False).ngroup().to_numpy()
     rows, regions = explode_regions(table["noaa_ars"])
     nodes = harps.max() + 1 + pd.factorize(regions)[0]
     size = nodes.max(initial=harps.max()) + 1

@@ -1,7 +1,6 @@
 """Sunspot groups, followed across the disc and the far side through the daily region summaries."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from heliaster.flares.data.events.coverage import DAY, NEVER, join_spans, span_start
 from heliaster.flares.data.noaa import expand_ranges
 from heliaster.flares.data.summaries.completeness import ISSUED_AFTER, coverage_of, daily_totals
-from heliaster.flares.features.samples import timeline
+from heliaster.flares.features.samples import pick, timeline
 
 DEGREES_A_DAY = 360 / 27.2753
 """Carrington's rotation, as seen from Earth."""
@@ -35,11 +34,6 @@ _COLUMNS = {
     "spot_class": "str",
     "mag_class": "str",
 } | dict.fromkeys(["latitude", "longitude", "area", "extent", "spots"], "float64")
-
-
-def pick(values: Any, rows: np.ndarray, missing: Any = np.nan) -> np.ndarray:
-    """Return `values[rows]`, with `missing` where a row is -1."""
-    return np.append(values, missing)[rows]
 
 
 def rotated(longitude: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
@@ -121,19 +115,19 @@ class Spots:
         return (running[until] - running[before]) / days_counted
 
     def followed(self, times: np.ndarray) -> pd.DataFrame:
-        """List the regions in view or `due` to return: `noaa_ar`, and `moment`, the place in the sorted `times`.
+        """List the regions in view or `due` to return: `noaa_ar`, and `time_index`, the position in the sorted `times`.
 
         A region that loses its spots is followed until it sets, because it may still flare.
         """
         sets = np.maximum(self.reaches(_OUT_OF_VIEW), self.issued + DAY)
-        in_view, moments = _during(times, self.issued, np.fmin(sets, self._next_issue))
+        in_view, time_index = _during(times, self.issued, np.fmin(sets, self._next_issue))
         new, old = self._returns
         renumbered = self.reaches(_GIVEN_UP)
         np.minimum.at(renumbered, old, self.issued[new])
         awaited = np.flatnonzero(self._set & (self.peak_area >= _LEAST_AREA_DUE))
-        due, due_moments = _during(times, self.reaches(_DUE_FROM)[awaited], renumbered[awaited])
+        due, due_time_index = _during(times, self.reaches(_DUE_FROM)[awaited], renumbered[awaited])
         rows = np.r_[in_view, awaited[due]]
-        columns = {"moment": np.r_[moments, due_moments], "noaa_ar": self.number[rows]}
+        columns = {"time_index": np.r_[time_index, due_time_index], "noaa_ar": self.number[rows]}
         listed = pd.DataFrame(columns | {"due": np.arange(len(rows)) >= len(in_view)})
         return listed.drop_duplicates(list(columns))
 

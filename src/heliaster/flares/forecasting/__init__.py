@@ -1,6 +1,6 @@
 """From records, summaries, flares and a model to a table of probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
@@ -11,15 +11,13 @@ from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.features.issue_times import issue_times
 from heliaster.flares.features.labels import parse_targets
-from heliaster.flares.features.observed import Observed
 from heliaster.flares.features.spots import Spots
 from heliaster.flares.forecasting.model import FlareModel, load_model
-from heliaster.flares.forecasting.rows import forecast_rows, usable_inputs
-from heliaster.flares.forecasting.table import Request
-from heliaster.flares.inputs import read_observed
+from heliaster.flares.forecasting.table import Request, forecast_table
+from heliaster.flares.inputs import Inputs, read_inputs
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso
 
-_ONE = {"sharp": "record", "summaries": "summary", "flares": "flare"}
+_SINGULAR = {"sharp": "record", "summaries": "summary", "flares": "flare"}
 
 
 def forecast(
@@ -45,6 +43,8 @@ def forecast(
     timezone: PerFile = None,
     time_format: PerFile = None,
     offline: bool = False,
+    timeout: float | None = None,
+    on_inputs: Callable[[Inputs], object] | None = None,
 ) -> pd.DataFrame:
     """Forecast flares for every region and the full disk, from what was known at each issue time.
 
@@ -57,11 +57,13 @@ def forecast(
     model : a model or its file. By default, the shipped one.
     at : the one issue time, in UTC. By default, that of the latest record or summary, or now for the archives.
     start, end, every : a range of issue times, `end` included. By default they are 24 hours apart.
-    by : "region" for a row for each NOAA region, or "harp", which is all that the papers' methods give.
+    by : "region" for a row for each NOAA region, or "harp". By default, what the model was trained by.
     flare_class, horizon_h : one or several, from "C1" to "X10" and from 6 to 72 hours. By default, the model's:
         C, M and X within 24, 48 and 72 hours.
     alert_at : a probability, or the skill whose best threshold in training to take: "hss" (the default) or "tss".
     offline : take the archives' data from the cache alone.
+    timeout : the seconds to wait for an archive's first answer.
+    on_inputs : is called with the inputs that the forecast used, for example to plot them beside it.
 
     Returns
     -------
@@ -79,7 +81,11 @@ def forecast(
     model = load_model(model)
     request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at)
     model.method.check_images(images)
-    if all(given is None for given in (sharp, events, summaries, harps, images, start, end, covers)):
+    files = sharp, events, summaries, harps, images
+    if offline or any(given is not None for given in files):
+        refuse_without_effect("no archive is asked", timeout=timeout)
+
+    if all(given is None for given in (*files, start, end, covers)):
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
@@ -87,78 +93,71 @@ def forecast(
             "with no files, the forecast reads the archives for one issue time",
             series=series,
             columns=columns or None,
-            timezone=timezone,
-            time_format=time_format,
+            reprocessed=reprocessed,
+            timezone=timezone or None,
+            time_format=time_format or None,
             every=every,
         )
-        return forecast_now(at, model=model, session=Session.quick(offline), request=request).table
-    observed = read_observed(
-        sharp,
-        events,
-        summaries,
-        series=series,
-        harps=harps,
-        images=images,
-        reprocessed=reprocessed,
-        covers=covers,
-        columns=columns,
-        timezone=timezone,
-        time_format=time_format,
-    )
-    return forecast_observed(observed, model, request, at=at, start=start, end=end, every=every)
-
-
-def forecast_observed(
-    observed: Observed,
-    model: FlareModel,
-    request: Request,
-    *,
-    at: TimeLike | None = None,
-    start: TimeLike | None = None,
-    end: TimeLike | None = None,
-    every: str | pd.Timedelta | None = None,
-) -> pd.DataFrame:
-    """Return `forecast`'s table for inputs that are already read."""
-    observed = usable_inputs(observed, model)
-    known = observed.times()
-    if not known:
-        raise InputError("The inputs hold no record, summary or flare. Check the files.")
-    times = issue_times(next(iter(known.values())), at, start, end, every)
-    table = forecast_rows(observed, times, model, request)
-    _report_coverage(table, times, observed, model)
+        current = forecast_now(at, model=model, session=Session.quick(offline, timeout), request=request)
+        assert current.table is not None
+        table, inputs = current.table, model.kept(current.fresh_inputs)
+    else:
+        inputs = read_inputs(
+            sharp,
+            events,
+            summaries,
+            series=series,
+            harps=harps,
+            images=images,
+            reprocessed=reprocessed,
+            covers=covers,
+            columns=columns,
+            timezone=timezone,
+            time_format=time_format,
+        )
+        if not inputs.given:
+            raise InputError(
+                "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."
+            )
+        inputs = model.usable(inputs)
+        known = inputs.times()
+        if not known:
+            raise InputError("The inputs hold no record, summary or flare. Check the files.")
+        times = issue_times(next(iter(known.values())), at, start, end, every)
+        table = forecast_table(model, inputs, times, request)
+        _report_coverage(table, times, inputs, model)
+    if on_inputs is not None:
+        on_inputs(inputs)
     return table
 
 
-def _report_coverage(
-    table: pd.DataFrame, times: pd.DatetimeIndex, observed: Observed, model: FlareModel
-) -> None:
-    known = observed.times()
-    source = next(iter(known))
+def _report_coverage(table: pd.DataFrame, times: pd.DatetimeIndex, inputs: Inputs, model: FlareModel) -> None:
+    """Refuse a forecast of times that the inputs do not cover at all, and warn of those that they cover in part."""
+    main_input, known = next(iter(inputs.times().items()))
+    one = _SINGULAR[main_input]
     # Flares alone give the full disk, but beside records or summaries of other dates they would hide a mistake.
-    informed = table["issue_time"][table["inputs" if source == "flares" else "series"] != ""]
+    informed = table["issue_time"][table["inputs" if main_input == "flares" else "series"] != ""]
     if informed.empty:
-        name = observed.records.attrs["name"] if observed.records is not None else f"The {source}"
+        name = f"The {main_input}" if inputs.records is None else inputs.records.attrs["name"]
         asked = iso(times[0]) if len(times) == 1 else f"any time from {iso(times[0])} to {iso(times[-1])}"
+        if_spotless = ", or if the Sun was spotless, give `covers=summaries:FROM/TO`" * (
+            main_input == "summaries"
+        )
         raise InputError(
-            f"{name}: no {_ONE[source]} in the 24 hours before {asked}. They run from {iso(known[source].min())} "
-            f"to {iso(known[source].max())}; choose a time that they cover"
-            + (
-                ", or if the Sun was spotless, give `covers=summaries:FROM/TO`."
-                if source == "summaries"
-                else "."
-            )
+            f"{name}: no {one} in the 24 hours before {asked}. They run from {iso(known.min())} "
+            f"to {iso(known.max())}; choose a time that they cover{if_spotless}."
         )
     if unseen := len(times) - informed.nunique():
         warn(
-            f"{'Gave only the full disk at' if model.by_region else 'Skipped'} {unseen:,} of {len(times):,} issue "
-            f"times, which have no {_ONE[source]} in the 24 hours before."
+            f"{'Gave only the full disk at' if model.by == 'region' else 'Skipped'} {unseen:,} of {len(times):,} "
+            f"issue times, which have no {one} in the 24 hours before."
         )
-    if model.by_region and source != "summaries" and observed.summaries is not None:
-        without = Spots(observed.summaries).sun(times.to_numpy())["issued"].isna()
-        if without.any():
+    if "summaries" in model.takes and main_input != "summaries" and inputs.summaries is not None:
+        uncovered = Spots(inputs.summaries).sun(times.to_numpy())["issued"].isna()
+        if uncovered.any():
             warn(
-                f"The summaries do not cover {without.sum():,} of {len(times):,} issue times, the first "
-                f"{iso(times[without][0])}. Those forecasts do without them."
+                f"The summaries do not cover {uncovered.sum():,} of {len(times):,} issue times, the first "
+                f"{iso(times[uncovered][0])}. Those forecasts do without them."
             )
     first, last = model.training_span
     if informed.between(first, last).any():

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from heliaster.flares.features.labels import Target
-from heliaster.flares.forecasting.table import ranking_target
+from heliaster.flares.features.labels import Target, ranking_target
 
 
 def region_names(table: pd.DataFrame) -> pd.Series:

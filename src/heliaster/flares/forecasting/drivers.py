@@ -1,155 +1,190 @@
-"""Why the default method's forecast is what it is, in a forecaster's words."""
+"""Why a forecast is what it is, in a forecaster's words."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.events.coverage import DAY, NEVER
-from heliaster.flares.data.keywords import KEYWORDS
-from heliaster.flares.features.history import Past, region_past, sun_past
-from heliaster.flares.features.regions import Regions
-from heliaster.flares.features.spots import pick
-from heliaster.flares.methods.rate.features import OWN_COLUMN
-from heliaster.flares.methods.rate.method import Rate
-from heliaster.flares.methods.rate.rows import Rows
+from heliaster.flares.data.keywords import KEYWORDS, log_values
+from heliaster.flares.features.groups import COLUMN, area_share, kept_keywords
+from heliaster.flares.features.history import (
+    Past,
+    region_features,
+    region_history_known,
+    region_past,
+    sun_past,
+)
+from heliaster.flares.features.labels import ranking_target
+from heliaster.flares.features.regions import Regions, RegionSamples
+from heliaster.flares.features.samples import Samples, pick
+from heliaster.flares.forecasting.model import FlareModel
 
-MOST_DRIVERS = 3
-LEAST_MOVE = 0.15  # in log odds, or log hazard
+SPOT_AREA, FLARE_FLUX = "spots/area", "flares/flux_1d"
+"""Beside the keywords, a driver quotes the percentiles of these two features."""
+
+_MOST_DRIVERS = 3
+# In log odds. The first driver is named however small its move is, unless it moved nothing.
+_LEAST_MOVE, _LEAST_FIRST_MOVE = 0.15, 1e-4
+_MOST_SAMPLES_FOR_PERCENTILES = 50_000
 _GREEK = {"A": "alpha", "B": "beta", "G": "gamma", "D": "delta"}
+_FIXED_WORDS = {"trend": "the field's change over the last day", "sun": "the whole Sun's activity"}
 
 
-def region_drivers(regions: Regions, rows: Rows, method: Rate) -> np.ndarray:
-    """Return one text for each region, naming the inputs that moved its chance of an M flare most."""
-    moves, words = method.moves(rows), _Words(regions, rows, method)
-    moves.loc[regions["due"], "position"] = 0  # every region that is due lies at the east limb
-    ranked = np.argsort(-np.abs(moves.to_numpy()), axis=1)[:, :MOST_DRIVERS]
-    moved = np.take_along_axis(moves.to_numpy(), ranked, axis=1)
-    # The first is named however small, unless it moved nothing.
-    named = np.abs(moved) > np.where(np.arange(ranked.shape[1]), LEAST_MOVE, 1e-4)
+def training_percentiles(samples: Samples, keywords: Sequence[str]) -> dict[str, np.ndarray]:
+    """Return the 101 percentiles, among these samples, of each value that a driver quotes."""
+    samples = samples[:: 1 + len(samples) // _MOST_SAMPLES_FOR_PERCENTILES]
+    values = dict(zip(keywords, log_values(samples.latest(keywords), keywords).T, strict=True))
+    if isinstance(samples, RegionSamples):
+        values[SPOT_AREA] = _log_area(samples.regions, samples.rows)
+    if samples.flares is not None:
+        known = samples.table[region_history_known(samples.table, samples.flares)]
+        values[FLARE_FLUX] = _log_flare_flux(region_past(known, samples.flares))
+    return {
+        name: np.nanpercentile(own, range(101)).astype(np.float32)
+        for name, own in values.items()
+        if not np.isnan(own).all()
+    }
+
+
+def sample_drivers(samples: Samples, regions: Regions, rows: np.ndarray, model: FlareModel) -> np.ndarray:
+    """Return one text for each sample, which names the inputs that moved its chance of an M flare most."""
+    method = model.method
+    typical = {keyword: about["median"] for keyword, about in model.card["inputs"].items()}
+    influences = method.influences(samples, typical) if len(samples) else {}
+    if not influences:
+        return np.full(len(samples), "", object)
+    column = method.targets.index(ranking_target(method.targets))
+    moves = np.column_stack([move[:, column] for move in influences.values()])
+    # Every region that is due to return lies at the east limb, so its position explains nothing.
+    moves[np.ix_(regions["due"][rows], [driver == "position" for driver in influences])] = 0
+
+    ranked = np.argsort(-np.abs(moves), axis=1)[:, :_MOST_DRIVERS]
+    moved = np.take_along_axis(moves, ranked, axis=1)
+    is_named = np.abs(moved) > np.where(np.arange(ranked.shape[1]) == 0, _LEAST_FIRST_MOVE, _LEAST_MOVE)
     phrases = np.full(ranked.shape, "", object)
-    for column, driver in enumerate(moves):
-        row, place = np.nonzero(named & (ranked == column))
-        if len(row):
-            raised = moved[row, place] > 0
-            texts = zip(raised, words.of(str(driver), row, raised), strict=True)
-            phrases[row, place] = [f"{'raised' if up else 'lowered'} by {text}" for up, text in texts]
+    for place, driver in enumerate(influences):
+        chosen, rank = np.nonzero(is_named & (ranked == place))
+        if len(chosen):
+            raised = moved[chosen, rank] > 0
+            words = _Words(samples[chosen], regions, rows[chosen], raised, model).of(driver)
+            phrases[chosen, rank] = np.where(raised, "raised by ", "lowered by ").astype(object) + words
     return _joined(phrases)
 
 
-def disk_drivers(regions: Regions, risk: np.ndarray) -> np.ndarray:
-    """Return one text for each issue time, given each region's chance of an M flare."""
-    sun, table = regions.sun, regions.table
-    harps = "HARP " + pd.Series(regions.of_harp(regions.harps.table["harpnum"], 0)).astype("str")
-    ranked = table.assign(name=("AR " + table["noaa_ars"]).where(table["noaa_ar"] > 0, harps)).take(
-        risk.argsort()
-    )
-    leading, due = (
-        ranked[ranked["due"] == is_due].groupby("moment")["name"].last().reindex(sun.index)
-        for is_due in (False, True)
-    )
+def disk_drivers(samples: Samples, regions: Regions, risk: np.ndarray) -> np.ndarray:
+    """Return one text for each issue time, given each sample's chance of an M flare."""
+    sun, table = regions.sun, samples.table
+    names = ("AR " + table["noaa_ars"]).where(samples.numbered, "HARP " + table["harpnum"].astype("str"))
+    is_due = table["due"].to_numpy() if "due" in table else np.zeros(len(table), bool)
+    by_risk = risk.argsort()
+
+    def riskiest(among: np.ndarray) -> pd.Series:
+        chosen = by_risk[among[by_risk]]
+        last_of_each_time = names.take(chosen).groupby(samples.issue_times[chosen]).last()
+        return last_of_each_time.reindex(regions.times).reset_index(drop=True)
+
     count = pd.Series(regions.total(regions.active).astype(int))
     in_view = count.astype("str") + np.where(count == 1, " active region in view", " active regions in view")
-    flares = pd.Series(recent_flares(sun_past(regions.times, regions.flares)), dtype="str")
+    led_by = (", led by " + riskiest(~is_due)).where(count > 1).fillna("")
+    flares = pd.Series(_counted_flares(sun_past(regions.times, regions.flares)), dtype="str")
     parts = [
-        (in_view + (", led by " + leading).where(count > 1, "")).where(sun["sharp"] | sun["summaries"]),
-        "old " + due + " due to return",
+        (in_view + led_by).where(sun["sharp"] | sun["summaries"]),
+        "old " + riskiest(is_due) + " due to return",
         (flares + " on the whole Sun").where(sun["flares"]),
     ]
     return _joined(np.column_stack([part.fillna("") for part in parts]))
 
 
-def _joined(phrases: np.ndarray) -> np.ndarray:
-    return np.array(["; ".join(filter(None, row)) for row in phrases.tolist()], object)
-
-
-def recent_flares(past: Past, days: int = 2) -> list[str]:
-    """Count each sample's flares in words."""
-    at_least = np.column_stack([past.count(flare_class, days) for flare_class in "XMC"])
-    exactly, span = np.diff(at_least, axis=1, prepend=0).tolist(), "48 h" if days == 2 else f"{days} days"
-    counts = (", ".join(f"{n} {name}" for name, n in zip("XMC", row, strict=True) if n) for row in exactly)
-    return [f"{count or 'no C, M or X flare'} in {span}" for count in counts]
-
-
-def keyword_words(keyword: str, value: float, percentile: float | None) -> str:
-    """Name a keyword with its value, its unit and, if known, its place among the training regions."""
-    about = KEYWORDS.get(keyword)
-    amount = f"{keyword} {value:.3g} {about.unit}" if about else f"{value:.3g}"
-    return f"{about.meaning if about else keyword} ({amount}{'' if percentile is None else ', ' + _nth(percentile)})"
-
-
-def _nth(percentile: float) -> str:
-    place = min(max(round(percentile), 1), 99)
-    return (
-        f"{place}{'th' if 10 < place < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(place % 10, 'th')} percentile"
-    )
-
-
+@dataclass
 class _Words:
-    """Each driver in words, for chosen rows."""
+    """Puts one driver into words, for some `samples`, whose `rows` in `regions` it either `raised` or lowered."""
 
-    def __init__(self, regions: Regions, rows: Rows, method: Rate) -> None:
-        self.regions, self.features, self.method = regions, rows.features, method
+    samples: Samples
+    regions: Regions
+    rows: np.ndarray
+    raised: np.ndarray
+    model: FlareModel
 
-    def of(self, driver: str, rows: np.ndarray, raised: np.ndarray) -> list[str]:
-        if driver == "field":
-            return self._keywords(
-                [name for name in self.method.keywords if name in KEYWORDS], driver, rows, raised
-            )
-        if driver.startswith(OWN_COLUMN):
-            return self._keywords([driver.removeprefix(OWN_COLUMN)], driver, rows, raised)
-        describe: Callable[[np.ndarray], list[str]] = getattr(self, f"_{driver}")
-        return describe(rows)
+    def of(self, driver: str) -> np.ndarray:
+        """Return the words for each sample. A driver that is not known here is already in words."""
+        keywords = kept_keywords(self.model.method.keywords, self.model.method.without)
+        describers: dict[str, Callable[[], list[str]]] = {
+            "field": lambda: self._keywords([keyword for keyword in keywords if keyword in KEYWORDS]),
+            "spots": self._spots,
+            "spotless": self._spotless,
+            "change": self._change,
+            "return": self._return,
+            "position": self._position,
+            "share": self._share,
+            "flares": self._flares,
+            "age": self._age,
+        }
+        if driver.removeprefix(COLUMN) in keywords:
+            return np.array(self._keywords([driver.removeprefix(COLUMN)]), object)
+        if driver in describers:
+            return np.array(describers[driver](), object)
+        return np.full(len(self.rows), _FIXED_WORDS.get(driver, driver), object)
 
-    def _percentiles(self, feature: tuple[str, str], rows: np.ndarray) -> np.ndarray:
-        knots, values = (
-            self.method.percentiles_[:, self.features.columns.get_loc(feature)],
-            self.features[feature].to_numpy()[rows],
-        )
+    @property
+    def _summary(self) -> np.ndarray:
+        return self.regions["summary"][self.rows]
+
+    def _percentiles(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Return the place of each value among those of training, or NaN if the model does not record them."""
+        if name not in self.model.percentiles:
+            return np.full(len(values), np.nan)
+        knots = self.model.percentiles[name]
         return (np.searchsorted(knots, values) + np.searchsorted(knots, values, side="right") - 1) / 2
 
-    def _of_summary(self, column: str, rows: np.ndarray) -> np.ndarray:
-        return pick(self.regions.spots.table[column].to_numpy(), self.regions["summary"][rows])
-
-    def _keywords(self, keywords: list[str], driver: str, rows: np.ndarray, raised: np.ndarray) -> list[str]:
+    def _keywords(self, keywords: list[str]) -> list[str]:
         """Name the keyword that is most extreme in the direction of the move."""
-        places = np.column_stack([self._percentiles((driver, keyword), rows) for keyword in keywords])
-        chosen = np.where(raised, places.argmax(axis=1), places.argmin(axis=1))
-        values = self.regions.harps.latest(keywords).to_numpy()[self.regions["harp"][rows]]
-        return [
-            keyword_words(keywords[k], value[k], place[k])
-            for k, value, place in zip(chosen, values, places, strict=True)
-        ]
-
-    def _trend(self, rows: np.ndarray) -> list[str]:
-        return ["the field's change over the last day"] * len(rows)
-
-    def _spots(self, rows: np.ndarray) -> list[str]:
-        columns = [self._of_summary(name, rows) for name in ("spot_class", "mag_class", "area")]
-        return [
-            f"its {'' if present else 'last '}spots ({group.capitalize()}"
-            + (f" {'-'.join(map(_GREEK.__getitem__, magnetic))}" if isinstance(magnetic, str) else "")
-            + (")" if np.isnan(area) else f", {area:,.0f} millionths, {_nth(place)})")
-            for group, magnetic, area, place, present in zip(
-                *columns, self._percentiles(("spots", "area"), rows), self.regions.spotted[rows], strict=True
+        latest = self.samples.latest(keywords)
+        places = np.column_stack(list(map(self._percentiles, keywords, log_values(latest, keywords).T)))
+        extremes = np.where(self.raised, places.argmax(axis=1), places.argmin(axis=1))
+        texts = []
+        for extreme, values, own_places in zip(extremes, latest.to_numpy(), places, strict=True):
+            keyword, value, percentile = (
+                keywords[extreme],
+                values[extreme],
+                _percentile_words(own_places[extreme]),
             )
-        ]
+            if about := KEYWORDS.get(keyword):
+                texts.append(f"{about.meaning} ({keyword} {value:.3g} {about.unit}{percentile})")
+            else:
+                texts.append(f"{keyword} ({value:.3g}{percentile})")
+        return texts
 
-    def _spotless(self, rows: np.ndarray) -> list[str]:
-        days = (
-            self.regions["issue_time"][rows]
-            - pick(self.regions.spots.valid, self.regions["summary"][rows], NEVER)
-        ) / DAY
+    def _spots(self) -> list[str]:
+        summaries = self.regions.spots.table.reindex(self._summary)
+        places = self._percentiles(SPOT_AREA, _log_area(self.regions, self.rows))
+        texts = []
+        for summary, place, spotted in zip(
+            summaries.itertuples(), places, self.regions.spotted[self.rows], strict=True
+        ):
+            classes = str(summary.spot_class).capitalize()
+            if isinstance(summary.mag_class, str):
+                classes += " " + "-".join(_GREEK[letter] for letter in summary.mag_class)
+            area = (
+                "" if pd.isna(summary.area) else f", {summary.area:,.0f} millionths{_percentile_words(place)}"
+            )
+            texts.append(f"its {'' if spotted else 'last '}spots ({classes}{area})")
+        return texts
+
+    def _spotless(self) -> list[str]:
+        days = (self.samples.issue_times - pick(self.regions.spots.valid, self._summary, NEVER)) / DAY
         return [
             f"the summary's age ({24 * age:.0f} h)"
             if spotted
             else f"having no spots (last seen {age:.1f} days ago)"
-            for age, spotted in zip(days, self.regions.spotted[rows], strict=True)
+            for age, spotted in zip(days, self.regions.spotted[self.rows], strict=True)
         ]
 
-    def _change(self, rows: np.ndarray) -> list[str]:
-        spots, summary = self.regions.spots, self.regions["summary"][rows]
-        growth = spots.area[summary] - pick(spots.area, spots.earlier(1)[summary])
+    def _change(self) -> list[str]:
+        spots = self.regions.spots
+        growth = spots.area[self._summary] - pick(spots.area, spots.earlier(1)[self._summary])
         return [
             "being newly numbered"
             if np.isnan(change)
@@ -157,33 +192,73 @@ class _Words:
             for change in growth
         ]
 
-    def _return(self, rows: np.ndarray) -> list[str]:
-        spots, previous = self.regions.spots, self.regions.previous[rows]
+    def _return(self) -> list[str]:
+        spots, previous = self.regions.spots, self.regions.previous[self.rows]
         pairs = zip(spots.number[previous], spots.peak_area[previous], strict=True)
         return [f"its last rotation (AR {number}, {area:,.0f} millionths)" for number, area in pairs]
 
-    def _position(self, rows: np.ndarray) -> list[str]:
+    def _position(self) -> list[str]:
         return [
             f"its place ({abs(degrees):.0f} degrees {'east' if degrees < 0 else 'west'})"
-            for degrees in self.regions["longitude"][rows]
+            for degrees in self.regions["longitude"][self.rows]
         ]
 
-    def _share(self, rows: np.ndarray) -> list[str]:
+    def _share(self) -> list[str]:
         regions = self.regions
-        counts = regions.of_harp(regions.by_harp(np.ones(len(regions))))[rows].tolist()
-        shares = self.features["share", "area"].where(regions.spotted).to_numpy()[rows]
+        counts = regions.of_harp(regions.by_harp(np.ones(len(regions))))[self.rows]
+        shares = np.where(regions.spotted, area_share(regions), np.nan)[self.rows]
+        texts = []
+        for count, share in zip(counts.tolist(), shares.tolist(), strict=True):
+            of_area = "" if np.isnan(share) else f", {share:.0%} of the spot area"
+            texts.append(
+                "having its HARP to itself"
+                if count == 1
+                else f"sharing its HARP ({count:.0f} regions{of_area})"
+            )
+        return texts
+
+    def _flares(self) -> list[str]:
+        past = region_past(self.samples.table, self.regions.flares)
+        counts = np.where(
+            past.count("C", 2) > 0, _counted_flares(past), _counted_flares(past, days=7)
+        ).tolist()
+        places = self._percentiles(FLARE_FLUX, _log_flare_flux(past))
         return [
-            "having its HARP to itself"
-            if count == 1
-            else f"sharing its HARP ({count:.0f} regions{'' if np.isnan(share) else f', {share:.0%} of the spot area'})"
-            for count, share in zip(counts, shares, strict=True)
+            f"flare history ({count}{_percentile_words(place)})"
+            for count, place in zip(counts, places, strict=True)
         ]
 
-    def _flares(self, rows: np.ndarray) -> list[str]:
-        past = region_past(self.regions.table.take(rows), self.regions.flares)
-        texts = np.where(past.count("C", 2) > 0, recent_flares(past), recent_flares(past, days=7)).tolist()
-        places = self._percentiles(("flares", "flux_1d"), rows)
-        return [f"flare history ({text}, {_nth(place)})" for text, place in zip(texts, places, strict=True)]
+    def _age(self) -> list[str]:
+        return [f"the region's {days:.1f} days in view" for days in self.samples.days_tracked()]
 
-    def _sun(self, rows: np.ndarray) -> list[str]:
-        return ["the whole Sun's activity"] * len(rows)
+
+def _log_area(regions: Regions, rows: np.ndarray) -> np.ndarray:
+    return np.log(pick(regions.spots.area, regions["summary"][rows]) + 10).astype(np.float32)
+
+
+def _log_flare_flux(past: Past) -> np.ndarray:
+    return region_features(past)["flux_1d"].to_numpy(np.float32)
+
+
+def _counted_flares(past: Past, days: int = 2) -> list[str]:
+    """Count each sample's flares in words, such as "1 X, 3 M in 48 h"."""
+    at_least = np.column_stack([past.count(flare_class, days) for flare_class in "XMC"])
+    span = "48 h" if days == 2 else f"{days} days"
+    texts = []
+    for counts in np.diff(at_least, axis=1, prepend=0).tolist():
+        listed = ", ".join(f"{count} {name}" for name, count in zip("XMC", counts, strict=True) if count)
+        texts.append(f"{listed or 'no C, M or X flare'} in {span}")
+    return texts
+
+
+def _percentile_words(percentile: float) -> str:
+    """Return words such as ", 92nd percentile", or nothing for NaN."""
+    if math.isnan(percentile):
+        return ""
+    place = min(max(round(percentile), 1), 99)
+    ending = "th" if 10 < place < 14 else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f", {place}{ending} percentile"
+
+
+def _joined(phrases: np.ndarray) -> np.ndarray:
+    return np.array(["; ".join(filter(None, row)) for row in phrases.tolist()], object)

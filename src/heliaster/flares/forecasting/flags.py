@@ -1,7 +1,4 @@
-"""The caveats of a forecast row."""
-
-from collections.abc import Mapping
-from typing import TypeAlias
+"""The caveats of a forecast row, as tables with a column of booleans for each flag."""
 
 import numpy as np
 import pandas as pd
@@ -9,17 +6,16 @@ import pandas as pd
 from heliaster.flares.data.keywords import log_values
 from heliaster.flares.data.sharp.units import out_of_proportion
 from heliaster.flares.data.summaries.areas import too_large
-from heliaster.flares.features.regions import Regions
-from heliaster.flares.features.samples import STALE_AFTER, Samples
-from heliaster.flares.features.spots import OVERDUE, pick
+from heliaster.flares.features.groups import DAY_OF_STEPS, RETURN_DAYS, SUMMARY_DAYS, last_rotation_weight
+from heliaster.flares.features.regions import Regions, group_sums
+from heliaster.flares.features.samples import STALE_AFTER, Samples, pick
+from heliaster.flares.features.spots import OVERDUE
+from heliaster.flares.forecasting.disk import hazard_of
 from heliaster.flares.forecasting.model import FlareModel
-from heliaster.flares.methods.rate.features import RETURN_DAYS, SUMMARY_DAYS, inheritance
-from heliaster.flares.methods.rate.rows import Rows
-
-Flags: TypeAlias = Mapping[str, bool]
 
 MEANINGS = {
     "simulated": "The inputs, or those that the model learned from, are simulated. This is no real forecast.",
+    "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
     "no_noaa_number": "The HARP has no NOAA number yet, so its own flares and spots are not known.",
     "due_to_return": "The region went over the west limb two weeks ago. If it lasted, it will get a new number.",
     "no_flare_history": "Recent flares are not known, so the forecast does without them.",
@@ -29,9 +25,8 @@ MEANINGS = {
     "short_history": "The records, summaries or flares begin too recently to show the region's past.",
     "stale": "The latest record is over 4 hours old, or the latest summary over a day.",
     "near_limb": "The region is over 70 degrees from the central meridian, where it is hard to measure.",
-    "outside_training": "A keyword, the spot area or the series lies outside what the model was trained on.",
+    "outside_training": "A keyword, the spot area, the series or the mix of inputs is unlike those of training.",
     "single_region": "Only one HARP was given. If there are others, the full-disk probability is too low.",
-    "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
     "no_regions": "No record or summary covers this time, so the regions on the Sun are not known.",
     "flagged_regions": "Most of the full disk's risk comes from regions that are flagged.",
     "regions_missing": "A HARP's latest records could not be had, so the full-disk probability may be low.",
@@ -43,103 +38,115 @@ _FLARE_DAYS = 6
 _LARGE_FLUX, _COLLAPSE = 22, 0.3
 
 
-def record_flags(samples: Samples, model: FlareModel) -> dict[str, np.ndarray]:
-    """Return a mask of the HARPs for each flag that their records can raise."""
-    masks = {
-        "simulated": samples.simulated | model.card["training"]["simulated"],
-        "short_history": samples.days_tracked() < 0.99,
-        "stale": samples.record_age > STALE_AFTER,
-        "near_limb": samples.latest(["LON_FWT"])["LON_FWT"].abs() > LIMB_DEGREES,
-        "outside_training": _outside_training(samples, model) if len(samples) else [],
-    }
-    return {name: np.asarray(mask, bool) for name, mask in masks.items()}
+def sample_flags(samples: Samples, regions: Regions, rows: np.ndarray, model: FlareModel) -> pd.DataFrame:
+    """Return the flags of each sample, whose row in `regions` is given by `rows`."""
+    harp = regions["harp"][rows] if samples.by == "region" else np.arange(len(samples))
+    of_records = {name: pick(mask, harp, False) for name, mask in _record_flags(regions.harps, model).items()}
+    of_sun = {name: mask[regions["time_index"][rows]] for name, mask in _sun_flags(regions, model).items()}
+    of_regions = {name: mask[rows] for name, mask in _region_flags(regions, model).items()}
+    of_method = model.method.flags(samples) if len(samples) else {}
+    of_position = {"near_limb": _near_limb(samples, regions, rows)}
+    return _any_of(of_records, of_sun, of_regions, of_position, of_method)
 
 
-def region_flags(regions: Regions, rows: Rows, model: FlareModel) -> pd.DataFrame:
-    """Return a column of booleans for each flag, with a row for each region."""
-    own = {name: regions.of_harp(mask, False) for name, mask in record_flags(regions.harps, model).items()}
-    sun = _sun_flags(regions, model).take(regions["moment"]).reset_index(drop=True)
-    days_of_summaries = regions.sun["days"].to_numpy()[regions["moment"]]
-    days_needed = np.where(inheritance(regions) > 0, RETURN_DAYS, SUMMARY_DAYS)
-    flux, highest = (
-        rows.features.reindex(columns=[("field", "USFLUX"), ("field", "highest_USFLUX")]).to_numpy().T
-    )
-    setting = np.isnan(regions["longitude"]) & (highest > _LARGE_FLUX) & (highest - flux > _COLLAPSE)
-    masks = {
-        "simulated": own["simulated"] | sun["simulated"],
-        "summaries_only": sun["summaries_only"],
-        "no_noaa_number": regions["noaa_ar"] == 0,
-        "due_to_return": regions["due"],
-        "no_flare_history": ~regions.inputs["flares"],
-        "short_history": own["short_history"]
-        | sun["short_history"]
-        | ((days_of_summaries < days_needed) & ~regions["due"]),
-        "stale": own["stale"] | sun["stale"],
-        "near_limb": ((np.abs(regions["longitude"]) > LIMB_DEGREES) & ~regions["due"]) | setting,
-        "outside_training": own["outside_training"]
-        | pick(too_large(regions.spots.table), regions["summary"], False),
-    }
-    return pd.DataFrame(masks)
+def disk_flags(
+    samples: Samples, regions: Regions, flags: pd.DataFrame, risk: np.ndarray, model: FlareModel
+) -> pd.DataFrame:
+    """Return the flags of the full disk at each issue time, given the samples' `flags` and their chances of a flare."""
+    sun, times = regions.sun, len(regions.times)
+    of_sun = _sun_flags(regions, model)
+    harp_count = np.bincount(regions.harp_time_index, minlength=times)
+    fresh_count = np.bincount(regions.harp_time_index, regions.harps.record_age <= STALE_AFTER, times)
+    summarised = sun["summaries"].to_numpy() & (model.by == "region")
 
-
-def disk_flags(regions: Regions, flags: pd.DataFrame, risk: np.ndarray, model: FlareModel) -> pd.DataFrame:
-    """Return the same for the full disk at each issue time, given the regions' `flags` and chances of an M flare."""
-    own, sun, harps = _sun_flags(regions, model), regions.sun, regions.harps
-    moments = np.searchsorted(regions.times, harps.table["issue_time"].to_numpy())
-    count, fresh = (
-        np.bincount(moments, weights, len(sun)) for weights in (None, harps.record_age <= STALE_AFTER)
-    )
     # What is said of the whole Sun is not said again of its regions.
-    further = (
-        flags.to_numpy() & ~own.reindex(columns=flags.columns, fill_value=False).to_numpy()[regions["moment"]]
-    )
-    hazard = -np.log1p(-np.minimum(risk, 0.999))
-    return own.assign(
-        short_history=own["short_history"] | (sun["days"] < RETURN_DAYS),
-        stale=own["stale"] | ((count > 0) & (fresh == 0)),
-        single_region=(count == 1) & ~sun["summaries"],
-        no_regions=(count == 0) & ~sun["summaries"],
-        flagged_regions=regions.total(hazard * further.any(axis=1)) > regions.total(hazard) / 2,
-    )
-
-
-def join_words(masks: pd.DataFrame) -> pd.Series:
-    """Name the true columns of each row, with spaces between."""
-    codes, kinds = pd.factorize(masks.to_numpy(bool) @ (1 << np.arange(masks.shape[1])))
-    texts = [" ".join(name for place, name in enumerate(masks) if kind >> place & 1) for kind in kinds]
-    return pd.Series(pd.array(texts, "str").take(codes))
-
-
-def masks_of(flags: pd.Series) -> pd.DataFrame:
-    """Turn a table's `flags` back into a column of booleans for each of `MEANINGS`."""
-    return flags.fillna("").str.get_dummies(" ").reindex(columns=list(MEANINGS), fill_value=0).astype(bool)
-
-
-def _sun_flags(regions: Regions, model: FlareModel) -> pd.DataFrame:
-    """Return the flags that hold for every row of an issue time."""
-    sun, simulated = regions.sun, regions.of_harp(regions.harps.simulated, False)
-    masks = {
-        "simulated": (regions.total(simulated) > 0)
-        | regions.spots.simulated
-        | model.card["training"]["simulated"],
-        "summaries_only": sun["summaries"] & ~sun["sharp"] & ~sun["spotless"],
-        "no_flare_history": ~sun["flares"],
-        "short_history": sun["flares"] & (regions.flares.coverage.days_running(regions.times) < _FLARE_DAYS),
-        "stale": regions.times - sun["issued"].to_numpy() > OVERDUE,
+    time_index = np.searchsorted(regions.times, samples.issue_times)
+    already_said = pd.DataFrame(of_sun).reindex(columns=flags.columns, fill_value=False).to_numpy(bool)
+    has_own_flag = (flags.to_numpy(bool) & ~already_said[time_index]).any(axis=1)
+    hazard = hazard_of(risk)
+    flagged_hazard = group_sums(hazard * has_own_flag, time_index, times)
+    of_disk = {
+        "short_history": summarised & (sun["days"] < RETURN_DAYS).to_numpy(),
+        "stale": (harp_count > 0) & (fresh_count == 0),
+        "single_region": (harp_count == 1) & ~summarised,
+        "no_regions": (harp_count == 0) & ~summarised,
+        "flagged_regions": flagged_hazard > group_sums(hazard, time_index, times) / 2,
+        "regions_missing": (harp_count > 0) & bool(samples.inputs.problems.get("sharp")),
     }
-    return pd.DataFrame(masks)
+    return _any_of(of_sun, of_disk)
 
 
-def _outside_training(samples: Samples, model: FlareModel) -> np.ndarray:
-    keywords = model.method.keywords
-    low, high = log_values(
-        pd.DataFrame({name: model.card["inputs"][name] for name in keywords}, ["min", "max"]), keywords
-    )
-    latest, margin = samples.latest(keywords), _RANGE_MARGIN * (high - low)
+def _any_of(*sources: dict[str, np.ndarray]) -> pd.DataFrame:
+    """Raise each flag wherever any of the sources does."""
+    flags: dict[str, np.ndarray] = {}
+    for source in sources:
+        for name, mask in source.items():
+            flags[name] = flags.get(name, False) | np.asarray(mask, bool)
+    return pd.DataFrame(flags)
+
+
+def _record_flags(harps: Samples, model: FlareModel) -> dict[str, np.ndarray]:
+    """Return the flags that each HARP's records raise."""
+    return {
+        "short_history": harps.days_tracked() < 0.99,
+        "stale": (harps.record_age > STALE_AFTER).to_numpy(),
+        "outside_training": _outside_training(harps, model) if len(harps) else np.zeros(0, bool),
+    }
+
+
+def _sun_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
+    """Return the flags that hold for every row of an issue time."""
+    sun = regions.sun
+    simulated_harps = regions.total(regions.of_harp(regions.harps.simulated, False)) > 0
+    flags = {"simulated": simulated_harps | regions.spots.simulated | model.card["training"]["simulated"]}
+    if "summaries" in model.takes:
+        flags["summaries_only"] = (sun["summaries"] & ~sun["sharp"] & ~sun["spotless"]).to_numpy()
+        flags["stale"] = regions.times - sun["issued"].to_numpy() > OVERDUE
+    if "flares" in model.takes:
+        has_history = sun["flares"].to_numpy()
+        flags["no_flare_history"] = ~has_history
+        flags["short_history"] = has_history & (
+            regions.flares.coverage.days_running(regions.times) < _FLARE_DAYS
+        )
+        flags["late_flare_list"] = regions.list_is_late
+    return flags
+
+
+def _region_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
+    """Return the flags of each row of `regions`."""
+    flags = {"no_noaa_number": ~regions.numbered, "due_to_return": regions["due"]}
+    if "flares" in model.takes:
+        flags["no_flare_history"] = ~regions.available["flares"].to_numpy()
+    if "summaries" in model.takes:
+        days_needed = np.where(last_rotation_weight(regions) > 0, RETURN_DAYS, SUMMARY_DAYS)
+        flags["short_history"] = (regions.of_sun("days") < days_needed) & ~regions["due"]
+        flags["outside_training"] = pick(too_large(regions.spots.table), regions["summary"], False)
+    return flags
+
+
+def _near_limb(samples: Samples, regions: Regions, rows: np.ndarray) -> np.ndarray:
+    """Mark the regions near the limb, or the HARPs that have such a region."""
+    near_limb = (np.abs(regions["longitude"]) > LIMB_DEGREES) & ~regions["due"]
+    near_limb = near_limb[rows] if samples.by == "region" else regions.by_harp(near_limb) > 0
+    unlocated = np.flatnonzero(np.isnan(regions["longitude"][rows]))
+    if len(unlocated) and "USFLUX" in samples.records:
+        log_flux = log_values(samples.records, ["USFLUX"])[:, 0]
+        last_day = pick(log_flux, samples[unlocated].window_rows(DAY_OF_STEPS))
+        highest = last_day.max(axis=1)
+        near_limb[unlocated] |= (highest > _LARGE_FLUX) & (highest - last_day[:, -1] > _COLLAPSE)
+    return near_limb
+
+
+def _outside_training(harps: Samples, model: FlareModel) -> np.ndarray:
+    """Mark the HARPs whose latest record is unlike those of training."""
+    ranges = model.card["inputs"]
+    keywords = list(ranges)
+    low, high = log_values(pd.DataFrame(ranges, ["min", "max"]), keywords)
+    margin = _RANGE_MARGIN * (high - low)
+    latest = harps.latest(keywords)
     values = log_values(latest, keywords)
-    # Far below any real flux, as in a table of logarithms or of normalised values.
-    rescaled = (samples.latest(["USFLUX"])["USFLUX"] < 1e10).to_numpy()
-    other_series = ~samples.table["series"].isin(model.card["training"]["series"]).to_numpy()
-    # A table is refused only if its first records are in another unit too.
-    rescaled = rescaled | out_of_proportion(latest, samples.table["issue_time"].to_numpy())
-    return ((values < low - margin) | (values > high + margin)).any(axis=1) | rescaled | other_series
+    out_of_range = ((values < low - margin) | (values > high + margin)).any(axis=1)
+    # This is far below any real flux, as in a table of logarithms or of normalised values.
+    rescaled = (harps.latest(["USFLUX"])["USFLUX"] < 1e10).to_numpy()
+    other_series = ~harps.table["series"].isin(model.card["training"]["series"]).to_numpy()
+    return out_of_range | rescaled | out_of_proportion(latest, harps.issue_times) | other_series

@@ -1,7 +1,7 @@
-"""The forecast table: what may be asked for, its columns, and how it is put together."""
+"""The forecast table: what may be asked for, its columns, and the one function that makes it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import NamedTuple
 
@@ -9,7 +9,18 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError
-from heliaster.flares.features.labels import Target
+from heliaster.flares.data.events.coverage import NEVER
+from heliaster.flares.data.sharp import harp_starts
+from heliaster.flares.data.summaries.completeness import LONGEST_SPOTLESS
+from heliaster.flares.features.labels import Target, ranking_target
+from heliaster.flares.features.regions import SUMMARIES, Regions, check_by
+from heliaster.flares.features.samples import USABLE_FOR, Samples, harps_at, pick
+from heliaster.flares.features.spots import EAST_LIMB, MEMORY
+from heliaster.flares.forecasting.drivers import disk_drivers, sample_drivers
+from heliaster.flares.forecasting.flags import MEANINGS, disk_flags, sample_flags
+from heliaster.flares.forecasting.model import FlareModel
+from heliaster.flares.inputs import INPUTS, Inputs
+from heliaster.flares.method import Chances
 from heliaster.tables import Descriptions, describe
 
 COLUMNS: Descriptions = {
@@ -29,10 +40,15 @@ COLUMNS: Descriptions = {
     "longitude": ("deg", "degrees west of the central meridian at the issue time"),
     "previous_ar": ("", "the NOAA number that the region had one rotation ago"),
     "due_time": ("", "when a region that is due to return reaches the east limb, UTC"),
+    "good": ("", "true where the row has no flag"),
+    "in_training_span": ("", "true where the model learned from this time, so that the row is no test of it"),
 }
 DECIMALS = 6
-# Beyond this many rows, each text is held once.
+# Beyond this many rows, the columns of text are categorical, to save memory.
 _MOST_PLAIN_ROWS = 1_000_000
+_TIMES_A_PIECE = 1000
+# A spotless spell is known by the summaries at both of its ends.
+_SUMMARIES_KEPT = LONGEST_SPOTLESS + MEMORY
 
 
 @dataclass(frozen=True)
@@ -45,51 +61,204 @@ class Request:
     drivers: bool = True
 
     def __post_init__(self) -> None:
-        if self.by not in (None, "region", "harp"):
-            raise InputError(f"`by=` cannot be {self.by!r}. Choose region or harp.")
+        check_by(self.by)
         level = self.alert_at
         if level not in (None, "hss", "tss") and not (isinstance(level, Real) and 0 < float(level) <= 1):
             raise InputError(f"`alert_at=` cannot be {level}. Give a probability such as 0.3, or hss or tss.")
 
 
-class Block(NamedTuple):
-    """Forecasts with one row of `table` a region, and (rows, targets) `probability`, `alert` and `drivers`.
+class _Block(NamedTuple):
+    """The forecasts of some regions, HARPs or full disks, with one row for each in every part.
 
-    `drivers` may have one column for all targets.
+    `flags` and `inputs` are tables of booleans, and `probability` and `alert` have a column for each target.
     """
 
-    table: pd.DataFrame
+    described: pd.DataFrame
+    flags: pd.DataFrame
+    inputs: pd.DataFrame
     probability: np.ndarray
     alert: np.ndarray
-    drivers: np.ndarray
 
 
-def ranking_target(targets: Sequence[Target]) -> Target:
-    """Return the target by which regions are ranked: M within 24 hours, or the nearest to it."""
-    return min(targets, key=lambda target: (target.flare_class != "M", abs(target.horizon_h - 24)))
+def forecast_table(
+    model: FlareModel,
+    inputs: Inputs,
+    times: pd.DatetimeIndex,
+    request: Request,
+    usable_for: pd.Timedelta = USABLE_FOR,
+) -> pd.DataFrame:
+    """Return the table of `flares.forecast` at the sorted `times`, for inputs that went through `model.usable`.
+
+    A record that is older than `usable_for` at an issue time is left out.
+    """
+    targets = request.targets or model.method.targets
+    model.method.check_targets(targets)
+    if request.by == "region" and model.by == "harp":
+        raise InputError(
+            f"This {model.method.name} model forecasts whole HARPs. Leave out `by=`, or train it with `by='region'`."
+        )
+    request = replace(request, targets=targets, by=request.by or model.by)
+    blocks = []
+    for own_inputs, own_times in _pieces(inputs, times):
+        harps = harps_at(own_inputs, own_times, usable_for)
+        # A model of HARPs has nothing to say of a time that has no record.
+        issued = harps.times if model.by == "harp" else own_times.to_numpy("datetime64[us]")
+        if len(issued):
+            blocks += _forecast_blocks(model, Regions.around(harps, issued), request)
+    if not blocks:
+        return pd.DataFrame(columns=list(COLUMNS)).astype({"issue_time": times.dtype})
+    return _long_table(blocks, targets, model)
 
 
-def long_table(blocks: Sequence[Block], targets: Sequence[Target], identity: str) -> pd.DataFrame:
-    """Spread blocks to one row a target: at each time the full disk, and then the regions by risk."""
-    wide = pd.concat([block.table for block in blocks], ignore_index=True)
-    probability, alert, drivers = (np.concatenate(arrays) for arrays in list(zip(*blocks, strict=True))[1:])
-    if not np.isfinite(probability).all():
-        raise InputError(f"The model ({identity}) gives probabilities that are not numbers. Train it again.")
-    is_region = wide["harpnum"].notna() | (wide["noaa_ars"] != "")
-    order = np.lexsort(
-        [-probability[:, targets.index(ranking_target(targets))], is_region, wide["issue_time"]]
+def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> list[_Block]:
+    """Forecast the regions or HARPs, and then the full disk if the model has one."""
+    assert request.targets is not None
+    assert request.by is not None
+    samples = model.samples(regions)
+    # One more column gives each sample's risk, by which a HARP's leading region and the full disk's are chosen.
+    chances = _chances(model, regions, samples, [*request.targets, ranking_target(model.method.targets)])
+    risk = chances.of_samples[:, -1]
+    rows = regions.rows_of(samples)
+    flags = sample_flags(samples, regions, rows, model)
+    drivers = sample_drivers(samples, regions, rows, model) if request.drivers else np.full(len(samples), "")
+
+    listed, probability, chosen = samples, chances.of_samples, np.arange(len(samples))
+    if request.by != samples.by:
+        # A HARP takes its flags, drivers and position from its riskiest region.
+        assert chances.of_harps is not None
+        listed, probability = regions.harps, chances.of_harps
+        chosen = np.searchsorted(rows, regions.leading(np.bincount(rows, risk, len(regions))))
+    alert = _alerts(model, probability[:, :-1], request.by, request)
+    described = _describe_samples(listed, regions, rows[chosen]).assign(drivers=drivers[chosen])
+    available = regions.available.take(rows[chosen])
+    blocks = [_Block(described, flags.take(chosen), available, probability[:, :-1], alert)]
+    if chances.of_disk is None:
+        return blocks
+
+    disk_alert = _alerts(model, chances.of_disk[:, :-1], "disk", request)
+    if model.card["disk_alerts_with_regions"]:
+        np.logical_or.at(disk_alert, np.searchsorted(regions.times, listed.issue_times), alert)
+    described = _describe_disk(regions).assign(
+        drivers=disk_drivers(samples, regions, risk) if request.drivers else ""
     )
-    rows, kinds = order.repeat(len(targets)), np.tile(np.arange(len(targets)), len(wide))
-    codes, texts = pd.factorize(drivers.ravel())
-    codes = np.broadcast_to(codes.reshape(drivers.shape), probability.shape)[order].ravel()
-    if large := len(rows) > _MOST_PLAIN_ROWS:
-        wide = wide.astype({name: "category" for name in ("series", "flags", "inputs") if name in wide})
-    columns = {name: column.array.take(rows) for name, column in wide.items()}
-    columns |= {name: column.array.take(kinds) for name, column in pd.DataFrame(targets).items()}
+    flags = disk_flags(samples, regions, flags, risk, model)
+    return [*blocks, _Block(described, flags, regions.sun[list(INPUTS)], chances.of_disk[:, :-1], disk_alert)]
+
+
+def _chances(model: FlareModel, regions: Regions, samples: Samples, targets: Sequence[Target]) -> Chances:
+    """Return the model's probabilities. While the flare list lags, none is below what it would be with no list.
+
+    To a model, a region whose flares have not been assigned to it yet looks as if it had none.
+    """
+    chances = model.predict(samples, targets)
+    if not regions.list_is_late.any():
+        return chances
+    harps = replace(regions.harps, inputs=replace(samples.inputs, flares=None))
+    without_list = model.predict(model.samples(replace(regions, harps=harps)), targets)
+    sample_time_index = np.searchsorted(regions.times, samples.issue_times)
+    time_indices = sample_time_index, regions.harp_time_index, np.arange(len(regions.times))
+    for own, other, time_index in zip(chances, without_list, time_indices, strict=True):
+        if own is not None and other is not None:
+            np.maximum(own, other, out=own, where=regions.list_is_late[time_index][:, None])
+    return chances
+
+
+def _alerts(model: FlareModel, probability: np.ndarray, scope: str, request: Request) -> np.ndarray:
+    assert request.targets is not None
+    written = probability.round(DECIMALS)
+    if request.alert_at is None or isinstance(request.alert_at, str):
+        return written >= model.thresholds(scope, request.alert_at, request.targets)
+    return written >= request.alert_at
+
+
+def _describe_samples(samples: Samples, regions: Regions, rows: np.ndarray) -> pd.DataFrame:
+    """Return the columns that say which region or HARP each sample is, and where its row of `regions` lies."""
+    due_summary = np.where(regions["due"], regions["summary"], -1)[rows]
+    due_time = pick(regions.spots.reaches(EAST_LIMB), due_summary, NEVER)
+    return samples.table[["issue_time", "series", "noaa_ars"]].assign(
+        harpnum=samples.table["harpnum"].astype("Int64"),
+        record_time=samples.latest(["time"])["time"],
+        latitude=regions["latitude"][rows].round(1),
+        longitude=regions["longitude"][rows].round(1),
+        previous_ar=pd.array(pick(regions.spots.number, regions.previous[rows]), "Int64"),
+        due_time=due_time.astype("datetime64[m]").astype(due_time.dtype),
+    )
+
+
+def _describe_disk(regions: Regions) -> pd.DataFrame:
+    """Return the same for the full disk, whose `series` and `record_time` are those of the newest record."""
+    harps = regions.harps
+    records = harps.table[["issue_time", "series"]].assign(record_time=harps.latest(["time"])["time"])
+    newest = (
+        records.sort_values("record_time", kind="stable").groupby("issue_time").last().reindex(regions.times)
+    )
+    newest = newest.reset_index(drop=True)
+    without_records = pd.Series(np.where(regions.sun["summaries"], SUMMARIES, ""), dtype="str")
+    return newest.assign(
+        issue_time=regions.times,
+        series=newest["series"].fillna(without_records),
+        harpnum=pd.array([None] * len(newest), "Int64"),
+        noaa_ars="",
+    )
+
+
+def _pieces(inputs: Inputs, times: pd.DatetimeIndex) -> Iterator[tuple[Inputs, pd.DatetimeIndex]]:
+    """Split the sorted `times`, so that memory stays bounded, and yield each piece with the inputs that it needs."""
+    records, summaries = inputs.records, inputs.summaries
+    harp_of_record = np.empty(0) if records is None else np.cumsum(harp_starts(records))
+    for start in range(0, len(times), _TIMES_A_PIECE):
+        piece, needed = times[start : start + _TIMES_A_PIECE], inputs
+        if records is not None:
+            current = records["time"].between(piece[0] - USABLE_FOR, piece[-1]).to_numpy()
+            of_current_harps = np.isin(harp_of_record, harp_of_record[current])
+            needed = replace(needed, records=records[of_current_harps].reset_index(drop=True))
+        if summaries is not None:
+            near = summaries["valid"].between(piece[0] - _SUMMARIES_KEPT, piece[-1] + _SUMMARIES_KEPT)
+            needed = replace(needed, summaries=summaries[near])
+        yield needed, piece
+
+
+def _long_table(blocks: Sequence[_Block], targets: Sequence[Target], model: FlareModel) -> pd.DataFrame:
+    """Spread the blocks to one row for each target: at each time the full disk, and then the regions by risk."""
+    probability = np.concatenate([block.probability for block in blocks])
+    alert = np.concatenate([block.alert for block in blocks])
+    if not np.isfinite(probability).all():
+        raise InputError(
+            f"The model ({model.identity}) gives probabilities that are not numbers. Train it again."
+        )
+    wide = pd.concat([_with_words(block, model) for block in blocks], ignore_index=True)
+    wide["in_training_span"] = wide["issue_time"].between(*model.training_span)
+    text_type = "category" if probability.size > _MOST_PLAIN_ROWS else "str"
+    wide = wide.astype(dict.fromkeys(["series", "flags", "inputs", "drivers"], text_type))
+
+    is_region = wide["harpnum"].notna() | (wide["noaa_ars"] != "")
+    risk = probability[:, targets.index(ranking_target(targets))]
+    order = np.lexsort([-risk, is_region, wide["issue_time"]])
+    row_of_wide = order.repeat(len(targets))
+    target_index = np.tile(np.arange(len(targets)), len(wide))
+    columns = {name: column.array.take(row_of_wide) for name, column in wide.items()}
+    columns |= {name: column.array.take(target_index) for name, column in pd.DataFrame(targets).items()}
     columns["probability"] = probability[order].ravel().astype(np.float64).round(DECIMALS)
     columns["alert"] = alert[order].ravel().astype(np.int64)
-    columns["drivers"] = (
-        pd.Categorical.from_codes(codes, texts) if large else pd.array(texts, "str").take(codes)
+    table = pd.DataFrame({name: columns[name] for name in COLUMNS}, copy=False)
+    return describe(table, COLUMNS, model=model.identity)
+
+
+def _with_words(block: _Block, model: FlareModel) -> pd.DataFrame:
+    """Add a block's flags and inputs to its description. Here, and not before, they become text."""
+    names = [
+        *(name for name in MEANINGS if name in block.flags),
+        *(name for name in block.flags if name not in MEANINGS),
+    ]
+    return block.described.assign(
+        flags=_joined_names(block.flags[names]),
+        good=~block.flags.to_numpy(bool).any(axis=1),
+        inputs=_joined_names(block.inputs[list(model.takes)]),
     )
-    table = pd.DataFrame({name: columns[name] for name in COLUMNS if name in columns}, copy=False)
-    return describe(table, COLUMNS, model=identity)
+
+
+def _joined_names(masks: pd.DataFrame) -> pd.api.extensions.ExtensionArray:
+    """Name the true columns of each row, with spaces between. Each distinct combination is spelled only once."""
+    codes, combinations = pd.factorize(masks.to_numpy(bool) @ (1 << np.arange(masks.shape[1])))
+    texts = [" ".join(name for bit, name in enumerate(masks) if bits >> bit & 1) for bits in combinations]
+    return pd.array(texts, "str").take(codes)

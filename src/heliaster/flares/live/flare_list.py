@@ -10,9 +10,7 @@ from heliaster.core.parallel import together
 from heliaster.core.progress import without_input_notes
 from heliaster.flares.data.events import FlareList, read_events
 from heliaster.flares.data.events.classes import reaches
-from heliaster.flares.data.forecasts import is_full_disk
-from heliaster.flares.forecasting.display import main_rows
-from heliaster.flares.live.observations import Input, read_feed
+from heliaster.flares.live.feeds import Fetched, read_feed
 from heliaster.services import Session, swpc
 from heliaster.tables import iso
 
@@ -27,7 +25,7 @@ class _Copy(NamedTuple):
     fetched: pd.Timestamp
 
 
-def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList], pd.Timestamp | None]:
+def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Fetched[FlareList], pd.Timestamp | None]:
     """Return the flares and, if the edited list lags, the time from which they lack their regions."""
     edited, automatic = together(
         lambda: read_feed(swpc.events, session, _edited),
@@ -37,11 +35,11 @@ def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList],
     unconfirmed = edited.data is None and automatic.data and not len(automatic.data.flares)
     if automatic.data is None or unconfirmed or at - automatic.data.fetched > _CURRENT_FOR:
         if edited.data is None:
-            return Input(problem=edited.problem), None
+            return Fetched(problem=edited.problem), None
         flares, fetched = edited.data
         # An old copy from the cache must not pass for a Sun that has been quiet since.
         flares = flares.until(fetched) if at - fetched > _CURRENT_FOR else flares
-        return Input(flares, f"{edited.origin}, unchecked for lag", edited.problem), None
+        return Fetched(flares, f"{edited.origin}, unchecked for lag", edited.problem), None
     detected, fetched = automatic.data
     listed = edited.data.flares if edited.data else replace(detected, table=detected.table[:0])
     missed, waiting = _missed(detected, listed)
@@ -56,27 +54,10 @@ def latest_flares(at: pd.Timestamp, session: Session) -> tuple[Input[FlareList],
         flares = read_events([listed.table, missed], covers=(since, max(at, fetched), "C"))
     origin = " and ".join(filter(None, [edited.origin, automatic.origin]))
     if not late:
-        return Input(flares, origin, edited.problem), None
+        return Fetched(flares, origin, edited.problem), None
     first = waiting["start"].min()
     lag = f"SWPC's edited list lacks {len(waiting)} flares since {iso(first)}. They are filled in, with no region."
-    return Input(flares, origin, f"{edited.problem} {lag}".strip()), first
-
-
-def no_quieter_than(without_list: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-    """Raise the forecasts from a late list to those made without it, and flag them.
-
-    To a model, a region whose flares have not been assigned to it yet looks as if it had none.
-    """
-    region = ["issue_time", "series", "harpnum", "noaa_ars"]
-    case = [*region, "flare_class", "horizon_h"]
-    other = table[case].merge(without_list, how="left", on=case)
-    table = table.assign(
-        probability=np.fmax(table["probability"], other["probability"]),
-        alert=np.fmax(table["alert"], other["alert"]).astype("int64"),
-        flags=table["flags"].mask(other["alert"].notna(), (table["flags"] + " late_flare_list").str.strip()),
-    )
-    risk = table[region].merge(main_rows(table), how="left", on=region)["probability"]
-    return table.take(np.lexsort([-risk, ~is_full_disk(table), table["issue_time"]])).reset_index(drop=True)
+    return Fetched(flares, origin, f"{edited.problem} {lag}".strip()), first
 
 
 def _edited(cells: pd.DataFrame, fetched: pd.Timestamp) -> _Copy:

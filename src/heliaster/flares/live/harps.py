@@ -10,21 +10,24 @@ from heliaster.errors import HeliasterError, InputError, ServiceError
 from heliaster.flares.data.noaa import region_lists
 from heliaster.flares.data.series import NRT
 from heliaster.flares.data.sharp import COLUMNS, harp_numbers, read_records, record_times
+from heliaster.flares.features.columns import columns_to_fetch
 from heliaster.flares.features.samples import STALE_AFTER, USABLE_FOR
-from heliaster.flares.live.observations import NO_HARPS, Input, read_reply
+from heliaster.flares.live.feeds import Fetched, read_reply
 from heliaster.services import Session, jsoc
 from heliaster.tables import Choices, iso, read_table
+
+NO_HARPS = pd.DataFrame(columns=["harpnum", "noaa_ars", "problem"])
 
 
 def latest_records(
     at: pd.Timestamp, session: Session, keywords: Sequence[str]
-) -> tuple[Input[pd.DataFrame], pd.DataFrame]:
-    """Return the records, and the HARPs as for `Observations.harps`. Where JSOC fails, the cache stands in."""
+) -> tuple[Fetched[pd.DataFrame], pd.DataFrame]:
+    """Return the records, and the HARPs as for `Inputs.current_harps`. Where JSOC fails, the cache stands in."""
     try:
         frame, problem = jsoc.current_harps(session)
         frame.attrs["name"] = "JSOC's newest frame"
         harps = _current_harps(frame, at, problem)
-        asked = ["T_REC", "HARPNUM", "NOAA_ARS", "QUALITY", "LAT_FWT", "LON_FWT", *keywords]
+        asked = ["T_REC", "HARPNUM", "NOAA_ARS", "QUALITY", "LAT_FWT", "LON_FWT", *columns_to_fetch(keywords)]
         asking = replace(session, offline=True) if problem else session
         cells, problems = jsoc.harp_records(asking, harps["harpnum"], asked, frame["T_REC"].max())
         harps["problem"] = [own and (problem or own) for own in problems]
@@ -38,9 +41,9 @@ def latest_records(
         if record_times(read_table(frame, COLUMNS)).max() > at:
             # A frame from after the issue time lists HARPs and NOAA numbers that were not known then.
             harps = NO_HARPS
-        return Input(records, "JSOC's near-real-time series", problem), harps
+        return Fetched(records, "JSOC's near-real-time series", problem), harps
     except HeliasterError as error:
-        return Input(problem=str(error)), NO_HARPS
+        return Fetched(problem=str(error)), NO_HARPS
 
 
 def _records(cells: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """From a method's scores to probabilities, fitted on regions that it did not learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from heliaster.errors import InputError
 from heliaster.flares.features.samples import Samples
-from heliaster.flares.features.splits import group_folds, region_groups
+from heliaster.flares.features.splits import group_folds, region_groups, time_blocks
 from heliaster.flares.methods.logistic_fit import fit_logistic, logit, sigmoid
 
 _ONE_HELD_OUT_IN = 5
 _LEAST_SLOPE = 0.01
+_FEWEST_OF_EACH_OUTCOME = 20
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,53 @@ class PlattScaling:
         """Return the score that a probability stands for."""
         return (logit(probability) - self.intercept) / self.slope
 
-    def dump(self) -> dict[str, np.ndarray]:
-        return {"calibration": np.array([self.slope, self.intercept])}
 
-    @classmethod
-    def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
-        return cls(*arrays["calibration"].reshape(2))
+def fit_scalings(scores: np.ndarray, labels: np.ndarray, held: np.ndarray, main: int) -> list[PlattScaling]:
+    """Fit each target's scaling to the (held samples, targets) `scores`. `labels` are those of all the samples.
+
+    A target that has too few flares in the mask `held` takes the `main` target's curve, moved to its own rate.
+    """
+    rates = (labels.sum(axis=0) + 0.5) / (len(labels) + 1)
+    main_scaling = PlattScaling.fit(scores[:, main], labels[held, main])
+    scalings = []
+    for column, flared in enumerate(labels[held].T):
+        if column == main:
+            scalings.append(main_scaling)
+        elif min(flared.sum(), (1 - flared).sum()) >= _FEWEST_OF_EACH_OUTCOME:
+            scalings.append(PlattScaling.fit(scores[:, column], flared))
+        else:
+            shift = logit(rates[column]) - logit(rates[main])
+            scalings.append(PlattScaling(main_scaling.slope, main_scaling.intercept + shift))
+    return scalings
+
+
+def scaled(scalings: Sequence[PlattScaling], scores: np.ndarray) -> np.ndarray:
+    """Turn (samples, targets) scores into probabilities, each target by its own scaling."""
+    return np.column_stack(
+        [scaling.probability(own) for scaling, own in zip(scalings, scores.T, strict=True)]
+    )
+
+
+def scalings_as_array(scalings: Sequence[PlattScaling]) -> np.ndarray:
+    """Return the (targets, 2) slopes and intercepts, for a model file."""
+    return np.array([[scaling.slope, scaling.intercept] for scaling in scalings])
+
+
+def scalings_from_array(array: np.ndarray, targets: int) -> list[PlattScaling]:
+    """Take back what `scalings_as_array` gave."""
+    return [PlattScaling(slope, intercept) for slope, intercept in array.reshape(targets, 2)]
 
 
 def regions_to_hold_out(samples: Samples, flared: np.ndarray, seed: int) -> np.ndarray:
-    """Mark the samples of a fifth of the regions, or of more where fewer than five flared."""
-    groups = region_groups(samples.table)
+    """Mark the samples of a fifth of the regions, or of more where fewer than five flared.
+
+    By region, whole stretches of time are held out, so that the full disk can be calibrated on them too.
+    """
+    if samples.by == "region":
+        times = samples.issue_times
+        groups = time_blocks(times, times.min(), times.max(), fewest=2 * _ONE_HELD_OUT_IN)
+    else:
+        groups = region_groups(samples.table)
     folds = np.clip(len(np.unique(groups[flared == 1])), 1, _ONE_HELD_OUT_IN)
     return group_folds(groups, flared, folds, seed) == 0
 

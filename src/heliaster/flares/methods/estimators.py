@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from heliaster.core.methods import State
 from heliaster.errors import InputError
 from heliaster.flares.methods.logistic_fit import logit
+
+Part = TypeVar("Part")
 
 _SCORED_AT_ONCE = 2048
 _WEIGHTS = "estimator.skops"
@@ -73,6 +75,16 @@ def restore_estimator(unfitted: Any, arrays: dict[str, np.ndarray], weights: dic
     import skops.io
 
     return skops.io.loads(weights[_WEIGHTS], _trusted_types(unfitted))
+
+
+def prefixed(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
+    """Put `prefix` before each name, so that the stored parts of several estimators can share a file."""
+    return {prefix + name: part for name, part in parts.items()}
+
+
+def under(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
+    """Take back what `prefixed` gave."""
+    return {name.removeprefix(prefix): part for name, part in parts.items() if name.startswith(prefix)}
 
 
 def _trusted_types(unfitted: Any) -> list[str]:

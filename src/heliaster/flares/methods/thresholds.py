@@ -16,7 +16,7 @@ def rate_thresholds(table: pd.DataFrame, labels: np.ndarray, days: float = 4 * 3
 
 
 def _rate(labels: np.ndarray) -> np.ndarray:
-    return (np.nansum(labels, axis=0) + 0.5) / ((~np.isnan(labels)).sum(axis=0) + 1)
+    return (np.nansum(labels, axis=0, dtype=np.float64) + 0.5) / ((~np.isnan(labels)).sum(axis=0) + 1)
 
 
 def corner_threshold(labels: np.ndarray, probability: np.ndarray) -> float:

@@ -24,19 +24,19 @@ class Week:
     """`xrays` is the chart of flux and flares, or None if the week has neither."""
 
     def __init__(self, outlook: Outlook) -> None:
-        observed, at = outlook.nowcast.observations, outlook.at
+        observed, at = outlook.nowcast.inputs, outlook.at
         self._axis = axes.days(at - HISTORY, at)
-        self._flares, self._has_list = flare_charts.NO_FLARES, observed.flares.data is not None
+        self._flares, self._has_list = flare_charts.NO_FLARES, observed.flares is not None
         self._summaries: dict[int, pd.DataFrame] = {}
         self._records: dict[tuple[str, int], pd.DataFrame] = {}
-        if (flares := observed.flares.data) is not None:
+        if (flares := observed.flares) is not None:
             self._flares = self._within(flares.table.assign(time=flares.known_at))
-        if (summaries := observed.summaries.data) is not None:
+        if (summaries := observed.summaries) is not None:
             # A summary describes the day that ends at its `valid` time.
             known = summaries[summaries["valid"] + ISSUED_AFTER <= at]
             days = self._within(known.assign(time=known["valid"] - pd.Timedelta(hours=12)))
             self._summaries = dict(list(days.groupby("noaa_ar")))
-        if (records := observed.sharp.data) is not None:
+        if (records := observed.records) is not None:
             self._records = dict(list(self._within(records).groupby(["series", "harpnum"])))
         self.xrays = None
         if outlook.xrays is not None or len(self._flares):

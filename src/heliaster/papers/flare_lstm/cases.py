@@ -13,8 +13,10 @@ from heliaster.flares.data.events.classes import LISTED
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.data.sharp import COLUMNS, STEP, harp_numbers, record_times
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.columns import with_keywords
 from heliaster.flares.features.labels import M48
-from heliaster.flares.features.samples import samples_of_records, with_keywords
+from heliaster.flares.features.samples import samples_of_records
+from heliaster.flares.inputs import Inputs
 from heliaster.tables import read_table
 
 _SPAN = (pd.Timestamp("2010-05-01"), pd.Timestamp("2017-06-01"))
@@ -48,4 +50,5 @@ def described_cases(data: Path) -> Cases:
     """Return what the text describes: all regions from May 2010 to May 2017, with classes as listed then."""
     records = read_sharp(data / "sharp" / "definitive_96min_2010_2019.parquet")
     records = with_keywords(records[records["time"].between(*_SPAN)].reset_index(drop=True), PAPER_KEYWORDS)
-    return Cases.of(records, read_events(data / "events" / "swpc_flares_2010_2024.csv"), M48, STEP, LISTED)
+    flares = read_events(data / "events" / "swpc_flares_2010_2024.csv")
+    return Cases.of(Inputs(records, flares=flares, scale=LISTED), M48, STEP)

@@ -11,8 +11,9 @@ from heliaster.core.progress import without_input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import CORE_KEYWORDS, PAPER_KEYWORDS
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.columns import with_keywords
 from heliaster.flares.features.labels import M48
-from heliaster.flares.features.samples import samples_of_records, with_keywords
+from heliaster.flares.features.samples import samples_of_records
 from heliaster.flares.images.locations import file_name
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
 from heliaster.flares.inputs import read_sharp

@@ -73,7 +73,7 @@ def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
 def _as_published(model: Classifier, data: DataSet) -> pd.DataFrame:
     """Learn from all training cases, and answer with the likelier class."""
     log.info(f"Training {model.name} on {len(data.training):,} cases.")
-    model.fit_scores(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
+    model.fit_estimator(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
     return _answers(sigmoid(model.scores(data.test.samples)))
 
 

@@ -89,7 +89,7 @@ def labelled_cases(records: pd.DataFrame, target: Target) -> Cases:
         LeakageWarning,
     )
     table = cases.samples.table
-    return Cases(Instances(table.assign(first_record=table["record"]), samples.records), cases.labels, target)
+    return Cases(Instances(table.assign(first_record=table["record"]), samples.inputs), cases.labels, target)
 
 
 def _clock_predicts(cases: Cases) -> float | None:

@@ -15,14 +15,13 @@ from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.columns import parse_keywords, with_keywords
 from heliaster.flares.features.issue_times import parse_step
 from heliaster.flares.features.labelled import swan_sf
 from heliaster.flares.features.labelled.own_labels import FOLD, LABEL, labelled_cases, tagged_records
 from heliaster.flares.features.labels import M48, parse_target
-from heliaster.flares.features.samples import with_keywords
 from heliaster.flares.images.index import attach_images
-from heliaster.flares.inputs import known_until, read_sharp
-from heliaster.flares.method import parse_keywords
+from heliaster.flares.inputs import Inputs, read_sharp
 from heliaster.tables import Choices, TimeLike, parse_time
 
 _NO_FEATURE = re.compile(
@@ -95,9 +94,10 @@ def read_cases(
         asked = CORE_KEYWORDS if usual else feature_columns(records)
     records = with_keywords(records, asked)
     if events is not None:
-        cases = Cases.of(
-            *known_until(records, read_events(events, columns=choices), until), target, step, scale
-        )
+        inputs = Inputs(records, flares=read_events(events, columns=choices), scale=scale)
+        if until is not None:
+            inputs = inputs.until(parse_time(until, "`until=`"))
+        cases = Cases.of(inputs, target, step)
     else:
         if instances is not None:
             cases = swan_sf.instance_cases(instances, records, target)
@@ -120,9 +120,7 @@ def read_cases(
     own_folds = cases.samples.table.get("partition")
     if fold_names:
         own_folds = cases.samples.latest([FOLD])[FOLD].map(dict(enumerate(fold_names)))
-        cases = replace(
-            cases, samples=replace(cases.samples, records=cases.samples.records.drop(columns=FOLD))
-        )
+        cases = replace(cases, samples=cases.samples.with_records(cases.samples.records.drop(columns=FOLD)))
     return Labelled(cases, asked, outcome, own_folds)
 
 

@@ -22,7 +22,9 @@ from heliaster.flares.data.sources import Sources
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.labelled.own_labels import Instances
 from heliaster.flares.features.labels import Target
-from heliaster.flares.features.samples import timeline, training_samples
+from heliaster.flares.features.regions import training_samples
+from heliaster.flares.features.samples import timeline
+from heliaster.flares.inputs import Inputs
 
 HORIZON_H = 24
 FLARE_COUNTS = [f"{letter}FLARE" for letter in CLASSES]
@@ -153,7 +155,7 @@ def instance_cases(instances: pd.DataFrame, records: pd.DataFrame, target: Targe
     )
     if empty := (last < first).sum():
         warn(f"Left out {empty:,} of {len(table):,} instances, in which no record has all the keywords.")
-    return Cases(Instances(table, records), flared.astype(np.float32), target)[first <= last]
+    return Cases(Instances(table, Inputs(records)), flared.astype(np.float32), target)[first <= last]
 
 
 def series_cases(records: pd.DataFrame, counts: pd.DataFrame, target: Target, every: pd.Timedelta) -> Cases:
@@ -162,7 +164,7 @@ def series_cases(records: pd.DataFrame, counts: pd.DataFrame, target: Target, ev
         raise InputError(
             f"SWAN-SF's series count flares by letter. For {target.flare_class}, give `events=`."
         )
-    samples = training_samples(records, None, every)
+    samples = training_samples(Inputs(records), "harp", every)
     issued = timeline(samples.table["harpnum"].to_numpy(), samples.table["issue_time"].to_numpy())
     closes = issued + target.horizon_h * 3600
     made = timeline(counts["harpnum"].to_numpy(), counts["time"].to_numpy())

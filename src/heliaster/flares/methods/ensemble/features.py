@@ -1,15 +1,14 @@
 """What the ensemble takes from the records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.keywords import STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
+from heliaster.flares.features.groups import DAY_OF_STEPS
 from heliaster.flares.features.samples import Samples
-
-DAY_OF_STEPS = 16
 
 
 def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame:
@@ -30,3 +29,19 @@ def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame
     features["age", "setting"] = np.clip(days - 10, 0, 4) * nrt
     features["series", "nrt"] = nrt
     return pd.DataFrame(features, dtype=np.float32)
+
+
+def moves_by_driver(
+    log_odds: Callable[[np.ndarray], np.ndarray], features: pd.DataFrame, typical: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return how far each driver's features move the (samples, targets) `log_odds` from their `typical` values.
+
+    A driver's features are changed together, because one keyword feeds several of them.
+    """
+    values, drivers = features.to_numpy(), features.columns.get_level_values(0)
+    actual = log_odds(values)
+    return {
+        driver: actual - log_odds(np.where(drivers == driver, typical, values))
+        for driver in drivers.unique()
+        if driver != "series"  # The series is no property of the region.
+    }

@@ -10,14 +10,15 @@ import pandas as pd
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import CLASS_FLUX
-from heliaster.flares.features.features import history_features, moves_by_driver
-from heliaster.flares.features.history import region_history_known
+from heliaster.flares.features.groups import kept_keywords
+from heliaster.flares.features.history import history_features, region_history_known
 from heliaster.flares.features.labels import ALL_TARGETS, Target, coming_flux, consistent, main_column
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.features.splits import group_folds, region_groups
 from heliaster.flares.method import Method
-from heliaster.flares.methods.ensemble.features import magnetic_features
+from heliaster.flares.methods.ensemble.features import magnetic_features, moves_by_driver
 from heliaster.flares.methods.ensemble.linear_and_trees import LinearAndTrees
+from heliaster.flares.methods.features import StandardisedTable
 from heliaster.flares.methods.thresholds import rate_thresholds
 
 _FOLDS = 4
@@ -28,6 +29,7 @@ _WITH_HISTORY, _WITHOUT_HISTORY = "with_history", "without_history"
 class HarpEnsemble(Method):
     """Two members: one with flare history, and one for samples whose history is not known.
 
+    HARPs that are trained without summaries have the ensemble's own features. Other samples have the feature table.
     Alerts begin at the flare rate of the last `threshold_days` of training. A year suits the year that
     follows; a model that will serve for longer needs more.
     """
@@ -36,6 +38,8 @@ class HarpEnsemble(Method):
     threshold_days: int = setting(365, 1, 36_500)
 
     sample_every: ClassVar = pd.Timedelta(hours=8)
+    reads_history: ClassVar = True
+    honours_without: ClassVar = True
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
         main = main_column(self.targets)
@@ -43,7 +47,10 @@ class HarpEnsemble(Method):
         if len(np.unique(folds)) < _FOLDS:
             raise InputError(f"Training needs labelled records of at least {_FOLDS} regions. Give more data.")
         grades = self._grades(samples, labels[:, main], self.targets[main].horizon_h)
-        everything, known = np.ones(len(samples), bool), region_history_known(samples.table, samples.flares)
+        everything, known = np.ones(len(samples), bool), self._history_known(samples)
+        self.table_ = (
+            None if samples.records_alone else StandardisedTable.fit(samples, self.keywords, self.without)
+        )
         self.members_: dict[str, LinearAndTrees] = {}
         self.typical_: dict[str, np.ndarray] = {}
         held_out = np.empty(labels.shape)
@@ -67,16 +74,18 @@ class HarpEnsemble(Method):
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         moves: dict[str, np.ndarray] = {}
         for name, rows, features in self._parts(samples):
-            own = moves_by_driver(self.members_[name].log_odds, features, self.typical_[name])
-            for driver, move in own.items():
+            for driver, move in self._moves(samples[rows], name, features).items():
                 moves.setdefault(driver, np.zeros((len(samples), len(self.targets))))[rows] = move
         return moves
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
-        return {"no_flare_history": ~self._has_history(samples)}
+        if self.table_ is not None:
+            values = self.table_.values(samples, self.keywords, self.without)
+            return {"outside_training": self.table_.lacks_an_input(values)}
+        return {} if "history" in self.without else {"no_flare_history": ~self._has_history(samples)}
 
     def dump(self) -> State:
-        arrays: dict[str, np.ndarray] = {}
+        arrays = {} if self.table_ is None else self.table_.dump()
         weights: dict[str, bytes] = {}
         for name, member in self.members_.items():
             member_arrays, member_weights = member.dump(name)
@@ -88,9 +97,13 @@ class HarpEnsemble(Method):
         names = [_WITHOUT_HISTORY, *([_WITH_HISTORY] if f"{_WITH_HISTORY}_typical" in arrays else [])]
         self.members_ = {name: LinearAndTrees.restore(name, arrays, weights) for name in names}
         self.typical_ = {name: arrays[f"{name}_typical"] for name in names}
+        self.table_ = StandardisedTable.restore(arrays)
+
+    def _history_known(self, samples: Samples) -> np.ndarray:
+        return region_history_known(samples.table, samples.flares) & ("history" not in self.without)
 
     def _has_history(self, samples: Samples) -> np.ndarray:
-        return region_history_known(samples.table, samples.flares) & (_WITH_HISTORY in self.members_)
+        return self._history_known(samples) & (_WITH_HISTORY in self.members_)
 
     def _parts(self, samples: Samples) -> Iterator[tuple[str, np.ndarray, pd.DataFrame]]:
         """Yield each member's name, the mask of the samples that it answers for, and their features."""
@@ -100,16 +113,36 @@ class HarpEnsemble(Method):
                 yield name, rows, self._features(samples[rows], name)
 
     def _features(self, samples: Samples, member: str) -> pd.DataFrame:
-        magnetic = magnetic_features(samples, self.keywords)
+        if self.table_ is not None:
+            values = self.table_.values(samples, self.keywords, self.without)
+            scores = self.table_.scores(values.to_numpy()) * self._seen_by(member, values)
+            return pd.DataFrame(scores, columns=values.columns)
+        magnetic = magnetic_features(samples, kept_keywords(self.keywords, self.without))
         return (
             pd.concat([magnetic, history_features(samples)], axis=1) if member == _WITH_HISTORY else magnetic
         )
+
+    def _moves(self, samples: Samples, member: str, features: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Return how far each driver moves one member's log odds."""
+        log_odds = self.members_[member].log_odds
+        if self.table_ is None:
+            return moves_by_driver(log_odds, features, self.typical_[member])
+        values = self.table_.values(samples, self.keywords, self.without)
+        actual, seen = log_odds(features.to_numpy()), self._seen_by(member, values)
+        return {
+            driver: actual - log_odds(scores * seen) for driver, scores in self.table_.made_typical(values)
+        }
+
+    @staticmethod
+    def _seen_by(member: str, table: pd.DataFrame) -> np.ndarray:
+        """Mark the columns of the feature table that a member may use."""
+        return (table.columns.get_level_values("group") != "history") | (member == _WITH_HISTORY)
 
     @staticmethod
     def _grades(samples: Samples, labels: np.ndarray, hours: int) -> np.ndarray:
         """Return what the trees learn: the main label, and the coming flares' summed flux against C and X."""
         grades = [np.nan_to_num(labels)]
         if samples.flares is not None:
-            flux = coming_flux(samples.table, samples.flares, hours)
+            flux = coming_flux(samples, hours)
             grades += [flux / (flux + half_way) for half_way in (2 * CLASS_FLUX["C"], CLASS_FLUX["X"] / 2)]
         return np.column_stack(grades)

@@ -4,18 +4,19 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
 from heliaster.core.extras import require_extra
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
+from heliaster.flares.data.sharp import STEP
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
-from heliaster.flares.methods.calibration import placed
+from heliaster.flares.methods.calibration import placed, regions_to_hold_out
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.features import Features
 from heliaster.flares.methods.logistic_fit import logit
+from heliaster.flares.methods.magnetograms.shift import ShiftedBaseline, harp_labels
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
@@ -40,18 +41,22 @@ class ImageTraining:
     pretrained: bool = False
 
 
+@dataclass
 class LatestImage(Features):
     """The location of each sample's latest magnetogram, NaN where it has none."""
 
+    without: tuple[str, ...] = ()
+
     def transform(self, samples: Samples) -> np.ndarray:
-        return _images(samples).to_numpy(object)
+        return samples.images.to_numpy(object)
 
 
 @dataclass
 class ImageClassifier(ImageTraining, Classifier):
     """One network, on each sample's latest magnetogram stretched to `size` x `size` pixels.
 
-    A sample without one is flagged, and gets the rate of flares in training.
+    A sample without one is flagged, and gets the rate of flares in training. By region, or with summaries, the
+    network shifts a baseline instead: see `shift.py`.
     """
 
     steps: int = field(default=1, init=False)
@@ -59,10 +64,12 @@ class ImageClassifier(ImageTraining, Classifier):
     size: int = 0
 
     architecture: ClassVar[str]
+    region_sample_every: ClassVar = STEP
     reads_images: ClassVar = True
+    one_estimator: ClassVar = True
 
     def make_features(self) -> Features:
-        return LatestImage()
+        return LatestImage(self.without)
 
     def make_estimator(self) -> "ImageNetwork":
         from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
@@ -71,23 +78,36 @@ class ImageClassifier(ImageTraining, Classifier):
         return ImageNetwork(self.architecture, self.size, *recipe)
 
     def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
-        rows = pictured(samples, self.size)
-        super().fit(samples[rows], labels[rows], None if held_out is None else held_out[rows])
+        seen = pictured(samples, self.size)
+        flared = labels[:, self.main_column]
+        held = held_out_for_images(samples, flared, seen, self.seed) if held_out is None else held_out
+        super().fit(samples[seen].records_only(), harp_labels(samples[seen], labels[seen]), held[seen])
         assert self.held_out_ is not None
-        self.held_out_ = placed(self.held_out_, rows)
-        self.rate_ = np.array([labels[rows].mean()])
-        self.formats_seen_ = np.isin([0, 1], _is_fits(samples[rows]))
+        self.held_out_ = placed(self.held_out_, seen)
+        self.rate_ = labels[seen].mean(axis=0)
+        self.formats_seen_ = np.isin([0, 1], _is_fits(samples[seen]))
+        self.baseline_ = None
+        if not samples.records_alone:
+            scores = self.scores(samples[held])
+            self.baseline_, self.held_out_ = ShiftedBaseline.fit(self, samples, labels, held, scores)
+            self.thresholds_ = self.baseline_.baseline.thresholds_
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
-        return np.nan_to_num(super().predict_proba(samples), nan=self.rate_[0])
+        if self.baseline_ is not None:
+            return self.baseline_.predict_proba(samples, self.scores(samples))
+        probability = super().predict_proba(samples)
+        return np.where(np.isnan(probability), self.rate_, probability)
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
+        if self.baseline_ is not None:
+            return self.baseline_.influences(samples, typical, self.scores(samples))
         return {"the magnetogram": logit(self.predict_proba(samples)) - logit(self.rate_)}
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         seen = has_image(samples, self.size)
-        return {"no_image": ~seen, "other_image_format": seen & ~self.formats_seen_[_is_fits(samples)]}
+        flags = {"no_image": ~seen, "other_image_format": seen & ~self.formats_seen_[_is_fits(samples)]}
+        return flags if self.baseline_ is None else flags | self.baseline_.baseline.flags(samples)
 
     def image_networks(self) -> list["ImageNetwork"]:
         """Return the fitted convolutional networks."""
@@ -95,11 +115,15 @@ class ImageClassifier(ImageTraining, Classifier):
 
     def dump(self) -> State:
         arrays, weights = super().dump()
+        if self.baseline_ is not None:
+            arrays |= self.baseline_.dump()[0]
         return arrays | {"rate": self.rate_, "formats_seen": self.formats_seen_}, weights
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         super().restore(arrays, weights)
-        self.rate_, self.formats_seen_ = arrays["rate"].reshape(1), arrays["formats_seen"].reshape(2) != 0
+        self.rate_ = arrays["rate"].reshape(len(self.targets))
+        self.formats_seen_ = arrays["formats_seen"].reshape(2) != 0
+        self.baseline_ = ShiftedBaseline.restore(self, arrays)
 
 
 @dataclass
@@ -118,7 +142,7 @@ class InceptionV4(ImageClassifier):
 
 def has_image(samples: Samples, size: int) -> np.ndarray:
     """Mark the samples whose magnetogram can be read. It is then in the cache, at `size` pixels."""
-    return cached_pixels(_images(samples), size).readable
+    return cached_pixels(samples.images, size).readable
 
 
 def pictured(samples: Samples, size: int) -> np.ndarray:
@@ -131,9 +155,14 @@ def pictured(samples: Samples, size: int) -> np.ndarray:
     return found
 
 
-def _images(samples: Samples) -> pd.Series:
-    return samples.latest(["image"])["image"]
+def held_out_for_images(samples: Samples, flared: np.ndarray, seen: np.ndarray, seed: int) -> np.ndarray:
+    """Mark the samples to hold out, so that the flares of those that are `seen` in an image lie on both sides."""
+    if not samples.records_alone:
+        return regions_to_hold_out(samples, flared * seen, seed)
+    held = np.zeros(len(samples), bool)
+    held[seen] = regions_to_hold_out(samples[seen], flared[seen], seed)
+    return held
 
 
 def _is_fits(samples: Samples) -> np.ndarray:
-    return _images(samples).astype("str").str.lower().str.endswith(FITS_SUFFIXES).to_numpy(int)
+    return samples.images.astype("str").str.lower().str.endswith(FITS_SUFFIXES).to_numpy(int)

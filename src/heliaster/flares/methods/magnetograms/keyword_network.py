@@ -1,7 +1,7 @@
 """The keyword network of the multimodal paper of Ma et al."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from heliaster.core.methods import setting
 from heliaster.flares.methods.classifier import Classifier
@@ -24,10 +24,12 @@ class KeywordNetwork(Classifier):
     batch_size: int = setting(10, 1, 16_384)
     learning_rate: float = setting(0.01, 1e-6, 1)
 
+    one_estimator: ClassVar = True
+
     def make_features(self) -> Features:
-        return LatestValues(self.keywords)
+        return LatestValues(self.keywords, without=self.without)
 
     def make_estimator(self) -> "Perceptron":
         from heliaster.flares.methods.magnetograms.perceptron import Perceptron
 
-        return Perceptron(len(self.keywords), self.epochs, self.batch_size, self.learning_rate, self.seed)
+        return Perceptron(self.input_width(1), self.epochs, self.batch_size, self.learning_rate, self.seed)

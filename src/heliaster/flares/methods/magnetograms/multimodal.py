@@ -6,12 +6,20 @@ from typing import Self
 import numpy as np
 
 from heliaster.core.methods import State
+from heliaster.errors import InputError
 from heliaster.flares.data.noaa import expand_ranges
 from heliaster.flares.data.sharp import STEP
-from heliaster.flares.features.samples import Samples, first_in_period, samples_of_records
-from heliaster.flares.methods.calibration import PlattScaling, check_both_outcomes, regions_to_hold_out
-from heliaster.flares.methods.magnetograms.image_classifier import pictured
+from heliaster.flares.features.labels import ranking_target
+from heliaster.flares.features.samples import Samples, samples_of_records
+from heliaster.flares.methods.calibration import (
+    PlattScaling,
+    check_both_outcomes,
+    scalings_as_array,
+    scalings_from_array,
+)
+from heliaster.flares.methods.magnetograms.image_classifier import held_out_for_images, pictured
 from heliaster.flares.methods.magnetograms.rules import fuse, post_process
+from heliaster.flares.methods.magnetograms.shift import ShiftedBaseline
 from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
 
 
@@ -20,29 +28,44 @@ class Multimodal(ThreeNetworks):
     """The alert is the rules' answer. The probability is the rate of flares after that answer in held-out regions.
 
     The rules count a HARP's frames, 96 minutes apart, from its first record on. In a frame without an image,
-    the keyword network answers for the convolutional ones.
+    the keyword network answers for the convolutional ones. By region, or with summaries, the answer shifts a
+    baseline instead: see `shift.py`.
     """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_one_target()
-
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        rows = pictured(samples, self.resnet_size)
-        samples, flared = samples[rows], labels[rows, 0]
-        held = regions_to_hold_out(samples, flared, self.seed)
-        check_both_outcomes(self.name, flared, held)
-        self.fit_networks(samples, flared, held)
-        self.calibration_ = PlattScaling.fit(self.scores(samples[held]), flared[held])
+        if samples.records_alone and len(self.targets) > 1:
+            raise InputError(
+                f"By HARP, the method {self.name} forecasts one class at one horizon. Give one target."
+            )
+        seen = pictured(samples, self.resnet_size)
+        flared = labels[:, self.targets.index(ranking_target(self.targets))]
+        held = held_out_for_images(samples, flared, seen, self.seed)
+        check_both_outcomes(self.name, flared[seen], held[seen])
+        self.fit_networks(samples[seen], flared[seen], held[seen])
+        self.scaling_ = PlattScaling.fit(self.scores(samples[held & seen]), flared[held & seen])
         # Yes must alert and no must not, even if the held-out regions did not tell them apart.
-        self.thresholds_ = self.calibration_.probability(np.array([0.5]))
+        self.thresholds_ = self.scaling_.probability(np.array([0.5]))
+        self.baseline_ = None
+        if not samples.records_alone:
+            scores = self.scores(samples[held])
+            self.baseline_, self.held_out_ = ShiftedBaseline.fit(self, samples, labels, held, scores)
+            self.thresholds_ = self.baseline_.baseline.thresholds_
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
-        return self.calibration_.probability(self.scores(samples))[:, None]
+        if self.baseline_ is not None:
+            return self.baseline_.predict_proba(samples, self.scores(samples))
+        return self.scaling_.probability(self.scores(samples))[:, None]
 
     def scores(self, samples: Samples) -> np.ndarray:
-        """Return 1 where the rules say yes, else 0."""
+        """Return 1 where the rules say yes, 0 where they say no, and NaN for a region that has no record."""
+        has_record = samples.table["record"].to_numpy() >= 0
+        answers = np.full(len(samples), np.nan)
+        if has_record.any():
+            answers[has_record] = self._answers(samples[has_record])
+        return answers
+
+    def _answers(self, samples: Samples) -> np.ndarray:
         frames = _frames_until(samples)
         log_odds = self.network_scores(frames)
         keyword, image = log_odds[:, -1], log_odds[:, :-1].max(axis=1)
@@ -52,15 +75,20 @@ class Multimodal(ThreeNetworks):
         return post_process(fused, regions, times, causal=True)[latest].astype(np.float64)
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
-        return {"the networks' votes so far": self.calibration_.slope * (self.scores(samples)[:, None] - 0.5)}
+        if self.baseline_ is not None:
+            return self.baseline_.influences(samples, typical, self.scores(samples))
+        return {"the networks' votes so far": self.scaling_.slope * (self.scores(samples)[:, None] - 0.5)}
 
     def dump(self) -> State:
         arrays, weights = super().dump()
-        return arrays | self.calibration_.dump(), weights
+        if self.baseline_ is not None:
+            arrays |= self.baseline_.dump()[0]
+        return arrays | {"calibration": scalings_as_array([self.scaling_])}, weights
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         super().restore(arrays, weights)
-        self.calibration_ = PlattScaling.restore(arrays)
+        (self.scaling_,) = scalings_from_array(arrays["calibration"], 1)
+        self.baseline_ = ShiftedBaseline.restore(self, arrays)
 
 
 def _frames_until(samples: Samples) -> Samples:
@@ -68,4 +96,4 @@ def _frames_until(samples: Samples) -> Samples:
     last = samples.table["record"].groupby(samples.first_records()).max()
     _, seen = expand_ranges(last.index.to_numpy(), last.to_numpy() + 1)
     frames = samples_of_records(samples.records)[seen]
-    return frames[first_in_period(frames.table, "issue_time", STEP)]
+    return frames[frames.first_in_period(STEP)]

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from heliaster.errors import InputError
-from heliaster.flares.data.events.classes import least_flux
-from heliaster.flares.features.labels import Target
+from heliaster.flares.features.labels import Target, interpolated
 
 FLUXES = np.array([1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3])
 """C1 to X10, in W/m2."""
@@ -18,6 +17,12 @@ HOURS = np.array([6, 12, 24, 48, 72])
 """Where each bin of lead time ends."""
 WIDTHS = np.diff(HOURS, prepend=0)
 MIDDLES = HOURS - WIDTHS / 2
+TARGETS = tuple(
+    Target(flare_class, int(hours))
+    for flare_class in ("C", "C3", "M", "M3", "X", "X3", "X10")
+    for hours in HOURS
+)
+"""The cells of the grid, in the order of a flattened (sizes, horizons) array."""
 TINY = 1e-9
 
 
@@ -48,13 +53,4 @@ def hazards(rates: np.ndarray) -> np.ndarray:
 
 def at_targets(cells: np.ndarray, targets: Sequence[Target]) -> np.ndarray:
     """Interpolate positive (..., sizes, horizons) values to (..., targets), as power laws of flux and of time."""
-    weights = [
-        np.outer(_weights(FLUXES, least_flux(target.flare_class)), _weights(HOURS, target.horizon_h)).ravel()
-        for target in targets
-    ]
-    flat = cells.reshape(*cells.shape[:-2], FLUXES.size * HOURS.size).astype(np.float64)
-    return np.exp(np.log(flat + TINY) @ np.transpose(weights))
-
-
-def _weights(knots: np.ndarray, value: float) -> list[float]:
-    return [np.interp(np.log(value), np.log(knots), unit) for unit in np.eye(len(knots))]
+    return interpolated(cells.reshape(*cells.shape[:-2], len(TARGETS)), TARGETS, targets)

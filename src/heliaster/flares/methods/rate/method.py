@@ -1,4 +1,4 @@
-"""One model for any mix of inputs, any class and any horizon."""
+"""The default method: one model for any mix of inputs, any class and any horizon."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,61 +9,64 @@ import pandas as pd
 
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
-from heliaster.flares.data.events import FlareList
-from heliaster.flares.data.events.classes import LISTED, MODERN, class_name, least_flux
-from heliaster.flares.features.labels import ALL_TARGETS, Target, main_column, region_labels
-from heliaster.flares.features.observed import INPUTS, Observed
-from heliaster.flares.features.regions import Regions
-from heliaster.flares.features.samples import STALE_AFTER, Samples
-from heliaster.flares.features.splits import group_folds, region_groups
-from heliaster.flares.method import Method
-from heliaster.flares.methods.rate import features, grid, lessons
-from heliaster.flares.methods.rate.alerts import RULES, SCOPES, best_thresholds
+from heliaster.flares.data.events.classes import class_name, least_flux
+from heliaster.flares.data.events.coverage import within
+from heliaster.flares.features.groups import KNOWN, feature_names, feature_table, harp_table
+from heliaster.flares.features.labels import ALL_TARGETS, Target, labels_of, main_column
+from heliaster.flares.features.regions import Regions, RegionSamples
+from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.splits import group_folds, region_groups, time_blocks
+from heliaster.flares.method import Chances, Method
+from heliaster.flares.methods.rate import grid
 from heliaster.flares.methods.rate.network import Network
-from heliaster.flares.methods.rate.rows import Rows
+from heliaster.flares.methods.rate.rows import BIN_OFFSETS, Rows
+from heliaster.flares.methods.rate.training_sets import strongest_flares, strongest_on_disk, training_sets
+from heliaster.flares.methods.thresholds import rate_thresholds
 
-# There are fewer HARPs than regions and fewer disks still, so their networks go over them more often.
-_HARP_PASSES, _DISK_PASSES, _DISK_HIDDEN = 1.5, 3, 8
-_HARP_SAY = 0.5
-"""How far, in the logarithm, the regions of a HARP are moved to add up to its own forecast."""
-_TWO_DAYS = grid.HOURS <= 48
-_FOLD_LENGTH = np.timedelta64(54, "D")  # two rotations, so that few regions lie in two folds
+HARP_WEIGHT = 0.5
+"""How far, in the logarithm, the regions of a HARP are moved towards adding up to the HARP's own forecast."""
+
+# There are fewer HARPs than regions, and fewer disks still, so those networks pass over their rows more often.
+_PASSES = {"regions": 1, "harps": 1.5, "disk": 3}
+_DISK_HIDDEN = 8
+_FIRST_TWO_DAYS = grid.HOURS <= 48
 _FEWEST_REGIONS = 4
 _NO_RATES = np.zeros((0, len(grid.FLUXES), len(grid.HOURS)))
-_ARRAYS, _NETWORKS = ("learned", "weakest", "percentiles", "alerts"), ("harps", "regions", "disk")
-_RANKED_BY = [Target("M", 24)]
 
 
-class Rates(NamedTuple):
-    """The (rows, sizes, bins) rates of `Regions`, and of their HARPs."""
+class _TrainingSet(NamedTuple):
+    """A network's `rows`, the `strongest` flare after each, its fold, and whether the network may learn from it."""
 
-    regions: np.ndarray
-    harps: np.ndarray
-
-
-class HeldOut(NamedTuple):
-    """The training `regions` with all inputs, and their (rows, targets) held-out `probability` and `labels`."""
-
-    regions: Regions
-    probability: np.ndarray
-    labels: np.ndarray
+    rows: Rows
+    strongest: np.ndarray
+    folds: np.ndarray
+    usable: np.ndarray
 
 
 @dataclass
 class Rate(Method):
-    """Networks that give the rate of flares by size and lead time: of each HARP, each region and the full disk.
+    """Small neural networks that give the rate of flares as a function of their size and of the lead time.
 
-    They learn from the same years several times over, with one input or another left out, so they take
-    whatever is known. Alerts for the best true skill statistic begin at the flare rate of the last
-    `threshold_days` of training: a year suits the year that follows, and a model for longer needs more.
+    For a region with features x, the rate of flares that reach the flux F, in the bin of lead time b, is
+
+        r(F, b) = softplus(sum over k of a_k(x) phi_k(F, b) + log(v_b w_b)),
+
+    where phi_k is a polynomial basis in log flux and log lead time, a_k(x) is the mean output of the networks, w_b
+    is the bin's length in days, and v_b is the share of the bin for which the region is in view. The chance of such
+    a flare within the horizon H is
+
+        P(F, H) = 1 - exp(-sum of r(F, b) over the bins that end by H).
+
+    One set of networks forecasts regions, a second whole HARPs, and a third corrects the sum of the regions' rates
+    into the full disk's. Each learns from the same years several times over, with one input or another left out,
+    so a forecast takes whatever is known.
 
     Attributes
     ----------
-    harps_, regions_, disk_ : the networks. It has the first if it saw records, and only that after `fit`.
-    learned_ : whether it learned from each of `INPUTS`.
+    networks_ : the networks of the "regions", the "harps" and the "disk". Training by HARP gives only the second.
+    feature_names_ : the features that each network takes.
+    typical_ : the median of each feature of the regions, or else of the HARPs.
     weakest_ : the flux, in W/m2, of the weakest class that the flare list held.
-    percentiles_ : (101, features) of the numbered regions that have spots or records.
-    alerts_ : (scopes, rules, sizes, horizons) thresholds.
     """
 
     targets: tuple[Target, ...] = ALL_TARGETS
@@ -74,211 +77,248 @@ class Rate(Method):
     threshold_days: int = setting(365, 1, 36_500)
 
     sample_every: ClassVar = pd.Timedelta(hours=8)
+    usual_by: ClassVar = "region"
+    reads_history: ClassVar = True
+    honours_without: ClassVar = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
         grid.check_targets(self.targets)
-        self.harps_: Network | None = None
-        self.disk_: Network | None = None
+        self.networks_: dict[str, Network] = {}
+        self.feature_names_: dict[str, np.ndarray] = {}
 
-    def fit_observed(self, observed: Observed, scale: str) -> HeldOut:
-        """Learn the HARPs, the regions and the full disk, with classes on today's `scale` or as "listed"."""
-        assert observed.flares is not None
-        asked = min((target.flare_class for target in self.targets), key=least_flux)
-        weakest = next((name for name in ("C", "M") if observed.flares.lists_class(name, scale)), asked)
-        mixes = lessons.mixes(observed, weakest, scale)
-        everything, flares, active = mixes[0], mixes[0].flares, mixes[0].active
-        strongest = [lessons.strongest_by_region(regions, flares, scale) for regions in mixes]
-        _check_enough(everything.table["noaa_ars"][active], strongest[0][active], flares)
-        self.learned_ = everything.inputs[list(INPUTS)].any().to_numpy()
-        self.weakest_ = np.array(least_flux(weakest))
-        first, last = everything.times[[0, -1]]
-        block = min(_FOLD_LENGTH, (last - first) / self.members / 2) + np.timedelta64(1, "h")
-
-        def folds(times: np.ndarray | pd.Series) -> np.ndarray:
-            return (np.asarray(times) - first) // block % self.members
-
-        rows = [self.rows(regions) for regions in mixes]
-        usual = rows[0].features[active].quantile(np.linspace(0, 1, 101))
-        self.percentiles_ = np.nan_to_num(usual.to_numpy(np.float32))
-        trust = [own.trust for own in rows]
-        self.regions_, own_rates = self._learn(
-            rows, strongest, [folds(regions["issue_time"]) for regions in mixes]
-        )
-        harps = [regions.harps[_numbered(regions.harps)] for regions in mixes]
-        of_harps = self._fit_harps(harps, flares, scale, [folds(own.table["issue_time"]) for own in harps])
-        rates = [_reconciled(*parts) for parts in zip(mixes, trust, own_rates, of_harps, strict=True)]
-        on_disk = [lessons.strongest_on_disk(regions.times, flares, scale) for regions in mixes]
-        rows = [Rows.of_disk(regions, own.regions) for regions, own in zip(mixes, rates, strict=True)]
-        self.disk_, of_disks = self._learn(
-            rows, on_disk, [folds(regions.times) for regions in mixes], _DISK_PASSES, _DISK_HIDDEN
-        )
-        days = self.threshold_days
-        by_region = best_thresholds(
-            rates[0].regions[active], strongest[0][active], everything["issue_time"][active], days
-        )
-        by_harp = (
-            self._harp_alerts(everything.harps, rates[0].harps, flares, scale) if len(harps[0]) else by_region
-        )
-        self.alerts_ = np.stack(
-            [by_region, by_harp, best_thresholds(of_disks[0], on_disk[0], everything.times, days)]
-        )
-        self.thresholds_ = self.thresholds("region", "hss", self.targets)
-        labels = region_labels(everything.table, flares, self.targets, scale)
-        return HeldOut(everything, grid.probabilities(rates[0].regions, self.targets), labels)
+    @property
+    def learned_targets(self) -> tuple[Target, ...]:
+        # Trained by HARP, the method has no full disk of its own, and the shared one knows only `targets`.
+        return grid.TARGETS if "disk" in self.networks_ else self.targets
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        """Learn whole HARPs alone, as `compare` gives them. The sizes and times come from their flare list."""
-        flares, scale = self._source_of(samples, labels)
-        _check_enough(samples.table["noaa_ars"], lessons.strongest_by_harp(samples, flares, scale), flares)
-        main = labels[:, main_column(self.targets)]
-        folds = group_folds(region_groups(samples.table), main, self.members, self.seed)
-        rates = self._fit_harps([samples, replace(samples, flares=None)], flares, scale, [folds] * 2)[0]
-        self.alerts_ = np.stack([self._harp_alerts(samples, rates, flares, scale)] * len(SCOPES))
-        self.held_out_ = grid.probabilities(rates, self.targets)
-        self.thresholds_ = self.thresholds("harp", "tss", self.targets)
+        """Learn from the sizes and times of the flares in the samples' flare list, which must give these `labels`."""
+        flares, scale = samples.flares, samples.inputs.scale
+        if flares is None or not np.array_equal(labels_of(samples, self.targets), labels, equal_nan=True):
+            raise InputError(
+                f"The method {self.name} learns from the times and sizes in a flare list, not from labels of "
+                "your own. Choose `method='ensemble'`."
+            )
+        weakest_asked = min((target.flare_class for target in self.targets), key=least_flux)
+        weakest = next((name for name in ("C", "M") if flares.lists_class(name, scale)), weakest_asked)
+        self.weakest_ = np.array(least_flux(weakest))
+        covered = flares.coverage.spans(weakest, scale, regions=True)
+        settled = within(covered, samples.issue_times, grid.HOURS[-1])
+        if samples.table["noaa_ars"][settled & samples.active].nunique() < _FEWEST_REGIONS:
+            raise InputError(
+                f"Training needs at least {_FEWEST_REGIONS} numbered regions whose next {grid.HOURS[-1]} hours the "
+                "flare list covers. Give more data."
+            )
+
+        self.networks_, self.feature_names_ = {}, {}
+        if isinstance(samples, RegionSamples):
+            self._held_out_rates = self._fit_regions(samples, covered)
+        else:
+            self._held_out_rates = self._fit_harps(samples, labels, settled)
+        self.held_out_ = grid.probabilities(self._held_out_rates.of_samples, self.targets)
+        active = samples.active
+        self.thresholds_ = rate_thresholds(samples.table[active], labels[active], self.threshold_days)
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
-        return grid.probabilities(self._harp_rates(samples), self.targets)
+        return self.chances(samples, self.targets).of_samples
 
-    def rows(self, regions: Regions) -> Rows:
-        """Return what the regions' network is given."""
-        return Rows.of_regions(regions, self.keywords)
+    def chances(self, samples: Samples, targets: Sequence[Target]) -> Chances:
+        if not isinstance(samples, RegionSamples):
+            return Chances(grid.probabilities(self._rates("harps", self._harp_rows(samples)), targets))
+        regions, harps = samples.regions, samples.regions.harps
+        rows = Rows.of_regions(regions, self.keywords, self.without)
+        of_harps = _NO_RATES
+        if "harps" in self.networks_:
+            of_harps = self._rates("harps", self._harp_rows(harps[harps.numbered]))
+        of_regions, of_harps = _reconciled(
+            regions, rows.keyword_weight, self._rates("regions", rows), of_harps
+        )
+        of_disk = self._rates("disk", Rows.of_disk(regions, of_regions, self.without))
+        return _as_probabilities(Chances(of_regions[samples.rows], of_harps, of_disk), targets)
 
-    def rates(self, regions: Regions, rows: Rows) -> Rates:
-        """Return the rates of the regions, whose `rows` those are, and of their HARPs."""
-        of_harps = self._harp_rates(regions.harps[_numbered(regions.harps)])
-        return _reconciled(regions, rows.trust, rows.rates(self.regions_), of_harps)
-
-    def disk_rates(self, regions: Regions, rates: Rates) -> np.ndarray:
-        """Return the full disk's (times, sizes, bins) rates, from those of the regions."""
-        assert self.disk_ is not None
-        return Rows.of_disk(regions, rates.regions).rates(self.disk_)
-
-    def thresholds(self, scope: str, rule: str, targets: Sequence[Target]) -> np.ndarray:
-        """Return where alerts begin for one of `SCOPES`, by one of `RULES`."""
-        return grid.at_targets(self.alerts_[SCOPES.index(scope), RULES.index(rule)], targets)
+    def held_out_chances(self) -> Chances:
+        return _as_probabilities(self._held_out_rates, self.learned_targets)
 
     def check_targets(self, targets: Sequence[Target]) -> None:
-        """Refuse what it cannot forecast."""
         grid.check_targets(targets)
+        if "disk" not in self.networks_:
+            super().check_targets(targets)
         if any(least_flux(target.flare_class) < self.weakest_ for target in targets):
             raise InputError(
                 f"The model learned only from flares of {class_name(float(self.weakest_))} or stronger. "
                 "Choose another `flare_class=`."
             )
 
-    def moves(self, rows: Rows) -> pd.DataFrame:
-        """Return how far each driver moves each region's log hazard of an M flare, against a typical region."""
+    def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
+        """Return how far each driver moves the log hazard of an M flare within a day, for every target alike."""
+        if isinstance(samples, RegionSamples):
+            name, chosen = "regions", samples.rows
+            rows = Rows.of_regions(samples.regions, self.keywords, self.without)
+        else:
+            name, chosen = "harps", np.arange(len(samples))
+            rows = self._harp_rows(samples)
+        network, rows = self.networks_[name], rows.selected(self.feature_names_[name])
 
         def log_hazard(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            hazards = grid.hazards(self.regions_.rates(scores, offsets))
-            return np.log(grid.at_targets(hazards, _RANKED_BY)[:, 0])
+            hazards = grid.hazards(network.rates(scores, offsets))
+            return np.log(grid.at_targets(hazards, [Target("M", 24)]))
 
-        values, drivers = rows.features.to_numpy(), rows.features.columns.get_level_values(0)
-        scores = rows.scores(self.regions_)
-        typical = rows.scores(self.regions_, np.where(np.isnan(values), values, self.percentiles_[50]))
-        actual, moves = log_hazard(scores, rows.offsets), {}
-        for driver in drivers.unique().drop(features.KNOWN):
-            offsets = np.log(grid.WIDTHS / 24) if driver == "position" else rows.offsets
-            moves[driver] = actual - log_hazard(np.where(drivers == driver, typical, scores), offsets)
-        return pd.DataFrame(moves)
+        values, drivers = rows.features.to_numpy(), rows.features.columns.get_level_values("driver")
+        scores = rows.scores(network)
+        typical_scores = rows.scores(network, np.where(np.isnan(values), values, self.typical_))
+        actual = log_hazard(scores, rows.offsets)
+        influences = {}
+        for driver in drivers.unique().drop(KNOWN):
+            offsets = BIN_OFFSETS if driver == "position" else rows.offsets
+            move = actual - log_hazard(np.where(drivers == driver, typical_scores, scores), offsets)
+            influences[driver] = np.broadcast_to(move[chosen], (len(samples), len(self.targets)))
+        return influences
 
     def dump(self) -> State:
-        state = {name: getattr(self, f"{name}_", None) for name in (*_ARRAYS, *_NETWORKS)}
-        arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
-        for name, value in state.items():
-            arrays |= value.dump(name) if isinstance(value, Network) else {}
+        arrays = {"weakest": self.weakest_, "typical": self.typical_}
+        for name, network in self.networks_.items():
+            arrays |= network.dump(name)
+            arrays[f"{name}_features"] = self.feature_names_[name]
         return arrays, {}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
-        vars(self).update({f"{name}_": arrays[name] for name in _ARRAYS if name in arrays})
-        vars(self).update(
-            {f"{name}_": Network.restore(name, arrays) for name in _NETWORKS if f"{name}_first" in arrays}
-        )
+        self.weakest_ = arrays["weakest"]
+        self.typical_ = arrays["typical"]
+        for name in _PASSES:
+            if f"{name}_first" in arrays:
+                self.networks_[name] = Network.restore(name, arrays)
+                self.feature_names_[name] = arrays[f"{name}_features"]
 
-    def _learn(
-        self,
-        parts: list[Rows],
-        strongest: Sequence[np.ndarray],
-        folds: Sequence[np.ndarray],
-        passes: float = 1,
-        hidden: int | None = None,
-    ) -> tuple[Network, list[np.ndarray]]:
-        """Train a network on all `parts`, and return it with the held-out rates of each. It empties that list."""
-        rows, generator = Rows.joined(parts), np.random.default_rng(self.seed)
-        parts.clear()
-        network = Network.untrained(rows.features.to_numpy(), self.members, hidden or self.hidden, generator)
+    def _fit_harps(self, harps: Samples, labels: np.ndarray, settled: np.ndarray) -> Chances:
+        """Learn whole HARPs, with and without their flare history. Return their held-out rates."""
+        flared = labels[:, main_column(self.targets)]
+        folds = group_folds(region_groups(harps.table), flared, self.members, self.seed)
+        strongest = strongest_flares(harps, harps.inputs)
+        make_table = harp_table if harps.records_alone else feature_table
+        sets = []
+        for inputs in (harps.inputs, replace(harps.inputs, flares=None)):
+            features = make_table(replace(harps, inputs=inputs), self.keywords, self.without)
+            sets.append(_TrainingSet(Rows.of_harps(features), strongest, folds, settled))
+        self.typical_ = _medians(sets[0].rows.features)
+        return Chances(self._learn("harps", sets)[0])
+
+    def _fit_regions(self, samples: RegionSamples, covered: np.ndarray) -> Chances:
+        """Learn the regions, their HARPs and the full disk, within the `covered` spans. Return the held-out rates."""
+        inputs = samples.inputs
+        first, last = samples.issue_times.min(), samples.issue_times.max()
+
+        def settled(times: np.ndarray) -> np.ndarray:
+            return (first <= times) & (times <= last) & within(covered, times, grid.HOURS[-1])
+
+        def folds(times: np.ndarray) -> np.ndarray:
+            return time_blocks(times, first, last, fewest=2 * self.members) % self.members
+
+        def training_set(rows: Rows, own: Samples) -> _TrainingSet:
+            usable = settled(own.issue_times) & ~_of_other_regions(own, samples)
+            return _TrainingSet(rows, strongest_flares(own, inputs), folds(own.issue_times), usable)
+
+        mixes = training_sets(samples, samples.times[settled(samples.times)])
+        region_sets = [
+            training_set(Rows.of_regions(regions, self.keywords, self.without), regions.samples("region"))
+            for regions in mixes
+        ]
+        self.typical_ = _medians(region_sets[0].rows.features.take(samples.rows[samples.active]))
+        keyword_weights = [each.rows.keyword_weight for each in region_sets]
+        for regions in mixes:
+            regions.feature_tables.clear()
+        region_rates = self._learn("regions", region_sets)
+
+        numbered_harps = [regions.harps[regions.harps.numbered] for regions in mixes]
+        harp_rates = [_NO_RATES] * len(mixes)
+        if len(numbered_harps[0]):
+            harp_sets = [training_set(self._harp_rows(harps), harps) for harps in numbered_harps]
+            harp_rates = self._learn("harps", harp_sets)
+        reconciled = list(map(_reconciled, mixes, keyword_weights, region_rates, harp_rates))
+
+        disk_sets = []
+        for regions, (of_regions, _) in zip(mixes, reconciled, strict=True):
+            rows, times = Rows.of_disk(regions, of_regions, self.without), regions.times
+            disk_sets.append(
+                _TrainingSet(rows, strongest_on_disk(times, inputs), folds(times), settled(times))
+            )
+        of_disk = self._learn("disk", disk_sets)[0]
+        of_regions, of_harps = reconciled[0]
+        return Chances(of_regions[samples.rows], of_harps, of_disk)
+
+    def _learn(self, name: str, sets: list[_TrainingSet]) -> list[np.ndarray]:
+        """Train the network `name` on all the `sets`, and return the held-out rates of each.
+
+        The list is emptied, so that its memory is free during training.
+        """
+        rows = Rows.joined([each.rows for each in sets])
+        strongest = np.concatenate([each.strongest for each in sets])
+        folds = np.concatenate([each.folds for each in sets])
+        usable = np.concatenate([each.usable for each in sets])
+        ends = np.cumsum([len(each.folds) for each in sets])
+        sets.clear()
+
+        generator = np.random.default_rng(self.seed)
+        hidden = _DISK_HIDDEN if name == "disk" else self.hidden
+        network = Network.untrained(rows.features.to_numpy(), self.members, hidden, generator, usable)
+        self.networks_[name], self.feature_names_[name] = network, feature_names(rows.features)
         scores, offsets = rows.scores(network), rows.offsets
         del rows
-        flared, epochs = np.concatenate(strongest), passes * self.epochs
-        rates = network.fit(
-            scores, offsets, flared, np.concatenate(folds), epochs, self.weight_decay, generator
-        )
-        return network, np.split(rates, np.cumsum([len(part) for part in strongest[:-1]]))
+        epochs = _PASSES[name] * self.epochs
+        rates = network.fit(scores, offsets, strongest, folds, epochs, self.weight_decay, generator, usable)
+        return np.split(rates, ends[:-1])
 
-    def _fit_harps(
-        self, parts: Sequence[Samples], flares: FlareList, scale: str, folds: Sequence[np.ndarray]
-    ) -> list[np.ndarray]:
-        if not len(parts[0]):
-            return [_NO_RATES] * len(parts)
-        rows = [Rows.of_harps(harps, self.keywords) for harps in parts]
-        strongest = [lessons.strongest_by_harp(harps, flares, scale) for harps in parts]
-        self.harps_, rates = self._learn(rows, strongest, folds, _HARP_PASSES)
-        return rates
+    def _harp_rows(self, harps: Samples) -> Rows:
+        # Beside the regions' network, the HARPs' needs no spots or position of its own.
+        make_table = harp_table if "regions" in self.networks_ else feature_table
+        return Rows.of_harps(make_table(harps, self.keywords, self.without))
 
-    def _harp_rates(self, harps: Samples) -> np.ndarray:
-        return _NO_RATES if self.harps_ is None else Rows.of_harps(harps, self.keywords).rates(self.harps_)
-
-    def _harp_alerts(self, harps: Samples, rates: np.ndarray, flares: FlareList, scale: str) -> np.ndarray:
-        fresh = _numbered(harps) & (harps.record_age <= STALE_AFTER).to_numpy()
-        strongest, times = (
-            lessons.strongest_by_harp(harps, flares, scale),
-            harps.table["issue_time"].to_numpy(),
-        )
-        return best_thresholds(rates[fresh], strongest[fresh], times[fresh], self.threshold_days)
-
-    def _source_of(self, samples: Samples, labels: np.ndarray) -> tuple[FlareList, str]:
-        """Return the flare list, and the scale on which it gives these labels."""
-        for scale in (MODERN, LISTED):
-            if samples.flares is not None and np.array_equal(
-                region_labels(samples.table, samples.flares, self.targets, scale), labels, equal_nan=True
-            ):
-                return samples.flares, scale
-        raise InputError(
-            f"The method {self.name} learns from the times and sizes in a flare list, not from labels of "
-            "your own. Choose `method='ensemble'`."
-        )
+    def _rates(self, name: str, rows: Rows) -> np.ndarray:
+        return rows.selected(self.feature_names_[name]).rates(self.networks_[name])
 
 
-def _numbered(harps: Samples) -> np.ndarray:
-    return (harps.table["noaa_ars"] != "").to_numpy()
+def _as_probabilities(rates: Chances, targets: Sequence[Target]) -> Chances:
+    """Turn the (rows, sizes, bins) rates of each part into (rows, targets) probabilities."""
+    of_samples, of_harps, of_disk = rates
+    return Chances(
+        grid.probabilities(of_samples, targets),
+        None if of_harps is None else grid.probabilities(of_harps, targets),
+        None if of_disk is None else grid.probabilities(of_disk, targets),
+    )
+
+
+def _medians(features: pd.DataFrame) -> np.ndarray:
+    return np.nan_to_num(features.median().to_numpy(np.float32))
+
+
+def _of_other_regions(candidates: Samples, given: RegionSamples) -> np.ndarray:
+    """Mark the `candidates` whose flares are those of a region that the `given` samples leave out, as a fold does."""
+    left_out = np.setdiff1d(given.regions["noaa_ar"], given.regions["noaa_ar"][given.rows])
+    rows, numbers = candidates.flaring_numbers()
+    return np.bincount(rows[np.isin(numbers, left_out)], minlength=len(candidates)) > 0
 
 
 def _reconciled(
-    regions: Regions, trust: np.ndarray, rates: np.ndarray, of_numbered_harps: np.ndarray
-) -> Rates:
-    """Scale each HARP's regions towards its own forecast, in which the field is not shared out by guesswork."""
-    summed = regions.by_harp(rates)
-    whole = summed.copy()
+    regions: Regions, keyword_weight: np.ndarray, of_regions: np.ndarray, of_numbered_harps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scale each HARP's regions towards the HARP's own rates, which need no guess of each region's share of the field.
+
+    Returns
+    -------
+    The rates of the regions, and those of all the HARPs.
+    """
+    summed = regions.by_harp(of_regions)
+    of_harps = summed.copy()
     if len(of_numbered_harps):
-        whole[_numbered(regions.harps)] = of_numbered_harps
-    ratios = (whole[..., _TWO_DAYS].sum(axis=-1) + grid.TINY) / (
-        summed[..., _TWO_DAYS].sum(axis=-1) + grid.TINY
-    )
-    say = _HARP_SAY * trust * regions.truly_grouped * (regions["noaa_ar"] > 0)
-    factors = np.vstack([ratios, np.ones(len(grid.FLUXES))])[regions["harp"]] ** say[:, None]
-    rates = (rates * factors[..., None]).astype(rates.dtype)
-    adds_up = regions.by_harp(regions.truly_grouped) > 0
-    return Rates(rates, np.where(adds_up[:, None, None], regions.by_harp(rates), whole))
+        of_harps[regions.harps.numbered] = of_numbered_harps
+    own_total = of_harps[..., _FIRST_TWO_DAYS].sum(axis=-1) + grid.TINY
+    summed_total = summed[..., _FIRST_TWO_DAYS].sum(axis=-1) + grid.TINY
+    # The last row serves the regions that have no HARP, whose `harp` is -1.
+    ratios = np.vstack([own_total / summed_total, np.ones(len(grid.FLUXES))])
+    exponent = HARP_WEIGHT * keyword_weight * regions.neighbours_known * regions.numbered
+    factors = ratios[regions["harp"]] ** exponent[:, None]
+    of_regions = (of_regions * factors[..., None]).astype(of_regions.dtype)
 
-
-def _check_enough(regions: pd.Series, strongest: np.ndarray, flares: FlareList) -> None:
-    if not grid.happened(strongest).any():
-        raise InputError(
-            f"{flares.name}: no flare follows any record or summary in its NOAA regions. Check that the list "
-            "has region numbers and covers their dates, and that records have NOAA_ARS or `harps=`."
-        )
-    if regions.nunique() < _FEWEST_REGIONS:
-        raise InputError(f"Training needs at least {_FEWEST_REGIONS} numbered regions. Give more data.")
+    adds_up = regions.by_harp(regions.neighbours_known) > 0
+    return of_regions, np.where(adds_up[:, None, None], regions.by_harp(of_regions), of_harps)

@@ -8,11 +8,11 @@ import numpy as np
 from heliaster.flares.methods.rate.grid import FLUXES, HOURS, MIDDLES, TINY, WIDTHS, happened
 
 _size, _lead = np.meshgrid(np.log10(FLUXES / 1e-5), np.log(MIDDLES / 18), indexing="ij")
-_SHAPES = np.array(
+_BASIS = np.array(
     [_size**0, _size / 2, _size**2 / 8, _size**3 / 30, _lead / 4, _lead**2 / 12, _size * _lead / 12],
     np.float32,
 ).reshape(-1, _size.size)
-"""What the outputs weigh: the log rate, its fall with size, and its course with lead time, with their bends."""
+"""Polynomial basis in log flux and log lead time. The outputs are its coefficients, and their sum is the log rate."""
 _LARGEST_SCORE = 6
 _LEARNING_RATE, _WARM_UP_STEPS = 4e-3, 30
 _BATCHES_AN_EPOCH, _LARGEST_BATCH = 250, 256
@@ -39,15 +39,20 @@ class Network:
 
     @classmethod
     def untrained(
-        cls, features: np.ndarray, members: int, hidden: int, generator: np.random.Generator
+        cls,
+        features: np.ndarray,
+        members: int,
+        hidden: int,
+        generator: np.random.Generator,
+        usable: np.ndarray,
     ) -> Self:
-        """Start from random weights, for (n, features) values like these."""
+        """Start from random weights, and standardise by the `usable` rows of the (n, features) values."""
         centre, scale = np.zeros((2, features.shape[1]), np.float32)
         for place, column in enumerate(features.T):
-            known = column[np.isfinite(column)].astype(np.float64)
+            known = column[usable & np.isfinite(column)].astype(np.float64)
             if len(known) and known.min() < known.max():
                 centre[place], scale[place] = known.mean(), 1 / known.std()
-        count, shapes = len(centre), len(_SHAPES)
+        count, shapes = len(centre), len(_BASIS)
         weights = [
             generator.normal(0, 0.5 / np.sqrt(count), (members, count, hidden)),
             np.zeros((members, 1, hidden)),
@@ -66,7 +71,7 @@ class Network:
     def rates(self, scores: np.ndarray, offsets: np.ndarray, members: slice = slice(None)) -> np.ndarray:
         """Return (n, sizes, bins) rates. `offsets` are added to their logarithms, and broadcast to that shape."""
         outputs = self._forward(scores, members)[1].mean(axis=0)
-        return _softplus((outputs @ _SHAPES).reshape(-1, FLUXES.size, HOURS.size) + offsets)
+        return _softplus((outputs @ _BASIS).reshape(-1, FLUXES.size, HOURS.size) + offsets)
 
     def fit(
         self,
@@ -77,18 +82,19 @@ class Network:
         epochs: float,
         decay: float,
         generator: np.random.Generator,
+        usable: np.ndarray,
     ) -> np.ndarray:
-        """Learn by AdamW, each member without the rows of its fold. Return every row's rates from that member.
+        """Learn by AdamW from the `usable` rows, each member without its own fold. Return the held-out rates.
 
         `strongest` is the (n, horizons) peak flux of the strongest flare within each horizon. The loss is
         the cross-entropy of every size and horizon.
         """
         members = len(self.first)
-        batch = int(np.clip(len(scores) // _BATCHES_AN_EPOCH, 8, _LARGEST_BATCH))
-        steps = max(int(epochs * len(scores) / batch), _WARM_UP_STEPS)
-        taught = [np.flatnonzero(folds != member) for member in range(members)]
+        batch = int(np.clip(usable.sum() // _BATCHES_AN_EPOCH, 8, _LARGEST_BATCH))
+        steps = max(int(epochs * usable.sum() / batch), _WARM_UP_STEPS)
+        taught = [np.flatnonzero(usable & (folds != member)) for member in range(members)]
         draws = np.stack([np.resize(generator.permutation(rows), (steps, batch)) for rows in taught], axis=1)
-        self.bias[:] = _base_rates(offsets, strongest)
+        self.bias[:] = _base_rates(offsets[usable], strongest[usable])
         parameters = [self.first, self.first_bias, self.second, self.linear, self.bias]
         means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
         for step, rows in enumerate(draws, 1):
@@ -122,12 +128,12 @@ class Network:
     def _gradients(self, scores: np.ndarray, offsets: np.ndarray, strongest: np.ndarray) -> list[np.ndarray]:
         """Differentiate the loss on (members, batch, ...) rows."""
         hidden, outputs = self._forward(scores)
-        rates = _softplus((outputs @ _SHAPES).reshape(*outputs.shape[:2], FLUXES.size, HOURS.size) + offsets)
+        rates = _softplus((outputs @ _BASIS).reshape(*outputs.shape[:2], FLUXES.size, HOURS.size) + offsets)
         running = np.triu(np.ones((HOURS.size, HOURS.size), np.float32))
         chance = -np.expm1(-(rates.reshape(-1, HOURS.size) @ running))
         by_hazard = 1 - happened(strongest).reshape(chance.shape) / (chance + TINY)
         by_cell = (by_hazard @ running.T).reshape(rates.shape) * -np.expm1(-rates)
-        by_output = by_cell.reshape(*outputs.shape[:2], -1) @ _SHAPES.T / scores.shape[1]
+        by_output = by_cell.reshape(*outputs.shape[:2], -1) @ _BASIS.T / scores.shape[1]
         by_hidden = by_output @ self.second.swapaxes(1, 2) * (hidden > 0)
         inputs = scores.swapaxes(1, 2)
         return [
@@ -151,4 +157,4 @@ def _base_rates(offsets: np.ndarray, strongest: np.ndarray) -> np.ndarray:
     flared = flared + 0.5 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / HOURS[-1]
     exposure = (~ended * _softplus(offsets)).sum(axis=0) + flared
     logs, weights = np.log(flared / exposure).ravel(), np.minimum(flared, 10).ravel() ** 0.25
-    return np.linalg.lstsq(_SHAPES.T * weights[:, None], logs * weights)[0]
+    return np.linalg.lstsq(_BASIS.T * weights[:, None], logs * weights)[0]

@@ -1,26 +1,29 @@
-"""What the networks are given for each HARP, each region and the full disk."""
+"""What the rate networks are given for each HARP, each region and the full disk."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.features import groups
+from heliaster.flares.features.groups import KNOWN, RETURN_DAYS
 from heliaster.flares.features.labels import Target
 from heliaster.flares.features.regions import Regions
-from heliaster.flares.features.samples import Samples
 from heliaster.flares.features.spots import DEGREES_A_DAY
-from heliaster.flares.methods.rate import features
 from heliaster.flares.methods.rate.grid import FLUXES, MIDDLES, WIDTHS, at_targets, hazards
 from heliaster.flares.methods.rate.network import Network
 
-# In degrees from the central meridian.
+BIN_OFFSETS = np.log(WIDTHS / 24).astype(np.float32)
+"""The logarithm of the length of each bin of lead time, in days."""
+
+# These four are in degrees from the central meridian.
 _HALF_HIDDEN, _HIDING_WIDTH = 100, 5
 _TRUSTED_TO, _USELESS_FROM = 55, 90
-_FROM_NOWHERE = 0.01 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / 24
-"""A small rate for the full disk to build on when no region is known."""
-_TOTALS = [Target(flare_class, 24) for flare_class in "CMX"]
+# The full disk builds on this small rate when no region is known.
+_RATE_FLOOR = 0.01 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / 24
+_DAILY_TARGETS = [Target(flare_class, 24) for flare_class in "CMX"]
 
 
 @dataclass(frozen=True)
@@ -29,48 +32,62 @@ class Rows:
 
     Attributes
     ----------
-    features : as from `features.of_harps` and its like.
-    trust : (rows,) how much the SHARP keywords count, from 1 on the disc to 0 at the limb.
+    features : a feature table, as from `features.groups`.
+    keyword_weight : (rows,) how much the SHARP keywords count, from 1 on the disc to 0 at the limb.
     offsets : what is known of the log rates beforehand, as (rows, 1 or sizes, bins).
     """
 
     features: pd.DataFrame
-    trust: np.ndarray
+    keyword_weight: np.ndarray
     offsets: np.ndarray
 
     @classmethod
-    def of_harps(cls, harps: Samples, keywords: Sequence[str]) -> Self:
-        """The offsets are each bin's length."""
-        offsets = np.tile(np.log(WIDTHS / 24).astype("f4"), (len(harps), 1, 1))
-        return cls(features.of_harps(harps, keywords), np.ones(len(harps), "f4"), offsets)
+    def of_harps(cls, features: pd.DataFrame) -> Self:
+        """Make rows whose offsets are each bin's length."""
+        return cls(features, np.ones(len(features), np.float32), np.tile(BIN_OFFSETS, (len(features), 1, 1)))
 
     @classmethod
-    def of_regions(cls, regions: Regions, keywords: Sequence[str]) -> Self:
-        """The offsets are each bin's length, less the part that the region spends behind the limb."""
-        days_old = regions.of_harp(regions.harps.record_age / pd.Timedelta(days=1))
-        measured_at = np.nan_to_num(np.abs(regions["longitude"] - DEGREES_A_DAY * days_old))
-        ahead = np.nan_to_num(np.abs(regions["longitude"][:, None] + DEGREES_A_DAY * MIDDLES / 24))
-        in_view = 1 / (1 + np.exp((ahead - _HALF_HIDDEN) / _HIDING_WIDTH)) + 1e-3
-        trust = features.ramp(measured_at, _USELESS_FROM, _TRUSTED_TO)
+    def of_regions(cls, regions: Regions, keywords: Sequence[str], without: Collection[str]) -> Self:
+        """Make rows whose offsets are each bin's length, less the part that the region spends behind the limb."""
+        longitude = np.full(len(regions), np.nan) if "position" in without else regions["longitude"]
+        record_age_days = regions.of_harp(regions.harps.record_age / pd.Timedelta(days=1))
+        measured_at = np.nan_to_num(np.abs(longitude - DEGREES_A_DAY * record_age_days))
+        keyword_weight = groups.ramp(measured_at, _USELESS_FROM, _TRUSTED_TO)
+
+        longitude_ahead = np.nan_to_num(np.abs(longitude[:, None] + DEGREES_A_DAY * MIDDLES / 24))
+        in_view = 1 / (1 + np.exp((longitude_ahead - _HALF_HIDDEN) / _HIDING_WIDTH)) + 1e-3
         offsets = np.log(in_view * WIDTHS / 24)[:, None]
-        return cls(features.of_regions(regions, keywords), trust.astype("f4"), offsets.astype("f4"))
+        features = groups.region_table(regions, keywords, without)
+        return cls(features, keyword_weight.astype(np.float32), offsets.astype(np.float32))
 
     @classmethod
-    def of_disk(cls, regions: Regions, rates: np.ndarray) -> Self:
-        """The offsets are the sum of the regions' `rates`, so that the network learns only what that misses."""
-        total = regions.total(rates) + _FROM_NOWHERE
-        due = regions.total(rates * regions["due"][:, None, None]) + _FROM_NOWHERE
-        totals = np.log(np.c_[at_targets(hazards(total), _TOTALS), at_targets(hazards(due), _TOTALS[1:2])])
-        names = pd.MultiIndex.from_product([["regions"], [*map(str, _TOTALS), "due"]])
-        table = pd.concat(
-            [features.of_disk(regions), pd.DataFrame(totals.astype("f4"), columns=names)], axis=1
-        )
-        return cls(table, np.ones(len(table), "f4"), np.log(np.expm1(np.minimum(total, 20))).astype("f4"))
+    def of_disk(cls, regions: Regions, rates: np.ndarray, without: Collection[str]) -> Self:
+        """Make rows whose offsets are the sum of the regions' `rates`, so the network learns only what that misses."""
+        total = regions.total(rates) + _RATE_FLOOR
+        of_due_regions = regions.total(rates * regions["due"][:, None, None]) + _RATE_FLOOR
+        log_totals = np.log(at_targets(hazards(total), _DAILY_TARGETS))
+
+        features = _disk_groups(regions)
+        for target, values in zip(_DAILY_TARGETS, log_totals.T, strict=True):
+            features[groups.ALWAYS]["regions", str(target)] = values
+        due_hazard = at_targets(hazards(of_due_regions), [Target("M", 24)])[:, 0]
+        features[groups.ALWAYS]["regions", "due"] = np.log(due_hazard)
+        # This is the inverse of the softplus that the network applies.
+        offsets = np.log(np.expm1(np.minimum(total, 20))).astype(np.float32)
+        return cls(groups.as_table(features, without), np.ones(len(total), np.float32), offsets)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        arrays = (np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)[1:])
-        return cls(pd.concat([part.features for part in parts], ignore_index=True), *arrays)
+        """Put several sets of rows below one another."""
+        return cls(
+            pd.concat([part.features for part in parts], ignore_index=True),
+            np.concatenate([part.keyword_weight for part in parts]),
+            np.concatenate([part.offsets for part in parts]),
+        )
+
+    def selected(self, names: np.ndarray) -> Self:
+        """Keep the features of these `names`, in that order."""
+        return replace(self, features=groups.select_features(self.features, names))
 
     def rates(self, network: Network) -> np.ndarray:
         """Return each row's (sizes, bins) rates."""
@@ -80,6 +97,30 @@ class Rows:
     def scores(self, network: Network, values: np.ndarray | None = None) -> np.ndarray:
         """Standardise the features, or other `values` of them, and fade the keywords towards the limb."""
         scores = network.standardise(self.features.to_numpy() if values is None else values)
-        keywords = self.features.columns.get_level_values(0).str.startswith(features.FROM_RECORDS)
-        scores[:, keywords] *= self.trust[:, None]
+        drivers = self.features.columns.get_level_values("driver")
+        from_records = drivers.str.startswith(("field", "trend", groups.COLUMN))
+        scores[:, from_records] *= self.keyword_weight[:, None]
         return scores
+
+
+def _disk_groups(regions: Regions) -> dict[str, groups.Columns]:
+    """Return the features of the full disk at each issue time, by group."""
+    sun = regions.sun
+    features = groups.sun_groups(regions)
+    regions_known = (sun["sharp"] | sun["summaries"]).to_numpy()
+    # Where no region is known, the Sun's flares have no sum to correct: they are the whole forecast.
+    for group in ("history", "spots"):
+        for (_, name), values in list(features[group].items()):
+            features[group]["sun alone", name] = np.where(regions_known, np.nan, values)
+
+    for name in ("sharp", "summaries", "flares"):
+        features[groups.ALWAYS][KNOWN, name] = sun[name].to_numpy()
+    features[groups.ALWAYS][KNOWN, "nrt"] = regions.total(regions.nrt) > 0
+    features[groups.ALWAYS][KNOWN, "regions"] = regions_known
+
+    # The mean area tells a spotless day between two active weeks from one at solar minimum.
+    features["spots"]["spots", "none"] = sun["spotless"].to_numpy()
+    for days in (7, RETURN_DAYS):
+        area = np.where(sun["summaries"], regions.spots.mean_area(regions.times, days), np.nan)
+        features["spots"]["spots", f"area_{days}d"] = np.log(area + 3)
+    return features

@@ -1,7 +1,7 @@
 """The LSTM that He et al. published for M flares within 48 hours."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -31,15 +31,19 @@ class LSTM(Classifier):
     learning_rate: float = setting(0.001, 1e-6, 1)
     positive_weight: float = setting(0.0, 0, 10_000)
 
+    one_estimator: ClassVar = True
+
     def make_features(self) -> Features:
-        return StandardisedWindows(self.keywords, self.steps, self.step_minutes, flat=False)
+        return StandardisedWindows(
+            self.keywords, self.steps, self.step_minutes, flat=False, without=self.without
+        )
 
     def make_estimator(self) -> "LSTMNetwork":
         from heliaster.flares.methods.windowed.lstm_network import LSTMNetwork, Recipe
 
         recipe = Recipe(*(getattr(self, name) for name in Recipe._fields))
-        return LSTMNetwork(len(self.keywords), recipe)
+        return LSTMNetwork(self.input_width(1), recipe)
 
     def uncalibrated(self, probability: np.ndarray) -> np.ndarray:
         """Return the network's own output that a probability stands for: the scale of the paper's threshold."""
-        return sigmoid(self.calibration_.score(probability))
+        return sigmoid(self.scalings_[self.main_column].score(probability))

@@ -25,7 +25,7 @@ class SVM(Classifier):
     per_class: int = setting(3000, 1, 1_000_000)
 
     def make_estimator(self) -> "SubsampledSVC":
-        gamma = 1 / (self.width * self.steps * len(self.keywords))
+        gamma = 1 / (self.width * self.input_width(self.steps))
         return SubsampledSVC(self.cost, gamma, self.per_class, self.seed)
 
 

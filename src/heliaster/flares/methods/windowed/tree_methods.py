@@ -49,7 +49,7 @@ class C45(Classifier):
     confidence: float = setting(0.25, 1e-6, 0.5)
 
     def make_estimator(self) -> TreeVote:
-        return TreeVote(self._grow, self.steps * len(self.keywords))
+        return TreeVote(self._grow, self.input_width(self.steps))
 
     def _grow(self, inputs: np.ndarray, labels: np.ndarray) -> Trees:
         from heliaster.flares.methods.windowed.c45_tree import fit_c45
@@ -72,7 +72,7 @@ class RandomForest(Classifier):
     per_tree: int = setting(10_000, 2, 100_000_000)
 
     def make_estimator(self) -> TreeVote:
-        return TreeVote(self._grow, self.steps * len(self.keywords))
+        return TreeVote(self._grow, self.input_width(self.steps))
 
     def _grow(self, inputs: np.ndarray, labels: np.ndarray) -> Trees:
         from sklearn.ensemble import RandomForestClassifier
