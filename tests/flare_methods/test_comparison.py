@@ -12,7 +12,6 @@ from heliaster.errors import InputError
 from heliaster.flares.comparison.result import Comparison
 from heliaster.flares.comparison.trial import make_trial
 from heliaster.flares.method import make_method
-from heliaster.flares.methods.thresholds import best_tss_threshold
 
 QUICK = {"every": "8h"}
 
@@ -63,14 +62,14 @@ def test_a_method_that_learns_regions_by_heart_has_no_skill():
     assert scores["auc"][0] == pytest.approx(0.5, abs=0.1)
 
 
-def test_alerts_begin_at_the_best_tss_of_held_out_regions_for_any_class(simulated):
+def test_alerts_begin_at_the_flare_rate_in_training_for_any_class(simulated):
     options = {"flare_class": "c5.0", "horizon_h": 12, "years": [2033], **QUICK}
     trial, result = make_trial(*simulated, **options), flares.compare(*simulated, "logistic", **options)
-    training = trial.cases[trial.folds[0].train]
-    held_out = make_method("logistic").fit(training.samples, training.labels[:, None]).held_out_[:, 0]
-    held = ~np.isnan(held_out)
-    threshold = best_tss_threshold(training.labels[held], held_out[held])
-    assert result.cases["alert"].tolist() == (result.cases["probability"] >= threshold).tolist()
+    training = trial.table().query("fold_2033 == 'train'")
+    last_year = training[training["issue_time"] > training["issue_time"].max() - pd.Timedelta(days=365)]
+    rate = max(training["label"].mean(), last_year["label"].mean())
+    clear = result.cases[(result.cases["probability"] - rate).abs() > 0.005]
+    assert clear["alert"].tolist() == (clear["probability"] > rate).tolist()
     assert result.description.startswith("C5 or stronger within 12 h")
 
 
@@ -169,6 +168,10 @@ def test_command_writes_table_and_page(heliaster, inputs, tmp_path):
         ("--years 2031", "Too few flaring regions come before 2031"),
         ("--years 2020", "No labelled case lies in 2020"),
         ("--years 2033-2032", "not a list of years"),
+        ("--reference svm", "not among those compared"),
+        ("--without sunspots", "--without cannot be 'sunspots'"),
+        ("--seeds 0", "--seeds cannot be 0"),
+        ("--by disk", "Choose region or harp"),
         ("--class B", "no class 'B'"),
         ("--horizon 0", "horizon cannot be 0"),
         ("--keywords R_VALUE", "no values of R_VALUE"),

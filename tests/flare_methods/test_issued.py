@@ -62,3 +62,21 @@ def test_the_days_summary_knows_a_region_that_was_numbered_that_day():
 def test_forecasts_outside_the_records_are_refused():
     with pytest.raises(InputError, match="No record or summary covers the forecasts of 2035"):
         compare_issued({"late": REGIONAL.assign(issue_time="2035-06-01")}, RECORDS, EVENTS)
+
+
+def test_verify_sets_the_default_beside_forecasts_of_any_class(heliaster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    RECORDS.to_parquet("sharp.parquet")
+    EVENTS.to_parquet("flares.parquet")
+    REGIONAL.assign(model="theirs").to_csv("issued.csv", index=False)
+    line = "flares verify issued.csv --class C5 --horizon 24 --events flares.parquet --sharp sharp.parquet"
+    result = heliaster(*line.split(), "--out", "scores.csv")
+    assert result.code == 0, result.err
+    ours, theirs = pd.read_csv("scores.csv").iloc[:2].itertuples()
+    expected = compare_issued({"theirs": REGIONAL}, RECORDS, EVENTS, flare_class="C5")["theirs"].scores
+    assert (ours.forecaster, theirs.reference, theirs.paired_cases) == (
+        "heliaster",
+        "heliaster",
+        len(REGIONAL),
+    )
+    assert [theirs.bss, ours.bss] == pytest.approx(expected["bss"].tolist(), abs=1e-5)

@@ -31,7 +31,7 @@ def test_a_keyword_that_most_records_lack_is_no_candidate(simulated):
 
 
 def test_until_before_the_data_is_refused(simulated):
-    with pytest.raises(InputError, match="no record to learn from"):
+    with pytest.raises(InputError, match="no record or summary before"):
         flares.rank(*simulated, until="2020-01-01")
 
 

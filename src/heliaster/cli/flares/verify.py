@@ -18,6 +18,7 @@ from heliaster.cli.output import (
     save_page,
     show,
 )
+from heliaster.errors import refuse_without_effect
 
 if TYPE_CHECKING:
     from heliaster.flares import Verification
@@ -45,6 +46,25 @@ def verify(
     threshold: Annotated[
         float | None, typer.Option(help="Alert from this probability. By default the table's alerts, or 0.5.")
     ] = None,
+    sharp: Annotated[
+        list[Path] | None,
+        typer.Option(help="SHARP records, from which Heliaster forecasts the same cases. May be repeated."),
+    ] = None,
+    summaries: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="Region summaries, from which Heliaster forecasts the same cases. May be repeated."
+        ),
+    ] = None,
+    same_day_summaries: Annotated[
+        bool,
+        typer.Option(
+            "--same-day-summaries",
+            help="Give Heliaster the summary of 00:30 at 21:00 before, as SWPC has it.",
+        ),
+    ] = False,
+    series: options.Series = None,
+    harps: options.Harps = None,
     scale: options.Scale = "modern",
     reprocessed: options.Reprocessed = False,
     covers: options.Covers = None,
@@ -54,23 +74,43 @@ def verify(
     out: ScoresOut = None,
     report: Report = None,
 ) -> None:
-    """Score each forecaster and lead against the flares that followed, beside climatology and persistence."""
-    from heliaster import flares
+    """Score each forecaster and lead against the flares that followed, beside climatology and persistence.
+
+    With --sharp or --summaries, Heliaster's default is trained before each year and becomes the reference.
+    """
+    from heliaster.flares.comparison.issued import with_default_forecasts
+    from heliaster.flares.data.forecasts import read_forecasts
+    from heliaster.flares.inputs import read_inputs
+    from heliaster.flares.verification.verifying import score_forecasts
     from heliaster.tables import reading_choices
 
-    check_outputs([out, report], [*forecasts, *events])
+    check_outputs([out, report], [*forecasts, *events, *(sharp or []), *(summaries or []), harps])
+    if not summaries:
+        refuse_without_effect("no summaries are given", same_day_summaries=same_day_summaries)
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
-        flare_list = flares.read_events(events, reprocessed=reprocessed, covers=covers, columns=choices)
-        result = flares.verify(
+        rows = read_forecasts(
             forecasts,
-            flare_list,
             flare_class=flare_class,
             horizon_h=horizon,
             forecasters=forecaster or (),
             threshold=threshold,
+            choices=choices,
+        )
+        inputs = read_inputs(
+            sharp or None,
+            events,
+            summaries or None,
             scale=scale,
+            series=series,
+            harps=harps,
+            reprocessed=reprocessed,
+            covers=covers,
             columns=choices,
         )
+    if sharp or summaries:
+        rows = with_default_forecasts(rows, inputs, same_day_summaries, threshold)
+    assert inputs.flares is not None
+    result = score_forecasts(rows, inputs.flares, scale)
     if report:
         from heliaster.reports.flare_verification import verification_page
 

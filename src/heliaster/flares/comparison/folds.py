@@ -14,32 +14,45 @@ from heliaster.flares.features.splits import group_folds
 _FEWEST_FLARING_REGIONS = 10
 _USUAL_FOLD_COUNT = 5
 _MOST_FOLDS = 100
+# A region that is still in view in a new year first appeared less than a solar rotation before.
+_ROTATION = pd.Timedelta(days=27)
 _TRAINING_NAMES = ("train", "training", "val", "valid", "validation", "dev")
 _TEST_NAMES = ("test", "testing")
 
 
 class Fold(NamedTuple):
-    """Masks of the cases."""
+    """Masks of the cases to learn from and to test.
+
+    A fold with an `until` stands for the model that `train` makes from all the inputs up to that time.
+    """
 
     name: str
     train: np.ndarray
     test: np.ndarray
+    until: pd.Timestamp | None = None
 
 
 def year_folds(cases: Cases, years: Sequence[int] | None = None) -> list[Fold]:
     """Test on each year, after learning from cases that were settled before it began.
 
+    By region, learning ends on the day on which the first of the tested regions appeared.
     By default the years are all those that follow at least ten flaring regions.
     """
     times = cases.samples.table["issue_time"]
     issued_in = times.dt.year.to_numpy()
-    settled_in = (times + pd.Timedelta(hours=cases.target.horizon_h)).dt.year.to_numpy()
+    closes = times + pd.Timedelta(hours=cases.target.horizon_h)
 
     def fold(year: int) -> Fold:
         test = issued_in == year
         if not test.any():
             raise InputError(f"No labelled case lies in {year}. Choose `years=` that the inputs cover.")
-        return Fold(str(year), (settled_in < year) & ~np.isin(cases.groups, cases.groups[test]), test)
+        new_year = pd.Timestamp(year=year, month=1, day=1)
+        of_tested_region = np.isin(cases.groups, cases.groups[test])
+        if cases.samples.by == "harp":
+            return Fold(str(year), (closes < new_year).to_numpy() & ~of_tested_region, test)
+        first_seen = times[of_tested_region & (times > new_year - _ROTATION)].min()
+        until = min(first_seen.floor("D"), new_year)
+        return Fold(str(year), (closes <= until).to_numpy() & ~of_tested_region, test, until)
 
     folds = [fold(year) for year in np.unique(issued_in if years is None else years)]
     needed = _FEWEST_FLARING_REGIONS if years is None else 1

@@ -80,15 +80,19 @@ def _sources(
 
 def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
     """Return each case's `probability` and `alert`, NaN for an untested case that has none or several."""
-    table.require("issue_time", "harpnum", remedy="Add it from the exported cases.")
-    frame = table.frame.assign(noaa_ars="", issue_time=table.times("issue_time"))
+    wanted = cases.samples.table
+    identity = "noaa_ars" if cases.samples.by == "region" else "harpnum"
+    table.require("issue_time", identity, remedy="Add it from the exported cases.")
+    frame = table.frame.assign(issue_time=table.times("issue_time"))
+    if identity == "harpnum":
+        frame["noaa_ars"] = ""
     frame.attrs["name"] = table.name
     rows = read_forecasts(frame, flare_class=cases.target.flare_class, horizon_h=cases.target.horizon_h)
-    keys, wanted = ["issue_time", "harpnum"], cases.samples.table
-    if wanted["series"].nunique() > 1:
+    keys = ["issue_time", identity]
+    if identity == "harpnum" and wanted["series"].nunique() > 1:
         table.require("series", remedy="Add it, because the two series' HARP numbers collide.")
         keys.append("series")
-    rows = rows.dropna(subset="harpnum").drop_duplicates([*keys, "probability", "alert"])
+    rows = rows.dropna(subset=identity).drop_duplicates([*keys, "probability", "alert"])
     rows = rows.assign(several=rows.duplicated(keys, keep=False)).drop_duplicates(keys)
     joined = wanted[keys].merge(rows, "left", on=keys)
     faults = {
@@ -100,8 +104,10 @@ def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
     }
     for fault, (faulty, remedy) in faults.items():
         if len(found := joined[faulty & tested]):
+            example = found.iloc[0]
             raise InputError(
-                f"{table.name}: {fault} for {len(found):,} of the {tested.sum():,} test cases, such as HARP "
-                f"{found['harpnum'].iloc[0]} at {iso(found['issue_time'].iloc[0])}. {remedy}"
+                f"{table.name}: {fault} for {len(found):,} of the {tested.sum():,} test cases, such as "
+                f"{'HARP' if identity == 'harpnum' else 'region'} {example[identity]} at "
+                f"{iso(example['issue_time'])}. {remedy}"
             )
     return joined[["probability", "alert"]].mask(joined["several"].eq(True))

@@ -56,7 +56,7 @@ class Comparison:
 
     def each_target(self) -> list[Self]:
         """Return a comparison for each class and horizon."""
-        if not self._target_columns:
+        if not self._target_columns or len(self.cases[self._target_columns].drop_duplicates()) == 1:
             return [self]
         return [
             replace(self, cases=cases) for _, cases in self.cases.groupby(self._target_columns, sort=False)
@@ -73,7 +73,8 @@ class Comparison:
     def latex(self) -> str:
         """Return the main scores and their intervals as a LaTeX table."""
         caption = f"{self.description}. The difference in BSS is from {self.reference}, on the same cases."
-        return latex_table(self.scores, [*self._target_columns, "method"], caption)
+        labels = [*self._target_columns, "method"] if len(self.each_target()) > 1 else ["method"]
+        return latex_table(self.scores, labels, caption)
 
     def plot(
         self, ax: Panels = None, flare_class: str | None = None, horizon_h: int | None = None

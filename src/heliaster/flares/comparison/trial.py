@@ -1,5 +1,6 @@
 """The cases and folds of a comparison, which other frameworks can use too."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,15 +21,20 @@ from heliaster.flares.comparison.folds import (
 )
 from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import CLASSES, MODERN
+from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.features.cases import Cases
+from heliaster.flares.features.groups import feature_table
 from heliaster.flares.features.history import region_history_known, region_past
 from heliaster.flares.features.issue_times import parse_step
 from heliaster.flares.features.labelled.reading import feature_columns, read_cases
+from heliaster.flares.features.labels import Target, labels_of
 from heliaster.flares.features.samples import Samples, samples_of_records
 from heliaster.flares.features.windows import STEPS, Windows
-from heliaster.tables import ColumnChoices, PerFile, reading_choices, write_table
+from heliaster.tables import ColumnChoices, PerFile, iso, reading_choices, write_table
+
+log = logging.getLogger(__name__)
 
 KEYS = ["issue_time", "series", "harpnum", "noaa_ars"]
 HISTORY = (
@@ -58,6 +64,7 @@ class Trial:
 
         It has the `KEYS`, the region's `group`, the `label`, the latest record's features in their own units, the
         `HISTORY` if there is a flare list, and for each fold a column such as `fold_2013`: "train", "test" or "".
+        By region or with summaries, it also has every feature that the methods get, named "group.driver.name".
         """
         samples = self.cases.samples
         features = list(dict.fromkeys([*self.keywords, *feature_columns(samples.records, 0)]))
@@ -67,7 +74,11 @@ class Trial:
             for fold in self.folds
         }
         values = samples.latest([feature for feature in features if feature not in table])
-        table = table.join(values).assign(**_history(samples), **roles)
+        table = table.join(values).assign(**_history(samples))
+        if not samples.records_alone:
+            groups = feature_table(samples, self.keywords)
+            table = table.join(groups.set_axis(groups.columns.map(".".join), axis=1))
+        table = table.assign(**roles)
         table.attrs = {}
         return table
 
@@ -76,7 +87,8 @@ class Trial:
     ) -> np.ndarray:
         """Return (cases, steps, keywords) in float32, oldest first, with log10 of the keywords that span decades.
 
-        With `history`, the `HISTORY` as of each record follows the keywords.
+        With `history`, the `HISTORY` as of each record follows the keywords. A region's window is that of its HARP,
+        and is NaN if it has none.
         """
         return self._windows(steps, cadence, history).sequences()
 
@@ -88,6 +100,25 @@ class Trial:
         """Return the trial with your own folds: pairs of training and test positions, or masks, of the cases."""
         folds = given_folds(splits, len(self.cases))
         return replace(self, folds=folds, split="the given folds" + warn_of_shared_regions(self.cases, folds))
+
+    def for_targets(self, targets: Sequence[Target]) -> list[Self]:
+        """Return a trial for each target, all of the same cases: those that the flare list settles for every one."""
+        samples = self.cases.samples
+        if samples.flares is None:
+            raise InputError(
+                "A table's own labels are of one class and horizon. Give one of each, or `events=`."
+            )
+        labels = labels_of(samples, targets)
+        settled = ~np.isnan(labels).any(axis=1)
+        for target, column in zip(targets, labels.T, strict=True):
+            if not (column[settled] == 1).any():
+                why = samples.flares.why_unsettled(target.flare_class, samples.inputs.scale)
+                raise InputError(f"{samples.flares.name}: settles no case for all of these classes. {why}")
+        folds = [fold._replace(train=fold.train[settled], test=fold.test[settled]) for fold in self.folds]
+        return [
+            replace(self, cases=Cases(samples[settled], column[settled], target), folds=folds)
+            for target, column in zip(targets, labels.T, strict=True)
+        ]
 
     def test_cases(self) -> pd.DataFrame:
         """Return the keys, `fold`, region `group` and what `happened` of each tested case, fold after fold."""
@@ -108,7 +139,8 @@ class Trial:
             self.cases.samples.table,
         )
         values, history = np.hsplit(windows.values, [len(self.keywords)])
-        names, train, test = map(np.array, zip(*self.folds, strict=True))
+        # NumPy has no missing integer, so a region without a HARP has -1.
+        table = table.assign(harpnum=table["harpnum"].fillna(-1).astype(np.int64))
         arrays = {
             "values": values,
             "rows": windows.rows,
@@ -117,9 +149,9 @@ class Trial:
             "labels": self.cases.labels.astype(np.int8),
             "groups": self.cases.groups,
             **{key: table[key].to_numpy(str if table[key].dtype == "str" else None) for key in KEYS},
-            "folds": names,
-            "train": train,
-            "test": test,
+            "folds": np.array([fold.name for fold in self.folds]),
+            "train": np.array([fold.train for fold in self.folds]),
+            "test": np.array([fold.test for fold in self.folds]),
         }
         with replacing(path) as draft, draft.open("wb") as stream:
             np.savez(stream, **arrays)
@@ -133,8 +165,12 @@ class Trial:
             return windows
         if samples.flares is None:
             raise InputError("Flare history needs a flare list. Give `events=`.")
-        past = _history(samples_of_records(samples.records, samples.flares))
-        return replace(windows, values=np.column_stack([windows.values, *past.values()]).astype(np.float32))
+        # The regions that have no record share one more row of `values`, which stays NaN.
+        past = np.full((len(windows.values), len(HISTORY)), np.nan, np.float32)
+        if len(samples.records):
+            of_records = _history(samples_of_records(samples.records, samples.flares))
+            past[: len(samples.records)] = np.column_stack(list(of_records.values()))
+        return replace(windows, values=np.hstack([windows.values, past]))
 
 
 def _history(samples: Samples) -> dict[str, np.ndarray]:
@@ -148,9 +184,11 @@ def _history(samples: Samples) -> dict[str, np.ndarray]:
 
 
 def make_trial(
-    sharp: Sources,
+    sharp: Sources | None = None,
     events: EventSources | None = None,
     *,
+    summaries: Sources | None = None,
+    by: str | None = None,
     label: str | None = None,
     keywords: Sequence[str] | None = None,
     split: str | None = None,
@@ -163,6 +201,8 @@ def make_trial(
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    reprocessed: bool = False,
+    covers: Covers = None,
     columns: ColumnChoices = None,
     timezone: PerFile = None,
     time_format: PerFile = None,
@@ -172,14 +212,17 @@ def make_trial(
     Parameters
     ----------
     columns, timezone, time_format : as for `read_sharp`.
-    sharp, series, harps, images, events, scale : as for `train`. `sharp` may also be SWAN-SF's folders.
+    sharp, summaries, series, harps, images, events, scale, reprocessed, covers : as for `train`. `sharp` may
+        also be SWAN-SF's folders.
+    by : whether a case is a NOAA "region" or a "harp". By default it is a region if there are summaries.
     label : the column that holds the table's own labels, in place of `events`.
     keywords : any numeric columns. By default the usual six, or all where the table lacks those.
     split : "years", the default, tests on each of `years` after learning from earlier cases. "regions" deals whole
         regions into `folds` folds, five by default. SWAN-SF's default tests each partition after the earlier ones.
     folds : a number of folds, or the column that names each row's fold or says "train" or "test".
     horizon_h : 48 by default, and 24 for SWAN-SF's instances.
-    every : the time between the cases of a region: 96 minutes, or each row that has its own label.
+    every : the time between the cases of a region. By default that is a day by region, from 01:00, and 96 minutes
+        by HARP. Each row that has its own label is a case.
 
     Examples
     --------
@@ -202,6 +245,8 @@ def make_trial(
         cases, keywords, outcome, own = read_cases(
             sharp,
             events,
+            summaries=summaries,
+            by=by,
             keywords=keywords,
             label=label,
             fold=column,
@@ -212,6 +257,8 @@ def make_trial(
             series=series,
             harps=harps,
             images=images,
+            reprocessed=reprocessed,
+            covers=covers,
             choices=choices,
         )
     if column is not None and own is None:
@@ -226,4 +273,7 @@ def make_trial(
     else:
         made = year_folds(cases, years or None)
         words = f"walk-forward tests on {', '.join(fold.name for fold in made)}"
+    for fold in made:
+        if fold.until is not None:
+            log.info("The forecasts of %s come from models trained until %s.", fold.name, iso(fold.until))
     return Trial(cases, made, keywords, words, outcome)

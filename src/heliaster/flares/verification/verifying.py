@@ -71,6 +71,11 @@ def verify(
             choices=choices,
         )
         flares = read_events(events, covers=covers, columns=choices)
+    return score_forecasts(rows, flares, scale)
+
+
+def score_forecasts(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) -> Verification:
+    """Verify forecasts that are already read, as from `read_forecasts`."""
     # A region that is due to return will flare under a number that it does not have yet.
     cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
     cases = cases[~flagged(cases, "due_to_return")]

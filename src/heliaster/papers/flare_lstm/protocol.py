@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from heliaster.flares import Comparison, Ranking
+from heliaster.flares.comparison.fitting import predictions_of
 from heliaster.flares.comparison.folds import Fold, region_folds
 from heliaster.flares.comparison.ranking import rank_cases
-from heliaster.flares.comparison.running import comparison_of, predictions_of, run_methods
+from heliaster.flares.comparison.running import comparison_of
 from heliaster.flares.comparison.trial import Trial
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.features.cases import Cases
@@ -168,8 +169,11 @@ def _across_regions(
     """Predict each `tested` case from the folds that lack its region, in the cases' own order."""
     folds = [fold._replace(test=fold.test & tested) for fold in region_folds(cases, count)]
     order = np.argsort(np.concatenate([np.flatnonzero(fold.test) for fold in folds]))
-    predictions = run_methods(Trial(cases, folds, SIX_KEYWORDS, DISJOINT), methods, own_thresholds=True)
-    return {name: rows.take(order).reset_index(drop=True) for name, rows in predictions.items()}
+    predictions = {}
+    for name, method in methods.items():
+        of_folds = [predictions_of(_fitted(method, cases[fold.train]), cases[fold.test]) for fold in folds]
+        predictions[name] = pd.concat(of_folds).take(order).reset_index(drop=True)
+    return predictions
 
 
 def _nearest_case(cases: Cases, label: int, time: pd.Timestamp) -> int:

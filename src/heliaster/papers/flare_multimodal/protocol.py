@@ -9,8 +9,8 @@ import pandas as pd
 
 from heliaster.core.extras import require_extra
 from heliaster.core.files import PathLike
+from heliaster.flares.comparison.fitting import predictions_of
 from heliaster.flares.comparison.result import Comparison
-from heliaster.flares.comparison.running import predictions_of
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.labels import M48
 from heliaster.flares.method import make_method

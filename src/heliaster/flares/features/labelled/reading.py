@@ -1,4 +1,4 @@
-"""From any of the inputs of an experiment to labelled cases."""
+"""From a flare list, a column of labels or SWAN-SF to labelled cases."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, refuse_without_effect
-from heliaster.flares.data.events import EventSources, read_events
+from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import MODERN
+from heliaster.flares.data.events.coverage import Covers
 from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.data.sources import Sources
@@ -20,10 +21,12 @@ from heliaster.flares.features.issue_times import parse_step
 from heliaster.flares.features.labelled import swan_sf
 from heliaster.flares.features.labelled.own_labels import FOLD, LABEL, labelled_cases, tagged_records
 from heliaster.flares.features.labels import M48, parse_target
+from heliaster.flares.features.regions import check_by
 from heliaster.flares.images.index import attach_images
-from heliaster.flares.inputs import Inputs, read_sharp
-from heliaster.tables import Choices, TimeLike, parse_time
+from heliaster.flares.inputs import Inputs, read_inputs, read_sharp
+from heliaster.tables import Choices, TimeLike, iso, parse_time
 
+_USUAL_STEPS = {"harp": STEP, "region": pd.Timedelta(days=1)}
 _NO_FEATURE = re.compile(
     rf"harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
     r"|NOAA_\w+|[BCMX]FLARE\w*|XR_\w+|ERR\w+|Unnamed.*|index|group|"
@@ -41,9 +44,11 @@ class Labelled(NamedTuple):
 
 
 def read_cases(
-    sharp: Sources,
+    sharp: Sources | None,
     events: EventSources | None = None,
     *,
+    summaries: Sources | None = None,
+    by: str | None = None,
     keywords: Sequence[str] | None = None,
     all_features: bool = False,
     label: str | None = None,
@@ -56,72 +61,91 @@ def read_cases(
     series: str | None = None,
     harps: Sources | None = None,
     images: Sources | None = None,
+    reprocessed: bool = False,
+    covers: Covers = None,
     choices: Choices | None = None,
 ) -> Labelled:
-    """Read and label the inputs of `make_trial`.
+    """Read and label the inputs of `make_trial`, which explains the arguments.
 
     Without `keywords`, take the usual six, or `feature_columns` if those are absent or `all_features` are wanted.
     """
+    check_by(by)
+    by = by or ("harp" if summaries is None else "region")
     choices = choices or Choices()
-    instances = swan_sf.list_instances(sharp)
+    instances = None if sharp is None else swan_sf.list_instances(sharp)
     if sum(given is not None for given in (events, label, instances)) > 1:
         raise InputError("Labels come from one place. Give `events=`, `label=` or SWAN-SF's instances alone.")
-    if events is None and scale != MODERN:
-        refuse_without_effect("no flare list is given", scale=scale)
+    if sharp is None and (summaries is None or by == "harp"):
+        raise InputError("There are no cases. Give `sharp=`, or `summaries=` for cases of NOAA regions.")
+    if events is None:
+        if summaries is not None or by == "region":
+            raise InputError(
+                "Regions and summaries have no labels of their own. Give a flare list as `events=`."
+            )
+        refuse_without_effect("no flare list is given", scale=None if scale == MODERN else scale)
+        refuse_without_effect("no flare list is given", reprocessed=reprocessed, covers=covers)
     if instances is not None:
         refuse_without_effect("SWAN-SF's instances bring their own labels", harps=harps)
     usual_horizon = M48.horizon_h if instances is None else swan_sf.HORIZON_H
     target = parse_target(flare_class, usual_horizon if horizon_h is None else horizon_h)
-    step, asked = (
-        STEP if every is None else parse_step(every),
-        None if keywords is None else parse_keywords(keywords),
-    )
+    step = _USUAL_STEPS[by] if every is None else parse_step(every)
+    asked = None if keywords is None else parse_keywords(keywords)
     if label is not None and label.lower() in (keyword.lower() for keyword in asked or ()):
         raise InputError(f"{label} is the label, so it cannot be a feature. Leave it out of `keywords=`.")
+
+    records: pd.DataFrame | None = None
     fold_names: list[str] = []
-    if instances is not None:
-        records = read_sharp(
-            swan_sf.instance_table(instances, asked), series=series, clean=False, columns=choices
+    if sharp is None:
+        refuse_without_effect(
+            "no SHARP records are given", series=series, harps=harps, images=images, folds=fold
         )
-    elif label is not None or fold is not None:
-        records, fold_names = tagged_records(sharp, label, fold, target.flare_class, series, harps, choices)
+        if asked is not None and asked != CORE_KEYWORDS:
+            refuse_without_effect("no SHARP records are given", keywords=keywords)
+        asked = CORE_KEYWORDS
     else:
-        records = read_sharp(sharp, series=series, harps=harps, columns=choices)
-    if images is not None:
-        records = attach_images(records, images, choices)
-    if asked is None:
-        usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
-        asked = CORE_KEYWORDS if usual else feature_columns(records)
-    records = with_keywords(records, asked)
+        if instances is not None:
+            table = swan_sf.instance_table(instances, asked)
+            records = read_sharp(table, series=series, clean=False, columns=choices)
+        elif label is not None or fold is not None:
+            records, fold_names = tagged_records(
+                sharp, label, fold, target.flare_class, series, harps, choices
+            )
+        else:
+            records = read_sharp(sharp, series=series, harps=harps, columns=choices)
+        if images is not None:
+            records = attach_images(records, images, choices)
+        if asked is None:
+            usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
+            asked = CORE_KEYWORDS if usual else feature_columns(records)
+        records = with_keywords(records, asked)
+
     if events is not None:
-        inputs = Inputs(records, flares=read_events(events, columns=choices), scale=scale)
-        if until is not None:
-            inputs = inputs.until(parse_time(until, "`until=`"))
-        cases = Cases.of(inputs, target, step)
+        others = read_inputs(
+            None, events, summaries, scale=scale, reprocessed=reprocessed, covers=covers, columns=choices
+        )
+        cases = Cases.of(_known_until(replace(others, records=records), until), target, step, by)
     else:
+        assert sharp is not None
+        assert records is not None
         if instances is not None:
             cases = swan_sf.instance_cases(instances, records, target)
         elif label is not None:
             cases = labelled_cases(records, target)
         elif all(column in records for column in swan_sf.FLARE_COUNTS):
-            cases = swan_sf.series_cases(
-                records, read_sharp(sharp, series=series, clean=False, columns=choices), target, step
-            )
+            counts = read_sharp(sharp, series=series, clean=False, columns=choices)
+            cases = swan_sf.series_cases(records, counts, target, step)
         else:
             raise InputError(
                 "Nothing says what followed. Give a flare list as `events=`, or a column as `label=`."
             )
         cases = _settled(cases if every is None else cases.thinned(step), until)
-    outcome = (
-        f"{target.flare_class} or stronger within {target.horizon_h} h"
-        if label is None
-        else f"The label {label}"
-    )
+
     own_folds = cases.samples.table.get("partition")
     if fold_names:
         own_folds = cases.samples.latest([FOLD])[FOLD].map(dict(enumerate(fold_names)))
         cases = replace(cases, samples=cases.samples.with_records(cases.samples.records.drop(columns=FOLD)))
-    return Labelled(cases, asked, outcome, own_folds)
+    outcome = f"{target.flare_class} or stronger within {target.horizon_h} h"
+    return Labelled(cases, asked, outcome if label is None else f"The label {label}", own_folds)
 
 
 def feature_columns(records: pd.DataFrame, least_share: float = 0.9) -> tuple[str, ...]:
@@ -129,6 +153,16 @@ def feature_columns(records: pd.DataFrame, least_share: float = 0.9) -> tuple[st
     shares = records.select_dtypes("number").notna().mean()
     shares = shares[[not _NO_FEATURE.fullmatch(column) for column in shares.index]]
     return tuple(shares.index[(shares >= least_share * shares.max()) & (shares > 0)])
+
+
+def _known_until(inputs: Inputs, until: TimeLike | None) -> Inputs:
+    if until is None:
+        return inputs
+    last = parse_time(until, "`until=`")
+    known = inputs.until(last)
+    if not known.only(["sharp", "summaries"]).times():
+        raise InputError(f"There is no record or summary before {iso(last)}. Choose a later `until=`.")
+    return known
 
 
 def _settled(cases: Cases, until: TimeLike | None) -> Cases:
