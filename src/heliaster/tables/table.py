@@ -128,10 +128,12 @@ class Table:
 
     def dated(self, role: str) -> Self:
         """Make the time `role` from columns of year, month and day, if it has no column of its own."""
-        if role in self or (days := time_columns.days_of_parts(self)) is None:
+        if role in self or not time_columns.has_date_parts(self):
             return self
         self.choices.note(self.name, f"took the year, month and day for {role}")
-        return replace(self.assign(**{role: days}), headers=self.headers | {role: "date"})
+        return replace(
+            self.assign(**{role: time_columns.days_of_parts(self)}), headers=self.headers | {role: "date"}
+        )
 
     def require(self, *columns: str, remedy: str = "Add it, or check that this is the right file.") -> None:
         """Refuse a table that lacks any of `columns`."""

@@ -9,9 +9,10 @@ from heliaster.errors import InputError
 from heliaster.tables.clocks import MISSING_CLOCKS, clock_text, has_placeholder_day, since_midnight
 from heliaster.tables.columns import key, loose_key, unit_of
 from heliaster.tables.times import (
+    FIRST_SHORT_YEAR,
+    MONTH_NAMES,
     AmbiguousDateError,
     all_match,
-    full_years,
     local_times,
     noaa_dates,
     plain_times,
@@ -42,6 +43,7 @@ _DATE_NAMES = ("date", "日期", "yyyymmdd")
 _CLOCK_NAMES = ("time", "时间", "ut", "utc", "hhmm", "hhmmss")
 _FIRST_DAY_NAMES = ("day", "start_date", "begin_date", "event_date", "obs_date", "date_obs", "start")
 _ZONE_NAMES = ("time_zone", "tz", "utc_offset", "time_scale", "timesys", "时区")
+_MONTH_NUMBERS = {name[:end]: number for number, name in enumerate(MONTH_NAMES, 1) for end in (3, None)}
 _ROWS_SAMPLED = 100
 
 
@@ -103,14 +105,25 @@ def written_times(table: "Table", column: str) -> WrittenTimes:
     return _with_clocks(table, column, _parse(table, column))
 
 
-def days_of_parts(table: "Table") -> pd.Series | None:
-    """Return the days that columns of year, month and day, or of year and day of year, give. None without such."""
-    year, month, day, day_of_year = (_part(table, name) for name in ("year", "month", "day", "day of year"))
-    if year is not None and month is not None and day is not None:
-        return local_times(full_years(year) + "-" + month + "-" + day)[0]
-    if year is not None and day_of_year is not None:
-        return local_times(full_years(year) + "-" + day_of_year.str.zfill(3))[0]
-    return None
+def has_date_parts(table: "Table") -> bool:
+    """Tell whether a table has columns of year, month and day, or of year and day of year."""
+    return _has_parts(table, "year", "month", "day") or _has_parts(table, "year", "day of year")
+
+
+def days_of_parts(table: "Table") -> pd.Series:
+    """Return the days of a table that `has_date_parts`, NaT where they are no date. A month may be an English name."""
+    year = _part(table, "year")
+    year = year.mask(year < 100, 1900 + year + 100 * (year < FIRST_SHORT_YEAR))
+    if not _has_parts(table, "month", "day"):
+        days = _days(year, 1, 1) + pd.to_timedelta(_part(table, "day of year").clip(0, 367) - 1, unit="D")
+        return days.where(days.dt.year == year)
+    return _days(year, _part(table, "month"), _part(table, "day"))
+
+
+def _days(year: pd.Series, month: pd.Series | int, day: pd.Series | int) -> pd.Series:
+    parts = pd.DataFrame({"year": year, "month": month, "day": day})
+    possible = (parts % 1 == 0) & (parts.abs() < 10_000)
+    return to_utc(pd.to_datetime(parts.where(possible), errors="coerce"))
 
 
 def _parse(table: "Table", column: str) -> WrittenTimes:
@@ -166,14 +179,15 @@ def _with_clocks(table: "Table", column: str, dates: WrittenTimes) -> WrittenTim
     partner = _column_called(table, name.replace("date", "time"), *_CLOCK_NAMES, other_than=column)
     clocks = clock_text(table.text(partner)) if partner else pd.Series()
     # A column of numbers that are no clear clocks is refused below, since midnight would be a wrong time.
-    if not partner or not (clocks.notna().any() or all_match(table.text(partner), r"\d\d?([.,]\d+)?|\d{5}")):
-        partner = _column_called(table, *_PART_NAMES["hour"])
-        if partner is None:
-            return dates
-        parts = (_part(table, name) for name in ("hour", "minute", "second"))
-        hour, minute, second = ("00" if part is None else part for part in parts)
-        clocks = hour + ":" + minute + ":" + second
-    offsets, zones = since_midnight(clocks)
+    if partner and (clocks.notna().any() or all_match(table.text(partner), r"\d\d?([.,]\d+)?|\d{5}")):
+        offsets, zones = since_midnight(clocks)
+    elif partner := _column_called(table, *_PART_NAMES["hour"]):
+        hour, minute, second = (_part(table, name) for name in ("hour", "minute", "second"))
+        possible = hour.between(0, 24) & minute.between(0, 59) & second.between(0, 60)
+        offsets = pd.to_timedelta((3600 * hour + 60 * minute + second).where(possible), unit="s")
+        zones = dates.zones
+    else:
+        return dates
     _refuse_unread(table, partner, offsets.isna())
     return WrittenTimes(dates.times + offsets.fillna(pd.Timedelta(0)), zones.fillna(dates.zones), partner)
 
@@ -195,8 +209,8 @@ def _dates_for_clocks(table: "Table", column: str) -> WrittenTimes | None:
     name = loose_key(table.header(column))
     own_names = (name.replace("time", "date"), f"{name}_date")
     partner = _column_called(table, *own_names, *_DATE_NAMES, other_than=column)
-    if partner is None and (days := days_of_parts(table)) is not None:
-        return WrittenTimes(days, pd.Series(None, days.index, "str"))
+    if partner is None and has_date_parts(table):
+        return WrittenTimes(days_of_parts(table), pd.Series(None, table.frame.index, "str"))
     partner = partner or _column_called(table, *_FIRST_DAY_NAMES, other_than=column)
     if partner is None:
         return None
@@ -208,10 +222,18 @@ def _dates_for_clocks(table: "Table", column: str) -> WrittenTimes | None:
     return _parse(table, partner)._replace(partner=partner)
 
 
-def _part(table: "Table", name: str) -> pd.Series | None:
-    """Return the column of a part of the time, such as the hour, as text of two or more digits."""
+def _has_parts(table: "Table", *names: str) -> bool:
+    return all(_column_called(table, *_PART_NAMES[name]) for name in names)
+
+
+def _part(table: "Table", name: str) -> pd.Series:
+    """Return the numbers of a part of the time, such as the hour, or zeros if it has no column."""
     column = _column_called(table, *_PART_NAMES[name])
-    return None if column is None else table.text(column).str.removesuffix(".0").str.zfill(2)
+    if column is None:
+        return pd.Series(0.0, table.frame.index)
+    if name == "month" and len(table) and str(table.frame[column].iloc[0]).strip().isalpha():
+        return table.text(column).str.lower().map(_MONTH_NUMBERS).astype("float64")
+    return table.numbers(column)
 
 
 def _column_called(table: "Table", *names: str, other_than: str | None = None) -> str | None:

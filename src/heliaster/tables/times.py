@@ -14,6 +14,13 @@ from heliaster.tables.zones import UnclearZoneError, from_zones, split_zones
 
 TimeLike: TypeAlias = str | date | np.datetime64
 
+MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+FIRST_SHORT_YEAR = 45
+"""Years of two digits run from 1945 to 2044, which holds the whole record of F10.7."""
+
 _UNIT = "datetime64[us]"
 _COUNTS = {"jd": (2440587.5, 86400), "mjd": (40587, 86400), "excel": (25569, 86400), "unix": (0, 1)}
 """For each way of counting time, its count on 1970-01-01 and its step in seconds."""
@@ -32,7 +39,7 @@ _TOWARDS_ISO = (
 )
 _THREE_NUMBERS = r"^(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d),?(\s.*|)$"
 _DAY_OF_YEAR = r"(\d{4})[-/:](\d{3})(?:[T :_](\d\d:[\d:.]+))?"
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = f"(?:{'|'.join(name[:3] for name in MONTH_NAMES)})"
 # Without a full date or a year of four digits, the general parser would fill in parts from today's date.
 _FOR_GENERAL_PARSER = (
     rf"(?i){_MONTH}.*\d{{4}}|\d{{4}}.*{_MONTH}|^\d\d?[- ]{_MONTH}[- ]\d\d(?:\s|$)|^\d{{4}}-\d\d?-\d"
@@ -104,8 +111,8 @@ def noaa_dates(text: pd.Series) -> pd.Series | None:
 
 
 def full_years(years: pd.Series) -> pd.Series:
-    """Give years of two digits their century: 1945 to 2044, which holds the whole record of F10.7."""
-    return np.select([years.str.len() > 2, years < "45"], ["", "20"], "19") + years
+    """Give years of two digits their century."""
+    return np.select([years.str.len() > 2, years < str(FIRST_SHORT_YEAR)], ["", "20"], "19") + years
 
 
 def iso(time: pd.Timestamp | np.datetime64) -> str:

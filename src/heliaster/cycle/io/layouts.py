@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from heliaster.cycle.io.archives import archive_cells, without_ngdc_marks, without_provisional_marks
-from heliaster.cycle.io.months import MONTH_NAMES
 from heliaster.cycle.space_weather import FILLED_IN, THREE_HOURLY
 from heliaster.tables import Choices, Table, TableSource, parse_table, read_content, read_table
+from heliaster.tables.times import MONTH_NAMES
 
 MAX_FILE_BYTES = 2**26
 

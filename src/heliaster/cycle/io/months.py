@@ -7,14 +7,11 @@ import pandas as pd
 
 from heliaster.errors import InputError, warn
 from heliaster.tables import Table
+from heliaster.tables.time_columns import days_of_parts
 from heliaster.tables.times import all_match, full_years
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
-MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 YEARLY = "yearly means are too coarse. Give SILSO's monthly SN_m_tot_V2.0.csv."
 
 _WHOLE_YEAR = r"\d{4}([.,](0+|50*))?"  # SILSO dates a yearly mean as 1700.5
@@ -27,7 +24,7 @@ def row_days(table: Table) -> pd.DatetimeIndex:
     if "day" not in table:
         table = table.dated("date")  # from the year and the day of the year, if the table has both
     if _is_dated_in_parts(table):
-        column, days = "month", _days_from_parts(table)
+        column, days = "month", days_of_parts(table if "day" in table else table.assign(day=1))
     else:
         column = _date_column(table)
         days = _with_months_spelt_out(table, column).days(column)
@@ -40,26 +37,10 @@ def _is_dated_in_parts(table: Table) -> bool:
     """Tell whether the columns year, month and perhaps day give the dates, rather than one column of dates."""
     if "date" in table.chosen or "year" not in table or "month" not in table:
         return False
-    if re.search(
-        r"^\d{4}|[-/ ]\d{4}$", str(table.frame["month"].iloc[0])
-    ):  # a month such as 1749-01 is a date itself
+    # A month such as 1749-01 is a date by itself.
+    if re.search(r"^\d{4}|[-/ ]\d{4}$", str(table.frame["month"].iloc[0])):
         return False
     return "day" in table or "date" not in table or not table.frame.duplicated(["year", "month"]).any()
-
-
-def _days_from_parts(table: Table) -> pd.Series:
-    """Return the dates of the columns year, month and perhaps day. A month is a number or an English name."""
-    if str(table.frame["month"].iloc[0]).strip().isalpha():
-        numbers = {
-            spelling: place + 1 for place, name in enumerate(MONTH_NAMES) for spelling in (name, name[:3])
-        }
-        month = table.text("month").str.lower().map(numbers).astype(float)
-    else:
-        month = table.numbers("month")
-    day = table.numbers("day") if "day" in table else 1
-    parts = pd.DataFrame({"year": table.numbers("year"), "month": month, "day": day})
-    possible = (parts % 1 == 0) & (parts.abs() <= LAST_YEAR)
-    return pd.to_datetime(parts.where(possible), errors="coerce")
 
 
 def _date_column(table: Table) -> str:
