@@ -18,9 +18,10 @@ from heliaster.flares.data.sources import Sources, each_source
 from heliaster.flares.features.columns import with_usable_records
 from heliaster.flares.features.labelled.reading import read_cases
 from heliaster.flares.features.labels import M48, disk_labels, labels_of, parse_targets, ranking_target
-from heliaster.flares.features.regions import RegionSamples, check_by, training_samples
+from heliaster.flares.features.regions import Regions, RegionSamples, check_by, training_samples
 from heliaster.flares.features.samples import STALE_AFTER, Samples
 from heliaster.flares.forecasting.alerts import best_thresholds
+from heliaster.flares.forecasting.days import DAY_H, Days, longitudes_of
 from heliaster.flares.forecasting.disk import FullDisk, held_out_times
 from heliaster.flares.forecasting.drivers import training_percentiles
 from heliaster.flares.forecasting.model import FlareModel
@@ -172,6 +173,8 @@ def fit_samples(method: Method, samples: Samples, labels: np.ndarray | None = No
         model.disk = FullDisk.fit(samples, calibrated, labels, method.targets)
     on_grid = method.learned_targets != method.targets
     _set_alerts(model, samples, chances, labels_of(samples, method.learned_targets) if on_grid else labels)
+    if from_flare_list:
+        model.days = _fit_days(model, samples, chances)
     model.card["scores"] = _scores(method, samples[labelled], labels[labelled])
     return model
 
@@ -269,6 +272,18 @@ def _set_alerts(model: FlareModel, samples: Samples, chances: Chances, labels: n
         rule = "hss" if "region_hss" in model.alerts else "tss"
         method.thresholds_ = model.thresholds(samples.by, rule, method.targets)
     method.thresholds_ = np.asarray(method.thresholds_, np.float64).reshape(len(method.targets))
+
+
+def _fit_days(model: FlareModel, samples: Samples, chances: Chances) -> Days | None:
+    """Fit the chance of each UTC day to the held-out `chances` of the method's `learned_targets`."""
+    targets = model.method.learned_targets
+    if not any(target.horizon_h == DAY_H for target in targets):
+        return None
+    regions = (
+        samples.regions if isinstance(samples, RegionSamples) else Regions.around(samples, samples.times)
+    )
+    longitude = longitudes_of(samples, regions, model.method.without)
+    return Days.fit(samples, longitude, model.completed(samples, chances, targets), targets)
 
 
 def _scores(method: Method, samples: Samples, labels: np.ndarray) -> dict[str, dict[str, float | None]]:

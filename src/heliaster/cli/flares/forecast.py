@@ -45,6 +45,10 @@ def forecast(
     ] = None,
     flare_class: options.Classes = None,
     horizon: options.Horizons = None,
+    days: Annotated[
+        int | None,
+        typer.Option(help="Give the chance on each UTC day apart, for up to 3 days, in place of --horizon."),
+    ] = None,
     alert_at: Annotated[
         str | None,
         typer.Option(
@@ -88,6 +92,7 @@ def forecast(
         by=by,
         flare_class=flare_class,
         horizon_h=horizon,
+        days=days,
         alert_at=_alert_level(alert_at),
         series=series,
         harps=harps,
@@ -117,6 +122,13 @@ def _alert_level(text: str | None) -> float | str | None:
         return str(text).lower()
 
 
+def _without_weak_later_days(shown: "pd.DataFrame") -> "pd.DataFrame":
+    """Keep a table of C, M and X flares by day narrow: day 0 only for M flares, and only day 1 for C flares."""
+    if not {"C day 1", "M day 1", "X day 1"} <= set(shown):
+        return shown
+    return shown.drop(columns=["C day 0", "C day 2", "C day 3", "X day 0"], errors="ignore")
+
+
 def show_forecast(table: "pd.DataFrame") -> None:
     """Print one row a region, narrow enough for a terminal, and then what drives the riskiest."""
     from heliaster.flares.data.forecasts import flagged
@@ -129,6 +141,8 @@ def show_forecast(table: "pd.DataFrame") -> None:
     if {"C 72 h", "X 24 h"} <= set(shown):
         shown = shown.drop(columns=["C 48 h", "C 72 h", "X 72 h"], errors="ignore")
     title = "Chance of a flare of each class or stronger (* alert)"
+    if "day" in table:
+        shown = _without_weak_later_days(shown)
     if summary["issue_time"].nunique() == 1:
         title, shown = (
             f"{iso(shown['issue_time'].iloc[0])}: {title.lower()}",

@@ -95,16 +95,16 @@ def _interpolation_weights(known: tuple[Target, ...], wanted: tuple[Target, ...]
     return by_flux * by_horizon
 
 
-def labels_of(samples: Samples, targets: Sequence[Target]) -> np.ndarray:
+def labels_of(samples: Samples, targets: Sequence[Target], delay_h: int = 0) -> np.ndarray:
     """Label the samples by their own flare list, as (samples, targets) of 1, 0, or NaN where that is unknown.
 
     A HARP that has no NOAA number is unknown. As a region, it has the flares of the number that it gets later.
+    Each window opens `delay_h` hours after the issue time.
     """
     assert samples.flares is not None
     rows, numbers = samples.flaring_numbers()
-    labels = _labels(
-        samples.issue_times, rows, numbers, samples.flares, targets, samples.inputs.scale, by_region=True
-    )
+    opens = samples.issue_times + np.timedelta64(delay_h, "h")
+    labels = _labels(opens, rows, numbers, samples.flares, targets, samples.inputs.scale, by_region=True)
     if samples.by == "harp":
         labels[~samples.numbered] = np.nan
     return labels

@@ -22,6 +22,7 @@ MEMORY = 30 * DAY
 # Longitudes in degrees, west positive. Flares are still seen from a little behind the limb.
 _OUT_OF_VIEW, _DUE_FROM, _GIVEN_UP = 100, EAST_LIMB - 3 * DEGREES_A_DAY, 295
 _REACHED_THE_LIMB, _NEWLY_RISEN = 65, -45
+_HIDING_WIDTH, _SHARE_NEVER_HIDDEN = 5, 1e-3
 _SAME_LATITUDE, _SAME_LONGITUDE = 8, 18
 _LEAST_AREA_DUE = 30
 # Where summaries are missing, the last one stays in force for this long beyond its own day.
@@ -34,6 +35,12 @@ _COLUMNS = {
     "spot_class": "str",
     "mag_class": "str",
 } | dict.fromkeys(["latitude", "longitude", "area", "extent", "spots"], "float64")
+
+
+def share_in_view(longitude: np.ndarray) -> np.ndarray:
+    """Return the share of a region's flares that can be seen at a longitude in degrees, or 1 where that is NaN."""
+    beyond_the_limb = np.nan_to_num(np.abs(longitude)) - _OUT_OF_VIEW
+    return 1 / (1 + np.exp(beyond_the_limb / _HIDING_WIDTH)) + _SHARE_NEVER_HIDDEN
 
 
 def rotated(longitude: np.ndarray, elapsed: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ def forecast(
     by: str | None = None,
     flare_class: str | Sequence[str] | None = None,
     horizon_h: int | Sequence[int] | None = None,
+    days: int | None = None,
     alert_at: float | str | None = None,
     series: str | None = None,
     harps: Sources | None = None,
@@ -60,6 +61,9 @@ def forecast(
     by : "region" for a row for each NOAA region, or "harp". By default, what the model was trained by.
     flare_class, horizon_h : one or several, from "C1" to "X10" and from 6 to 72 hours. By default, the model's:
         C, M and X within 24, 48 and 72 hours.
+    days : 1, 2 or 3, in place of `horizon_h`, for the chance on each UTC day apart. Day 1 is the first whole day that
+        begins at or after the issue time, and day 0 is the rest of the present one. The table gains the columns `day`,
+        `window_start` and `window_end`.
     alert_at : a probability, or the skill whose best threshold in training to take: "hss" (the default) or "tss".
     offline : take the archives' data from the cache alone.
     timeout : the seconds to wait for an archive's first answer.
@@ -79,7 +83,9 @@ def forecast(
     1          M5         48  sharp flares
     """
     model = load_model(model)
-    request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at)
+    if days is not None and horizon_h is not None:
+        raise InputError("`days=` sets the windows itself. Give `days=` or `horizon_h=`, and not both.")
+    request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at, days=days)
     model.method.check_images(images)
     files = sharp, events, summaries, harps, images
     if offline or any(given is not None for given in files):

@@ -16,6 +16,7 @@ from heliaster.flares.features.columns import with_usable_records
 from heliaster.flares.features.labels import Target, consistent, interpolated
 from heliaster.flares.features.regions import Regions, RegionSamples
 from heliaster.flares.features.samples import Samples
+from heliaster.flares.forecasting.days import Days
 from heliaster.flares.forecasting.disk import FullDisk, hazard_of
 from heliaster.flares.inputs import Inputs
 from heliaster.flares.method import Chances, Method
@@ -43,6 +44,7 @@ class FlareModel:
     alerts : the thresholds of the method's `learned_targets`, under names such as "region_hss" and "disk_tss".
     percentiles : the 101 percentiles in training of each value that a driver quotes.
     scalings : each target's calibration, for a method that does not calibrate itself.
+    days : how the chance of each UTC day follows from the method's, if training could fit that.
     """
 
     method: Method
@@ -51,6 +53,7 @@ class FlareModel:
     alerts: dict[str, np.ndarray] = field(default_factory=dict)
     percentiles: dict[str, np.ndarray] = field(default_factory=dict)
     scalings: list[calibration.PlattScaling] | None = None
+    days: Days | None = None
 
     def __repr__(self) -> str:
         return f"<FlareModel: {self.identity}>"
@@ -167,6 +170,8 @@ class FlareModel:
         steps |= prefixed("alerts.", self.alerts)
         if self.disk is not None:
             steps |= prefixed("disk.", self.disk.dump())
+        if self.days is not None:
+            steps |= prefixed("days.", vars(self.days))
         if self.scalings is not None:
             steps["scalings"] = calibration.scalings_as_array(self.scalings)
         file.arrays |= prefixed("model.", steps)
@@ -194,6 +199,7 @@ class FlareModel:
             method.restore(own_arrays, file.weights)
         method.thresholds_ = steps["thresholds"].reshape(len(method.targets))
         disk = under("disk.", steps)
+        days = under("days.", steps)
         scalings = steps.get("scalings")
         return cls(
             method,
@@ -205,6 +211,7 @@ class FlareModel:
             },
             dict(zip(file.card["percentiles_of"], steps["percentiles"], strict=True)),
             None if scalings is None else calibration.scalings_from_array(scalings, len(method.targets)),
+            Days(**days) if days else None,
         )
 
 

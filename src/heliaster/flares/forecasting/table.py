@@ -16,6 +16,7 @@ from heliaster.flares.features.labels import Target, ranking_target
 from heliaster.flares.features.regions import SUMMARIES, Regions, check_by
 from heliaster.flares.features.samples import USABLE_FOR, Samples, harps_at, pick
 from heliaster.flares.features.spots import EAST_LIMB, MEMORY
+from heliaster.flares.forecasting.days import DAY_H, MOST_DAYS, hours_to_midnight, longitudes_of
 from heliaster.flares.forecasting.drivers import disk_drivers, sample_drivers
 from heliaster.flares.forecasting.flags import MEANINGS, disk_flags, sample_flags
 from heliaster.flares.forecasting.model import FlareModel
@@ -43,6 +44,16 @@ COLUMNS: Descriptions = {
     "good": ("", "true where the row has no flag"),
     "in_training_span": ("", "true where the model learned from this time, so that the row is no test of it"),
 }
+DAY_COLUMNS: Descriptions = {
+    "horizon_h": ("h", "the length of the window, rounded up to a whole hour"),
+    "day": (
+        "",
+        "1 for the first whole UTC day from the issue time on, and 0 for the rest of the present day",
+    ),
+    "window_start": ("", "when the day's window opens, UTC"),
+    "window_end": ("", "when the day's window closes, UTC"),
+}
+"""What a table of UTC days has besides the `COLUMNS`, or in place of them."""
 DECIMALS = 6
 # Beyond this many rows, the columns of text are categorical, to save memory.
 _MOST_PLAIN_ROWS = 1_000_000
@@ -53,15 +64,21 @@ _SUMMARIES_KEPT = LONGEST_SPOTLESS + MEMORY
 
 @dataclass(frozen=True)
 class Request:
-    """What to forecast. See `flares.forecast`; None leaves the choice to the model."""
+    """What to forecast. See `flares.forecast`; None leaves the choice to the model.
+
+    With `days`, only the classes of the `targets` count.
+    """
 
     targets: tuple[Target, ...] | None = None
     by: str | None = None
     alert_at: float | str | None = None
     drivers: bool = True
+    days: int | None = None
 
     def __post_init__(self) -> None:
         check_by(self.by)
+        if self.days is not None and self.days not in range(1, MOST_DAYS + 1):
+            raise InputError(f"`days=` cannot be {self.days!r}. Give a whole number from 1 to {MOST_DAYS}.")
         level = self.alert_at
         if level not in (None, "hss", "tss") and not (isinstance(level, Real) and 0 < float(level) <= 1):
             raise InputError(f"`alert_at=` cannot be {level}. Give a probability such as 0.3, or hss or tss.")
@@ -92,6 +109,8 @@ def forecast_table(
     A record that is older than `usable_for` at an issue time is left out.
     """
     targets = request.targets or model.method.targets
+    if request.days is not None:
+        targets = _targets_by_day(model, targets, int(request.days))
     model.method.check_targets(targets)
     if request.by == "region" and model.by == "harp":
         raise InputError(
@@ -106,8 +125,20 @@ def forecast_table(
         if len(issued):
             blocks += _forecast_blocks(model, Regions.around(harps, issued), request)
     if not blocks:
-        return pd.DataFrame(columns=list(COLUMNS)).astype({"issue_time": times.dtype})
-    return _long_table(blocks, targets, model)
+        columns = COLUMNS if request.days is None else COLUMNS | DAY_COLUMNS
+        return pd.DataFrame(columns=list(columns)).astype({"issue_time": times.dtype})
+    return _long_table(blocks, request, model)
+
+
+def _targets_by_day(model: FlareModel, targets: Sequence[Target], last_day: int) -> tuple[Target, ...]:
+    """Return each class's 24-hour target once for every day from 0 to `last_day`, if the model can forecast days."""
+    if model.days is None:
+        raise InputError(
+            f"This {model.method.name} model cannot forecast each day apart. Use the shipped model, or train this "
+            "one again with a flare list, for a horizon of 24 hours and `by='region'`."
+        )
+    classes = dict.fromkeys(target.flare_class for target in targets)
+    return tuple(Target(name, DAY_H) for name in classes for _ in range(last_day + 1))
 
 
 def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> list[_Block]:
@@ -116,7 +147,10 @@ def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> l
     assert request.by is not None
     samples = model.samples(regions)
     # One more column gives each sample's risk, by which a HARP's leading region and the full disk's are chosen.
-    chances = _chances(model, regions, samples, [*request.targets, ranking_target(model.method.targets)])
+    if request.days is None:
+        chances = _chances(model, regions, samples, [*request.targets, ranking_target(model.method.targets)])
+    else:
+        chances = _chances_by_day(model, regions, samples, request)
     risk = chances.of_samples[:, -1]
     rows = regions.rows_of(samples)
     flags = sample_flags(samples, regions, rows, model)
@@ -128,14 +162,14 @@ def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> l
         assert chances.of_harps is not None
         listed, probability = regions.harps, chances.of_harps
         chosen = np.searchsorted(rows, regions.leading(np.bincount(rows, risk, len(regions))))
-    alert = _alerts(model, probability[:, :-1], request.by, request)
+    alert = _alerts(model, probability[:, :-1], listed.issue_times, request.by, request)
     described = _describe_samples(listed, regions, rows[chosen]).assign(drivers=drivers[chosen])
     available = regions.available.take(rows[chosen])
     blocks = [_Block(described, flags.take(chosen), available, probability[:, :-1], alert)]
     if chances.of_disk is None:
         return blocks
 
-    disk_alert = _alerts(model, chances.of_disk[:, :-1], "disk", request)
+    disk_alert = _alerts(model, chances.of_disk[:, :-1], regions.times, "disk", request)
     if model.card["disk_alerts_with_regions"]:
         np.logical_or.at(disk_alert, np.searchsorted(regions.times, listed.issue_times), alert)
     described = _describe_disk(regions).assign(
@@ -163,12 +197,44 @@ def _chances(model: FlareModel, regions: Regions, samples: Samples, targets: Seq
     return chances
 
 
-def _alerts(model: FlareModel, probability: np.ndarray, scope: str, request: Request) -> np.ndarray:
+def _chances_by_day(model: FlareModel, regions: Regions, samples: Samples, request: Request) -> Chances:
+    """Return the probabilities of each class on each day, and then the one by which regions are ranked."""
+    assert model.days is not None
+    assert request.targets is not None
+    assert request.days is not None
+    classes = list(dict.fromkeys(target.flare_class for target in request.targets))
+    needed = [*model.days.needed_targets(classes), ranking_target(model.method.targets)]
+    chances = _chances(model, regions, samples, needed)
+    longitude = longitudes_of(samples, regions, model.method.without)
+    by_day = model.days.predict(samples, longitude, chances, classes, int(request.days))
+    of_samples, of_harps, of_disk = (
+        None if days is None or ranked is None else np.column_stack([days, ranked[:, -1]])
+        for days, ranked in zip(by_day, chances, strict=True)
+    )
+    assert of_samples is not None
+    return Chances(of_samples, of_harps, of_disk)
+
+
+def _alerts(
+    model: FlareModel, probability: np.ndarray, times: np.ndarray, scope: str, request: Request
+) -> np.ndarray:
     assert request.targets is not None
     written = probability.round(DECIMALS)
-    if request.alert_at is None or isinstance(request.alert_at, str):
-        return written >= model.thresholds(scope, request.alert_at, request.targets)
-    return written >= request.alert_at
+    if not (request.alert_at is None or isinstance(request.alert_at, str)):
+        return written >= request.alert_at
+    thresholds = model.thresholds(scope, request.alert_at, request.targets)
+    if request.days is None:
+        return written >= thresholds
+    # Day 0 is shorter than 24 hours, so it alerts at the same rate of flares, which is a lower chance.
+    days_long = np.where(_day_numbers(request) == 0, hours_to_midnight(times)[:, None] / DAY_H, 1)
+    return probability >= 1 - (1 - thresholds) ** days_long
+
+
+def _day_numbers(request: Request) -> np.ndarray:
+    """Return the day that each of the targets of a request for `days` stands for."""
+    assert request.targets is not None
+    assert request.days is not None
+    return np.arange(len(request.targets)) % (int(request.days) + 1)
 
 
 def _describe_samples(samples: Samples, regions: Regions, rows: np.ndarray) -> pd.DataFrame:
@@ -218,8 +284,10 @@ def _pieces(inputs: Inputs, times: pd.DatetimeIndex) -> Iterator[tuple[Inputs, p
         yield needed, piece
 
 
-def _long_table(blocks: Sequence[_Block], targets: Sequence[Target], model: FlareModel) -> pd.DataFrame:
+def _long_table(blocks: Sequence[_Block], request: Request, model: FlareModel) -> pd.DataFrame:
     """Spread the blocks to one row for each target: at each time the full disk, and then the regions by risk."""
+    targets = request.targets
+    assert targets is not None
     probability = np.concatenate([block.probability for block in blocks])
     alert = np.concatenate([block.alert for block in blocks])
     if not np.isfinite(probability).all():
@@ -232,7 +300,8 @@ def _long_table(blocks: Sequence[_Block], targets: Sequence[Target], model: Flar
     wide = wide.astype(dict.fromkeys(["series", "flags", "inputs", "drivers"], text_type))
 
     is_region = wide["harpnum"].notna() | (wide["noaa_ars"] != "")
-    risk = probability[:, targets.index(ranking_target(targets))]
+    # In a table of days, day 1 ranks the regions, and its column follows that of day 0.
+    risk = probability[:, targets.index(ranking_target(targets)) + (request.days is not None)]
     order = np.lexsort([-risk, is_region, wide["issue_time"]])
     row_of_wide = order.repeat(len(targets))
     target_index = np.tile(np.arange(len(targets)), len(wide))
@@ -241,7 +310,23 @@ def _long_table(blocks: Sequence[_Block], targets: Sequence[Target], model: Flar
     columns["probability"] = probability[order].ravel().astype(np.float64).round(DECIMALS)
     columns["alert"] = alert[order].ravel().astype(np.int64)
     table = pd.DataFrame({name: columns[name] for name in COLUMNS}, copy=False)
-    return describe(table, COLUMNS, model=model.identity)
+    if request.days is None:
+        return describe(table, COLUMNS, model=model.identity)
+    table = _with_days(table, _day_numbers(request)[target_index])
+    return describe(table, COLUMNS | DAY_COLUMNS, model=model.identity)
+
+
+def _with_days(table: pd.DataFrame, day: np.ndarray) -> pd.DataFrame:
+    """Give each row its `day` and window. A forecast that is issued at midnight has no day 0."""
+    issued = table["issue_time"]
+    window_end = issued.dt.ceil("D") + day * np.timedelta64(1, "D")
+    window_start = issued.where(day == 0, window_end - np.timedelta64(1, "D"))
+    hours = np.ceil((window_end - window_start) / pd.Timedelta(hours=1)).astype(np.int64)
+    table = table.assign(horizon_h=hours)
+    place = list(table).index("probability")
+    for name, values in (("window_end", window_end), ("window_start", window_start), ("day", day)):
+        table.insert(place, name, values)
+    return table[hours > 0].reset_index(drop=True)
 
 
 def _with_words(block: _Block, model: FlareModel) -> pd.DataFrame:
