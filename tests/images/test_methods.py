@@ -160,7 +160,7 @@ def test_fits_files_are_flagged_by_a_model_that_saw_only_pictures(world, models,
     write_vector_record(tmp_path, records["HARPNUM"][0], records["T_REC"][0], (16, 16))
     for images, flagged in ((tmp_path, True), (records["file"][0], False)):
         table = flares.forecast(records, images=images, model=models["fusion"])
-        assert ("other_image_format" in table["flags"][1]) == flagged
+        assert ("other_image_format" in table["flags"].iloc[-1]) == flagged
 
 
 @pytest.mark.parametrize("name", SETTINGS)
