@@ -9,6 +9,7 @@ import pytest
 from heliaster import flares
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import CORE_KEYWORDS
+from heliaster.flares.features.columns import with_keywords
 from heliaster.flares.features.labels import Target, labels_of
 from heliaster.flares.features.regions import training_samples
 from heliaster.flares.forecasting.table import COLUMNS
@@ -167,6 +168,19 @@ def test_a_feature_function_runs_in_training_and_in_forecasts(simulated, summari
         .any()
     )
     assert_no_look_ahead(model, *simulated, NOW, summaries=summaries)
+
+
+def test_a_feature_function_means_the_same_on_records_12_minutes_apart():
+    flares.register_feature("step", needs=["USFLUX"])(
+        lambda records: records["USFLUX"].diff().fillna(0) / 1e20
+    )
+    times = pd.date_range("2031-01-01", periods=40, freq="12min")
+    live = pd.DataFrame({"HARPNUM": 1, "T_REC": times, "USFLUX": 1e22 + 1e20 * np.arange(40)})
+    fine, coarse = (
+        with_keywords(flares.read_sharp(each, series="nrt"), ["step"]) for each in (live, live[::8])
+    )
+    assert coarse["step"].tolist() == pytest.approx([0, 8, 8, 8, 8])
+    assert fine["step"].tolist() == pytest.approx([0] * 8 + [8] * 32)
 
 
 @pytest.mark.parametrize(

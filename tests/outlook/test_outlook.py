@@ -46,6 +46,41 @@ def test_the_recorded_poll_ranks_13664_first(poll, heliaster, tmp_path):
     )
 
 
+PLUGIN = """
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from heliaster import flares
+
+
+@flares.register_feature("flux_growth", needs=["USFLUX"])
+def flux_growth(records):
+    return np.log(records["USFLUX"]).diff(15).fillna(0)
+
+
+@flares.register("live-boost")
+class Boost(flares.Classifier):
+    def make_estimator(self):
+        return HistGradientBoostingClassifier(max_iter=10, random_state=self.seed)
+"""
+
+
+def test_a_plugins_classifier_and_feature_give_the_whole_live_outlook(today, sun, heliaster):
+    Path("plugin.py").write_text(PLUGIN)
+    for name in ("records", "flares", "summaries"):
+        getattr(sun, name).to_csv(f"{name}.csv", index=False)
+    files = "--sharp records.csv --events flares.csv --summaries summaries.csv"
+    line = f"flares train {files} --plugin plugin.py --method live-boost --keywords TOTPOT,flux_growth --out my.model"
+    assert heliaster(*line.split()).code == 0
+    assert heliaster("outlook", "--strict", "--plugin", "plugin.py", "--model", "my.model").code == 0
+    live = pd.read_csv("outlook/flares.csv")
+    full_disk = live[live["noaa_ars"].isna() & live["harpnum"].isna()]
+    assert full_disk["flare_class"].tolist() == [*"CCCMMMXXX"]
+    on_disc = sun.records[sun.records["HARPNUM"].isin(live["harpnum"])]
+    from_files = flares.forecast(on_disc, sun.flares, summaries=sun.summaries, at=AT, model="my.model")
+    assert live["probability"].tolist() == pytest.approx(from_files["probability"].tolist())
+
+
 def test_a_live_run_equals_the_same_records_given_as_tables(today, sun, heliaster):
     result = heliaster("outlook", "--strict")
     assert result.code == 0

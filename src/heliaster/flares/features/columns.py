@@ -10,15 +10,16 @@ import pandas as pd
 from heliaster.core.progress import input_notes
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import CORE_KEYWORDS, KEYWORDS
-from heliaster.flares.data.sharp import harp_starts
+from heliaster.flares.data.sharp import STEP, harp_starts
 from heliaster.flares.inputs import Inputs
 from heliaster.tables import iso
 
 FeatureFunction: TypeAlias = Callable[[pd.DataFrame], Any]
 
-# The causality test cuts this many HARPs short, each after these shares of its records.
-_HARPS_TESTED = 8
+# The causality test cuts this many tracks of records short, each after these shares of its records.
+_TRACKS_TESTED = 8
 _SHARES_KEPT = (0.1, 0.35, 0.6, 0.85)
+_JSOC_CADENCE = pd.Timedelta(minutes=12)
 
 
 class _Registered(NamedTuple):
@@ -34,8 +35,9 @@ def register_feature(
 ) -> Callable[[FeatureFunction], FeatureFunction]:
     """Decorate a function that computes the column `name` from the records, in training and live forecasts alike.
 
-    The function is given the records of one HARP, oldest first, and returns one number for each. A number may
-    depend on its own record and on earlier ones. A function that looks at later records is refused.
+    The function is given the records of one HARP, oldest first, and returns one number for each. Of records that
+    are 12 minutes apart, it is given every eighth at a time. A number may depend on its own record and on earlier
+    ones. A function that looks at later records is refused.
 
     Parameters
     ----------
@@ -118,13 +120,28 @@ def with_keywords(records: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFram
 
 
 def _computed(name: str, records: pd.DataFrame) -> np.ndarray:
-    """Run a feature function on each HARP, after the causality test on the HARPs with the most records."""
-    starts = np.flatnonzero(harp_starts(records))
-    stops = np.append(starts[1:], len(records))
-    harps = [records.iloc[start:stop] for start, stop in zip(starts, stops, strict=True)]
-    for harp in sorted(harps, key=len)[-_HARPS_TESTED:]:
-        _refuse_look_ahead(name, harp)
-    return np.concatenate([_values(name, harp) for harp in harps])
+    """Run a feature function on each track of records, after the causality test on the longest tracks."""
+    tracks = _tracks(records)
+    for rows in sorted(tracks, key=len)[-_TRACKS_TESTED:]:
+        _refuse_look_ahead(name, records.take(rows))
+    values = np.empty(len(records))
+    for rows in tracks:
+        values[rows] = _values(name, records.take(rows))
+    return values
+
+
+def _tracks(records: pd.DataFrame) -> list[np.ndarray]:
+    """Return the positions of each HARP's records. Records 12 minutes apart make eight tracks, 96 minutes apart.
+
+    Live records come every 12 minutes, and most archives hold every eighth. A function that counts records back
+    must mean the same on both.
+    """
+    harp = np.cumsum(harp_starts(records))
+    phase = np.zeros(len(records))
+    if records["time"].groupby(harp).diff().median() == _JSOC_CADENCE:
+        slot = (records["time"].dt.round(_JSOC_CADENCE) - pd.Timestamp(0)) // _JSOC_CADENCE
+        phase = slot.to_numpy() % (STEP // _JSOC_CADENCE)
+    return list(records.groupby([harp, phase]).indices.values())
 
 
 def _values(name: str, harp: pd.DataFrame) -> np.ndarray:

@@ -125,9 +125,13 @@ def _region_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
 
 
 def _near_limb(samples: Samples, regions: Regions, rows: np.ndarray) -> np.ndarray:
-    """Mark the regions near the limb, or the HARPs that have such a region."""
+    """Mark the regions near the limb, or the HARPs that lie there or have such a region."""
     near_limb = (np.abs(regions["longitude"]) > LIMB_DEGREES) & ~regions["due"]
-    near_limb = near_limb[rows] if samples.by == "region" else regions.by_harp(near_limb) > 0
+    if samples.by == "region":
+        near_limb = near_limb[rows]
+    else:
+        measured_there = (samples.latest(["LON_FWT"])["LON_FWT"].abs() > LIMB_DEGREES).to_numpy()
+        near_limb = measured_there | (regions.by_harp(near_limb) > 0)
     unlocated = np.flatnonzero(np.isnan(regions["longitude"][rows]))
     if len(unlocated) and "USFLUX" in samples.records:
         log_flux = log_values(samples.records, ["USFLUX"])[:, 0]

@@ -1,4 +1,4 @@
-"""Models that release 37b321d stored, against the tables that it gave for them."""
+"""Models that 37b321d (format 1) and 38c9efb (format 2) stored, against the tables that those releases gave."""
 
 from pathlib import Path
 
@@ -23,6 +23,16 @@ def test_a_model_of_records():
     assert_as_pinned(
         flares.forecast(SHARP, EVENTS, model=FIXTURES / "format_1.model"), "format_1_expected.csv"
     )
+
+
+@pytest.mark.parametrize(
+    ("method", "targets"), [("rate", {"flare_class": ["C", "M5"], "horizon_h": [12, 48]}), ("logistic", {})]
+)
+def test_a_model_of_format_2_also_after_saving_it_again(tmp_path, method, targets):
+    flares.load_model(FIXTURES / f"{method}_v2.model").save(tmp_path / "again.model")
+    for model in (FIXTURES / f"{method}_v2.model", tmp_path / "again.model"):
+        table = flares.forecast(SHARP, EVENTS, summaries=SUMMARIES, model=model, **targets)
+        assert_as_pinned(table, f"{method}_v2_expected.csv")
 
 
 def test_a_model_of_summaries_also_after_saving_it_again(tmp_path):
