@@ -182,11 +182,14 @@ def _labels(
     issued = timeline(owners, times[rows])
     started, flux = timeline(flare_owners, flares.table["start"].to_numpy()), flares.flux(scale)
     labels = np.zeros((len(times), len(targets)), np.float32)
-    for column, (flare_class, hours) in enumerate(targets):
+    next_start, spans = {}, {}
+    for flare_class in {target.flare_class for target in targets}:
         strong = np.r_[np.sort(started[reaches(flux, flare_class)]), np.iinfo(np.int64).max]
-        following = strong[np.searchsorted(strong, issued, side="right")]
-        labels[rows[following <= issued + hours * 3600], column] = 1
+        next_start[flare_class] = strong[np.searchsorted(strong, issued, side="right")]
+        spans[flare_class] = flares.coverage.spans(flare_class, scale, by_region)
+    for column, (flare_class, hours) in enumerate(targets):
+        labels[rows[next_start[flare_class] <= issued + hours * 3600], column] = 1
         # Flares seen early in an unfinished window are left out too, or they would bias the rate.
-        known = within(flares.coverage.spans(flare_class, scale, by_region), times, hours)
+        known = within(spans[flare_class], times, hours)
         labels[~known, column] = np.nan
     return labels

@@ -256,7 +256,7 @@ class RegionSamples(Samples):
         """Each sample's row in `regions`."""
         return self.table["region"].to_numpy()
 
-    @property
+    @cached_property
     def times(self) -> np.ndarray:
         return self.regions.times
 

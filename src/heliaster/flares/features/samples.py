@@ -6,6 +6,7 @@ this to NOAA regions.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -81,7 +82,7 @@ class Samples:
         """Each sample's issue time."""
         return self.table["issue_time"].to_numpy()
 
-    @property
+    @cached_property
     def times(self) -> np.ndarray:
         """The sorted issue times. Samples of regions also count the times at which the Sun had no region."""
         return np.unique(self.issue_times)
@@ -132,7 +133,14 @@ class Samples:
 
     def with_records(self, records: pd.DataFrame) -> Self:
         """Return the same samples with other values in their records."""
-        return replace(self, inputs=replace(self.inputs, records=records))
+        changed = replace(self, inputs=replace(self.inputs, records=records))
+        changed._windows.update(self._windows)
+        return changed
+
+    @cached_property
+    def _windows(self) -> dict[tuple[int, pd.Timedelta], np.ndarray]:
+        """What `window_rows` has given, because explaining a forecast asks again for each driver."""
+        return {}
 
     def flaring_numbers(self) -> tuple[np.ndarray, np.ndarray]:
         """Pair the position of each sample with each NOAA number whose coming flares are that sample's."""
@@ -162,6 +170,8 @@ class Samples:
         take that first one. So windows never cross HARPs, and 12 and 96-minute tables give the same window.
         A sample with no record has -1 throughout.
         """
+        if (steps, step) in self._windows:
+            return self._windows[steps, step]
         latest = self.table["record"].to_numpy(np.int32)
         keys = timeline(np.cumsum(harp_starts(self.records)), self.records["time"].to_numpy())
         # Two seconds of slack, so that a leap second cannot push a record out of its slot.
@@ -171,7 +181,8 @@ class Samples:
         for slot in range(steps):
             slot_time = window_end - (steps - 1 - slot) * int(step.total_seconds())
             rows[:, slot] = np.maximum(np.searchsorted(keys, slot_time, side="right") - 1, first)
-        return np.minimum(rows, latest[:, None], out=rows)
+        self._windows[steps, step] = np.minimum(rows, latest[:, None], out=rows)
+        return rows
 
 
 def harps_at(inputs: Inputs, times: pd.DatetimeIndex, usable_for: pd.Timedelta = USABLE_FOR) -> Samples:

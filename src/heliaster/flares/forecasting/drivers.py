@@ -28,7 +28,7 @@ SPOT_AREA, FLARE_FLUX = "spots/area", "flares/flux_1d"
 _MOST_DRIVERS = 3
 # In log odds. The first driver is named however small its move is, unless it moved nothing.
 _LEAST_MOVE, _LEAST_FIRST_MOVE = 0.15, 1e-4
-_MOST_SAMPLES_FOR_PERCENTILES = 50_000
+_MOST_SAMPLES_FOR_PERCENTILES = 20_000
 _GREEK = {"A": "alpha", "B": "beta", "G": "gamma", "D": "delta"}
 _FIXED_WORDS = {"trend": "the field's change over the last day", "sun": "the whole Sun's activity"}
 
