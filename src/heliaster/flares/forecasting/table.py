@@ -22,9 +22,9 @@ from heliaster.flares.forecasting.flags import MEANINGS, disk_flags, sample_flag
 from heliaster.flares.forecasting.model import FlareModel
 from heliaster.flares.inputs import INPUTS, Inputs
 from heliaster.flares.method import Chances
-from heliaster.tables import Descriptions, describe
+from heliaster.tables import describe
 
-COLUMNS: Descriptions = {
+COLUMNS = {
     "issue_time": ("", "when the forecast holds from, UTC"),
     "series": ("", "the source of the records, nrt or definitive; summaries for a region with none"),
     "harpnum": ("", "HARP number within the series"),
@@ -44,7 +44,7 @@ COLUMNS: Descriptions = {
     "good": ("", "true where the row has no flag"),
     "in_training_span": ("", "true where the model learned from this time, so that the row is no test of it"),
 }
-DAY_COLUMNS: Descriptions = {
+DAY_COLUMNS = {
     "horizon_h": ("h", "the length of the window, rounded up to a whole hour"),
     "day": (
         "",
