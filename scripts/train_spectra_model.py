@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from spectra_magnesium import add_magnesium
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
 from heliaster.spectra.diagnostics.rare_stars import ErrorFloor, Signature, floored, rare_kinds
@@ -23,23 +24,35 @@ from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.model import SHIPPED_MODEL
-from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.continuum import NormalisedFlux
+from heliaster.spectra.preprocessing.window import Window
 from heliaster.spectra.training import TrainingSet
 
 LABELS = ["teff", "logg", "feh"]
 ERRORS = [f"{name}_err" for name in LABELS]
-MILES_SNR = 200
-SETTINGS = {"networks": 10, "hidden": (96, 96, 96), "passes": 650, "copies": 120, "reobserved": 300_000}
+SHARED_RANGE = (3750, 6860)  # of LAMOST and MILES, short of the telluric bands
+MILES_SNR, SDSS_POWER = 200, 2000
+# The usual temperature and gravity of each type. No dwarf below the last number has a measured [Fe/H].
+LATE_DWARFS = {"M5": (3050, 5.1), "M6": (2800, 5.2), "M7": (2650, 5.25), "M8": (2550, 5.3)}
+COOLEST_DWARF_K = 3200
+SETTINGS = {"networks": 10, "hidden": (96, 96, 96), "passes": 800, "copies": 120, "reobserved": 300_000}
 # Without more weight, rare stars are drawn towards common dwarfs: MILES's warm ones, and LAMOST's giants and
 # metal-poor stars.
 RARE_WEIGHT, GIANT_WEIGHT = 2, 1.6
+# LAMOST's pipeline stops at -2.5, so only a few MILES stars show what lies below.
+VERY_METAL_POOR, VERY_METAL_POOR_WEIGHT = -2.2, 3
 # MILES labels scatter more, so they count for little where LAMOST has plenty of its own.
 MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.1
 # The pack is one third A stars, far more than the survey, which would pull doubtful stars towards them.
 HOT, HOT_WEIGHT = 8500, 0.5
 # Nine in ten of LAMOST's giants lie from 4,300 to 5,300 K. The others rest on MILES: M, late K and warm ones.
-RARE_GIANTS = ((2000, 3900), (3900, 4300), (5300, 7500))
+# Below -2 in [Fe/H], the lines of turn-off stars all but vanish. Each region runs from lower to upper labels.
+RARE_REGIONS = (
+    ([2000, -9, -9], [3900, GIANT_LOGG, 9]),
+    ([3900, -9, -9], [4300, GIANT_LOGG, 9]),
+    ([5300, -9, -9], [7500, GIANT_LOGG, 9]),
+    ([2000, -9, -9], [7000, 9, -2]),
+)
 
 Stars = tuple[list[Spectrum], pd.DataFrame]
 
@@ -73,13 +86,30 @@ def read_miles(folder: Path) -> Stars:
     return chosen((spectra, table.assign(star_id=table["miles_id"])), keep)
 
 
-def joined(sets: dict[str, Stars]) -> tuple[TrainingSet, pd.Series]:
+def read_late_dwarfs(folder: Path) -> Stars:
+    """Return the SDSS templates of dwarfs from M5 to M8, with the temperature and gravity of each type.
+
+    They get no [Fe/H], because their metallicity classes are on no measured scale.
+    """
+    with np.load(folder / "late_type_templates.npz") as library:
+        wavelength, fluxes, names = library["wave_vac"], library["flux"].astype(float), library["name"]
+    table = pd.DataFrame({"name": names, "star_id": [name[:2] for name in names]})
+    spectra = [
+        Spectrum.from_arrays(wavelength, flux, medium="vacuum", resolving_power=SDSS_POWER, file=name, rv=0)
+        for flux, name in zip(fluxes, names, strict=True)
+    ]
+    table = table.join(pd.DataFrame(LATE_DWARFS, ["teff", "logg"]).T, on="star_id").assign(feh=np.nan)
+    return chosen((list(on_grid(spectra, LAMOST)), table), table["teff"].notna())
+
+
+def joined(sets: dict[str, Stars], window: Window) -> tuple[TrainingSet, pd.Series]:
     """Return one training set, and the source of each of its spectra."""
     table = pd.concat([table.assign(source=name) for name, (_, table) in sets.items()], ignore_index=True)
     well_covered = table["teff"].between(5200, 7500) & (table["logg"] > 3.3) & (table["feh"] > -1.2)
     weights = np.where(well_covered, MILES_WEIGHT_AMONG_LAMOST, MILES_WEIGHT)
     weights *= np.where(~well_covered & (table["teff"] > 5800), RARE_WEIGHT, 1)
     giant = np.where((table["logg"] < GIANT_LOGG) | (table["feh"] < -1), GIANT_WEIGHT, 1)
+    weights *= np.where(table["feh"] < VERY_METAL_POOR, VERY_METAL_POOR_WEIGHT, 1)
     weights = np.where(table["source"] == "MILES", weights, giant) * np.where(
         table["teff"] > HOT, HOT_WEIGHT, 1
     )
@@ -87,6 +117,7 @@ def joined(sets: dict[str, Stars]) -> tuple[TrainingSet, pd.Series]:
         [spectrum for spectra, _ in sets.values() for spectrum in spectra],
         table[LABELS],
         table.groupby(["source", "star_id"]).ngroup().to_numpy(),
+        window,
         weights,
         table.filter(like="_published").set_axis(LABELS, axis=1).fillna(table[LABELS])
         if "teff_published" in table
@@ -114,7 +145,8 @@ def label_offsets(lamost: Stars, miles: Stars, m_dwarfs: Stars) -> pd.DataFrame:
     Each model draws stars towards its own mean, which cancels in the average of the two directions.
     """
     by_lamost, by_miles = (
-        joined({"alone": stars})[0].fit(networks=4, copies=20) for stars in (lamost, miles)
+        joined({"alone": stars}, Window.of_lamost(*SHARED_RANGE))[0].fit(networks=4, copies=20)
+        for stars in (lamost, miles)
     )
     offsets = {}
     for size in ("giants", "dwarfs"):
@@ -126,23 +158,21 @@ def label_offsets(lamost: Stars, miles: Stars, m_dwarfs: Stars) -> pd.DataFrame:
 
 
 def error_floors(rows: pd.DataFrame) -> list[ErrorFloor]:
-    """Return one sigma of the misses of the held-out MILES stars that read as rare giants and have no flag."""
-    giants = rows[(rows["source"] == "MILES") & (rows["flags"] == "") & (rows["logg"] < GIANT_LOGG)]
+    """Return one sigma of the misses of the held-out MILES stars that read as rare ones and have no flag."""
+    trusted = rows[(rows["source"] == "MILES") & (rows["flags"] == "")]
     floors = []
-    for coolest, warmest in RARE_GIANTS:
-        stars = giants[giants["teff"].between(coolest, warmest)]
+    for lower, upper in RARE_REGIONS:
+        stars = trusted[((trusted[LABELS] >= lower) & (trusted[LABELS] < upper)).all(axis=1)]
         misses = [(stars[name] - stars[f"{name}_true"]).abs().quantile(ONE_SIGMA) for name in LABELS]
-        errors = np.round(misses, 3).tolist()
-        floors.append(ErrorFloor(lower=[coolest, -9, -9], upper=[warmest, GIANT_LOGG, 9], errors=errors))
+        floors.append(ErrorFloor(lower=lower, upper=upper, errors=np.round(misses, 3).tolist()))
     return floors
 
 
 def residuals(model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame) -> NormalisedFlux:
     """Return spectra less their model spectra at the labels in `rows`."""
-    batch, labels = Batch.of(spectra, model.pca), model.scale.standardise(rows[LABELS].to_numpy())
-    return NormalisedFlux(
-        batch.flux.values - Residuals.of(batch, labels, model.checks.emulator).model, batch.flux.ivar
-    )
+    batch = model.preparation.batch(list(on_grid(spectra, model.window.grid)))
+    fit = Residuals.of(batch, model.scale.standardise(rows[LABELS].to_numpy()), model.checks.emulator)
+    return NormalisedFlux(batch.flux.values - fit.model, batch.flux.ivar, model.window)
 
 
 def add_signature(
@@ -150,7 +180,7 @@ def add_signature(
 ) -> None:
     """Teach the model to tell RR Lyrae stars from dwarfs, and flag the held-out `rows` of `spectra` by that."""
     own = residuals(model, spectra, rows)
-    dwarfs = rows["teff"].between(5700, 8000) & (rows["logg_true"] > 3.7) & (own.noise()[:, 0] < 0.025)
+    dwarfs = rows["teff"].between(5700, 8000) & (rows["logg_true"] > 3.7) & (own.noise() < 0.025)
     model.signature = Signature.learn(
         residuals(model, rr_lyrae, model.predict(rr_lyrae)), own[dwarfs.to_numpy()]
     )
@@ -176,6 +206,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED_MODEL)
     parser.add_argument("--held-out", type=Path, default=os.devnull, help="a CSV file for the held-out rows")
+    parser.add_argument("--copies", type=int, default=SETTINGS["copies"], help="fewer make a quick trial")
     options = parser.parse_args()
     folder = options.data / "spectra"
     lamost = read_pack(folder / "packs" / "lamost_dr10_afg.npz")
@@ -190,19 +221,31 @@ def main() -> None:
     share = np.interp(table["teff"], [3900, 4500, 6600, 7400], [0, 1, 1, 0])[:, None]
     table[LABELS] += share * np.where(giant, offsets["MILES giants"], offsets["MILES dwarfs"])
 
-    training, source = joined({"LAMOST": lamost, "MILES": miles, "M dwarfs": m_dwarfs})
-    model = training.fit(**SETTINGS)
+    training, source = joined(
+        {"LAMOST": lamost, "MILES": miles, "M dwarfs": m_dwarfs, "SDSS templates": read_late_dwarfs(folder)},
+        Window.of_lamost(),
+    )
+    model = training.fit(**SETTINGS | {"copies": options.copies})
     rows = model.held_out.assign(**training.published.add_suffix("_true"), source=source)
     # The other half is for scoring.
     add_signature(model, read_rr_lyrae(folder / "rr_lyrae.npz")[0][::2], training.spectra, rows)
     floors = error_floors(rows)
     rows[ERRORS] = floored(rows[LABELS].to_numpy(), rows[ERRORS].to_numpy(), floors)
-    model.card |= {"scale": "LAMOST DR10 (LASP)", "offsets": offsets.to_dict(), "error_floors": floors}
+    model.card |= {
+        "scale": "LAMOST DR10 (LASP)",
+        "offsets": offsets.to_dict(),
+        "error_floors": floors,
+        "coolest_dwarf_k": COOLEST_DWARF_K,
+    }
     model.card["training"]["sources"] = source.value_counts().to_dict()
+    rows.loc[source == "MILES", "miles_id"] = miles[1]["miles_id"].to_numpy()
+    rows["good"] = rows["flags"] == ""
+    rows.to_csv(options.held_out, index=False)
+    model.save(options.out)
+    add_magnesium(model, folder, training.spectra, rows)
     model.save(options.out)
 
     print("Offsets to LAMOST's scale", offsets.T, sep="\n")
-    rows.to_csv(options.held_out, index=False)
     report_held_out(rows)
 
 

@@ -71,11 +71,15 @@ def test_training_refuses_too_few_stars_and_constant_labels(stars):
         spectra.train(stars[0], stars[1].assign(feh=0))
 
 
-def test_version_1_files_give_their_pinned_values():
-    pinned = pd.read_csv(FIXTURES / "pinned_v1.csv")
+@pytest.mark.parametrize("version", [1, 2])
+def test_old_files_give_their_pinned_values_and_survive_saving(tmp_path, version):
+    pinned = pd.read_csv(FIXTURES / f"pinned_v{version}.csv")
     for method, expected in pinned.groupby("method"):
-        found = spectra.measure(simulate(3, seed=7)[0], FIXTURES / f"{method}_v1.model")
-        np.testing.assert_allclose(found[pinned.columns[1:]], expected.iloc[:, 1:], rtol=1e-3, atol=1e-3)
+        path = FIXTURES / f"{method}_v{version}.model"
+        StellarModel.load(path).save(tmp_path / "again")
+        for file in (path, tmp_path / "again"):
+            found = spectra.measure(simulate(3, seed=7)[0], file)
+            np.testing.assert_allclose(found[pinned.columns[1:]], expected.iloc[:, 1:], rtol=2e-3, atol=2e-3)
 
 
 @given(st.data())

@@ -11,32 +11,34 @@ from scipy.spatial.distance import cdist
 from heliaster.spectra.diagnostics.rare_stars import Signature
 from heliaster.spectra.diagnostics.uncertainty import error_loss, error_targets, errors_and_correlations
 from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.visits import number_stars
-from heliaster.spectra.preprocessing.batch import Batch, signal_to_noise
-from heliaster.spectra.preprocessing.continuum import (
-    WAVELENGTH,
-    NormalisedFlux,
-    at_rest,
-    continuum_of,
-    line_profiles,
-)
-from heliaster.spectra.preprocessing.velocity import brought_to_rest
-from heliaster.spectra.preprocessing.wavelets import denoised_flux
+from heliaster.spectra.preprocessing.batch import signal_to_noise
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux, at_rest, continuum_of
+from heliaster.spectra.preprocessing.velocity import standard_templates
+from heliaster.spectra.preprocessing.wavelets import denoised_flux, paper_pixels
 from heliaster.spectra.regression.neighbours import distance_to_nearest
 from heliaster.spectra.regression.perceptrons import fit_perceptrons, forward, gradients
+
+WINDOW = standard_templates().window
+WAVELENGTH = WINDOW.wavelength
+
+
+def batch_of(model, stars, velocities=None):
+    return model.preparation.batch(list(on_grid(stars, model.window.grid)), velocities)
 
 
 @pytest.mark.parametrize("rv", [-1400, -20, 0, 333])
 def test_the_rest_frame_shift_matches_a_spline(unseen, rv):
     smooth = replace(unseen[0][0], flux=np.sin(LAMOST.wavelength / 5).astype("f4"))
     expected = CubicSpline(LAMOST.wavelength / (1 + rv / LIGHT_KM_S), smooth.flux)(WAVELENGTH)
-    np.testing.assert_allclose(at_rest([smooth], np.array([rv]))[0][0], expected, atol=1e-3)
+    np.testing.assert_allclose(at_rest([smooth], np.array([rv]), WINDOW)[0][0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("stated", [np.nan, 3e5, 400, -1300])
 def test_missing_and_wrong_velocities_are_found(unseen, stated):
     stars = unseen[0][:30]
-    speeds, _ = brought_to_rest([replace(star, rv=stated) for star in stars])
+    speeds, _ = standard_templates().brought_to_rest([replace(star, rv=stated) for star in stars])
     assert np.abs(speeds - [star.rv for star in stars]).mean() < 10
 
 
@@ -44,15 +46,17 @@ def test_the_continuum_is_a_gaussian_smoothing():
     flux = np.random.default_rng(0).uniform(1, 3, (2, len(WAVELENGTH))).astype("f4")
     blue = slice(200, 1500)
     expected = gaussian_filter1d(flux, 40)
-    np.testing.assert_allclose(continuum_of(flux, np.ones_like(flux))[:, blue], expected[:, blue], rtol=1e-3)
+    np.testing.assert_allclose(
+        continuum_of(flux, np.ones_like(flux), WINDOW)[:, blue], expected[:, blue], rtol=1e-3
+    )
 
 
 def test_coefficients_match_weighted_least_squares_with_the_prior(model, unseen):
-    pca, flux = model.pca, Batch.of(unseen[0][:1], model.pca).flux
-    weight = np.repeat(np.linspace(20, 400, len(WAVELENGTH) // 16), 16).astype("f4")
+    pca, flux = model.preparation.pca, batch_of(model, unseen[0][:1]).flux
+    weight = np.repeat(np.linspace(20, 400, len(model.window) // 16), 16).astype("f4")
     design = np.vstack([pca.components.T * np.sqrt(weight)[:, None], np.diag(1 / pca.spreads)])
     wanted = np.r_[(flux.values[0] - pca.mean) * np.sqrt(weight), 0 * pca.spreads]
-    found = pca.transform(NormalisedFlux(flux.values, weight[None]))[0]
+    found = pca.transform(NormalisedFlux(flux.values, weight[None], model.window))[0]
     np.testing.assert_allclose(found, np.linalg.lstsq(design, wanted)[0], atol=1e-4)
 
 
@@ -115,7 +119,7 @@ def test_wavelet_denoising_matches_pywavelets_own_threshold(model, unseen):
         : len(flux)
     ]
     np.testing.assert_allclose(
-        denoised_flux(Batch.of([star], model.pca, np.zeros(1)))[0],
+        denoised_flux(batch_of(model, [star], np.zeros(1)), paper_pixels(model.window))[0],
         expected / np.linalg.norm(expected),
         atol=1e-6,
     )
@@ -126,23 +130,23 @@ def test_signal_to_noise_ignores_masked_pixels(unseen):
         unseen[0][0], flux=np.full(len(LAMOST), 6, "f4"), ivar=np.arange(len(LAMOST)) % 2 * np.float32(25)
     )
     red = replace(star, ivar=star.ivar * (LAMOST.wavelength > 5700) * 4)
-    assert signal_to_noise([star, red]) == pytest.approx([30, 60])
+    assert signal_to_noise([star, red], WINDOW) == pytest.approx([30, 60])
 
 
 def test_scattered_masked_pixels_are_no_gap(model, unseen):
     star, pixels = replace(unseen[0][0], ivar=np.ones(len(LAMOST), "f4")), np.arange(len(LAMOST))
     masked = [
         replace(star, ivar=star.ivar * kept)
-        for kept in (pixels % 10 > 0, WAVELENGTH[1312] < LAMOST.wavelength)
+        for kept in (pixels % 10 > 0, model.window.wavelength[len(model.window) // 2] < LAMOST.wavelength)
     ]
-    batch = Batch.of(masked, model.pca, np.zeros(2))
+    batch = batch_of(model, masked, np.zeros(2))
     assert batch.gaps.mean(axis=1) == pytest.approx([0, 0.5], abs=0.01)
-    assert batch.coverage.mean(axis=1) == pytest.approx([0.6, 0.5], abs=0.01)
+    assert batch.coverage == pytest.approx([0.6, 0.44], abs=0.01)
 
 
 def test_a_signature_is_measured_apart_from_what_varies_among_dwarfs():
     generator = np.random.default_rng(0)
-    own, shared = 0.05 * line_profiles([4400, 4550], 1.5)
+    own, shared = 0.05 * WINDOW.line_profiles([4400, 4550], 1.5)
 
     def residuals(count, *amounts):
         values = (
@@ -150,7 +154,7 @@ def test_a_signature_is_measured_apart_from_what_varies_among_dwarfs():
             + np.outer(amounts[1], shared)
             + generator.normal(0, 0.003, (count, len(own)))
         )
-        return NormalisedFlux(values, np.full_like(values, 0.003**-2))
+        return NormalisedFlux(values, np.full_like(values, 0.003**-2), WINDOW)
 
     signature = Signature.learn(residuals(2000, [1], [1]), residuals(300, [0], generator.normal(0, 3, 300)))
     examples, dwarfs = residuals(400, [1], [1]), residuals(400, [0], [2])

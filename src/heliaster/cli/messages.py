@@ -12,6 +12,7 @@ from heliaster.core.progress import input_notes
 from heliaster.errors import HeliasterWarning
 
 _OPTIONS = {
+    "wavelength_range": "range",
     "start": "from",
     "forecasters": "forecaster",
     "end": "to",

@@ -8,10 +8,7 @@ from heliaster.errors import warn
 from heliaster.reports.page import Page
 from heliaster.spectra import Evaluation, Spectrum, StellarModel, plot_kiel, plot_spectrum
 from heliaster.spectra.diagnostics.flags import MEANINGS
-from heliaster.spectra.io.grid import LAMOST
-from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.plots import FORMATS, brief
-from heliaster.spectra.preprocessing.batch import is_empty
 
 _FLAGGED_SHOWN, _WORST_SHOWN = 6, 3
 _ROWS_SHOWN = 50
@@ -78,7 +75,7 @@ def _add_stars(page: Page, rows: pd.DataFrame, model: StellarModel, examples: Se
         page.heading("Flags")
         meanings = counts.index.map(MEANINGS)
         page.table(pd.DataFrame({"flag": counts.index, "spectra": counts.to_numpy(), "meaning": meanings}))
-    if shown := [spectrum for spectrum in examples if not is_empty(*on_grid([spectrum], LAMOST))]:
+    if shown := [spectrum for spectrum in examples if model.covers(spectrum)]:
         page.heading("Spectra and their models")
         page.text(
             "Any stars that you chose, then flagged ones, then the unflagged with the highest chi2. The model is "

@@ -16,7 +16,7 @@ from heliaster.core.progress import track
 from heliaster.errors import InputError, warn
 from heliaster.spectra.io import notes
 from heliaster.spectra.io.catalogue import Catalogue
-from heliaster.spectra.io.grid import LAMOST, Medium
+from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.instrument import Instrument, Ranges, parse_mask
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, count_spectra
@@ -135,7 +135,7 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
-    spectra = list(on_grid(chunk.read(), LAMOST))
+    spectra = list(on_grid(chunk.read(), model.window.grid))
     rows = model.predict(spectra)
     rows.attrs["notes"] = tuple(notes.notes_of(spectra))
     return rows

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -12,37 +12,39 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
-from heliaster.spectra.diagnostics.checks import Checks, within
-from heliaster.spectra.diagnostics.columns import (
-    Measurements,
-    correlation_names,
-    measurements,
-)
+from heliaster.spectra.diagnostics.checks import Checks
+from heliaster.spectra.diagnostics.columns import Measurements, correlation_names, measurements
 from heliaster.spectra.diagnostics.flags import Verdict
-from heliaster.spectra.diagnostics.format1 import Format1Checks
-from heliaster.spectra.diagnostics.rare_stars import Signature, floored
+from heliaster.spectra.diagnostics.rare_stars import Signature, floored, rare_kinds
 from heliaster.spectra.diagnostics.rows import COLUMNS, catalogue_rows
-from heliaster.spectra.io.grid import LAMOST
+from heliaster.spectra.io.parts import joined, within
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.methods import METHODS, Method, folds_by_star
-from heliaster.spectra.preprocessing.batch import Batch, is_empty
-from heliaster.spectra.preprocessing.continuum import WAVELENGTH
+from heliaster.spectra.magnesium import Magnesium, Stars
+from heliaster.spectra.methods import FEWEST_STARS, METHODS, Method, folds_by_star
+from heliaster.spectra.preprocessing.batch import Batch, Preparation, is_empty
 from heliaster.spectra.preprocessing.label_scale import UNITS, LabelScale
-from heliaster.spectra.preprocessing.pca import Pca
-from heliaster.spectra.preprocessing.velocity import file_velocities
+from heliaster.spectra.preprocessing.window import Window
 from heliaster.tables.metadata import describe
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "default.model"
 DEFAULT_METHOD = "ensemble"
-FEWEST_STARS = 20
 _LABELS = {
     "teff": "Effective temperature",
     "logg": "Surface gravity, log10 of cm/s2",
     "feh": "Metallicity [Fe/H]",
+    "mg_fe": "Magnesium abundance [Mg/Fe]",
 }
-_WORTH_MOVING_KM_S = 15
-_SPECTRA_AT_ONCE = 125  # keeps the working arrays in the processor's cache
+_WORTH_MOVING_KM_S, _LONGEST_MOVE_KM_S = 15, 150  # on LAMOST's pixels, and less on finer ones
+_PIXELS_AT_ONCE = 330_000  # keeps the working arrays in the processor's cache
+_LOW_RESOLUTION_KM_S = 30  # a pixel's width, from which on some kinds of star are mistaken for others
+
+
+class Judge(Protocol):
+    """What gives a model's errors and flags."""
+
+    def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
+        """Check standardised labels against the spectra that they were predicted from."""
 
 
 @dataclass(repr=False)
@@ -55,18 +57,22 @@ class StellarModel:
         The shipped model also has `error_floors` for rare stars.
     obsids : those of the training spectra.
     signature : that of RR Lyrae stars, in the shipped model.
+    magnesium : what measures [Mg/Fe] in the shipped model.
     held_out : after training, a row for each training spectrum as measured without its star, with the
         given labels in `<label>_true`. It is not stored.
+    original : the file's content, if it has an older format.
     """
 
     card: dict[str, Any]
     method: Method
-    pca: Pca
+    preparation: Preparation
     scale: LabelScale
-    checks: Checks | Format1Checks
+    checks: Judge
     obsids: np.ndarray
     signature: Signature | None = None
+    magnesium: Magnesium | None = None
     held_out: pd.DataFrame | None = None
+    original: ModelFile | None = None
 
     def __repr__(self) -> str:
         count = self.card["training"]["spectra"]
@@ -74,7 +80,18 @@ class StellarModel:
 
     @property
     def labels(self) -> list[str]:
+        """The names of the labels, which are also their columns."""
         return list(self.card["labels"])
+
+    @property
+    def window(self) -> Window:
+        """The wavelengths that the model reads. `window.ends` gives the first and the last, in angstroms."""
+        return self.preparation.window
+
+    def covers(self, spectrum: Spectrum) -> bool:
+        """Tell whether a spectrum has enough flux in the model's range to get an estimate."""
+        (placed,) = on_grid([spectrum], self.window.grid)
+        return not is_empty(placed, self.window)
 
     @classmethod
     def fit(
@@ -82,26 +99,31 @@ class StellarModel:
         spectra: Sequence[Spectrum],
         labels: pd.DataFrame,
         stars: np.ndarray,
+        window: Window,
         weights: np.ndarray | None = None,
         method: str = DEFAULT_METHOD,
         published: pd.DataFrame | None = None,
         **settings: Any,
     ) -> Self:
-        """Train on spectra that all have flux and finite `labels`. Equal `stars` are held out together.
+        """Train on spectra that all have flux in `window`, and at least one of `labels`.
 
+        Equal `stars` are held out together.
         Where labels were shifted onto one scale, errors cover the `published` ones, and so the scales' difference.
         """
         from heliaster.spectra.diagnostics.calibration import calibrate
         from heliaster.spectra.diagnostics.examples import FOLDS, HeldOutStars, as_companions
 
         regression = METHODS.make(method, **settings)
-        spectra = list(on_grid(spectra, LAMOST))
+        spectra = list(on_grid(spectra, window.grid))
         stars = pd.factorize(stars)[0]
         weights = np.ones(len(stars)) if weights is None else weights
         _check_training_set(labels, stars)
-        logarithmic = (labels.columns == "teff") & (labels > 0).all().to_numpy() & regression.log_temperature
+        logarithmic = (
+            (labels.columns == "teff") & ~(labels <= 0).any().to_numpy() & regression.log_temperature
+        )
         scale = LabelScale.of(labels.to_numpy(float), logarithmic)
-        targets, batch = scale.standardise(labels.to_numpy(float)), Batch.of(spectra)
+        preparation = Preparation.learn(spectra, window)
+        targets, batch = scale.standardise(labels.to_numpy(float)), preparation.batch(spectra)
         held_out = regression.fit_predict(batch, targets, stars, weights)
         folds, copies = folds_by_star(stars, FOLDS, seed=0), regression.copies_for_checks(len(batch))
         checks, verdict = calibrate(
@@ -113,15 +135,20 @@ class StellarModel:
         card = {
             "method": method.lower(),
             "settings": regression.get_params(),
-            "inputs": "flux and inverse variance at LAMOST's low resolution",
+            "inputs": "flux and inverse variance",
+            "grid": preparation.window.summary(),
             "labels": {
-                name: {"unit": UNITS.get(name, ""), "range": [float(values.min()), float(values.max())]}
+                name: {
+                    "unit": UNITS.get(name, ""),
+                    "range": [float(values.min()), float(values.max())],
+                    "spectra": int(values.count()),
+                }
                 for name, values in labels.items()
             },
             "training": {"spectra": len(stars), "stars": int(stars.max()) + 1},
         }
         obsids = np.array([spectrum.obsid for spectrum in spectra if spectrum.obsid is not None], np.int64)
-        model = cls(card, regression, batch.pca, scale, checks, obsids)
+        model = cls(card, regression, preparation, scale, checks, obsids)
         rows = catalogue_rows(
             spectra, model.labels, [(np.arange(len(batch)), model._measurements(batch, held_out, verdict))]
         )
@@ -130,8 +157,8 @@ class StellarModel:
 
     def predict(self, spectra: Sequence[Spectrum]) -> pd.DataFrame:
         """Return a catalogue row for each spectrum. Only an unreadable or empty one gets no estimate."""
-        spectra = list(on_grid(spectra, LAMOST))
-        usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum)]
+        spectra = list(on_grid(spectra, self.window.grid))
+        usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum, self.window)]
         parts = [
             (rows, self._measurements(batch, predicted, verdict))
             for rows, batch, predicted, verdict in self._solve(spectra, np.array(usable, int))
@@ -142,36 +169,41 @@ class StellarModel:
         """Return a spectrum beside the model spectrum at its measured labels, with a row for each pixel.
 
         `wavelength` is at rest and in vacuum, in angstroms. `flux`, `flux_err`, `model` and `residual` are shares
-        of the continuum, and NaN where a pixel is masked, but for `model`.
+        of the continuum, and NaN where a pixel is masked, but for `model`. All four are NaN in the telluric bands
+        that the model leaves out.
 
         >>> from heliaster import spectra
         >>> star = spectra.read_spectra("demo/spectra/miles.parquet", fwhm=2.5)[2]
         >>> bool(StellarModel.load().model_spectrum(star)["residual"].std() < 0.03)
         True
         """
-        (spectrum,) = on_grid([spectrum], LAMOST)
-        if is_empty(spectrum):
+        (spectrum,) = on_grid([spectrum], self.window.grid)
+        if is_empty(spectrum, self.window):
             raise InputError(
-                spectrum.problem or f"{spectrum.file or 'The spectrum'}: no flux from 3,750 to 6,860 A."
+                spectrum.problem or f"{spectrum.file or 'The spectrum'}: no flux from {self.window}."
             )
         *_, (_, batch, _, verdict) = self._solve([spectrum], np.zeros(1, int))
         ivar = np.where(batch.flux.ivar[0] > 0, batch.flux.ivar[0], np.nan)
         flux, model = 1 + batch.flux.values[0] + 0 * ivar, 1 + verdict.residuals.model[0]
         columns = {"flux": flux, "flux_err": ivar**-0.5, "model": model, "residual": flux - model}
-        return pd.DataFrame({"wavelength": WAVELENGTH, **columns})
+        pixels = pd.DataFrame({"wavelength": self.window.wavelength, **columns})
+        pixels.loc[~self.window.usable, "model"] = np.nan
+        return pixels[pixels["wavelength"].between(*self.window.ends)].reset_index(drop=True)
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file, which `load` opens."""
+        if self.original:
+            write_model(path, "spectra", replace(self.original, card=self.card))
+            return
+        assert isinstance(self.checks, Checks)
         method = METHODS.store(self.method)
-        checks = "format1" if isinstance(self.checks, Format1Checks) else "checks"
-        parts = {
-            "pca": asdict(self.pca),
-            "scale": vars(self.scale),
-            checks: self.checks.dump(),
-            "method": method.arrays,
-            "signature": vars(self.signature) if self.signature else {},
-        }
-        arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in part.items()}
+        arrays = self.preparation.dump() | joined(
+            scale=vars(self.scale),
+            checks=self.checks.dump(),
+            method=method.arrays,
+            signature=vars(self.signature) if self.signature else {},
+            magnesium=self.magnesium.dump() if self.magnesium else {},
+        )
         content = ModelFile(self.card | method.card, arrays | {"obsids": self.obsids}, method.weights)
         write_model(path, "spectra", content)
 
@@ -198,27 +230,42 @@ class StellarModel:
         ['teff', 'logg', 'feh']
         """
         with open_model(path or SHIPPED_MODEL, "spectra") as stored:
-            arrays = stored.arrays
-            method = METHODS.restore(ModelFile(stored.card, within(arrays, "method"), stored.weights))
-            checks: Checks | Format1Checks
-            if "basis.mean" in arrays:
-                pca = Pca(*(arrays[f"basis.{name}"] for name in ("mean", "shapes", "spreads")))
-                checks = Format1Checks(**within(arrays, "domain"), **within(arrays, "errors"))
-            else:
-                pca, old = Pca(**within(arrays, "pca")), within(arrays, "format1")
-                checks = Format1Checks(**old) if old else Checks.restore(within(arrays, "checks"))
-            model = cls(
-                stored.card, method, pca, LabelScale(**within(arrays, "scale")), checks, arrays["obsids"]
-            )
-            if signature := within(arrays, "signature"):
-                model.signature = Signature(**signature)
-            # Parts that do not fit together show now, as damage, instead of in the middle of a survey.
-            flat = np.ones(len(LAMOST), np.float32)
-            with np.errstate(all="ignore"):
-                trial = model.predict([Spectrum.from_lamost(flat, flat, rv=0)] * 5)
-            if trial[[name + end for name in model.labels for end in ("", "_err")]].isna().any(axis=None):
-                raise ValueError("the model predicts nothing")
+            model = cls._of(stored)
+            model._try_out()
             return model
+
+    @classmethod
+    def _of(cls, stored: ModelFile) -> Self:
+        arrays, original = stored.arrays, None
+        checks: Judge
+        if within(arrays, "window"):
+            preparation, checks = Preparation.restore(arrays), Checks.restore(within(arrays, "checks"))
+            method = METHODS.restore(ModelFile(stored.card, within(arrays, "method"), stored.weights))
+        else:
+            from heliaster.spectra.old_formats import converted
+
+            (preparation, method, checks), original = converted(stored), stored
+        scale = LabelScale(**within(arrays, "scale"))
+        model = cls(stored.card, method, preparation, scale, checks, arrays["obsids"], original=original)
+        if signature := within(arrays, "signature"):
+            model.signature = Signature(**signature)
+        if magnesium := within(arrays, "magnesium"):
+            model.magnesium = Magnesium.restore(magnesium)
+        return model
+
+    def _try_out(self) -> None:
+        """Raise ValueError now if the parts do not fit together, instead of in the middle of a survey."""
+        grid = self.window.grid
+        flat = np.ones(len(grid), np.float32)
+        with np.errstate(all="ignore"):
+            trial = self.predict([Spectrum(grid.wavelength, flat, flat, grid.fwhm, rv=0)] * 5)
+        if trial[[name + end for name in self._regressed for end in ("", "_err")]].isna().any(axis=None):
+            raise ValueError("the model predicts nothing")
+
+    @property
+    def _regressed(self) -> list[str]:
+        """The labels that the method gives."""
+        return self.labels[: len(self.scale.centre)]
 
     def _solve(
         self, spectra: Sequence[Spectrum], rows: np.ndarray, velocities: np.ndarray | None = None
@@ -227,33 +274,39 @@ class StellarModel:
 
         Those that their model spectrum shows to be not quite at rest then come again, at better `velocities`.
         """
-        format1 = isinstance(self.checks, Format1Checks)
-        better = np.full(len(spectra), np.nan)
-        for part in np.array_split(rows, math.ceil(len(rows) / _SPECTRA_AT_ONCE)) if len(rows) else ():
-            some = [spectra[row] for row in part]
-            speeds = file_velocities(some) if format1 else None if velocities is None else velocities[part]
-            batch = Batch.of(some, self.pca, speeds, despike=not format1)
+        better, fineness = np.full(len(spectra), np.nan), self.window.fineness
+        batches = min(math.ceil(len(rows) * len(self.window) / _PIXELS_AT_ONCE), len(rows))
+        for part in np.array_split(rows, batches) if batches else ():
+            speeds = None if velocities is None else velocities[part]
+            batch = self.preparation.batch([spectra[row] for row in part], speeds)
             predicted = self.method.predict(batch)
             verdict = self.checks.judge(batch, predicted)
             yield part, batch, predicted, verdict
             shift = verdict.residuals.shift
-            moved = np.abs(shift) > np.maximum(_WORTH_MOVING_KM_S, 2 * verdict.residuals.shift_err)
-            better[part[moved]] = (batch.velocities + shift.clip(-150, 150))[moved]
-        if velocities is None and not format1:
+            error = np.hypot(verdict.residuals.shift_err, self.preparation.velocity_floor)
+            moved = np.abs(shift) > np.maximum(_WORTH_MOVING_KM_S / fineness, 2 * error)
+            longest = _LONGEST_MOVE_KM_S / max(fineness, 1)
+            better[part[moved]] = (batch.velocities + shift.clip(-longest, longest))[moved]
+        if velocities is None:
             yield from self._solve(spectra, np.flatnonzero(np.isfinite(better)), better)
 
     def _measurements(self, batch: Batch, predicted: np.ndarray, verdict: Verdict) -> Measurements:
         values, errors = self.scale.restore(predicted, verdict.sigma)
         errors = floored(values, errors, self.card.get("error_floors", []))
-        return measurements(
-            batch,
-            self.labels,
-            values,
-            errors,
-            verdict,
-            self.signature,
-            isinstance(self.checks, Format1Checks),
-        )
+        estimates: Measurements = {}
+        for name, value, error in zip(self._regressed, values.T, errors.T, strict=True):
+            estimates |= {name: value, f"{name}_err": error}
+        if self.magnesium:
+            estimates["mg_fe"], estimates["mg_fe_err"] = self.magnesium.measure(
+                Stars(batch, values, verdict.residuals)
+            )
+        flags = {}
+        if self.window.grid.pixel_km_s > _LOW_RESOLUTION_KM_S:
+            strength = (
+                self.signature.strength(batch.flux, verdict.residuals.model) if self.signature else None
+            )
+            flags = rare_kinds(estimates, strength, self.card.get("coolest_dwarf_k", 0))
+        return measurements(batch, self.labels, estimates, verdict, flags, self.preparation.velocity_floor)
 
 
 def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:
@@ -262,5 +315,10 @@ def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:
     for name, values in labels.items():
         if name in COLUMNS:
             raise InputError(f"The label {name} has the name of a catalogue column. Rename it.")
+        if (count := len(np.unique(stars[values.notna()]))) < FEWEST_STARS:
+            raise InputError(
+                f"Only {count} stars have the label {name}. Give at least {FEWEST_STARS}, or name the other "
+                "labels with `targets=`."
+            )
         if values.nunique() < 2:
             raise InputError(f"The label {name} is the same for every star. Leave it out.")

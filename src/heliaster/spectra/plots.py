@@ -14,10 +14,10 @@ from heliaster.spectra.model import StellarModel
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SYMBOLS = {"teff": "Teff (K)", "logg": "log g", "feh": "[Fe/H]"}
+SYMBOLS = {"teff": "Teff (K)", "logg": "log g", "feh": "[Fe/H]", "mg_fe": "[Mg/Fe]"}
 FORMATS = {
     **dict.fromkeys(("teff", "teff_err", "rv", "snr"), ".0f"),
-    **dict.fromkeys(("logg", "logg_err", "feh", "feh_err"), ".2f"),
+    **dict.fromkeys(("logg", "logg_err", "feh", "feh_err", "mg_fe", "mg_fe_err"), ".2f"),
     "chi2": ".1f",
     **dict.fromkeys(("within_1sigma", "flagged"), ".0%"),
 }

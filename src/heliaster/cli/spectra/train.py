@@ -18,7 +18,13 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     target: Annotated[
         list[str] | None,
-        typer.Option(help="A column to learn. May be repeated. By default teff, logg and feh."),
+        typer.Option(help="A column to learn. May be repeated. By default teff, logg, feh and mg_fe."),
+    ] = None,
+    wavelength_range: Annotated[
+        str | None,
+        typer.Option(
+            "--range", help="The wavelengths to learn from, in angstroms, such as 8400-8800. By default, all."
+        ),
     ] = None,
     method: Annotated[str, typer.Option(help="ensemble, paper, svr or one that you installed.")] = "ensemble",
     settings: Settings = None,
@@ -40,6 +46,7 @@ def train(
         labels,
         targets=target,
         method=method,
+        wavelength_range=wavelength_range,
         medium=medium,
         fwhm=fwhm,
         resolving_power=resolving_power,

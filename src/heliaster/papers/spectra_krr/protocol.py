@@ -18,9 +18,10 @@ from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.methods.paper import tuned_ridge
 from heliaster.spectra.methods.svr import Svr
-from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.velocity import file_velocities
-from heliaster.spectra.preprocessing.wavelets import denoised_flux, principal_axes
+from heliaster.spectra.preprocessing.continuum import at_rest
+from heliaster.spectra.preprocessing.velocity import standard_templates, stated_velocities
+from heliaster.spectra.preprocessing.wavelets import PAPER_RANGE, denoised, principal_axes
+from heliaster.spectra.preprocessing.window import Window
 from heliaster.spectra.training import TrainingSet, training_set
 
 RANGES = {"teff": (3763, 8363), "logg": (0.319, 4.897), "feh": (-2.477, 0.62)}
@@ -67,7 +68,10 @@ def reproduce(data: Path, quick: bool = False) -> Reproduction:
     if len(rows) < 30:
         raise InputError(f"{data}: only {len(rows)} stars lie in the paper's ranges. Give at least 30.")
     spectra = list(on_grid((stars.spectra[row] for row in rows), LAMOST))
-    flux = denoised_flux(Batch.of(spectra, velocities=file_velocities(spectra)))
+    templates, speeds = standard_templates(), stated_velocities(spectra)
+    if np.isnan(speeds).any():
+        speeds = np.where(np.isnan(speeds), templates.brought_to_rest(spectra)[0], speeds)
+    flux = denoised(*at_rest(spectra, speeds, templates.window, LAMOST.pixels_between(*PAPER_RANGE)))
     labels = stars.labels.iloc[rows].reset_index(drop=True)
     centre, spread = labels.mean().to_numpy(), labels.std().to_numpy() + 1e-9
     targets = (labels.to_numpy() - centre) / spread
@@ -125,7 +129,7 @@ def _read(data: Path) -> TrainingSet:
     """Read the DR10 pack under `data` or, failing that, FITS files with a labels.csv in or below it."""
     if pack := next(data.rglob("lamost_dr10_afg.npz"), None):
         spectra, table = read_pack(pack)
-        return TrainingSet(spectra, table[LABELS], table["star_id"].to_numpy())
+        return TrainingSet(spectra, table[LABELS], table["star_id"].to_numpy(), Window.of_lamost())
     tables = [Catalogue(path, LABELS).table for path in sorted(data.rglob("labels.csv"))]
     labelled = [table for table in tables if all(name in table for name in LABELS)]
     if not labelled:

@@ -26,6 +26,8 @@ from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons, cross_e
 _FALSE_ALARMS = 0.04  # the share of the training spectra that get a cause, some of them rightly
 _UNUSUAL, _LEAST_EXCESS = 0.995, np.log([3, 3, 4, 2.2])
 _THINLY_COVERED = 0.98
+_LEAST_COVERAGE = 0.35
+_LIKE_STARS = 20
 _HARMFUL_SIGMAS = 3.0
 _FEWEST_FOR_LIMIT = 100
 # A companion misleads the catalogue as it does the method, so only a part of the doubt shows in the misses.
@@ -64,6 +66,7 @@ def calibrate(
         evidence.for_errors(excess),
         evidence.setting[:, :count] - published[unaltered.rows],
     )
+    misses = _with_instrument_misses(training, misses, unaltered)
     errors = _fit_errors(training, inputs, misses, weights, unaltered.rows, steps)
 
     causes, odds, harm = None, None, np.zeros(count)
@@ -84,14 +87,35 @@ def calibrate(
     # Last, scale the errors so that 68% of the training spectra lie within them.
     sigma, correlations = errors_and_correlations(errors.held_out(inputs[first], training.folds), count)
     for _ in range(4):
-        factor = np.quantile(np.abs(misses[first]) / np.hypot(sigma, seen[first]), ONE_SIGMA, axis=0).clip(
-            0.5, 2
-        )
+        ratios = np.abs(misses[first]) / np.hypot(sigma, seen[first])
+        factor = np.nanquantile(ratios, ONE_SIGMA, axis=0).clip(0.5, 2)
         errors.layers[-1][:, -1, :count] += np.log(factor)
         sigma *= factor
     checks = Checks(training.emulator, usual, errors, causes, limits, harm, *training.known)
     flags = checks.flags(batch, training.held_out, excess[first], own_odds, observed.setting[:, -1])
     return checks, Verdict(residuals, np.hypot(sigma, added[first]), correlations, flags)
+
+
+def _with_instrument_misses(training: HeldOutStars, misses: np.ndarray, examples: Examples) -> np.ndarray:
+    """Give the copies that only pose as another instrument's the further miss of a like star that really is.
+
+    Blurring one of LAMOST's spectra changes neither its calibration nor the scale of its labels. Without this,
+    a broad spectrum from elsewhere would get LAMOST's own small errors.
+    """
+    foreign, labels = training.batch.foreign > 0, training.known[1]
+    real = np.flatnonzero(foreign & np.isfinite(misses[: len(foreign)]).all(axis=1))
+    posing = np.flatnonzero((examples.evidence.setting[:, -2] > 0) & ~foreign[examples.rows])
+    if len(real) < _LIKE_STARS or not len(posing):
+        return misses
+    from scipy.spatial import KDTree
+
+    like_stars = real[KDTree(labels[real]).query(labels, _LIKE_STARS)[1]]
+    drawn = like_stars[
+        examples.rows[posing], np.random.default_rng(0).integers(_LIKE_STARS, size=len(posing))
+    ]
+    widened = misses.copy()
+    widened[posing] += misses[drawn]
+    return widened
 
 
 def _fit_errors(
@@ -121,14 +145,16 @@ def _fit_errors(
         steps=steps,
         loss=partial(error_loss, count),
         decay=0.2,
-        start=np.r_[np.quantile(misses[first, :count], ONE_SIGMA, axis=0), np.zeros(misses.shape[1] - count)],
+        start=np.r_[
+            np.nanquantile(misses[first, :count], ONE_SIGMA, axis=0), np.zeros(misses.shape[1] - count)
+        ],
     )
 
 
 def _limits(batch: Batch, excess: np.ndarray, odds: np.ndarray | None, gap: np.ndarray) -> Limits:
     suspicious, coverage, blur = np.zeros(2), 0.7, 0.5
     if odds is not None:
-        coverage, blur = 0.45, MOST_BLUR
+        coverage, blur = _LEAST_COVERAGE, MOST_BLUR
         for foreign in (0, 1):
             group = batch.foreign == foreign
             among = odds[group] if group.sum() >= _FEWEST_FOR_LIMIT else odds
@@ -137,7 +163,7 @@ def _limits(batch: Batch, excess: np.ndarray, odds: np.ndarray | None, gap: np.n
         np.maximum(np.quantile(excess, _UNUSUAL, axis=0), _LEAST_EXCESS),
         suspicious,
         np.quantile(gap, _THINLY_COVERED),
-        np.minimum(coverage, 0.8 * np.median(batch.coverage.mean(axis=1))),
+        np.minimum(coverage, 0.8 * np.median(batch.coverage)),
         np.maximum(blur, batch.blur.max()),
     )
 

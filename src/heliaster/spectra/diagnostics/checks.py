@@ -8,8 +8,10 @@ import numpy as np
 from heliaster.spectra.diagnostics.flags import Verdict
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import errors_and_correlations
+from heliaster.spectra.io.parts import within
+from heliaster.spectra.preprocessing.augmentation import MOST_BLUR
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import BANDS, HYDROGEN, WAVELENGTH
+from heliaster.spectra.preprocessing.window import HYDROGEN
 from heliaster.spectra.regression.emulator import Emulator
 from heliaster.spectra.regression.neighbours import distance_to_nearest
 from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
@@ -18,7 +20,7 @@ CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines",
 NEIGHBOURS = 5
 _DOUBT = 3.5  # log odds below a flag's limit at which errors take in half of the harm
 _BLUR_WITH_CAUSES = 0.8
-_CORES = np.searchsorted(WAVELENGTH, HYDROGEN[:3])
+_MOST_OF_INSTRUMENT = 0.8  # the share of a narrow instrument's range that makes a whole spectrum
 # By how many errors labels move when H alpha, beta or gamma is masked, for LAMOST and for other instruments.
 _CORE_WORTH = np.array([[0.9, 1.3, 0.4], [0.4, 0.5, 0.3]])
 
@@ -137,7 +139,7 @@ class Checks:
         beyond = ((predicted < self.labels.min(axis=0)) | (predicted > self.labels.max(axis=0))).any(axis=1)
         unusual = excess > limits.excess
         flags = {
-            "masked": batch.coverage.mean(axis=1) < limits.coverage,
+            "masked": _too_short(batch, limits),
             "low_resolution": batch.blur > limits.blur,
             "poor_fit": unusual[:, :-1].any(axis=1),
             "outside_training": unusual[:, -1] | beyond,
@@ -191,13 +193,23 @@ def doubt(odds: np.ndarray | None, limits: Limits, foreign: np.ndarray) -> np.nd
     return sigmoid(suspicion(odds) - limits.suspicion[foreign.astype(int)] + _DOUBT)[:, None]
 
 
+def _too_short(batch: Batch, limits: Limits) -> np.ndarray:
+    """Mark the spectra that have too few pixels, unless they have those of an instrument that the networks learned."""
+    short = batch.coverage < limits.coverage
+    ranges = batch.window.instrument_ranges.astype(np.float32)
+    shares = (batch.flux.ivar[short] > 0) @ ranges.T / ranges.sum(axis=1)
+    whole = (shares > _MOST_OF_INSTRUMENT).any(axis=1) & (batch.foreign[short] > 0)
+    short[short] = ~(whole & (limits.blur >= MOST_BLUR))
+    return short
+
+
 def _lost_with_hydrogen(batch: Batch) -> np.ndarray:
     """Return the errors that masked hydrogen lines cost, (spectra,). The networks know only each band's coverage."""
-    cores = (batch.flux.ivar[:, _CORES[:, None] + np.arange(-4, 5)] > 0).mean(axis=2)
-    holes = (batch.coverage[:, _CORES * BANDS // len(WAVELENGTH)] - cores).clip(min=0)
-    return np.vecdot(holes, _CORE_WORTH[batch.foreign.astype(int)])
-
-
-def within(arrays: dict[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
-    """Return the arrays named `part.NAME`, by NAME."""
-    return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{part}.")}
+    window, lost = batch.window, np.zeros(len(batch))
+    for line, worth in zip(HYDROGEN, _CORE_WORTH.T, strict=False):
+        core = np.flatnonzero(window.between(line * 0.999, line * 1.001) & window.usable)
+        if len(core):
+            band = core[0] * window.bands // len(window)
+            hole = 1 - batch.gaps[:, band] - (batch.flux.ivar[:, core] > 0).mean(axis=1)
+            lost += hole.clip(min=0) * worth[batch.foreign.astype(int)]
+    return lost

@@ -1,20 +1,22 @@
 """From labels and the verdict on them to the rows of a catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from heliaster.spectra.diagnostics.flags import LOW_SNR, Verdict, spelled
-from heliaster.spectra.diagnostics.rare_stars import Signature, rare_kinds
+from heliaster.spectra.diagnostics.lines import h_alpha_emission, too_sharp
+from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import label_pairs
 from heliaster.spectra.io.grid import LIGHT_KM_S
 from heliaster.spectra.preprocessing.batch import Batch, clipped, signal_to_noise
-from heliaster.spectra.preprocessing.velocity import FASTEST_STAR_KM_S
+from heliaster.spectra.preprocessing.window import FASTEST_STAR_KM_S
 
 Measurements: TypeAlias = dict[str, np.ndarray]
 
-_WRONG_KM_S, _WRONG_SIGMAS = 40, 4
+# A file's velocity is wrong if it is off by all of these: a part of a pixel, a speed, and several errors.
+_WRONG_PIXELS, _WRONG_KM_S, _WRONG_SIGMAS = 0.58, 10, 4
 _LEAST_EXPLAINED = 0.35  # a model whose lines are not in the spectrum gives no velocity
 _OTHER_INSTRUMENT_KM_S = 5
 _MOST_TEFF_ERR, _MOST_LOGG_ERR, _MOST_FEH_ERR = 0.08, 0.5, 0.4
@@ -27,47 +29,46 @@ def correlation_names(labels: Sequence[str]) -> list[str]:
 def measurements(
     batch: Batch,
     labels: Sequence[str],
-    values: np.ndarray,
-    errors: np.ndarray,
+    estimates: Measurements,
     verdict: Verdict,
-    signature: Signature | None,
-    format1: bool,
+    other_flags: Mapping[str, np.ndarray],
+    velocity_floor: float,
 ) -> Measurements:
-    """Return the columns for `values` and `errors`, (spectra, labels) in their own units.
-
-    A model of `format1` measures at the file's velocity, whatever the spectrum says.
-    """
-    fit = verdict.residuals
-    stated, floor = np.array([(one.rv, one.rv_floor) for one in batch.spectra], float).T
-    snr = signal_to_noise(batch.spectra)
-    rv = batch.velocities + fit.shift * (1 + batch.velocities / LIGHT_KM_S)
-    rv_err = np.sqrt(fit.shift_err**2 + floor**2 + batch.foreign * _OTHER_INSTRUMENT_KM_S**2)
-    lost = (np.abs(rv) > FASTEST_STAR_KM_S + 2 * fit.shift_err) | (fit.explained < _LEAST_EXPLAINED)
-    wrong = ~lost & (
-        np.abs(rv - stated) > np.maximum(_WRONG_KM_S, _WRONG_SIGMAS * fit.shift_err) + 1.2 * floor
-    )
-    flags = verdict.flags | {"low_snr": snr < LOW_SNR}
-    if format1:
-        rv, from_file = batch.velocities, batch.velocities == stated
-    else:
-        flags |= {"clipped": clipped(batch.spectra), "no_velocity": lost, "wrong_redshift": wrong}
-        rv[lost] = rv_err[lost] = np.nan
-        from_file = np.isfinite(stated) & ~wrong & ~lost
-    columns = {"rv": rv.round(2), "rv_err": rv_err.round(2)}
-    for name, value, error in zip(labels, values.T, errors.T, strict=True):
-        columns |= {name: value, f"{name}_err": error}
-    if not format1:
-        strength = signature.strength(batch.flux, fit.model) if signature else None
-        flags |= rare_kinds(columns, strength) | {"imprecise": _imprecise(columns)}
-    columns |= {
-        "snr": snr.round(1),
-        "chi2": fit.misfits[:, 0].astype(float).round(3),
-        "flags": spelled(flags),
+    """Return all the measured columns. `estimates` holds the labels and their errors, in their own units."""
+    fit, snr = verdict.residuals, signal_to_noise(batch.spectra, batch.window)
+    velocities, velocity_flags = _velocities(batch, fit, velocity_floor)
+    flags = verdict.flags | dict(other_flags) | velocity_flags
+    flags |= {
+        "low_snr": snr < LOW_SNR,
+        "clipped": clipped(batch.spectra, batch.window),
+        "imprecise": _imprecise(estimates),
+        "emission": flags.get("emission", False) | h_alpha_emission(batch.flux),
+        "deep_lines": flags.get("deep_lines", False) | too_sharp(fit, batch.blur),
     }
-    columns |= dict(
-        zip(correlation_names(labels), verdict.correlations.T.astype(float).round(2), strict=True)
-    )
-    return columns | {"rv_file": stated.round(2), "rv_source": np.where(from_file, "file", "measured")}
+    quality = {"snr": snr.round(1), "chi2": fit.misfits[:, 0].astype(float).round(3), "flags": spelled(flags)}
+    correlations = zip(correlation_names(labels), verdict.correlations.T.astype(float).round(2), strict=True)
+    return velocities | estimates | quality | dict(correlations)
+
+
+def _velocities(batch: Batch, fit: Residuals, floor: float) -> tuple[Measurements, dict[str, np.ndarray]]:
+    """Return the columns of the radial velocity, and its flags. `floor` is the least error, in km/s."""
+    grid = batch.window.grid
+    stated, scale_error = np.array([(one.rv, one.rv_floor) for one in batch.spectra], float).T
+    rv = batch.velocities + fit.shift * (1 + batch.velocities / LIGHT_KM_S)
+    fit_error = np.hypot(fit.shift_err, floor)
+    instrument_error = batch.foreign * grid.is_lamost * _OTHER_INSTRUMENT_KM_S
+    rv_err = np.sqrt(fit_error**2 + scale_error**2 + instrument_error**2)
+    lost = (np.abs(rv) > FASTEST_STAR_KM_S + 2 * fit_error) | (fit.explained < _LEAST_EXPLAINED)
+    allowed = np.maximum(max(_WRONG_PIXELS * grid.pixel_km_s, _WRONG_KM_S), _WRONG_SIGMAS * fit_error)
+    wrong = ~lost & (np.abs(rv - stated) > allowed + 1.2 * scale_error)
+    rv[lost] = rv_err[lost] = np.nan
+    columns = {
+        "rv": rv.round(2),
+        "rv_err": rv_err.round(2),
+        "rv_file": stated.round(2),
+        "rv_source": np.where(np.isfinite(stated) & ~wrong & ~lost, "file", "measured"),
+    }
+    return columns, {"no_velocity": lost, "wrong_redshift": wrong}
 
 
 def _imprecise(columns: Measurements) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from heliaster.spectra.diagnostics.checks import CAUSES, NEIGHBOURS, Evidence
 from heliaster.spectra.diagnostics.residuals import Residuals
-from heliaster.spectra.preprocessing.alterations import ALTERATIONS
+from heliaster.spectra.preprocessing.alterations import ALTERATIONS, Alterations
 from heliaster.spectra.preprocessing.augmentation import AT_ONCE, Reobserver
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.regression.emulator import Emulator
@@ -45,7 +45,7 @@ class HeldOutStars:
 
     Attributes
     ----------
-    targets, held_out : (spectra, labels), standardised.
+    targets, held_out : (spectra, labels), standardised. A missing target is NaN.
     stars, folds, weights : (spectra,). The folds are `FOLDS` in number, and keep a star's visits together.
     companions : (spectra,) how likely each is to be another star's companion, in proportion.
     """
@@ -60,12 +60,11 @@ class HeldOutStars:
 
     def __post_init__(self) -> None:
         coefficients = self.batch.coefficients
-        self.known = coefficients, self.targets.astype(np.float32)
+        filled = np.where(np.isnan(self.targets), self.held_out, self.targets)
+        self.known = coefficients, filled.astype(np.float32)
         distance = distance_to_nearest(coefficients, coefficients, stars=(self.stars, self.stars))
         weights = self.weights * trust(self.targets - self.held_out, distance) ** 2
-        fit = partial(
-            Emulator.fit, self.targets, coefficients, centres=Emulator.centres_of(self.targets, 300)
-        )
+        fit = partial(Emulator.fit, filled, coefficients, centres=Emulator.centres_of(filled, 300))
         *self._emulators, self.emulator = (fit(weights * (self.folds != fold)) for fold in range(FOLDS + 1))
 
     @cached_property
@@ -93,7 +92,7 @@ class HeldOutStars:
     def pairs(self, predict: HeldOut, copies: int) -> Iterator[tuple[Examples, Examples]]:
         """Yield copies of training spectra, and the same copies altered."""
         reobserve, generator = Reobserver(self.batch), np.random.default_rng(1)
-        noise = self.batch.flux.noise()[:, 0]
+        noise = self.batch.flux.noise()
         companions = self.companions / (1 + (noise / np.median(noise)) ** 4)
         shares = np.cumsum([share for _, share, _ in ALTERATIONS])
         for number in range(max(copies // AT_ONCE, 4 * FOLDS)):
@@ -104,7 +103,7 @@ class HeldOutStars:
             others = reobserve.light(generator.choice(len(noise), AT_ONCE, p=companions / companions.sum()))
             seed = int(generator.integers(2**31))
             plain = reobserve(rows, seed)
-            altered = reobserve(rows, seed, partial(alter, others=others, generator=generator))
+            altered = reobserve(rows, seed, partial(alter, Alterations(self.batch.window, others, generator)))
             causes = np.full(AT_ONCE, CAUSES.index(cause))
             yield (
                 Examples(self._evidence(plain, rows, predict), rows),
@@ -121,6 +120,7 @@ def as_companions(labels: pd.DataFrame) -> np.ndarray:
     """Weigh stars as companions: mostly dwarfs, about evenly from M to A."""
     if "teff" not in labels or "logg" not in labels:
         return np.ones(len(labels))
+    labels = labels.fillna(labels.median())
     kinds = [labels["teff"].clip(upper=7500) // 500, labels["logg"] > 3.5]
     rarity = 1 / (labels.groupby(kinds)["teff"].transform("size") + 20)
     return (rarity * np.where(kinds[1], 1, 0.15) * np.where(labels["teff"] > 7500, 2.5, 1)).to_numpy()

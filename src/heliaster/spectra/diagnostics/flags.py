@@ -10,7 +10,7 @@ from heliaster.spectra.diagnostics.residuals import Residuals
 
 MEANINGS = {
     "low_snr": "S/N below 10",
-    "masked": "too little of 3,750 to 6,860 A is there",
+    "masked": "too little of the model's range is there",
     "low_resolution": "the stated resolution is lower than the model was trained for",
     "clipped": "the flux is cut off flat at its top",
     "composite": "the light of two stars, by the look of it",
@@ -22,11 +22,12 @@ MEANINGS = {
     "outside_training": "unlike every training spectrum, or with a label beyond their range",
     "thinly_covered": "few training stars have such labels, so the values are drawn towards common ones",
     "hot_star": "above 11,500 K, where the lines say little and few stars are labelled",
+    "cool_star": "a dwarf below 3,200 K (M5 or later), for which the model knows no [Fe/H]",
     "horizontal_branch": "perhaps a horizontal-branch or RR Lyrae star, whose log g reads too high",
     "imprecise": "an error is above 8% in Teff, 0.5 in log g or 0.4 in [Fe/H]",
     "no_velocity": "no velocity within 1,500 km/s fits",
     "wrong_redshift": "the file's redshift does not fit, so the measured velocity was used",
-    "empty": "no usable flux between 3,750 and 6,860 A",
+    "empty": "no usable flux in the model's range",
     "unreadable": "the file could not be read",
 }
 LOW_SNR = 10

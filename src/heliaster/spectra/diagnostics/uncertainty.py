@@ -17,8 +17,12 @@ def label_pairs(count: int) -> list[tuple[int, int]]:
 
 
 def error_targets(residuals: np.ndarray) -> np.ndarray:
-    """Return the logarithm of each residual (spectra, labels), and for each pair whether their signs agree."""
-    agree = [residuals[:, one] * residuals[:, other] > 0 for one, other in label_pairs(residuals.shape[1])]
+    """Return the logarithm of each residual (spectra, labels), and for each pair whether their signs agree.
+
+    Both are NaN where a label is missing.
+    """
+    products = [residuals[:, one] * residuals[:, other] for one, other in label_pairs(residuals.shape[1])]
+    agree = [np.heaviside(product, 0) for product in products]
     return np.column_stack([np.log(np.abs(residuals) + 1e-5), *agree]).astype(np.float32)
 
 
@@ -28,7 +32,8 @@ def error_loss(count: int, outputs: np.ndarray, targets: np.ndarray) -> np.ndarr
     It is least at the 68.3% quantile of each residual, and at the log odds that two have the same sign.
     """
     sizes = sigmoid((outputs[..., :count] - targets[..., :count]) / _SOFTNESS) - ONE_SIGMA
-    return np.concatenate([sizes, 0.5 * (sigmoid(outputs[..., count:]) - targets[..., count:])], axis=-1)
+    signs = 0.5 * (sigmoid(outputs[..., count:]) - targets[..., count:])
+    return np.where(np.isnan(targets), 0, np.concatenate([sizes, signs], axis=-1))
 
 
 def errors_and_correlations(outputs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

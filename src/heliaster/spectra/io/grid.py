@@ -13,6 +13,7 @@ FWHM_PER_SIGMA = 2.3548
 LAMOST_ARM_JOIN = 5800.0
 # The widths at which broadened MILES stars best match bright LAMOST stars, in the blue arm and in the red.
 _LAMOST_FWHM = (3.0, 4.05)
+_LAMOST_POWER_IN_FAR_RED = 1835  # from the calcium triplet of its giants, against synthetic spectra
 _SAME_PIXEL = 0.02
 
 
@@ -25,11 +26,14 @@ class Grid:
     Attributes
     ----------
     fwhm : (pixels,) the width of an unresolved line in angstroms. Sharper spectra are blurred to this width.
+    own_log_step : the pixel size of the instrument that the grid was made for, or 0 for LAMOST. A spectrum with
+        such pixels is taken to have the grid's resolution, unless it states another.
     """
 
     log_start: float
     log_step: float
     fwhm: np.ndarray
+    own_log_step: float = 0.0
 
     def __len__(self) -> int:
         return len(self.fwhm)
@@ -38,6 +42,11 @@ class Grid:
     def wavelength(self) -> np.ndarray:
         """The centre of each pixel in angstroms, (pixels,)."""
         return 10 ** (self.log_start + self.log_step * np.arange(len(self)))
+
+    @property
+    def is_lamost(self) -> bool:
+        """Whether the grid has the pixels and the resolution of LAMOST's low-resolution survey."""
+        return not self.own_log_step
 
     @property
     def pixel_km_s(self) -> float:
@@ -70,7 +79,10 @@ class Grid:
 
 def lamost_fwhm(wavelength: np.ndarray) -> np.ndarray:
     """Return the width in angstroms of an unresolved line in LAMOST's low-resolution survey."""
-    return np.where(wavelength < LAMOST_ARM_JOIN, *_LAMOST_FWHM)
+    blue_arm, red_arm = _LAMOST_FWHM
+    return np.where(
+        wavelength < LAMOST_ARM_JOIN, blue_arm, np.maximum(red_arm, wavelength / _LAMOST_POWER_IN_FAR_RED)
+    )
 
 
 LAMOST = Grid(3.5682, 1e-4, lamost_fwhm(10 ** (3.5682 + 1e-4 * np.arange(3909))))

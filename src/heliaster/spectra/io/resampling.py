@@ -1,5 +1,6 @@
 """From a spectrum's own pixels onto a grid and its resolution, for many spectra at once."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,7 +10,7 @@ import numpy as np
 
 from heliaster.spectra.io import estimation
 from heliaster.spectra.io.cleaning import bridged
-from heliaster.spectra.io.grid import FWHM_PER_SIGMA, Grid
+from heliaster.spectra.io.grid import FWHM_PER_SIGMA, Grid, lamost_fwhm
 from heliaster.spectra.io.spectrum import PIXELS_AT_ONCE, Spectrum
 from heliaster.spectra.io.wavelengths import MIN_PIXELS
 
@@ -17,6 +18,7 @@ _BINS_PER_PIXEL = 4
 # The standard deviation of the averaging window is at least this many given pixels, and at most this many grid pixels.
 _NARROWEST, _WIDEST = 0.55, 12.0
 _REACH = 4  # standard deviations
+_SAME_WIDTH = 1e-3
 _LEAST_COVER = 0.9
 _MARGIN = 1.04  # given pixels up to this factor beyond the grid's ends can still matter
 _LIKE_THE_GRID = 2.65 / 3, 1.3  # the estimates of the line width that spectra at the grid's resolution give
@@ -58,15 +60,25 @@ def _placed(spectra: list[Spectrum], grid: Grid) -> list[Spectrum]:
         return [_with(one, grid, grid.place(one.flux, first), grid.place(one.ivar, first)) for one in spectra]
     near = slice(*np.searchsorted(given.wavelength, grid.wavelength[[0, -1]] * [1 / _MARGIN, _MARGIN]))
     wavelength = given.wavelength[near]
-    if len(wavelength) < MIN_PIXELS:
+    if np.diff(np.searchsorted(wavelength, grid.wavelength[[0, -1]])) < MIN_PIXELS:
         return [_out_of_range(one, grid) for one in spectra]
     ivar = np.array([one.ivar[near] for one in spectra])
     flux = bridged(wavelength, np.array([one.flux[near] for one in spectra]), ivar > 0)
     with np.errstate(all="ignore"):
         if given.fwhm is not None:
-            values, weights, blur = resample(wavelength, flux, ivar, given.fwhm[near], grid)
-            return [_with(one, grid, values[row], weights[row], blur) for row, one in enumerate(spectra)]
-        return _with_estimated_widths(spectra, wavelength, flux, ivar, grid)
+            fwhm = given.fwhm[near]
+        elif _has_pixels_of(grid, wavelength):
+            fwhm = np.interp(wavelength, grid.wavelength, grid.fwhm)
+        else:
+            return _with_estimated_widths(spectra, wavelength, flux, ivar, grid)
+        values, weights, blur = resample(wavelength, flux, ivar, fwhm, grid)
+    return [_with(one, grid, values[row], weights[row], blur) for row, one in enumerate(spectra)]
+
+
+def _has_pixels_of(grid: Grid, wavelength: np.ndarray) -> bool:
+    """Tell whether pixels are as wide as those of the instrument that the grid was made for."""
+    inside = wavelength[(wavelength > grid.wavelength[0]) & (wavelength < grid.wavelength[-1])]
+    return math.isclose(np.median(np.diff(np.log10(inside))), grid.own_log_step, rel_tol=0.15)
 
 
 def _has_resolution_of(grid: Grid, spectrum: Spectrum, first: int) -> bool:
@@ -74,7 +86,9 @@ def _has_resolution_of(grid: Grid, spectrum: Spectrum, first: int) -> bool:
     start, last = max(first, 0), min(first + len(spectrum.flux), len(grid)) - 1
     if spectrum.fwhm is None or last < start:
         return False
-    return all(spectrum.fwhm[pixel - first] == grid.fwhm[pixel] for pixel in (start, last))
+    ends = np.array([start, last])
+    expected = lamost_fwhm(grid.wavelength[ends]) if grid.is_lamost else grid.fwhm[ends]
+    return bool(np.abs(spectrum.fwhm[ends - first] / expected - 1).max() < _SAME_WIDTH)
 
 
 def _with_estimated_widths(
@@ -106,9 +120,9 @@ def _with(spectrum: Spectrum, grid: Grid, flux: np.ndarray, ivar: np.ndarray, bl
 
 
 def _out_of_range(spectrum: Spectrum, grid: Grid) -> Spectrum:
-    own, wanted = (f"{ends[0]:,.0f} to {ends[-1]:,.0f} A" for ends in (spectrum.wavelength, grid.wavelength))
+    blue, red = spectrum.wavelength[[0, -1]]
     problem = (
-        f"{spectrum.file or 'The spectrum'}: it runs from {own}, outside the model's {wanted}. "
+        f"{spectrum.file or 'The spectrum'}: it runs from {blue:,.0f} to {red:,.0f} A, outside the model's range. "
         "Check its wavelengths and their unit."
     )
     return replace(Spectrum.unreadable(spectrum.file, problem), obsid=spectrum.obsid)

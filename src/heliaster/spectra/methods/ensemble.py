@@ -8,9 +8,10 @@ import numpy as np
 from heliaster import kernel_ridge
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
-from heliaster.spectra.methods import Method, folds_by_star, sample_of_stars
+from heliaster.spectra.methods import Method, folds_by_star, label_groups, sample_of_stars
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import WAVELENGTH, blurred
+from heliaster.spectra.preprocessing.continuum import blurred
+from heliaster.spectra.preprocessing.window import Window
 from heliaster.spectra.regression.emulator import Emulator
 from heliaster.spectra.regression.neighbours import distance_to_nearest, trust
 from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons
@@ -19,13 +20,27 @@ _INPUT_SIZE = 3.0
 _GAMMA = 0.22
 _PENALTIES = (1e-3, 3e-3, 1e-2, 3e-2)
 _STEP_TAKEN = 0.2
-_KERNEL_SHARES = 0.35, 0.5  # for another instrument's spectra, and for LAMOST's
-# The violet end and the join of LAMOST's arms are the worst calibrated.
-_EMPHASIS = np.clip((WAVELENGTH - 3750) / 800, 0.1, 1) * np.where(np.abs(WAVELENGTH - 6075) < 375, 0.5, 1)
-_EMPHASIS[np.abs(WAVELENGTH - 3950) < 45] = 0.8  # but Ca II K is the thermometer of A stars
+_KERNEL_SHARES = 0.35, 0.65  # for another instrument's spectra, and for LAMOST's
+_KERNEL_REACH = 2.8  # standard deviations of a label
 _BROAD_PIXELS, _BROAD_LEFT_OUT = 8, 0.5  # broad shapes owe more to the calibration than lines do
+# The last metal lines to vanish: Mg I, Ca II K, Fe I, Ca I, CH, Fe I, Mg b, Fe I and the calcium triplet.
+_LAST_LINES = (
+    (3830.4, 3839.4),
+    (3934.8,),
+    (3821.5, 3861.0, 4046.9, 4064.7),
+    (4227.9,),
+    (4305.0, 4312.0),
+    (4272.9, 4384.8, 4406.0),
+    (5168.8, 5174.1, 5185.0),
+    (5271.0, 5329.5),
+    (8544.4, 8664.5),
+)
+_WEAK_LINE = 0.015
 _NOISE_SIZE = 0.1
 _OBSERVED = 0.05  # the share of the networks' examples that are spectra as observed
+_OFTEN_MISSING = (
+    0.1  # the share of a band that the training spectra lack, beyond which a gap there is nothing new
+)
 _USUAL_GAPS, _USUAL_BLUR, _USUAL_NOISE = 0.35, 0.4, 0.12
 
 
@@ -53,6 +68,7 @@ class RidgeAndNetworks(Method):
     kernel_stars: int = setting(6000, 10, 30_000)
     seed: int = setting(0, 0, 2**31)
     log_temperature = True
+    takes_missing_labels = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,40 +77,42 @@ class RidgeAndNetworks(Method):
             raise InputError(f"hidden cannot be {self.hidden}. Give a list of widths, such as [64,64].")
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
-        components = batch.pca.components
-        emphasised = (components - _BROAD_LEFT_OUT * blurred(components, _BROAD_PIXELS)) * _EMPHASIS
-        metric = np.linalg.cholesky(emphasised @ emphasised.T)
-        spread = np.sqrt(2 * (batch.coefficients @ metric).var(axis=0).sum() + 1e-9)
-        self.metric_ = (metric / spread).astype(np.float32)
+        self.metric_ = _metric(batch)
+        self.gap_weights_ = (batch.gaps.mean(axis=0) < _OFTEN_MISSING).astype(np.float32)
+        self.kernel_shares_, self.line_probes_ = np.array(_KERNEL_SHARES), _line_probes(batch)
+        self.kernel_reach_ = np.array(_KERNEL_REACH)
         self._folds, points = folds_by_star(stars, self.networks, self.seed), self._points(batch)
         apart = _apart_from_lamost(points, batch.foreign)
         self.networks_ = self._fit_networks(batch, targets, weights, apart)
-        misses = targets - self.networks_.held_out(self._inputs(batch), self._folds)
-        trusted = trust(misses, distance_to_nearest(points, points, stars=(stars, stars)))
+        by_networks = self.networks_.held_out(self._inputs(batch), self._folds)
+        trusted = trust(targets - by_networks, distance_to_nearest(points, points, stars=(stars, stars)))
         # The networks are told the instrument. To the kernel, another's stars are of use where LAMOST has none.
         useful = np.where(batch.foreign > batch.foreign.min(), np.where(apart, 0.5, 0.05), 1)
         weights = weights * useful * trusted**2
         self._fit_kernel(batch, targets, stars, weights)
-        centres = Emulator.centres_of(targets)
+        # A model spectrum needs every label, so the networks supply those that a star lacks.
+        filled = np.where(np.isnan(targets), by_networks, targets)
+        centres = Emulator.centres_of(filled)
         *self._emulators, self.emulator_ = (
-            Emulator.fit(targets, points, weights * (self._folds != fold), centres)
+            Emulator.fit(filled, points, weights * (self._folds != fold), centres)
             for fold in range(self.networks + 1)
         )
         self.held_out_ = self.predict_held_out(batch, np.arange(len(batch)))
         return self
 
     def predict(self, batch: Batch) -> np.ndarray:
-        points, (share, step) = self._points(batch), self._shares(batch)
         start = self.networks_(self._inputs(batch))
+        share, step = self._shares(batch, start)
         start = start + share * (self._by_kernel(batch) - start)
-        return start + step * self.emulator_.step(start, points)
+        return start + step * self.emulator_.step(start, self._points(batch))
 
     def copies_for_checks(self, spectra: int) -> int:
         return self._copies(spectra) // 2
 
     def predict_held_out(self, copies: Batch, rows: np.ndarray) -> np.ndarray:
-        points, (share, step), folds = self._points(copies), self._shares(copies), self._folds[rows]
+        points, folds = self._points(copies), self._folds[rows]
         labels = self.networks_.held_out(self._inputs(copies), folds)
+        share, step = self._shares(copies, labels)
         labels = labels + share * (self._by_kernel(copies) - self._leverage[rows] - labels)
         for fold in np.unique(folds):
             held = folds == fold
@@ -103,24 +121,20 @@ class RidgeAndNetworks(Method):
 
     def dump(self) -> State:
         kernel = {"metric": self.metric_, "points": self.points_, "dual": self.dual_}
-        return kernel | self.networks_.dump() | vars(self.emulator_), {}
+        return kernel | {
+            "gap_weights": self.gap_weights_,
+            "kernel_shares": self.kernel_shares_,
+            "line_probes": self.line_probes_,
+            "kernel_reach": self.kernel_reach_,
+        } | self.networks_.dump() | vars(self.emulator_), {}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         self.points_, self.dual_ = arrays["points"], arrays["dual"]
-        self.metric_ = (
-            arrays["metric"]
-            if "metric" in arrays
-            else np.eye(len(arrays["mean"]), dtype="f4") / arrays["scale"]
-        )
+        self.metric_, self.gap_weights_ = arrays["metric"], arrays["gap_weights"]
+        self.kernel_shares_, self.line_probes_ = arrays["kernel_shares"], arrays["line_probes"]
+        self.kernel_reach_ = arrays["kernel_reach"]
         self.networks_ = Perceptrons.restore(arrays)
         self.emulator_ = Emulator(*(arrays[part.name] for part in fields(Emulator)))
-
-    @property
-    def _format1(self) -> bool:
-        """Networks of format 1 were told the noise of the two arms, and nothing else of the conditions."""
-        return (
-            hasattr(self, "emulator_") and self.networks_.layers[0].shape[1] == len(self.emulator_.mean) + 3
-        )
 
     def _copies(self, spectra: int) -> int:
         return min(self.reobserved, self.copies * spectra)
@@ -131,26 +145,29 @@ class RidgeAndNetworks(Method):
 
     def _inputs(self, batch: Batch) -> np.ndarray:
         """Add the conditions, so that the networks can learn how far to trust the coefficients, and last `foreign`."""
-        if self._format1:
-            return np.hstack([_INPUT_SIZE * self._points(batch), (np.log(batch.flux.noise()) + 3.5) / 1.5])
-        return np.column_stack([_INPUT_SIZE * self._points(batch), batch.conditions, batch.foreign])
+        depths = batch.coefficients @ self.line_probes_[:-1] + self.line_probes_[-1]
+        # Weak lines tell [Fe/H] by the logarithm of their depth, which a network finds hard to learn from few stars.
+        log_depths = np.arcsinh(depths / _WEAK_LINE) - 2
+        return np.column_stack(
+            [_INPUT_SIZE * self._points(batch), log_depths, batch.conditions, batch.foreign]
+        )
 
-    def _shares(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    def _shares(self, batch: Batch, by_networks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the kernel's share of the answer, and the share of the emulator's step to take, each (spectra, 1).
 
-        Both fall for cut, blurred and noisy spectra, which only the networks have been taught to read.
+        Both fall for cut, blurred and noisy spectra, which only the networks have been taught to read. They also fall
+        at the edge of the training labels, where the kernel draws a star towards the mean.
         """
-        if self._format1:
-            return np.full((len(batch), 1), 0.5), np.full((len(batch), 1), 0.4)
-        gaps = np.linalg.norm(batch.gaps, axis=1) / _USUAL_GAPS
-        excess = gaps**2 + (batch.blur / _USUAL_BLUR) ** 2 + (batch.flux.noise()[:, 0] / _USUAL_NOISE) ** 2
+        gaps = np.linalg.norm(batch.gaps * self.gap_weights_, axis=1) / _USUAL_GAPS
+        excess = gaps**2 + (batch.blur / _USUAL_BLUR) ** 2 + (batch.flux.noise() / _USUAL_NOISE) ** 2
+        excess = excess + (np.abs(by_networks).max(axis=1).clip(max=10) / self.kernel_reach_) ** 6
         usual = np.exp(-excess.astype(float))[:, None]
-        return usual * np.where(batch.foreign[:, None], *_KERNEL_SHARES), usual * _STEP_TAKEN
+        return usual * np.where(batch.foreign[:, None], *self.kernel_shares_), usual * _STEP_TAKEN
 
     def _kernel_points(self, batch: Batch) -> np.ndarray:
         """Add the noise in the blue, since the PCA's prior draws noisy spectra towards the mean."""
-        noise = [] if self._format1 else [_NOISE_SIZE * batch.conditions[:, :4].mean(axis=1)]
-        return np.column_stack([self._points(batch), *noise])
+        noise = _NOISE_SIZE * batch.conditions[:, :4].mean(axis=1)
+        return np.column_stack([self._points(batch), noise])
 
     def _by_kernel(self, batch: Batch) -> np.ndarray:
         kernel = kernel_ridge.Kernel("matern", _GAMMA)
@@ -188,13 +205,55 @@ class RidgeAndNetworks(Method):
     def _fit_kernel(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> None:
         """Fit kernel ridge, and note how much of its answer for each training spectrum is owed to that star."""
         kept, points = sample_of_stars(stars, self.kernel_stars, self.seed), self._kernel_points(batch)
-        ridge = kernel_ridge.KernelRidgeCV(
-            _PENALTIES, gammas=[_GAMMA], fit_intercept=False, kernel="matern", loss="absolute"
-        )
-        ridge.fit(points[kept], targets[kept], weights[kept], stars[kept])
-        self.points_, self.dual_ = points[kept], ridge.dual_coef_
-        self._leverage = np.zeros_like(targets)
-        self._leverage[kept] = self._by_kernel(batch)[kept] - (targets[kept] - ridge.residuals_)
+        # The few stars that have a rare label must not be lost to the sampling.
+        groups = label_groups(targets)
+        for rows, _ in groups[1:]:
+            kept |= rows & (rows.sum() <= self.kernel_stars / len(groups))
+        self.points_, self.dual_ = points[kept], np.zeros_like(targets[kept])
+        held_out = np.full_like(targets, np.nan)
+        for rows, labels in groups:
+            used = rows & kept
+            known = targets[np.ix_(used, labels)]
+            ridge = kernel_ridge.KernelRidgeCV(
+                _PENALTIES, gammas=[_GAMMA], fit_intercept=False, kernel="matern", loss="absolute"
+            )
+            ridge.fit(points[used], known, weights[used], stars[used])
+            self.dual_[np.ix_(used[kept], labels)] = ridge.dual_coef_
+            held_out[np.ix_(used, labels)] = known - ridge.residuals_
+        self._leverage = np.nan_to_num(self._by_kernel(batch) - held_out)
+
+
+def _metric(batch: Batch) -> np.ndarray:
+    """Return the matrix that turns PCA coefficients into points, of which two are typically one apart."""
+    components, window = batch.pca.components, batch.window
+    broad_shapes = blurred(components, _BROAD_PIXELS * max(window.fineness, 1))
+    emphasised = ((components - _BROAD_LEFT_OUT * broad_shapes) * _emphasis(window)).astype(float)
+    metric = np.linalg.cholesky(emphasised @ emphasised.T + 1e-8 * np.eye(len(components)))
+    spread = np.sqrt(2 * (batch.coefficients @ metric).var(axis=0).sum() + 1e-9)
+    return (metric / spread).astype(np.float32)
+
+
+def _line_probes(batch: Batch) -> np.ndarray:
+    """Return (components + 1, groups): the depth of each group of lines, as a linear function of the coefficients."""
+    window, (blue, red) = batch.window, batch.window.ends
+    probes = np.zeros((0, len(window)), np.float32)
+    for lines in _LAST_LINES:
+        if blue < min(lines) and max(lines) < red:
+            core, around = (window.line_profiles(lines, width).sum(axis=0) for width in (1.5, 6))
+            probes = np.vstack([probes, around / around.sum() - core / core.sum()])
+    return np.vstack([batch.pca.components, batch.pca.mean]) @ probes.T
+
+
+def _emphasis(window: Window) -> np.ndarray:
+    """Return how much each pixel counts, (pixels,). On LAMOST's grid, the worst calibrated parts count less."""
+    if not window.grid.is_lamost:
+        return np.ones(len(window))
+    emphasis = np.clip((window.wavelength - 3750) / 800, 0.1, 1)
+    emphasis[window.between(3905, 3995)] = 0.8  # Ca II K is the thermometer of A stars
+    emphasis[window.between(5700, 6450)] = 0.5  # the two arms join here
+    emphasis[window.between(6860, 8400)] = 0.1  # the sky is bright here, and stars have few lines
+    emphasis[window.between(8400, np.inf)] = 0.35
+    return emphasis
 
 
 def _apart_from_lamost(points: np.ndarray, foreign: np.ndarray) -> np.ndarray:

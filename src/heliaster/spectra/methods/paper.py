@@ -7,16 +7,19 @@ import numpy as np
 
 from heliaster import kernel_ridge
 from heliaster.spectra.methods import sample_of_stars
-from heliaster.spectra.methods.wavelet_pca import WaveletPca
+from heliaster.spectra.methods.wavelet_pca import KernelFit, WaveletPca
 
 _PENALTIES, _WIDTHS = np.logspace(-5, -1, 9), (0.03, 0.1, 0.3, 1)
 # Each of the 36 settings costs a matrix inverse, whose time grows with the cube of the spectra.
 _MOST_TUNING_STARS = 4000
 
 
-def tuned_ridge(features: np.ndarray, targets: np.ndarray, **fitting: np.ndarray) -> Any:
+def tuned_ridge(
+    features: np.ndarray, targets: np.ndarray, gamma: float | None = None, **fitting: np.ndarray
+) -> Any:
     """Return a fitted `KernelRidgeCV`. The paper gives neither width nor penalty."""
-    ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=_WIDTHS, fit_intercept=False, loss="absolute")
+    gammas = _WIDTHS if gamma is None else [gamma]
+    ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=gammas, fit_intercept=False, loss="absolute")
     return ridge.fit(features, targets, **fitting)
 
 
@@ -25,12 +28,18 @@ class Paper(WaveletPca):
     """Kernel ridge, tuned by leaving out one star at a time. With many stars, a sample narrows the choice first."""
 
     def _fit_kernel(
-        self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        self,
+        features: np.ndarray,
+        targets: np.ndarray,
+        stars: np.ndarray,
+        weights: np.ndarray,
+        gamma: float | None,
+    ) -> KernelFit:
         rows = sample_of_stars(stars, _MOST_TUNING_STARS, seed=0)
-        ridge = tuned_ridge(features[rows], targets[rows], sample_weight=weights[rows], groups=stars[rows])
+        ridge = tuned_ridge(
+            features[rows], targets[rows], gamma, sample_weight=weights[rows], groups=stars[rows]
+        )
         if not rows.all():
             ridge.set_params(alphas=np.unique(ridge.alpha_), gammas=[ridge.gamma_])
             ridge.fit(features, targets, weights, stars)
-        self.held_out_ = targets - ridge.residuals_
-        return np.array([ridge.gamma_]), ridge.dual_coef_, np.zeros(1)
+        return KernelFit(ridge.gamma_, ridge.dual_coef_, np.zeros(1), targets - ridge.residuals_)

@@ -7,7 +7,7 @@ import numpy as np
 
 from heliaster.core.methods import setting
 from heliaster.spectra.methods import folds_by_star
-from heliaster.spectra.methods.wavelet_pca import WaveletPca
+from heliaster.spectra.methods.wavelet_pca import KernelFit, WaveletPca
 
 
 @dataclass
@@ -29,17 +29,22 @@ class Svr(WaveletPca):
         return SVR(kernel=kernel, gamma=self.gamma, C=self.cost, epsilon=self.tube)
 
     def _fit_kernel(
-        self, features: np.ndarray, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        self,
+        features: np.ndarray,
+        targets: np.ndarray,
+        stars: np.ndarray,
+        weights: np.ndarray,
+        gamma: float | None,
+    ) -> KernelFit:
         from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
         folds = PredefinedSplit(folds_by_star(stars, 5, seed=0))
-        self.held_out_, dual = np.zeros((2, *targets.shape))
+        held_out, dual = np.zeros((2, *targets.shape))
         offset = np.zeros(targets.shape[1])
         for label, values in enumerate(targets.T):
-            self.held_out_[:, label] = cross_val_predict(
+            held_out[:, label] = cross_val_predict(
                 self.machine(), features, values, cv=folds, params={"sample_weight": weights}
             )
             machine = self.machine().fit(features, values, weights)
             dual[machine.support_, label], offset[label] = machine.dual_coef_[0], machine.intercept_[0]
-        return np.array([self.gamma]), dual, offset
+        return KernelFit(self.gamma, dual, offset, held_out)

@@ -1,33 +1,38 @@
 """Training spectra as they might have come out on another night, or from another instrument."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from numpy.random import Generator
 
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.continuum import (
     NOISE_FLOOR,
-    PLACE,
-    WAVELENGTH,
     at_rest,
     blurred,
     continuum_of,
     divide_by_continuum,
-    line_profiles,
+    smoothed,
+    smoothing_width,
 )
 
 Alter: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 AT_ONCE = 50
-"""Spectra to re-observe in one call. They share a resolution."""
-MOST_BLUR = 1.7  # a resolving power of about 950
+"""Spectra to re-observe in one call. They share an instrument and a resolution."""
+MOST_BLUR = 1.7
+"""The largest `excess_blur` that is measured without a flag. On LAMOST's grid it is a resolving power of 950."""
+LEAST_COVERAGE = 0.03
+"""The smallest share of the window that copies are cut down to."""
 
-_SHIFT_PIXELS, _LINE_WIDTH, _RIPPLE = 0.07, 0.07, 0.01
-_SHARE_BLURRED, _SHARE_CUT, _SHARE_NOISELESS, _SHARE_MISSTATED = 0.12, 0.22, 0.3, 0.15
-# Ca II, Na I and the strongest diffuse bands: wavelength, sigma in pixels, depth at a reddening of about 0.3.
+_SHIFT_PIXELS, _LINE_WIDTH, _RIPPLE, _RESPONSE = 0.07, 0.07, 0.01, 0.2
+_SHARE_OTHER_INSTRUMENT, _SHARE_OF_THOSE_BLURRED = 0.28, 0.45
+_SHARE_CUT = 0.15, 0.55  # of copies from the same instrument, and from another
+_SHARE_NOISELESS, _SHARE_MISSTATED, _SHARE_COMPLETED = 0.3, 0.15, 0.5
+_SHARE_NARROW_INSTRUMENT = 0.3  # of the copies that are cut
+# Ca II, Na I and the strongest diffuse bands: wavelength, sigma in LAMOST's pixels, depth at a reddening of 0.3.
 _INTERSTELLAR = np.array(
     [
         *((3934.8, 1.4, 0.06), (3969.6, 1.4, 0.03), (4429.5, 8, 0.025), (5782.2, 1.4, 0.035)),
@@ -43,92 +48,121 @@ class Reobserver:
     """
 
     def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        flux, ivar = at_rest(batch.spectra, batch.velocities)
-        continuum = continuum_of(flux, ivar)
+        self.batch, self.window = batch, batch.window
+        flux, ivar = at_rest(batch.spectra, batch.velocities, self.window)
+        continuum = continuum_of(flux, ivar * self.window.usable, self.window)
         with np.errstate(all="ignore"):
-            usable = np.isfinite(continuum) & (continuum > 0)
-            continuum /= np.mean(continuum, axis=1, where=usable, keepdims=True)
-        self._continuum = np.where(usable, continuum, 1).clip(0.01, 100)
-        whole = batch.coverage.mean(axis=1) >= min(0.7, batch.coverage.mean(axis=1).max())
+            known = np.isfinite(continuum) & (continuum > 0)
+            continuum /= np.mean(continuum, axis=1, where=known, keepdims=True)
+        self._continuum = np.where(known, continuum, 1).clip(0.01, 100)
+        fit = batch.pca.inverse_transform(batch.coefficients)
+        self._filled = np.where(batch.flux.ivar > 0, batch.flux.values, fit)
+        self._residuals = self._filled - fit
+        self._variance = 1 / (batch.flux.ivar + 1e-9) - 0.99 * NOISE_FLOOR**2
+        whole = batch.coverage >= min(0.85, np.median(batch.coverage))
         native = whole & (batch.foreign == 0)
         self._donors = np.flatnonzero(native if native.any() else whole)
 
     def light(self, rows: np.ndarray) -> np.ndarray:
         """Return flux at rest, (rows, pixels), of about unit size, with masked pixels filled in."""
-        return (1 + self._filled(rows)) * self._continuum[rows]
+        return (1 + self._filled[rows]) * self._continuum[rows]
 
     def __call__(self, rows: np.ndarray, seed: int, alter: Alter | None = None) -> Batch:
         """Return a copy of each of `rows`. With the same seed, copies differ only by what `alter` does."""
         generator, batch, continuum = np.random.default_rng(seed), self.batch, self._continuum[rows]
-        light = _recalibrated(self._filled(rows), batch.foreign[rows], generator) * continuum
+        blur, foreign = batch.blur[rows], batch.foreign[rows]
+        other_instrument = generator.random() < _SHARE_OTHER_INSTRUMENT
+        if other_instrument:
+            foreign = np.ones_like(foreign)
+        light = self._recalibrated(self._filled[rows], foreign, generator) * continuum
+        if other_instrument:
+            light *= self._responses(len(rows), generator)
         if alter:
             light = alter(light)
-        blur, foreign = batch.blur[rows], batch.foreign[rows]
-        if generator.random() < _SHARE_BLURRED:
-            added = generator.uniform(0.3, MOST_BLUR)
-            # Some instruments keep their resolving power along the spectrum, and others their line width.
-            tilt = 0.5 + generator.uniform(-1.4, 0.5) * (PLACE - 0.47)
-            light = tilt * blurred(light, 1.3 * added) + (1 - tilt) * blurred(light, 0.7 * added)
-            blur, foreign = np.hypot(blur, np.float32(added)), np.ones_like(foreign)
+        if other_instrument and generator.random() < _SHARE_OF_THOSE_BLURRED:
+            # The copies go beyond the limit, so that spectra near the limit are not at the edge of what was learned.
+            added = generator.uniform(0.3, 1.2 * MOST_BLUR)
+            light = self._blurred(light, added, generator)
+            blur = np.hypot(blur, np.float32(added))
         noise, ivar = self._noise(rows, generator)
-        ivar *= _covered(len(rows), generator)
-        flux = divide_by_continuum(light + noise * continuum, ivar / continuum**2)
+        ivar = self._cut(ivar * self.window.usable, _SHARE_CUT[other_instrument], generator)
+        flux = divide_by_continuum(light + noise * continuum, ivar / continuum**2, self.window)
         return Batch([], batch.velocities[rows], flux, batch.pca, batch.pca.transform(flux), blur, foreign)
 
-    def _filled(self, rows: np.ndarray) -> np.ndarray:
-        flux, fit = self.batch.flux[rows], self.batch.pca.inverse_transform(self.batch.coefficients[rows])
-        return np.where(flux.ivar > 0, flux.values, fit)
+    def _responses(self, count: int, generator: Generator) -> np.ndarray:
+        """Return slow waves of an uncalibrated throughput, (count, pixels). They show at the ends of a spectrum."""
+        height, phase = generator.standard_normal((2, count, 1), dtype=np.float32)
+        return np.exp(_RESPONSE * height * np.sin(9 * self.window.place + 10 * phase))
 
-    def _noise(self, rows: np.ndarray, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _blurred(self, light: np.ndarray, sigma: float, generator: Generator) -> np.ndarray:
+        """Blur unevenly. Some instruments keep their resolving power along the spectrum, and others their width."""
+        place = np.arange(len(self.window), dtype=np.float32) / max(len(self.window), 2624)
+        tilt = (0.5 + generator.uniform(-1.4, 0.5) * (place - 0.47)).clip(-0.3, 1.3)
+        return tilt * blurred(light, 1.3 * sigma) + (1 - tilt) * blurred(light, 0.7 * sigma)
+
+    def _noise(self, rows: np.ndarray, generator: Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return noise to add to normalised flux, and the inverse variance that the sum would claim."""
         count, donors = len(rows), generator.choice(self._donors, len(rows))
         sizes = generator.lognormal(0, 0.55, count) * (generator.random(count) > _SHARE_NOISELESS)
         misstated = 10 ** (generator.uniform(-1.2, 0.3, count) * (generator.random(count) < _SHARE_MISSTATED))
+        # A kind of star that only a shorter spectrum shows must also be learned whole. The PCA supplies the rest.
+        completed = (self.batch.coverage[rows] < 0.85) & (generator.random(count) < _SHARE_COMPLETED)
+        own_variance = self._variance[rows]
+        own_variance[completed] = np.where(own_variance[completed] > 1e4, 1e-5, own_variance[completed])
+        sizes[completed] = sizes[completed].clip(min=0.5)
         sizes, misstated = np.array([sizes, misstated], np.float32)[:, :, None]
-        residuals = self._filled(donors) - self.batch.pca.inverse_transform(self.batch.coefficients[donors])
         # In place, residuals hold none of the components that were fitted, and so would change no coefficient.
         slide = int(generator.choice([-1, 1]) * generator.integers(3, 12))
-        own, added = (1 / (self.batch.flux.ivar[of] + 1e-9) - 0.99 * NOISE_FLOOR**2 for of in (rows, donors))
-        variance = own + sizes**2 * np.roll(added, slide, axis=1)
-        return sizes * np.roll(residuals, slide, axis=1), (variance < 1e4) * misstated / variance
+        variance = own_variance + sizes**2 * np.roll(self._variance[donors], slide, axis=1)
+        return sizes * np.roll(self._residuals[donors], slide, axis=1), (
+            variance < 1e4
+        ) * misstated / variance
 
+    def _recalibrated(self, values: np.ndarray, foreign: np.ndarray, generator: Generator) -> np.ndarray:
+        """Return normalised flux that is shifted, blurred, rippled and seen through gas, each a little."""
 
-def _recalibrated(values: np.ndarray, foreign: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Return normalised flux that is shifted, blurred, rippled and seen through gas, each a little."""
+        def normal(columns: int) -> np.ndarray:
+            return generator.standard_normal((len(values), columns), dtype=np.float32)
 
-    def normal(columns: int) -> np.ndarray:
-        return generator.standard_normal((len(values), columns), dtype=np.float32)
+        ramps = np.maximum(0, 1 - np.abs(3 * self.window.place - np.arange(4, dtype=np.float32)[:, None]))
+        slope, curvature = np.zeros((2, *values.shape), np.float32)
+        steps = np.diff(values, axis=1)
+        slope[:, 1:-1], curvature[:, 1:-1] = (steps[:, 1:] + steps[:, :-1]) / 2, np.diff(steps, axis=1)
+        # Less is known of another instrument's calibration than of the one that the model is trained on.
+        doubt = 1 + 0.7 * (foreign - self.batch.foreign.min())[:, None]
+        flux = 1 + values + ((_SHIFT_PIXELS * doubt * normal(4)) @ ramps) * slope
+        # LAMOST's fibres differ in resolution. Elsewhere, the width of the lines may be the very label to learn.
+        if self.window.grid.is_lamost:
+            flux += ((_LINE_WIDTH * doubt * (normal(4) + normal(1))) @ ramps) * curvature
+        ripples, gas = self._ripples_and_gas
+        amounts = [
+            _RIPPLE * normal(1) * normal(len(ripples)),
+            -0.5 * normal(1) ** 2 * (normal(1) > 0.5) * normal(len(gas)) ** 2,
+        ]
+        return flux * (1 + np.hstack(amounts) @ np.vstack([ripples, gas])).clip(min=0.3)
 
-    ramps = np.maximum(0, 1 - np.abs(3 * PLACE - np.arange(4, dtype=np.float32)[:, None]))
-    slope, curvature = np.zeros((2, *values.shape), np.float32)
-    steps = np.diff(values, axis=1)
-    slope[:, 1:-1], curvature[:, 1:-1] = (steps[:, 1:] + steps[:, :-1]) / 2, np.diff(steps, axis=1)
-    # Less is known of another instrument's calibration.
-    doubt = 1 + 0.7 * foreign[:, None]
-    flux = 1 + values + ((_SHIFT_PIXELS * doubt * normal(4)) @ ramps) * slope
-    flux += ((_LINE_WIDTH * doubt * (normal(4) + normal(1))) @ ramps) * curvature
-    ripples, gas = _ripples_and_gas()
-    amounts = [
-        _RIPPLE * normal(1) * normal(len(ripples)),
-        -0.5 * normal(1) ** 2 * (normal(1) > 0.5) * normal(len(gas)) ** 2,
-    ]
-    return flux * (1 + np.hstack(amounts) @ np.vstack([ripples, gas])).clip(min=0.3)
+    def _cut(self, ivar: np.ndarray, share: float, generator: Generator) -> np.ndarray:
+        """Mask all but a part of some spectra: a well-known instrument's range, or any range, perhaps with a gap."""
+        rows = np.flatnonzero(generator.random(len(ivar)) < share)
+        place = self.window.place
+        centre, length, gap, gap_length, kind = generator.random((5, len(rows), 1), dtype=np.float32)
+        length = 1.6 * (2 * LEAST_COVERAGE) ** length**1.5
+        kept = (np.abs(place - centre**1.3) < length / 2) & (np.abs(place - gap) > 0.2 * gap_length - 0.12)
+        if len(ranges := self.window.instrument_ranges):
+            instrument = ranges[generator.integers(len(ranges), size=len(rows))]
+            kept = np.where(kind < _SHARE_NARROW_INSTRUMENT, instrument, kept)
+        cut = ivar[rows] * kept
+        enough = np.count_nonzero(cut, axis=1) > max(0.8 * LEAST_COVERAGE * self.window.usable.sum(), 60)
+        ivar[rows[enough]] = cut[enough]
+        return ivar
 
-
-def _covered(count: int, generator: np.random.Generator) -> np.ndarray:
-    """Return (count, pixels), true where an instrument would have seen: most see all, some a range with a gap."""
-    blue, red, gap, width, cut = generator.random((5, count, 1), dtype=np.float32)
-    blue = 1.3 * blue - 0.6
-    red = np.maximum(0.25 + 1.4 * red, blue.clip(min=0) + 0.07)
-    inside = (blue < PLACE) & (red > PLACE) & (np.abs(PLACE - gap) > 0.3 * width - 0.2)
-    return inside | (cut > _SHARE_CUT) | (inside.mean(axis=1, keepdims=True) < 0.05)
-
-
-@cache
-def _ripples_and_gas() -> tuple[np.ndarray, np.ndarray]:
-    """Return what a bad flux calibration leaves once the continuum is divided out, and interstellar lines."""
-    humps = line_profiles(WAVELENGTH[::30], 20)
-    wavelengths, widths, depths = _INTERSTELLAR.T
-    gas = line_profiles(wavelengths, widths) * depths.astype(np.float32)[:, None]
-    return humps - gaussian_filter1d(humps, 40, axis=1), gas
+    @cached_property
+    def _ripples_and_gas(self) -> tuple[np.ndarray, np.ndarray]:
+        """What a bad flux calibration leaves once the continuum is divided out, and interstellar lines."""
+        width = smoothing_width(self.window)
+        humps = self.window.line_profiles(
+            self.window.wavelength[:: round(0.75 * width)], width / 2 / self.window.fineness
+        )
+        wavelengths, widths, depths = _INTERSTELLAR.T
+        gas = self.window.line_profiles(wavelengths, widths) * depths.astype(np.float32)[:, None]
+        return humps - smoothed(humps, self.window) / smoothed(np.ones_like(humps[:1]), self.window), gas

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-UNITS = {"teff": "K", "logg": "dex", "feh": "dex"}
+UNITS = {"teff": "K", "logg": "dex", "feh": "dex", "mg_fe": "dex"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class LabelScale:
     @classmethod
     def of(cls, labels: np.ndarray, logarithmic: np.ndarray) -> Self:
         values = cls(logarithmic, np.zeros(1), np.ones(1)).standardise(labels)
-        return cls(logarithmic, values.mean(axis=0), values.std(axis=0))
+        return cls(logarithmic, np.nanmean(values, axis=0), np.nanstd(values, axis=0))
 
     def standardise(self, labels: np.ndarray) -> np.ndarray:
         return (np.log(labels, where=self.logarithmic, out=labels.astype(float)) - self.centre) / self.spread

@@ -1,42 +1,120 @@
 """A first radial velocity, by cross-correlation with templates. The model spectrum refines it later."""
 
+import math
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from heliaster.errors import warn
 from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
+from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.preprocessing.continuum import NormalisedFlux, normalise
+from heliaster.spectra.preprocessing.window import FASTEST_STAR_KM_S, Window
 
-TEMPLATES = Path(__file__).parents[1] / "data" / "velocity_templates.npy"
-FASTEST_STAR_KM_S = 1500
-PIXEL_KM_S = LIGHT_KM_S * LAMOST.log_step * np.log(10)
-_REACH = 24  # pixels, which is beyond the fastest star
+_STANDARD_TEMPLATES = Path(__file__).parents[1] / "data" / "velocity_templates.npy"
+_REACH = 24  # LAMOST's pixels, which is beyond the fastest star
 _RANK = 6
+_MOST_SHIFTS_BY_PRODUCT = 65  # with more shifts, a Fourier transform is faster than a matrix product
 _CLEARLY_BETTER = 0.05, 40  # as a share of the gain in chi-squared, and in chi-squared itself
+_HIGHEST_PEAK = 0.3  # spikes are far more common than emission lines, so the flux is cut here
+_ALIGNED_ON = 200  # spectra
+_LEAST_LIKENESS, _STANDARD_KM_S = 0.7, 3.0  # to a standard template, and the error of its velocity scale
 
 
-def brought_to_rest(spectra: Sequence[Spectrum]) -> tuple[np.ndarray, NormalisedFlux]:
-    """Return heliocentric km/s, and the flux at rest. A file's velocity is kept unless another fits clearly better."""
-    speeds = stated_velocities(spectra)
-    search = np.isnan(speeds)
-    speeds[search] = 0
-    flux = normalise(spectra, speeds)
-    curves = _correlations(flux, _REACH, _RANK)
-    best, near = curves.max(axis=1) ** 2, curves[:, _REACH].clip(min=0) ** 2
-    search |= best - near > _CLEARLY_BETTER[0] * best + _CLEARLY_BETTER[1]
-    if search.any():
-        # The search is centred on rest, however far off the file's velocity is.
-        if (moved := search & (speeds != 0)).any():
-            unmoved = normalise(list(compress(spectra, moved)), np.zeros(moved.sum()))
-            curves[moved] = _correlations(unmoved, _REACH, _RANK)
-        speeds[search] = _peaks(curves[search])
-        again = normalise(list(compress(spectra, search)), speeds[search])
-        flux.values[search], flux.ivar[search] = again.values, again.ivar
-    return speeds, flux
+@dataclass(frozen=True, eq=False)
+class Templates:
+    """Typical spectra at rest.
+
+    Attributes
+    ----------
+    values : (templates, pixels) normalised flux less one, on the pixels of `window`.
+    rank : how many principal components stand in for the templates, which saves most of the work.
+    """
+
+    values: np.ndarray
+    window: Window
+    rank: int = _RANK
+
+    @cached_property
+    def reach(self) -> int:
+        """The largest shift that is searched, in pixels."""
+        return max(min(round(_REACH * self.window.fineness), len(self.window) // 4), 1)
+
+    def brought_to_rest(self, spectra: Sequence[Spectrum]) -> tuple[np.ndarray, NormalisedFlux]:
+        """Return km/s, and the flux at rest. A file's velocity is kept unless another fits clearly better."""
+        speeds = stated_velocities(spectra)
+        search = np.isnan(speeds)
+        speeds[search] = 0
+        flux = normalise(spectra, speeds, self.window)
+        curves = self.correlations(flux)
+        best, stated = curves.max(axis=1) ** 2, curves[:, self.reach].clip(min=0) ** 2
+        search |= best - stated > _CLEARLY_BETTER[0] * best + _CLEARLY_BETTER[1]
+        if search.any():
+            # The search is centred on rest, however far off the file's velocity is.
+            if (moved := search & (speeds != 0)).any():
+                unmoved = normalise(list(compress(spectra, moved)), np.zeros(moved.sum()), self.window)
+                curves[moved] = self.correlations(unmoved)
+            speeds[search] = self.peak_velocities(curves[search])
+            again = normalise(list(compress(spectra, search)), speeds[search], self.window)
+            flux.values[search], flux.ivar[search] = again.values, again.ivar
+        return speeds, flux
+
+    def correlations(self, flux: NormalisedFlux) -> np.ndarray:
+        """Return (spectra, shifts): the root of the chi-squared that the best template takes away at each shift."""
+        mixing, _, squares = self._factors
+        curves = []
+        for part in flux.chunks():
+            scores = mixing @ self._overlaps(part.ivar * np.minimum(part.values, _HIGHEST_PEAK))
+            scores /= np.sqrt(part.ivar @ squares + 1e-9)[:, :, None]
+            curves.append(scores[np.arange(len(scores)), scores.max(axis=2).argmax(axis=1)])
+        return np.vstack(curves)
+
+    def peak_velocities(self, curves: np.ndarray) -> np.ndarray:
+        """Return the km/s of the parabola through each curve's highest three points."""
+        rows, peak = np.arange(len(curves)), curves[:, 1:-1].argmax(axis=1) + 1
+        left, top, right = (curves[rows, peak + step] for step in (-1, 0, 1))
+        vertex = (right - left) / np.maximum(2 * (2 * top - left - right), 1e-9)
+        pixels = peak - curves.shape[1] // 2 + vertex.clip(-1, 1)
+        return (10 ** (pixels * self.window.grid.log_step) - 1) * LIGHT_KM_S
+
+    def _overlaps(self, weighted: np.ndarray) -> np.ndarray:
+        """Return the product of (spectra, pixels) with each component at each shift, (spectra, rank, shifts)."""
+        components, shifts = self._factors[1], np.arange(-self.reach, self.reach + 1)
+        if len(shifts) <= _MOST_SHIFTS_BY_PRODUCT:
+            return (weighted @ self._shifted_components).reshape(len(weighted), len(components), -1)
+        from scipy import fft
+
+        length = fft.next_fast_len(weighted.shape[1] + self.reach, real=True)
+        products = fft.rfft(weighted, length)[:, None] * fft.rfft(components, length).conj()
+        return fft.irfft(products, length)[..., shifts]
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The templates as a mixing (templates, rank) of components (rank, pixels), and their squares."""
+        sizes = np.linalg.norm(self.values, axis=1, keepdims=True) + 1e-9
+        components = np.linalg.svd(self.values / sizes, full_matrices=False)[2][: self.rank]
+        mixing = self.values @ components.T
+        return mixing, components, ((mixing @ components) ** 2).T
+
+    @cached_property
+    def _shifted_components(self) -> np.ndarray:
+        """The components at every shift, (pixels, rank * shifts)."""
+        shifts = range(-self.reach, self.reach + 1)
+        shifted = np.stack([np.roll(self._factors[1], shift, axis=1) for shift in shifts], axis=1)
+        return shifted.reshape(-1, len(self.window)).T
+
+
+@cache
+def standard_templates() -> Templates:
+    """Return 24 means of LAMOST and MILES stars from 3,750 to 6,860 A. Stored models depend on them."""
+    values = np.load(_STANDARD_TEMPLATES).astype(np.float32)
+    first = LAMOST.pixels_between(3750, 6860).start
+    return Templates(values, Window(LAMOST, first, np.ones(values.shape[1], bool), bands=8))
 
 
 def stated_velocities(spectra: Sequence[Spectrum]) -> np.ndarray:
@@ -45,41 +123,50 @@ def stated_velocities(spectra: Sequence[Spectrum]) -> np.ndarray:
     return np.where(np.abs(speeds) <= FASTEST_STAR_KM_S, speeds, np.nan)
 
 
-def file_velocities(spectra: Sequence[Spectrum]) -> np.ndarray:
-    """Return the files' km/s unchecked, as models of format 1 do. Missing ones come from a narrower search."""
+def training_velocities(spectra: Sequence[Spectrum], window: Window) -> tuple[np.ndarray, float]:
+    """Return km/s for spectra that have no templates yet, and the error of the zero point of those velocities.
+
+    If most files state a velocity, the others get NaN. Otherwise the spectra are aligned with each other.
+    """
     speeds = stated_velocities(spectra)
-    if (unknown := np.isnan(speeds)).any():
-        flux = normalise(list(compress(spectra, unknown)), np.zeros(unknown.sum()), despike=False)
-        speeds[unknown] = _peaks(_correlations(flux, reach=14, rank=None))
-    return speeds
+    if np.isfinite(speeds).mean() >= 0.5:
+        return speeds, 0.0
+    flux = normalise(spectra, np.zeros(len(spectra)), window)
+    sample = np.arange(0, len(spectra), len(spectra) // _ALIGNED_ON + 1)
+    # The first template is a spectrum with clear lines, but not the most extreme one.
+    signal = np.vecdot(flux.values[sample].clip(max=0) ** 2, flux.ivar[sample])
+    mean = flux.values[sample[np.argsort(signal)[len(sample) * 3 // 4]]]
+    for _ in range(3):
+        templates = Templates(mean[None], window)
+        speeds = templates.peak_velocities(templates.correlations(flux))
+        speeds = (speeds - np.median(speeds)).clip(-FASTEST_STAR_KM_S, FASTEST_STAR_KM_S)
+        aligned = normalise([spectra[row] for row in sample.tolist()], speeds[sample], window)
+        mean = (aligned.values * aligned.ivar).sum(axis=0) / (aligned.ivar.sum(axis=0) + 1)
+    # The median of a normal sample has this error, if the stars are at rest on average.
+    median_error = 1.86 * float(np.median(np.abs(speeds))) / math.sqrt(len(speeds))
+    offset = _velocity_by_standard_templates(mean, window)
+    if offset is None:
+        warn(
+            "The spectra state no velocities, so the model measures rv against the median of its training stars."
+        )
+        return speeds, median_error
+    if median_error < _STANDARD_KM_S and abs(offset) < 3 * _STANDARD_KM_S:
+        return speeds, median_error
+    return (speeds + offset).clip(-FASTEST_STAR_KM_S, FASTEST_STAR_KM_S), _STANDARD_KM_S
 
 
-def _correlations(flux: NormalisedFlux, reach: int, rank: int | None) -> np.ndarray:
-    """Return (spectra, shifts): the root of the chi-squared that the best template takes away."""
-    squares, mixing, shifted = _templates(reach, rank)
-    # Spikes are far more common than emission lines.
-    overlap = (flux.ivar * np.minimum(flux.values, 0.3)) @ shifted
-    scores = mixing @ overlap.reshape(len(overlap), mixing.shape[1], -1)
-    scores /= np.sqrt(flux.ivar @ squares + 1e-9)[:, :, None]
-    return scores[np.arange(len(scores)), scores.max(axis=2).argmax(axis=1)]
-
-
-def _peaks(curves: np.ndarray) -> np.ndarray:
-    """Return the km/s of the parabola through each curve's highest three points."""
-    rows, peak = np.arange(len(curves)), curves[:, 1:-1].argmax(axis=1) + 1
-    left, top, right = (curves[rows, peak + step] for step in (-1, 0, 1))
-    vertex = (right - left) / np.maximum(2 * (2 * top - left - right), 1e-9)
-    pixels = peak - curves.shape[1] // 2 + vertex.clip(-1, 1)
-    return (10 ** (pixels * LAMOST.log_step) - 1) * LIGHT_KM_S
-
-
-@cache
-def _templates(reach: int, rank: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the templates' squares (pixels, templates), and the templates as a mixing (templates, rank) of a
-    few principal components at every shift (pixels, rank * shifts), which is several times less work."""
-    templates = np.load(TEMPLATES).astype(np.float32)
-    sizes = np.linalg.norm(templates, axis=1, keepdims=True)
-    components = np.linalg.svd(templates / sizes, full_matrices=False)[2][:rank]
-    mixing = templates @ components.T
-    shifted = np.stack([np.roll(components, shift, axis=1) for shift in range(-reach, reach + 1)], axis=1)
-    return ((mixing @ components) ** 2).T, mixing, shifted.reshape(-1, templates.shape[1]).T
+def _velocity_by_standard_templates(values: np.ndarray, window: Window) -> float | None:
+    """Return the km/s of a normalised spectrum, or None if no standard template looks like it."""
+    standard = standard_templates()
+    ivar = (window.usable & (values != 0)) * np.float32(1e6)
+    mean = Spectrum(window.wavelength, 1 + values, ivar, window.grid.fwhm[window.pixels])
+    (resampled,) = on_grid([mean], standard.window.grid)
+    if resampled.problem:
+        return None
+    flux = normalise([resampled], np.zeros(1), standard.window, despike=False)
+    curves = standard.correlations(flux)
+    likeness = curves.max() / np.sqrt(np.vecdot(flux.values[0] ** 2, flux.ivar[0]) + 1e-9)
+    enough_pixels = np.count_nonzero(flux.ivar) > 4 * standard.reach
+    return (
+        float(standard.peak_velocities(curves)[0]) if enough_pixels and likeness > _LEAST_LIKENESS else None
+    )

@@ -2,19 +2,30 @@
 
 import numpy as np
 
-from heliaster.spectra.io.grid import LAMOST
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.continuum import at_rest
+from heliaster.spectra.preprocessing.window import Window
 
-_WINDOW = LAMOST.pixels_between(3850, 8800)
+PAPER_RANGE = (3850, 8800)
 _MEDIAN_TO_SIGMA = 0.6745
 
 
-def denoised_flux(batch: Batch) -> np.ndarray:
+def paper_pixels(window: Window) -> slice:
+    """Return the grid's pixels from 3,850 to 8,800 A, or those of the window if it lacks any of that range."""
+    blue, red = window.ends
+    has_range = blue <= PAPER_RANGE[0] and red >= PAPER_RANGE[1]
+    return window.grid.pixels_between(*(PAPER_RANGE if has_range else (blue, red)))
+
+
+def denoised_flux(batch: Batch, grid_pixels: slice) -> np.ndarray:
+    """Return the batch's `denoised` flux at rest, on some pixels of its grid."""
+    return denoised(*at_rest(batch.spectra, batch.velocities, batch.window, grid_pixels))
+
+
+def denoised(flux: np.ndarray, ivar: np.ndarray) -> np.ndarray:
     """Return (spectra, pixels) of unit length. The paper names no wavelet: this is db4, softly thresholded."""
     import pywt
 
-    flux, ivar = at_rest(batch.spectra, batch.velocities, _WINDOW)
     pixels = np.arange(flux.shape[1])
     for row, good in zip(flux, ivar > 0, strict=True):
         if good.any():

@@ -32,7 +32,8 @@ def trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
     """Return weights that fall for labels that are probably wrong.
 
     A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
+    `residuals` (spectra, labels) is NaN where a label is missing.
     """
     surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
-    surprise /= np.median(surprise, axis=0) + 1e-9
-    return (1 + (surprise**2).mean(axis=1) / 9) ** -1.5
+    surprise /= np.nanmedian(surprise, axis=0) + 1e-9
+    return (1 + np.nanmean(surprise**2, axis=1) / 9) ** -1.5

@@ -22,8 +22,8 @@ _ROUNDED_CORNER = 0.02
 
 
 def absolute_loss(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Huber's loss with a narrow corner, which shrugs off wrong labels."""
-    return ((outputs - targets) / _ROUNDED_CORNER).clip(-1, 1)
+    """Huber's loss with a narrow corner, which shrugs off wrong labels. A missing target is NaN."""
+    return np.where(np.isnan(targets), 0, ((outputs - targets) / _ROUNDED_CORNER).clip(-1, 1))
 
 
 def cross_entropy(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -159,13 +159,13 @@ def gradients(
         active *= gate
         values.append(active)
         derivatives.append(gate + active * (1 - gate))
-    pull = loss(_affine(layers[-1], values[-1]), targets) / count
-    slopes, ones = [], np.ones((1, count), pull.dtype)
+    upstream = loss(_affine(layers[-1], values[-1]), targets) / count
+    slopes, ones = [], np.ones((1, count), upstream.dtype)
     for layer in reversed(layers):
-        slopes.append(np.concatenate([values.pop().mT @ pull, ones @ pull], axis=-2))
+        slopes.append(np.concatenate([values.pop().mT @ upstream, ones @ upstream], axis=-2))
         if derivatives:
-            pull = pull @ layer[..., :-1, :].mT
-            pull *= derivatives.pop()
+            upstream = upstream @ layer[..., :-1, :].mT
+            upstream *= derivatives.pop()
     return slopes[::-1]
 
 

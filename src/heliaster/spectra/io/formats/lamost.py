@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from heliaster.errors import InputError
 from heliaster.spectra.io.formats.hdus import Hdu
@@ -19,6 +20,8 @@ MEDIUM_RESOLUTION_TABLES = ("COADD_B", "COADD_R", "B-", "R-")
 """How the names of a medium-resolution file's tables begin. A single exposure's name ends in its local minute."""
 
 MEDIUM_RESOLVING_POWER = 7500
+_RESPONSE_DEGREE, _FEWEST_FOR_RESPONSE = 3, 1000
+_H_ALPHA, _H_ALPHA_WINGS = 6564.6, 30
 _BEIJING_LEAD_DAYS = 8 / 24
 
 
@@ -83,7 +86,25 @@ def _arm(table: Hdu) -> np.ndarray:
     flux, ivar = table.columns("FLUX", "IVAR")
     for mask in table.columns(*(names & {"ANDMASK", "ORMASK", "PIXMASK"})):
         ivar = np.where(mask != 0, 0, ivar)
-    return np.array([wavelength, flux, np.where(flux == 0, 0, ivar)], float)
+    ivar = np.where((flux != 0) & np.isfinite(flux) & np.isfinite(ivar), ivar, 0)
+    response = _response(wavelength, flux, ivar > 0)
+    return np.array([wavelength, flux / response, ivar * response**2], float)
+
+
+def _response(wavelength: np.ndarray, flux: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """Return an arm's smooth throughput, (pixels,). These files are not flux calibrated, and it halves at the ends.
+
+    It is a polynomial in the logarithm of the flux, which is fitted again without the lines and the cosmic rays.
+    """
+    good = good & (flux > 0)
+    if good.sum() < _FEWEST_FOR_RESPONSE:
+        return np.ones(len(flux))
+    good &= np.abs(wavelength - _H_ALPHA) > _H_ALPHA_WINGS
+    place, log_flux = wavelength[good].astype(float), np.log(flux[good], dtype=float)
+    misses = np.abs(log_flux - Polynomial.fit(place, log_flux, _RESPONSE_DEGREE)(place))
+    kept = misses <= 3 * np.median(misses)
+    curve = Polynomial.fit(place[kept], log_flux[kept], _RESPONSE_DEGREE)
+    return np.exp(curve(wavelength.clip(place.min(), place.max())))
 
 
 def _medium(header: Hdu) -> Medium:
