@@ -157,7 +157,7 @@ def test_bright_objects_that_are_no_ordinary_stars_are_flagged_but_measured(ship
 
 
 def test_an_empty_spectrum_gets_a_flag_and_no_estimate(model):
-    row = spectra.measure(Spectrum.from_lamost(np.zeros(9), np.ones(9)), model).iloc[0]
+    row = spectra.measure(Spectrum.from_lamost(np.zeros(900), np.ones(900)), model).iloc[0]
     assert row["flags"] == "empty"
     assert row[LABELS].isna().all()
 
