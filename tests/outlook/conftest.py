@@ -62,7 +62,7 @@ def usual(archives, travel, usual_outlooks):  # noqa: F811
     def at_time(at=replies.AT):
         travel(at)
         if at not in usual_outlooks:
-            archives.on("HMIIC", replies.picture(at - replies.DAY / 48))
+            replies.serve_picture(archives, at - replies.DAY / 48)
             usual_outlooks[at] = outlook.run()
         return usual_outlooks[at]
 

@@ -152,17 +152,20 @@ def xrays_feed(at):
     ]
 
 
-def picture(taken, cut_off=0):
-    """Answer as SDO does, with an orange disc and a caption. `cut_off` pixels of its top are in Earth's shadow."""
+def serve_picture(archives, taken, jpeg=None):
+    archives.on("image_times", {"first": "20100501_000000", "last": f"{taken:%Y%m%d_%H%M%S}"})
+    archives.on(f"sdo/{taken:%Y/%m/%d/%Y%m%d_%H%M%S}_Ic_4k.jpg", jpeg or picture())
+
+
+def picture(cut_off=0, pixels=1024):
+    """Return a JPEG like SDO's: an orange disc and a caption. `cut_off` pixels of its top are in Earth's shadow."""
     image, jpeg = Image.new("RGB", (1024, 1024)), io.BytesIO()
     pen = ImageDraw.Draw(image)
     pen.ellipse((40, 40, 984, 984), "#f08c14")
     pen.rectangle((0, 0, 1024, cut_off), "black")
     pen.text((8, 1005), "SDO/HMI Quick-Look Continuum", "white")
-    image.save(jpeg, "JPEG")
-    return lambda handler: handler.send(
-        jpeg.getvalue(), 200, {"Last-Modified": f"{taken:%a, %d %b %Y %T} GMT"}
-    )
+    image.resize((pixels, pixels), Image.Resampling.NEAREST).save(jpeg, "JPEG")
+    return jpeg.getvalue()
 
 
 def regions_feed(summaries, at, chances=None):
@@ -205,6 +208,7 @@ def swpc_feeds(flares, summaries, at):
     return {
         "edited_events": events_feed(flares, at),
         "xray-flares": xray_flares_feed(flares, at),
+        "xray-flares-latest": xray_flares_feed(flares, at)[-1:],
         "xrays-7-day": xrays_feed(at),
         "solar_regions": regions_feed(summaries, at, (60, 20, 1)),
         "solar_probabilities": probabilities_feed(at),

@@ -15,8 +15,7 @@ from heliaster.outlook.page import Links, OutlookPage
 from heliaster.outlook.page.chart import Axis, Chart
 from heliaster.outlook.page.view import View
 from heliaster.outlook.skill import reliability
-from heliaster.outlook.surroundings import latest_picture, read_xrays
-from heliaster.services import Session
+from heliaster.outlook.surroundings import read_xrays
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
 
@@ -56,21 +55,6 @@ def test_the_change_is_against_the_forecast_of_a_day_earlier(archives, sun):
     changes = {subject.row.noaa_ars: subject.change("M") for subject in (view.disk, *view.regions)}
     assert changes == {name: None if np.isnan(change) else change for name, change in expected.items()}
     assert any(changes.values())
-
-
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        (replies.picture(AT - DAY), "latest picture is of 2031-02-09"),
-        (replies.picture(AT, cut_off=200), "whole disc"),
-        (b"\xff\xd8", "no time"),
-        (b"<html>", "error page"),
-    ],
-)
-def test_a_picture_that_is_old_or_odd_is_not_used(archives, reply, cause):
-    archives.on("HMIIC", reply)
-    picture, _ = latest_picture(Session.quick(), AT)
-    assert (picture.data, cause in picture.problem) == (None, True)
 
 
 def test_a_missing_picture_is_listed_and_fails_nothing(today):

@@ -11,7 +11,7 @@ from heliaster.services import NotFoundError, Session, checks
 from heliaster.services.settings import Archive
 from tests.services.loopback import Archives, cut, hang_up, stall, trickle
 
-FEED = Archive("Feed", "https://feed.invalid/")
+FEED = Archive("Feed", "https://feed.invalid/", max_reply_bytes=2**20)
 GOOD = b'[{"a": 1}]'
 FAULTS = {
     "empty": (b"", "an empty reply"),
@@ -77,8 +77,7 @@ def test_offline_asks_nothing(archives):
     assert not archives.requests
 
 
-def test_a_reply_that_inflates_past_the_limit_is_refused(archives, monkeypatch):
-    monkeypatch.setattr("heliaster.services.session.MAX_REPLY_BYTES", 2**20)
+def test_a_reply_that_inflates_past_the_limit_is_refused(archives):
     bomb = gzip.compress(b" " * 2**24)
     archives.on("feed", lambda handler: handler.send(bomb, headers={"Content-Encoding": "gzip"}))
     with pytest.raises(ServiceError, match="more than 1 MiB"):

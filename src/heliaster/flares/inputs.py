@@ -8,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from heliaster.errors import InputError, refuse_without_effect
-from heliaster.flares.data.events import EventSources, FlareList, read_events
+from heliaster.flares.data.events import EventSources, FlareInProgress, FlareList, read_events
 from heliaster.flares.data.events.classes import LISTED, MODERN
 from heliaster.flares.data.events.coverage import Covers, split_covers
 from heliaster.flares.data.sharp import read_records
@@ -35,6 +35,7 @@ class Inputs:
         and "swpc".
     current_harps : the HARPs in JSOC's newest frame: `harpnum`, `noaa_ars`, and any `problem` with their records.
     late_since : the time from which the flares have no region yet, if SWPC's edited list lags.
+    in_progress : the flare that is going on at the issue time of a live run, if there is one.
     """
 
     records: pd.DataFrame | None = None
@@ -46,6 +47,7 @@ class Inputs:
     problems: Mapping[str, str] = field(default_factory=dict)
     current_harps: pd.DataFrame | None = None
     late_since: pd.Timestamp | None = None
+    in_progress: FlareInProgress | None = None
 
     def __post_init__(self) -> None:
         if self.scale not in (MODERN, LISTED):

@@ -15,6 +15,7 @@ XRAY_COLUMNS: Columns = {"time": ["time_tag"], "flux": ["xrsb", "xrsb_flux"], "e
 # In this time a spot moves about its own width.
 _PICTURE_FRESH_FOR = pd.Timedelta(hours=3)
 _PICTURE_PIXELS = 912
+_LARGEST_PICTURE_PIXELS = 4096
 
 
 def read_xrays(source: TableSource) -> pd.DataFrame:
@@ -35,11 +36,10 @@ def latest_xrays(session: Session) -> Fetched[pd.DataFrame]:
 def latest_picture(session: Session, at: pd.Timestamp) -> tuple[Fetched[bytes], pd.Timestamp]:
     """Return SDO's white-light disc as a JPEG that ends at the limb, if it is of about `at`, and its time."""
     try:
-        content, time = sdo.continuum(session)
-        taken = pd.Timestamp(time)
+        taken = pd.Timestamp(sdo.latest_time(session))
         if abs(at - taken) > _PICTURE_FRESH_FOR:
             raise ServiceError(f"SDO's latest picture is of {iso(taken)}, so the Sun is drawn instead.")
-        return Fetched(_cropped(content), "SDO/HMI, in white light"), taken
+        return Fetched(_cropped(sdo.continuum(session, taken)), "SDO/HMI, in white light"), taken
     except ServiceError as error:
         return Fetched(problem=str(error)), pd.NaT
 
@@ -49,7 +49,12 @@ def _cropped(content: bytes) -> bytes:
     from PIL import Image
 
     try:
-        picture = Image.open(io.BytesIO(content), formats=["JPEG"]).convert("RGB")
+        jpeg_file = Image.open(io.BytesIO(content), formats=["JPEG"])
+        if max(jpeg_file.size) > _LARGEST_PICTURE_PIXELS:
+            raise ServiceError("SDO's latest picture is larger than expected, so the Sun is drawn instead.")
+        # A JPEG is decoded much faster at a fraction of its size.
+        jpeg_file.draft("RGB", (_PICTURE_PIXELS, _PICTURE_PIXELS))
+        picture = jpeg_file.convert("RGB")
     except (OSError, Image.DecompressionBombError):
         raise ServiceError("SDO's latest picture is damaged, so the Sun is drawn instead.") from None
     bright = np.asarray(picture.getchannel("R")) > 40

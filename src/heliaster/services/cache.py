@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from heliaster.core.files import write_bytes
 from heliaster.errors import OutputError, ServiceError
 from heliaster.services.checks import passes
-from heliaster.services.session import Check, Session
+from heliaster.services.session import Check, NoAnswerError, Session
 from heliaster.services.settings import Archive, cache_folder
 
 _spare_lock = threading.Lock()
@@ -64,7 +64,7 @@ def cached(
 
     Parameters
     ----------
-    rest : for an archive that blocks those who insist. It gets one try, and after a failure none for this long.
+    rest : for an archive that blocks those who insist. It gets one try, and after a bad answer none for this long.
     """
     name = f"{copy_folder(archive, path)}/{PurePosixPath(path.partition('?')[0]).name}"
     file, problem = stored(name, check), ""
@@ -127,6 +127,9 @@ def _spared(session: Session, archive: Archive, path: str, check: Check, rest: t
         raise ServiceError(f"{cause} It is left alone until {modified(failure) + rest:%Y-%m-%dT%H:%M}Z.")
     try:
         return session.get(archive, path, check, once=True).content
+    except NoAnswerError:
+        # The fault may be our own network's, and the archive has refused nothing.
+        raise
     except ServiceError as error:
         if not session.offline:
             store(name, str(error).encode())

@@ -1,6 +1,6 @@
 """CelesTrak's compilation of Kp, Ap and F10.7.
 
-Its usage policy asks software to stop at the first failure, and not to fetch sixty years each time.
+Its usage policy asks software to stop at any status but 200, and not to fetch sixty years each time.
 """
 
 from datetime import datetime, timedelta
@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from heliaster.services import checks
 from heliaster.services.cache import Download, cached, now
 from heliaster.services.session import Session
-from heliaster.services.settings import Archive
+from heliaster.services.settings import MAX_FEED_BYTES, Archive
 
-CELESTRAK = Archive("CelesTrak", "https://celestrak.org/SpaceData/")
+CELESTRAK = Archive("CelesTrak", "https://celestrak.org/SpaceData/", MAX_FEED_BYTES)
 
 _BETWEEN_UPDATES = timedelta(hours=3)
 _CHECK = checks.text(start=rb"DATATYPE CssiSpaceWeather", end=rb"END (OBSERVED|\w+_PREDICTED|MONTHLY_FIT)\s*")

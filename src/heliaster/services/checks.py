@@ -8,9 +8,12 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from heliaster.services.session import MAX_REPLY_BYTES, Check
+from heliaster.services.session import Check
+from heliaster.services.settings import MAX_REPLY_BYTES
 
 _FITS_BLOCK_BYTES = 2880
+# A week of X-ray flux, the largest feed, makes a table of 140,000 cells.
+_MAX_TABLE_CELLS = 1_000_000
 
 
 def passes(check: Check, file: Path) -> bool:
@@ -39,6 +42,8 @@ def json_records(field: str, *, may_be_empty: bool = False) -> Check:
                 raise ValueError("an empty list")
         elif not are_records(records) or all(record.get(field) is None for record in records):
             raise ValueError(f"JSON that is not a list of records with {field}")
+        elif len(records) * len(set().union(*records)) > _MAX_TABLE_CELLS:
+            raise ValueError("a table that is far larger than usual")
 
     return check
 

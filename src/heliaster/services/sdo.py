@@ -1,24 +1,34 @@
-"""The Solar Dynamics Observatory's latest pictures."""
+"""Pictures from the Solar Dynamics Observatory, which JSOC files under the times at which they were taken."""
 
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 
-from heliaster.errors import ServiceError
+from heliaster.services import checks
 from heliaster.services.session import Session
-from heliaster.services.settings import Archive
+from heliaster.services.settings import MAX_FEED_BYTES, Archive
 
-SDO = Archive("SDO", "https://sdo.gsfc.nasa.gov/assets/img/latest/")
+SDO = Archive("SDO", "https://jsoc1.stanford.edu/data/hmi/images/", MAX_FEED_BYTES)
+
+_TIME_FORMAT = "%Y%m%d_%H%M%S"
 
 
-def continuum(session: Session) -> tuple[bytes, datetime]:
-    """Return the white-light disc as a JPEG, and when the server got it, in UTC. Its name has no time."""
-    content, headers = session.get(SDO, "latest_1024_HMIIC.jpg", _check)
+def latest_time(session: Session) -> datetime:
+    """Return when the latest picture was taken."""
+    return _last_time(session.get(SDO, "image_times.json", _last_time).content)
+
+
+def continuum(session: Session, taken: datetime) -> bytes:
+    """Return the white-light disc of that time, as a JPEG of 4096 pixels a side."""
+    return session.get(SDO, f"{taken:%Y/%m/%d}/{taken:{_TIME_FORMAT}}_Ic_4k.jpg", _check_jpeg).content
+
+
+def _last_time(content: bytes) -> datetime:
+    times = checks.json_value(content)
     try:
-        return content, parsedate_to_datetime(headers["Last-Modified"]).astimezone(UTC).replace(tzinfo=None)
-    except (KeyError, ValueError, OverflowError):
-        raise ServiceError("SDO's latest picture has no time, so it may be old.") from None
+        return datetime.strptime(times["last"], _TIME_FORMAT)
+    except (LookupError, TypeError, ValueError):
+        raise ValueError("no time for its last picture") from None
 
 
-def _check(content: bytes) -> None:
+def _check_jpeg(content: bytes) -> None:
     if not content.startswith(b"\xff\xd8"):
         raise ValueError("an error page in place of a picture")

@@ -19,7 +19,6 @@ from heliaster.services.settings import Archive
 if TYPE_CHECKING:
     import requests
 
-MAX_REPLY_BYTES = 2**28
 CONNECTIONS = 4
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 
@@ -41,6 +40,10 @@ class NotFoundError(ServiceError):
     """The archive works, but does not hold what was asked for."""
 
 
+class NoAnswerError(ServiceError):
+    """The archive sent no status. It may never have seen the request."""
+
+
 class _PassingError(ServiceError):
     """A fault that another try may not meet."""
 
@@ -49,8 +52,8 @@ class _PassingError(ServiceError):
         self.retry_after = retry_after
 
 
-class _SilenceError(_PassingError):
-    """The archive gave no answer at all."""
+class _SilenceError(_PassingError, NoAnswerError):
+    """The archive could not be reached, or did not answer in time."""
 
 
 @dataclass
@@ -125,15 +128,18 @@ class Session:
             self._connections.pool = requests.Session()
         pool, url = self._connections.pool, archive.url + path
         place = f"{archive.name} ({_without_secrets(url)})"
+        limit = archive.max_reply_bytes
         try:
-            response, content = _within(self.timeout, lambda: _download(pool, url, query, self.timeout))
+            response, content = _within(
+                self.timeout, lambda: _download(pool, url, query, self.timeout, limit)
+            )
         # These errors quote the query, so they are not chained.
         except (TimeoutError, requests.Timeout):
             raise _SilenceError(
                 f"{place} did not answer within {self.timeout:g} s. Try again later."
             ) from None
         except requests.exceptions.SSLError:
-            raise ServiceError(f"{place} failed the TLS check. Check the clock and certificates.") from None
+            raise NoAnswerError(f"{place} failed the TLS check. Check the clock and certificates.") from None
         except requests.ConnectionError:
             raise _SilenceError(f"{place} could not be reached. Check the network, or try later.") from None
         except requests.exceptions.ChunkedEncodingError:
@@ -141,8 +147,8 @@ class Session:
         except (requests.RequestException, HTTPError) as error:
             raise ServiceError(f"{place} failed ({type(error).__name__}). Check its base URL.") from None
         _check_status(place, response)
-        if len(content) > MAX_REPLY_BYTES:
-            raise ServiceError(f"{place} sent more than {MAX_REPLY_BYTES // 2**20} MiB. Check its base URL.")
+        if len(content) > limit:
+            raise ServiceError(f"{place} sent more than {limit // 2**20} MiB. Check its base URL.")
         try:
             if not content:
                 raise ValueError("an empty reply")
@@ -173,7 +179,7 @@ def _check_status(place: str, response: "requests.Response") -> None:
 
 
 def _download(
-    pool: "requests.Session", url: str, query: Mapping[str, str] | None, timeout: float
+    pool: "requests.Session", url: str, query: Mapping[str, str] | None, timeout: float, limit: int
 ) -> tuple["requests.Response", bytes]:
     deadline, content = time.monotonic() + timeout, bytearray()
     headers = {"User-Agent": f"heliaster/{__version__}"}
@@ -182,7 +188,7 @@ def _download(
             content += chunk
             if time.monotonic() > deadline:
                 raise TimeoutError
-            if len(content) > MAX_REPLY_BYTES:
+            if len(content) > limit:
                 break
     return response, bytes(content)
 

@@ -6,13 +6,18 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+MAX_REPLY_BYTES = 2**28
+MAX_FEED_BYTES = 2**24
+"""The limit for the files that every outlook reads. The largest real one has about 5 MB."""
+
 
 @dataclass(frozen=True)
 class Archive:
-    """A service, under the name that messages use."""
+    """A service, under the name that messages use. A reply of over `max_reply_bytes` is refused."""
 
     name: str
     default_url: str
+    max_reply_bytes: int = MAX_REPLY_BYTES
 
     @property
     def url(self) -> str:

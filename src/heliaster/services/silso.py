@@ -5,9 +5,9 @@ from datetime import timedelta
 from heliaster.services import checks
 from heliaster.services.cache import Download, cached, copy_folder, stored
 from heliaster.services.session import Session
-from heliaster.services.settings import Archive
+from heliaster.services.settings import MAX_FEED_BYTES, Archive
 
-SILSO = Archive("SILSO", "https://www.sidc.be/SILSO/DATA/")
+SILSO = Archive("SILSO", "https://www.sidc.be/SILSO/DATA/", MAX_FEED_BYTES)
 
 _MONTHLY = "SN_m_tot_V2.0.csv"
 _WHOLE_ROWS = checks.text(start=rb"\d{4};\d\d;", end=rb"\d{4};\d\d(;[ \d.-]+){4};\d\s*")

@@ -5,9 +5,9 @@ from datetime import timedelta
 from heliaster.services import checks
 from heliaster.services.cache import Download, cached
 from heliaster.services.session import Session
-from heliaster.services.settings import Archive
+from heliaster.services.settings import MAX_FEED_BYTES, Archive
 
-SWPC = Archive("SWPC", "https://services.swpc.noaa.gov/json/")
+SWPC = Archive("SWPC", "https://services.swpc.noaa.gov/json/", MAX_FEED_BYTES)
 
 EVENTS_SPAN = timedelta(days=28)
 """How far back `events` is sure to reach."""
@@ -23,9 +23,15 @@ def events(session: Session) -> Download:
 
 
 def xray_flares(session: Session) -> Download:
-    """Return the week's flares as they were detected in GOES data: at once, but with no region."""
+    """Return the week's flares as they were detected in GOES data: as soon as each ends, but with no region."""
     check = checks.json_records("begin_time", may_be_empty=True)
     return cached(session, SWPC, "goes/primary/xray-flares-7-day.json", check, _RENEWED_AFTER)
+
+
+def latest_xray_flare(session: Session) -> Download:
+    """Return the last flare that was detected in GOES data, even if it has not ended."""
+    check = checks.json_records("time_tag", may_be_empty=True)
+    return cached(session, SWPC, "goes/primary/xray-flares-latest.json", check, _RENEWED_AFTER)
 
 
 def xrays(session: Session) -> Download:

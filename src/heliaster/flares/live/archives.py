@@ -30,7 +30,7 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
     >>> observe(pd.Timestamp("2024-05-08"), Session(offline=True)).problems["summaries"]
     'SWPC was not asked, because this run is offline.'
     """
-    (sharp, harps), (flares, late_since), summaries, forecasts = together(
+    (sharp, harps), (flares, late_since, in_progress), summaries, forecasts = together(
         lambda: latest_records(at, session, keywords),
         lambda: latest_flares(at, session),
         lambda: read_feed(swpc.regions, session, _summaries),
@@ -53,6 +53,7 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
         problems={name: source.problem for name, source in sources.items()},
         current_harps=harps,
         late_since=late_since,
+        in_progress=in_progress,
     )
 
 

@@ -36,12 +36,14 @@ class Links:
     example : the simulated example's page.
     earlier : the pages of earlier issue times.
     files : the data files beside it.
+    next_due : when the run that replaces this page is due, if that is known.
     """
 
     latest: str = ""
     example: str = ""
     earlier: Mapping[pd.Timestamp, str] = field(default_factory=dict)
     files: Sequence[str] = ()
+    next_due: pd.Timestamp | None = None
 
 
 class OutlookPage:
@@ -50,6 +52,11 @@ class OutlookPage:
     def __init__(self, outlook: Outlook) -> None:
         self._view = View(outlook)
         self._content = Markup(_templates().get_template("content.html").render(view=self._view))
+
+    def anchor(self, region: str) -> str:
+        """Return the id of the panel of a region, such as "AR 13664", or "" if the page has none for it."""
+        regions = [] if self._view.outlook.flares is None else self._view.regions
+        return next((subject.anchor for subject in regions if subject.name == region), "")
 
     def html(self, links: Links) -> str:
         frame = _templates().get_template("page.html")
