@@ -41,28 +41,28 @@ def test_runs_only_add_and_skill_appears_once_a_day_has_closed(today, travel, su
     flared = (
         day["noaa_ars"].astype(int).isin(sun.flares[in_window & (sun.flares["goes_class"] >= "M")]["noaa_ar"])
     )
-    skill = second.skill.set_index(["scope", "flare_class"]).loc["regions", "M"]
+    skill = second.skill.query("day == 1").set_index(["scope", "flare_class"]).loc["regions", "M"]
     assert 0 < skill["flared"] == flared.sum() < skill["cases"] == len(day)
-    for name, column in (("bss", "probability"), ("swpc_bss", "swpc")):
+    for name, column in (("bss", "probability"), ("their_bss", "swpc")):
         assert skill[name] == pytest.approx(1 - ((day[column] - flared) ** 2).mean() / flared.var(ddof=0))
     assert "Brier skill over the logged" in outlook.publish(second, "outlook").read_text()
 
     # By now SWPC's list has forgotten that day, but the log has not.
     travel(AT + 35 * DAY)
-    pd.testing.assert_frame_equal(outlook.run().skill, second.skill)
+    later = outlook.run()
+    pd.testing.assert_frame_equal(later.skill.query("day == 1"), second.skill)
+    assert "The log holds no forecast of ours for 33 days" in later.skill_notes[1]
 
 
-def test_a_day_keeps_its_first_forecast_beside_swpcs(today, travel, sun):
-    today.on("solar_", 500)
-    outlook.run()
-    travel(AT + DAY / 24)
-    standing = outlook.run().beside_swpc
-    travel(AT + DAY / 12)
-    today.on("jsoc", 500)
-    outlook.run()
-    days = ForecastLog().read("days")
-    assert days["entry"].nunique() == 2
-    assert days.query("entry == 1")["probability"].tolist() == standing["probability"].tolist()
+def test_a_day_keeps_its_first_forecast_and_gains_swpcs_when_that_comes_late(today, travel, sun):
+    today.on("solar_probabilities", 500)
+    first = outlook.run().beside_swpc
+    assert first.query("noaa_ars == ''")["swpc"].isna().all()
+    travel(AT + DAY)
+    skill = outlook.run().skill.query("scope == 'full disk' and day == 1")
+    assert skill["forecaster"].tolist() == ["SWPC"] * 3
+    logged = ForecastLog().read("days").query("entry == 0 and day == 1")
+    assert logged["probability"].tolist() == first["probability"].tolist()
 
 
 def test_a_revised_flare_list_revises_the_outcome(today, travel, sun):
@@ -82,12 +82,14 @@ def test_skill_is_scored_on_the_cases_that_both_forecast():
             "noaa_ars": pd.array(list("1234567"), "str"),
             "flare_class": "M",
             "probability": [0.9, 0.9, 0.9, 0.1, 0.1, 0.1, 0.0],
-            "swpc": [0.5] * 6 + [None],
+            "day": 1,
+            "forecaster": ["SWPC"] * 6 + [""],
+            "theirs": [0.5] * 6 + [None],
             "happened": [1.0, 1, 1, 0, 0, 0, 1],
         }
     )
     skill = running_skill(cases).iloc[0]
-    assert skill[["cases", "flared", "bss", "swpc_bss"]].tolist() == pytest.approx([6, 3, 0.96, 0])
+    assert skill[["cases", "flared", "bss", "their_bss"]].tolist() == pytest.approx([6, 3, 0.96, 0])
     assert skill[["lead_low", "lead_high"]].isna().all()
     assert "these cases have 3" in skill["interval_note"]
 
@@ -97,7 +99,7 @@ def test_a_lead_over_swpc_needs_more_than_one_flare_day(flare_days, has_interval
     days = pd.date_range("2031-01-01", periods=365)
     happened = days.isin(days[::30][:flare_days]).astype(float)
     cases = pd.DataFrame({"issue_time": days, "noaa_ars": "", "flare_class": "M", "happened": happened})
-    cases = cases.assign(probability=0.01 + 0.5 * happened, swpc=0.1)
+    cases = cases.assign(probability=0.01 + 0.5 * happened, day=1, forecaster="SWPC", theirs=0.1)
     assert running_skill(cases)["lead_low"].notna().item() == has_interval
 
 
@@ -107,6 +109,7 @@ def test_a_log_of_format_1_opens_whole():
     assert forecasts["probability"].tolist() == [0.61, 0.42]
     assert forecasts["harpnum"].tolist() == [pd.NA, 90018]
     assert forecasts["issue_time"].tolist() == [AT] * 2
+    assert days["day"].tolist() == [1, 1]
     assert days["swpc"].fillna(-1).tolist() == [0.3, -1]
     assert outcomes[["noaa_ars", "happened"]].to_numpy().tolist() == [["", 1], ["29018", 0]]
 
@@ -115,17 +118,17 @@ def test_the_days_of_a_format_1_log_keep_counting_beside_new_ones(archives, sun,
     shutil.copytree(VERSION_1 / "simulated", tmp_path / "log/replay")
     for at in (AT + DAY, AT + 2 * DAY):
         found = outlook.run(read_observations(sun.records, sun.flares), at=at)
-    days = found.settled.query("noaa_ars == '' and flare_class == 'M'")
+    days = found.settled.query("noaa_ars == '' and flare_class == 'M' and day == 1")
     assert days["model"].tolist() == ["", found.model]
     assert days["probability"].iloc[0] == 0.58
-    assert found.skill.query("scope == 'full disk' and flare_class == 'M'")["cases"].item() == 1
+    assert found.skill.query("scope == 'full disk' and flare_class == 'M' and day == 1")["cases"].item() == 1
 
 
 def test_a_newer_log_is_refused_and_the_page_says_so(today):
     entry = Path("log/live/days/2031/entry.json")
     entry.parent.mkdir(parents=True)
-    entry.write_text('{"format_version": 2}')
-    with pytest.raises(InputError, match=r"format 2 is newer .* Upgrade"):
+    entry.write_text('{"format_version": 3}')
+    with pytest.raises(InputError, match=r"format 3 is newer .* Upgrade"):
         ForecastLog().read("days")
     found = outlook.run()
     assert "Upgrade" in found.problems["Forecast log"]

@@ -137,7 +137,10 @@ def test_a_week_with_outages_and_kills(today, travel, receiver, step):
     assert logged.groupby("entry")["issue_time"].first().tolist() == finished
     assert set(logged["model"]) == {found.model}
     days = pd.date_range(end=at.normalize() - DAY, periods=7).tolist()
-    assert sorted(found.settled.query("noaa_ars == '' and flare_class == 'M'")["issue_time"]) == days
+    assert (
+        sorted(found.settled.query("noaa_ars == '' and flare_class == 'M' and day == 1")["issue_time"])
+        == days
+    )
     assert not any(b"s3cret" in content for content in contents(".").values())
     assert not Path("site/.heliaster-drafts").exists()
 

@@ -43,6 +43,13 @@ def outlook(
         list[Path] | None, typer.Option(help="SWPC's region summaries. May be repeated.")
     ] = None,
     swpc: Annotated[Path | None, typer.Option(help="SWPC's solar_probabilities.json.")] = None,
+    issued: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FILE",
+            help="Another forecaster's chances for UTC days, to show and score beside ours. May be repeated.",
+        ),
+    ] = None,
     xrays: Annotated[Path | None, typer.Option(help="A file of GOES X-ray flux.")] = None,
     sunspots: Annotated[Path | None, typer.Option(help="A file of sunspot numbers.")] = None,
     space_weather: Annotated[Path | None, typer.Option(help="A file of daily F10.7 and Ap.")] = None,
@@ -62,6 +69,7 @@ def outlook(
     from heliaster.flares import load_model
     from heliaster.flares.live import read_observations
     from heliaster.outlook import publish, run, sources
+    from heliaster.outlook.issued import UNREADABLE
     from heliaster.outlook.publishing import FILES
     from heliaster.outlook.publishing.folder import check_folder
     from heliaster.outlook.publishing.notifying import receivers
@@ -69,7 +77,11 @@ def outlook(
 
     run_plugins(plugin)
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
-    check_outputs([out / name for name in FILES], [*files, xrays, sunspots, space_weather, model])
+    issued_files = _named_files(issued or [])
+    check_outputs(
+        [out / name for name in FILES],
+        [*files, *issued_files.values(), xrays, sunspots, space_weather, model],
+    )
     # What would fail every run is refused before the first.
     check_folder(out, FILES)
     receivers(notify or [])
@@ -91,15 +103,41 @@ def outlook(
             **reading_options(column, timezone, time_format),
         )
     inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}
-    today = run(given, at=at, model=trained, log=log, session=Session.quick(offline, timeout), **inputs)
+    today = run(
+        given,
+        at=at,
+        model=trained,
+        issued=issued_files,
+        log=log,
+        session=Session.quick(offline, timeout),
+        **inputs,
+    )
     page = publish(today, out, notify=notify or ())
     archived = [] if given else [*sources.FLARE_INPUTS, sources.SWPC]
     archived += [] if sunspots else [sources.SUNSPOTS]
     _show(today, page, unasked=[name for name in today.problems if offline and name in archived])
+    if unread := [name for name, problem in today.problems.items() if problem == UNREADABLE]:
+        raise InputError(
+            f"The page was written without {' and '.join(unread)}. Correct the file given to --issued."
+        )
     if strict and today.problems:
         raise ServiceError(
             f"Missing or out of date: {', '.join(today.problems)}. Without --strict, this passes."
         )
+
+
+def _named_files(options: list[str]) -> dict[str, Path]:
+    """Read the values of `--issued`."""
+    from heliaster.outlook.issued import check_names
+
+    pairs = [option.partition("=") for option in options]
+    if not all(name and file for name, _, file in pairs):
+        raise InputError(
+            "--issued takes a forecaster's name and a file, such as --issued Centre=forecasts.csv."
+        )
+    check_names([name for name, _, _ in pairs])
+    # A shell does not expand the ~ in the middle of a word.
+    return {name: Path(file).expanduser() for name, _, file in pairs}
 
 
 def _serve(given: dict[str, Any]) -> None:

@@ -1,21 +1,31 @@
 """Where the regions are, what their spots look like, how their chances have gone, and which have none."""
 
+import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.features.labels import Target
-from heliaster.flares.features.spots import DEGREES_A_DAY
+from heliaster.flares.features.spots import DEGREES_A_DAY, Spots
 from heliaster.flares.forecasting.display import main_rows, main_target, region_names
 from heliaster.flares.live import Nowcast, forecast_times
 from heliaster.flares.live.harps import NO_HARPS
+from heliaster.outlook.wording import listed
 
 HISTORY = pd.Timedelta(days=7)
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]
 _DAY = pd.Timedelta(days=1)
+_NOTES = ["limb", "shares_with", "may_be"]
+# Longitudes, in degrees from the central meridian.
+_LIMB, _AT_THE_LIMB = 90, 80
+# SWPC's last summary of a group that sets puts it at least this far west.
+_SEEN_SETTING = 65
+_SET_RECENTLY = pd.Timedelta(days=3)
+# The centre of a HARP's field can lie this many degrees from its spots.
+_NEARBY = 15
 
 
 def describe_regions(current: Nowcast) -> pd.DataFrame:
@@ -24,12 +34,41 @@ def describe_regions(current: Nowcast) -> pd.DataFrame:
     It has the `region`'s name, its `latitude` and `longitude` at the issue time (degrees, west positive; missing
     if unknown) and any `due_time` at the east limb. `spot_class`, `mag_class` and `area` are those of the `main`
     NOAA region, the largest if the row has several, in the summary in force or, for one that is due, its last.
+
+    Three more columns are text, and "" where they do not apply. `limb` says that the region is at or behind a limb.
+    `shares_with` names the other regions of its HARP, whose keywords are the same. For a HARP with no number,
+    `may_be` names a listed region nearby that has no HARP.
     """
     if current.table is None:
-        return pd.DataFrame(columns=["region", "harpnum", "noaa_ars", "probability", "due_time", *_POSITION])
+        columns = ["region", "harpnum", "noaa_ars", "probability", "due_time", *_POSITION, *_NOTES]
+        return pd.DataFrame(columns=columns)
     rows = main_rows(current.table)
     regions = rows[~is_full_disk(rows)].reset_index(drop=True)
-    return _described(regions, current)
+    regions = _described(regions, current)
+    return regions.assign(limb=_limb(regions), shares_with=_shares_with(regions), may_be=_may_be(regions))
+
+
+def regions_just_set(current: Nowcast, shown: pd.Series) -> pd.DataFrame:
+    """Return the regions that took their spots over the west limb in the last three days, latest first.
+
+    Those among the `shown` NOAA numbers are left out. The columns are `region`, `noaa_ars`, `set_time`, at which
+    it crossed 90 degrees west, and the `spot_class`, `mag_class` and `area` with which it was last seen.
+    """
+    last = _last_summaries(current)
+    since_setting = pd.to_timedelta((last["longitude"] - _LIMB) / DEGREES_A_DAY, unit="D")
+    has_set = since_setting.between(0 * _DAY, _SET_RECENTLY) & (last["seen_longitude"] >= _SEEN_SETTING)
+    gone = last.assign(set_time=(current.at - since_setting).dt.round("h"))
+    gone = gone[has_set & ~last.index.isin(explode_regions(shown)[1])]
+    numbers = gone.index.astype("str")
+    gone = gone.assign(region="AR " + numbers, noaa_ars=numbers)[["region", "noaa_ars", "set_time", *_SPOTS]]
+    return gone.sort_values("set_time", ascending=False, ignore_index=True)
+
+
+def is_spotless(current: Nowcast) -> bool:
+    """Tell whether the region summary in force lists no sunspots."""
+    return bool(
+        Spots(current.inputs.summaries).sun(np.array([current.at.to_datetime64()]))["spotless"].iloc[0]
+    )
 
 
 def regions_without_data(current: Nowcast) -> pd.DataFrame:
@@ -39,10 +78,12 @@ def regions_without_data(current: Nowcast) -> pd.DataFrame:
     forecast = harps[:0] if current.table is None else current.table
     rows, numbers = explode_regions(harps["noaa_ars"])
     reasons = harps["problem"].replace("", "JSOC has no usable record of it from the last 4 hours.")
-    listed = dict.fromkeys(summary.index[summary["in_force"]], "No usable SHARP record carries its number.")
-    listed |= zip(numbers, reasons.iloc[rows], strict=True)
+    reason_of = dict.fromkeys(
+        summary.index[summary["in_force"]], "No usable SHARP record carries its number."
+    )
+    reason_of |= zip(numbers, reasons.iloc[rows], strict=True)
     known = set(explode_regions(forecast["noaa_ars"])[1])
-    missing = [(None, str(number), reason) for number, reason in listed.items() if number not in known]
+    missing = [(None, str(number), reason) for number, reason in reason_of.items() if number not in known]
     unnumbered = (harps["noaa_ars"] == "") & ~harps["harpnum"].isin(forecast["harpnum"].dropna())
     missing += [
         (harp, "", reason)
@@ -88,17 +129,54 @@ def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
     return regions.assign(region=region_names(regions)).join(main[["main", *_SPOTS]])
 
 
+def _limb(regions: pd.DataFrame) -> list[str]:
+    texts = []
+    for longitude, due_time in zip(regions["longitude"].round(), regions["due_time"], strict=True):
+        if pd.notna(due_time) or not abs(longitude) >= _AT_THE_LIMB:
+            texts.append("")
+        else:
+            where = "behind" if abs(longitude) > _LIMB else "at"
+            side = "west" if longitude > 0 else "east"
+            texts.append(f"{where} the {side} limb")
+    return texts
+
+
+def _shares_with(regions: pd.DataFrame) -> list[str]:
+    names_in_harp = regions.groupby("harpnum")["region"].agg(list).to_dict()
+    return [
+        listed([other for other in names_in_harp.get(harp, []) if other != name])
+        for name, harp in zip(regions["region"], regions["harpnum"], strict=True)
+    ]
+
+
+def _may_be(regions: pd.DataFrame) -> list[str]:
+    without_harp = regions[regions["harpnum"].isna() & regions["due_time"].isna()]
+    texts = []
+    for region in regions.itertuples():
+        north = without_harp["latitude"] - region.latitude
+        west = (without_harp["longitude"] - region.longitude) * np.cos(np.radians(region.latitude))
+        distance = np.hypot(north, west)
+        has_candidate = region.noaa_ars == "" and (distance < _NEARBY).any()
+        texts.append(without_harp["region"][distance.idxmin()] if has_candidate else "")
+    return texts
+
+
 def _last_summaries(current: Nowcast) -> pd.DataFrame:
-    """Return how each region with spots was last summarised, by NOAA number, and if that is still `in_force`."""
+    """Return how each region with spots was last summarised, by NOAA number, and if that is still `in_force`.
+
+    `seen_longitude` is the summary's, and `longitude` is where the region has turned to by the issue time.
+    """
+    columns = [*_POSITION, "seen_longitude", *_SPOTS]
     if (summaries := current.inputs.summaries) is None:
-        return pd.DataFrame(columns=[*_POSITION, *_SPOTS], dtype="float64").assign(in_force=False)
+        return pd.DataFrame(columns=columns, dtype="float64").assign(in_force=False)
     age = current.at - ISSUED_AFTER - summaries["valid"]
     known = summaries.assign(in_force=age < _DAY)[
         age.between(0 * _DAY, 30 * _DAY) & summaries["spot_class"].notna()
     ]
     last = known.drop_duplicates("noaa_ar", keep="last").set_index("noaa_ar")
+    last["seen_longitude"] = last["longitude"]
     last["longitude"] = _turned(last["longitude"], last["valid"], current.at)
-    return last[[*_POSITION, *_SPOTS, "in_force"]]
+    return last[[*columns, "in_force"]]
 
 
 def _turned(longitude: pd.Series, seen: pd.Series, at: pd.Timestamp) -> pd.Series:

@@ -1,6 +1,7 @@
 """One run: gather the data, forecast, compare with SWPC and keep the log."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -16,13 +17,15 @@ from heliaster.flares.live import Nowcast, issue_time, nowcast
 from heliaster.flares.live.archives import observe
 from heliaster.flares.live.feeds import Fetched, given_input
 from heliaster.outlook import sources
-from heliaster.outlook.comparison import at_midnight, beside_swpc
+from heliaster.outlook.comparison import at_midnight, forecast_days
+from heliaster.outlook.issued import check_names, forecasts_of_others
 from heliaster.outlook.log import ForecastLog
 from heliaster.outlook.regions import HISTORY
 from heliaster.outlook.result import Outlook
-from heliaster.outlook.skill import update_log
+from heliaster.outlook.scoring import update_log
 from heliaster.outlook.sources import Source
 from heliaster.outlook.surroundings import latest_picture, latest_xrays, read_xrays
+from heliaster.outlook.yesterday import issued_yesterday
 from heliaster.services import Session
 from heliaster.tables import TableSource, TimeLike
 
@@ -35,6 +38,7 @@ def run(
     sunspots: PathLike | None = None,
     space_weather: PathLike | None = None,
     model: PathLike | FlareModel | None = None,
+    issued: Mapping[str, TableSource] | None = None,
     log: PathLike | None = None,
     session: Session | None = None,
 ) -> Outlook:
@@ -47,6 +51,7 @@ def run(
     xrays, sunspots, space_weather : GOES X-ray flux, sunspot numbers, and daily F10.7 and Ap, in place of the
         archives'.
     model : a flare model or its file. By default, the shipped one.
+    issued : other forecasters' tables by name, which are shown, logged and scored as SWPC's forecasts are.
     log : the log's folder. By default HELIASTER_LOG, or else in the user's data folder.
 
     Examples
@@ -56,6 +61,7 @@ def run(
     >>> run(files, log="log").kind
     'simulated'
     """
+    check_names(list(issued or {}))
     model, live = load_model(model), observations is None and at is None
     time = _latest(observations) if observations and at is None else issue_time(at)
     session = Session(offline=True) if observations else session or Session.quick()
@@ -68,23 +74,39 @@ def run(
             lambda: (Fetched(), pd.NaT) if observations else latest_picture(session, time),
         )
     kind = "simulated" if _is_simulated(current) else "live" if live else "replay"
-    pairs = beside_swpc(at_midnight(current))
-    settled, log_problem = None, ""
+    others, issued_sources = forecasts_of_others(current.inputs, issued or {}, time, live)
+    midnight = at_midnight(current, others)
+    record, logged_yesterday, log_problem = None, None, ""
     try:
-        settled = update_log(ForecastLog(log, kind), current, pairs)
+        forecast_log = ForecastLog(log, kind)
+        logged_yesterday = issued_yesterday(forecast_log, time)
+        record = update_log(forecast_log, current, midnight, others)
     except OutputError as error:
         # Pages get published, so only the user is told the path.
         warn(str(error))
         log_problem = "It cannot be written. Check its folder and the disk's free space."
     except HeliasterError as error:
         log_problem = str(error)
-    last_day = pd.NaT if settled is None else settled["issue_time"].max() + pd.Timedelta(days=1)
-    found = sources.flare_sources(current) | cycle_sources
+    last_day = pd.NaT if record is None else record.cases["issue_time"].max() + pd.Timedelta(days=1)
+    found = sources.flare_sources(current) | issued_sources | cycle_sources
     found[sources.XRAYS] = Source(flux.origin, sources.newest(flux.data, "time", time), flux.problem, False)
     found[sources.PICTURE] = Source(picture.origin, min(taken, time), picture.problem, False)
     found[sources.LOG] = Source(f"earlier {kind} runs", last_day, log_problem)
     table = pd.DataFrame(list(found.values()), index=list(found))
-    return Outlook(kind, current, cycle_forecast, daily, pairs, settled, table, flux.data, picture.data)
+    return Outlook(
+        kind=kind,
+        nowcast=current,
+        cycle=cycle_forecast,
+        daily=daily,
+        days=forecast_days(current),
+        at_midnight=midnight,
+        others=others,
+        record=record,
+        logged_yesterday=logged_yesterday,
+        sources=table,
+        xrays=flux.data,
+        picture=picture.data,
+    )
 
 
 def _xrays(given: TableSource | None, session: Session | None, at: pd.Timestamp) -> Fetched[pd.DataFrame]:

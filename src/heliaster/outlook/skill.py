@@ -1,108 +1,136 @@
-"""How the logged forecasts and SWPC's have done, once their windows have closed."""
+"""How our logged forecasts and other forecasters' have done, on the UTC days that have closed."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from heliaster.flares import FlareList
-from heliaster.flares.live import Nowcast
 from heliaster.flares.verification.intervals import differences_with_intervals, scores_with_intervals
-from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, interval_groups, with_outcomes
-from heliaster.outlook.log import ForecastLog
+from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, interval_groups
+from heliaster.outlook.scoring import Record
+from heliaster.outlook.wording import counted, listed
 
+_KIND = ["day", "scope", "flare_class"]
 COLUMNS = [
-    "scope",
-    "flare_class",
-    "cases",
-    "flared",
-    "bss",
-    "swpc_bss",
-    "lead_low",
-    "lead_high",
-    "interval_note",
+    "forecaster",
+    *_KIND,
+    *("first_day", "last_day", "days", "cases", "flared"),
+    *("bss", "their_bss", "lead_low", "lead_high", "interval_note"),
 ]
 
-_CASE = ["issue_time", "noaa_ars", "flare_class"]
-_DAY = pd.Timedelta(days=1)
 _BIN_EDGES = (0.05, 0.2, 0.4, 0.6, 0.8)
+_MOST_DATES = 4
 
 
-def update_log(log: ForecastLog, current: Nowcast, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Log a run's forecasts and the outcomes that it can see. Return the closed days with what `happened`.
-
-    A day keeps the first forecast that was logged beside SWPC's, so running again cannot improve it.
-    """
-    if current.table is not None:
-        log.add("forecasts", current.table, current.model.identity)
-    days = log.read("days")
-    today = days[days["issue_time"] == current.at.normalize()]
-    if len(pairs) and (today.empty or (today["swpc"].isna().all() and pairs["swpc"].notna().any())):
-        log.add("days", pairs, current.model.identity)
-    closed = days[days["issue_time"] + _DAY <= current.at]
-    standing = closed["entry"] == closed.groupby("issue_time")["entry"].transform("max")
-    outcomes = log.read("outcomes").drop_duplicates(_CASE, keep="last")[[*_CASE, "happened"]]
-    cases = closed[standing].drop_duplicates(_CASE).merge(outcomes, how="left", on=_CASE)
-    flares = current.inputs.flares
-    if flares is not None and len(cases):
-        # Flares that have no region yet would leave their regions looking quiet.
-        _settle(log, cases, flares.until(min(current.at, current.inputs.late_since or current.at)))
-    return cases.dropna(subset="happened")
-
-
-def _settle(log: ForecastLog, cases: pd.DataFrame, flares: FlareList) -> None:
-    """SWPC's list reaches back a month and is revised, so outcomes are logged, and again if they change."""
-    seen = with_outcomes(cases.assign(horizon_h=24), flares)["happened"]
-    changed = seen.notna() & (seen != cases["happened"])
-    if changed.any():
-        cases.loc[changed, "happened"] = seen[changed].astype("float64")
-        log.add("outcomes", cases[changed])
-
-
-def running_skill(cases: pd.DataFrame | None) -> pd.DataFrame:
-    """Score `update_log`'s cases, on those that SWPC also forecast if there are any.
+def running_skill(settled: pd.DataFrame | None) -> pd.DataFrame:
+    """Score the cases of `Record.settled` against each other forecaster, on the cases that both forecast.
 
     Returns
     -------
-    One row for each `scope` and `flare_class`: the number of `cases` and of those that `flared`, our Brier
-    skill `bss` and `swpc_bss` against the cases' own rate, and the 95% interval of ours less SWPC's
-    from `lead_low` to `lead_high`. Until enough regions or rotations have flared, `interval_note` says why
-    there is no interval.
+    One row for each other `forecaster`, `day` ahead, `scope` and `flare_class`. Where nobody else forecast a kind
+    of case, `forecaster` is "" and ours are scored alone. A row has the `first_day`, `last_day` and number of `days`
+    scored, the number of `cases` and of those that `flared`, our Brier skill `bss` and `their_bss` against the cases'
+    own rate, and the 95% interval of ours less theirs, from `lead_low` to `lead_high`. Until enough regions or
+    rotations have flared, `interval_note` says why there is no interval.
     """
-    if cases is None or cases.empty:
+    if settled is None or settled.empty:
         return pd.DataFrame(columns=COLUMNS)
-    whole_disk = cases["noaa_ars"] == ""
-    cases = cases.assign(
-        scope=whole_disk.map({True: FULL_DISK, False: REGIONS}), group=interval_groups(cases)
-    )
-    rows = [(*kind, *_scores(part)) for kind, part in cases.groupby(["scope", "flare_class"])]
+    cases = settled.assign(scope=_scopes(settled), group=interval_groups(settled))
+    rows = []
+    for kind, of_kind in cases.groupby(_KIND):
+        for name, part in _compared(of_kind).groupby("forecaster", sort=False):
+            rows.append((name, *kind, *_counts(part), *_scores(part)))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def reliability(cases: pd.DataFrame | None) -> pd.DataFrame:
-    """Bin `update_log`'s cases of all kinds by probability, on those that SWPC also forecast if there are any.
+def reliability(settled: pd.DataFrame | None) -> pd.DataFrame:
+    """Bin the day 1 cases of all classes and scopes by probability, on those that others also forecast if any did.
 
     Returns
     -------
     One row for each `forecaster` and bin: the number of `cases`, their mean `probability` and the share that
-    `flared`.
+    `flared`. Heliaster is called "Ours".
     """
-    if cases is None:
+    if settled is None:
         return pd.DataFrame(columns=["forecaster", "cases", "probability", "flared"])
-    paired = cases["swpc"].notna()
-    both = cases[paired | ~paired.any()].rename(columns={"probability": "Ours", "swpc": "SWPC"})
-    each = both.melt("happened", ["Ours", "SWPC"], "forecaster", "chance").dropna()
-    bins = each.groupby(["forecaster", np.digitize(each["chance"], _BIN_EDGES)])
-    shares = bins.agg(cases=("chance", "size"), probability=("chance", "mean"), flared=("happened", "mean"))
+    cases = _compared(settled[settled["day"] == 1])
+    ours = cases.drop_duplicates(["issue_time", "noaa_ars", "flare_class"]).assign(forecaster="Ours")
+    theirs = cases.assign(probability=cases["theirs"]).dropna(subset="probability")
+    each = pd.concat([ours, theirs], ignore_index=True)
+    bins = each.groupby(["forecaster", np.digitize(each["probability"], _BIN_EDGES)])
+    shares = bins.agg(
+        cases=("probability", "size"), probability=("probability", "mean"), flared=("happened", "mean")
+    )
     return shares.reset_index("forecaster")
 
 
+def skill_notes(record: Record | None, at: pd.Timestamp) -> list[str]:
+    """Say which days the running skill rests on, and account for every day that it leaves out."""
+    if record is None:
+        return ["The forecast log cannot be used, so nothing is scored."]
+    logged = record.cases[record.cases["day"] == 1]
+    scored = logged.dropna(subset="happened")
+    notes = []
+    if len(scored):
+        days = counted(scored["issue_time"].nunique(), "UTC day")
+        first, last = (f"{day:%Y-%m-%d}" for day in scored["issue_time"].agg(["min", "max"]))
+        span = first if first == last else f"{first} to {last}"
+        notes.append(f"The scores of day 1 rest on {counted(len(scored), 'forecast')} for {days} ({span}).")
+    if len(logged):
+        closed_days = pd.date_range(logged["issue_time"].min(), at - pd.Timedelta(days=1))
+        if never_logged := set(closed_days) - set(logged["issue_time"]):
+            notes.append(f"The log holds no forecast of ours for {_dates(never_logged)}.")
+    if unknown := set(logged["issue_time"][logged["happened"].isna()]):
+        notes.append(f"The flare list does not settle all the forecasts for {_dates(unknown)}.")
+    notes += _missing_forecasters(record.settled())
+    if record.damaged:
+        entries = "1 log entry is" if record.damaged == 1 else f"{record.damaged:,} log entries are"
+        notes.append(f"{entries} damaged and left out.")
+    return notes
+
+
+def _missing_forecasters(settled: pd.DataFrame) -> list[str]:
+    """Name the scored days on which a forecaster has no forecast of a scope that it has on other days."""
+    notes = []
+    first_day = settled[settled["day"] == 1]
+    for scope, cases in first_day.groupby(_scopes(first_day)):
+        for name, theirs in cases[cases["forecaster"] != ""].groupby("forecaster", sort=False):
+            if missing := set(cases["issue_time"]) - set(theirs["issue_time"]):
+                notes.append(
+                    f"The comparison with {name} for the {scope} leaves out {_dates(missing)}, "
+                    f"for which the log has no forecast by {name}."
+                )
+    return notes
+
+
+def _dates(days: Iterable[pd.Timestamp]) -> str:
+    """Count and list days, such as "2 days (2024-05-08 and 2024-05-09)"."""
+    dates = [f"{day:%Y-%m-%d}" for day in sorted(days)]
+    which = listed(dates) if len(dates) <= _MOST_DATES else f"between {dates[0]} and {dates[-1]}"
+    return f"{counted(len(dates), 'day')} ({which})"
+
+
+def _scopes(cases: pd.DataFrame) -> pd.Series:
+    return (cases["noaa_ars"] == "").map({True: FULL_DISK, False: REGIONS})
+
+
+def _compared(cases: pd.DataFrame) -> pd.DataFrame:
+    """Keep the cases that another forecaster has too, or all of them if there are none such."""
+    is_paired = cases["forecaster"] != ""
+    return cases[is_paired] if is_paired.any() else cases
+
+
+def _counts(cases: pd.DataFrame) -> tuple[object, ...]:
+    days = cases["issue_time"]
+    return days.min(), days.max(), days.nunique(), len(cases), int(cases["happened"].sum())
+
+
 def _scores(cases: pd.DataFrame) -> tuple[object, ...]:
-    paired = cases["swpc"].notna()
-    ours = cases[paired | ~paired.any()].assign(alert=0)
+    ours = cases.assign(alert=0)
     scores = scores_with_intervals(ours)
-    swpc_bss = lead_low = lead_high = np.nan
-    if paired.any():
-        lead = differences_with_intervals(ours, ours.assign(probability=ours["swpc"]))
-        swpc_bss = scores["bss"] - lead["bss_difference"]
+    their_bss = lead_low = lead_high = np.nan
+    if ours["theirs"].notna().all():
+        lead = differences_with_intervals(ours, ours.assign(probability=ours["theirs"]))
+        their_bss = scores["bss"] - lead["bss_difference"]
         lead_low, lead_high = lead["bss_difference_low"], lead["bss_difference_high"]
-    flared = int(ours["happened"].sum())
-    return len(ours), flared, scores["bss"], swpc_bss, lead_low, lead_high, scores["interval_note"]
+    return scores["bss"], their_bss, lead_low, lead_high, scores["interval_note"]

@@ -9,7 +9,6 @@ import pandas as pd
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.display import main_rows, main_target, percent, region_names
 from heliaster.outlook import sources
-from heliaster.outlook.comparison import later_days
 from heliaster.outlook.page import cycle_charts, flare_charts, sun, words
 from heliaster.outlook.page.chart import Chart
 from heliaster.outlook.page.subjects import subjects
@@ -114,9 +113,11 @@ class View:
     @cached_property
     def swpc_days(self) -> list[tuple[str, dict[str, float]]]:
         """The full disk's chances for today and SWPC's later days, with a title for each."""
-        days = [
-            (f"SWPC, {words.day(day)}", dict(row)) for day, row in later_days(self.outlook.nowcast).iterrows()
-        ]
+        coming = self.outlook.by_day.query("region == 'Full disk' and forecaster == 'SWPC'")
+        later = coming[coming["date"] > self._at].pivot(
+            index="date", columns="flare_class", values="probability"
+        )
+        days = [(f"SWPC, {words.day(day)}", dict(row)) for day, row in later.iterrows()]
         if self.outlook.flares is None or self.disk is None or not self.disk.swpc:
             return days
         today = words.day(self._at)

@@ -14,6 +14,7 @@ from heliaster.flares.data.examples import example_tables
 from heliaster.flares.live import read_observations
 from heliaster.outlook.log import json_text
 from heliaster.outlook.page import Links, OutlookPage
+from heliaster.outlook.publishing.bulletin import bulletin_text
 from heliaster.outlook.publishing.feed import atom_feed
 from heliaster.outlook.publishing.folder import (
     PAGE,
@@ -25,15 +26,26 @@ from heliaster.outlook.publishing.folder import (
 )
 from heliaster.outlook.publishing.notices import Notices
 from heliaster.outlook.publishing.notifying import deliver, receivers
-from heliaster.outlook.publishing.scoreboard import scoreboard_xml
+from heliaster.outlook.publishing.scoreboard import scoreboard_day_xml, scoreboard_xml
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.running import run
 from heliaster.tables import iso, write_table
 
 EXAMPLE = "example.html"
 _SCOREBOARD_FILES = {hours: f"scoreboard_{hours}h.xml" for hours in (24, 48, 72)}
-_TABLES = ("flares.csv", "cycle.csv", "daily.csv")
-FILES = (PAGE, EXAMPLE, SUMMARY, "feed.xml", *_TABLES, *_SCOREBOARD_FILES.values())
+_SCOREBOARD_DAY_FILES = {day: f"scoreboard_day{day}.xml" for day in (1, 2, 3)}
+_TABLES = ("flares.csv", "flare_days.csv", "cycle.csv", "daily.csv")
+BULLETIN = "bulletin.txt"
+FILES = (
+    PAGE,
+    EXAMPLE,
+    SUMMARY,
+    BULLETIN,
+    "feed.xml",
+    *_TABLES,
+    *_SCOREBOARD_FILES.values(),
+    *_SCOREBOARD_DAY_FILES.values(),
+)
 
 
 def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] = ()) -> Path:
@@ -72,8 +84,10 @@ def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] =
 
 def _replace_files(folder: Path, outlook: Outlook, page: OutlookPage, notices: Notices) -> None:
     daily = None if outlook.daily is None else outlook.daily.table
-    tables = dict(zip(_TABLES, (outlook.flares, outlook.cycle.table, daily), strict=True))
+    tables = dict(zip(_TABLES, (outlook.flares, outlook.days, outlook.cycle.table, daily), strict=True))
     texts = {name: scoreboard_xml(outlook, hours) for hours, name in _SCOREBOARD_FILES.items()}
+    texts |= {name: scoreboard_day_xml(outlook, day) for day, name in _SCOREBOARD_DAY_FILES.items()}
+    texts[BULLETIN] = bulletin_text(outlook)
     texts["feed.xml"] = atom_feed(notices, iso(outlook.at))
     kept, dropped = earlier_pages(folder)
     links = Links(
@@ -120,10 +134,18 @@ def _summary(outlook: Outlook, files: list[str]) -> dict[str, object]:
         "kind": outlook.kind,
         "sources": outlook.sources.reset_index(names="data"),
         "flares": [] if outlook.flares is None else outlook.flares,
-        "regions": outlook.regions.filter([*places, "due_time"]),
+        "flare_days": [] if outlook.days is None else outlook.days,
+        "by_day": outlook.by_day,
+        "blackouts": outlook.blackouts,
+        "yesterday": outlook.yesterday._asdict(),
+        "changes": outlook.changes,
+        "spotless": outlook.spotless,
+        "regions": outlook.regions.filter([*places, "due_time", "limb", "shares_with", "may_be"]),
+        "just_set": outlook.just_set,
         "without_data": outlook.without_data[[*places, "reason"]],
         "beside_swpc": outlook.beside_swpc,
         "skill": outlook.skill,
+        "skill_notes": outlook.skill_notes,
         "daily": [] if outlook.daily is None else outlook.daily.table,
         "cycle_turns": outlook.cycle.turns,
         "cycle": outlook.cycle.table,

@@ -15,7 +15,14 @@ from heliaster.errors import OutputError
 PAGE, SUMMARY, EARLIER = "index.html", "outlook.json", "earlier"
 RECENT_PAGES, DAILY_PAGES = 48, 30
 
-_LATER_FILES = {"example.html", "feed.xml", "daily.csv"}
+_LATER_FILES = {
+    "example.html",
+    "feed.xml",
+    "daily.csv",
+    "bulletin.txt",
+    "flare_days.csv",
+    *(f"scoreboard_day{day}.xml" for day in (1, 2, 3)),
+}
 _PAGE_NAME = "%Y%m%dT%H%M.html"
 _PAGE_PATTERN = f"{'[0-9]' * 8}T{'[0-9]' * 4}.html"
 

@@ -15,17 +15,30 @@ _TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def scoreboard_xml(outlook: Outlook, hours: int) -> str | None:
-    """Return the message for a horizon, if it was forecast. HARPs with no NOAA number are left out."""
+    """Return the message for the `hours` from the issue time on, if they were forecast."""
     if outlook.flares is None or (rows := outlook.flares[outlook.flares["horizon_h"] == hours]).empty:
         return None
+    return _message(outlook, rows, outlook.at, outlook.at + pd.Timedelta(hours=hours))
+
+
+def scoreboard_day_xml(outlook: Outlook, day: int) -> str | None:
+    """Return the message for one UTC day alone, if the model forecasts days. Day 1 is the first whole one."""
+    if outlook.days is None:
+        return None
+    rows = outlook.days[outlook.days["day"] == day]
+    return _message(outlook, rows, rows["window_start"].iloc[0], rows["window_end"].iloc[0])
+
+
+def _message(outlook: Outlook, rows: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> str:
+    """Spell the forecast `rows` of one window. HARPs with no NOAA number are left out."""
     issued, message = outlook.at.strftime(_TIME), Element("message")
     forecast = SubElement(message, "forecast")
     basis = "SRS" if outlook.nowcast.why_no_sharp else "SHARP"
     SubElement(forecast, "method").text = f"Heliaster_{basis}" + f"_{outlook.kind}" * (outlook.kind != "live")
     SubElement(forecast, "issuetime").text = issued
     window = SubElement(forecast, "predictionwindow")
-    SubElement(window, "starttime").text = issued
-    SubElement(window, "endtime").text = (outlook.at + pd.Timedelta(hours=hours)).strftime(_TIME)
+    SubElement(window, "starttime").text = start.strftime(_TIME)
+    SubElement(window, "endtime").text = end.strftime(_TIME)
     chances: dict[str, dict[str, float]] = defaultdict(dict)
     for row in rows[is_full_disk(rows) | (rows["noaa_ars"] != "")].itertuples():
         chances[row.noaa_ars].setdefault(row.flare_class, row.probability)

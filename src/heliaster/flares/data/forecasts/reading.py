@@ -28,6 +28,7 @@ def read_forecasts(
     forecasters: Sequence[str] = (),
     threshold: float | None = None,
     choices: Choices | None = None,
+    with_issued: bool = False,
 ) -> pd.DataFrame:
     """Return one row for each forecast.
 
@@ -39,6 +40,7 @@ def read_forecasts(
     forecasters : select these forecasters, in this order. In a table with one column of probabilities for each
         forecaster, they are those columns.
     threshold : alert from this probability on. By default the table's own alerts count, or else 0.5.
+    with_issued : add the column `issued`, the time of issue. In a table that has none, it is when the window opens.
 
     Returns
     -------
@@ -54,6 +56,7 @@ def read_forecasts(
     for name, source in named.items():
         for table in _tables(source, flare_class, forecasters, choices or Choices()):
             rows = forecasts_in(table, flare_class, horizon_h, threshold)
+            rows = rows if with_issued else rows.drop(columns="issued")
             parts.append(rows.fillna({"forecaster": name}))
     where = table.name if len(named) == 1 else "The forecasts"
     rows = _selected(pd.concat(parts).drop_duplicates(), flare_class, horizon_h, forecasters, where)
@@ -137,7 +140,7 @@ def _selected(
 
 def _check_repeats(rows: pd.DataFrame, where: str) -> None:
     """Refuse a table that pools several forecasters or leads, because no column tells them apart."""
-    repeats = rows.duplicated(["forecaster", "lead", *CASE]).sum()
+    repeats = rows.filter(["forecaster", "lead", "issued", *CASE]).duplicated().sum()
     if repeats > MOST_REPEATS * len(rows):
         raise InputError(
             f"{where}: {repeats:,} rows forecast a case again with another probability. Name the column that tells "

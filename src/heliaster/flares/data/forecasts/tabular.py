@@ -95,8 +95,9 @@ def forecasts_in(
         table.assign(**{name: value for name, value in defaults.items() if name not in table}), threshold
     )
     rows["lead"] = _lead_names(table, rows)
+    rows["issued"] = table.frame["issue_time"]
     if "noaa_ars" not in table and "noaa_ars" not in table.chosen:
-        _check_full_disk(table, rows)
+        _check_full_disk(table, rows.drop(columns="issued"))
     return rows
 
 

@@ -1,0 +1,272 @@
+"""The bulletin: a short forecast of flares, F10.7 and Ap in plain text, which can be sent as it stands."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from heliaster.cycle.futures.three_hourly import STORM_AP
+from heliaster.cycle.space_weather import THREE_HOURLY
+from heliaster.flares.data.events.classes import reaches
+from heliaster.flares.data.forecasts import is_full_disk
+from heliaster.flares.forecasting.days import MOST_DAYS
+from heliaster.flares.forecasting.display import main_rows, main_target, percent
+from heliaster.flares.forecasting.flags import MEANINGS
+from heliaster.outlook.comparison import BLACKOUT_LEVELS
+from heliaster.outlook.issued import OURS
+from heliaster.outlook.regions import location
+from heliaster.outlook.result import Outlook
+from heliaster.outlook.wording import counted, listed
+
+_WIDTH, _LABEL_WIDTH, _CELL_WIDTH = 72, 28, 11
+_DAY = pd.Timedelta(days=1)
+_MOST_REGIONS = 3
+# A region is named from this chance of an M flare on.
+_NOTABLE = 0.1
+# A coronal mass ejection takes up to this many days to reach Earth.
+_TRAVEL_DAYS = 4
+_NOT_LIVE = {
+    "replay": "REPLAY. This forecast was made afterwards, from archived data.",
+    "simulated": "SIMULATED. This is an example, and no real forecast.",
+}
+# Flags of the full disk that the bulletin says in its own words.
+_SAID_ELSEWHERE = ("simulated", "flagged_regions")
+
+
+def bulletin_text(outlook: Outlook) -> str:
+    """Return the bulletin, in lines of at most 72 characters."""
+    heading = [
+        "HELIASTER SPACE WEATHER FORECAST",
+        f"Issued {_day(outlook.at)} {outlook.at:%Y at %H:%M} UTC. All days and times are UTC.",
+        _NOT_LIVE.get(outlook.kind, ""),
+    ]
+    missing = listed(list(outlook.problems))
+    blocks = [
+        "\n".join(filter(None, heading)),
+        "FLARES AND RADIO BLACKOUTS",
+        _paragraph(*_recent_flares(outlook)),
+        *_flare_forecast(outlook),
+        _paragraph(*_other_forecasters(outlook)),
+        "RADIO FLUX AND GEOMAGNETIC ACTIVITY",
+        *_indices(outlook),
+        _paragraph(f"Missing or out of date: {missing}.") if missing else "",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _recent_flares(outlook: Outlook) -> list[str]:
+    """Say what the flare list has for the last 24 hours."""
+    flares, at = outlook.nowcast.inputs.flares, outlook.at
+    if flares is None or "Flare list" in outlook.problems:
+        heading = (
+            "The flare list is missing or out of date, so the flares of the last 24 hours are not all known."
+        )
+        sentences = [heading]
+    else:
+        sentences = []
+    recent = _listed_flares(outlook, at - _DAY)
+    letters = recent["goes_class"].str[0]
+    counts = [f"{count} {letter}" for letter in "XMC" if (count := (letters == letter).sum())]
+    if counts:
+        strongest = recent.loc[recent["flux"].idxmax()]
+        origin = "" if pd.isna(strongest["noaa_ar"]) else f", from AR {int(strongest['noaa_ar'])}"
+        what = f"{strongest['goes_class']} on {_moment(strongest['known_at'])}{origin}"
+        if letters.isin(list("XMC")).sum() == 1:
+            sentences.append(f"One flare is listed for the last 24 hours: {what}.")
+        else:
+            sentences.append(
+                f"{listed(counts)} flares are listed for the last 24 hours. The strongest was {what}."
+            )
+    return sentences or ["No C, M or X flare is listed for the last 24 hours."]
+
+
+def _listed_flares(outlook: Outlook, since: pd.Timestamp) -> pd.DataFrame:
+    """Return the flares that peaked from `since` to the issue time, with that time in `known_at`."""
+    flares = outlook.nowcast.inputs.flares
+    if flares is None:
+        return pd.DataFrame({"goes_class": pd.array([], "str"), "flux": pd.array([], "float64")})
+    table = flares.table.assign(known_at=flares.known_at)
+    return table[table["known_at"].between(since, outlook.at, inclusive="right")]
+
+
+def _flare_forecast(outlook: Outlook) -> list[str]:
+    """Return the blocks of text on the regions and on the chances of the full disk."""
+    if outlook.flares is None:
+        return [
+            _paragraph(
+                "There is no flare forecast, because no data is fresh enough. That does not mean a quiet Sun."
+            )
+        ]
+    rows = main_rows(outlook.flares)
+    flags = " ".join(rows["flags"][is_full_disk(rows)]).split()
+    caveats = [MEANINGS.get(flag, "") for flag in flags if flag not in _SAID_ELSEWHERE]
+    return [_paragraph(*_sun(outlook), *_regions(outlook)), _flare_table(outlook), _paragraph(*caveats)]
+
+
+def _sun(outlook: Outlook) -> list[str]:
+    """Give the full disk's chance in the main horizon, with yesterday's if that was really issued."""
+    assert outlook.flares is not None
+    flare_class, hours = main_target(outlook.flares)
+    states = ["spotless"] * outlook.spotless + ["quiet"] * outlook.quiet
+    sentences = [f"The Sun is {listed(states)}."] if states else []
+    for disk in outlook.changes.query("region == 'Full disk' and flare_class == @flare_class").itertuples():
+        chance = f"The chance of a flare of class {flare_class} or stronger in the next {hours} hours is"
+        before = ""
+        if outlook.yesterday.issued and pd.notna(disk.before):
+            before = f" (it was {percent(disk.before)} on {_moment(outlook.yesterday.time)})"
+        sentences.append(f"{chance} {percent(disk.probability)}{before}.")
+    return sentences
+
+
+def _regions(outlook: Outlook) -> list[str]:
+    """Name the riskiest regions, and those that have just set or that have no forecast."""
+    sentences = []
+    notable = outlook.regions[outlook.regions["probability"] >= _NOTABLE].head(_MOST_REGIONS)
+    described = []
+    for region in notable.itertuples():
+        if pd.notna(region.due_time):
+            name, place = (
+                region.region.replace("Old", "old"),
+                f"due at the east limb on {_day(region.due_time)}",
+            )
+        else:
+            name, place = region.region, region.limb or location(region.latitude, region.longitude)
+        facts = ", ".join(filter(None, [place, region.may_be and f"perhaps {region.may_be}"]))
+        described.append(f"{percent(region.probability)} for {name}" + (f" ({facts})" if facts else ""))
+    if described:
+        first = notable.iloc[0]
+        sentences.append(
+            f"By region, the chance of {first['flare_class']} or stronger within {first['horizon_h']} hours is "
+            f"{listed(described)}."
+        )
+    just_set = outlook.just_set[outlook.just_set["set_time"] > outlook.at - 2 * _DAY]
+    if len(just_set):
+        verb = "has" if len(just_set) == 1 else "have"
+        sentences.append(f"{listed(list(just_set['region']))} {verb} gone over the west limb.")
+    if unknown := [name for name in outlook.without_data["region"] if name.startswith("AR ")]:
+        sentences.append(f"There is no usable data for {listed(unknown)}.")
+    return sentences
+
+
+def _flare_table(outlook: Outlook) -> str:
+    """Tabulate the full disk's chance on each day or, for a model that cannot forecast days, within each horizon."""
+    assert outlook.flares is not None
+    if outlook.days is None:
+        disk = outlook.flares[is_full_disk(outlook.flares)]
+        title, windows = "Chance within", disk["horizon_h"].astype("str") + " h"
+    else:
+        disk = outlook.days[is_full_disk(outlook.days)]
+        title, windows = (
+            "Chance on each day",
+            disk["window_start"].map(_day).mask(disk["day"] == 0, "Rest of day"),
+        )
+    if disk.empty:
+        return _paragraph("This model gives no chance for the full disk.")
+    columns = list(windows.unique())
+    rows = {}
+    for flare_class, of_class in disk.groupby("flare_class", sort=False):
+        chances = dict(zip(windows[of_class.index], of_class["probability"].map(percent), strict=True))
+        rows[flare_class] = [chances.get(column, "-") for column in columns]
+    flare_rows = {
+        "X flare" if name == "X" else f"{name} flare or stronger": cells for name, cells in rows.items()
+    }
+    blackout_rows = {
+        f"Radio blackout {level}": rows[name] for name, level in BLACKOUT_LEVELS.items() if name in rows
+    }
+    return _table(title, columns, flare_rows | blackout_rows)
+
+
+def _other_forecasters(outlook: Outlook) -> list[str]:
+    """Give each other forecaster's chances of M and X flares for the first day that is still wholly to come."""
+    first_day = outlook.at.ceil("D")
+    chances = outlook.by_day
+    theirs = chances[(chances["region"] == "Full disk") & (chances["date"] == first_day)]
+    theirs = theirs[(theirs["forecaster"] != OURS) & theirs["flare_class"].isin(list(BLACKOUT_LEVELS))]
+    sentences = []
+    for name, rows in theirs.groupby("forecaster", sort=False):
+        figures = [f"{percent(row.probability)} for {row.flare_class}" for row in rows.itertuples()]
+        sentences.append(f"For {_day(first_day)}, {name} gives {listed(figures)} flares.")
+    return sentences
+
+
+def _indices(outlook: Outlook) -> list[str]:
+    """Return the blocks of text on F10.7, Ap and storms, for today and the days of the flare forecast."""
+    if outlook.daily is None:
+        return [
+            _paragraph("There is no forecast of F10.7 and Ap, because their record is missing or too old.")
+        ]
+    last_day = outlook.at.ceil("D") + (MOST_DAYS - 1) * _DAY
+    table = outlook.daily.table.assign(date=pd.to_datetime(outlook.daily.table["date"]))
+    coming = table[table["date"].between(outlook.at.normalize(), last_day)]
+    rows = {}
+    for index, label in (("f107_obs", "F10.7, sfu"), ("ap", "Ap")):
+        if coming[index].notna().all():
+            rows[label] = [f"{value:.0f}" for value in coming[index]]
+            bands = zip(coming[f"{index}_p05"], coming[f"{index}_p95"], strict=True)
+            rows[f"  90% range of {label.partition(',')[0]}"] = [
+                f"{low:.0f}-{high:.0f}" for low, high in bands
+            ]
+    if "Ap" in rows:
+        rows["Storm, G1 or above"] = list(coming["chance_g1"].map(percent))
+        rows["Storm, G3 or above"] = list(coming["chance_g3"].map(percent))
+    limits = (
+        _storm_limits(outlook)
+        if "Ap" in rows
+        else ["There is no forecast of Ap, because its record is too old."]
+    )
+    return [
+        _paragraph(*_last_observed(outlook), outlook.daily.staleness),
+        _table("Forecast", list(coming["date"].map(_day)), rows),
+        _paragraph(*limits),
+    ]
+
+
+def _last_observed(outlook: Outlook) -> list[str]:
+    """Describe the last day that the forecast of F10.7 and Ap saw."""
+    assert outlook.daily is not None
+    day = outlook.daily.as_of
+    observed = outlook.daily.space_weather.observed.loc[day]
+    values = {"F10.7 was {:.0f} sfu": observed["f107_obs"], "Ap was {:.0f}": observed["ap"]}
+    known = [words.format(value) for words, value in values.items() if pd.notna(value)]
+    sentences = [f"On {_day(day)}, the last day observed, {listed(known)}."] if known else []
+    highest_ap = observed[THREE_HOURLY].max()
+    if highest_ap >= STORM_AP["chance_g3"]:
+        sentences.append("That day had a geomagnetic storm of level G3 or above.")
+    elif highest_ap >= STORM_AP["chance_g1"]:
+        sentences.append("That day had a geomagnetic storm of level G1 or G2.")
+    return sentences
+
+
+def _storm_limits(outlook: Outlook) -> list[str]:
+    """Say what the storm chances cannot know, which matters most after strong flares."""
+    sentences = [
+        "The forecasts of Ap and storms rest on the indices of earlier days. They take no account of coronal mass "
+        "ejections, nor of a storm that began after the last day observed."
+    ]
+    recent = _listed_flares(outlook, outlook.at - _TRAVEL_DAYS * _DAY)
+    if strong := int(reaches(recent["flux"].to_numpy(), "M5").sum()):
+        sentences.append(
+            f"The last {_TRAVEL_DAYS} days had {counted(strong, 'flare')} of M5 or stronger. If an ejection is "
+            "heading for Earth, a storm is far more likely than these figures say."
+        )
+    return sentences
+
+
+def _table(title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]) -> str:
+    lines = [
+        label.ljust(_LABEL_WIDTH) + "".join(cell.rjust(_CELL_WIDTH) for cell in cells)
+        for label, cells in [(title, columns), *rows.items()]
+    ]
+    return "\n".join(lines)
+
+
+def _paragraph(*sentences: str) -> str:
+    return textwrap.fill(" ".join(filter(None, sentences)), _WIDTH, break_on_hyphens=False)
+
+
+def _day(time: pd.Timestamp) -> str:
+    return f"{time.day} {time:%b}"
+
+
+def _moment(time: pd.Timestamp) -> str:
+    return f"{_day(time)} at {time:%H:%M}"

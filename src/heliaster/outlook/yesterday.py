@@ -1,0 +1,67 @@
+"""How the chances have changed since yesterday's forecast."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from heliaster.flares.data.forecasts import is_full_disk
+from heliaster.flares.forecasting.display import main_target, region_names
+from heliaster.outlook.log import ForecastLog
+
+_DAY = pd.Timedelta(days=1)
+_TOLERANCE = pd.Timedelta(hours=12)
+_COLUMNS = ["region", "flare_class", "probability", "before"]
+
+
+class Yesterday(NamedTuple):
+    """The `time` of the forecast that today's is compared with, and whether that was really `issued`.
+
+    If it was not, it is computed again with today's model, from the data up to that time.
+    """
+
+    time: pd.Timestamp
+    issued: bool
+
+
+def issued_yesterday(log: ForecastLog, at: pd.Timestamp) -> pd.DataFrame | None:
+    """Return the logged forecast that was issued nearest to 24 hours before `at`, if one is within 12 hours of that."""
+    return log.forecast_nearest(at - _DAY, _TOLERANCE)
+
+
+def yesterday(logged: pd.DataFrame | None, at: pd.Timestamp) -> Yesterday:
+    """Describe the forecast from `issued_yesterday`, or the one that stands in for it."""
+    return Yesterday(at - _DAY, False) if logged is None else Yesterday(logged["issue_time"].iloc[0], True)
+
+
+def changes(table: pd.DataFrame | None, logged: pd.DataFrame | None, history: pd.DataFrame) -> pd.DataFrame:
+    """Return each `region`'s `probability` of each `flare_class` beside the one `before`, for the main horizon.
+
+    `before` is from the `logged` forecast, or without one from `history`. It is NaN for a region that is new.
+    """
+    if table is None:
+        return pd.DataFrame(columns=_COLUMNS)
+    today = table[table["horizon_h"] == main_target(table).horizon_h].assign(region=region_names)
+    today = today.drop_duplicates(["region", "flare_class"], ignore_index=True)
+    if logged is None:
+        a_day_ago = history.loc[today["issue_time"].iloc[0] - _DAY]
+        before = a_day_ago.reindex(pd.MultiIndex.from_frame(today[["region", "flare_class"]])).to_numpy()
+    else:
+        before = _logged_chances(today, logged).to_numpy()
+    return today.assign(before=before)[_COLUMNS]
+
+
+def _logged_chances(today: pd.DataFrame, logged: pd.DataFrame) -> pd.Series:
+    """Find each of today's rows in the `logged` forecast."""
+
+    def matched(candidates: pd.DataFrame, *keys: str) -> pd.Series:
+        columns = [*keys, "flare_class", "horizon_h"]
+        return today[columns].merge(candidates.drop_duplicates(columns), how="left", on=columns)[
+            "probability"
+        ]
+
+    is_numbered = logged["noaa_ars"] != ""
+    by_number = matched(logged[is_numbered], "noaa_ars")
+    # A HARP that has got its NOAA number since yesterday is not new.
+    by_harp = matched(logged[~is_numbered & ~is_full_disk(logged)], "series", "harpnum")
+    of_disk = matched(logged[is_full_disk(logged)])
+    return by_number.fillna(by_harp).mask(is_full_disk(today), of_disk)
