@@ -218,6 +218,11 @@ def compare_command(folder: Path, records: int) -> Job:
     return _command("compare", folder, "--method", "logistic,xgboost", "--split", "regions")
 
 
+def compare_by_region(folder: Path, records: int) -> Job:
+    options = ("--method", "logistic,xgboost", "--split", "regions", "--by", "region", "--every", "96min")
+    return _command("compare", folder, *options)
+
+
 def plain_ranking(folder: Path, records: int) -> Job:
     from xgboost import XGBClassifier
 
@@ -354,7 +359,12 @@ CASES = [
     _case(
         "flare-compare",
         36_000,
-        {"scikit-learn": plain_comparison, "Python": compare_api, "command": compare_command},
+        {
+            "scikit-learn": plain_comparison,
+            "Python": compare_api,
+            "command": compare_command,
+            "command, by region": compare_by_region,
+        },
     ),
     _case(
         "flare-rank",

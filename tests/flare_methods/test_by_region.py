@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import brier_score_loss
 
 from heliaster import flares
+from heliaster.errors import HeliasterWarning
 from heliaster.flares.data.simulation import simulate, summaries_of
 from heliaster.flares.method import make_method
 
@@ -65,6 +66,11 @@ def test_three_ways_to_an_ablation_agree(trial):
     paired = flares.compare(trial, methods=methods).scores.set_index("method")["brier"]
     alone = flares.compare(trial, methods="logistic", without=["keywords", "history"]).scores["brier"][0]
     assert paired["named"] == paired["made"] == alone != paired["all"]
+
+
+def test_an_ablation_of_inputs_that_were_not_given_is_pointed_out():
+    with pytest.warns(HeliasterWarning, match="no features of the group spots"):
+        flares.compare(RECORDS, EVENTS, "logistic", without="spots", every="1d", **DAY)
 
 
 def test_outside_predictions_are_matched_by_region(trial):

@@ -22,7 +22,9 @@ from heliaster.flares.comparison.trial import Trial, make_trial
 from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import least_flux
 from heliaster.flares.data.sources import Sources
+from heliaster.flares.features.groups import GROUPS, group_of
 from heliaster.flares.features.labels import M48, Target, parse_targets
+from heliaster.flares.features.samples import Samples
 from heliaster.flares.method import Method, default_method
 from heliaster.tables import ColumnChoices, PerFile, reading_choices
 
@@ -181,11 +183,27 @@ def _with_keywords(
         if keywords is not None or (shares_keywords and not own_keywords):
             method.set_params(keywords=keywords or trial.keywords)
         method.set_params(without=without)
+        for group in sorted(set(without) & _absent_groups(method, trial.cases.samples)):
+            warn(
+                f"These inputs give {name} no features of the group {group}, so leaving it out changes nothing."
+            )
         if lacking := [keyword for keyword in method.keywords if keyword not in trial.keywords]:
             raise InputError(
                 f"The trial lacks {', '.join(lacking)}, which {name} needs. Add that to its `keywords=`."
             )
     return {name: entry.method for name, entry in entries.items()}
+
+
+def _absent_groups(method: Method, samples: Samples) -> set[str]:
+    """Name the groups of features that the method would not get from these samples in any case."""
+    present = {group_of(keyword) for keyword in method.keywords if len(samples.records)}
+    if samples.inputs.summaries is not None:
+        present.add("spots")
+    if samples.flares is not None and (method.reads_history or not samples.records_alone):
+        present.add("history")
+    if method.usual_by == "region" or not samples.records_alone:
+        present.add("position")
+    return set(GROUPS) - present
 
 
 def _joined(trial: Trial, name: str, forecasts: pd.DataFrame) -> pd.DataFrame:
