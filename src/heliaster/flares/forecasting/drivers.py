@@ -58,8 +58,8 @@ def sample_drivers(samples: Samples, regions: Regions, rows: np.ndarray, model: 
         return np.full(len(samples), "", object)
     column = method.targets.index(ranking_target(method.targets))
     moves = np.column_stack([move[:, column] for move in influences.values()])
-    # Every region that is due to return lies at the east limb, so its position explains nothing.
-    moves[np.ix_(regions["due"][rows], [driver == "position" for driver in influences])] = 0
+    for place, driver in enumerate(influences):
+        moves[_says_nothing(driver, moves[:, place], regions, rows), place] = 0
 
     ranked = np.argsort(-np.abs(moves), axis=1)[:, :_MOST_DRIVERS]
     moved = np.take_along_axis(moves, ranked, axis=1)
@@ -72,6 +72,20 @@ def sample_drivers(samples: Samples, regions: Regions, rows: np.ndarray, model: 
             words = _Words(samples[chosen], regions, rows[chosen], raised, model).of(driver)
             phrases[chosen, rank] = np.where(raised, "raised by ", "lowered by ").astype(object) + words
     return _joined(phrases)
+
+
+def _says_nothing(driver: str, move: np.ndarray, regions: Regions, rows: np.ndarray) -> np.ndarray:
+    """Mark the `rows` for which a driver's words would not explain its `move`, so that the next is named instead."""
+    if driver == "position":
+        # Every region that is due to return lies at the east limb.
+        return regions["due"][rows]
+    if driver == "change":
+        # The words quote the growth in area, which explains nothing if it is zero or runs against the move.
+        return _daily_growth(regions, rows) * move <= 0
+    if driver == "spotless":
+        # For a region that has spots, only the hour of the day is left of this driver.
+        return regions.spotted[rows]
+    return np.zeros(len(rows), bool)
 
 
 def disk_drivers(samples: Samples, regions: Regions, risk: np.ndarray) -> np.ndarray:
@@ -175,21 +189,14 @@ class _Words:
 
     def _spotless(self) -> list[str]:
         days = (self.samples.issue_times - pick(self.regions.spots.valid, self._summary, NEVER)) / DAY
-        return [
-            f"the summary's age ({24 * age:.0f} h)"
-            if spotted
-            else f"having no spots (last seen {age:.1f} days ago)"
-            for age, spotted in zip(days, self.regions.spotted[self.rows], strict=True)
-        ]
+        return [f"having no spots (last seen {age:.1f} days ago)" for age in days]
 
     def _change(self) -> list[str]:
-        spots = self.regions.spots
-        growth = spots.area[self._summary] - pick(spots.area, spots.earlier(1)[self._summary])
         return [
             "being newly numbered"
             if np.isnan(change)
             else f"the change in its spots ({change:+,.0f} millionths in a day)"
-            for change in growth
+            for change in _daily_growth(self.regions, self.rows)
         ]
 
     def _return(self) -> list[str]:
@@ -230,6 +237,12 @@ class _Words:
 
     def _age(self) -> list[str]:
         return [f"the region's {days:.1f} days in view" for days in self.samples.days_tracked()]
+
+
+def _daily_growth(regions: Regions, rows: np.ndarray) -> np.ndarray:
+    """Return the change of spot area in a day, in millionths of a hemisphere, or NaN without the day before."""
+    spots, summary = regions.spots, regions["summary"][rows]
+    return pick(spots.area, summary) - pick(spots.area, pick(spots.earlier(1), summary, -1))
 
 
 def _log_area(regions: Regions, rows: np.ndarray) -> np.ndarray:
