@@ -33,7 +33,7 @@ def forecast_days(current: Nowcast) -> pd.DataFrame | None:
     """Return the table of `flares.forecast(days=3)`, or None without fresh data or a model that forecasts days."""
     if current.table is None or current.model.days is None:
         return None
-    return nowcast(current.inputs.since(current.at), current.at, current.model, Request(days=MOST_DAYS)).table
+    return nowcast(current.inputs, current.at, current.model, Request(days=MOST_DAYS)).table
 
 
 def at_midnight(current: Nowcast, others: pd.DataFrame) -> pd.DataFrame:

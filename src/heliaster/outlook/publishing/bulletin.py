@@ -2,16 +2,18 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from heliaster.cycle.futures.three_hourly import STORM_AP
-from heliaster.cycle.space_weather import THREE_HOURLY
+from heliaster.cycle.space_weather import BURST_RATIO, THREE_HOURLY
 from heliaster.flares.data.events.classes import reaches
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.days import MOST_DAYS
 from heliaster.flares.forecasting.display import main_rows, main_target, percent
 from heliaster.flares.forecasting.flags import MEANINGS
+from heliaster.outlook import sources
 from heliaster.outlook.comparison import BLACKOUT_LEVELS
 from heliaster.outlook.issued import OURS
 from heliaster.outlook.regions import location
@@ -25,6 +27,7 @@ _MOST_REGIONS = 3
 _NOTABLE = 0.1
 # A coronal mass ejection takes up to this many days to reach Earth.
 _TRAVEL_DAYS = 4
+_NO_INDICES = "There is no forecast of F10.7 and Ap, because their record is missing or too old."
 _NOT_LIVE = {
     "replay": "REPLAY. This forecast was made afterwards, from archived data.",
     "simulated": "SIMULATED. This is an example, and no real forecast.",
@@ -44,7 +47,7 @@ def bulletin_text(outlook: Outlook) -> str:
     blocks = [
         "\n".join(filter(None, heading)),
         "FLARES AND RADIO BLACKOUTS",
-        _paragraph(*_recent_flares(outlook)),
+        _paragraph(*_recent_flares(outlook), str(outlook.nowcast.inputs.in_progress or "")),
         *_flare_forecast(outlook),
         _paragraph(*_other_forecasters(outlook)),
         "RADIO FLUX AND GEOMAGNETIC ACTIVITY",
@@ -56,27 +59,21 @@ def bulletin_text(outlook: Outlook) -> str:
 
 def _recent_flares(outlook: Outlook) -> list[str]:
     """Say what the flare list has for the last 24 hours."""
-    flares, at = outlook.nowcast.inputs.flares, outlook.at
-    if flares is None or "Flare list" in outlook.problems:
-        heading = (
-            "The flare list is missing or out of date, so the flares of the last 24 hours are not all known."
-        )
-        sentences = [heading]
-    else:
-        sentences = []
-    recent = _listed_flares(outlook, at - _DAY)
+    sentences = []
+    if sources.FLARES in outlook.problems:
+        sentences.append("The flare list is missing or out of date, so recent flares may be missing here.")
+    recent = _listed_flares(outlook, outlook.at - _DAY)
     letters = recent["goes_class"].str[0]
-    counts = [f"{count} {letter}" for letter in "XMC" if (count := (letters == letter).sum())]
+    counts = {letter: count for letter in "XMC" if (count := (letters == letter).sum())}
     if counts:
-        strongest = recent.loc[recent["flux"].idxmax()]
-        origin = "" if pd.isna(strongest["noaa_ar"]) else f", from AR {int(strongest['noaa_ar'])}"
-        what = f"{strongest['goes_class']} on {_moment(strongest['known_at'])}{origin}"
-        if letters.isin(list("XMC")).sum() == 1:
-            sentences.append(f"One flare is listed for the last 24 hours: {what}.")
+        flare = recent.loc[recent["flux"].idxmax()]
+        origin = "" if pd.isna(flare["noaa_ar"]) else f", from AR {int(flare['noaa_ar'])}"
+        strongest = f"{flare['goes_class']} on {_moment(flare['known_at'])}{origin}"
+        if sum(counts.values()) == 1:
+            sentences.append(f"The last 24 hours had one flare of class C or stronger: {strongest}.")
         else:
-            sentences.append(
-                f"{listed(counts)} flares are listed for the last 24 hours. The strongest was {what}."
-            )
+            of_each = listed([f"{count} {letter}" for letter, count in counts.items()])
+            sentences.append(f"The last 24 hours had {of_each} flares. The strongest was {strongest}.")
     return sentences or ["No C, M or X flare is listed for the last 24 hours."]
 
 
@@ -122,17 +119,7 @@ def _regions(outlook: Outlook) -> list[str]:
     """Name the riskiest regions, and those that have just set or that have no forecast."""
     sentences = []
     notable = outlook.regions[outlook.regions["probability"] >= _NOTABLE].head(_MOST_REGIONS)
-    described = []
-    for region in notable.itertuples():
-        if pd.notna(region.due_time):
-            name, place = (
-                region.region.replace("Old", "old"),
-                f"due at the east limb on {_day(region.due_time)}",
-            )
-        else:
-            name, place = region.region, region.limb or location(region.latitude, region.longitude)
-        facts = ", ".join(filter(None, [place, region.may_be and f"perhaps {region.may_be}"]))
-        described.append(f"{percent(region.probability)} for {name}" + (f" ({facts})" if facts else ""))
+    described = [f"{percent(row.probability)} for {_region(row, outlook.at)}" for row in notable.itertuples()]
     if described:
         first = notable.iloc[0]
         sentences.append(
@@ -146,6 +133,18 @@ def _regions(outlook: Outlook) -> list[str]:
     if unknown := [name for name in outlook.without_data["region"] if name.startswith("AR ")]:
         sentences.append(f"There is no usable data for {listed(unknown)}.")
     return sentences
+
+
+def _region(region: Any, at: pd.Timestamp) -> str:
+    """Name a row of `Outlook.regions` and say where it is."""
+    if pd.notna(region.due_time):
+        when = "on" if region.due_time >= at.normalize() else "since"
+        return f"old AR {region.noaa_ars} (due at the east limb {when} {_day(region.due_time)})"
+    facts = [region.limb or location(region.latitude, region.longitude)]
+    if not region.noaa_ars:
+        facts.append(f"perhaps {region.may_be}" if region.may_be else "no NOAA number")
+    known = ", ".join(filter(None, facts))
+    return f"{region.region} ({known})" if known else region.region
 
 
 def _flare_table(outlook: Outlook) -> str:
@@ -190,14 +189,16 @@ def _other_forecasters(outlook: Outlook) -> list[str]:
 
 
 def _indices(outlook: Outlook) -> list[str]:
-    """Return the blocks of text on F10.7, Ap and storms, for today and the days of the flare forecast."""
+    """Return the blocks of text on F10.7, Ap and storms, for the days of the flare forecast."""
     if outlook.daily is None:
-        return [
-            _paragraph("There is no forecast of F10.7 and Ap, because their record is missing or too old.")
-        ]
+        return [_paragraph(_NO_INDICES)]
     last_day = outlook.at.ceil("D") + (MOST_DAYS - 1) * _DAY
     table = outlook.daily.table.assign(date=pd.to_datetime(outlook.daily.table["date"]))
-    coming = table[table["date"].between(outlook.at.normalize(), last_day)]
+    # From noon on, today is left out, because the forecast knows nothing of the hours that have passed.
+    first_day = (outlook.at + _DAY / 2).normalize()
+    coming = table[table["date"].between(first_day, last_day)]
+    if coming.empty:
+        return [_paragraph(_NO_INDICES)]
     rows = {}
     for index, label in (("f107_obs", "F10.7, sfu"), ("ap", "Ap")):
         if coming[index].notna().all():
@@ -216,8 +217,8 @@ def _indices(outlook: Outlook) -> list[str]:
     )
     return [
         _paragraph(*_last_observed(outlook), outlook.daily.staleness),
-        _table("Forecast", list(coming["date"].map(_day)), rows),
         _paragraph(*limits),
+        _table("Forecast", list(coming["date"].map(_day)), rows),
     ]
 
 
@@ -229,6 +230,8 @@ def _last_observed(outlook: Outlook) -> list[str]:
     values = {"F10.7 was {:.0f} sfu": observed["f107_obs"], "Ap was {:.0f}": observed["ap"]}
     known = [words.format(value) for words, value in values.items() if pd.notna(value)]
     sentences = [f"On {_day(day)}, the last day observed, {listed(known)}."] if known else []
+    if observed["f107_obs"] > BURST_RATIO * outlook.daily.table["f107_obs"].iloc[0]:
+        sentences.append("A radio burst probably raised that flux.")
     highest_ap = observed[THREE_HOURLY].max()
     if highest_ap >= STORM_AP["chance_g3"]:
         sentences.append("That day had a geomagnetic storm of level G3 or above.")
@@ -246,8 +249,8 @@ def _storm_limits(outlook: Outlook) -> list[str]:
     recent = _listed_flares(outlook, outlook.at - _TRAVEL_DAYS * _DAY)
     if strong := int(reaches(recent["flux"].to_numpy(), "M5").sum()):
         sentences.append(
-            f"The last {_TRAVEL_DAYS} days had {counted(strong, 'flare')} of M5 or stronger. If an ejection is "
-            "heading for Earth, a storm is far more likely than these figures say."
+            f"CAUTION: the last {_TRAVEL_DAYS} days had {counted(strong, 'flare')} of M5 or stronger. "
+            "If an ejection is heading for Earth, a storm is far more likely than the table says."
         )
     return sentences
 
