@@ -84,3 +84,13 @@ def test_an_installed_package_adds_a_method(registry, tmp_path, monkeypatch):
 def test_a_wrong_registration_is_refused(registry, name, method):
     with pytest.raises(InputError):
         registry.register(name, method)
+
+
+def test_a_default_that_a_dataclass_would_ignore_is_refused():
+    from heliaster import flares
+
+    class Undeclared(flares.Classifier):
+        keywords = ("USFLUX",)
+
+    with pytest.raises(InputError, match="setting keywords a value that would be ignored"):
+        Undeclared()

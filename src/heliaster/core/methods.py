@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from inspect import get_annotations
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
@@ -34,6 +35,7 @@ class BaseMethod:
     registry: ClassVar["Registry[Any]"]
 
     def __post_init__(self) -> None:
+        _refuse_undeclared_defaults(type(self))
         for declared in fields(self):
             value, kind = getattr(self, declared.name), type(declared.default)
             if isinstance(value, np.generic):
@@ -209,3 +211,17 @@ def _check_names(name: str, method: type[BaseMethod], settings: Mapping[str, Any
         raise InputError(
             f"The method {name} has no setting {unknown[0]}. It has: {', '.join(known) or 'none'}."
         )
+
+
+def _refuse_undeclared_defaults(method: type[BaseMethod]) -> None:
+    """Refuse a subclass that assigns to a setting without declaring it, since a dataclass would ignore the value."""
+    for declared in fields(method):
+        owner = next((parent for parent in method.__mro__ if declared.name in vars(parent)), None)
+        if owner is None or not declared.init or not issubclass(owner, BaseMethod):
+            continue
+        is_own_dataclass = "__dataclass_fields__" in vars(owner)
+        if not (is_own_dataclass and declared.name in get_annotations(owner)):
+            raise InputError(
+                f"The class {owner.__name__} gives the setting {declared.name} a value that would be ignored. Put "
+                f"@dataclass above the class, and annotate the setting, as in '{declared.name}: TYPE = VALUE'."
+            )
