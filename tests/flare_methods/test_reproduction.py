@@ -60,5 +60,5 @@ def test_a_tenth_of_every_region_is_tested(simulated):
 
 def test_the_real_test_rows_are_all_there(data):
     trial = solar_storm2_trial(data / "flares")
-    train, test = (trial.cases[rows] for rows in trial.folds[0][1:])
+    train, test = (trial.cases[rows] for rows in trial.splits()[0])
     assert (len(train), len(test), test.labels.sum()) == (59_706 - 1_582, 14_104, 154)
