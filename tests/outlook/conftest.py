@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 from heliaster import outlook
 from tests.outlook import replies
 from tests.services.conftest import archives  # noqa: F401
+from tests.services.loopback import serving
 
 
 @pytest.fixture(scope="session")
@@ -97,6 +99,26 @@ def poll(archives, data):  # noqa: F811
     archives.on("edited_events", replies.events_feed(flares, at))
     archives.on("solar_regions", replies.regions_feed(summaries, at))
     return SimpleNamespace(at=at, folder=folder, events=events, regions=regions)
+
+
+@pytest.fixture
+def receiver():
+    """A webhook whose address holds a token. It lists the `titles` and `messages` that it took."""
+    pytest.importorskip("apprise")
+    pytest.importorskip("feedparser")
+    with serving() as server:
+
+        def take(post):
+            notice = json.loads(post.body)
+            server.titles.append(notice["title"])
+            server.messages.append(notice["message"])
+            return b""
+
+        server.address = server.url.replace("http", "json") + "/hook/s3cret"
+        server.titles, server.messages, server.take = [], [], take
+        server.up = lambda: server.on("", take)
+        server.up()
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import io
 import re
 from functools import cache
+from pathlib import Path
 
 import pandas as pd
 from PIL import Image, ImageDraw
@@ -235,3 +236,14 @@ def silso_text(last):
         for m, v in monthly.items()
     )
     return "".join(lines)
+
+
+def feed_titles(folder):
+    """Read a site's feed with an independent parser, and return its titles, oldest first."""
+    import feedparser
+
+    feed = feedparser.parse((Path(folder) / "feed.xml").read_bytes())
+    assert (feed.version, feed.bozo) == ("atom10", False)
+    assert len({entry.id for entry in feed.entries}) == len(feed.entries)
+    assert all(entry.updated_parsed for entry in (feed.feed, *feed.entries))
+    return [entry.title for entry in reversed(feed.entries)]

@@ -13,12 +13,14 @@ from heliaster.cli.messages import say
 from heliaster.cli.output import Column, Offline, TimeFormat, Timezone, check_outputs, reading_options, show
 from heliaster.cli.settings import Plugins
 from heliaster.core.plugins import run_plugins
-from heliaster.errors import InputError, ServiceError
+from heliaster.errors import InputError, OutputError, ServiceError
 
 if TYPE_CHECKING:
     from heliaster.outlook import Outlook
 
-_NOTIFY = "HELIASTER_NOTIFY"
+_LIVE_RECEIVERS = "HELIASTER_NOTIFY"
+# How `--every` hands `--notify` on to its runs, because other users can list a command but not its environment.
+_STATED_RECEIVERS = "_HELIASTER_STATED_NOTIFY"
 
 
 def outlook(
@@ -29,7 +31,22 @@ def outlook(
     ] = None,
     notify: Annotated[
         list[str] | None,
-        typer.Option(help="An Apprise URL to tell of alerts and outages. May be repeated.", envvar=_NOTIFY),
+        typer.Option(
+            help="An Apprise URL to tell of alerts and outages. May be repeated. "
+            f"Without it, live runs use {_LIVE_RECEIVERS}.",
+            envvar=_STATED_RECEIVERS,
+            show_envvar=False,
+        ),
+    ] = None,
+    site_url: Annotated[
+        str | None, typer.Option(help="The web address at which --out is served, for the notices' links.")
+    ] = None,
+    next_run: Annotated[
+        str | None,
+        typer.Option(
+            help="How long until your scheduler runs this again, such as 24h, so that the page can tell when it "
+            "is late. By default, --every or the time between earlier runs."
+        ),
     ] = None,
     offline: Offline = False,
     strict: Annotated[
@@ -67,24 +84,25 @@ def outlook(
 ) -> None:
     """Put today's flare forecast, F10.7, Ap and the sunspot cycle on one page."""
     from heliaster.flares import load_model
+    from heliaster.flares.features.issue_times import parse_step
     from heliaster.flares.live import read_observations
     from heliaster.outlook import publish, run, sources
     from heliaster.outlook.issued import UNREADABLE
-    from heliaster.outlook.publishing import FILES
-    from heliaster.outlook.publishing.folder import check_folder
-    from heliaster.outlook.publishing.notifying import receivers
+    from heliaster.outlook.publishing import site_address
+    from heliaster.outlook.publishing.notices.sending import receivers
     from heliaster.services import Session
 
     run_plugins(plugin)
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
     issued_files = _named_files(issued or [])
-    check_outputs(
-        [out / name for name in FILES],
-        [*files, *issued_files.values(), xrays, sunspots, space_weather, model],
-    )
     # What would fail every run is refused before the first.
-    check_folder(out, FILES)
-    receivers(notify or [])
+    is_live = not (at or any(files))
+    urls = notify or ([os.environ.get(_LIVE_RECEIVERS, "")] if is_live else [])
+    has_receivers = bool(receivers(urls))
+    site_address(site_url)
+    if next_run:
+        parse_step(next_run, "next_run")
+    _check_out(out, [*files, *issued_files.values(), xrays, sunspots, space_weather, model], has_receivers)
     trained = load_model(model)
     if every:
         _serve(context.params)
@@ -112,7 +130,10 @@ def outlook(
         session=Session.quick(offline, timeout),
         **inputs,
     )
-    page = publish(today, out, notify=notify or ())
+    if today.kind != "live":
+        # A model that learned from simulated data makes even a run on the archives a simulation.
+        urls = notify or []
+    page = publish(today, out, notify=urls, site_url=site_url, next_run=next_run)
     archived = [] if given else [*sources.FLARE_INPUTS, sources.SWPC]
     archived += [] if sunspots else [sources.SUNSPOTS]
     _show(today, page, unasked=[name for name in today.problems if offline and name in archived])
@@ -140,8 +161,26 @@ def _named_files(options: list[str]) -> dict[str, Path]:
     return {name: Path(file).expanduser() for name, _, file in pairs}
 
 
+def _check_out(out: Path, inputs: list[Path | None], has_receivers: bool) -> None:
+    """Refuse a folder that cannot take the site, unless receivers are waiting for this run's notices."""
+    from heliaster.core.files import writable
+    from heliaster.outlook.publishing import FILES
+    from heliaster.outlook.publishing.folder import check_folder
+
+    try:
+        for name in FILES:
+            writable(out / name)
+        check_folder(out, FILES)
+    except OutputError:
+        if has_receivers:
+            # `publish` meets the same fault, and raises it once the notices are sent.
+            return
+        raise
+    check_outputs([out / name for name in FILES], inputs)
+
+
 def _serve(given: dict[str, Any]) -> None:
-    """Repeat this command without `--every`. The URLs go by the environment, which other users cannot list."""
+    """Repeat this command without `--every`."""
     from heliaster.flares.features.issue_times import parse_step
     from heliaster.outlook.service import keep_running
 
@@ -149,6 +188,7 @@ def _serve(given: dict[str, Any]) -> None:
         raise InputError("--at is one time, and --every follows the present. Give one of them.")
     # -P keeps a user's own modules in the working folder from standing in for Python's.
     command, step = [sys.executable, "-P", "-m", "heliaster", "outlook"], parse_step(given["every"])
+    given = given | {"next_run": given["next_run"] or given["every"]}
     for name, value in given.items():
         flag = "--" + name.replace("_", "-")
         if value is True:
@@ -157,7 +197,7 @@ def _serve(given: dict[str, Any]) -> None:
             command += [f"{flag}={part}" for part in (value if isinstance(value, list | tuple) else [value])]
     urls = " ".join(url.replace(" ", "%20") for url in given["notify"] or ())
     say(f"Running every {given['every']} until stopped.")
-    keep_running(command, step, {**os.environ, _NOTIFY: urls})
+    keep_running(command, step, {**os.environ, _STATED_RECEIVERS: urls})
 
 
 def _show(today: "Outlook", page: Path, unasked: list[str]) -> None:

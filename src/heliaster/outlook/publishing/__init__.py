@@ -1,152 +1,127 @@
 """Write an outlook's page, data files and feed, and tell of what changed."""
 
-import tempfile
+import os
+import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
-from heliaster import __version__
+import pandas as pd
+
 from heliaster.core.files import PathLike, write_text
 from heliaster.core.folder import claimed
-from heliaster.core.progress import without_input_notes
-from heliaster.errors import OutputError
-from heliaster.flares.data.examples import example_tables
-from heliaster.flares.live import read_observations
-from heliaster.outlook.log import json_text
-from heliaster.outlook.page import Links, OutlookPage
-from heliaster.outlook.publishing.bulletin import bulletin_text
-from heliaster.outlook.publishing.feed import atom_feed
-from heliaster.outlook.publishing.folder import (
-    PAGE,
-    SUMMARY,
-    check_folder,
-    earlier_name,
-    earlier_pages,
-    replacing_set,
-)
-from heliaster.outlook.publishing.notices import Notices
-from heliaster.outlook.publishing.notifying import deliver, receivers
-from heliaster.outlook.publishing.scoreboard import scoreboard_day_xml, scoreboard_xml
+from heliaster.errors import InputError, OutputError, warn
+from heliaster.flares.features.issue_times import parse_step
+from heliaster.outlook.page import OutlookPage
+from heliaster.outlook.publishing.earlier import earlier_name
+from heliaster.outlook.publishing.files import EXAMPLE, FILES, replace_files
+from heliaster.outlook.publishing.folder import PAGE, check_folder, is_live_site, state_name
+from heliaster.outlook.publishing.notices import Notices, update_notices
+from heliaster.outlook.publishing.notices.sending import deliver, receivers
 from heliaster.outlook.result import Outlook
-from heliaster.outlook.running import run
-from heliaster.tables import iso, write_table
+from heliaster.services.cache import digest
+from heliaster.services.settings import cache_folder
 
-EXAMPLE = "example.html"
-_SCOREBOARD_FILES = {hours: f"scoreboard_{hours}h.xml" for hours in (24, 48, 72)}
-_SCOREBOARD_DAY_FILES = {day: f"scoreboard_day{day}.xml" for day in (1, 2, 3)}
-_TABLES = ("flares.csv", "flare_days.csv", "cycle.csv", "daily.csv")
-BULLETIN = "bulletin.txt"
-FILES = (
-    PAGE,
-    EXAMPLE,
-    SUMMARY,
-    BULLETIN,
-    "feed.xml",
-    *_TABLES,
-    *_SCOREBOARD_FILES.values(),
-    *_SCOREBOARD_DAY_FILES.values(),
-)
+__all__ = ["EXAMPLE", "FILES", "publish", "site_address"]
+
+# Long enough for another run to write its files and send its notices.
+_WAIT_FOR_OTHER_RUN_SECONDS = 90
 
 
-def publish(outlook: Outlook, folder: PathLike, *, notify: str | Sequence[str] = ()) -> Path:
-    """Replace the `FILES` in `folder` as a set, and return the page's path.
+def publish(
+    outlook: Outlook,
+    folder: PathLike,
+    *,
+    notify: str | Sequence[str] = (),
+    site_url: str | None = None,
+    next_run: str | pd.Timedelta | None = None,
+) -> Path:
+    """Replace the `FILES` in `folder` as a set, send the notices, and return the page's path.
 
     A file that this outlook has no content for is removed, or it would pass for today's. A folder that holds
-    a user's own file of one of these names is refused.
+    a user's own file of one of these names is refused. If the files cannot be written, the notices are sent
+    before the error is raised.
+
+    If `folder` holds a live site, a replay or a simulation goes to a folder within it, and sends nothing.
 
     Parameters
     ----------
-    notify : Apprise URLs, each of which is sent the notices that it has not had.
+    notify : Apprise URLs, each of which is sent the notices that it has not taken yet.
+    site_url : the address at which `folder` is served. Without it, the notices' links are relative.
+    next_run : how long until the next run, such as "24h". By default, it is judged from the earlier pages.
 
     Examples
     --------
+    >>> from heliaster.flares.live import read_observations
+    >>> from heliaster.outlook import run
     >>> files = read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
     >>> publish(run(files, log="log"), "outlook").name
     'index.html'
     """
-    services, page = receivers([notify] if isinstance(notify, str) else notify), OutlookPage(outlook)
-    with claimed(folder, wait=60) as place:
-        check_folder(place, FILES)
-        state = place / Notices.file_name(outlook.kind)
-        notices = Notices.read(state).update(outlook)
+    services = receivers([notify] if isinstance(notify, str) else notify)
+    address = site_address(site_url)
+    step = None if next_run is None else parse_step(next_run, "next_run")
+    folder = Path(folder)
+    if outlook.kind != "live" and is_live_site(folder):
+        warn(f"{folder} holds a live site, so this run goes to {folder / outlook.kind} and notifies nobody.")
+        folder, services = folder / outlook.kind, {}
+
+    state = folder / state_name(outlook.kind)
+    # While the folder cannot be written, the state is kept in the cache.
+    spare_state = cache_folder() / "notices" / f"{digest(ascii(state.absolute()))}.json"
+    with ExitStack() as lock:
         try:
-            _replace_files(place, outlook, page, notices)
-        except OutputError:
-            # With the page frozen, the notices are all that still reaches anyone.
-            notices = Notices.read(state).update(outlook, written=False)
-            with suppress(OutputError):
-                notices.save(state)
-                deliver(notices, state, services, outlook.at)
+            lock.enter_context(claimed(folder, wait=_WAIT_FOR_OTHER_RUN_SECONDS))
+            check_folder(folder, FILES)
+            notices = _latest_notices(state, spare_state)
+            page = OutlookPage(outlook)
+            update_notices(notices, outlook, lambda place: _link(page, outlook.at, place))
+            replace_files(folder, outlook, page, notices, step)
+        except Exception:
+            # Whatever has stopped the page, the notices are now all that reaches anyone.
+            if services:
+                notices = _latest_notices(state, spare_state)
+                update_notices(notices, outlook, None)
+                _send(notices, spare_state, services, outlook.at, address)
             raise
-        deliver(notices, state, services, outlook.at)
-    return place / PAGE
+        with suppress(OSError):
+            spare_state.unlink()
+        if services:
+            _send(notices, state, services, outlook.at, address)
+    return folder / PAGE
 
 
-def _replace_files(folder: Path, outlook: Outlook, page: OutlookPage, notices: Notices) -> None:
-    daily = None if outlook.daily is None else outlook.daily.table
-    tables = dict(zip(_TABLES, (outlook.flares, outlook.days, outlook.cycle.table, daily), strict=True))
-    texts = {name: scoreboard_xml(outlook, hours) for hours, name in _SCOREBOARD_FILES.items()}
-    texts |= {name: scoreboard_day_xml(outlook, day) for day, name in _SCOREBOARD_DAY_FILES.items()}
-    texts[BULLETIN] = bulletin_text(outlook)
-    texts["feed.xml"] = atom_feed(notices, iso(outlook.at))
-    kept, dropped = earlier_pages(folder)
-    links = Links(
-        example="" if notices.has_forecast else EXAMPLE,
-        earlier={time: earlier_name(time) for time in kept if time < outlook.at},
-        files=[SUMMARY, *(name for name, content in (tables | texts).items() if content is not None)],
-    )
-    written = [PAGE, *filter(None, [links.example]), *links.files]
-    texts |= {
-        SUMMARY: json_text(_summary(outlook, written)),
-        Notices.file_name(outlook.kind): notices.json(),
-        PAGE: page.html(links),
-        EXAMPLE: _example() if links.example else None,
-    }
-    if outlook.flares is not None:
-        texts[earlier_name(outlook.at)] = page.html(Links(latest=f"../{PAGE}"))
-    with replacing_set(folder, [*FILES, *dropped]) as draft:
-        for name, table in tables.items():
-            if table is not None:
-                write_table(table, draft(name))
-        for name, text in texts.items():
-            if text:
-                write_text(draft(name), text)
+def site_address(site_url: str | None) -> str:
+    """Return the address that the names of a site's files are added to, or "" if none is given.
+
+    >>> site_address("https://example.org/outlook/index.html")
+    'https://example.org/outlook/'
+    """
+    if not site_url:
+        return ""
+    if not re.fullmatch(r"https?://[^\s?#/][^\s?#]*", site_url):
+        raise InputError("`site_url=` needs the site's whole web address, starting with http or https.")
+    return site_url.removesuffix(f"/{PAGE}").rstrip("/") + "/"
 
 
-def _example() -> str:
-    """Return the page of the simulated regions, for a newcomer who has no data yet."""
-    # Notes on these inputs would read as if they were the user's.
-    tables = example_tables()
-    for table in tables:
-        table.attrs["name"] = "a simulation"
-    with without_input_notes(), tempfile.TemporaryDirectory() as log:
-        simulated = run(read_observations(*tables), log=log)
-    return OutlookPage(simulated).html(Links(latest=PAGE))
+def _latest_notices(state: Path, spare_state: Path) -> Notices:
+    """Read the spare state if there is one. Each run that writes the site removes it, so it is the newer."""
+    return Notices.read(spare_state if os.path.exists(spare_state) else state)  # noqa: PTH110 (pathlib may raise)
 
 
-def _summary(outlook: Outlook, files: list[str]) -> dict[str, object]:
-    places = ["harpnum", "noaa_ars", "latitude", "longitude"]
-    return {
-        "written_by": __version__,
-        "files": files,
-        "model": outlook.model,
-        "issue_time": outlook.at,
-        "kind": outlook.kind,
-        "sources": outlook.sources.reset_index(names="data"),
-        "flares": [] if outlook.flares is None else outlook.flares,
-        "flare_days": [] if outlook.days is None else outlook.days,
-        "by_day": outlook.by_day,
-        "blackouts": outlook.blackouts,
-        "yesterday": outlook.yesterday._asdict(),
-        "changes": outlook.changes,
-        "spotless": outlook.spotless,
-        "regions": outlook.regions.filter([*places, "due_time", "limb", "shares_with", "may_be"]),
-        "just_set": outlook.just_set,
-        "without_data": outlook.without_data[[*places, "reason"]],
-        "beside_swpc": outlook.beside_swpc,
-        "skill": outlook.skill,
-        "skill_notes": outlook.skill_notes,
-        "daily": [] if outlook.daily is None else outlook.daily.table,
-        "cycle_turns": outlook.cycle.turns,
-        "cycle": outlook.cycle.table,
-    }
+def _link(page: OutlookPage, at: pd.Timestamp, place: str) -> str:
+    """Return the address of a `News.place` on the copy of the page that is kept."""
+    anchor = place if place == "sources" else page.anchor(place)
+    return f"{earlier_name(at)}#{anchor}" if anchor else earlier_name(at)
+
+
+def _send(notices: Notices, state: Path, services: dict[str, Any], at: pd.Timestamp, address: str) -> None:
+    """Deliver the notices, and save who has taken which, even if the run is interrupted."""
+    try:
+        deliver(notices.notices, services, at, address)
+    finally:
+        try:
+            write_text(state, notices.json())
+        except OutputError as error:
+            warn(f"The next run may send the same notices again. {error}")

@@ -1,19 +1,15 @@
-"""The folder that is served: its files change as a set, and it keeps a bounded number of earlier pages."""
+"""The folder that is served: whose files it holds, and how they change as a set."""
 
 import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
-
-import pandas as pd
 
 from heliaster.errors import OutputError
 
-PAGE, SUMMARY, EARLIER = "index.html", "outlook.json", "earlier"
-RECENT_PAGES, DAILY_PAGES = 48, 30
+PAGE, SUMMARY = "index.html", "outlook.json"
 
 _LATER_FILES = {
     "example.html",
@@ -23,24 +19,22 @@ _LATER_FILES = {
     "flare_days.csv",
     *(f"scoreboard_day{day}.xml" for day in (1, 2, 3)),
 }
-_PAGE_NAME = "%Y%m%dT%H%M.html"
-_PAGE_PATTERN = f"{'[0-9]' * 8}T{'[0-9]' * 4}.html"
 
 
-def earlier_name(time: pd.Timestamp) -> str:
-    return f"{EARLIER}/{time:{_PAGE_NAME}}"
+def state_name(kind: str) -> str:
+    """Return the name of the file that holds the notices of live, replayed or simulated runs."""
+    return f".notices-{kind}.json"
 
 
-def earlier_pages(folder: Path) -> tuple[list[pd.Timestamp], list[str]]:
-    """Return the issue times of the pages to keep, newest first, and the names of the others.
-
-    The latest pages stay, and the first of each of the latest days.
-    """
-    names = sorted(path.name for path in (folder / EARLIER).glob(_PAGE_PATTERN))
-    times = list(pd.to_datetime(names, format=_PAGE_NAME, errors="coerce").dropna())
-    daily = [next(day) for _, day in groupby(times, pd.Timestamp.date)]
-    kept = {*times[-RECENT_PAGES:], *daily[-DAILY_PAGES:]}
-    return sorted(kept, reverse=True), [earlier_name(time) for time in times if time not in kept]
+def is_live_site(folder: Path) -> bool:
+    """Tell whether a live run has written to the folder."""
+    if os.path.lexists(folder / state_name("live")):
+        return True
+    # A site that was copied without its hidden files still has its summary.
+    try:
+        return bool(json.loads((folder / SUMMARY).read_bytes())["kind"] == "live")
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def check_folder(folder: Path, names: Sequence[str]) -> None:
@@ -52,7 +46,7 @@ def check_folder(folder: Path, names: Sequence[str]) -> None:
         own = [name for name in names if name in listed]
     except (OSError, ValueError, TypeError, AttributeError):
         # With its summary lost, the notices show that the folder is an outlook's.
-        own = list(names) if any(folder.glob(".notices-*.json")) else []
+        own = list(names) if any(folder.glob(state_name("*"))) else []
     for name in names:
         if name not in own and os.path.lexists(folder / name):
             raise OutputError(

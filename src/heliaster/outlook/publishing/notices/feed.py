@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from heliaster.outlook.publishing.notices import Notices
+from heliaster.outlook.publishing.notices.state import Notices
 
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -18,15 +18,19 @@ def atom_feed(notices: Notices, updated: str) -> str:
     for notice in reversed(notices.notices):
         entry = SubElement(feed, "entry")
         _add(entry, id=notice.id, title=notice.title, updated=_with_seconds(notice.time), content=notice.text)
-        SubElement(entry, "category", term=notice.topic)
-        SubElement(entry, "link", href="index.html")
+        SubElement(entry, "category", term=_in_xml(notice.topic))
+        SubElement(entry, "link", href=_in_xml(notice.link or "index.html"))
     indent(feed)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(feed, encoding="unicode")}\n'
 
 
 def _add(parent: Element, **texts: str) -> None:
     for tag, text in texts.items():
-        SubElement(parent, tag).text = _NOT_IN_XML.sub("\ufffd", text)
+        SubElement(parent, tag).text = _in_xml(text)
+
+
+def _in_xml(text: str) -> str:
+    return _NOT_IN_XML.sub("\ufffd", text)
 
 
 def _with_seconds(time: str) -> str:

@@ -1,0 +1,181 @@
+"""When an alert begins and ends, and the sentences that tell of it.
+
+An alert begins when a chance reaches the model's alert level. It ends at the first run that has all the data that
+the alert rested on, once the last forecast that reached the level has run out.
+"""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from heliaster.flares.data.events.classes import least_flux
+from heliaster.flares.features.spots import DEGREES_A_DAY
+from heliaster.flares.forecasting.display import main_target, percent, region_names
+from heliaster.flares.forecasting.flags import MEANINGS
+from heliaster.flares.inputs import INPUTS
+from heliaster.outlook import sources
+from heliaster.outlook.publishing.notices.state import Alert, News, Notices, spelled_time, stored_time
+from heliaster.outlook.regions import location
+from heliaster.outlook.result import Outlook
+from heliaster.outlook.wording import listed
+from heliaster.tables import iso
+
+SHORTEST_ALERT = pd.Timedelta(hours=24)
+
+_FULL_DISK = "Full disk"
+_LIMB_DEGREES = 90
+_SOURCES = {"sharp": sources.SHARP, "summaries": sources.SUMMARIES, "flares": sources.FLARES}
+
+
+def update_alerts(notices: Notices, outlook: Outlook) -> list[News]:
+    """Begin and end the alerts in `notices`. Return the new alerts, strongest class first, and then the ends."""
+    if outlook.flares is None:
+        return []
+    hours = main_target(outlook.flares).horizon_h
+    hold = max(pd.Timedelta(hours=hours), SHORTEST_ALERT)
+    rows = _watched_rows(outlook.flares, hours)
+    lacking = {name for name in INPUTS if _SOURCES[name] in outlook.problems}
+
+    standing: dict[tuple[str, str], Alert] = {}
+    ends = []
+    for alert in notices.alerts:
+        row = _row_of(alert, rows)
+        if row is not None:
+            _follow(alert, row)
+        elapsed = outlook.at - stored_time(alert.last_reached)
+        if elapsed < -hold:
+            # This run replays an earlier date, of which the alert says nothing.
+            continue
+        if elapsed >= hold and lacking.isdisjoint(alert.inputs):
+            ends.append(_end(alert, row, outlook.at))
+        else:
+            # A HARP can take the number of a region that has an alert already. One alert then stands for both.
+            standing.setdefault((alert.flare_class, alert.region), alert)
+
+    beginnings = []
+    for row in rows:
+        if row.alert and (row.flare_class, row.region) not in standing:
+            alert = Alert(row.flare_class, row.region, row.region, iso(outlook.at))
+            _follow(alert, row)
+            standing[row.flare_class, row.region] = alert
+            beginnings.append(_beginning(alert, row, rows))
+    notices.alerts = list(standing.values())
+    return beginnings + ends
+
+
+def _watched_rows(table: pd.DataFrame, hours: int) -> list[Any]:
+    """Return the rows that can alert, with their `region`: the strongest class first, and the likeliest within it."""
+    rows = table[table["horizon_h"] == hours]
+    rows = rows.assign(region=region_names(rows), flux=rows["flare_class"].map(least_flux))
+    # C flares are near certain for years on end.
+    rows = rows[rows["flux"] >= least_flux("M")]
+    return list(rows.sort_values(["flux", "probability"], ascending=False, kind="stable").itertuples())
+
+
+def _row_of(alert: Alert, rows: list[Any]) -> Any:
+    """Return the row that an alert belongs to, by its name or else by a name that the row's region had before."""
+    of_class = [row for row in rows if row.flare_class == alert.flare_class]
+    same_name = [row for row in of_class if row.region == alert.region]
+    renamed = [row for row in of_class if _single_names(alert.region) & _possible_names(row)]
+    return next(iter(same_name + renamed), None)
+
+
+def _single_names(region: str) -> set[str]:
+    """Split the name of a HARP with several NOAA regions.
+
+    >>> sorted(_single_names("AR 13664, 13668"))
+    ['AR 13664', 'AR 13668']
+    """
+    if not region.startswith("AR "):
+        return {region}
+    return {f"AR {number}" for number in re.findall(r"\d+", region)}
+
+
+def _possible_names(row: Any) -> set[str]:
+    """Return a row's names, with those of its HARP and of the returning region that it was expected as."""
+    names = _single_names(row.region)
+    if pd.notna(row.harpnum):
+        names.add(f"HARP {row.harpnum}")
+    if pd.notna(row.previous_ar):
+        names.add(f"Old AR {row.previous_ar}")
+    return names
+
+
+def _follow(alert: Alert, row: Any) -> None:
+    """Bring an alert up to date with its row of the latest forecast."""
+    alert.region = row.region
+    if pd.notna(row.longitude) and pd.isna(row.due_time):
+        days_to_the_limb = (_LIMB_DEGREES - row.longitude) / DEGREES_A_DAY
+        alert.sets_at = iso((row.issue_time + pd.Timedelta(days=days_to_the_limb)).round("h"))
+    if row.alert:
+        alert.last_reached = iso(row.issue_time)
+        alert.inputs = sorted({*alert.inputs, *row.inputs.split()})
+
+
+def _beginning(alert: Alert, row: Any, rows: list[Any]) -> News:
+    sentences = [_chance(row)]
+    if row.region == _FULL_DISK:
+        regions = [each for each in rows if each.flare_class == row.flare_class and each is not row]
+        if regions:
+            sentences.append(
+                f"The likeliest source is {_in_words(regions[0].region)}, at {percent(regions[0].probability)}."
+            )
+    else:
+        sentences += _reasons(row.drivers)
+    sentences += [MEANINGS[flag] for flag in row.flags.split() if flag in MEANINGS]
+    return _news("alert", alert, sentences)
+
+
+def _end(alert: Alert, row: Any, at: pd.Timestamp) -> News:
+    name = _in_words(alert.region)
+    name = name[0].upper() + name[1:]
+    sentences = []
+    if alert.first_name != alert.region:
+        sentences.append(f"This alert began under the name {_in_words(alert.first_name)}.")
+    if alert.sets_at and (sets_at := stored_time(alert.sets_at)) <= at:
+        sentences.append(f"{name} set behind the west limb on {sets_at.day} {sets_at:%B %Y}.")
+    elif row is None:
+        sentences.append(f"{name} is no longer among the regions that are forecast.")
+    if row is not None:
+        sentences.append(_chance(row))
+    last_reached = spelled_time(stored_time(alert.last_reached))
+    sentences.append(f"The last forecast to reach the alert level was that of {last_reached}.")
+    return _news("cleared", alert, sentences)
+
+
+def _news(topic: str, alert: Alert, sentences: list[str]) -> News:
+    title = f"{topic.capitalize()}: {alert.flare_class} flares from {_in_words(alert.region)}"
+    return News(topic, f"{alert.flare_class} {alert.first_name}", title, " ".join(sentences), alert.region)
+
+
+def _chance(row: Any) -> str:
+    source = _in_words(row.region)
+    if pd.notna(row.due_time):
+        source += f" (due at the east limb on {row.due_time.day} {row.due_time:%B})"
+    elif position := location(row.latitude, row.longitude):
+        source += f" ({position})"
+    return (
+        f"The chance of a flare of class {row.flare_class} or stronger from {source} is {percent(row.probability)} "
+        f"in the {row.horizon_h} hours from {spelled_time(row.issue_time)}."
+    )
+
+
+def _in_words(region: str) -> str:
+    """Return a region's name as it stands within a sentence."""
+    return "the Sun" if region == _FULL_DISK else region.replace("Old", "old")
+
+
+def _reasons(drivers: str) -> list[str]:
+    """Turn a row's drivers into sentences. Their figures are left to the page.
+
+    >>> _reasons("raised by its spots (Fkc); lowered by its position; raised by flare history (2 M in 48 h)")
+    ['The risk is raised by its spots and flare history.', 'The risk is lowered by its position.']
+    """
+    phrases = re.sub(r" \([^()]*\)", "", drivers).split("; ")
+    sentences = []
+    for verb in ("raised by ", "lowered by "):
+        causes = [phrase.removeprefix(verb) for phrase in phrases if phrase.startswith(verb)]
+        if causes:
+            sentences.append(f"The risk is {verb}{listed(causes)}.")
+    return sentences
