@@ -15,7 +15,7 @@ import pandas as pd
 from spectra_magnesium import add_magnesium
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
-from heliaster.spectra.diagnostics.rare_stars import ErrorFloor, Signature, floored, rare_kinds
+from heliaster.spectra.diagnostics.rare_stars import ErrorFloor, Signature, covered, floored, rare_kinds
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
 from heliaster.spectra.evaluation import GIANT_LOGG
@@ -46,13 +46,14 @@ MILES_WEIGHT, MILES_WEIGHT_AMONG_LAMOST = 0.5, 0.1
 # The pack is one third A stars, far more than the survey, which would pull doubtful stars towards them.
 HOT, HOT_WEIGHT = 8500, 0.5
 # Nine in ten of LAMOST's giants lie from 4,300 to 5,300 K. The others rest on MILES: M, late K and warm ones.
-# Below -2 in [Fe/H], the lines of turn-off stars all but vanish. Each region runs from lower to upper labels.
+# Each region runs from lower to upper labels.
 RARE_REGIONS = (
     ([2000, -9, -9], [3900, GIANT_LOGG, 9]),
     ([3900, -9, -9], [4300, GIANT_LOGG, 9]),
     ([5300, -9, -9], [7500, GIANT_LOGG, 9]),
-    ([2000, -9, -9], [7000, 9, -2]),
 )
+# Below -2 in [Fe/H] the lines all but vanish, and the poorest stars read too rich.
+VERY_METAL_POOR_REGION = ([4300, -9, -9], [6800, 9, -2])
 
 Stars = tuple[list[Spectrum], pd.DataFrame]
 
@@ -165,7 +166,13 @@ def error_floors(rows: pd.DataFrame) -> list[ErrorFloor]:
         stars = trusted[((trusted[LABELS] >= lower) & (trusted[LABELS] < upper)).all(axis=1)]
         misses = [(stars[name] - stars[f"{name}_true"]).abs().quantile(ONE_SIGMA) for name in LABELS]
         floors.append(ErrorFloor(lower=lower, upper=upper, errors=np.round(misses, 3).tolist()))
-    return floors
+    # A search for such stars must not lose them to a flag, so this floor also holds for the thinly covered ones.
+    lower, upper = VERY_METAL_POOR_REGION
+    stars = rows[
+        (rows["source"] == "MILES") & rows["teff"].between(lower[0], upper[0]) & (rows["feh_true"] < upper[2])
+    ]
+    misses = [(stars[name] - stars[f"{name}_true"]).abs().quantile(ONE_SIGMA) for name in LABELS]
+    return [*floors, ErrorFloor(lower=lower, upper=upper, errors=np.round(misses, 3).tolist(), covers=True)]
 
 
 def residuals(model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame) -> NormalisedFlux:
@@ -231,6 +238,7 @@ def main() -> None:
     add_signature(model, read_rr_lyrae(folder / "rr_lyrae.npz")[0][::2], training.spectra, rows)
     floors = error_floors(rows)
     rows[ERRORS] = floored(rows[LABELS].to_numpy(), rows[ERRORS].to_numpy(), floors)
+    rows.loc[covered(rows[LABELS].to_numpy(), floors) & (rows["flags"] == "thinly_covered"), "flags"] = ""
     model.card |= {
         "scale": "LAMOST DR10 (LASP)",
         "offsets": offsets.to_dict(),
@@ -241,7 +249,6 @@ def main() -> None:
     rows.loc[source == "MILES", "miles_id"] = miles[1]["miles_id"].to_numpy()
     rows["good"] = rows["flags"] == ""
     rows.to_csv(options.held_out, index=False)
-    model.save(options.out)
     add_magnesium(model, folder, training.spectra, rows)
     model.save(options.out)
 

@@ -26,10 +26,10 @@ from heliaster.spectra.preprocessing.window import Window
 
 _BLUE_END, _PIXELS = 3810, 1792  # to 5,760 A, where LAMOST's blue arm ends
 _PATTERNS_FROM, _MG_B = 4000, (5162, 5192)
-_BROAD_PIXELS, _PATTERNS, _NUISANCES = 20, 40, 20
+_BROAD_PIXELS, _PATTERNS, _NUISANCES = 20, 30, 15
 _LABEL_CENTRE, _LABEL_SCALE = np.array([np.log(5400), 3.5, -0.4]), np.array([0.13, 1.1, 0.7])
 # The variances of the kernel's three terms and of a published value, in dex squared, and the terms' widths.
-_BY_LABELS, _BY_LINES, _BY_FILTERS, _PUBLISHED = 0.004, 0.5, 0.0002, 0.0015
+_BY_LABELS, _BY_LINES, _BY_FILTERS, _PUBLISHED = 0.008, 0.5, 0.0002, 0.0015
 _LABEL_WIDTH, _LINE_DECAY, _STRENGTH_WEIGHT = 0.6, 0.3, 0.3
 _LONGEST_FILTER, _OUTLIER = 1.5, 0.12
 _DEPARTURE = 0.1  # dex: the scatter of [Mg/Fe] about its trend with the three labels
@@ -143,9 +143,9 @@ class Magnesium:
         """Learn from the `points` of stars with a `known` [Mg/Fe]. Values that look wrong count for less."""
         published = np.full(len(known), _PUBLISHED)
         first = cls(description, points, known, published, np.array(1.0))
-        excess = ((first.held_out()[0] - known) ** 2 - _OUTLIER**2).clip(min=0)
+        excess = ((first._leave_one_out()[0] - known) ** 2 - _OUTLIER**2).clip(min=0)
         second = cls(description, points, known, published + excess, np.array(1.0))
-        values, errors = second.held_out()
+        values, errors = second._leave_one_out()
         scale = np.quantile(np.abs(values - known) / errors, ONE_SIGMA)
         return cls(description, points, known, second.variances, np.array(scale))
 
@@ -165,8 +165,11 @@ class Magnesium:
         variance = (own_variance - np.vecdot(weights, covariance) + _PUBLISHED) * self.error_scale**2
         return values, np.sqrt(variance + (1 - information) * _DEPARTURE**2 / 2)
 
-    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the value and the error of each known star, as the others alone would give them."""
+    def _leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the value and the error of each known star, as the others would give them.
+
+        This is no test of skill, because the others' weights have seen the star's value.
+        """
         diagonal = np.diag(self._precision)
         values = self.known - self._precision @ (self.known - self.known.mean()) / diagonal
         return values, np.sqrt(1 / diagonal - self.variances + _PUBLISHED) * self.error_scale

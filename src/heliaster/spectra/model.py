@@ -15,7 +15,7 @@ from heliaster.errors import InputError
 from heliaster.spectra.diagnostics.checks import Checks
 from heliaster.spectra.diagnostics.columns import Measurements, correlation_names, measurements
 from heliaster.spectra.diagnostics.flags import Verdict
-from heliaster.spectra.diagnostics.rare_stars import Signature, floored, rare_kinds
+from heliaster.spectra.diagnostics.rare_stars import Signature, covered, floored, rare_kinds
 from heliaster.spectra.diagnostics.rows import COLUMNS, catalogue_rows
 from heliaster.spectra.io.parts import joined, within
 from heliaster.spectra.io.resampling import on_grid
@@ -292,7 +292,8 @@ class StellarModel:
 
     def _measurements(self, batch: Batch, predicted: np.ndarray, verdict: Verdict) -> Measurements:
         values, errors = self.scale.restore(predicted, verdict.sigma)
-        errors = floored(values, errors, self.card.get("error_floors", []))
+        floors = self.card.get("error_floors", [])
+        errors = floored(values, errors, floors)
         estimates: Measurements = {}
         for name, value, error in zip(self._regressed, values.T, errors.T, strict=True):
             estimates |= {name: value, f"{name}_err": error}
@@ -300,12 +301,12 @@ class StellarModel:
             estimates["mg_fe"], estimates["mg_fe_err"] = self.magnesium.measure(
                 Stars(batch, values, verdict.residuals)
             )
-        flags = {}
+        flags = {"thinly_covered": verdict.flags["thinly_covered"] & ~covered(values, floors)}
         if self.window.grid.pixel_km_s > _LOW_RESOLUTION_KM_S:
             strength = (
                 self.signature.strength(batch.flux, verdict.residuals.model) if self.signature else None
             )
-            flags = rare_kinds(estimates, strength, self.card.get("coolest_dwarf_k", 0))
+            flags |= rare_kinds(estimates, strength, self.card.get("coolest_dwarf_k", 0))
         return measurements(batch, self.labels, estimates, verdict, flags, self.preparation.velocity_floor)
 
 

@@ -71,6 +71,7 @@ def _missing_arrays(stored: ModelFile, bands: int) -> dict[str, np.ndarray]:
         "gap_weights": np.ones(bands, np.float32),
         "kernel_shares": np.array([0.35, 0.5]),
         "kernel_reach": np.array(np.inf),
+        "triplet_probes": np.zeros((components + 1, 0), np.float32),
         "line_probes": np.zeros((components + 1, 0), np.float32),
     }
     if "metric" not in learned:

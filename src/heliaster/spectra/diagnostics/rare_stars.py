@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self, TypedDict
+from typing import NotRequired, Self, TypedDict
 
 import numpy as np
 
@@ -51,19 +51,32 @@ class Signature:
 
 
 class ErrorFloor(TypedDict):
-    """The least `errors` of stars whose labels lie from `lower` to `upper`. Each has a number for every label."""
+    """The least `errors` of stars whose labels lie from `lower` to `upper`. Each has a number for every label.
+
+    `covers` says that the errors were measured on thinly covered stars too, which then need no flag.
+    """
 
     lower: list[float]
     upper: list[float]
     errors: list[float]
+    covers: NotRequired[bool]
 
 
 def floored(values: np.ndarray, errors: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
     """Raise the `errors` of `values`, both (spectra, labels) in their own units."""
     for floor in floors:
-        inside = ((values >= floor["lower"]) & (values < floor["upper"])).all(axis=1, keepdims=True)
-        errors = np.where(inside, np.maximum(errors, floor["errors"]), errors)
+        errors = np.where(_inside(values, floor)[:, None], np.maximum(errors, floor["errors"]), errors)
     return errors
+
+
+def covered(values: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
+    """Mark the stars whose least errors already allow for how few like them the training had."""
+    marks = [_inside(values, floor) for floor in floors if floor.get("covers")]
+    return np.any([np.zeros(len(values), bool), *marks], axis=0)
+
+
+def _inside(values: np.ndarray, floor: ErrorFloor) -> np.ndarray:
+    return ((values >= floor["lower"]) & (values < floor["upper"])).all(axis=1)
 
 
 def rare_kinds(

@@ -69,7 +69,9 @@ class Grid:
         return first if all(abs(start - first) < _SAME_PIXEL for start in starts) else None
 
     def place(self, values: np.ndarray, first: int) -> np.ndarray:
-        """Copy values that start at pixel `first` onto the grid, as float32. Other pixels are zero."""
+        """Put values that start at pixel `first` on the grid, as float32. Other pixels are zero."""
+        if first == 0 and len(values) == len(self):
+            return values.astype(np.float32, copy=False)
         placed = np.zeros(len(self), np.float32)
         start, stop = max(first, 0), min(first + len(values), len(self))
         if start < stop:

@@ -86,9 +86,17 @@ def _has_resolution_of(grid: Grid, spectrum: Spectrum, first: int) -> bool:
     start, last = max(first, 0), min(first + len(spectrum.flux), len(grid)) - 1
     if spectrum.fwhm is None or last < start:
         return False
-    ends = np.array([start, last])
-    expected = lamost_fwhm(grid.wavelength[ends]) if grid.is_lamost else grid.fwhm[ends]
-    return bool(np.abs(spectrum.fwhm[ends - first] / expected - 1).max() < _SAME_WIDTH)
+    expected = _lamost_widths(grid) if grid.is_lamost else grid.fwhm
+    return all(
+        math.isclose(spectrum.fwhm[pixel - first], expected[pixel], rel_tol=_SAME_WIDTH)
+        for pixel in (start, last)
+    )
+
+
+@lru_cache(maxsize=8)
+def _lamost_widths(grid: Grid) -> np.ndarray:
+    """Return LAMOST's line widths. An old model's grid has narrower ones in the far red, but is LAMOST's too."""
+    return lamost_fwhm(grid.wavelength)
 
 
 def _with_estimated_widths(

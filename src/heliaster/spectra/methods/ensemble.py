@@ -10,8 +10,7 @@ from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.spectra.methods import Method, folds_by_star, label_groups, sample_of_stars
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import blurred
-from heliaster.spectra.preprocessing.window import Window
+from heliaster.spectra.preprocessing.features import distance_metric, line_probes, triplet_probes
 from heliaster.spectra.regression.emulator import Emulator
 from heliaster.spectra.regression.neighbours import distance_to_nearest, trust
 from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons
@@ -22,19 +21,6 @@ _PENALTIES = (1e-3, 3e-3, 1e-2, 3e-2)
 _STEP_TAKEN = 0.2
 _KERNEL_SHARES = 0.35, 0.65  # for another instrument's spectra, and for LAMOST's
 _KERNEL_REACH = 2.8  # standard deviations of a label
-_BROAD_PIXELS, _BROAD_LEFT_OUT = 8, 0.5  # broad shapes owe more to the calibration than lines do
-# The last metal lines to vanish: Mg I, Ca II K, Fe I, Ca I, CH, Fe I, Mg b, Fe I and the calcium triplet.
-_LAST_LINES = (
-    (3830.4, 3839.4),
-    (3934.8,),
-    (3821.5, 3861.0, 4046.9, 4064.7),
-    (4227.9,),
-    (4305.0, 4312.0),
-    (4272.9, 4384.8, 4406.0),
-    (5168.8, 5174.1, 5185.0),
-    (5271.0, 5329.5),
-    (8544.4, 8664.5),
-)
 _WEAK_LINE = 0.015
 _NOISE_SIZE = 0.1
 _OBSERVED = 0.05  # the share of the networks' examples that are spectra as observed
@@ -77,10 +63,11 @@ class RidgeAndNetworks(Method):
             raise InputError(f"hidden cannot be {self.hidden}. Give a list of widths, such as [64,64].")
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
-        self.metric_ = _metric(batch)
+        self.metric_ = distance_metric(batch)
         self.gap_weights_ = (batch.gaps.mean(axis=0) < _OFTEN_MISSING).astype(np.float32)
-        self.kernel_shares_, self.line_probes_ = np.array(_KERNEL_SHARES), _line_probes(batch)
+        self.kernel_shares_, self.line_probes_ = np.array(_KERNEL_SHARES), line_probes(batch)
         self.kernel_reach_ = np.array(_KERNEL_REACH)
+        self.triplet_probes_ = triplet_probes(batch)
         self._folds, points = folds_by_star(stars, self.networks, self.seed), self._points(batch)
         apart = _apart_from_lamost(points, batch.foreign)
         self.networks_ = self._fit_networks(batch, targets, weights, apart)
@@ -126,6 +113,7 @@ class RidgeAndNetworks(Method):
             "kernel_shares": self.kernel_shares_,
             "line_probes": self.line_probes_,
             "kernel_reach": self.kernel_reach_,
+            "triplet_probes": self.triplet_probes_,
         } | self.networks_.dump() | vars(self.emulator_), {}
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
@@ -133,6 +121,7 @@ class RidgeAndNetworks(Method):
         self.metric_, self.gap_weights_ = arrays["metric"], arrays["gap_weights"]
         self.kernel_shares_, self.line_probes_ = arrays["kernel_shares"], arrays["line_probes"]
         self.kernel_reach_ = arrays["kernel_reach"]
+        self.triplet_probes_ = arrays["triplet_probes"]
         self.networks_ = Perceptrons.restore(arrays)
         self.emulator_ = Emulator(*(arrays[part.name] for part in fields(Emulator)))
 
@@ -148,8 +137,10 @@ class RidgeAndNetworks(Method):
         depths = batch.coefficients @ self.line_probes_[:-1] + self.line_probes_[-1]
         # Weak lines tell [Fe/H] by the logarithm of their depth, which a network finds hard to learn from few stars.
         log_depths = np.arcsinh(depths / _WEAK_LINE) - 2
+        triplet = np.arcsinh(batch.coefficients @ self.triplet_probes_[:-1] + self.triplet_probes_[-1])
+        triplet *= batch.gaps[:, : batch.window.bands // 2].mean(axis=1, keepdims=True)
         return np.column_stack(
-            [_INPUT_SIZE * self._points(batch), log_depths, batch.conditions, batch.foreign]
+            [_INPUT_SIZE * self._points(batch), log_depths, triplet, batch.conditions, batch.foreign]
         )
 
     def _shares(self, batch: Batch, by_networks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -221,39 +212,6 @@ class RidgeAndNetworks(Method):
             self.dual_[np.ix_(used[kept], labels)] = ridge.dual_coef_
             held_out[np.ix_(used, labels)] = known - ridge.residuals_
         self._leverage = np.nan_to_num(self._by_kernel(batch) - held_out)
-
-
-def _metric(batch: Batch) -> np.ndarray:
-    """Return the matrix that turns PCA coefficients into points, of which two are typically one apart."""
-    components, window = batch.pca.components, batch.window
-    broad_shapes = blurred(components, _BROAD_PIXELS * max(window.fineness, 1))
-    emphasised = ((components - _BROAD_LEFT_OUT * broad_shapes) * _emphasis(window)).astype(float)
-    metric = np.linalg.cholesky(emphasised @ emphasised.T + 1e-8 * np.eye(len(components)))
-    spread = np.sqrt(2 * (batch.coefficients @ metric).var(axis=0).sum() + 1e-9)
-    return (metric / spread).astype(np.float32)
-
-
-def _line_probes(batch: Batch) -> np.ndarray:
-    """Return (components + 1, groups): the depth of each group of lines, as a linear function of the coefficients."""
-    window, (blue, red) = batch.window, batch.window.ends
-    probes = np.zeros((0, len(window)), np.float32)
-    for lines in _LAST_LINES:
-        if blue < min(lines) and max(lines) < red:
-            core, around = (window.line_profiles(lines, width).sum(axis=0) for width in (1.5, 6))
-            probes = np.vstack([probes, around / around.sum() - core / core.sum()])
-    return np.vstack([batch.pca.components, batch.pca.mean]) @ probes.T
-
-
-def _emphasis(window: Window) -> np.ndarray:
-    """Return how much each pixel counts, (pixels,). On LAMOST's grid, the worst calibrated parts count less."""
-    if not window.grid.is_lamost:
-        return np.ones(len(window))
-    emphasis = np.clip((window.wavelength - 3750) / 800, 0.1, 1)
-    emphasis[window.between(3905, 3995)] = 0.8  # Ca II K is the thermometer of A stars
-    emphasis[window.between(5700, 6450)] = 0.5  # the two arms join here
-    emphasis[window.between(6860, 8400)] = 0.1  # the sky is bright here, and stars have few lines
-    emphasis[window.between(8400, np.inf)] = 0.35
-    return emphasis
 
 
 def _apart_from_lamost(points: np.ndarray, foreign: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ _SHIFT_PIXELS, _LINE_WIDTH, _RIPPLE, _RESPONSE = 0.07, 0.07, 0.01, 0.2
 _SHARE_OTHER_INSTRUMENT, _SHARE_OF_THOSE_BLURRED = 0.28, 0.45
 _SHARE_CUT = 0.15, 0.55  # of copies from the same instrument, and from another
 _SHARE_NOISELESS, _SHARE_MISSTATED, _SHARE_COMPLETED = 0.3, 0.15, 0.5
-_SHARE_NARROW_INSTRUMENT = 0.3  # of the copies that are cut
+_SHARE_NARROW_INSTRUMENT = 0.45  # of the copies that are cut
 # Ca II, Na I and the strongest diffuse bands: wavelength, sigma in LAMOST's pixels, depth at a reddening of 0.3.
 _INTERSTELLAR = np.array(
     [

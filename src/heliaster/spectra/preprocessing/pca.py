@@ -12,7 +12,7 @@ from heliaster.spectra.preprocessing.window import Window
 # Weights are averaged over blocks of this many pixels, or of more in a window that is longer than the third number.
 _BLOCK, _LONG_BLOCK, _LONG_WINDOW = 16, 96, 8192
 _CORE_SHARE = 0.75  # of the spectra, which must reach a pixel for the first components to be learned there
-_MOST_COMPONENTS, _MAIN_COMPONENTS = 60, 12
+_MOST_COMPONENTS, _MAIN_COMPONENTS = 64, 12
 _RED_PARTS = ((6860, 8400, 5), (8400, 9100, 11))  # angstroms, and the number of further components
 _SPIKE_SIGMAS = 4.0
 _ROUGH_FIT_ERROR = 0.03

@@ -144,7 +144,7 @@ def training_velocities(spectra: Sequence[Spectrum], window: Window) -> tuple[np
         mean = (aligned.values * aligned.ivar).sum(axis=0) / (aligned.ivar.sum(axis=0) + 1)
     # The median of a normal sample has this error, if the stars are at rest on average.
     median_error = 1.86 * float(np.median(np.abs(speeds))) / math.sqrt(len(speeds))
-    offset = _velocity_by_standard_templates(mean, window)
+    offset = _velocity_by_standard_templates(aligned)
     if offset is None:
         warn(
             "The spectra state no velocities, so the model measures rv against the median of its training stars."
@@ -155,18 +155,19 @@ def training_velocities(spectra: Sequence[Spectrum], window: Window) -> tuple[np
     return (speeds + offset).clip(-FASTEST_STAR_KM_S, FASTEST_STAR_KM_S), _STANDARD_KM_S
 
 
-def _velocity_by_standard_templates(values: np.ndarray, window: Window) -> float | None:
-    """Return the km/s of a normalised spectrum, or None if no standard template looks like it."""
-    standard = standard_templates()
-    ivar = (window.usable & (values != 0)) * np.float32(1e6)
-    mean = Spectrum(window.wavelength, 1 + values, ivar, window.grid.fwhm[window.pixels])
-    (resampled,) = on_grid([mean], standard.window.grid)
-    if resampled.problem:
+def _velocity_by_standard_templates(aligned: NormalisedFlux) -> float | None:
+    """Return the median km/s of normalised spectra, or None if too few look like any standard template."""
+    standard, window = standard_templates(), aligned.window
+    fwhm = window.grid.fwhm[window.pixels]
+    spectra = [
+        Spectrum(window.wavelength, 1 + values, ivar, fwhm, foreign=True)
+        for values, ivar in zip(aligned.values, aligned.ivar, strict=True)
+    ]
+    resampled = list(on_grid(spectra, standard.window.grid))
+    if resampled[0].problem:
         return None
-    flux = normalise([resampled], np.zeros(1), standard.window, despike=False)
+    flux = normalise(resampled, np.zeros(len(resampled)), standard.window, despike=False)
     curves = standard.correlations(flux)
-    likeness = curves.max() / np.sqrt(np.vecdot(flux.values[0] ** 2, flux.ivar[0]) + 1e-9)
-    enough_pixels = np.count_nonzero(flux.ivar) > 4 * standard.reach
-    return (
-        float(standard.peak_velocities(curves)[0]) if enough_pixels and likeness > _LEAST_LIKENESS else None
-    )
+    likeness = curves.max(axis=1) / np.sqrt(np.vecdot(flux.values**2, flux.ivar) + 1e-9)
+    alike = (likeness > _LEAST_LIKENESS) & (np.count_nonzero(flux.ivar, axis=1) > 4 * standard.reach)
+    return float(np.median(standard.peak_velocities(curves[alike]))) if alike.mean() > 0.2 else None

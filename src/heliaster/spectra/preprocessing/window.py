@@ -88,7 +88,11 @@ class Window:
     @classmethod
     def of_lamost(cls, blue: float = LAMOST_RANGE[0], red: float = LAMOST_RANGE[1]) -> Self:
         """Return a window on LAMOST's pixels. Telluric bands are left out, unless they are most of the window."""
-        window = cls._around(_padded_grid(LAMOST.log_start, LAMOST.log_step, blue, red), blue, red)
+        # On LAMOST's own grid, most of the survey's files need no copying.
+        window = cls._around(LAMOST, blue, red)
+        margin = _margin(LAMOST.log_step)
+        if window.first < margin or window.pixels.stop + margin > len(LAMOST):
+            window = cls._around(_padded_grid(LAMOST.log_start, LAMOST.log_step, blue, red), blue, red)
         telluric = np.any([window.between(*band) for band in _TELLURIC_BANDS], axis=0)
         clear = window.usable & ~telluric
         return window.only(clear) if clear.sum() > window.usable.sum() / 2 else window
@@ -235,9 +239,14 @@ def _estimated_fwhm(spectrum: Spectrum, blue: float, red: float) -> float:
     return float(estimate) if np.isfinite(estimate) else nominal
 
 
+def _margin(log_step: float) -> int:
+    """Return the pixels that a grid needs on either side of its window."""
+    return math.ceil(np.log10(1 + _MARGIN_KM_S / LIGHT_KM_S) / log_step * 1.02) + 3
+
+
 def _padded_grid(log_pixel: float, log_step: float, blue: float, red: float) -> Grid:
     """Return a grid at LAMOST's resolution that has a pixel at `log_pixel`, and room around a range."""
-    margin = math.ceil(np.log10(1 + _MARGIN_KM_S / LIGHT_KM_S) / log_step * 1.02) + 3
+    margin = _margin(log_step)
     first = math.floor((np.log10(blue) - log_pixel) / log_step) - margin
     last = math.ceil((np.log10(red) - log_pixel) / log_step) + _PIXEL_MULTIPLE + margin
     log_wavelength = log_pixel + log_step * np.arange(first, last + 1)
