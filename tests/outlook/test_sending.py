@@ -6,6 +6,8 @@ import logging
 import os
 import re
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +23,14 @@ from tests.outlook.replies import ACTIVE, feed_titles
 from tests.services.loopback import trickle
 
 pytest.importorskip("feedparser")
+
+ONE_NOTICE = """
+import sys, pandas
+from heliaster.outlook.publishing.notices import sending
+sending.DEADLINE_SECONDS = 1
+notice = sending.Notice("2024-05-09T00:00Z", "alert", "A title", "Text.", "An id")
+sending.deliver([notice], sending.receivers(sys.argv[1:]), pandas.Timestamp("2024-05-09"), "")
+"""
 
 
 @pytest.fixture
@@ -97,6 +107,13 @@ def test_sigterm_ends_a_run_that_is_sending_and_loses_no_notice(found, receiver,
     receiver.up()
     outlook.publish(found, "site", notify=receiver.address)
     assert sorted(receiver.titles) == sorted(feed_titles("site"))
+
+
+def test_a_dripping_answer_does_not_keep_the_program_from_ending(receiver):
+    receiver.on("", trickle)
+    program = [sys.executable, "-c", ONE_NOTICE, receiver.address]
+    assert subprocess.run(program, timeout=120, capture_output=True).returncode == 0
+    assert receiver.count("hook") == 1
 
 
 def test_a_folder_that_cannot_be_written_stops_no_alert_and_repeats_none(found, receiver, heliaster):

@@ -34,12 +34,14 @@ def receivers(urls: Sequence[str]) -> dict[str, Any]:
     if not urls:
         return {}
     require_extra("notify", "Sending notices")
-    from apprise import Apprise
+    from apprise import Apprise, AppriseAsset
 
+    # Apprise keeps its own time limit with threads that the program must wait for at its end. `deliver` has ours.
+    settings = AppriseAsset(service_timeout=0)
     found = {}
     for place, url in enumerate(urls, 1):
         with _unlogged():
-            service = Apprise.instantiate(url)
+            service = Apprise.instantiate(url, asset=settings)
         if service is None:
             raise InputError(
                 f"URL {place} of `notify=` is none that Apprise knows. See Apprise's list of services."
