@@ -108,6 +108,18 @@ def test_a_region_keeps_its_alert_under_a_new_name(notices, before, after, first
     assert end.text.startswith(f"This alert began under the name {first_name}.")
 
 
+def test_a_harp_that_loses_its_number_for_a_while_raises_no_second_alert(notices):
+    issue(notices, 0, {})
+    assert issue(notices, 1, {"harpnum": None}, {"noaa_ars": ""}) + issue(notices, 30, {"noaa_ars": ""}) == []
+
+
+def test_two_alerts_that_prove_to_be_of_one_region_end_once_and_with_the_later(notices):
+    issue(notices, 0, {"noaa_ars": ""})
+    issue(notices, 10, {"noaa_ars": ""} | QUIET, {"harpnum": None})
+    assert issue(notices, 30, QUIET) == []
+    assert titles(issue(notices, 34, QUIET)) == ["Cleared: X flares from AR 13664"]
+
+
 @pytest.mark.parametrize(
     ("longitude", "words"),
     [(85.0, "AR 13664 set behind the west limb on 9 May 2024."), (20.0, "AR 13664 is no longer among")],

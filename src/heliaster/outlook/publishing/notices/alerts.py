@@ -37,31 +37,51 @@ def update_alerts(notices: Notices, outlook: Outlook) -> list[News]:
     rows = _watched_rows(outlook.flares, hours)
     lacking = {name for name in INPUTS if _SOURCES[name] in outlook.problems}
 
-    standing: dict[tuple[str, str], Alert] = {}
-    ends = []
-    for alert in notices.alerts:
-        row = _row_of(alert, rows)
-        if row is not None:
-            _follow(alert, row)
-        elapsed = outlook.at - stored_time(alert.last_reached)
-        if elapsed < -hold:
-            # This run replays an earlier date, of which the alert says nothing.
-            continue
-        if elapsed >= hold and lacking.isdisjoint(alert.inputs):
-            ends.append(_end(alert, row, outlook.at))
-        else:
-            # A HARP can take the number of a region that has an alert already. One alert then stands for both.
-            standing.setdefault((alert.flare_class, alert.region), alert)
+    # A replay of an earlier date drops the alerts of later ones without a word.
+    alerts = [alert for alert in notices.alerts if stored_time(alert.last_reached) <= outlook.at + hold]
+    alerts = _followed(alerts, rows)
 
-    beginnings = []
+    changes = []
     for row in rows:
-        if row.alert and (row.flare_class, row.region) not in standing:
+        if not row.alert:
+            continue
+        alert = _alert_of(row, alerts)
+        if alert is None:
             alert = Alert(row.flare_class, row.region, row.region, iso(outlook.at))
             _follow(alert, row)
-            standing[row.flare_class, row.region] = alert
-            beginnings.append(_beginning(alert, row, rows))
-    notices.alerts = list(standing.values())
-    return beginnings + ends
+            alerts.append(alert)
+            changes.append(_beginning(alert, row, rows))
+        alert.last_reached = iso(outlook.at)
+        alert.inputs = sorted({*alert.inputs, *row.inputs.split()})
+
+    notices.alerts = []
+    for alert in alerts:
+        has_run_out = outlook.at - stored_time(alert.last_reached) >= hold
+        if has_run_out and lacking.isdisjoint(alert.inputs):
+            changes.append(_end(alert, _row_of(alert, rows), outlook.at))
+        else:
+            notices.alerts.append(alert)
+    return changes
+
+
+def _followed(alerts: list[Alert], rows: list[Any]) -> list[Alert]:
+    """Return the alerts under their regions' present names. Two that turn out to be of one region become one."""
+    by_name: dict[tuple[str, str], Alert] = {}
+    for alert in alerts:
+        if (row := _row_of(alert, rows)) is not None:
+            _follow(alert, row)
+        first = by_name.setdefault((alert.flare_class, alert.region), alert)
+        first.last_reached = max(first.last_reached, alert.last_reached)
+        first.inputs = sorted({*first.inputs, *alert.inputs})
+    return list(by_name.values())
+
+
+def _alert_of(row: Any, alerts: list[Alert]) -> Alert | None:
+    """Return the standing alert that covers a row. JSOC sometimes drops a HARP's NOAA number for a few records."""
+    for alert in alerts:
+        if alert.flare_class == row.flare_class and row.region in (alert.region, alert.harp):
+            return alert
+    return None
 
 
 def _watched_rows(table: pd.DataFrame, hours: int) -> list[Any]:
@@ -103,14 +123,13 @@ def _possible_names(row: Any) -> set[str]:
 
 
 def _follow(alert: Alert, row: Any) -> None:
-    """Bring an alert up to date with its row of the latest forecast."""
+    """Take a region's name, HARP and time of setting from its row of the latest forecast."""
     alert.region = row.region
+    if pd.notna(row.harpnum):
+        alert.harp = f"HARP {row.harpnum}"
     if pd.notna(row.longitude) and pd.isna(row.due_time):
         days_to_the_limb = (_LIMB_DEGREES - row.longitude) / DEGREES_A_DAY
         alert.sets_at = iso((row.issue_time + pd.Timedelta(days=days_to_the_limb)).round("h"))
-    if row.alert:
-        alert.last_reached = iso(row.issue_time)
-        alert.inputs = sorted({*alert.inputs, *row.inputs.split()})
 
 
 def _beginning(alert: Alert, row: Any, rows: list[Any]) -> News:

@@ -77,6 +77,7 @@ class Alert:
     last_reached : the last issue time at which the chance reached the alert level.
     inputs : those of "sharp", "summaries" and "flares" that the alert has rested on.
     sets_at : when the region crosses the west limb, or "" if that is not known.
+    harp : the name of the HARP that the region last lay in, such as "HARP 9997", or "".
     """
 
     flare_class: str
@@ -85,6 +86,7 @@ class Alert:
     last_reached: str
     inputs: list[str] = field(default_factory=list)
     sets_at: str = ""
+    harp: str = ""
 
     def __post_init__(self) -> None:
         _check_texts(self.flare_class, self.region, self.first_name, self.sets_at, *self.inputs)
