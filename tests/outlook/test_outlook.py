@@ -235,7 +235,14 @@ def test_with_no_network_the_page_has_the_cycle_and_drops_old_flare_files(today,
     asked = len(today.requests)
     result = heliaster("outlook", "--offline")
     assert (result.code, len(today.requests)) == (0, asked)
-    assert names("outlook") == ["cycle.csv", "earlier", "feed.xml", "index.html", "outlook.json"]
+    assert names("outlook") == [
+        "bulletin.txt",
+        "cycle.csv",
+        "earlier",
+        "feed.xml",
+        "index.html",
+        "outlook.json",
+    ]
     assert "There is no flare forecast" in page_text()
     assert result.err.count("offline") == 1
     assert "observed to January 2031" in page_text()
