@@ -4,76 +4,101 @@ python scripts/score_flare_years.py $HELIASTER_DATA/flares
 """
 
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from heliaster.flares.features.labels import Target, region_labels
-from heliaster.flares.forecasting.table import Request, forecast_table
+from heliaster.flares.features.labels import Target, labels_of
+from heliaster.flares.features.regions import Regions
 from heliaster.flares.inputs import INPUTS, Inputs, read_inputs
 from heliaster.flares.methods.rate.method import Rate
 from heliaster.flares.training import fit_model
 
 SPANS = [(2013, 2015), (2023, 2023), (2024, 2024)]
-TARGETS = (Target("C", 24), Target("M", 12), Target("M", 24), Target("M", 48), Target("M5", 24))
+TARGETS = (
+    Target("C", 24),
+    Target("M", 12),
+    Target("M", 24),
+    Target("M", 48),
+    Target("M5", 24),
+    Target("X", 24),
+)
 MIXES = [
     INPUTS,
-    ("summaries", "flares"),
     ("sharp", "flares"),
+    ("summaries", "flares"),
     ("sharp", "summaries"),
     ("summaries",),
     ("sharp",),
 ]
-BANDS = [-90, -60, -30, 30, 60, 100]
+LONGITUDE_BANDS = [-90, -60, -30, 30, 60, 100]
+RESAMPLES = 2000
 
 
 def read_archive(data: Path) -> Inputs:
-    sharp, events = (
-        sorted(data.glob(name)) for name in ("sharp/*_96min_*.parquet", "events/swpc_flares_*.csv")
-    )
+    sharp = sorted(data.glob("sharp/*_96min_*.parquet"))
+    events = sorted(data.glob("events/swpc_flares_*.csv"))
     return read_inputs(sharp, events, data / "regions" / "srs_regions_1996_2026.csv")
 
 
-def walk_forward(observed: Inputs, first: int, last: int, method: Rate) -> pd.DataFrame:
-    """Train until mid-December, and return the numbered regions in view for those years, with what `happened`."""
-    assert observed.flares is not None
-    model = fit_model(method, observed, "region", f"{first - 1}-12-15")
-    times = pd.date_range(f"{first}-01-01T01:00", f"{last}-12-30", freq="11h")
+def walk_forward(inputs: Inputs, first_year: int, last_year: int, method: Rate) -> pd.DataFrame:
+    """Train until the December before, and forecast the numbered regions in view through those years.
+
+    The result has a row for each mix of inputs, region, issue time and target, with what `happened`.
+    """
+    model = fit_model(method, inputs, "region", f"{first_year - 1}-12-15")
+    times = pd.date_range(f"{first_year}-01-01T01:00", f"{last_year}-12-30", freq="11h")
     cases = []
     for mix in MIXES:
-        table = forecast_table(model, observed.only(mix), times, Request(TARGETS, drivers=False))
-        table = table[(table["noaa_ars"] != "") & table["due_time"].isna()]
-        happened = region_labels(table[:: len(TARGETS)], observed.flares, TARGETS).ravel()
-        cases.append(table.assign(mix=" + ".join(mix), happened=happened, years=f"{first}-{last}"))
-    return pd.concat(cases).dropna(subset="happened")
+        regions = Regions.at(model.kept(inputs.only(mix)), times)
+        in_view = regions.numbered & ~regions["due"]
+        samples = regions.samples("region")[in_view]
+        probability = model.predict(samples, TARGETS).of_samples
+        happened = labels_of(replace(samples, inputs=inputs), TARGETS)
+        described = regions.table.loc[in_view, ["issue_time", "noaa_ar", "longitude"]]
+        for column, target in enumerate(TARGETS):
+            outcome = {"probability": probability[:, column], "happened": happened[:, column]}
+            cases.append(described.assign(mix=" + ".join(mix), target=str(target), **outcome))
+    return pd.concat(cases, ignore_index=True).dropna(subset="happened")
 
 
-def skill(cases: pd.DataFrame) -> float:
-    return float(1 - ((cases["probability"] - cases["happened"]) ** 2).mean() / cases["happened"].var(ddof=0))
+def brier_skill(cases: pd.DataFrame) -> float:
+    error = ((cases["probability"] - cases["happened"]) ** 2).mean()
+    return round(float(1 - error / cases["happened"].var(ddof=0)), 3)
 
 
-def bias(cases: pd.DataFrame) -> float:
-    """Return the flares that were forecast over those that came."""
-    return float(cases["probability"].sum() / cases["happened"].sum())
+def expected_over_observed(cases: pd.DataFrame) -> str:
+    """Return the flaring cases that were forecast over those that came, with a 95% interval from whole regions."""
+    sums = cases.groupby("noaa_ar")[["probability", "happened"]].sum().to_numpy()
+    draws = np.random.default_rng(0).integers(len(sums), size=(RESAMPLES, len(sums)))
+    expected, observed = sums[draws].sum(axis=1).T
+    low, high = np.quantile(expected / np.maximum(observed, 1), [0.025, 0.975])
+    return f"{cases['probability'].sum() / cases['happened'].sum():.2f} [{low:.2f}, {high:.2f}]"
+
+
+def print_table(cases: pd.DataFrame, by: str, measure: Callable[[pd.DataFrame], float | str]) -> None:
+    table = cases.groupby([by, "target"]).apply(measure).unstack()
+    print(measure.__name__, table.to_string(), sep="\n", end="\n\n")
 
 
 def main(data: Path) -> None:
-    observed = read_archive(data)
-    cases = pd.concat(walk_forward(observed, *span, Rate()) for span in SPANS)
-    full = cases[cases["mix"] == " + ".join(INPUTS)]
-    band = pd.cut(full["longitude"], BANDS).array
-    for rows, by, measure in (
-        (cases, "mix", skill),
-        (cases, "mix", bias),
-        (full, "years", skill),
-        (full, band, bias),
-    ):
-        table = rows.groupby([by, "flare_class", "horizon_h"]).apply(measure).unstack([1, 2])
-        print(measure.__name__, table.round(2).to_string(), sep="\n", end="\n\n")
-    m24 = full.query("flare_class == 'M' and horizon_h == 24")
-    levels = np.digitize(m24["probability"], [0.02, 0.1, 0.2, 0.4, 0.6, 0.8])
-    print(m24.groupby(levels)[["probability", "happened"]].agg(["mean", "size"]).round(3).to_string())
+    inputs = read_archive(data)
+    cases = pd.concat([walk_forward(inputs, *span, Rate()) for span in SPANS], ignore_index=True)
+    cases["year"] = cases["issue_time"].dt.year
+    cases["band"] = pd.cut(cases["longitude"], LONGITUDE_BANDS)
+    with_all_inputs = cases[cases["mix"] == " + ".join(INPUTS)]
+    print_table(cases, "mix", brier_skill)
+    print_table(cases, "mix", expected_over_observed)
+    print_table(with_all_inputs, "band", expected_over_observed)
+    print_table(with_all_inputs, "year", brier_skill)
+    print_table(with_all_inputs, "year", expected_over_observed)
+
+    m_flares = with_all_inputs[with_all_inputs["target"] == "M24"]
+    levels = np.digitize(m_flares["probability"], [0.02, 0.1, 0.2, 0.4, 0.6, 0.8])
+    print(m_flares.groupby(levels)[["probability", "happened"]].agg(["mean", "size"]).round(3).to_string())
 
 
 if __name__ == "__main__":

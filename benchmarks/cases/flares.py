@@ -94,6 +94,13 @@ def api_regions(folder: Path, size: int) -> Job:
     return lambda: flares.forecast(*inputs(folder), summaries=summaries, model=model, start="2031-01-01")
 
 
+def api_days(folder: Path, size: int) -> Job:
+    from heliaster import flares
+
+    model = flares.load_model()
+    return lambda: flares.forecast(*inputs(folder), model=model, start="2031-01-01", days=3)
+
+
 def plain_verify(folder: Path, size: int) -> Job:
     from benchmarks import plain_flares
     from heliaster import flares
@@ -133,6 +140,11 @@ def cli_regions(folder: Path, size: int) -> Job:
     )
 
 
+def cli_days(folder: Path, size: int) -> Job:
+    days = ["--from", "2031-01-01", "--days", 3]
+    return command("flares", "forecast", *options(folder), *days, "--out", "f.csv")
+
+
 def cli_verify(folder: Path, size: int) -> Job:
     return command(
         "flares", "verify", folder / "forecasts.csv", *options(folder)[2:], "--class", "M", "--horizon", 48
@@ -145,6 +157,7 @@ CASES = [
         ("train", plain_train, api_train, cli_train, prepare),
         ("forecast", plain_forecast, api_forecast, cli_forecast, prepare),
         ("forecast-summaries", plain_forecast, api_regions, cli_regions, prepare_summaries),
+        ("forecast-days", plain_forecast, api_days, cli_days, prepare),
         ("forecast-text", plain_forecast, api_forecast, cli_forecast, prepare_text),
         ("verify", plain_verify, api_verify, cli_verify, prepare_forecasts),
     )

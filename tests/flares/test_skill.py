@@ -9,7 +9,7 @@ from heliaster.flares.features.labels import Target, disk_labels
 from heliaster.flares.features.spots import Spots
 from heliaster.flares.forecasting.table import Request, forecast_table
 from heliaster.flares.methods.rate.method import Rate
-from scripts.score_flare_years import BANDS, MIXES, skill, walk_forward
+from scripts.score_flare_years import LONGITUDE_BANDS, MIXES, brier_skill, walk_forward
 
 
 @pytest.fixture(scope="module")
@@ -19,22 +19,22 @@ def cases(archive):
 
 def assert_reliable(cases, slack=0.1):
     """For every target, the flares that were forecast must match those that came, in low and high forecasts."""
-    for _, rows in cases.groupby(["flare_class", "horizon_h", cases["probability"].to_numpy() > 0.2]):
+    for _, rows in cases.groupby(["target", cases["probability"].to_numpy() > 0.2]):
         # A region's forecasts err together, so the noise is that of whole regions.
-        errors = (rows["probability"] - rows["happened"]).groupby(rows["noaa_ars"].to_numpy()).sum()
+        errors = (rows["probability"] - rows["happened"]).groupby(rows["noaa_ar"].to_numpy()).sum()
         assert abs(errors.sum()) <= slack * rows["happened"].sum() + 2.5 * np.sqrt((errors**2).sum())
 
 
 @pytest.mark.parametrize("mix", MIXES, ids=" + ".join)
 def test_each_mix_of_inputs_is_skilful_and_reliable(cases, mix):
     rows = cases[cases["mix"] == " + ".join(mix)]
-    assert skill(rows.query("flare_class == 'M' and horizon_h == 24")) > (0.18 if "flares" in mix else 0.07)
+    assert brier_skill(rows.query("target == 'M24'")) > (0.18 if "flares" in mix else 0.07)
     assert_reliable(rows)
 
 
 def test_each_band_of_longitude_is_reliable(cases):
     rows = cases[cases["mix"] == " + ".join(MIXES[0])]
-    for _, band in rows.groupby(pd.cut(rows["longitude"], BANDS).array):
+    for _, band in rows.groupby(pd.cut(rows["longitude"], LONGITUDE_BANDS).array):
         assert_reliable(band)
 
 
@@ -56,6 +56,38 @@ def test_13664_stays_a_risk_at_the_limb_and_is_awaited(archive):
     assert "near_limb" in setting["flags"]
     assert m24(archive, "2024-05-27T06:00").loc["13664", "due_time"].day == 27
     assert m24(archive, "2024-05-29T01:00").loc["13697", "previous_ar"] == 13664
+
+
+def test_a_fragment_that_takes_the_number_of_13901_does_not_make_it_quiet(archive):
+    # Until 11-20 12:47 its HARP held a twentieth of the region's flux, and the chance fell from 0.75 to 0.08.
+    asked = {
+        "start": "2024-11-19T09:00",
+        "end": "2024-11-21T09:00",
+        "every": "3h",
+        "flare_class": "M",
+        "horizon_h": 24,
+    }
+    asked |= {"events": archive.flares, "summaries": archive.summaries.query("valid > '2024-10'")}
+    with_records, without = (
+        flares.forecast(records, **asked).query("noaa_ars == '13901'").set_index("issue_time")
+        for records in (archive.records.query("'2024-11' < time < '2024-12'"), None)
+    )
+    fragment = slice(None, "2024-11-20T15:00")
+    assert with_records["probability"][fragment].to_numpy() == pytest.approx(without["probability"][fragment])
+    assert set(with_records["inputs"][fragment]) == {"summaries flares"}
+    assert with_records["harpnum"].iloc[-1] == 11123
+
+
+def test_each_days_chance_is_its_own_and_follows_13664_over_the_limb(archive):
+    inputs = {"events": archive.flares, "summaries": archive.summaries.query("valid > '2024-03'")}
+    records = archive.records.query("'2024-04' < time < '2024-06'")
+    table = flares.forecast(
+        records, **inputs, start="2024-05-09", end="2024-05-13", every="4D", flare_class="M", days=3
+    )
+    central, setting = table.query("noaa_ars == '13664'")["probability"].to_numpy().reshape(2, 3)
+    assert central.min() > 0.6
+    assert setting[0] > 0.6
+    assert setting[2] < 0.25
 
 
 def test_13842_stands_out_of_its_harp(archive):

@@ -325,6 +325,7 @@ def _card(method: Method, samples: Samples) -> dict[str, Any]:
         "by": samples.by,
         "takes": takes,
         "disk_alerts_with_regions": True,
+        "uses_fragments": False,
         "inputs": inputs,
         "scale": samples.inputs.scale,
         "training": training,

@@ -19,15 +19,13 @@ from heliaster.flares.data.keywords import KEYWORDS, STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
 from heliaster.flares.features.columns import parse_keywords
 from heliaster.flares.features.history import (
-    activity_features,
     region_features,
     region_history_known,
     region_past,
     steadiness_features,
-    sun_features,
 )
 from heliaster.flares.features.regions import NO_FLARES, Regions, RegionSamples
-from heliaster.flares.features.samples import Samples, pick
+from heliaster.flares.features.samples import DAY_OF_STEPS, Samples, pick
 from heliaster.flares.features.spots import Spots
 
 GROUPS = ("keywords", "spots", "history", "position", "columns")
@@ -41,8 +39,6 @@ COLUMN = "column "
 """The driver of one of the user's columns is this prefix and then the column's name."""
 SUMMARY_DAYS, RETURN_DAYS = 2, 21
 """For how many days the summaries must have run to show a region's changes, and to show its last rotation."""
-DAY_OF_STEPS = 16
-"""The number of records, 96 minutes apart, that span a day."""
 MCINTOSH_RANKS = {
     "group": {"A": 0, "H": 0, "B": 1, "C": 2, "D": 3, "E": 4, "F": 5},
     "penumbra": {"X": 0, "R": 1, "S": 2, "A": 3, "H": 3, "K": 4},
@@ -130,10 +126,8 @@ def harp_table(harps: Samples, keywords: Sequence[str], without: Collection[str]
 
 def sun_groups(regions: Regions) -> dict[str, Columns]:
     """Return the features of the whole Sun at each of the regions' `times`, by group."""
-    rates = _under("sun", sun_features(regions.times, regions.flares))
-    activity = _under("sun", activity_features(regions.times, regions.flares))
     return {
-        "history": _where(regions.sun["flares"].to_numpy(), rates | activity),
+        "history": _where(regions.sun["flares"].to_numpy(), _under("sun", regions.sun_activity)),
         "spots": {("sun", "area"): np.log(regions.sun["area"].to_numpy() + 100)},
         ALWAYS: {(KNOWN, f"since_{year}"): regions.times >= np.datetime64(year) for year in _ERAS},
     }

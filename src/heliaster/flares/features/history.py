@@ -1,6 +1,6 @@
 """The flares that were known at an issue time, summed up as features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Past:
     days_ago: np.ndarray
     flux: np.ndarray
     region: np.ndarray
+    _fading: dict[float, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def size(self) -> np.ndarray:
@@ -32,7 +33,9 @@ class Past:
 
     def decayed(self, weights: np.ndarray, days: float) -> np.ndarray:
         """Sum `weights` for each sample, fading by 1/e every `days`."""
-        return np.bincount(self.sample, weights * np.exp(-self.days_ago / days), self.samples)
+        if days not in self._fading:
+            self._fading[days] = np.exp(-self.days_ago / days)
+        return np.bincount(self.sample, weights * self._fading[days], self.samples)
 
     def count(self, flare_class: str, days: float) -> np.ndarray:
         """Count each sample's flares of `flare_class` or stronger in the last `days`."""

@@ -166,7 +166,8 @@ def consistent(probability: np.ndarray, targets: Sequence[Target]) -> np.ndarray
         flux = least_flux(target.flare_class)
         return [least_flux(other) >= flux and hours <= target.horizon_h for other, hours in targets]
 
-    return np.column_stack([probability[:, implying(target)].max(axis=1) for target in targets])
+    by_target = np.ascontiguousarray(probability.T)
+    return np.column_stack([by_target[implying(target)].max(axis=0) for target in targets])
 
 
 def _labels(

@@ -12,9 +12,14 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.coverage import NEVER, Coverage, within
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.series import DEFINITIVE, NRT
-from heliaster.flares.features.history import regions_listed, sun_history_known
-from heliaster.flares.features.samples import STALE_AFTER, USABLE_FOR, Samples, harps_at, pick
-from heliaster.flares.features.spots import Spots, rotated
+from heliaster.flares.features.history import (
+    activity_features,
+    regions_listed,
+    sun_features,
+    sun_history_known,
+)
+from heliaster.flares.features.samples import DAY_OF_STEPS, STALE_AFTER, USABLE_FOR, Samples, harps_at, pick
+from heliaster.flares.features.spots import OVERDUE, Spots, rotated
 from heliaster.flares.inputs import Inputs
 
 SUMMARIES = "summaries"
@@ -31,6 +36,10 @@ NO_FLARES = FlareList(
 
 # A region and a HARP this close together are the same. It is about a small HARP's half-width, in degrees.
 _SAME_PLACE_DEGREES = 5
+# In Mx for each millionth of a hemisphere: a mean field of 1,000 G over the spots, and no flux outside them.
+_LEAST_FLUX_OF_SPOTS = 3e19
+# A lower value, in Mx, is no measurement of a patch. It is in another unit, and the row is flagged for that.
+_LEAST_REAL_FLUX = 1e16
 # Samples of regions begin at 01:00, when the day's summary is out.
 _FIRST_HOUR = pd.Timedelta(hours=1)
 _REGION_KEYS = ["time_index", "noaa_ar"]
@@ -64,16 +73,21 @@ class Regions:
         return cls.around(harps_at(inputs, times, usable_for), times.to_numpy("datetime64[us]"))
 
     @classmethod
-    def around(cls, harps: Samples, times: np.ndarray) -> Self:
-        """List the regions of these HARPs, and of their inputs' summaries, at the sorted `times`."""
+    def around(cls, harps: Samples, times: np.ndarray, use_fragments: bool = False) -> Self:
+        """List the regions of these HARPs, and of their inputs' summaries, at the sorted `times`.
+
+        A region gets no records from a HARP that is only a fragment of it, unless `use_fragments` is true.
+        """
         spots = Spots(harps.inputs.summaries)
         sun = spots.sun(times)
         summarised = spots.followed(times)
         summarised = summarised[sun["issued"].notna().to_numpy()[summarised["time_index"]]]
         members = _members_by_number(harps, times, sun["highest"].to_numpy())
         members = pd.concat([members, _members_by_place(harps, times, spots, members, summarised)])
+        members["fragment"] = _is_fragment(harps, times, spots, members) & (not use_fragments)
 
-        numbered = members.drop_duplicates(_REGION_KEYS).merge(summarised, how="outer", on=_REGION_KEYS)
+        whole_first = members.sort_values("fragment", kind="stable")
+        numbered = whole_first.drop_duplicates(_REGION_KEYS).merge(summarised, how="outer", on=_REGION_KEYS)
         lone_harps = np.setdiff1d(np.arange(len(harps)), members["harp"])
         unnumbered = pd.DataFrame(
             {"time_index": _time_index(harps, times)[lone_harps], "noaa_ar": 0, "harp": lone_harps}
@@ -82,8 +96,8 @@ class Regions:
         table = table.assign(
             noaa_ars=table["noaa_ar"].astype("str").where(table["noaa_ar"] > 0, ""),
             due=table["due"].eq(True) & table["harp"].isna(),
-            harp=table["harp"].fillna(-1).astype(np.int64),
-        )
+            harp=table["harp"].mask(table["fragment"].eq(True)).fillna(-1).astype(np.int64),
+        ).drop(columns="fragment")
 
         rows = table.reset_index(names="region")
         members = pd.concat([members.merge(rows[["region", *_REGION_KEYS]]), rows[rows["noaa_ar"] == 0]])
@@ -126,6 +140,12 @@ class Regions:
             summaries=sun["issued"].notna(),
             flares=sun_history_known(self.times, self.flares),
         )
+
+    @cached_property
+    def sun_activity(self) -> pd.DataFrame:
+        """For each of `times`, the features of the whole Sun's recent flares."""
+        parts = [sun_features(self.times, self.flares), activity_features(self.times, self.flares)]
+        return pd.concat(parts, axis=1)
 
     @cached_property
     def available(self) -> pd.DataFrame:
@@ -351,6 +371,24 @@ def _members_by_place(
     nearest_first = np.argsort(distance)
     close = nearest_first[distance[nearest_first] < _SAME_PLACE_DEGREES]
     return pairs.take(close).drop_duplicates(_REGION_KEYS)
+
+
+def _is_fragment(harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame) -> np.ndarray:
+    """Mark the `members` whose HARP has less magnetic flux than the region's spots alone must have.
+
+    Near the limbs, and while JSOC's tracking settles, a small patch may carry the number of a large region. Its
+    keywords would make that region look quiet. Once the HARP covers the whole region, the jump would look like fast
+    growth, so the HARP also counts as a fragment for as long as most of the last day's records are of one.
+    """
+    if "USFLUX" not in harps.records or not len(spots) or not len(members):
+        return np.zeros(len(members), bool)
+    last_day = harps.records["USFLUX"].to_numpy(float)[harps.window_rows(DAY_OF_STEPS)]
+    flux = np.minimum(last_day[:, -1], np.median(last_day, axis=1))[members["harp"]]
+    issued = times[members["time_index"]]
+    summary = spots.latest(members["noaa_ar"].to_numpy(), issued)
+    is_current = issued - pick(spots.issued, summary, NEVER) <= OVERDUE
+    is_too_small = flux < _LEAST_FLUX_OF_SPOTS * pick(spots.area, summary, 0)
+    return is_current & is_too_small & (flux > _LEAST_REAL_FLUX)
 
 
 def _centres(harps: Samples) -> tuple[np.ndarray, np.ndarray]:

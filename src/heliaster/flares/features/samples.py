@@ -20,6 +20,8 @@ from heliaster.flares.inputs import Inputs
 
 STALE_AFTER = pd.Timedelta(hours=4)
 """A record that is older than this at the issue time is flagged."""
+DAY_OF_STEPS = 16
+"""The number of records, 96 minutes apart, that span a day."""
 USABLE_FOR = pd.Timedelta(hours=24)
 """A record that is older than this at the issue time is not used."""
 

@@ -230,16 +230,14 @@ class _Setting:
         listed_days = np.nan_to_num(flares.coverage.days_running(self.samples.times))
         listed_days = np.minimum(listed_days, _SUN_LISTED_DAYS)
         watched_days = -_SUN_MEMORY_DAYS * np.expm1(-listed_days / _SUN_MEMORY_DAYS)
-        past, fading = self._sun_past
-        counted = reaches(past.flux, flare_class)
-        count = np.bincount(past.sample[counted], fading[counted], len(daily_hazard)) * (listed_days > 0)
+        past = self._sun_past
+        count = past.decayed(reaches(past.flux, flare_class), _SUN_MEMORY_DAYS) * (listed_days > 0)
         return np.log((count + 0.5) / (daily_hazard * watched_days + 0.5))
 
     @cached_property
-    def _sun_past(self) -> tuple[Past, np.ndarray]:
+    def _sun_past(self) -> Past:
         assert self.samples.flares is not None
-        past = sun_past(self.samples.times, self.samples.flares)
-        return past, np.exp(-past.days_ago / _SUN_MEMORY_DAYS)
+        return sun_past(self.samples.times, self.samples.flares)
 
 
 class _Hazards(NamedTuple):

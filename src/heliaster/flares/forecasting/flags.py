@@ -6,9 +6,9 @@ import pandas as pd
 from heliaster.flares.data.keywords import log_values
 from heliaster.flares.data.sharp.units import out_of_proportion
 from heliaster.flares.data.summaries.areas import too_large
-from heliaster.flares.features.groups import DAY_OF_STEPS, RETURN_DAYS, SUMMARY_DAYS, last_rotation_weight
+from heliaster.flares.features.groups import RETURN_DAYS, SUMMARY_DAYS, last_rotation_weight
 from heliaster.flares.features.regions import Regions, group_sums
-from heliaster.flares.features.samples import STALE_AFTER, Samples, pick
+from heliaster.flares.features.samples import DAY_OF_STEPS, STALE_AFTER, Samples, pick
 from heliaster.flares.features.spots import OVERDUE
 from heliaster.flares.forecasting.disk import hazard_of
 from heliaster.flares.forecasting.model import FlareModel

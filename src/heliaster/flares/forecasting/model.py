@@ -26,7 +26,17 @@ from heliaster.flares.methods.logistic_fit import logit
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
 
-_CARD = ("by", "takes", "disk_alerts_with_regions", "inputs", "scale", "training", "data", "scores")
+_CARD = (
+    "by",
+    "takes",
+    "disk_alerts_with_regions",
+    "uses_fragments",
+    "inputs",
+    "scale",
+    "training",
+    "data",
+    "scores",
+)
 _INPUT_WORDS = {"sharp": "SHARP records", "summaries": "region summaries", "flares": "flare history"}
 
 

@@ -27,6 +27,7 @@ _DEGREES_A_DAY = 13.2
 
 def open_older_file(file: ModelFile, path: PathLike, method: Method | None) -> FlareModel:
     """Return the model in a `file` of format 1 or 2, which was read from `path`."""
+    file.card["uses_fragments"] = True
     built_in = "" if "defined_in" in file.card else file.card["method"]
     steps = {"thresholds": file.arrays.pop("thresholds")}
     percentiles = _convert_rate(file, steps) if built_in == "rate" else _convert_other(file, steps, built_in)
@@ -69,6 +70,7 @@ def _convert_rate(file: ModelFile, steps: dict[str, np.ndarray]) -> dict[str, np
         for rule, thresholds in zip(("hss", "tss"), by_rule, strict=True):
             steps[f"alerts.{scope}_{rule}"] = thresholds.ravel()
 
+    arrays["classes"] = np.array(["C", "C3", "M", "M3", "X", "X3", "X10"])
     names = _rate_feature_names(keywords)
     for network, own_names in names.items():
         arrays[f"{network}_features"] = np.array(own_names)

@@ -123,7 +123,8 @@ def forecast_table(
         # A model of HARPs has nothing to say of a time that has no record.
         issued = harps.times if model.by == "harp" else own_times.to_numpy("datetime64[us]")
         if len(issued):
-            blocks += _forecast_blocks(model, Regions.around(harps, issued), request)
+            regions = Regions.around(harps, issued, model.card["uses_fragments"])
+            blocks += _forecast_blocks(model, regions, request)
     if not blocks:
         columns = COLUMNS if request.days is None else COLUMNS | DAY_COLUMNS
         return pd.DataFrame(columns=list(columns)).astype({"issue_time": times.dtype})

@@ -7,8 +7,7 @@ import pandas as pd
 
 from heliaster.flares.data.keywords import STRESS_RATIOS, log_values
 from heliaster.flares.data.series import NRT
-from heliaster.flares.features.groups import DAY_OF_STEPS
-from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.samples import DAY_OF_STEPS, Samples
 
 
 def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""The default method: the rate of flares by size and lead time, from whichever inputs there are."""
+"""The default method. `method.Rate` gives its equations, and each other module is one of its parts."""

@@ -1,34 +1,37 @@
-"""A committee of small perceptrons that turns features into flare rates. NumPy trains and runs it."""
+"""An ensemble of small neural networks that turns features into flare rates. NumPy trains and runs it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from heliaster.flares.methods.rate.grid import FLUXES, HOURS, MIDDLES, TINY, WIDTHS, happened
+from heliaster.flares.methods.rate.grid import HOURS, TINY, Grid
 
-_size, _lead = np.meshgrid(np.log10(FLUXES / 1e-5), np.log(MIDDLES / 18), indexing="ij")
-_BASIS = np.array(
-    [_size**0, _size / 2, _size**2 / 8, _size**3 / 30, _lead / 4, _lead**2 / 12, _size * _lead / 12],
-    np.float32,
-).reshape(-1, _size.size)
-"""Polynomial basis in log flux and log lead time. The outputs are its coefficients, and their sum is the log rate."""
+_STORED = ("centre", "scale", "first", "first_bias", "second", "linear", "bias")
 _LARGEST_SCORE = 6
 _LEARNING_RATE, _WARM_UP_STEPS = 4e-3, 30
-_BATCHES_AN_EPOCH, _LARGEST_BATCH = 250, 256
+_BATCHES_AN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH = 250, 8, 256
+# Multiplying by this matrix sums the rates of the bins up to each horizon.
+_UP_TO_EACH_HORIZON = np.triu(np.ones((HOURS.size, HOURS.size), np.float32))
 
 
 @dataclass
 class Network:
-    """Members with one hidden layer, each beside a linear path, so that extreme regions are not levelled off.
+    """Several member networks, whose outputs are averaged. For a row's standard scores z, a member gives
+
+        outputs = relu(z @ first + first_bias) @ second + z @ linear + bias.
+
+    The outputs are the coefficients of the grid's basis, and the rates are softplus(outputs @ basis + offsets). The
+    linear path keeps the most extreme regions from being levelled off.
 
     Attributes
     ----------
-    centre, scale : (features,) standardisation. The scale is 0 for a feature that never varied.
+    centre, scale : (features,), so that z = (features - centre) * scale. The scale is 0 for a constant feature.
     first, first_bias : (members, features, hidden) and (members, 1, hidden).
-    second, linear, bias : (members, hidden, shapes), (members, features, shapes) and (members, 1, shapes).
+    second, linear, bias : (members, hidden, terms), (members, features, terms) and (members, 1, terms).
     """
 
+    grid: Grid
     centre: np.ndarray
     scale: np.ndarray
     first: np.ndarray
@@ -40,6 +43,7 @@ class Network:
     @classmethod
     def untrained(
         cls,
+        grid: Grid,
         features: np.ndarray,
         members: int,
         hidden: int,
@@ -47,31 +51,44 @@ class Network:
         usable: np.ndarray,
     ) -> Self:
         """Start from random weights, and standardise by the `usable` rows of the (n, features) values."""
-        centre, scale = np.zeros((2, features.shape[1]), np.float32)
+        feature_count, terms = features.shape[1], len(grid.basis)
+        centre = np.zeros(feature_count, np.float32)
+        scale = np.zeros(feature_count, np.float32)
         for place, column in enumerate(features.T):
             known = column[usable & np.isfinite(column)].astype(np.float64)
             if len(known) and known.min() < known.max():
-                centre[place], scale[place] = known.mean(), 1 / known.std()
-        count, shapes = len(centre), len(_BASIS)
-        weights = [
-            generator.normal(0, 0.5 / np.sqrt(count), (members, count, hidden)),
-            np.zeros((members, 1, hidden)),
-            generator.normal(0, 0.3 / np.sqrt(hidden), (members, hidden, shapes)),
-            np.zeros((members, count, shapes)),
-            np.zeros((members, 1, shapes)),
-        ]
-        return cls(centre, scale, *(array.astype(np.float32) for array in weights))
+                centre[place] = known.mean()
+                scale[place] = 1 / known.std()
+        first = generator.normal(0, 0.5 / np.sqrt(feature_count), (members, feature_count, hidden))
+        second = generator.normal(0, 0.3 / np.sqrt(hidden), (members, hidden, terms))
+        return cls(
+            grid,
+            centre,
+            scale,
+            first=first.astype(np.float32),
+            first_bias=np.zeros((members, 1, hidden), np.float32),
+            second=second.astype(np.float32),
+            linear=np.zeros((members, feature_count, terms), np.float32),
+            bias=np.zeros((members, 1, terms), np.float32),
+        )
+
+    @property
+    def weights(self) -> list[np.ndarray]:
+        """The arrays that training changes, in the order of `gradients`."""
+        return [self.first, self.first_bias, self.second, self.linear, self.bias]
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
-        """Return (n, features) standard scores, 0 for what is not known."""
-        scores = np.clip((features - self.centre) * self.scale, -_LARGEST_SCORE, _LARGEST_SCORE)
+        """Return the (n, features) standard scores, with 0 for a value that is not known."""
+        scores = features - self.centre
+        scores *= self.scale
+        np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores)
         scores[np.isnan(scores)] = 0
         return scores
 
     def rates(self, scores: np.ndarray, offsets: np.ndarray, members: slice = slice(None)) -> np.ndarray:
-        """Return (n, sizes, bins) rates. `offsets` are added to their logarithms, and broadcast to that shape."""
-        outputs = self._forward(scores, members)[1].mean(axis=0)
-        return _softplus((outputs @ _BASIS).reshape(-1, FLUXES.size, HOURS.size) + offsets)
+        """Return the (n, sizes, bins) rates. The `offsets` are broadcast and added to their logarithms."""
+        _, outputs = self._forward(scores, members)
+        return self._as_rates(outputs.mean(axis=0), offsets)
 
     def fit(
         self,
@@ -80,60 +97,58 @@ class Network:
         strongest: np.ndarray,
         folds: np.ndarray,
         epochs: float,
-        decay: float,
+        weight_decay: float,
         generator: np.random.Generator,
         usable: np.ndarray,
     ) -> np.ndarray:
-        """Learn by AdamW from the `usable` rows, each member without its own fold. Return the held-out rates.
+        """Learn from the `usable` rows by AdamW, and return each row's rates from the member that did not see it.
 
-        `strongest` is the (n, horizons) peak flux of the strongest flare within each horizon. The loss is
-        the cross-entropy of every size and horizon.
+        Parameters
+        ----------
+        strongest : (n, horizons) peak flux, in W/m2, of the strongest flare within each horizon.
+        folds : (n,) the member that is kept from each row.
         """
-        members = len(self.first)
-        batch = int(np.clip(usable.sum() // _BATCHES_AN_EPOCH, 8, _LARGEST_BATCH))
-        steps = max(int(epochs * usable.sum() / batch), _WARM_UP_STEPS)
-        taught = [np.flatnonzero(usable & (folds != member)) for member in range(members)]
-        draws = np.stack([np.resize(generator.permutation(rows), (steps, batch)) for rows in taught], axis=1)
-        self.bias[:] = _base_rates(offsets[usable], strongest[usable])
-        parameters = [self.first, self.first_bias, self.second, self.linear, self.bias]
-        means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
-        for step, rows in enumerate(draws, 1):
-            rate = _LEARNING_RATE * (1 - step / steps) * min(1, step / _WARM_UP_STEPS)
-            gradients = self._gradients(scores[rows], offsets[rows], strongest[rows])
-            for array, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):
+        batches = _batches(folds, usable, len(self.first), epochs, generator)
+        self.bias[:] = self._base_outputs(offsets[usable], strongest[usable])
+        # The batches gather rows, which is quickest if each row lies in one piece.
+        scores = np.ascontiguousarray(scores)
+        mean_gradients = [np.zeros_like(array) for array in self.weights]
+        mean_squares = [np.zeros_like(array) for array in self.weights]
+        for step, rows in enumerate(batches, 1):
+            learning_rate = _LEARNING_RATE * (1 - step / len(batches)) * min(1, step / _WARM_UP_STEPS)
+            gradients = self.gradients(scores.take(rows, axis=0), offsets.take(rows, axis=0), strongest[rows])
+            for array, gradient, mean, square in zip(
+                self.weights, gradients, mean_gradients, mean_squares, strict=True
+            ):
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient**2 - square)
-                array -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)
+                array -= learning_rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)
             for array in (self.first, self.second, self.linear):
-                array *= 1 - rate * decay
-        held_out = np.empty((len(scores), FLUXES.size, HOURS.size), np.float32)
-        for member in range(members):
-            rows = folds == member
-            held_out[rows] = self.rates(scores[rows], offsets[rows], slice(member, member + 1))
+                array *= 1 - learning_rate * weight_decay
+
+        held_out = np.empty((len(scores), *self.grid.shape), np.float32)
+        for member in range(len(self.first)):
+            own = folds == member
+            held_out[own] = self.rates(scores[own], offsets[own], slice(member, member + 1))
         return held_out
 
-    def dump(self, name: str) -> dict[str, np.ndarray]:
-        return {f"{name}_{field.name}": getattr(self, field.name) for field in fields(self)}
+    def gradients(self, scores: np.ndarray, offsets: np.ndarray, strongest: np.ndarray) -> list[np.ndarray]:
+        """Differentiate the loss by each of the `weights`, on (members, batch, ...) rows.
 
-    @classmethod
-    def restore(cls, name: str, arrays: dict[str, np.ndarray]) -> Self:
-        return cls(*(arrays[f"{name}_{field.name}"] for field in fields(cls)))
-
-    def _forward(self, scores: np.ndarray, members: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        hidden = scores @ self.first[members]
-        hidden += self.first_bias[members]
-        np.maximum(hidden, 0, out=hidden)
-        return hidden, hidden @ self.second[members] + scores @ self.linear[members] + self.bias[members]
-
-    def _gradients(self, scores: np.ndarray, offsets: np.ndarray, strongest: np.ndarray) -> list[np.ndarray]:
-        """Differentiate the loss on (members, batch, ...) rows."""
+        The loss is the cross-entropy of every size and horizon, summed over the grid and averaged over the batch.
+        Each `by_` array is the loss's derivative by the quantity that it names.
+        """
+        members, batch, _ = scores.shape
         hidden, outputs = self._forward(scores)
-        rates = _softplus((outputs @ _BASIS).reshape(*outputs.shape[:2], FLUXES.size, HOURS.size) + offsets)
-        running = np.triu(np.ones((HOURS.size, HOURS.size), np.float32))
-        chance = -np.expm1(-(rates.reshape(-1, HOURS.size) @ running))
-        by_hazard = 1 - happened(strongest).reshape(chance.shape) / (chance + TINY)
-        by_cell = (by_hazard @ running.T).reshape(rates.shape) * -np.expm1(-rates)
-        by_output = by_cell.reshape(*outputs.shape[:2], -1) @ _BASIS.T / scores.shape[1]
+        rates = self._as_rates(outputs, offsets)
+        probability = -np.expm1(-(rates.reshape(-1, HOURS.size) @ _UP_TO_EACH_HORIZON))
+        happened = self.grid.happened(strongest).reshape(probability.shape)
+
+        by_hazard = 1 - happened / (probability + TINY)
+        by_rate = (by_hazard @ _UP_TO_EACH_HORIZON.T).reshape(rates.shape)
+        # The slope of the softplus is 1 - exp(-rate).
+        by_log_rate = by_rate * -np.expm1(-rates)
+        by_output = by_log_rate.reshape(members, batch, -1) @ self.grid.basis.T / batch
         by_hidden = by_output @ self.second.swapaxes(1, 2) * (hidden > 0)
         inputs = scores.swapaxes(1, 2)
         return [
@@ -144,17 +159,51 @@ class Network:
             by_output.sum(axis=1, keepdims=True),
         ]
 
+    def dump(self, prefix: str) -> dict[str, np.ndarray]:
+        """Return the arrays to store, under names that begin with `prefix`."""
+        return {f"{prefix}_{name}": getattr(self, name) for name in _STORED}
 
-def _softplus(logits: np.ndarray) -> np.ndarray:
-    return np.log1p(np.exp(np.clip(logits, -25, 25)))
+    @classmethod
+    def restore(cls, grid: Grid, prefix: str, arrays: dict[str, np.ndarray]) -> Self:
+        """Take back what `dump` gave."""
+        return cls(grid, *(arrays[f"{prefix}_{name}"] for name in _STORED))
+
+    def _forward(self, scores: np.ndarray, members: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """Return the members' hidden layers and outputs."""
+        hidden = scores @ self.first[members]
+        hidden += self.first_bias[members]
+        np.maximum(hidden, 0, out=hidden)
+        outputs = hidden @ self.second[members] + scores @ self.linear[members] + self.bias[members]
+        return hidden, outputs
+
+    def _as_rates(self, outputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        log_rates = (outputs @ self.grid.basis).reshape(*outputs.shape[:-1], *self.grid.shape)
+        return _softplus(log_rates + offsets)
+
+    def _base_outputs(self, offsets: np.ndarray, strongest: np.ndarray) -> np.ndarray:
+        """Return the outputs that give every row about the mean rates of all the rows. Training starts from them."""
+        happened = self.grid.happened(strongest)
+        first_flares = np.diff(happened.sum(axis=0), prepend=0)
+        # Half a flare on the usual power law keeps a size that never occurred from being called impossible.
+        first_flares = first_flares + 0.5 * self.grid.power_law * 24 / HOURS[-1]
+        exposure = (~happened * _softplus(offsets)).sum(axis=0) + first_flares
+        log_rates = np.log(first_flares / exposure).ravel()
+        weights = np.minimum(first_flares, 10).ravel() ** 0.25
+        return np.linalg.lstsq(self.grid.basis.T * weights[:, None], log_rates * weights)[0]
 
 
-def _base_rates(offsets: np.ndarray, strongest: np.ndarray) -> np.ndarray:
-    """Return the outputs that give every row about the rates of all of them."""
-    ended = happened(strongest)
-    flared = np.diff(ended.sum(axis=0), prepend=0)
-    # Sizes that never occurred continue the usual power law.
-    flared = flared + 0.5 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / HOURS[-1]
-    exposure = (~ended * _softplus(offsets)).sum(axis=0) + flared
-    logs, weights = np.log(flared / exposure).ravel(), np.minimum(flared, 10).ravel() ** 0.25
-    return np.linalg.lstsq(_BASIS.T * weights[:, None], logs * weights)[0]
+def _batches(
+    folds: np.ndarray, usable: np.ndarray, members: int, epochs: float, generator: np.random.Generator
+) -> np.ndarray:
+    """Return the (steps, members, batch) rows of training. No member gets a row of its own fold."""
+    batch = int(np.clip(usable.sum() // _BATCHES_AN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH))
+    steps = max(int(epochs * usable.sum() / batch), _WARM_UP_STEPS)
+    of_members = []
+    for member in range(members):
+        shuffled = generator.permutation(np.flatnonzero(usable & (folds != member)))
+        of_members.append(np.resize(shuffled, (steps, batch)))
+    return np.stack(of_members, axis=1)
+
+
+def _softplus(values: np.ndarray) -> np.ndarray:
+    return np.log1p(np.exp(np.clip(values, -25, 25)))

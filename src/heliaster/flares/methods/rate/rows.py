@@ -11,18 +11,17 @@ from heliaster.flares.features import groups
 from heliaster.flares.features.groups import KNOWN, RETURN_DAYS
 from heliaster.flares.features.labels import Target
 from heliaster.flares.features.regions import Regions
-from heliaster.flares.features.spots import DEGREES_A_DAY
-from heliaster.flares.methods.rate.grid import FLUXES, MIDDLES, WIDTHS, at_targets, hazards
+from heliaster.flares.features.spots import DEGREES_A_DAY, share_in_view
+from heliaster.flares.methods.rate.grid import MIDDLES, WIDTHS, Grid
 from heliaster.flares.methods.rate.network import Network
 
 BIN_OFFSETS = np.log(WIDTHS / 24).astype(np.float32)
 """The logarithm of the length of each bin of lead time, in days."""
 
-# These four are in degrees from the central meridian.
-_HALF_HIDDEN, _HIDING_WIDTH = 100, 5
-_TRUSTED_TO, _USELESS_FROM = 55, 90
-# The full disk builds on this small rate when no region is known.
-_RATE_FLOOR = 0.01 * (FLUXES[0] / FLUXES[:, None]) * WIDTHS / 24
+# The keywords count fully up to the first of these degrees from the central meridian, and not at all from the second.
+_KEYWORDS_GOOD_TO, _KEYWORDS_USELESS_FROM = 55, 90
+# When no region is known, the full disk builds on this small rate, in C flares a day.
+_RATE_FLOOR = 0.01
 _DAILY_TARGETS = [Target(flare_class, 24) for flare_class in "CMX"]
 
 
@@ -49,28 +48,28 @@ class Rows:
     @classmethod
     def of_regions(cls, regions: Regions, keywords: Sequence[str], without: Collection[str]) -> Self:
         """Make rows whose offsets are each bin's length, less the part that the region spends behind the limb."""
-        longitude = np.full(len(regions), np.nan) if "position" in without else regions["longitude"]
+        longitude = known_longitude(regions, without)
         record_age_days = regions.of_harp(regions.harps.record_age / pd.Timedelta(days=1))
         measured_at = np.nan_to_num(np.abs(longitude - DEGREES_A_DAY * record_age_days))
-        keyword_weight = groups.ramp(measured_at, _USELESS_FROM, _TRUSTED_TO)
+        keyword_weight = groups.ramp(measured_at, _KEYWORDS_USELESS_FROM, _KEYWORDS_GOOD_TO)
 
-        longitude_ahead = np.nan_to_num(np.abs(longitude[:, None] + DEGREES_A_DAY * MIDDLES / 24))
-        in_view = 1 / (1 + np.exp((longitude_ahead - _HALF_HIDDEN) / _HIDING_WIDTH)) + 1e-3
-        offsets = np.log(in_view * WIDTHS / 24)[:, None]
+        longitude_in_bins = longitude[:, None] + DEGREES_A_DAY * MIDDLES / 24
+        offsets = np.log(share_in_view(longitude_in_bins) * WIDTHS / 24)[:, None]
         features = groups.region_table(regions, keywords, without)
         return cls(features, keyword_weight.astype(np.float32), offsets.astype(np.float32))
 
     @classmethod
-    def of_disk(cls, regions: Regions, rates: np.ndarray, without: Collection[str]) -> Self:
+    def of_disk(cls, grid: Grid, regions: Regions, rates: np.ndarray, without: Collection[str]) -> Self:
         """Make rows whose offsets are the sum of the regions' `rates`, so the network learns only what that misses."""
-        total = regions.total(rates) + _RATE_FLOOR
-        of_due_regions = regions.total(rates * regions["due"][:, None, None]) + _RATE_FLOOR
-        log_totals = np.log(at_targets(hazards(total), _DAILY_TARGETS))
+        floor = _RATE_FLOOR * grid.power_law
+        total = regions.total(rates) + floor
+        of_due_regions = regions.total(rates * regions["due"][:, None, None]) + floor
+        log_totals = np.log(grid.hazards(total, _DAILY_TARGETS))
 
         features = _disk_groups(regions)
         for target, values in zip(_DAILY_TARGETS, log_totals.T, strict=True):
             features[groups.ALWAYS]["regions", str(target)] = values
-        due_hazard = at_targets(hazards(of_due_regions), [Target("M", 24)])[:, 0]
+        due_hazard = grid.hazards(of_due_regions, [Target("M", 24)])[:, 0]
         features[groups.ALWAYS]["regions", "due"] = np.log(due_hazard)
         # This is the inverse of the softplus that the network applies.
         offsets = np.log(np.expm1(np.minimum(total, 20))).astype(np.float32)
@@ -85,6 +84,12 @@ class Rows:
             np.concatenate([part.offsets for part in parts]),
         )
 
+    @property
+    def from_records(self) -> np.ndarray:
+        """Marks the features that are made from the columns of the records."""
+        drivers = self.features.columns.get_level_values("driver")
+        return np.asarray(drivers.str.startswith(("field", "trend", groups.COLUMN)))
+
     def selected(self, names: np.ndarray) -> Self:
         """Keep the features of these `names`, in that order."""
         return replace(self, features=groups.select_features(self.features, names))
@@ -97,10 +102,13 @@ class Rows:
     def scores(self, network: Network, values: np.ndarray | None = None) -> np.ndarray:
         """Standardise the features, or other `values` of them, and fade the keywords towards the limb."""
         scores = network.standardise(self.features.to_numpy() if values is None else values)
-        drivers = self.features.columns.get_level_values("driver")
-        from_records = drivers.str.startswith(("field", "trend", groups.COLUMN))
-        scores[:, from_records] *= self.keyword_weight[:, None]
+        scores[:, self.from_records] *= self.keyword_weight[:, None]
         return scores
+
+
+def known_longitude(regions: Regions, without: Collection[str]) -> np.ndarray:
+    """Return each region's longitude in degrees west, or NaN if the method does `without` positions."""
+    return np.full(len(regions), np.nan) if "position" in without else regions["longitude"]
 
 
 def _disk_groups(regions: Regions) -> dict[str, groups.Columns]:

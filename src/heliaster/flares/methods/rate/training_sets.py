@@ -1,24 +1,55 @@
-"""What the default method learns from: the regions under each mix of inputs, and the flares that followed."""
+"""What the default method learns from: the regions with each combination of inputs, and the flares that followed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.events.coverage import DAY
+from heliaster.flares.features.history import sun_history_known
 from heliaster.flares.features.labels import coming_flares
 from heliaster.flares.features.regions import Regions, RegionSamples
-from heliaster.flares.features.samples import Samples
+from heliaster.flares.features.samples import Samples, harps_at
 from heliaster.flares.features.spots import Spots
 from heliaster.flares.inputs import Inputs
 from heliaster.flares.methods.rate.grid import HOURS
+from heliaster.flares.methods.rate.rows import Rows
 
 # Hours between issue times. Each is coprime with 24, so that training sees summaries of every age.
 _STEP_WITH_HISTORY, _STEP_WITHOUT_HISTORY = 13, 29
 
 
-def training_sets(samples: RegionSamples, times: np.ndarray) -> list[Regions]:
+class TrainingSet(NamedTuple):
+    """What one network learns from.
+
+    Attributes
+    ----------
+    rows : the network's input.
+    strongest : (rows, horizons) peak flux, in W/m2, of the strongest flare that followed, or 0 for none.
+    folds : (rows,) the member of the network that is kept from each row.
+    usable : (rows,) marks the rows that may be learned from. The others only get held-out rates.
+    """
+
+    rows: Rows
+    strongest: np.ndarray
+    folds: np.ndarray
+    usable: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put several sets below one another."""
+        return cls(
+            Rows.joined([part.rows for part in parts]),
+            np.concatenate([part.strongest for part in parts]),
+            np.concatenate([part.folds for part in parts]),
+            np.concatenate([part.usable for part in parts]),
+        )
+
+
+def with_inputs_left_out(samples: RegionSamples, times: np.ndarray) -> list[Regions]:
     """Return the samples' own regions, and then one copy of the data for each combination of missing inputs.
 
     The copies are made within a day after the sorted `times`, and not after the last of them.
@@ -27,18 +58,29 @@ def training_sets(samples: RegionSamples, times: np.ndarray) -> list[Regions]:
     hours = pd.date_range(times[0], times[-1], freq="h")
     latest_time = times[np.searchsorted(times, hours, side="right") - 1]
     hours = hours[hours.to_numpy() - latest_time < DAY]
-    sets = [samples.regions]
+    copies = [samples.regions]
     subsets = [subset for size in range(len(inputs.given)) for subset in combinations(inputs.given, size)]
     for first_hour, subset in enumerate(subsets, 1):
         step = _STEP_WITH_HISTORY if "flares" in subset else _STEP_WITHOUT_HISTORY
         candidates = hours[first_hour::step]
         # A time counts only if it has every input of the subset, and also one that is being left out.
-        present = Regions.at(inputs, candidates).sun[list(inputs.given)]
+        present = _inputs_present(inputs, samples.regions.spots, candidates)[list(inputs.given)]
         has_subset = present[list(subset)].all(axis=1)
         has_another = present.drop(columns=list(subset)).any(axis=1)
         regions = Regions.at(inputs.only(subset), candidates[(has_subset & has_another).to_numpy()])
-        sets.append(_half_located(regions, samples.regions.spots))
-    return sets
+        copies.append(_half_located(regions, samples.regions.spots))
+    return copies
+
+
+def _inputs_present(inputs: Inputs, spots: Spots, times: pd.DatetimeIndex) -> pd.DataFrame:
+    """Return a column for each input, which marks the `times` that it covers."""
+    issued = times.to_numpy("datetime64[us]")
+    columns = {
+        "sharp": np.isin(issued, harps_at(inputs, times).times),
+        "summaries": spots.sun(issued)["issued"].notna(),
+        "flares": sun_history_known(issued, inputs.flares),
+    }
+    return pd.DataFrame(columns)
 
 
 def _half_located(regions: Regions, spots: Spots) -> Regions:
@@ -48,6 +90,13 @@ def _half_located(regions: Regions, spots: Spots) -> Regions:
     lent = np.isnan(regions["longitude"]) & (regions["time_index"] % 2 == 0)
     table = regions.table.assign(longitude=np.where(lent, longitude, regions["longitude"]))
     return replace(regions, table=table)
+
+
+def of_other_regions(candidates: Samples, given: RegionSamples) -> np.ndarray:
+    """Mark the `candidates` whose flares are those of a region that the `given` samples leave out, as a fold does."""
+    left_out = np.setdiff1d(given.regions["noaa_ar"], given.regions["noaa_ar"][given.rows])
+    rows, numbers = candidates.flaring_numbers()
+    return np.bincount(rows[np.isin(numbers, left_out)], minlength=len(candidates)) > 0
 
 
 def strongest_flares(samples: Samples, inputs: Inputs) -> np.ndarray:

@@ -1,0 +1,98 @@
+"""Gradient-boosted trees that XGBoost trains and NumPy evaluates, so that a forecast never has to load XGBoost."""
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import xgboost
+
+_DEPTH, _ROUNDS, _BINS = 5, 80, 32
+_PARAMETERS = {
+    "objective": "binary:logistic",
+    "max_depth": _DEPTH,
+    "max_bin": _BINS,
+    "eta": 0.1,
+    "colsample_bytree": 0.3,
+    "subsample": 0.6,
+    "min_child_weight": 20,
+    "reg_lambda": 30,
+    # With one thread, the trees do not depend on how many cores the machine has.
+    "nthread": 1,
+}
+# The (rows, trees) work arrays of this many rows fit in the processor's cache.
+_ROWS_AT_ONCE = 256
+
+
+@dataclass
+class Trees:
+    """The nodes of all the trees of one classifier, numbered in one sequence.
+
+    A row at a node goes to `left_child` if its `feature` is below `threshold`, and otherwise to the node after
+    `left_child`. A leaf is its own left child and has a threshold that no feature reaches, so a row stays there.
+
+    Attributes
+    ----------
+    roots : (trees,) the first node of each tree.
+    feature, threshold, left_child : (nodes,) the split at each node.
+    missing_goes_right : (nodes,) where a row goes if its feature is NaN.
+    value : (nodes,) what a row that ends at each node adds to its log odds.
+    """
+
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    left_child: np.ndarray
+    missing_goes_right: np.ndarray
+    value: np.ndarray
+
+    @classmethod
+    def fit(cls, features: np.ndarray, labels: np.ndarray, prior_log_odds: np.ndarray, seed: int) -> Self:
+        """Learn what to add to the (n,) `prior_log_odds` of the labels, from (n, features) values."""
+        import xgboost
+
+        data = xgboost.QuantileDMatrix(features, labels, base_margin=prior_log_odds, max_bin=_BINS, nthread=1)
+        return cls.of_booster(xgboost.train(_PARAMETERS | {"seed": seed}, data, _ROUNDS))
+
+    @classmethod
+    def of_booster(cls, booster: "xgboost.Booster") -> Self:
+        """Copy the trees out of a trained booster."""
+        trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+
+        def of_all_nodes(field: str) -> np.ndarray:
+            return np.concatenate([tree[field] for tree in trees])
+
+        sizes = [len(tree["left_children"]) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        is_leaf = of_all_nodes("left_children") < 0
+        left_child = of_all_nodes("left_children") + np.repeat(roots, sizes)
+        # XGBoost keeps a split's threshold and a leaf's value in the same field.
+        condition = of_all_nodes("split_conditions").astype(np.float32)
+        return cls(
+            roots=roots,
+            feature=of_all_nodes("split_indices"),
+            threshold=np.where(is_leaf, np.finfo(np.float32).max, condition),
+            left_child=np.where(is_leaf, np.arange(len(is_leaf)), left_child),
+            missing_goes_right=~is_leaf & (of_all_nodes("default_left") == 0),
+            value=np.where(is_leaf, condition, 0),
+        )
+
+    def log_odds(self, features: np.ndarray) -> np.ndarray:
+        """Return the sum of all the trees for each row of the (n, features) values, in float32."""
+        # Each feature is laid out twice, with NaN once below and once above every threshold.
+        column = self.feature + features.shape[1] * self.missing_goes_right
+        sums = np.zeros(len(features))
+        for start in range(0, len(features), _ROWS_AT_ONCE):
+            rows = features[start : start + _ROWS_AT_ONCE]
+            missing = np.isnan(rows)
+            values = np.hstack([np.where(missing, -np.inf, rows), np.where(missing, np.inf, rows)])
+            row_starts = np.arange(len(rows))[:, None] * values.shape[1]
+            values = values.ravel()
+            nodes = self.roots
+            for _ in range(_DEPTH):
+                goes_right = values.take(row_starts + column.take(nodes)) >= self.threshold.take(nodes)
+                nodes = self.left_child.take(nodes) + goes_right
+            sums[start : start + len(rows)] = self.value.take(nodes).sum(axis=1, dtype=np.float64)
+        return sums
