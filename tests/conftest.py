@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from heliaster import cycle, flares, spectra
 from heliaster.cli import main
+from tests.browser import browser, visit  # noqa: F401
 
 # Test processes run side by side, and spinning thread pools would starve each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 from types import SimpleNamespace
 
 import pandas as pd
@@ -119,12 +118,3 @@ def receiver():
         server.up = lambda: server.on("", take)
         server.up()
         yield server
-
-
-@pytest.fixture(scope="session")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])

@@ -1,29 +1,31 @@
-"""The outlook as one HTML file: templates draw a `View`, with inline SVG and one small script."""
+"""The outlook as one HTML file: templates draw a `View` with the parts of the page kit."""
 
-import base64
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
 
-import jinja2
 import pandas as pd
 from markupsafe import Markup
 
-from heliaster import __version__
-from heliaster.flares.forecasting.display import percent
-from heliaster.outlook.page import sun, words
+from heliaster.outlook.comparison import OURS
+from heliaster.outlook.page import sun
 from heliaster.outlook.page.view import View
 from heliaster.outlook.result import Outlook
+from heliaster.reports.flare_forecast import sections, words
+from heliaster.reports.kit.document import asset, document, environment
 from heliaster.services.cache import now
 from heliaster.tables import iso
 
 TRY_EXAMPLES = (
     'To try flares and spectra with no network, run "heliaster examples demo" and the commands it prints.'
 )
-LATE_HOURS = 3
-"""The age from which a live page says that it is old."""
+
+_HOUR = pd.Timedelta(hours=1)
+_USUAL_STEP = _HOUR
+"""When the next run is taken to be due, if that is not known."""
+_GRACE = 2 * _HOUR
+"""A live page says that it is old once the next run is this late."""
+_NEAR_YESTERDAY = 12 * _HOUR
+_FEED_LINK = Markup('<link rel="alternate" type="application/atom+xml" href="feed.xml" title="Notices">')
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,14 @@ class OutlookPage:
 
     def __init__(self, outlook: Outlook) -> None:
         self._view = View(outlook)
-        self._content = Markup(_templates().get_template("content.html").render(view=self._view))
+        self._content = self._render(
+            "content.html", OURS=OURS, EDGE=sun.EDGE, RADIUS=sun.RADIUS, RISK_STEPS=words.RISK_STEPS
+        )
+
+    def anchor(self, region: str) -> str:
+        """Return the id of the panel of a region, such as "AR 13664", or "" if the page has none for it."""
+        regions = [] if self._view.flares is None else self._view.flares.regions
+        return next((subject.anchor for subject in regions if subject.name == region), "")
 
     def anchor(self, region: str) -> str:
         """Return the id of the panel of a region, such as "AR 13664", or "" if the page has none for it."""
@@ -59,35 +68,33 @@ class OutlookPage:
         return next((subject.anchor for subject in regions if subject.name == region), "")
 
     def html(self, links: Links) -> str:
-        frame = _templates().get_template("page.html")
-        return frame.render(view=self._view, content=self._content, links=links, made=now().isoformat())
+        """Return the whole page."""
+        outlook = self._view.outlook
+        next_due = links.next_due or outlook.at + _USUAL_STEP
+        body = self._render(
+            "page.html", content=self._content, links=links, yesterday=self._yesterday(links), TRY_EXAMPLES=TRY_EXAMPLES
+        )
+        attributes = {
+            "data-issued": iso(outlook.at),
+            "data-made": now().isoformat(),
+            "data-kind": outlook.kind,
+            "data-late-from": iso(next_due + _GRACE),
+            "data-latest": None if links.latest else "",
+        }
+        return document(
+            self._view.title,
+            body,
+            styles=[sections.STYLE, asset(__name__, "page.css")],
+            scripts=[sections.SCRIPT, asset(__name__, "page.js")],
+            head=_FEED_LINK if links.files else "",
+            attributes=attributes,
+        )
 
+    def _yesterday(self, links: Links) -> pd.Timestamp | None:
+        """Return the time of the earlier page that is nearest to the forecast that the changes compare with."""
+        wanted = self._view.outlook.yesterday.time
+        near = [time for time in links.earlier if abs(time - wanted) <= _NEAR_YESTERDAY]
+        return min(near, key=lambda time: abs(time - wanted), default=None)
 
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    style, script = (
-        (files(__name__) / "templates" / name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
-    )
-    spellers = words.age, words.day, words.magnetic, words.mcintosh, words.moment, words.risk, percent, iso
-    templates.filters |= {speller.__name__: speller for speller in (*spellers, words.with_quantities)}
-    templates.tests["known"] = pd.notna
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    templates.globals |= {
-        "style": Markup(style),
-        "script": Markup(script),
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        "version": __version__,
-        "EDGE": sun.EDGE,
-        "RADIUS": sun.RADIUS,
-        "RISK_STEPS": words.RISK_STEPS,
-        "LATE_HOURS": LATE_HOURS,
-        "TRY_EXAMPLES": TRY_EXAMPLES,
-    }
-    return templates
+    def _render(self, template: str, **values: object) -> Markup:
+        return Markup(environment().get_template(f"outlook/page/templates/{template}").render(view=self._view, **values))

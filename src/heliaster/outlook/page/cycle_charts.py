@@ -3,8 +3,9 @@
 import pandas as pd
 
 from heliaster import cycle
-from heliaster.outlook.page import axes, words
-from heliaster.outlook.page.chart import Axis, Chart
+from heliaster.reports.flare_forecast import words
+from heliaster.reports.kit import axes
+from heliaster.reports.kit.chart import Chart
 
 _YEARS_BEFORE = 17
 
@@ -12,9 +13,8 @@ _YEARS_BEFORE = 17
 def daily_chart(title: str, index: str, past: pd.Series, ahead: pd.DataFrame, at: pd.Timestamp) -> Chart:
     """Draw an index as it was observed, by day, and then its forecast with the 90% band."""
     days, (middle, low, high) = ahead["date"], (ahead[index + end] for end in ("", "_p05", "_p95"))
-    shown = pd.concat([past, low, high])
-    span = axes.days(past.index.append(pd.Index(days)).min(), days.max(), "W-MON")
-    chart = Chart(title, span, axes.rounded(shown.min(), shown.max()), 150)
+    span = axes.times(past.index.append(pd.Index(days)).min(), days.max())
+    chart = Chart(title, span, axes.numbers(past, low, high), 150)
     chart.band(days, low, high, "ahead")
     chart.line(past.index, past, "plain")
     chart.line(days, middle, "ahead")
@@ -32,9 +32,8 @@ def cycle_chart(forecast: cycle.Forecast, at: pd.Timestamp) -> Chart:
         part[forecast.as_of - 12 * _YEARS_BEFORE :] for part in (record.monthly, record.smoothed)
     )
     past, ahead = monthly.index.to_timestamp(), pd.PeriodIndex(table["month"], freq="M").to_timestamp()
-    years = [(pd.Timestamp(year, 1, 1), str(year)) for year in range(past[0].year + 1, ahead[-1].year + 1)]
-    span = Axis(past[0], ahead[-1], [tick for tick in years if tick[0].year % 5 == 0])
-    chart = Chart("The sunspot cycle", span, axes.rounded(0, max(monthly.max(), table["ssn_p95"].max())), 170)
+    span = axes.times(past[0], ahead[-1])
+    chart = Chart("The sunspot cycle", span, axes.numbers(0, monthly, table["ssn_p95"]), 170)
     chart.band(ahead, table["ssn_p05"], table["ssn_p95"], "ahead")
     chart.line(past, monthly, "faint thin")
     chart.line(smoothed.index.to_timestamp(), smoothed, "plain")

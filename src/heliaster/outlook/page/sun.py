@@ -8,8 +8,8 @@ import pandas as pd
 
 from heliaster.flares.forecasting.display import percent
 from heliaster.outlook.disc import graticule, project, tilt
-from heliaster.outlook.page.words import risk
 from heliaster.outlook.result import Outlook
+from heliaster.reports.flare_forecast.words import risk
 
 RADIUS, EDGE = 228, 262
 
@@ -28,7 +28,7 @@ class Mark(NamedTuple):
     row : its place in `Outlook.regions`, or None if it has no forecast.
     spot : the radius of a round spot with the group's area.
     slant, turn : how perspective squeezes that spot, and along which angle in degrees.
-    label : the centre and width of its name and chance, or None if it is too minor for a name.
+    label : the centre and width of its name and chance, or None if it is minor or there is no room.
     """
 
     row: int | None
@@ -52,7 +52,7 @@ class Sun(NamedTuple):
     marks: list[Mark]
 
 
-def sun(outlook: Outlook, prominent: pd.Series) -> Sun:
+def sun(outlook: Outlook, prominent: list[bool]) -> Sun:
     """Lay out the disc. The `prominent` regions show their chance, and other spotted ones their name."""
     b0 = tilt(outlook.at)
     grid = ["M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line * _PIXELS) for line in graticule(b0)]
@@ -83,10 +83,9 @@ def _marks(regions: pd.DataFrame, b0: float) -> list[Mark]:
         if named[index]:
             width = _LETTER_WIDTH * len(f"{name} {chance}".strip()) + 12 if chance else 7.4 * len(name)
             centre = _free_place(places[index], radii[index], width, taken)
-            taken, label = (
-                np.vstack([taken, [*centre, width, _LABEL_HEIGHT]]),
-                (*centre.round(), round(width)),
-            )
+            if not any(_cover_each_other((*centre, width), mark.label) for mark in marks if mark.label):
+                taken = np.vstack([taken, [*centre, width, _LABEL_HEIGHT]])
+                label = (*centre.round(), round(width))
         styles = {"due": due[index], "blank": region.row < 0, "minor": not chance}
         style = " ".join([risk(region.probability), *(name for name, holds in styles.items() if holds)])
         shape = np.round([x, y, radii[index], spots[index], slants[index], np.degrees(np.arctan2(y, x))], 2)
@@ -102,3 +101,8 @@ def _free_place(ring: np.ndarray, radius: float, width: float, taken: np.ndarray
     centres = (ring + np.concatenate(steps)).clip(half - EDGE, EDGE - half)
     overlap = (half + 1 + taken[:, 2:] / 2 - np.abs(centres[:, None] - taken[:, :2])).clip(0)
     return centres[overlap.prod(axis=2).sum(axis=1).argmin()]
+
+
+def _cover_each_other(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    """Tell whether two labels overlap, given the centre and the width of each."""
+    return abs(one[0] - other[0]) < (one[2] + other[2]) / 2 and abs(one[1] - other[1]) < _LABEL_HEIGHT

@@ -3,21 +3,23 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from heliaster.flares.data.forecasts import is_full_disk
-from heliaster.flares.forecasting.display import main_rows, main_target, percent, region_names
+from heliaster.flares.forecasting.display import percent
 from heliaster.outlook import sources
-from heliaster.outlook.page import cycle_charts, flare_charts, sun, words
-from heliaster.outlook.page.chart import Chart
-from heliaster.outlook.page.subjects import subjects
-from heliaster.outlook.page.week import Week
+from heliaster.outlook.comparison import BLACKOUT_LEVELS, OURS
+from heliaster.outlook.page import cycle_charts
+from heliaster.outlook.page.sun import Sun, sun
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.skill import reliability
+from heliaster.reports.flare_forecast import words
+from heliaster.reports.flare_forecast.sections import FlareSections, is_notable
+from heliaster.reports.flare_forecast.week import Week
+from heliaster.reports.kit import axes
+from heliaster.reports.kit.chart import Chart
 
 _ROTATION = pd.Timedelta(days=27)
-_ALWAYS_SHOWN, _DUE_ALWAYS_SHOWN = 3, 2
 
 
 class Index(NamedTuple):
@@ -29,57 +31,115 @@ class Index(NamedTuple):
     rows: list[tuple[Any, ...]]
 
 
+class DayTable(NamedTuple):
+    """The full disk's chance of one class: for each forecaster a row, with a value or NaN for each UTC day."""
+
+    flare_class: str
+    blackout: str
+    dates: list[pd.Timestamp]
+    rows: dict[str, list[float]]
+
+
 class View:
-    """The regions are split into those that are `prominent`, `due` to return, and `folded` away."""
+    """What the outlook's templates draw.
+
+    Attributes
+    ----------
+    flares : the sections of the flare forecast, or None if there is none.
+    lacking : the inputs of the flare forecast that are missing or out of date.
+    problems : all sources that have a problem. A spotless Sun has no SHARP records, which is no problem.
+    """
 
     def __init__(self, outlook: Outlook) -> None:
-        self.outlook, self._at, self.week = outlook, outlook.at, Week(outlook)
-        self.title = f"Solar outlook, {words.moment(self._at)}"
+        self.outlook = outlook
+        self.week = Week(outlook.nowcast.inputs, outlook.at, outlook.xrays)
         first, last = outlook.nowcast.model.training_span
-        self.in_training = first <= self._at <= last
+        self.in_training = first <= outlook.at <= last
         self.lacking = [name for name in sources.FLARE_INPUTS if name in outlook.problems]
+        self.problems = [
+            name
+            for name, problem in outlook.sources["problem"].items()
+            if problem and not (name == sources.SHARP and outlook.spotless)
+        ]
+        self.flares = None
         if outlook.flares is not None:
-            self._add_forecast(outlook.flares)
-
-    def _add_forecast(self, table: pd.DataFrame) -> None:
-        self.flare_class, self.hours = main_target(table)
-        self.horizons = sorted(table["horizon_h"].unique())
-        self.classes = list(table["flare_class"][table["horizon_h"] == self.hours].unique())
-        self.class_key = {name[0]: name for name in self.classes}
-        self.valid_until = self._at + pd.Timedelta(hours=self.hours)
-        regions, main = self.outlook.regions, main_rows(table)
-        disks = main[is_full_disk(main)].assign(region=region_names)
-        found = subjects(self.outlook, [*regions.itertuples(), *disks.itertuples()], self.classes)
-        self.regions, self.disk = found[: len(regions)], found[-1] if len(disks) else None
-        due = regions["due_time"].notna()
-        numbered = (regions["noaa_ars"] != "") & ~due
-        notable = (regions["probability"] >= words.RISK_STEPS[0]) | (regions["alert"] == 1)
-        shown = numbered & (notable | (numbered.cumsum() <= _ALWAYS_SHOWN)) | ~due & (regions["alert"] == 1)
-        self.prominent, self.due, self.folded = (
-            [self.regions[row] for row in np.flatnonzero(part)] for part in (shown, due, ~shown & ~due)
-        )
-        self.due_shown = max(_DUE_ALWAYS_SHOWN, int((due & notable).sum()))
-        self.sun = sun.sun(self.outlook, shown | due & notable)
-        self.unplaced = regions["longitude"].isna().sum()
-        self.swpc_has_regions = any(region.swpc for region in self.regions)
-        if self.disk:
-            self.title = f"{self.flare_class} {percent(self.disk.row.probability)} · {self.title}"
+            before = outlook.changes.set_index(["region", "flare_class"])["before"].to_dict()
+            self.flares = FlareSections(outlook.flares, outlook.regions, outlook.history, self.week, before, outlook.by_day)
 
     @property
-    def headline(self) -> str:
-        """The forecast in one sentence."""
-        whole = self.disk or self.regions[0]
-        likelihood = words.likelihood(whole.row.probability)
-        text = f"{self.flare_class} flares are {likelihood} in the next {self.hours} hours"
-        if self.flare_class != "X" and "X" in self.classes and whole.cell("X").alert:
-            text += f", and the chance of X is {percent(whole.cell('X').probability)}"
-        # The riskiest region is named from the first step of risk on, and the next from the second.
-        watched = [
-            region.name.replace("Old", "the returning")
-            for region, step in zip(self.regions, words.RISK_STEPS[:2], strict=False)
-            if region.row.probability >= step
-        ]
-        return f"{text}. Watch {' and '.join(watched)}." if watched else f"{text}."
+    def title(self) -> str:
+        """The browser tab's title, which begins with the full disk's chance."""
+        title = f"Solar outlook, {words.moment(self.outlook.at)}"
+        if self.flares is None or self.flares.disk is None:
+            return title
+        return f"{self.flares.flare_class} {percent(self.flares.disk.row.probability)} · {title}"
+
+    @property
+    def opening(self) -> str:
+        """What is said of a spotless Sun before the headline."""
+        if not self.outlook.spotless:
+            return ""
+        return "The Sun is spotless and quiet." if self.outlook.quiet else "The Sun is spotless."
+
+    @property
+    def if_no_region(self) -> str:
+        """What stands in place of an empty table of regions."""
+        return "No region has sunspots." if self.outlook.spotless else "No numbered region is known on the disc."
+
+    @property
+    def since(self) -> str:
+        """A sentence on the forecast that the changes compare with."""
+        time, was_issued = self.outlook.yesterday
+        if was_issued:
+            return f"Changes are from the forecast issued on {words.moment(time)}."
+        return f"Changes are from a forecast for {words.moment(time)} that was computed again, as none is logged."
+
+    @property
+    def flare_in_progress(self) -> str:
+        """A sentence on a flare that is under way, or ""."""
+        return str(getattr(self.outlook.nowcast.inputs, "in_progress", None) or "")
+
+    @property
+    def others_today(self) -> list[tuple[pd.Timestamp, str]]:
+        """Today's date with each other forecaster who has forecast regions for it."""
+        days, today = self.outlook.by_day, self.outlook.at.normalize()
+        theirs = days[(days["date"] == today) & (days["forecaster"] != OURS) & (days["region"] != "Full disk")]
+        return [(today, forecaster) for forecaster in theirs["forecaster"].unique()]
+
+    @cached_property
+    def day_tables(self) -> list[DayTable]:
+        """Every forecaster's chances for the full disk, in a table for each class."""
+        disk = self.outlook.by_day[self.outlook.by_day["region"] == "Full disk"]
+        dates = sorted(set(disk["date"]))
+        tables: dict[str, DayTable] = {}
+        for row in disk.itertuples():
+            empty = DayTable(row.flare_class, BLACKOUT_LEVELS.get(row.flare_class, ""), dates, {})
+            table = tables.setdefault(row.flare_class, empty)
+            chances = table.rows.setdefault(row.forecaster, [float("nan")] * len(dates))
+            chances[dates.index(row.date)] = row.probability
+        return [tables[name] for name in sorted(tables)]
+
+    @property
+    def rest_of_today(self) -> str:
+        """The full disk's chances until midnight, such as "C 90%, M 40%, X 5%", or "" if there are none."""
+        days = self.outlook.days
+        if days is None:
+            return ""
+        rows = days[(days["day"] == 0) & is_full_disk(days)]
+        return ", ".join(f"{row.flare_class} {percent(row.probability)}" for row in rows.itertuples())
+
+    @property
+    def sun(self) -> Sun:
+        """The disc, on which the prominent regions and the notable ones that are due show their chance."""
+        assert self.flares is not None
+        prominent = {region.name for region in self.flares.prominent}
+        prominent |= {region.name for region in self.flares.due if is_notable(region)}
+        return sun(self.outlook, [region.name in prominent for region in self.flares.regions])
+
+    @property
+    def unplaced(self) -> int:
+        """The number of regions that have no position to be drawn at."""
+        return int(self.outlook.regions["longitude"].isna().sum())
 
     @cached_property
     def indices(self) -> list[Index]:
@@ -87,14 +147,12 @@ class View:
         daily, observed = self.outlook.daily, self.outlook.cycle.space_weather
         if daily is None or observed is None:
             return []
-        today = self._at.normalize()
+        today = self.outlook.at.normalize()
         ahead = daily.table.assign(date=pd.to_datetime(daily.table["date"]))
         ahead = ahead[ahead["date"].between(today, today + _ROTATION, inclusive="left")]
-        past, indices = observed.daily.loc[today - _ROTATION :], []
-        for index, title, unit in (
-            ("f107_obs", "F10.7", "radio flux, sfu"),
-            ("ap", "Ap", "geomagnetic index"),
-        ):
+        past = observed.daily.loc[today - _ROTATION :]
+        indices = []
+        for index, title, unit in (("f107_obs", "F10.7", "radio flux, sfu"), ("ap", "Ap", "geomagnetic index")):
             chart = cycle_charts.daily_chart(title, index, past[index], ahead, today)
             rows = ahead[["date", index, f"{index}_p05", f"{index}_p95"]].itertuples(index=False)
             if len(past):
@@ -104,21 +162,25 @@ class View:
 
     @property
     def cycle(self) -> Chart:
-        return cycle_charts.cycle_chart(self.outlook.cycle, self._at)
+        """The chart of the sunspot cycle."""
+        return cycle_charts.cycle_chart(self.outlook.cycle, self.outlook.at)
 
     @property
     def reliability(self) -> Chart:
-        return flare_charts.reliability_chart(reliability(self.outlook.settled))
-
-    @cached_property
-    def swpc_days(self) -> list[tuple[str, dict[str, float]]]:
-        """The full disk's chances for today and SWPC's later days, with a title for each."""
-        coming = self.outlook.by_day.query("region == 'Full disk' and forecaster == 'SWPC'")
-        later = coming[coming["date"] > self._at].pivot(
-            index="date", columns="flare_class", values="probability"
-        )
-        days = [(f"SWPC, {words.day(day)}", dict(row)) for day, row in later.iterrows()]
-        if self.outlook.flares is None or self.disk is None or not self.disk.swpc:
-            return days
-        today = words.day(self._at)
-        return [(f"Ours, {today}", self.disk.at_midnight), (f"SWPC, {today}", self.disk.swpc), *days]
+        """The chart of how often flares followed each chance, for each forecaster."""
+        x, y = axes.chances("Chance that was forecast"), axes.chances("Share of cases that flared")
+        chart = Chart("Reliability: how often flares followed each chance", x, y, 150)
+        chart.line([0, 1], [0, 1], "faint dashed")
+        legend = {}
+        for place, (name, bins) in enumerate(reliability(self.outlook.settled).groupby("forecaster", sort=False)):
+            style = f"series-{place % 8}"
+            legend[style] = name
+            chart.line(bins["probability"], bins["flared"], style)
+            chart.dot(bins["probability"], bins["flared"], style)
+            texts = (
+                f"{name}: {percent(row.probability)}\n{row.flared:.0%} of {row.cases:,} cases flared"
+                for row in bins.itertuples()
+            )
+            chart.read_out_points(bins["probability"], bins["flared"], texts)
+        chart.legend = legend | {"faint dashed": "perfect"}
+        return chart

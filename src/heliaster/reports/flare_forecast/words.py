@@ -22,18 +22,22 @@ def risk(probability: float) -> str:
 
 
 def likelihood(probability: float) -> str:
+    """Put a probability into words, such as "unlikely"."""
     return next((words for bound, words in _LIKELIHOODS.items() if probability < bound), "very likely")
 
 
 def moment(time: datetime) -> str:
+    """Spell a time as "8 May 10:00"."""
     return f"{time.day} {time:%b %H:%M}"
 
 
 def day(time: pd.Timestamp) -> str:
+    """Spell a day as "8 May"."""
     return f"{time.day} {time:%b}"
 
 
 def age(time: pd.Timedelta) -> str:
+    """Spell a length of time in minutes, hours or days."""
     minutes = time / pd.Timedelta(minutes=1)
     if minutes < 120:
         return f"{minutes:.0f} min"
@@ -41,10 +45,12 @@ def age(time: pd.Timedelta) -> str:
 
 
 def mcintosh(spot_class: str) -> str:
+    """Spell a McIntosh class as "Fkc", or give "" if it is not known."""
     return "" if pd.isna(spot_class) else spot_class.capitalize()
 
 
 def magnetic(mag_class: str) -> str:
+    """Spell a Mount Wilson class in Greek letters, or give "" if it is not known."""
     return "" if pd.isna(mag_class) else mag_class.translate(_GREEK)
 
 
@@ -62,4 +68,5 @@ def with_quantities(text: str) -> str:
 
 
 def caveats(flags: str) -> list[str]:
+    """Return the meaning of each flag."""
     return [MEANINGS.get(flag, flag.replace("_", " ")) for flag in flags.split()]

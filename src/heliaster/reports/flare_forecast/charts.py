@@ -1,25 +1,34 @@
-"""The charts of the last week: forecasts, flares, sunspots, keywords and X-ray flux. Also reliability."""
+"""The charts of the last week: forecasts, flares, sunspots, keywords and X-ray flux."""
 
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from heliaster.flares.data.events.classes import class_name
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.forecasting.display import percent
-from heliaster.outlook.page import axes, words
-from heliaster.outlook.page.chart import Axis, Chart
+from heliaster.reports.flare_forecast import words
+from heliaster.reports.kit.axes import Axis
+from heliaster.reports.kit.chart import Chart
 
-NO_FLARES = pd.DataFrame({"time": pd.DatetimeIndex([]), "flux": 0.0, "goes_class": "", "noaa_ar": 0})
+Spans = Sequence[tuple[pd.Timestamp, pd.Timestamp]]
 
+_CHANCE = Axis(0, 1, [(0, "0"), (0.5, "50%"), (1, "100%")])
+_CLASS_TICKS = [(1e-8, "A"), (1e-7, "B"), (1e-6, "C"), (1e-5, "M"), (1e-4, "X"), (1e-3, "X10")]
+_HIGHEST_FLUX = 2e-3
+_FLARE_AXIS = Axis(3e-7, _HIGHEST_FLUX, _CLASS_TICKS[2:5], logarithmic=True)
 _KEYWORD_STEP = "datetime64[192m]"
 _MOST_KEYWORDS = 6
 _FLUX_STEP = "10min"
 _LABEL_ROOM_PERCENT = 9
+_NOT_LISTED = "no flare list"
 
 
 class KeywordChart(NamedTuple):
+    """A keyword's chart, with its latest value and unit as text."""
+
     name: str
     meaning: str
     latest: str
@@ -28,13 +37,15 @@ class KeywordChart(NamedTuple):
 
 def chance_chart(title: str, week: Axis, chances: pd.DataFrame, height: int) -> Chart:
     """Draw probabilities that have issue times as rows and classes as columns."""
-    chart = Chart(title, week, axes.CHANCE, height)
-    times, values = chances.index.to_numpy("datetime64[s]"), chances.to_numpy(float)
-    names, known = list(chances), ~np.isnan(values).any(axis=1)
+    chart = Chart(title, week, _CHANCE, height)
+    names = list(chances)
+    times = chances.index.to_numpy("datetime64[s]")
+    values = chances.to_numpy(float)
     for name, series in zip(names, values.T, strict=True):
         chart.line(times, series, name[0])
     if len(names) == 1:
-        chart.band(times[known], 0, values[known, 0], names[0][0])
+        chart.band(times, 0, values[:, 0], names[0][0])
+    known = ~np.isnan(values).any(axis=1)
     texts = (
         "\n".join([words.moment(time), *map("{}  {}".format, names, map(percent, row))])
         for time, row in zip(times[known].tolist(), values[known].tolist(), strict=True)
@@ -43,19 +54,20 @@ def chance_chart(title: str, week: Axis, chances: pd.DataFrame, height: int) -> 
     return chart
 
 
-def flare_chart(title: str, week: Axis, flares: pd.DataFrame) -> Chart:
-    """Draw a stem for each flare, at its `time`."""
-    chart = Chart(
-        title, week, Axis(3e-7, 2e-3, [(1e-6, "C"), (1e-5, "M"), (1e-4, "X")], logarithmic=True), 72
-    )
+def flare_chart(title: str, week: Axis, flares: pd.DataFrame, gaps: Spans) -> Chart:
+    """Draw a stem for each flare, at its `time`, and hatch the `gaps` in the flare list."""
+    chart = Chart(title, week, _FLARE_AXIS, 72)
     _add_flares(chart, flares, stems=True, named=2)
+    for start, end in gaps:
+        chart.unknown(start, end, _NOT_LISTED)
     return chart
 
 
-def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame) -> Chart:
+def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame, gaps: Spans) -> Chart:
     """Draw the flux with a dot on each flare or, where there is no flux, a stem for each."""
-    faint = (flares if xrays is None else xrays)["flux"].quantile(0.05) < 1e-7
-    chart = Chart("GOES X-ray flux and flares", week, axes.goes_classes(1e-8 if faint else 1e-7), 190)
+    is_faint = (flares if xrays is None else xrays)["flux"].quantile(0.05) < 1e-7
+    ticks = _CLASS_TICKS if is_faint else _CLASS_TICKS[1:]
+    chart = Chart("GOES X-ray flux and flares", week, Axis(ticks[0][0], _HIGHEST_FLUX, ticks, logarithmic=True), 190)
     if xrays is not None:
         peaks = xrays.set_index("time")["flux"].resample(_FLUX_STEP).max()
         chart.line(peaks.index, peaks, "plain thin")
@@ -63,24 +75,28 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame) -> 
         calm = peaks[::3].dropna()
         apart = np.abs(calm.index.to_numpy()[:, None] - flares["time"].to_numpy()) > np.timedelta64(40, "m")
         calm = calm[apart.all(axis=1)]
-        chart.read_out(
-            calm.index, (f"{words.moment(time)}\n{_goes_class(flux)}" for time, flux in calm.items())
-        )
+        chart.read_out(calm.index, (f"{words.moment(time)}\n{class_name(flux)}" for time, flux in calm.items()))
     _add_flares(chart, flares, stems=xrays is None, named=6)
+    for start, end in gaps:
+        chart.unknown(start, end, _NOT_LISTED)
     return chart
 
 
 def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> None:
+    """Draw the flares, and label up to `named` of the strongest that stand apart."""
+    if flares.empty:
+        return
     times = flares["time"].to_numpy("datetime64[s]")
-    flux, names = flares["flux"].to_numpy(), flares["goes_class"].to_numpy()
+    flux = flares["flux"].to_numpy()
+    names = flares["goes_class"].to_numpy()
     letters = np.array([name[0] for name in names], str)
     for letter in np.unique(letters):
         own = letters == letter
         if stems:
             chart.stems(times[own], flux[own], letter)
         else:
-            chart.dot(times[own], flux[own], letter + " small" * (letter < "M"))
-    chart.read_out(times, map(_flare_text, times.tolist(), names, flares["noaa_ar"].tolist()))
+            chart.dot(times[own], flux[own], f"{letter} small" if letter < "M" else letter)
+    chart.read_out(times, map(_flare_text, flares.itertuples()))
     places = chart.x.percent(times)
     labelled: list[int] = []
     for flare in np.argsort(-flux):
@@ -89,13 +105,10 @@ def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> 
             chart.label([times[flare]], [flux[flare]], [names[flare]], letters[flare])
 
 
-def _flare_text(time: datetime, goes_class: str, noaa_ar: int) -> str:
-    return f"{words.moment(time)}\n{goes_class} flare, {'no region' if pd.isna(noaa_ar) else f'AR {noaa_ar}'}"
-
-
-def _goes_class(flux: float) -> str:
-    decade = int(np.clip(np.floor(np.log10(flux)), -8, -4))
-    return f"{'ABCMX'[decade + 8]}{np.floor(10 * flux / 10.0**decade) / 10:.1f}"
+def _flare_text(flare: Any) -> str:
+    region = "no region" if pd.isna(flare.noaa_ar) else f"AR {flare.noaa_ar}"
+    listed = f"\nListed as {flare.listed_as} at the time" if flare.listed_as else ""
+    return f"{words.moment(flare.time)}\n{flare.goes_class} flare, {region}{listed}"
 
 
 def spot_chart(title: str, week: Axis, summaries: pd.DataFrame) -> Chart:
@@ -135,21 +148,3 @@ def keyword_charts(week: Axis, records: pd.DataFrame) -> list[KeywordChart]:
         chart.read_out(times[known], map("{}\n{}".format, moments[known], texts))
         charts.append(KeywordChart(name, keyword.meaning, texts[-1], chart))
     return charts
-
-
-def reliability_chart(bins: pd.DataFrame) -> Chart:
-    """Draw the bins of `skill.reliability`."""
-    ticks = [(share / 4, f"{25 * share}%") for share in range(5)]
-    chart = Chart(
-        "Reliability: how often flares followed each chance", Axis(0, 1, ticks), Axis(0, 1, ticks), 150
-    )
-    chart.line([0, 1], [0, 1], "faint dashed")
-    for (name, own), style in zip(bins.groupby("forecaster", sort=False), ("ahead", "plain"), strict=False):
-        chart.line(own["probability"], own["flared"], style)
-        chart.dot(own["probability"], own["flared"], style)
-        texts = (
-            f"{name}: {percent(row.probability)}\n{row.flared:.0%} of {row.cases:,} cases flared"
-            for row in own.itertuples()
-        )
-        chart.read_out(own["probability"], texts)
-    return chart

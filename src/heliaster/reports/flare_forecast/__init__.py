@@ -1,0 +1,1 @@
+"""The sections of a flare forecast, which the outlook and `flares forecast --report` share."""
