@@ -9,32 +9,20 @@ import pytest
 from heliaster import outlook
 from heliaster.flares.live import read_observations
 from heliaster.tables import write_table
+from tests.browser import MARKUP
 from tests.outlook.replies import AT, DAY
 
 HOUR = DAY / 24
-MARKUP = "'\"></script></title><img src=x onerror=console.error(1)>"
 
 
 @pytest.fixture
-def visit(browser):
-    """Return a function that opens a page. The test fails if it logs anything or asks for anything else."""
-    noise, pages = [], []
+def visit(visit):
+    """Open pages at the simulated day's time, unless another is given."""
 
-    def open_page(address, at=AT, width=1280, **options):
-        url = address if isinstance(address, str) else address.resolve().as_uri()
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, **options))
-        page.on("console", lambda message: noise.append(message.text))
-        page.on("pageerror", lambda error: noise.append(error.message))
-        page.on("request", lambda request: request.url.startswith(url) or noise.append(request.url))
-        if options.get("java_script_enabled", True):
-            page.clock.install(time=at.tz_localize("UTC").to_pydatetime())
-        page.goto(url)
-        return page
+    def open_page(address, at=AT, **options):
+        return visit(address, at if options.get("java_script_enabled", True) else None, **options)
 
-    yield open_page
-    for page in pages:
-        page.close()
-    assert noise == []
+    return open_page
 
 
 @pytest.fixture
@@ -128,7 +116,7 @@ def test_markup_in_any_name_stays_text(archives, sun, visit, tmp_path):
     assert MARKUP in page.inner_text("#tip")
     assert name in page.inner_text("#sources")
     assert MARKUP in page.inner_text(".region.chosen")
-    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+    assert (page.locator("body script").count(), page.locator("img").count()) == (0, 0)
 
 
 def test_a_newcomer_with_no_data_is_led_to_the_labelled_example(archives, visit, tmp_path):

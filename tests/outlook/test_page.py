@@ -12,7 +12,6 @@ from heliaster import outlook
 from heliaster.flares.live import read_observations
 from heliaster.outlook.disc import project, tilt
 from heliaster.outlook.page import Links, OutlookPage
-from heliaster.outlook.page.chart import Axis, Chart
 from heliaster.outlook.page.view import View
 from heliaster.outlook.skill import reliability
 from heliaster.outlook.surroundings import read_xrays
@@ -36,12 +35,6 @@ def test_the_centre_of_the_disc_is_at_the_tilt_and_the_far_side_is_on_the_limb()
     assert places[3, 0] < 0 < places[4, 0]
 
 
-def test_a_line_breaks_at_missing_values():
-    chart = Chart("", Axis(AT, AT + 4 * DAY), Axis(1, 100, logarithmic=True), 10)
-    chart.line(pd.date_range(AT, periods=5), [1, 10, np.nan, 100, 1e9], "")
-    assert chart.paths[0][0] == "M0 100h0L25 50M75 0h0L100 0"
-
-
 def test_the_change_is_against_the_forecast_of_a_day_earlier(archives, sun):
     files = read_observations(sun.records, sun.flares, sun.summaries)
     view = View(outlook.run(files, at=AT))
@@ -52,7 +45,9 @@ def test_the_change_is_against_the_forecast_of_a_day_earlier(archives, sun):
         for at in (AT - DAY, AT)
     )
     expected = ((100 * after).round() - (100 * before).round())[after.index]
-    changes = {subject.row.noaa_ars: subject.change("M") for subject in (view.disk, *view.regions)}
+    changes = {
+        subject.row.noaa_ars: subject.change("M") for subject in (view.flares.disk, *view.flares.regions)
+    }
     assert changes == {name: None if np.isnan(change) else change for name, change in expected.items()}
     assert any(changes.values())
 
@@ -110,7 +105,7 @@ def test_old_13664_is_shown_as_due_and_no_region_is_both_forecast_and_without_da
 
 def test_a_spotless_day_has_the_full_disk(archives, real):
     view = View(outlook.run(real, at="2019-12-01T12:00"))
-    assert view.headline == "M flares are very unlikely in the next 24 hours."
+    assert view.flares.headline == "M flares are very unlikely in the next 24 hours."
     assert view.outlook.problems == {}
 
 

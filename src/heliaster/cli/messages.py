@@ -25,6 +25,14 @@ _OPTIONS = {
 
 _caveats: dict[str, None] = {}
 """Warnings wait here for the command's next output, so that a failure stays one line."""
+_warnings: dict[str, None] = {}
+_notes: dict[str, None] = {}
+"""All of the command's warnings, and its notes on the inputs. A report repeats both."""
+
+
+def said_so_far() -> tuple[list[str], list[str]]:
+    """Return the command's warnings and its notes on the inputs, as the terminal words them."""
+    return list(map(in_options, _warnings)), list(map(in_options, _notes))
 
 
 def say(message: str) -> None:
@@ -58,12 +66,8 @@ def in_options(message: str) -> str:
 
 
 class _Messages(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.notes: dict[str, None] = {}
-
     def emit(self, record: logging.LogRecord) -> None:
-        tell = self.notes.setdefault if record.name == input_notes.name else say
+        tell = _notes.setdefault if record.name == input_notes.name else say
         tell(record.getMessage())
 
 
@@ -74,7 +78,7 @@ def library_messages() -> Iterator[None]:
 
     def hold(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
         if issubclass(category, HeliasterWarning):
-            _caveats[str(message)] = None
+            _caveats[str(message)] = _warnings[str(message)] = None
         else:
             usual(message, category, *place, **more)
 
@@ -87,9 +91,10 @@ def library_messages() -> Iterator[None]:
     except SystemExit as stop:  # Typer ends every command this way
         if not stop.code:
             show_caveats()
-            for note in messages.notes:
+            for note in _notes:
                 say(note)
         raise
     finally:
-        _caveats.clear()
+        for kept in (_caveats, _warnings, _notes):
+            kept.clear()
         log.removeHandler(messages)

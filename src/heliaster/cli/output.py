@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from heliaster.cli.messages import say, show_caveats
+from heliaster.cli.messages import said_so_far, say, show_caveats
 from heliaster.core.files import TABLE_SUFFIXES, walk, writable
 from heliaster.errors import InputError, OutputError
 
@@ -127,7 +127,8 @@ def save(frame: "pd.DataFrame", out: Path) -> None:
 
 
 def save_page(page: "Page", out: Path) -> None:
-    """Write a page and say so."""
+    """Write a page with all that the command has warned of, and say so."""
+    page.warn(*said_so_far())
     page.write(out)
     say(f"Wrote the page to {out}.")
 

@@ -110,13 +110,6 @@ def past_chances(current: Nowcast) -> pd.DataFrame:
     return table["probability"].groupby(keys).max().unstack([1, 2]).reindex(times)
 
 
-def location(latitude: float, longitude: float) -> str:
-    """Spell a position as SWPC does, "S20W09", or give "" if it is not known."""
-    if pd.isna(latitude) or pd.isna(longitude):
-        return ""
-    return f"{'NS'[latitude < 0]}{abs(latitude):02.0f}{'WE'[longitude < 0]}{abs(longitude):02.0f}"
-
-
 def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
     rows, numbers = explode_regions(regions["noaa_ars"])
     spots = _last_summaries(current).reindex(numbers).assign(main=pd.array(numbers, "Int64")).set_axis(rows)

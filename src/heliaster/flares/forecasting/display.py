@@ -12,6 +12,13 @@ def region_names(table: pd.DataFrame) -> pd.Series:
     return names.mask(table["due_time"].notna(), "Old " + names) if "due_time" in table else names
 
 
+def location(latitude: float, longitude: float) -> str:
+    """Spell a position as SWPC does, "S20W09", or give "" if it is not known."""
+    if pd.isna(latitude) or pd.isna(longitude):
+        return ""
+    return f"{'NS'[latitude < 0]}{abs(latitude):02.0f}{'WE'[longitude < 0]}{abs(longitude):02.0f}"
+
+
 def main_target(table: pd.DataFrame) -> Target:
     """Return the class and horizon by which a forecast table's regions are ranked."""
     table = _of_first_day(table)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from markupsafe import Markup
 
-from heliaster.outlook.comparison import OURS
+from heliaster.outlook.issued import OURS
 from heliaster.outlook.page import sun
 from heliaster.outlook.page.view import View
 from heliaster.outlook.result import Outlook
@@ -62,17 +62,16 @@ class OutlookPage:
         regions = [] if self._view.flares is None else self._view.flares.regions
         return next((subject.anchor for subject in regions if subject.name == region), "")
 
-    def anchor(self, region: str) -> str:
-        """Return the id of the panel of a region, such as "AR 13664", or "" if the page has none for it."""
-        regions = [] if self._view.outlook.flares is None else self._view.regions
-        return next((subject.anchor for subject in regions if subject.name == region), "")
-
     def html(self, links: Links) -> str:
         """Return the whole page."""
         outlook = self._view.outlook
         next_due = links.next_due or outlook.at + _USUAL_STEP
         body = self._render(
-            "page.html", content=self._content, links=links, yesterday=self._yesterday(links), TRY_EXAMPLES=TRY_EXAMPLES
+            "page.html",
+            content=self._content,
+            links=links,
+            yesterday=self._yesterday(links),
+            TRY_EXAMPLES=TRY_EXAMPLES,
         )
         attributes = {
             "data-issued": iso(outlook.at),
@@ -97,4 +96,6 @@ class OutlookPage:
         return min(near, key=lambda time: abs(time - wanted), default=None)
 
     def _render(self, template: str, **values: object) -> Markup:
-        return Markup(environment().get_template(f"outlook/page/templates/{template}").render(view=self._view, **values))
+        return Markup(
+            environment().get_template(f"outlook/page/templates/{template}").render(view=self._view, **values)
+        )

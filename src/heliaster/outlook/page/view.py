@@ -8,7 +8,8 @@ import pandas as pd
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.display import percent
 from heliaster.outlook import sources
-from heliaster.outlook.comparison import BLACKOUT_LEVELS, OURS
+from heliaster.outlook.comparison import BLACKOUT_LEVELS
+from heliaster.outlook.issued import OURS
 from heliaster.outlook.page import cycle_charts
 from heliaster.outlook.page.sun import Sun, sun
 from heliaster.outlook.result import Outlook
@@ -64,7 +65,9 @@ class View:
         self.flares = None
         if outlook.flares is not None:
             before = outlook.changes.set_index(["region", "flare_class"])["before"].to_dict()
-            self.flares = FlareSections(outlook.flares, outlook.regions, outlook.history, self.week, before, outlook.by_day)
+            self.flares = FlareSections(
+                outlook.flares, outlook.regions, outlook.history, self.week, before, outlook.by_day
+            )
 
     @property
     def title(self) -> str:
@@ -84,7 +87,9 @@ class View:
     @property
     def if_no_region(self) -> str:
         """What stands in place of an empty table of regions."""
-        return "No region has sunspots." if self.outlook.spotless else "No numbered region is known on the disc."
+        return (
+            "No region has sunspots." if self.outlook.spotless else "No numbered region is known on the disc."
+        )
 
     @property
     def since(self) -> str:
@@ -97,13 +102,15 @@ class View:
     @property
     def flare_in_progress(self) -> str:
         """A sentence on a flare that is under way, or ""."""
-        return str(getattr(self.outlook.nowcast.inputs, "in_progress", None) or "")
+        return str(self.outlook.nowcast.inputs.in_progress or "")
 
     @property
     def others_today(self) -> list[tuple[pd.Timestamp, str]]:
         """Today's date with each other forecaster who has forecast regions for it."""
         days, today = self.outlook.by_day, self.outlook.at.normalize()
-        theirs = days[(days["date"] == today) & (days["forecaster"] != OURS) & (days["region"] != "Full disk")]
+        theirs = days[
+            (days["date"] == today) & (days["forecaster"] != OURS) & (days["region"] != "Full disk")
+        ]
         return [(today, forecaster) for forecaster in theirs["forecaster"].unique()]
 
     @cached_property
@@ -152,7 +159,10 @@ class View:
         ahead = ahead[ahead["date"].between(today, today + _ROTATION, inclusive="left")]
         past = observed.daily.loc[today - _ROTATION :]
         indices = []
-        for index, title, unit in (("f107_obs", "F10.7", "radio flux, sfu"), ("ap", "Ap", "geomagnetic index")):
+        for index, title, unit in (
+            ("f107_obs", "F10.7", "radio flux, sfu"),
+            ("ap", "Ap", "geomagnetic index"),
+        ):
             chart = cycle_charts.daily_chart(title, index, past[index], ahead, today)
             rows = ahead[["date", index, f"{index}_p05", f"{index}_p95"]].itertuples(index=False)
             if len(past):
@@ -172,7 +182,9 @@ class View:
         chart = Chart("Reliability: how often flares followed each chance", x, y, 150)
         chart.line([0, 1], [0, 1], "faint dashed")
         legend = {}
-        for place, (name, bins) in enumerate(reliability(self.outlook.settled).groupby("forecaster", sort=False)):
+        for place, (name, bins) in enumerate(
+            reliability(self.outlook.settled).groupby("forecaster", sort=False)
+        ):
             style = f"series-{place % 8}"
             legend[style] = name
             chart.line(bins["probability"], bins["flared"], style)

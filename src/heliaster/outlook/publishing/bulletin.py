@@ -11,12 +11,11 @@ from heliaster.cycle.space_weather import BURST_RATIO, THREE_HOURLY
 from heliaster.flares.data.events.classes import reaches
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.days import MOST_DAYS
-from heliaster.flares.forecasting.display import main_rows, main_target, percent
+from heliaster.flares.forecasting.display import location, main_rows, main_target, percent
 from heliaster.flares.forecasting.flags import MEANINGS
 from heliaster.outlook import sources
 from heliaster.outlook.comparison import BLACKOUT_LEVELS
 from heliaster.outlook.issued import OURS
-from heliaster.outlook.regions import location
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.wording import counted, listed
 

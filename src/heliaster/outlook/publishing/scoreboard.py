@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import pandas as pd
 
 from heliaster.flares.data.forecasts import is_full_disk
-from heliaster.outlook.regions import location
+from heliaster.flares.forecasting.display import location
 from heliaster.outlook.result import Outlook
 
 # On the Scoreboard "M" means M alone, and "M+" M or stronger.

@@ -67,7 +67,9 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame, gap
     """Draw the flux with a dot on each flare or, where there is no flux, a stem for each."""
     is_faint = (flares if xrays is None else xrays)["flux"].quantile(0.05) < 1e-7
     ticks = _CLASS_TICKS if is_faint else _CLASS_TICKS[1:]
-    chart = Chart("GOES X-ray flux and flares", week, Axis(ticks[0][0], _HIGHEST_FLUX, ticks, logarithmic=True), 190)
+    chart = Chart(
+        "GOES X-ray flux and flares", week, Axis(ticks[0][0], _HIGHEST_FLUX, ticks, logarithmic=True), 190
+    )
     if xrays is not None:
         peaks = xrays.set_index("time")["flux"].resample(_FLUX_STEP).max()
         chart.line(peaks.index, peaks, "plain thin")
@@ -75,7 +77,9 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame, gap
         calm = peaks[::3].dropna()
         apart = np.abs(calm.index.to_numpy()[:, None] - flares["time"].to_numpy()) > np.timedelta64(40, "m")
         calm = calm[apart.all(axis=1)]
-        chart.read_out(calm.index, (f"{words.moment(time)}\n{class_name(flux)}" for time, flux in calm.items()))
+        chart.read_out(
+            calm.index, (f"{words.moment(time)}\n{class_name(flux)}" for time, flux in calm.items())
+        )
     _add_flares(chart, flares, stems=xrays is None, named=6)
     for start, end in gaps:
         chart.unknown(start, end, _NOT_LISTED)

@@ -25,7 +25,15 @@ _DUE_ALWAYS_SHOWN = 2
 
 environment().filters |= {
     spell.__name__: spell
-    for spell in (words.age, words.day, words.magnetic, words.mcintosh, words.moment, words.risk, words.with_quantities)
+    for spell in (
+        words.age,
+        words.day,
+        words.magnetic,
+        words.mcintosh,
+        words.moment,
+        words.risk,
+        words.with_quantities,
+    )
 }
 environment().filters["percent"] = percent
 
@@ -73,7 +81,9 @@ class FlareSections:
 
         def subject(row: Any) -> Subject:
             name = row.region
-            earlier = {flare_class: before.get((name, flare_class), float("nan")) for flare_class in self.classes}
+            earlier = {
+                flare_class: before.get((name, flare_class), float("nan")) for flare_class in self.classes
+            }
             return Subject(name, row, "", windows[name], self.window, history[name], earlier, days[name])
 
         self.regions = [subject(row) for row in regions.itertuples()]
@@ -135,13 +145,17 @@ def _window_name(row: Any) -> str:
 
 def _windows_by_region(table: pd.DataFrame) -> dict[str, dict[str, dict[str, Any]]]:
     windows: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
-    in_order = table.assign(region=region_names).sort_values("day" if "day" in table else "horizon_h", kind="stable")
+    in_order = table.assign(region=region_names).sort_values(
+        "day" if "day" in table else "horizon_h", kind="stable"
+    )
     for row in in_order.itertuples():
         windows[row.region][_window_name(row)].setdefault(row.flare_class, row)
     return windows
 
 
-def _days_by_region(by_day: pd.DataFrame | None) -> dict[str, dict[tuple[pd.Timestamp, str], dict[str, float]]]:
+def _days_by_region(
+    by_day: pd.DataFrame | None,
+) -> dict[str, dict[tuple[pd.Timestamp, str], dict[str, float]]]:
     days: dict[str, dict[tuple[pd.Timestamp, str], dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     if by_day is not None:
         for row in by_day.dropna(subset="probability").sort_values("date", kind="stable").itertuples():

@@ -98,5 +98,9 @@ class Subject:
         if row.shares_with:
             return f"The keywords are those of HARP {row.harpnum}, and are shared with {row.shares_with}."
         if row.may_be:
-            return f"This HARP has no NOAA number. It may be {row.may_be}, which is listed near the same place."
-        return f"The keywords are those of HARP {row.harpnum}." if row.noaa_ars and pd.notna(row.harpnum) else ""
+            return (
+                f"This HARP has no NOAA number. It may be {row.may_be}, which is listed near the same place."
+            )
+        return (
+            f"The keywords are those of HARP {row.harpnum}." if row.noaa_ars and pd.notna(row.harpnum) else ""
+        )

@@ -135,4 +135,6 @@ def _on_todays_scale(flares: pd.DataFrame) -> pd.DataFrame:
     is_old = flares["scale"] == PRE_2020
     todays_names = pd.Series([class_name(flux) for flux in flares["flux"]], flares.index, "str")
     listed_names = flares["goes_class"]
-    return flares.assign(goes_class=listed_names.mask(is_old, todays_names), listed_as=listed_names.where(is_old, ""))
+    return flares.assign(
+        goes_class=listed_names.mask(is_old, todays_names), listed_as=listed_names.where(is_old, "")
+    )

@@ -88,7 +88,8 @@ class Chart:
     ) -> None:
         """Draw a line from each (x0, y0) to its (x1, y1), as for error bars and reference lines."""
         steps = (
-            f"M{left:g} {start:g}L{right:g} {end:g}" for left, start, right, end in self._pairs(x0, y0, x1, y1)
+            f"M{left:g} {start:g}L{right:g} {end:g}"
+            for left, start, right, end in self._pairs(x0, y0, x1, y1)
         )
         self.paths.append(("".join(steps), style))
 

@@ -73,7 +73,9 @@ def document(
     all_scripts = [asset(KIT, "kit.js"), *scripts]
     import_map = ""
     if imports:
-        addresses = {name: f"data:text/javascript;base64,{_base64(code.encode())}" for name, code in imports.items()}
+        addresses = {
+            name: f"data:text/javascript;base64,{_base64(code.encode())}" for name, code in imports.items()
+        }
         import_map = json.dumps({"imports": addresses})
     allowed = [f"'sha256-{_base64(hashlib.sha256(code.encode()).digest())}'" for code in all_scripts]
     if import_map:

@@ -26,7 +26,9 @@ class Table(NamedTuple):
     rows: list[list[str | None]]
 
 
-def table_of(frame: pd.DataFrame, formats: Mapping[str, str] | None = None, bars: Collection[str] = ()) -> Table:
+def table_of(
+    frame: pd.DataFrame, formats: Mapping[str, str] | None = None, bars: Collection[str] = ()
+) -> Table:
     """Spell the cells of `frame`, and choose how each column is aligned."""
     spelt = display_cells(frame, formats)
     is_missing = frame.isna().to_numpy().tolist()
@@ -59,7 +61,12 @@ def search_settings(
         {"title": column.title, "style": column.style, "hidden": name in hidden, "filter": name in filters}
         for name, column in zip(frame, table.columns, strict=True)
     ]
-    return {"columns": columns, "rows": table.rows, "keys": list(map(str, frame.index)), "rowsShown": rows_shown}
+    return {
+        "columns": columns,
+        "rows": table.rows,
+        "keys": list(map(str, frame.index)),
+        "rowsShown": rows_shown,
+    }
 
 
 def _bar_lengths(values: pd.Series) -> list[float]:
