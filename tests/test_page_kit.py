@@ -62,7 +62,9 @@ def report(visit, tmp_path):
             "flags": ["", "low_snr", "low_snr binary"] * 10,
         }
     )
-    chart = Chart(MARKUP, axes.numbers(0, 10, title=MARKUP), axes.numbers(0, 10, reverse=True), legend={"C": MARKUP})
+    chart = Chart(
+        MARKUP, axes.numbers(0, 10, title=MARKUP), axes.numbers(0, 10, reverse=True), legend={"C": MARKUP}
+    )
     chart.scatter([2, 8], [2, 8], "C")
     chart.read_out_points([2, 8], [2, 8], [MARKUP, "second"], keys=["one", "two"])
     chart.label([5, 5.1], [5, 5], ["covers", "covered"])
@@ -71,7 +73,9 @@ def report(visit, tmp_path):
     page.warn(["A warning."], ["A note."])
     page.finding(MARKUP)
     page.heading(MARKUP)
-    page.table(pd.DataFrame({f"column {number}": [12345.0, np.nan] for number in range(12)}), bars=["column 1"])
+    page.table(
+        pd.DataFrame({f"column {number}": [12345.0, np.nan] for number in range(12)}), bars=["column 1"]
+    )
     page.chart(chart)
     page.searchable_table(stars, {"teff": ",.0f"}, name="stars", hidden=["alias"], filters=["flags"])
     page.zoom_chart("wave")

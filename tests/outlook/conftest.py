@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from heliaster import outlook
+from heliaster.flares.live import read_observations
 from tests.outlook import replies
 from tests.services.conftest import archives  # noqa: F401
 from tests.services.loopback import serving
@@ -98,6 +99,13 @@ def poll(archives, data):  # noqa: F811
     archives.on("edited_events", replies.events_feed(flares, at))
     archives.on("solar_regions", replies.regions_feed(summaries, at))
     return SimpleNamespace(at=at, folder=folder, events=events, regions=regions)
+
+
+@pytest.fixture(scope="session")
+def real(data):
+    folder = data / "flares"
+    files = "sharp/nrt_96min_2021_2026.parquet", "events/swpc_flares_2010_2024.csv"
+    return read_observations(*(folder / name for name in files), folder / "regions/srs_regions_1996_2026.csv")
 
 
 @pytest.fixture

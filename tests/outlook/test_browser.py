@@ -8,8 +8,9 @@ import pytest
 
 from heliaster import outlook
 from heliaster.flares.live import read_observations
+from heliaster.outlook.page import Links, OutlookPage
 from heliaster.tables import write_table
-from tests.browser import MARKUP
+from tests.browser import MARKUP, layout_faults
 from tests.outlook.replies import AT, DAY
 
 HOUR = DAY / 24
@@ -126,3 +127,38 @@ def test_a_newcomer_with_no_data_is_led_to_the_labelled_example(archives, visit,
     assert "The regions are simulated" in example.inner_text("main")
     assert shown_region(example)[0].endswith("(simulated)")
     assert not (tmp_path / "log/simulated").exists()
+
+
+WIDTHS = (320, 390, 700, 1024, 1400)
+
+
+def test_no_text_overlaps_on_a_busy_day_with_swpcs_column(site, visit):
+    page = visit(site[1])
+    assert "SWPC M" in page.inner_text("#regions thead")
+    assert "SWPC" in page.inner_text("#days tbody")
+    assert "radio blackout R3 or above" in page.inner_text("#days")
+    assert layout_faults(page, WIDTHS, text_sizes=(100, 200)) == []
+
+
+def test_a_spotless_sun_is_called_so_and_no_text_overlaps(archives, real, visit, tmp_path):
+    page = visit(outlook.publish(outlook.run(real, at="2019-12-01T12:00"), tmp_path / "site"))
+    assert page.inner_text(".lead").startswith("The Sun is spotless and quiet. M flares are very unlikely")
+    assert page.locator(".warning:visible").all_inner_texts() == []
+    assert layout_faults(page, WIDTHS, text_sizes=(100, 200)) == []
+
+
+def test_a_phones_first_screen_has_the_top_region_the_bulletin_and_yesterdays_page(usual, visit):
+    outlook.publish(usual(AT - DAY), "site")
+    page = visit(outlook.publish(usual(), "site"), width=390)
+    links = [page.locator("nav").get_by_role("link", name=name) for name in ("Bulletin", "Yesterday")]
+    assert [link.get_attribute("href") for link in links] == ["bulletin.txt", "earlier/20310209T1000.html"]
+    assert all(part.bounding_box()["y"] < 650 for part in [*links, page.locator("#regions tbody tr").first])
+
+
+def test_a_daily_page_is_not_late_until_its_next_run_is(usual, visit, tmp_path):
+    path = tmp_path / "daily.html"
+    path.write_text(OutlookPage(usual()).html(Links(next_due=AT + DAY)), encoding="utf-8")
+    page = visit(path, AT + 25 * HOUR)
+    assert page.is_hidden("#late")
+    page.clock.fast_forward("02:00:00")
+    assert page.inner_text("#late").startswith("This forecast is 27 hours old.")

@@ -15,6 +15,7 @@ from heliaster.outlook.page import Links, OutlookPage
 from heliaster.outlook.page.view import View
 from heliaster.outlook.skill import reliability
 from heliaster.outlook.surroundings import read_xrays
+from heliaster.reports.flare_forecast.week import Week
 from tests.outlook import replies
 from tests.outlook.replies import AT, DAY
 
@@ -89,13 +90,6 @@ def test_a_crowded_sun_stays_within_the_size_limit(archives):
     assert len(page.encode()) < 2e6
 
 
-@pytest.fixture(scope="module")
-def real(data):
-    folder = data / "flares"
-    files = "sharp/nrt_96min_2021_2026.parquet", "events/swpc_flares_2010_2024.csv"
-    return read_observations(*(folder / name for name in files), folder / "regions/srs_regions_1996_2026.csv")
-
-
 def test_old_13664_is_shown_as_due_and_no_region_is_both_forecast_and_without_data(archives, real):
     found = outlook.run(real, at="2024-05-27T06:00")
     assert "13692" in set(found.regions["noaa_ars"])
@@ -103,14 +97,38 @@ def test_old_13664_is_shown_as_due_and_no_region_is_both_forecast_and_without_da
     assert re.search(r"(?s)Due to return.*?13664", OutlookPage(found).html(Links()))
 
 
-def test_a_spotless_day_has_the_full_disk(archives, real):
-    view = View(outlook.run(real, at="2019-12-01T12:00"))
-    assert view.flares.headline == "M flares are very unlikely in the next 24 hours."
-    assert view.outlook.problems == {}
-
-
 def test_the_first_screen_names_a_risk_of_x_and_the_last_days_strongest_flare(archives, real):
     page = OutlookPage(outlook.run(real, at="2024-05-11T10:00")).html(Links())
     assert re.search(r"next 24 hours, and the chance of X is \d+%\. Watch AR 13664", page)
     assert "<b>X5.8</b> on 11 May 01:23, from AR 13664." in page
     assert not re.search(r"<li>[^<]*\de\+\d", page)
+
+
+def drawn(real, at):
+    return OutlookPage(outlook.run(real, at=at)).html(Links())
+
+
+def test_a_region_behind_the_limb_is_said_to_be_there_in_its_row(archives, real):
+    page = drawn(real, "2024-05-14T16:00")
+    assert "behind the west limb" in re.search(r'(?s)<tr data-key="region-13664">.*?</tr>', page)[0]
+    assert "are shared with AR 13668" in page
+
+
+def test_a_region_that_has_just_set_is_named(archives, real):
+    assert re.search(r"<b>AR 12992</b> .* went over the west limb", drawn(real, "2022-04-20T06:00"))
+
+
+def test_flares_from_before_2020_are_drawn_and_named_on_todays_scale(real):
+    # The X3.1 of 24 October 2014 is an X4.4 on today's scale.
+    week = Week(real, pd.Timestamp("2014-10-25T12:00"))
+    assert (week.strongest_flare.goes_class, week.strongest_flare.listed_as) == ("X4.4", "X3.1")
+    label = week.xrays.labels[0]
+    assert (label.text, label.y) == ("X4.4", pytest.approx(100 - week.xrays.y.percent(4.4e-4), abs=0.2))
+
+
+def test_a_flare_list_that_has_ended_is_not_drawn_as_a_quiet_week(sun):
+    files = read_observations(sun.records, sun.flares, sun.summaries)
+    week = Week(files.until(AT), AT + 3.5 * DAY)
+    assert [(gap.start, gap.width) for gap in week.xrays.gaps] == [pytest.approx((50, 50), abs=3)]
+    assert "not complete" in week.flare_count
+    assert Week(files, AT).xrays.gaps == []

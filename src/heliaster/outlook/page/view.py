@@ -96,8 +96,8 @@ class View:
         """A sentence on the forecast that the changes compare with."""
         time, was_issued = self.outlook.yesterday
         if was_issued:
-            return f"Changes are from the forecast issued on {words.moment(time)}."
-        return f"Changes are from a forecast for {words.moment(time)} that was computed again, as none is logged."
+            return f"Changes in a day are from the forecast issued on {words.moment(time)}."
+        return f"Changes in a day are from a forecast for {words.moment(time)} computed again, as the log has none."
 
     @property
     def flare_in_progress(self) -> str:
@@ -182,9 +182,9 @@ class View:
         chart = Chart("Reliability: how often flares followed each chance", x, y, 150)
         chart.line([0, 1], [0, 1], "faint dashed")
         legend = {}
-        for place, (name, bins) in enumerate(
-            reliability(self.outlook.settled).groupby("forecaster", sort=False)
-        ):
+        forecasters = reliability(self.outlook.settled).groupby("forecaster", sort=False)
+        ours_first = sorted(forecasters, key=lambda pair: pair[0] != "Ours")
+        for place, (name, bins) in enumerate(ours_first):
             style = f"series-{place % 8}"
             legend[style] = name
             chart.line(bins["probability"], bins["flared"], style)
