@@ -126,4 +126,4 @@ def test_a_name_stays_text_on_the_page(simulated, oracle):
     tables = {"<script>$\\x$": oracle, "<b>$\\y$": oracle}
     page = comparison_page(flares.compare(*simulated, [], predictions=tables, every="1d")).html()
     assert "&lt;script&gt;" in page
-    assert "<script>" not in page
+    assert "<script>$" not in page

@@ -4,6 +4,7 @@ import pytest
 
 from heliaster import flares
 from heliaster.errors import InputError
+from tests.browser import layout_faults
 
 
 def test_the_keyword_that_drives_the_flares_leads(simulated):
@@ -35,11 +36,13 @@ def test_until_before_the_data_is_refused(simulated):
         flares.rank(*simulated, until="2020-01-01")
 
 
-def test_command_writes_table_and_page(heliaster, inputs, tmp_path):
+def test_command_writes_table_and_page(heliaster, inputs, visit, tmp_path):
     result = heliaster(
         "flares", "rank", *inputs, "--keep", 2, "--out", tmp_path / "k.csv", "--report", tmp_path / "k.html"
     )
     table = pd.read_csv(tmp_path / "k.csv")
     assert f"--keywords {','.join(table['keyword'][:2])}" in result.err
     assert table["selected"].tolist() == [True] * 2 + [False] * 4
-    assert "data:image/png" in (tmp_path / "k.html").read_text()
+    page = visit(tmp_path / "k.html")
+    assert page.inner_text(".lead").endswith(f"Selected: {', '.join(table['keyword'][:2])}.")
+    assert layout_faults(page) == []

@@ -1,13 +1,20 @@
 """The page of a keyword ranking."""
 
-from heliaster.flares.comparison.ranking import Ranking
+import numpy as np
+import pandas as pd
+
+from heliaster.flares.comparison.ranking import MEASURES, Ranking
 from heliaster.reports.flare_comparison import SIMULATED
+from heliaster.reports.kit import axes
+from heliaster.reports.kit.chart import Chart
 from heliaster.reports.page import Page
 from heliaster.tables import iso
 
+_ROW_PIXELS = 20
+
 
 def ranking_page(ranking: Ranking) -> Page:
-    """Return the three measures as plots and a table."""
+    """Return the selected keywords, and then the three measures of all keywords."""
     first, last = map(iso, ranking.span)
     page = Page("Keyword ranking", f"{ranking.outcome}, learned from {first} to {last}.")
     if ranking.simulated:
@@ -17,10 +24,42 @@ def ranking_page(ranking: Ranking) -> Page:
 
 
 def add_keyword_ranking(page: Page, ranking: Ranking) -> None:
-    page.text(
-        f"Selected: {', '.join(ranking.selected)}. Keywords are ordered by their best place in any of XGBoost's "
-        "three measures, then by their mean place. Most SHARP keywords rise and fall together, so a low place "
-        "may only mean that others carry the same information."
+    """Add the finding, a table of the selected keywords and a chart for each measure."""
+    table = ranking.table
+    page.finding(
+        f"{ranking.selected[0]} ranks first of {len(table)} keywords. Selected: {', '.join(ranking.selected)}."
     )
-    page.figure(ranking.plot(), "XGBoost's weight, gain and cover. The selected keywords are blue.")
-    page.table(ranking.table.assign(selected=ranking.table["selected"].map({True: "yes", False: ""})))
+    _add_table(page, table[table["selected"]])
+    page.text(
+        "Keywords are ordered by their best place in any of XGBoost's three measures, then by their mean place. "
+        "Most SHARP keywords rise and fall together, so a low place may only mean that others carry the same "
+        "information."
+    )
+    page.chart(*(_measure_chart(table, measure) for measure in MEASURES))
+    with page.folded(f"All {len(table)} keywords"):
+        _add_table(page, table)
+
+
+def _add_table(page: Page, keywords: pd.DataFrame) -> None:
+    measures = {name: f"{name.capitalize()} ({meaning})" for name, meaning in MEASURES.items()}
+    titles = {"keyword": "Keyword", "meaning": "Meaning", **measures}
+    page.table(keywords[list(titles)].rename(columns=titles), bars=measures.values())
+
+
+def _measure_chart(table: pd.DataFrame, measure: str) -> Chart:
+    """Draw a bar for each keyword, longest first, with the selected ones in colour."""
+    rows = table.sort_values(measure, ascending=False)
+    names, values = rows["keyword"].tolist(), rows[measure].to_numpy()
+    chart = Chart(
+        measure.capitalize(),
+        x=axes.numbers(0, values, title=MEASURES[measure].capitalize()),
+        y=axes.categories(names, reverse=True),
+        height=_ROW_PIXELS * len(rows),
+        legend={"ahead bars": "selected", "faint bars": "others"},
+    )
+    places = np.arange(len(rows))
+    is_selected = rows["selected"].to_numpy()
+    for own, style in ((is_selected, "ahead"), (~is_selected, "faint")):
+        chart.bars(0, places[own] - 0.4, values[own], places[own] + 0.4, style)
+    chart.read_out_points(values, places, map("{}\n{:,.4g}".format, names, values))
+    return chart

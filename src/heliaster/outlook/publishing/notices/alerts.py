@@ -11,12 +11,11 @@ import pandas as pd
 
 from heliaster.flares.data.events.classes import least_flux
 from heliaster.flares.features.spots import DEGREES_A_DAY
-from heliaster.flares.forecasting.display import main_target, percent, region_names
+from heliaster.flares.forecasting.display import location, main_target, percent, region_names
 from heliaster.flares.forecasting.flags import MEANINGS
 from heliaster.flares.inputs import INPUTS
 from heliaster.outlook import sources
 from heliaster.outlook.publishing.notices.state import Alert, News, Notices, spelled_time, stored_time
-from heliaster.outlook.regions import location
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.wording import listed
 from heliaster.tables import iso
