@@ -69,14 +69,15 @@ def test_the_page_fits_a_phone_has_a_dark_mode_and_reads_without_javascript(site
     assert f"{found.regions['probability'][0]:.0%}" in plain.inner_text("#regions tbody tr")
 
 
-def test_an_old_page_says_so_whether_opened_late_or_left_open(site, visit):
-    page = visit(site[1], AT + HOUR / 2)
+def test_an_old_page_says_so_whether_opened_late_or_left_open(usual, visit):
+    path = outlook.publish(usual(), "site", next_run="1h")
+    page = visit(path, AT + HOUR / 2)
     assert (page.inner_text("header .age"), page.is_hidden("#late")) == ("30 minutes old", True)
     page.clock.fast_forward("05:00:00")
     assert page.inner_text("#late").startswith(
         "This forecast is 5 hours old. It does not describe the Sun now."
     )
-    assert "3 days old. Its first day has passed." in visit(site[1], AT + 3.1 * DAY).inner_text("#late")
+    assert "3 days old. Its first day has passed." in visit(path, AT + 3.1 * DAY).inner_text("#late")
 
 
 def test_a_served_page_reloads_once_it_is_replaced(site, visit, archives, usual):
