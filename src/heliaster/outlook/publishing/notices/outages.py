@@ -46,9 +46,11 @@ def _missing(name: str, since: pd.Timestamp, outlook: Outlook) -> News:
             "Check its folder and the disk's free space. Notices are still sent.",
         ]
     else:
+        # This advice is for someone at the command line. The runs do try again.
+        problem = outlook.problems[name].replace(" Try again later.", "")
         sentences = [
             f"Every run since {spelled_time(since)} has had a problem with {_NAMES_IN_SENTENCES.get(name, name)}.",
-            f'The latest run reports: "{outlook.problems[name]}"',
+            f'The latest run reports: "{problem}"',
         ]
     if name in sources.FLARE_INPUTS:
         if outlook.flares is None:
