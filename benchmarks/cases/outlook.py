@@ -151,6 +151,15 @@ def page_alone(out: Path, size: int) -> Job:
     return lambda: OutlookPage(found).html(Links())
 
 
+def bulletin_alone(out: Path, size: int) -> Job:
+    """The bulletin's text, with the tables of regions and days and the last week's forecasts that it rests on."""
+    from heliaster import outlook
+    from heliaster.outlook.publishing.bulletin import bulletin_text
+
+    found = outlook.run(at=AT)
+    return lambda: bulletin_text(found)
+
+
 def plain_months(out: Path, months: int) -> Job:
     import pandas as pd
 
@@ -226,6 +235,7 @@ CASES = [
         },
     ),
     case("outlook-page", "regions", (15, 2, 150), a_day, {"Python": page_alone}),
+    case("outlook-bulletin", "regions", (15, 2, 150), a_day, {"Python": bulletin_alone}),
     case(
         "outlook-silent-archives",
         "page",

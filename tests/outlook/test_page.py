@@ -72,8 +72,10 @@ def test_xrays_are_the_long_band_without_gaps_read_as_zero():
 
 def test_reliability_bins_the_cases_that_both_forecast():
     cases = pd.DataFrame(
-        {"probability": [0.1, 0.14, 0.9, 0.9], "swpc": [0.5, 0.5, 0.5, None], "happened": [0.0, 1, 1, 0]}
+        {"probability": [0.1, 0.14, 0.9, 0.9], "theirs": [0.5, 0.5, 0.5, None], "happened": [0.0, 1, 1, 0]}
     )
+    cases = cases.assign(forecaster=["SWPC"] * 3 + [""], day=1, noaa_ars="", flare_class="M")
+    cases["issue_time"] = pd.date_range("2024-05-01", periods=4)
     bins = reliability(cases)
     assert bins["forecaster"].tolist() == ["Ours", "Ours", "SWPC"]
     assert bins.iloc[:, 1:].to_numpy() == pytest.approx(

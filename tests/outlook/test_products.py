@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heliaster import flares, outlook
+from heliaster import cycle, flares, outlook
+from heliaster.cycle.space_weather import THREE_HOURLY
 from heliaster.errors import HeliasterWarning, InputError
+from heliaster.flares.data.events.classes import reaches
 from heliaster.flares.data.forecasts import read_forecasts
 from heliaster.flares.live import Nowcast, nowcast, read_observations
+from heliaster.outlook import storms
 from heliaster.outlook.comparison import CASE, their_chances
 from heliaster.outlook.issued import check_names, read_issued
+from heliaster.outlook.page import Links, OutlookPage
 from heliaster.outlook.publishing.bulletin import bulletin_text
 from heliaster.outlook.regions import describe_regions, regions_just_set
 from heliaster.outlook.scoring import Record
@@ -198,8 +202,32 @@ def test_the_bulletin_of_a_storm_day_says_what_it_cannot_know(record, tmp_path):
     bulletin = words(bulletin_text(found))
     assert "The strongest was X5.8 on 11 May at 01:23, from AR 13664." in bulletin
     assert "Ap was 105. That day had a geomagnetic storm of level G3 or above." in bulletin
-    assert re.search("CAUTION.*Forecast 12 May 13 May 14 May .*Storm, G3 or above", bulletin)
+    assert re.search(
+        "CAUTION.*Storms are therefore not forecast here.*Forecast 12 May 13 May 14 May", bulletin
+    )
+    assert "Storm, G3 or above" not in bulletin
+    assert found.ejection_caution in OutlookPage(found).html(Links())
     assert not found.quiet
+
+
+def test_the_rates_of_storms_after_strong_flares_are_those_of_the_record(data):
+    lists = [data / f"flares/events/swpc_flares_{years}.csv" for years in ("1996_2009", "2010_2024")]
+    listed = flares.read_events(lists).table
+    observed = cycle.read_space_weather(data / "sunspots/precursors/SW-All.txt").observed
+    highest_ap = observed.loc["1997":"2024", THREE_HOURLY].max(axis=1)
+    strong_days = listed["start"][reaches(listed["flux"].to_numpy(), storms.STRONG_FLARE)].dt.normalize()
+    days_after = [strong_days + days * DAY for days in range(1, storms.TRAVEL_DAYS + 1)]
+    after_flares = highest_ap[highest_ap.index.isin(pd.concat(days_after))]
+    rates = {"G1": (after_flares >= 39).mean(), "G3": (after_flares >= 111).mean()}
+    assert rates == pytest.approx(storms.STORM_RATES, abs=0.005)
+
+
+def test_the_bulletin_names_flares_from_before_2020_on_todays_scale(record, tmp_path):
+    bulletin = words(bulletin_text(outlook.run(record, at="2017-09-06T22:00", log=tmp_path)))
+    # This flare is listed as X9.3.
+    assert re.search(
+        r"The strongest was X13\S* on 6 Sep at 12:02, from AR 12673. Classes are on today's", bulletin
+    )
 
 
 def test_a_spotless_sun_is_called_quiet(record, tmp_path):
@@ -235,7 +263,9 @@ def test_shared_keywords_and_a_harp_beside_a_listed_region_are_said(record):
 
 def test_no_driver_quotes_a_change_that_explains_nothing(record):
     year = {"start": "2025-01-01T12:00", "end": "2025-06-30", "every": "24h"}
-    drivers = flares.forecast(summaries=record.summaries, flare_class="M", horizon_h=24, **year)["drivers"]
+    table = flares.forecast(summaries=record.summaries, flare_class="M", horizon_h=24, **year)
+    drivers = table["drivers"]
+    assert not drivers[table["due_time"].notna()].str.contains("in a day").any()
     assert drivers.str.contains(r"raised by the change in its spots \(\+[1-9]").any()
     assert not drivers.str.contains(
         r"[+-]0 millionths|raised by the change in its spots \(-|summary's age"

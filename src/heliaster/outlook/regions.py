@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from heliaster.core.wording import listed
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.summaries import ISSUED_AFTER
@@ -11,7 +12,6 @@ from heliaster.flares.features.spots import DEGREES_A_DAY, Spots
 from heliaster.flares.forecasting.display import main_rows, main_target, region_names
 from heliaster.flares.live import Nowcast, forecast_times
 from heliaster.flares.live.harps import NO_HARPS
-from heliaster.outlook.wording import listed
 
 HISTORY = pd.Timedelta(days=7)
 

@@ -22,6 +22,7 @@ from heliaster.outlook.regions import (
 )
 from heliaster.outlook.scoring import Record
 from heliaster.outlook.skill import running_skill, skill_notes
+from heliaster.outlook.storms import ejection_caution
 from heliaster.outlook.yesterday import Yesterday, changes, yesterday
 from heliaster.tables import iso
 
@@ -122,6 +123,11 @@ class Outlook:
         rows = main_rows(self.flares)
         is_low = is_full_disk(rows) & (rows["probability"] < _QUIET)
         return bool(is_low.any() and not rows["alert"].any())
+
+    @cached_property
+    def ejection_caution(self) -> str:
+        """Why Ap and storms may far exceed their forecast, or "". See `storms.ejection_caution`."""
+        return ejection_caution(self.nowcast.inputs.flares, self.at)
 
     @cached_property
     def problems(self) -> dict[str, str]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from heliaster.core.wording import counted, listed
 from heliaster.flares.verification.intervals import differences_with_intervals, scores_with_intervals
 from heliaster.flares.verification.verifying import FULL_DISK, REGIONS, interval_groups
 from heliaster.outlook.scoring import Record
-from heliaster.outlook.wording import counted, listed
 
 _KIND = ["day", "scope", "flare_class"]
 COLUMNS = [

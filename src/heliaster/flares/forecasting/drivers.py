@@ -81,7 +81,9 @@ def _says_nothing(driver: str, move: np.ndarray, regions: Regions, rows: np.ndar
         return regions["due"][rows]
     if driver == "change":
         # The words quote the growth in area, which explains nothing if it is zero or runs against the move.
-        return _daily_growth(regions, rows) * move <= 0
+        # Nor does the last growth of spots that have since gone, or that have been out of sight for two weeks.
+        is_past = regions["due"][rows] | ~regions.spotted[rows]
+        return is_past | (_daily_growth(regions, rows) * move <= 0)
     if driver == "spotless":
         # For a region that has spots, only the hour of the day is left of this driver.
         return regions.spotted[rows]

@@ -6,27 +6,26 @@ from typing import Any
 
 import pandas as pd
 
+from heliaster.core.wording import listed
 from heliaster.cycle.futures.three_hourly import STORM_AP
 from heliaster.cycle.space_weather import BURST_RATIO, THREE_HOURLY
-from heliaster.flares.data.events.classes import reaches
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.days import MOST_DAYS
 from heliaster.flares.forecasting.display import location, main_rows, main_target, percent
 from heliaster.flares.forecasting.flags import MEANINGS
-from heliaster.outlook import sources
+from heliaster.outlook import sources, storms
 from heliaster.outlook.comparison import BLACKOUT_LEVELS
 from heliaster.outlook.issued import OURS
 from heliaster.outlook.result import Outlook
-from heliaster.outlook.wording import counted, listed
+from heliaster.reports.flare_forecast.listed_flares import OLD_SCALE, flares_between
 
 _WIDTH, _LABEL_WIDTH, _CELL_WIDTH = 72, 28, 11
 _DAY = pd.Timedelta(days=1)
 _MOST_REGIONS = 3
 # A region is named from this chance of an M flare on.
 _NOTABLE = 0.1
-# A coronal mass ejection takes up to this many days to reach Earth.
-_TRAVEL_DAYS = 4
 _NO_INDICES = "There is no forecast of F10.7 and Ap, because their record is missing or too old."
+_NO_AP = "There is no forecast of Ap, because its record is too old."
 _NOT_LIVE = {
     "replay": "REPLAY. This forecast was made afterwards, from archived data.",
     "simulated": "SIMULATED. This is an example, and no real forecast.",
@@ -61,28 +60,21 @@ def _recent_flares(outlook: Outlook) -> list[str]:
     sentences = []
     if sources.FLARES in outlook.problems:
         sentences.append("The flare list is missing or out of date, so recent flares may be missing here.")
-    recent = _listed_flares(outlook, outlook.at - _DAY)
-    letters = recent["goes_class"].str[0]
-    counts = {letter: count for letter in "XMC" if (count := (letters == letter).sum())}
+    recent = flares_between(outlook.nowcast.inputs.flares, outlook.at - _DAY, outlook.at)
+    letters = [name[0] for name in recent["goes_class"]]
+    counts = {letter: letters.count(letter) for letter in "XMC" if letter in letters}
     if counts:
         flare = recent.loc[recent["flux"].idxmax()]
         origin = "" if pd.isna(flare["noaa_ar"]) else f", from AR {int(flare['noaa_ar'])}"
-        strongest = f"{flare['goes_class']} on {_moment(flare['known_at'])}{origin}"
+        strongest = f"{flare['goes_class']} on {_moment(flare['time'])}{origin}"
         if sum(counts.values()) == 1:
             sentences.append(f"The last 24 hours had one flare of class C or stronger: {strongest}.")
         else:
             of_each = listed([f"{count} {letter}" for letter, count in counts.items()])
             sentences.append(f"The last 24 hours had {of_each} flares. The strongest was {strongest}.")
+        if flare["listed_as"]:
+            sentences.append(OLD_SCALE)
     return sentences or ["No C, M or X flare is listed for the last 24 hours."]
-
-
-def _listed_flares(outlook: Outlook, since: pd.Timestamp) -> pd.DataFrame:
-    """Return the flares that peaked from `since` to the issue time, with that time in `known_at`."""
-    flares = outlook.nowcast.inputs.flares
-    if flares is None:
-        return pd.DataFrame({"goes_class": pd.array([], "str"), "flux": pd.array([], "float64")})
-    table = flares.table.assign(known_at=flares.known_at)
-    return table[table["known_at"].between(since, outlook.at, inclusive="right")]
 
 
 def _flare_forecast(outlook: Outlook) -> list[str]:
@@ -206,18 +198,15 @@ def _indices(outlook: Outlook) -> list[str]:
             rows[f"  90% range of {label.partition(',')[0]}"] = [
                 f"{low:.0f}-{high:.0f}" for low, high in bands
             ]
-    if "Ap" in rows:
+    # The storm chances know nothing of ejections. After strong flares they would mislead, and are withheld.
+    if "Ap" in rows and not outlook.ejection_caution:
         rows["Storm, G1 or above"] = list(coming["chance_g1"].map(percent))
         rows["Storm, G3 or above"] = list(coming["chance_g3"].map(percent))
-    limits = (
-        _storm_limits(outlook)
-        if "Ap" in rows
-        else ["There is no forecast of Ap, because its record is too old."]
-    )
     return [
         _paragraph(*_last_observed(outlook), outlook.daily.staleness),
-        _paragraph(*limits),
+        _storm_caution(outlook),
         _table("Forecast", list(coming["date"].map(_day)), rows),
+        _paragraph(storms.LIMITS if "Ap" in rows else _NO_AP),
     ]
 
 
@@ -239,19 +228,16 @@ def _last_observed(outlook: Outlook) -> list[str]:
     return sentences
 
 
-def _storm_limits(outlook: Outlook) -> list[str]:
-    """Say what the storm chances cannot know, which matters most after strong flares."""
-    sentences = [
-        "The forecasts of Ap and storms rest on the indices of earlier days. They take no account of coronal mass "
-        "ejections, nor of a storm that began after the last day observed."
-    ]
-    recent = _listed_flares(outlook, outlook.at - _TRAVEL_DAYS * _DAY)
-    if strong := int(reaches(recent["flux"].to_numpy(), "M5").sum()):
-        sentences.append(
-            f"CAUTION: the last {_TRAVEL_DAYS} days had {counted(strong, 'flare')} of M5 or stronger. "
-            "If an ejection is heading for Earth, a storm is far more likely than the table says."
-        )
-    return sentences
+def _storm_caution(outlook: Outlook) -> str:
+    """Return the paragraph that stands in for the storm chances after strong flares, or else ""."""
+    if not outlook.ejection_caution:
+        return ""
+    return _paragraph(
+        f"CAUTION: {outlook.ejection_caution}",
+        "Storms are therefore not forecast here.",
+        f"In the past, {percent(storms.STORM_RATES['G1'])} of the days after such flares had a storm of G1 or above,",
+        f"and {percent(storms.STORM_RATES['G3'])} had one of G3 or above.",
+    )
 
 
 def _table(title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]) -> str:

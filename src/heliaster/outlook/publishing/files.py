@@ -107,6 +107,7 @@ def _summary(outlook: Outlook, files: list[str]) -> dict[str, object]:
         "skill": outlook.skill,
         "skill_notes": outlook.skill_notes,
         "daily": [] if outlook.daily is None else outlook.daily.table,
+        "ejection_caution": outlook.ejection_caution,
         "cycle_turns": outlook.cycle.turns,
         "cycle": outlook.cycle.table,
     }

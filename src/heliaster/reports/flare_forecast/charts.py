@@ -1,6 +1,5 @@
 """The charts of the last week: forecasts, flares, sunspots, keywords and X-ray flux."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,9 @@ from heliaster.flares.data.events.classes import class_name
 from heliaster.flares.data.keywords import KEYWORDS
 from heliaster.flares.forecasting.display import percent
 from heliaster.reports.flare_forecast import words
+from heliaster.reports.flare_forecast.listed_flares import Spans
 from heliaster.reports.kit.axes import Axis
 from heliaster.reports.kit.chart import Chart
-
-Spans = Sequence[tuple[pd.Timestamp, pd.Timestamp]]
 
 _CHANCE = Axis(0, 1, [(0, "0"), (0.5, "50%"), (1, "100%")])
 _CLASS_TICKS = [(1e-8, "A"), (1e-7, "B"), (1e-6, "C"), (1e-5, "M"), (1e-4, "X"), (1e-3, "X10")]

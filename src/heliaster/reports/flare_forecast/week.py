@@ -2,23 +2,26 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from heliaster.flares.data.events.classes import PRE_2020, class_name
 from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.inputs import Inputs
 from heliaster.reports.flare_forecast import charts
-from heliaster.reports.flare_forecast.charts import KeywordChart, Spans
+from heliaster.reports.flare_forecast.charts import KeywordChart
+from heliaster.reports.flare_forecast.listed_flares import (
+    OLD_SCALE,
+    Spans,
+    flare_count,
+    flares_between,
+    gaps_between,
+)
 from heliaster.reports.flare_forecast.subjects import Subject
 from heliaster.reports.kit import axes
 from heliaster.reports.kit.chart import Chart
 
 _WEEK = pd.Timedelta(days=7)
 _DAY = pd.Timedelta(days=1)
-_NO_FLARES = pd.DataFrame(
-    {"time": pd.DatetimeIndex([]), "flux": 0.0, "goes_class": "", "listed_as": "", "noaa_ar": 0}
-)
+_THIS_WEEK = "this week"
 
 
 class RegionCharts(NamedTuple):
@@ -43,9 +46,7 @@ class Week:
     def __init__(self, inputs: Inputs, at: pd.Timestamp, xrays: pd.DataFrame | None = None) -> None:
         self._axis = axes.times(at - _WEEK, at)
         self._list = inputs.flares
-        self._flares = _NO_FLARES
-        if self._list is not None:
-            self._flares = _on_todays_scale(self._within(self._list.table.assign(time=self._list.known_at)))
+        self._flares = flares_between(self._list, at - _WEEK, at)
         self._region_gaps = self._gaps("X", regions=True)
         self._has_c_flares = not self._gaps("C")
 
@@ -69,9 +70,9 @@ class Week:
         """Sentences that count the whole Sun's flares, and say on which scale."""
         if self._list is None:
             return "There is no flare list."
-        count = self._count(self._flares, self._has_c_flares)
+        count = flare_count(self._flares, self._has_c_flares, _THIS_WEEK)
         if (self._flares["listed_as"] != "").any():
-            count += " Classes are on today's scale, on which a flare listed as C7.0 before 2020 is an M1.0."
+            count += f" {OLD_SCALE}"
         return count
 
     @property
@@ -100,7 +101,7 @@ class Week:
             numbers = [int(number) for number in row.noaa_ars.split(",")]
             own = self._flares[self._flares["noaa_ar"].isin(numbers)]
             flares = charts.flare_chart(f"{name}: flares", self._axis, own, self._region_gaps)
-            count = self._count(own, self._has_c_flares and not self._region_gaps)
+            count = flare_count(own, self._has_c_flares and not self._region_gaps, _THIS_WEEK)
 
         summaries = self._summaries.get(row.main)
         spots = None if summaries is None else charts.spot_chart(f"{name}: sunspots", self._axis, summaries)
@@ -112,29 +113,4 @@ class Week:
         return table[table["time"].between(self._axis.low, self._axis.high)]
 
     def _gaps(self, flare_class: str, regions: bool = False) -> Spans:
-        """Return the parts of the week, to the hour, in which the list does not hold all flares of a class."""
-        hours = pd.date_range(self._axis.low, self._axis.high, freq="h")
-        if self._list is None:
-            return [(hours[0], hours[-1])]
-        is_gap = np.isnan(self._list.coverage.days_running(hours.to_numpy(), flare_class, regions))
-        edges = np.flatnonzero(np.diff(is_gap, prepend=False, append=False))
-        return [(hours[start], hours[end - 1]) for start, end in edges.reshape(-1, 2)]
-
-    @staticmethod
-    def _count(flares: pd.DataFrame, is_complete: bool) -> str:
-        letters = [name[0] for name in flares["goes_class"]]
-        counts = ", ".join(f"{letters.count(letter)} {letter}" for letter in "XMC" if letter in letters)
-        if is_complete:
-            return f"{counts or 'None of C or stronger'} listed this week."
-        listed = f"{counts} listed. " if counts else ""
-        return f"{listed}The list is not complete for this week, so flares may be missing."
-
-
-def _on_todays_scale(flares: pd.DataFrame) -> pd.DataFrame:
-    """Name each flare by its flux on today's scale, which the forecasts use. `listed_as` keeps an older name."""
-    is_old = flares["scale"] == PRE_2020
-    todays_names = pd.Series([class_name(flux) for flux in flares["flux"]], flares.index, "str")
-    listed_names = flares["goes_class"]
-    return flares.assign(
-        goes_class=listed_names.mask(is_old, todays_names), listed_as=listed_names.where(is_old, "")
-    )
+        return gaps_between(self._list, self._axis.low, self._axis.high, flare_class, regions)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from heliaster.core.wording import listed
 from heliaster.flares.data.events.classes import least_flux
 from heliaster.flares.features.spots import DEGREES_A_DAY
 from heliaster.flares.forecasting.display import location, main_target, percent, region_names
@@ -17,7 +18,6 @@ from heliaster.flares.inputs import INPUTS
 from heliaster.outlook import sources
 from heliaster.outlook.publishing.notices.state import Alert, News, Notices, spelled_time, stored_time
 from heliaster.outlook.result import Outlook
-from heliaster.outlook.wording import listed
 from heliaster.tables import iso
 
 SHORTEST_ALERT = pd.Timedelta(hours=24)

@@ -1,0 +1,30 @@
+"""What the forecasts of Ap and geomagnetic storms cannot know."""
+
+import pandas as pd
+
+from heliaster.core.wording import counted
+from heliaster.flares.data.events import FlareList
+from heliaster.flares.data.events.classes import reaches
+from heliaster.reports.flare_forecast.listed_flares import flares_between
+
+LIMITS = (
+    "The forecasts of Ap and storms rest on the indices of earlier days. They take no account of coronal mass "
+    "ejections, nor of a storm that began after the last day observed."
+)
+STRONG_FLARE = "M5"
+TRAVEL_DAYS = 4
+"""A coronal mass ejection takes up to this many days to reach Earth."""
+STORM_RATES = {"G1": 0.23, "G3": 0.06}
+"""The share of the days of 1997 to 2024 that reached each level, among those soon after a strong flare."""
+
+
+def ejection_caution(flares: FlareList | None, at: pd.Timestamp) -> str:
+    """Return sentences on the strong flares whose ejections may be on their way, or "" if none is listed."""
+    recent = flares_between(flares, at - pd.Timedelta(days=TRAVEL_DAYS), at)
+    count = int(reaches(recent["flux"].to_numpy(), STRONG_FLARE).sum())
+    if not count:
+        return ""
+    return (
+        f"The last {TRAVEL_DAYS} days had {counted(count, 'flare')} of {STRONG_FLARE} or stronger. "
+        "If a coronal mass ejection is heading for Earth, Ap may rise far above its forecast range."
+    )
