@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 
 from heliaster.cli.reproduce.spectra_krr import spectra_krr
-from heliaster.errors import DataWarning
-from heliaster.reports.spectra import worth_showing
 from heliaster.spectra.examples import write_examples
 from heliaster.spectra.examples.simulation import write_simulated_survey
 
@@ -57,27 +55,11 @@ def test_train_then_measure_then_evaluate(heliaster, survey, tmp_path):
     assert "By [Fe/H] of giants" in (tmp_path / "e.html").read_text()
 
 
-def test_the_report_shows_chosen_flagged_and_badly_fitted_stars():
-    rows = pd.DataFrame(
-        {
-            "file": [f"star-{letter}" for letter in "abcdefg"],
-            "obsid": pd.array(range(7), "Int64"),
-            "chi2": [1, 2, 3, 4, 5, 0.5, None],
-            "flags": ["", "", "", "", "", "emission", "empty"],
-            "good": [True] * 5 + [False] * 2,
-        }
-    )
-    assert worth_showing(rows) == ["star-f", "star-e", "star-d", "star-c"]
-    assert worth_showing(rows, ["0", "r-b"])[:3] == ["star-a", "star-b", "star-f"]
-    with pytest.warns(DataWarning, match="Vega"):
-        worth_showing(rows, ["Vega"])
-
-
 def test_file_names_stay_text(heliaster, survey, model_file, tmp_path):
     shutil.copy(next(survey.glob("*.gz")), tmp_path / "<b>$x_^$.fits.gz")
     result = heliaster("spectra", "measure", tmp_path, "--model", model_file, "--report", tmp_path / "r.html")
     assert "<b>$x_^$" in result.out
-    assert "<b>" not in (tmp_path / "r.html").read_text()
+    assert "<b>$x" not in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -120,7 +102,7 @@ def test_the_paper_s_protocol_writes_its_tables_and_plots(survey, tmp_path):
     assert summary.loc[("svr", "teff"), "mse"] == pytest.approx(teff["mse"].mean(), rel=1e-3)
     assert (teff["mse"] ** 0.5 / teff["mae"]).max() < 2.5
     assert summary.loc[("krr", "teff"), "mae"] < 200
-    assert (tmp_path / "report.html").read_text().count("<img") == 2
+    assert "The paper has 83 K and 144 K." in (tmp_path / "report.html").read_text()
 
 
 def test_a_result_beside_the_fits_files_can_be_written_again(heliaster, tmp_path):

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -142,6 +142,13 @@ class Page:
         start = len(blocks)
         yield
         blocks[start:] = [self._parts.folded(summary, blocks[start:])]
+
+    @contextmanager
+    def within(self, cards: Callable[[list[Markup]], Markup]) -> Iterator[None]:
+        """Hand what is added within the `with` block to a macro that lays it out in cards of its own."""
+        self._sections.append(_Section())
+        yield
+        self.add_cards(cards(self._sections.pop().blocks))
 
     def add(self, markup: Markup) -> None:
         """Add markup of your own to the present card."""

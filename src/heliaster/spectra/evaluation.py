@@ -35,10 +35,14 @@ _FEH = {
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Measured rows, with the known value of each of `labels` in `<label>_true`."""
+    """Measured rows, with the known value of each of `labels` in `<label>_true`.
+
+    `catalogue` is the table that the known values came from. Reports take the stars' names from it.
+    """
 
     rows: pd.DataFrame
     labels: list[str]
+    catalogue: Catalogue | None = None
 
     def __repr__(self) -> str:
         errors = (f"{row.label} {row.mae:.3g}" for row in self.overall().itertuples())
@@ -100,16 +104,17 @@ class Evaluation:
 
 
 def accuracy(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-    """Return a row for each label with known values: the mean error (`bias`), the mean and median absolute
-    errors, and the shares of errors `within_1sigma` and of `flagged` rows."""
+    """Return a row for each label with known values: the mean error (`bias`), the errors' standard deviation
+    (`std`), the mean and median absolute errors, and the shares of errors `within_1sigma` and of `flagged` rows."""
     summaries = []
     for name in labels:
         miss = (rows[name] - rows.get(f"{name}_true", np.nan)).dropna()
         if len(miss):
             known = rows.loc[miss.index]
             shares = (miss.abs() <= known[f"{name}_err"]).mean(), (~known["good"]).mean()
-            summaries.append((name, len(miss), miss.mean(), miss.abs().mean(), miss.abs().median(), *shares))
-    columns = ["label", "spectra", "bias", "mae", "median_error", "within_1sigma", "flagged"]
+            errors = miss.mean(), miss.std(), miss.abs().mean(), miss.abs().median()
+            summaries.append((name, len(miss), *errors, *shares))
+    columns = ["label", "spectra", "bias", "std", "mae", "median_error", "within_1sigma", "flagged"]
     return pd.DataFrame(summaries, columns=columns)
 
 
@@ -138,7 +143,7 @@ def evaluate(
     rows["star"] = number_stars(
         catalogue.stars().reindex(found), rows["ra"].to_numpy(), rows["dec"].to_numpy()
     )
-    evaluation = Evaluation(rows, model.labels)
+    evaluation = Evaluation(rows, model.labels, catalogue)
     if evaluation.overall().empty and evaluation.repeats().empty:
         raise InputError(
             f"{catalogue.table.name}: gives {', '.join(model.labels)} for none of the spectra, and no star has "

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,22 @@ class Judge(Protocol):
 
     def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
         """Check standardised labels against the spectra that they were predicted from."""
+
+
+class ModelSpectra(NamedTuple):
+    """Spectra beside the model spectra at their measured labels.
+
+    Attributes
+    ----------
+    wavelength : (pixels,) angstroms, at rest and in vacuum.
+    flux, flux_err, model : (spectra, pixels) shares of the continuum. `flux` and `flux_err` are NaN where a pixel
+        is masked. All three are NaN in the telluric bands that the model leaves out.
+    """
+
+    wavelength: np.ndarray
+    flux: np.ndarray
+    flux_err: np.ndarray
+    model: np.ndarray
 
 
 @dataclass(repr=False)
@@ -182,13 +198,25 @@ class StellarModel:
             raise InputError(
                 spectrum.problem or f"{spectrum.file or 'The spectrum'}: no flux from {self.window}."
             )
-        *_, (_, batch, _, verdict) = self._solve([spectrum], np.zeros(1, int))
-        ivar = np.where(batch.flux.ivar[0] > 0, batch.flux.ivar[0], np.nan)
-        flux, model = 1 + batch.flux.values[0] + 0 * ivar, 1 + verdict.residuals.model[0]
-        columns = {"flux": flux, "flux_err": ivar**-0.5, "model": model, "residual": flux - model}
-        pixels = pd.DataFrame({"wavelength": self.window.wavelength, **columns})
-        pixels.loc[~self.window.usable, "model"] = np.nan
-        return pixels[pixels["wavelength"].between(*self.window.ends)].reset_index(drop=True)
+        fits = self.model_spectra([spectrum])
+        flux, model = fits.flux[0], fits.model[0]
+        columns = {"flux": flux, "flux_err": fits.flux_err[0], "model": model, "residual": flux - model}
+        return pd.DataFrame({"wavelength": fits.wavelength, **columns})
+
+    def model_spectra(self, spectra: Sequence[Spectrum]) -> ModelSpectra:
+        """Return what `model_spectrum` does for many spectra at once, as arrays. An empty spectrum is all NaN."""
+        spectra = list(on_grid(spectra, self.window.grid))
+        usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum, self.window)]
+        flux, flux_err, model = np.full((3, len(spectra), len(self.window)), np.nan, np.float32)
+        for rows, batch, _, verdict in self._solve(spectra, np.array(usable, int)):
+            has_flux = batch.flux.ivar > 0
+            flux[rows] = np.where(has_flux, 1 + batch.flux.values, np.nan)
+            flux_err[rows] = np.where(has_flux, batch.flux.ivar, np.nan) ** -0.5
+            model[rows] = np.where(self.window.usable, 1 + verdict.residuals.model, np.nan)
+        wavelength = self.window.wavelength
+        first, last = self.window.ends
+        inside = (wavelength >= first) & (wavelength <= last)
+        return ModelSpectra(wavelength[inside], flux[:, inside], flux_err[:, inside], model[:, inside])
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file, which `load` opens."""

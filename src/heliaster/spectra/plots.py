@@ -8,19 +8,14 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, SKY, Panels, literal, new_figure
+from heliaster.spectra.display import MARKED_LINES, WAVELENGTH_TITLE, comparison, title, with_error
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.model import StellarModel
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SYMBOLS = {"teff": "Teff (K)", "logg": "log g", "feh": "[Fe/H]", "mg_fe": "[Mg/Fe]"}
-FORMATS = {
-    **dict.fromkeys(("teff", "teff_err", "rv", "snr"), ".0f"),
-    **dict.fromkeys(("logg", "logg_err", "feh", "feh_err", "mg_fe", "mg_fe_err"), ".2f"),
-    "chi2": ".1f",
-    **dict.fromkeys(("within_1sigma", "flagged"), ".0%"),
-}
 _MOST_POINTS = 20_000
 
 
@@ -42,8 +37,8 @@ def plot_kiel(catalogue: pd.DataFrame, ax: Panels = None) -> "Figure":
     points = axes.scatter(trusted["teff"], trusted["logg"], size, trusted.get("feh"), linewidths=0)
     if "feh" in rows:
         points.set_clim(-1.5, 0.5)
-        figure.colorbar(points, ax=axes, label=SYMBOLS["feh"], extend="both")
-    axes.set(xlabel=SYMBOLS["teff"], ylabel=SYMBOLS["logg"])
+        figure.colorbar(points, ax=axes, label=title("feh"), extend="both")
+    axes.set(xlabel=title("teff"), ylabel=title("logg"))
     axes.invert_xaxis()
     axes.invert_yaxis()
     return figure
@@ -66,7 +61,8 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
     for half, above, below in zip((pixels[:middle], pixels[middle:]), panels[::2], panels[1::2], strict=True):
         wavelength, reach = half["wavelength"], max(0.05, 1.5 * half["residual"].abs().quantile(0.995))
         above.plot(wavelength, half["flux"], color="black", linewidth=0.6, label="observed")
-        above.plot(wavelength, half["model"], color=RED, linewidth=0.6, label="model")
+        above.plot(wavelength, half["model"], color=RED, linewidth=0.9, label="model", zorder=1.5)
+        _mark_lines(above, wavelength.min(), wavelength.max())
         above.set(ylabel="Normalised flux", xmargin=0)
         above.tick_params(labelbottom=False)
         below.sharex(above)
@@ -77,44 +73,38 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
     heading = PurePath(spectrum.file).name + (f"  ({row['flags']})" if row["flags"] else "")
     panels[0].set_title(literal(f"{heading}\n{values}"), loc="left", fontsize="medium")
     panels[0].legend(loc="lower right", ncols=2)
-    panels[-1].set_xlabel("Rest wavelength in vacuum (\N{LATIN CAPITAL LETTER A WITH RING ABOVE})")
+    panels[-1].set_xlabel(WAVELENGTH_TITLE)
     return figure
 
 
 def plot_comparison(rows: pd.DataFrame, labels: Sequence[str], ax: Panels = None) -> "Figure":
     """Plot each label against `<label>_true`: one to one, a histogram of errors, and residuals."""
     figure, panels = new_figure(len(labels), 3, size=(10, 2.9 * len(labels)), squeeze=False, ax=ax)
-    rows = rows.iloc[:: len(rows) // _MOST_POINTS + 1]
     dots = {"s": _point_size(rows), "color": BLUE, "alpha": 0.6, "linewidths": 0}
-    for name, (versus, histogram, residuals) in zip(labels, panels, strict=True):
-        symbol = literal(SYMBOLS.get(name, name))
-        known = rows[f"{name}_true"]
-        error = rows[name] - known
-        versus.scatter(known, rows[name], **dots)
-        versus.axline((known.median(),) * 2, slope=1, color=ORANGE, linewidth=1)
-        versus.set(xlabel=f"Known {symbol}", ylabel="Measured")
-        histogram.hist(error.dropna(), bins=min(80, 5 + len(rows) // 5), color=BLUE)
-        histogram.set(xlabel=f"Error in {symbol}", ylabel="Spectra")
-        residuals.scatter(rows[name], error, **dots)
+    for label, (versus, histogram, residuals) in zip(labels, panels, strict=True):
+        quantity = literal(title(label))
+        values = comparison(rows, label)
+        drawn = slice(None, None, len(values.known) // _MOST_POINTS + 1)
+        versus.scatter(values.known.iloc[drawn], values.measured.iloc[drawn], **dots)
+        versus.axline((values.known.median(),) * 2, slope=1, color=ORANGE, linewidth=1)
+        versus.set(xlabel=f"Known {quantity}", ylabel="Measured")
+        histogram.stairs(values.counts, values.edges, fill=True, color=BLUE)
+        histogram.set(xlabel=f"Error in {quantity}", ylabel="Spectra")
+        residuals.scatter(values.measured.iloc[drawn], values.error.iloc[drawn], **dots)
         residuals.axhline(0, color=ORANGE, linewidth=1)
-        residuals.set(xlabel=f"Measured {symbol}", ylabel="Measured less known")
+        residuals.set(xlabel=f"Measured {quantity}", ylabel="Measured less known")
     return figure
+
+
+def _mark_lines(axes: "Axes", first: float, last: float) -> None:
+    """Mark and name the well-known lines between two wavelengths."""
+    for name, wavelengths in MARKED_LINES.items():
+        inside = [wavelength for wavelength in wavelengths if first < wavelength < last]
+        for wavelength in inside:
+            axes.axvline(wavelength, color=GREY, linewidth=0.5, linestyle=":", zorder=1)
+        if inside:
+            axes.text(inside[-1], 0.03, f" {name}", transform=axes.get_xaxis_transform(), fontsize="x-small")
 
 
 def _point_size(rows: pd.DataFrame) -> float:
     return float(np.clip(400 / (len(rows) + 1) ** 0.5, 3, 50))
-
-
-def brief(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-    """Return the columns that fit across a screen, with file names but not their folders."""
-    values = [name + suffix for name in labels for suffix in ("", "_err")]
-    names = rows["file"].str.replace(r"^.*[/\\]", "", regex=True)
-    return rows[["file", *values, "rv", "snr", "chi2", "flags"]].assign(file=names)
-
-
-def with_error(row: pd.Series, label: str) -> str:
-    """Spell one label with its error."""
-    style = FORMATS.get(label, ".3g")
-    return (
-        f"{SYMBOLS.get(label, label)} {row[label]:{style}} \N{PLUS-MINUS SIGN} {row[label + '_err']:{style}}"
-    )

@@ -1,5 +1,6 @@
 """`heliaster spectra evaluate`."""
 
+from functools import partial
 from typing import Any
 
 from heliaster.cli.output import Column, Out, Report, Scheduler, chosen_columns, save, save_page
@@ -39,7 +40,7 @@ def evaluate(
     if out:
         save(evaluation.repeats() if evaluation.overall().empty else evaluation.by_group(), out)
     if report:
-        from heliaster.reports.spectra import evaluation_page, worth_showing
+        from heliaster.reports.spectra.evaluation import evaluation_page
 
-        shown = options.read_again(sources, worth_showing(evaluation.rows, star or ()), reading)
-        save_page(evaluation_page(evaluation, loaded, shown), report)
+        read = partial(spectra.read_spectra, sources, **reading)
+        save_page(evaluation_page(evaluation, loaded, read, chosen=star or ()), report)

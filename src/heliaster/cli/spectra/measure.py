@@ -1,5 +1,6 @@
 """`heliaster spectra measure`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,8 +55,8 @@ def measure(
     import pandas as pd
 
     from heliaster import spectra
+    from heliaster.spectra.display import FORMATS, brief
     from heliaster.spectra.io.catalogue import Catalogue
-    from heliaster.spectra.plots import FORMATS, brief
 
     run_plugins(plugin)
     options.protect([out, per_star, report], sources, model, catalogue)
@@ -81,7 +82,7 @@ def measure(
     if not (out or per_star):
         show(brief(rows, loaded.labels), formats=FORMATS)
     if report:
-        from heliaster.reports.spectra import catalogue_page, worth_showing
+        from heliaster.reports.spectra.catalogue import catalogue_page
 
-        shown = options.read_again(sources, worth_showing(rows, star or ()), reading)
-        save_page(catalogue_page(rows, loaded, shown), report)
+        read = partial(spectra.read_spectra, sources, **reading)
+        save_page(catalogue_page(rows, loaded, read, chosen=star or (), catalogue=added), report)

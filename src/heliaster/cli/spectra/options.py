@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,7 +10,7 @@ from heliaster.cli.output import check_outputs, show
 from heliaster.errors import InputError, OutputError
 
 if TYPE_CHECKING:
-    from heliaster.spectra import Evaluation, Spectrum
+    from heliaster.spectra import Evaluation
 
 Spectra = Annotated[
     list[Path],
@@ -41,7 +41,9 @@ Mask = Annotated[
 Stars = Annotated[
     list[str] | None,
     typer.Option(
-        "--show", help="A star for the report to plot: its obsid or part of its name. May be repeated."
+        "--show",
+        help="A star for the report to open with: its file name, its obsid or a name in the catalogue. "
+        "May be repeated.",
     ),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Local processes. By default one a core, up to four.")]
@@ -73,16 +75,8 @@ def check_stars_shown(stars: list[str] | None, report: Path | None) -> None:
         )
 
 
-def read_again(sources: Sequence[Path], files: list[str], reading: dict[str, Any]) -> list["Spectrum"]:
-    """Return the spectra of some measured rows, in the order of their `files`."""
-    from heliaster.spectra import read_spectra
-
-    found = {spectrum.file: spectrum for spectrum in read_spectra(sources, files=files, **reading)}
-    return [found[file] for file in files if file in found]
-
-
 def show_evaluation(evaluation: "Evaluation", title: str, by_group: bool) -> None:
-    from heliaster.spectra.plots import FORMATS
+    from heliaster.spectra.display import FORMATS
 
     if len(overall := evaluation.overall()):
         show(evaluation.by_group() if by_group else overall, title, FORMATS)

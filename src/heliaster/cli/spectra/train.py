@@ -59,6 +59,6 @@ def train(
     options.show_evaluation(evaluation, "Each star, as measured without it", by_group=False)
     say(f"Wrote the model to {out}.")
     if report:
-        from heliaster.reports.spectra import evaluation_page
+        from heliaster.reports.spectra.evaluation import training_page
 
-        save_page(evaluation_page(evaluation, model, []), report)
+        save_page(training_page(evaluation, model), report)

@@ -105,6 +105,23 @@ class Catalogue:
         """Return each row's star as text, NaN where the catalogue does not say."""
         return star_ids(self.table)
 
+    def names(self, measured: pd.DataFrame) -> pd.DataFrame:
+        """Return, for each measured row, the text of every column that could name its star.
+
+        Those are the columns of words or whole numbers, other than the file name and the obsid.
+        """
+        names = {}
+        for column in self.table.frame.columns.difference(["filename", "obsid"], sort=False):
+            text = self.table.text(column)
+            given = text.dropna()
+            is_measurement = (
+                given.str.fullmatch(f"{_DECIMAL}|{_WHOLE}").all() and given.str.contains("[.,]").any()
+            )
+            if len(given) and not is_measurement:
+                names[column] = text
+        rows = self.rows_of(measured["file"], measured["obsid"])
+        return pd.DataFrame(names, self.table.frame.index).reindex(rows).set_axis(measured.index)
+
     def checksum(self) -> str:
         return hashlib.sha256(self.table.frame.to_csv().encode()).hexdigest()
 

@@ -18,6 +18,7 @@ function columnOptions(column, place) {
     title: asMarkup(column.title),
     className: column.style,
     visible: !column.hidden,
+    searchable: !isNumber,
     type: isNumber ? "num" : "string",
     render,
   };
@@ -28,10 +29,11 @@ function filterMenu(table, column, place, rows) {
   const wordsOf = (cell) => (cell ?? "").split(" ").filter(Boolean);
   const counts = new Map();
   for (const word of rows.flatMap((row) => wordsOf(row[place]))) counts.set(word, (counts.get(word) ?? 0) + 1);
+  const blank = rows.filter((row) => !row[place]).length;
   const choices = [
     ["all rows", () => true],
-    ["any", (words) => words.length > 0],
-    ["none", (words) => words.length === 0],
+    [`any (${rows.length - blank})`, (words) => words.length > 0],
+    [`none (${blank})`, (words) => words.length === 0],
     ...[...counts].sort().map(([word, count]) => [`${word} (${count})`, (words) => words.includes(word)]),
   ];
   const menu = element("select");
@@ -68,7 +70,7 @@ function drawTable(holder, DataTable) {
   });
 
   const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search the table" });
-  search.addEventListener("input", () => table.search(search.value).draw());
+  search.addEventListener("input", () => table.search(holder.searchedFor(search.value)).draw());
   controls.append(search);
   columns.forEach((column, place) => column.filter && controls.append(filterMenu(table, column, place, rows)));
 
@@ -89,6 +91,13 @@ function drawTable(holder, DataTable) {
     if (place >= 0 && page !== table.page()) table.page(page).draw(false);
     markChosen();
   };
+  // The page's own script may read the rows: by key, and those that pass the search and the filters.
+  // It may also replace `searchedFor`, which turns what is typed into what is searched for.
+  holder.searchedFor = (text) => text;
+  holder.titles = columns.map((column) => column.title);
+  holder.rowOf = (key) => rows[keys.indexOf(key)];
+  holder.matches = () => table.rows({ search: "applied" }).indexes().toArray().map((index) => [keys[index], rows[index]]);
+  table.on("search", () => holder.dispatchEvent(new Event("narrow")));
   grid.parentElement.classList.add("scroll");
   watchWidth(grid.parentElement);
 }

@@ -2,6 +2,8 @@
 "use strict";
 
 const MOST_ZOOM = 1000;
+const NOISY = 4;
+const isBand = (line) => line.style.includes("band");
 const shortNumber = (value) => (Number.isFinite(value) ? String(Number(value.toPrecision(4))) : "not known");
 
 // Draw panels that share one x axis into `holder`, in place of what it held. The x values must ascend.
@@ -13,9 +15,12 @@ const shortNumber = (value) => (Number.isFinite(value) ? String(Number(value.toP
 //     span: [6500, 6630],
 //   })
 //
-// A line breaks at NaN. Each mark is labelled, and has a button that zooms to its span. `span` is the range that is
+// A line breaks at NaN. One with the style "band" is shaded from minus its values to plus them. With `noise`, a
+// value for each x, the y axes disregard the points that are NOISY times noisier than the median in view.
+// Each mark is labelled, and has a button that zooms to its span. `span` is the range that is
 // shown first. The range in view is kept in `holder.span`, and as text in `data-span`.
-function zoomChart(holder, { x, panels, marks = [], span }) {
+// `holder.isZoomed` tells whether that is less than the whole.
+function zoomChart(holder, { x, panels, marks = [], noise, span }) {
   const whole = d3.scaleLinear().domain([x.values[0], x.values.at(-1)]).range([0, 100]);
   const root = d3.select(holder).html("");
   const controls = root.append("div").attr("class", "controls");
@@ -26,9 +31,14 @@ function zoomChart(holder, { x, panels, marks = [], span }) {
   let inView = [];
   const draw = () => {
     const [low, high] = (holder.span = scale.domain());
+    holder.isZoomed = high - low < 0.999 * (x.values.at(-1) - x.values[0]);
     holder.dataset.span = `${low.toFixed(1)} ${high.toFixed(1)}`;
     inView = d3.range(Math.max(d3.bisectLeft(x.values, low) - 1, 0), Math.min(d3.bisectRight(x.values, high) + 1, x.values.length));
-    frames.forEach((frame, index) => drawPanel(frame, panels[index], x.values, inView, scale, marks, index === 0));
+    const mostNoise = noise && NOISY * d3.median(inView, (point) => noise[point]);
+    const quiet = noise ? inView.filter((point) => noise[point] <= mostNoise) : inView;
+    frames.forEach((frame, index) => {
+      drawPanel(frame, panels[index], x.values, inView, scale, fittedScale(panels[index], quiet), marks, index === 0);
+    });
   };
 
   // D3 measures the pointer in pixels, so the zoom is told the present width before each gesture.
@@ -106,7 +116,8 @@ function addPanel(root, panel, isLast) {
 
 // The y axis fits what is in view, but for the most extreme values, so that one spike does not flatten the rest.
 function fittedScale(panel, inView) {
-  const values = Float64Array.from(panel.lines.flatMap((line) => inView.map((point) => line.values[point])));
+  const lines = panel.lines.filter((line) => !isBand(line));
+  const values = Float64Array.from(lines.flatMap((line) => inView.map((point) => line.values[point])));
   const known = values.filter(Number.isFinite).sort();
   const trimmed = Math.floor(known.length / 1000);
   const [low, high] = known.length ? [known[trimmed], known[known.length - 1 - trimmed]] : [0, 1];
@@ -114,8 +125,7 @@ function fittedScale(panel, inView) {
   return d3.scaleLinear().domain([low - margin, high + margin]).range([100, 0]);
 }
 
-function drawPanel(frame, panel, xValues, inView, xScale, marks, namesMarks) {
-  const yScale = fittedScale(panel, inView);
+function drawPanel(frame, panel, xValues, inView, xScale, yScale, marks, namesMarks) {
   const svg = frame.select("svg").html("");
   const add = (tag, style, places) => {
     const shape = svg.append(tag).attr("class", style);
@@ -139,9 +149,9 @@ function drawPanel(frame, panel, xValues, inView, xScale, marks, namesMarks) {
     if (namesMarks) add("text", "note good", { x: d3.mean(places), y: 0 }).text(mark.name);
   }
   for (const line of panel.lines) {
-    const path = d3.line();
-    path.defined((point) => Number.isFinite(line.values[point]));
-    path.x((point) => xScale(xValues[point]).toFixed(3)).y((point) => yScale(line.values[point]).toFixed(2));
+    const height = (sign) => (point) => yScale(sign * line.values[point]).toFixed(2);
+    const path = isBand(line) ? d3.area().y0(height(-1)).y1(height(1)) : d3.line().y(height(1));
+    path.defined((point) => Number.isFinite(line.values[point])).x((point) => xScale(xValues[point]).toFixed(3));
     stretched.append("path").attr("class", `line ${line.style}`).attr("d", path(inView));
   }
   keepLabelsApart(frame.node());
