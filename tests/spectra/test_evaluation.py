@@ -23,7 +23,7 @@ ROWS = pd.DataFrame(
 
 def test_scores_match_a_worked_example():
     (scores,) = Evaluation(ROWS, ["teff"]).overall().to_dict("records")
-    assert list(scores.values())[1:] == pytest.approx([3, 40, 140 / 3, 30, 1 / 3, 1 / 3])
+    assert list(scores.values())[1:] == pytest.approx([3, 40, 3100**0.5, 140 / 3, 30, 1 / 3, 1 / 3])
 
 
 def test_groups_keep_giants_apart():

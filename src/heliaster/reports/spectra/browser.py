@@ -62,6 +62,7 @@ def add_browser(
         diagram = [(axis.title, axis.low, axis.high, axis.logarithmic) for axis in (kiel.x, kiel.y)]
         settings = {
             "first": str(order[0]),
+            "nameKinds": list(names.others),
             "folder": names.folder,
             "extension": names.extension,
             "diagram": diagram,
@@ -80,14 +81,16 @@ def add_browser(
 def _listed(interesting: pd.Index, names: StarNames) -> pd.Index:
     """Return as many of the first rows as the table may list."""
     first = interesting[:MOST_ROWS]
-    characters = (names.shown.str.len() + names.others.str.len()).loc[first].cumsum()
+    lengths = pd.concat([column.str.len() for column in (names.shown, *names.others.values())], axis=1)
+    characters = lengths.sum(axis=1).loc[first].cumsum()
     return first[characters <= _MOST_NAME_CHARACTERS]
 
 
 def _add_table(page: Page, rows: pd.DataFrame, labels: Sequence[str], names: StarNames) -> None:
     """Add the table. Its hidden columns are what the card of the chosen star shows besides."""
     shown = {"Star": names.shown}
-    hidden = {"Other names": names.others, "Problem": rows["problem"]}
+    hidden = {f"name: {kind}": others for kind, others in names.others.items()}
+    hidden["Problem"] = rows["problem"]
     formats = {_CHI2: ".2f"}
     for name in [*labels, "rv", "snr"]:
         shown[title(name)] = rows[name]
@@ -142,4 +145,4 @@ def _add_flags(page: Page, rows: pd.DataFrame) -> None:
     )
     meanings = [MEANINGS[flag] for flag in counts.index]
     table = pd.DataFrame({"Flag": counts.index, "Spectra": counts.to_numpy(), "Meaning": meanings})
-    page.table(table, {"Spectra": ","}, bars=["Spectra"])
+    page.table(table, {"Spectra": ","})

@@ -56,12 +56,11 @@ class StarNames:
         return self.files
 
     @cached_property
-    def others(self) -> pd.Series:
-        """All the other names of each row, as one text."""
-        joined = self.files.where(self.files != self.shown, "")
-        for names in (self.obsids, *(column for _, column in self.catalogue_names.items())):
-            joined += (" · " + names.where(names != self.shown)).fillna("")
-        return joined.str.removeprefix(" · ")
+    def others(self) -> dict[str, pd.Series]:
+        """The other names, by their kind. A name that is already shown is missing here."""
+        every_kind = {"file": self.files, "obsid": self.obsids, **dict(self.catalogue_names.items())}
+        others = {kind: names.where(names != self.shown) for kind, names in every_kind.items()}
+        return {kind: names for kind, names in others.items() if names.notna().any()}
 
     def rows_called(self, name: str) -> pd.Index:
         """Return the rows that have exactly this name, but for letter case, spaces and underscores.

@@ -15,12 +15,12 @@ const shortNumber = (value) => (Number.isFinite(value) ? String(Number(value.toP
 //     span: [6500, 6630],
 //   })
 //
-// A line breaks at NaN. One with the style "band" is shaded from minus its values to plus them. With `noise`, a
-// value for each x, the y axes disregard the points that are NOISY times noisier than the median in view.
+// A line breaks at NaN. One with the style "band" is shaded from minus its values to plus them. A line may
+// have a `noise` for each value. The holder has the class "dense" while the points are under two pixels apart.
 // Each mark is labelled, and has a button that zooms to its span. `span` is the range that is
 // shown first. The range in view is kept in `holder.span`, and as text in `data-span`.
 // `holder.isZoomed` tells whether that is less than the whole.
-function zoomChart(holder, { x, panels, marks = [], noise, span }) {
+function zoomChart(holder, { x, panels, marks = [], span }) {
   const whole = d3.scaleLinear().domain([x.values[0], x.values.at(-1)]).range([0, 100]);
   const root = d3.select(holder).html("");
   const controls = root.append("div").attr("class", "controls");
@@ -34,11 +34,8 @@ function zoomChart(holder, { x, panels, marks = [], noise, span }) {
     holder.isZoomed = high - low < 0.999 * (x.values.at(-1) - x.values[0]);
     holder.dataset.span = `${low.toFixed(1)} ${high.toFixed(1)}`;
     inView = d3.range(Math.max(d3.bisectLeft(x.values, low) - 1, 0), Math.min(d3.bisectRight(x.values, high) + 1, x.values.length));
-    const mostNoise = noise && NOISY * d3.median(inView, (point) => noise[point]);
-    const quiet = noise ? inView.filter((point) => noise[point] <= mostNoise) : inView;
-    frames.forEach((frame, index) => {
-      drawPanel(frame, panels[index], x.values, inView, scale, fittedScale(panels[index], quiet), marks, index === 0);
-    });
+    root.classed("dense", inView.length > width() / 2);
+    frames.forEach((frame, index) => drawPanel(frame, panels[index], x.values, inView, scale, marks, index === 0));
   };
 
   // D3 measures the pointer in pixels, so the zoom is told the present width before each gesture.
@@ -114,10 +111,16 @@ function addPanel(root, panel, isLast) {
   return frame;
 }
 
-// The y axis fits what is in view, but for the most extreme values, so that one spike does not flatten the rest.
+// Return a line's values in view, without those that are far noisier than most.
+function steadyValues({ values, noise }, inView) {
+  const mostNoise = noise && NOISY * d3.median(inView, (point) => noise[point]);
+  return inView.filter((point) => !noise || noise[point] <= mostNoise).map((point) => values[point]);
+}
+
+// The y axis fits what is in view, but for the noisiest and the most extreme values, which would flatten the rest.
 function fittedScale(panel, inView) {
   const lines = panel.lines.filter((line) => !isBand(line));
-  const values = Float64Array.from(lines.flatMap((line) => inView.map((point) => line.values[point])));
+  const values = Float64Array.from(lines.flatMap((line) => steadyValues(line, inView)));
   const known = values.filter(Number.isFinite).sort();
   const trimmed = Math.floor(known.length / 1000);
   const [low, high] = known.length ? [known[trimmed], known[known.length - 1 - trimmed]] : [0, 1];
@@ -125,7 +128,8 @@ function fittedScale(panel, inView) {
   return d3.scaleLinear().domain([low - margin, high + margin]).range([100, 0]);
 }
 
-function drawPanel(frame, panel, xValues, inView, xScale, yScale, marks, namesMarks) {
+function drawPanel(frame, panel, xValues, inView, xScale, marks, namesMarks) {
+  const yScale = fittedScale(panel, inView);
   const svg = frame.select("svg").html("");
   const add = (tag, style, places) => {
     const shape = svg.append(tag).attr("class", style);

@@ -19,14 +19,14 @@ async function unpacked(text, stepsPerContinuum) {
 function drawSpectrum(holder, wavelength, [flux, error, model], settings) {
   const covered = (values) => values.slice(flux.findIndex(Number.isFinite), flux.findLastIndex(Number.isFinite) + 1);
   const line = (name, style, values) => ({ name, style, values: covered(values) });
+  const noisyLine = (name, values) => ({ ...line(name, "plain data", values), noise: covered(error) });
   const residual = flux.map((value, pixel) => value - model[pixel]);
   zoomChart(holder, {
     x: { title: settings.wavelengthTitle, values: covered(wavelength) },
     panels: [
-      { title: "Flux over the continuum", height: 210, lines: [line("model", "M model", model), line("data", "plain data", flux)] },
-      { title: "Data less model", height: 70, lines: [line("noise (one sigma)", "C band", error), line("residual", "plain data", residual)] },
+      { title: "Flux over the continuum", height: 210, lines: [line("model", "M model", model), noisyLine("data", flux)] },
+      { title: "Data less model", height: 70, lines: [line("noise (one sigma)", "C band", error), noisyLine("residual", residual)] },
     ],
-    noise: covered(error),
     marks: settings.marks,
     span: holder.isZoomed ? holder.span : undefined,
   });
@@ -35,7 +35,8 @@ function drawSpectrum(holder, wavelength, [flux, error, model], settings) {
 // Write a star's names, values and flags. `cell` returns the text of one of its columns, or null if that is unknown.
 function describeStar(cell, settings) {
   byId("star-name").textContent = cell("Star");
-  byId("star-names").textContent = cell("Other names");
+  const kinds = settings.nameKinds.filter((kind) => cell(`name: ${kind}`));
+  byId("star-names").textContent = kinds.map((kind) => `${kind} ${cell(`name: ${kind}`)}`).join(" · ");
   const entries = settings.quantities.map(([title, symbol, unit]) => {
     const value = element("dd");
     const error = cell(`${title} error`) ? ` ± ${cell(`${title} error`)}` : "";
