@@ -18,7 +18,7 @@ def test_train_forecast_and_verify(heliaster, example, tmp_path):
     assert "simulated" in heliaster("flares", "train", *inputs, "--until", "2031-02-10", "--out", model).out
     assert "simulated" in heliaster("flares", "forecast", *inputs, "--model", model, "--report", page).out
     assert "simulated" in page.read_text()
-    assert page.read_text().count("data:image/png") == 6
+    assert "Regions by risk" in page.read_text()
     heliaster(
         "flares",
         "forecast",

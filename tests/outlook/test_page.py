@@ -113,7 +113,7 @@ def drawn(real, at):
 def test_a_region_behind_the_limb_is_said_to_be_there_in_its_row(archives, real):
     page = drawn(real, "2024-05-14T16:00")
     assert "behind the west limb" in re.search(r'(?s)<tr data-key="region-13664">.*?</tr>', page)[0]
-    assert "are shared with AR 13668" in page
+    assert "HARP 10029, and are shared with AR 13671" in page
 
 
 def test_a_region_that_has_just_set_is_named(archives, real):

@@ -20,10 +20,10 @@ from heliaster.outlook.comparison import CASE, their_chances
 from heliaster.outlook.issued import check_names, read_issued
 from heliaster.outlook.page import Links, OutlookPage
 from heliaster.outlook.publishing.bulletin import bulletin_text
-from heliaster.outlook.regions import describe_regions, regions_just_set
 from heliaster.outlook.scoring import Record
 from heliaster.outlook.skill import skill_notes
 from heliaster.outlook.yesterday import changes
+from heliaster.reports.flare_forecast.regions import describe_regions, regions_just_set
 from tests.outlook.replies import AT, DAY
 
 TODAY = AT.normalize()

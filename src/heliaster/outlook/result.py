@@ -10,20 +10,20 @@ from heliaster.core.plotting import Panels
 from heliaster.cycle import DailyForecast, Forecast
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.display import main_rows
-from heliaster.flares.live import Nowcast
+from heliaster.flares.live import Nowcast, forecast_times
 from heliaster.outlook.comparison import blackouts, by_day
 from heliaster.outlook.disc import plot_disc
-from heliaster.outlook.regions import (
+from heliaster.outlook.scoring import Record
+from heliaster.outlook.skill import running_skill, skill_notes
+from heliaster.outlook.storms import ejection_caution
+from heliaster.outlook.yesterday import Yesterday, changes, yesterday
+from heliaster.reports.flare_forecast.regions import (
     describe_regions,
     is_spotless,
     past_chances,
     regions_just_set,
     regions_without_data,
 )
-from heliaster.outlook.scoring import Record
-from heliaster.outlook.skill import running_skill, skill_notes
-from heliaster.outlook.storms import ejection_caution
-from heliaster.outlook.yesterday import Yesterday, changes, yesterday
 from heliaster.tables import iso
 
 if TYPE_CHECKING:
@@ -153,7 +153,11 @@ class Outlook:
     @cached_property
     def history(self) -> pd.DataFrame:
         """The last week's probabilities. See `regions.past_chances`."""
-        return past_chances(self.nowcast)
+        model = self.nowcast.model
+        return past_chances(
+            self.nowcast,
+            lambda inputs, times, targets: forecast_times(inputs, times, model, targets, drivers=False),
+        )
 
     @cached_property
     def settled(self) -> pd.DataFrame | None:

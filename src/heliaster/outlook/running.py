@@ -20,12 +20,12 @@ from heliaster.outlook import sources
 from heliaster.outlook.comparison import at_midnight, forecast_days
 from heliaster.outlook.issued import check_names, forecasts_of_others
 from heliaster.outlook.log import ForecastLog
-from heliaster.outlook.regions import HISTORY
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.scoring import update_log
 from heliaster.outlook.sources import Source
 from heliaster.outlook.surroundings import latest_picture, latest_xrays, read_xrays
 from heliaster.outlook.yesterday import issued_yesterday
+from heliaster.reports.flare_forecast.regions import HISTORY
 from heliaster.services import Session
 from heliaster.tables import TableSource, TimeLike
 

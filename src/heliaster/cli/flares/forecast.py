@@ -105,7 +105,7 @@ def forecast(
         **reading_options(column, timezone, time_format),
     )
     if report:
-        from heliaster.reports.flares import forecast_page
+        from heliaster.reports.flare_forecast.page import forecast_page
 
         save_page(forecast_page(table, used[0], trained, by), report)
     if out:

@@ -52,10 +52,12 @@ def chance_chart(title: str, week: Axis, chances: pd.DataFrame, height: int) -> 
     return chart
 
 
-def flare_chart(title: str, week: Axis, flares: pd.DataFrame, gaps: Spans) -> Chart:
-    """Draw a stem for each flare, at its `time`, and hatch the `gaps` in the flare list."""
-    chart = Chart(title, week, _FLARE_AXIS, 72)
-    _add_flares(chart, flares, stems=True, named=2)
+def flare_chart(
+    title: str, week: Axis, flares: pd.DataFrame, gaps: Spans, height: int = 72, named: int = 2
+) -> Chart:
+    """Draw a stem for each flare, label up to `named` of them, and hatch the `gaps` in the flare list."""
+    chart = Chart(title, week, _FLARE_AXIS, height)
+    _add_flares(chart, flares, stems=True, named=named)
     for start, end in gaps:
         chart.unknown(start, end, _NOT_LISTED)
     return chart
@@ -110,7 +112,7 @@ def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> 
 def _flare_text(flare: Any) -> str:
     region = "no region" if pd.isna(flare.noaa_ar) else f"AR {flare.noaa_ar}"
     listed = f"\nListed as {flare.listed_as} at the time" if flare.listed_as else ""
-    return f"{words.moment(flare.time)}\n{flare.goes_class} flare, {region}{listed}"
+    return f"{words.moment(flare.time, year=True)}\n{flare.goes_class} flare, {region}{listed}"
 
 
 def spot_chart(title: str, week: Axis, summaries: pd.DataFrame) -> Chart:

@@ -41,8 +41,16 @@ def gaps_between(
         return [(start, end)]
     hours = pd.date_range(start, end, freq="h")
     is_gap = np.isnan(flares.coverage.days_running(hours.to_numpy(), flare_class, regions))
-    edges = np.flatnonzero(np.diff(is_gap, prepend=False, append=False))
-    return [(hours[first], hours[after - 1]) for first, after in edges.reshape(-1, 2)]
+    if is_gap[-1]:
+        # A list counts as current for a day after its end. This one has stopped, so that day is unknown too.
+        is_gap |= hours > flares.coverage.periods["end"].max()
+    return spans_of(hours, is_gap)
+
+
+def spans_of(times: pd.DatetimeIndex, is_marked: np.ndarray) -> Spans:
+    """Return each run of marked times, from its first time to the time that follows it, if one does."""
+    edges = np.flatnonzero(np.diff(is_marked, prepend=False, append=False))
+    return [(times[first], times[min(after, len(times) - 1)]) for first, after in edges.reshape(-1, 2)]
 
 
 def flare_count(flares: pd.DataFrame, is_complete: bool, period: str) -> str:

@@ -46,7 +46,7 @@ class FlareSections:
     table : the forecast table of that time.
     regions : as from `describe_regions`.
     history : as from `past_chances`.
-    before : yesterday's probability, by region and class.
+    before : yesterday's probability, by region and class. None if there is nothing to compare with.
     by_day : forecasters' chances for whole UTC days: `region`, `date`, `forecaster`, `flare_class`, `probability`.
 
     Attributes
@@ -61,12 +61,13 @@ class FlareSections:
         regions: pd.DataFrame,
         history: pd.DataFrame,
         week: Week,
-        before: Mapping[tuple[str, str], float],
+        before: Mapping[tuple[str, str], float] | None,
         by_day: pd.DataFrame | None = None,
     ) -> None:
         main = main_rows(table).assign(region=region_names)
         first = next(main.itertuples())
         self.week = week
+        self.has_changes = before is not None
         self.flare_class, self.hours = main_target(table)
         self.window = _window_name(first)
         self.period = f"on {self.window}" if "day" in table else f"in the next {self.window}"
@@ -82,7 +83,8 @@ class FlareSections:
         def subject(row: Any) -> Subject:
             name = row.region
             earlier = {
-                flare_class: before.get((name, flare_class), float("nan")) for flare_class in self.classes
+                flare_class: (before or {}).get((name, flare_class), float("nan"))
+                for flare_class in self.classes
             }
             return Subject(name, row, "", windows[name], self.window, history[name], earlier, days[name])
 

@@ -26,9 +26,9 @@ def likelihood(probability: float) -> str:
     return next((words for bound, words in _LIKELIHOODS.items() if probability < bound), "very likely")
 
 
-def moment(time: datetime) -> str:
-    """Spell a time as "8 May 10:00"."""
-    return f"{time.day} {time:%b %H:%M}"
+def moment(time: datetime, year: bool = False) -> str:
+    """Spell a time as "8 May 10:00" or, with its `year`, as "8 May 2024 10:00"."""
+    return f"{time.day} {time:%b %Y %H:%M}" if year else f"{time.day} {time:%b %H:%M}"
 
 
 def day(time: pd.Timestamp) -> str:

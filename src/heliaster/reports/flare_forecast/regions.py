@@ -1,5 +1,7 @@
 """Where the regions are, what their spots look like, how their chances have gone, and which have none."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -10,10 +12,14 @@ from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.features.labels import Target
 from heliaster.flares.features.spots import DEGREES_A_DAY, Spots
 from heliaster.flares.forecasting.display import main_rows, main_target, region_names
-from heliaster.flares.live import Nowcast, forecast_times
+from heliaster.flares.inputs import Inputs
+from heliaster.flares.live import Nowcast
 from heliaster.flares.live.harps import NO_HARPS
 
 HISTORY = pd.Timedelta(days=7)
+
+Forecaster = Callable[[Inputs, pd.DatetimeIndex, tuple[Target, ...]], pd.DataFrame]
+"""Makes the forecast table of some issue times and targets from the inputs."""
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]
@@ -93,7 +99,7 @@ def regions_without_data(current: Nowcast) -> pd.DataFrame:
     return _described(table.astype({"harpnum": "Int64", "noaa_ars": "str"}).assign(due_time=pd.NaT), current)
 
 
-def past_chances(current: Nowcast) -> pd.DataFrame:
+def past_chances(current: Nowcast, forecast: Forecaster) -> pd.DataFrame:
     """Return the probabilities for the ranking horizon as they would have been issued every 6 hours for a week.
 
     Rows are issue times, and columns pairs of a region's name and a class.
@@ -102,12 +108,42 @@ def past_chances(current: Nowcast) -> pd.DataFrame:
     if current.table is None:
         return pd.DataFrame(index=times)
     hours = main_target(current.table).horizon_h
-    present = current.table[current.table["horizon_h"] == hours]
-    targets = [Target(flare_class, hours) for flare_class in present["flare_class"].unique()]
-    observed = current.inputs.since(times[0])
-    table = pd.concat([forecast_times(observed, times[:-1], current.model, targets, drivers=False), present])
-    keys = [table["issue_time"], region_names(table), table["flare_class"]]
+    present = main_window(current.table)
+    targets = tuple(Target(flare_class, hours) for flare_class in present["flare_class"].unique())
+    table = forecast(current.inputs.since(times[0]), times[:-1], targets)
+    # The chance on a UTC day is another quantity than the chance within 24 hours, so it cannot end the line.
+    if "day" in present:
+        present = forecast(current.inputs.since(times[0]), times[-1:], targets)
+    table = pd.concat([table, present], ignore_index=True)
+    keys = [table["issue_time"], latest_names(table), table["flare_class"]]
     return table["probability"].groupby(keys).max().unstack([1, 2]).reindex(times)
+
+
+def latest_names(table: pd.DataFrame) -> pd.Series:
+    """Name each row's region, so that a HARP keeps one name over time although its NOAA numbers change.
+
+    A row takes the name of its HARP's last row if it has no number or shares one with that row. The names within
+    a HARP that ends with a row for each of several regions stay as they are.
+    """
+    harp = ["series", "harpnum"]
+    rows = table[["issue_time", *harp, "noaa_ars"]].assign(name=region_names(table))
+    is_last = rows["issue_time"] == rows.groupby(harp)["issue_time"].transform("max")
+    last = rows[is_last].drop_duplicates().drop_duplicates(harp, keep=False)
+    names = rows.drop(columns="issue_time").drop_duplicates()
+    pairs = names.merge(last, on=harp, suffixes=("", "_last"))
+    is_same = [
+        not numbers or not set(numbers.split(",")).isdisjoint(last_numbers.split(","))
+        for numbers, last_numbers in zip(pairs["noaa_ars"], pairs["noaa_ars_last"], strict=True)
+    ]
+    renamed = rows.merge(pairs.loc[is_same, [*harp, "name", "name_last"]], how="left", on=[*harp, "name"])
+    return renamed["name_last"].fillna(renamed["name"]).set_axis(table.index)
+
+
+def main_window(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of every class for the horizon or the UTC day by which the regions are ranked."""
+    if "day" in table:
+        return table[table["day"] == 1]
+    return table[table["horizon_h"] == main_target(table).horizon_h]
 
 
 def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
