@@ -4,6 +4,7 @@ The `visit` fixture opens a page, and fails the test if the page logs anything o
 `layout_faults` finds text that overlaps other text or runs off the page.
 """
 
+import re
 import shutil
 
 import pytest
@@ -96,3 +97,21 @@ def layout_faults(page, widths=(390, 1280), text_sizes=(100,)):
             page.evaluate(_SETTLE)
             faults += [f"{width} px, text at {text_size}%: {fault}" for fault in page.evaluate(_FAULTS)]
     return faults
+
+
+def table_rows(page, heading):
+    """Return the rows of the first table that has a column `heading`, as mappings of headings to cells."""
+    table = page.locator("table", has=page.get_by_role("columnheader", name=heading, exact=True)).first
+    headings, *rows = table.evaluate(
+        "table => [...table.rows].map(row => [...row.cells].map(c => c.textContent))"
+    )
+    return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+def assert_sound(page):
+    """Check a report that has values in its charts, no fixed picture, and no fault at 390 or 1,280 px."""
+    assert page.locator("img").count() == 0
+    assert page.locator(".lead").count() > 0
+    assert page.locator(".chart:not(:has(path, circle)), .chart:not([data-readings])").count() == 0
+    assert not re.search(r"\b(nan|NaT|None|inf)\b", page.locator("main").evaluate("main => main.innerHTML"))
+    assert layout_faults(page) == []

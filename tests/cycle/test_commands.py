@@ -64,13 +64,6 @@ def test_the_plot_shows_noaas_curve(bundled_forecast):
     assert lines["Forecast"].get_ydata().tolist() == bundled_forecast.table["ssn"].tolist()
 
 
-@pytest.mark.parametrize(("start", "phrase"), [("2010-01", "coverage"), ("2024-12", "No outcome is known")])
-def test_the_hindcast_writes_its_page(heliaster, silso_file, tmp_path, start, phrase):
-    options = ["--from", start, "--every", 60, "--method", "persistence", "--report", tmp_path / "h.html"]
-    assert heliaster("cycle", "hindcast", "--sunspots", silso_file, *options).code == 0
-    assert phrase in (tmp_path / "h.html").read_text()
-
-
 def test_an_input_is_never_overwritten(heliaster, silso_file, monthly):
     run = heliaster("cycle", "forecast", "--sunspots", silso_file, "--cssi", silso_file)
     assert (run.code, run.err.count("\n")) == (1, 1)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
+from heliaster.cycle.fans import INDICES, Fan, daily_fan
 from heliaster.cycle.futures.next_days import NextDays, next_days
 from heliaster.cycle.io import sources
 from heliaster.cycle.io.columns import COLUMNS
@@ -98,12 +99,28 @@ class DailyForecast:
                 scores.append((name, f"{first} to {last}", len(rows), rmse, coverage))
         return pd.DataFrame(scores, columns=["index", "days_ahead", "cases", "rmse", "coverage"])
 
+    def latest(self) -> pd.DataFrame:
+        """Return the 45 rows of `table` that belong to the latest forecast.
+
+        >>> daily(start="2024-01-01", end="2024-01-08", offline=True).latest()["date"][0]
+        '2024-01-09'
+        """
+        return self.table.iloc[-DAYS:].reset_index(drop=True)
+
+    def fans(self) -> list[Fan]:
+        """Return what `plot` and the page draw of F10.7 and of Ap: the observed days and the latest forecast.
+
+        >>> [fan.quantity.label for fan in daily(as_of="2024-07-31", offline=True).fans()]
+        ['F10.7 (sfu)', 'Ap (units of 2 nT)']
+        """
+        return [daily_fan(index, self.space_weather.daily, self.latest(), self.today) for index in INDICES]
+
     def plot(self, ax: Panels = None) -> "Figure":
         """Draw the last three rotations and the latest forecast, in two panels.
 
         >>> daily(as_of="2024-07-31", offline=True).plot().savefig("days.png")
         """
-        return plots.days(self.space_weather.daily, self.table.iloc[-DAYS:], self.today, ax)
+        return plots.days(self.fans(), ax)
 
 
 def daily(

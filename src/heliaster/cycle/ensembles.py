@@ -13,6 +13,7 @@ from heliaster.core.plotting import Panels
 from heliaster.core.progress import track
 from heliaster.cycle import plots
 from heliaster.cycle.daily_forecasting import staleness
+from heliaster.cycle.fans import DAYS_BEFORE, INDICES
 from heliaster.cycle.forecasting import smoothed_futures
 from heliaster.cycle.futures.members import MEMBERS_PER_PIECE, MemberGenerator, Members
 from heliaster.cycle.futures.next_days import NextDays, days_after, next_days, require_origins
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 MOST_SAMPLES = 10_000
 MOST_ROWS = 500_000_000
 MOST_ROWS_IN_MEMORY = 10_000_000
+MEMBERS_DRAWN = 5
 
 _MOST_DAYS = 36_525
 _OBSERVED_DAYS_IN_CSSI = 5 * 365 * DAY
@@ -53,7 +55,7 @@ _OBSERVED_DAYS_IN_CSSI = 5 * 365 * DAY
 class Ensemble:
     """Equally likely futures after one origin, or after each of many. They are made when they are asked for.
 
-    `msis_inputs`, `write_cssi` and `plot` are about the latest origin.
+    `msis_inputs`, `write_cssi`, `paths` and `plot` are about the latest origin.
 
     Attributes
     ----------
@@ -174,13 +176,35 @@ class Ensemble:
             first_day=self.as_of - _OBSERVED_DAYS_IN_CSSI,
         )
 
+    def paths(self, count: int) -> dict[str, pd.DataFrame]:
+        """Return `f107_obs` and `ap` of the first `count` members, each with a row a day and a column a member.
+
+        >>> ensemble(as_of="2024-07-31", days=30, offline=True).paths(5)["ap"].shape
+        (30, 5)
+        """
+        count = min(count, self.samples)
+        parts: dict[str, list[pd.DataFrame]] = {index.column: [] for index in INDICES}
+        for first_sample in range(0, count, MEMBERS_PER_PIECE):
+            members = self._latest_piece(first_sample // MEMBERS_PER_PIECE)
+            columns = _columns(members, [])
+            for name, frames in parts.items():
+                frames.append(pd.DataFrame(columns[name].T, members.dates, members.samples))
+        return {name: pd.concat(frames, axis=1).iloc[:, :count] for name, frames in parts.items()}
+
+    def days_before(self) -> pd.DataFrame:
+        """Return the observed days that are drawn before the members: half as many, and at least 81.
+
+        >>> len(ensemble(as_of="2024-07-31", days=30, offline=True).days_before())
+        81
+        """
+        return self._latest.weather.daily.iloc[-max(self.days // 2, DAYS_BEFORE) :]
+
     def plot(self, ax: Panels = None) -> "Figure":
         """Draw the observed days and then five members, with F10.7 and Ap in two panels.
 
         >>> ensemble(as_of="2024-07-31", days=30, offline=True).plot().savefig("members.png")
         """
-        members = [self._member_days(sample) for sample in range(min(self.samples, 5))]
-        return plots.members(self._latest.weather.daily, members, ax)
+        return plots.members(self.days_before(), self.paths(MEMBERS_DRAWN), ax)
 
     def _generators(self) -> Iterator[MemberGenerator]:
         if len(self.origins) == 1:

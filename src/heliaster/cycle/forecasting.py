@@ -11,6 +11,7 @@ from heliaster.core.files import PathLike, write_text
 from heliaster.core.plotting import Panels
 from heliaster.cycle import plots
 from heliaster.cycle.daily_forecasting import DailyForecast, forecast_from, staleness
+from heliaster.cycle.fans import sunspot_fan
 from heliaster.cycle.futures import statistics
 from heliaster.cycle.futures.indices import Futures, with_indices
 from heliaster.cycle.futures.sunspots import MOST_YEARS, PATHS, next_turns, percentiles, sample_paths
@@ -194,7 +195,7 @@ class Forecast:
 
         >>> forecast(as_of="2019-12", offline=True).plot().savefig("cycle.png")
         """
-        return plots.fan(self.record, self.table, self.turns, noaa, self.today, ax)
+        return plots.cycle(sunspot_fan(self.record, self.table, self.today), self.turns, noaa, ax)
 
     def _from(self, month: pd.Period) -> Futures:
         return self.futures.between(month, self.last_month)

@@ -1,149 +1,81 @@
-"""Pictures of the record, a forecast and a hindcast."""
+"""Matplotlib's pictures of a forecast, an ensemble and a hindcast."""
 
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import BLUE, GREEN, GREY, ORANGE, RED, Panels, new_figure
-from heliaster.cycle.record import SMOOTHING_LAG, Record, smooth_series
-from heliaster.cycle.turns import find_turns
+from heliaster.cycle.fans import INDICES, Fan
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHOWN_MONTHS, _SHOWN_DAYS = 300, pd.Timedelta(days=81)
-_LABELS = {"ssn": "Sunspot number", "f107_obs": "F10.7 as observed (sfu)", "ap": "Ap"}
+_LABELS = {"ssn": "Sunspot number", "f107_obs": "F10.7 as observed (sfu)", "ap": "Ap (units of 2 nT)"}
 
 
-def years(months: Iterable[Any]) -> np.ndarray:
-    """Return the middle of each month as a decimal year."""
-    return 1970 + (pd.PeriodIndex(list(months), freq="M").asi8 + 0.5) / 12
-
-
-def whole_record(record: Record) -> "Figure":
-    """Draw every month, and the confirmed minima."""
-    figure, axes = new_figure(size=(8, 2.8))
-    _observed(axes, record.monthly, record.smoothed)
-    minima = record.smoothed.iloc[find_turns(record.smoothed.to_numpy())[0]]
-    axes.plot(years(minima.index), minima, "^", color=ORANGE, markersize=5, label="Minimum")
-    axes.set(ylabel=_LABELS["ssn"], ylim=0)
-    _legend(figure, axes)
-    return figure
-
-
-def fan(
-    record: Record,
-    table: pd.DataFrame,
-    turns: pd.DataFrame,
-    noaa: pd.Series | None = None,
-    today: pd.Timestamp | None = None,
-    ax: Panels = None,
-) -> "Figure":
+def cycle(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None = None, ax: Panels = None) -> "Figure":
     """Draw the last cycles and the forecast, with the ranges of the next turns."""
+    assert fan.smoothed is not None
     figure, axes = new_figure(ax=ax)
-    _observed(axes, record.monthly.iloc[-_SHOWN_MONTHS:], record.smoothed.iloc[-_SHOWN_MONTHS:])
-    _band(axes, table, "ssn", years(table["month"]))
-    _today(axes, today and _year(today))
-    for turn in turns[turns["month"] <= table["month"].iloc[-1]].itertuples():
-        early, middle, late = years([turn.month_p05, turn.month, turn.month_p95])
+    axes.plot(_years(fan.observed.index), fan.observed, color=GREY, alpha=0.5, lw=0.6, label="Monthly mean")
+    axes.plot(_years(fan.smoothed.index), fan.smoothed, color="black", lw=1.3, label="Smoothed")
+    for basis, rows in fan.forecast.groupby("basis", sort=False):
+        colour = BLUE if basis == "forecast" else GREY
+        years = _years(rows.index)
+        axes.plot(years, rows["middle"], color=colour, lw=2, label=basis.capitalize())
+        axes.fill_between(years, rows["low"], rows["high"], color=colour, alpha=0.2, lw=0)
+    axes.collections[0].set_label("90% band of the smoothed value")
+    if fan.today is not None:
+        _mark_today(axes, fan.today.year + fan.today.day_of_year / 366)
+
+    last_month = fan.forecast.index[-1]
+    for turn in turns[turns["month"] <= str(last_month)].itertuples():
+        early, middle, late = _years([turn.month_p05, turn.month, turn.month_p95])
         axes.plot([early, late], [turn.ssn] * 2, [middle] * 2, [turn.ssn_p05, turn.ssn_p95], color=RED, lw=1)
         axes.plot(middle, turn.ssn, "o", color=RED, markersize=4, label="Next turns, 90% ranges")
     if noaa is not None:
-        shown = noaa.loc[: table["month"].iloc[-1]]
-        axes.plot(years(shown.index), shown, "--", color=ORANGE, label="NOAA's prediction")
-    axes.set(ylabel=_LABELS["ssn"], ylim=0, title=f"The sunspot cycle as of {record.as_of}")
+        shown = noaa.loc[:last_month]
+        axes.plot(_years(shown.index), shown, "--", color=ORANGE, label="NOAA's prediction")
+    axes.set(ylabel=_LABELS["ssn"], ylim=0, title=f"The sunspot cycle as of {fan.observed.index[-1]}")
     _legend(figure, axes, ax)
     return figure
 
 
-def index_fans(monthly: pd.DataFrame, table: pd.DataFrame, today: pd.Timestamp | None) -> "Figure":
-    """Draw F10.7 and Ap, observed and forecast."""
-    figure, panels = new_figure(2, size=(8, 5), sharex=True)
-    for axes, name in zip(panels, ("f107_obs", "ap"), strict=True):
-        recent = monthly[name].iloc[-_SHOWN_MONTHS:]
-        _observed(axes, recent, smooth_series(recent))
-        _band(axes, table, name, years(table["month"]))
-        _today(axes, today and _year(today))
-        axes.set(ylabel=_LABELS[name])
-    _legend(figure, panels[0])
-    return figure
-
-
-def days(
-    observed: pd.DataFrame, table: pd.DataFrame, today: pd.Timestamp | None, ax: Panels = None
-) -> "Figure":
+def days(fans: Sequence[Fan], ax: Panels = None) -> "Figure":
     """Draw the last days of F10.7 and Ap, and one daily forecast with any outcomes."""
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
     figure, panels = new_figure(2, size=(8, 5), sharex=True, ax=ax)
-    dates, as_of = pd.to_datetime(table["date"]), table["as_of"].iloc[0]
-    for axes, name in zip(panels, ("f107_obs", "ap"), strict=True):
-        axes.plot(
-            observed[name].loc[dates.iloc[0] - _SHOWN_DAYS : dates.iloc[-1]],
-            color="black",
-            lw=1.2,
-            label="Observed",
-        )
-        axes.plot(dates, table[name], color=BLUE, lw=2, label="Forecast")
-        band = table[f"{name}_p05"], table[f"{name}_p95"]
+    dates, today = fans[0].forecast.index, fans[0].today
+    has_expired = today is not None and today > dates[-1]
+    for axes, fan in zip(panels, fans, strict=True):
+        axes.plot(fan.observed, color="black", lw=1.2, label="Observed")
+        axes.plot(fan.forecast["middle"], color=BLUE, lw=2, label="Forecast")
+        band = fan.forecast["low"], fan.forecast["high"]
         axes.fill_between(dates, *band, color=BLUE, alpha=0.2, lw=0, label="90% band of the day's value")
-        _today(axes, today if today is not None and today <= dates.iloc[-1] else None)
-        axes.set(ylabel=_LABELS[name])
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
-    expired = f": all before today, {today.date()}" if today is not None and today > dates.iloc[-1] else ""
-    panels[0].set_title(f"The {len(table)} days after {as_of}{expired}")
+        if today is not None and not has_expired:
+            _mark_today(axes, today)
+        _label_days(axes, fan.quantity.column)
+    title = f"The {len(dates)} days after {(dates[0] - pd.Timedelta(days=1)).date()}"
+    panels[0].set_title(f"{title}: all before today, {today:%Y-%m-%d}" if has_expired else title)
     panels[1].set_ylim(0)
     _legend(figure, panels[0], ax)
     return figure
 
 
-def members(observed: pd.DataFrame, members: list[pd.DataFrame], ax: Panels = None) -> "Figure":
-    """Draw the last observed days of F10.7 and Ap, and then some members of an ensemble, which are indexed by day."""
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
+def members(observed: pd.DataFrame, paths: Mapping[str, pd.DataFrame], ax: Panels = None) -> "Figure":
+    """Draw the `observed` days of F10.7 and Ap, and then their `paths`, which have a column for each member."""
     figure, panels = new_figure(2, size=(8, 5), sharex=True, ax=ax)
-    length = len(members[0])
-    width = 1.2 if length < 400 else 0.3
-    for axes, name in zip(panels, ("f107_obs", "ap"), strict=True):
-        axes.plot(
-            observed[name].iloc[-max(length // 2, _SHOWN_DAYS.days) :],
-            color="black",
-            lw=width,
-            label="Observed",
-        )
-        for sample, member in enumerate(members):
-            axes.plot(member[name], lw=width, alpha=0.8, label=f"Member {sample}")
-        axes.set(ylabel=_LABELS[name])
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+    for axes, quantity in zip(panels, INDICES, strict=True):
+        own_paths = paths[quantity.column]
+        width = 1.2 if len(own_paths) < 400 else 0.3
+        axes.plot(observed[quantity.column], color="black", lw=width, label="Observed")
+        for sample, path in own_paths.items():
+            axes.plot(path, lw=width, alpha=0.8, label=f"Member {sample}")
+        _label_days(axes, quantity.column)
     panels[0].set_title(f"Equally likely futures after {observed.index[-1].date()}")
     panels[1].set_ylim(0)
     _legend(figure, panels[0], ax)
-    return figure
-
-
-def overlaid_cycles(record: Record, table: pd.DataFrame) -> "Figure":
-    """Draw each cycle from its minimum, and the present one with its forecast."""
-    figure, axes = new_figure()
-    smoothed = record.smoothed.to_numpy()
-    minima, _ = find_turns(smoothed)
-    for start, end in pairwise(minima):
-        axes.plot(
-            np.arange(end - start) / 12,
-            smoothed[start:end],
-            color=GREY,
-            alpha=0.4,
-            lw=1,
-            label="Earlier cycles",
-        )
-    present = smoothed[minima.max(initial=0) :]
-    axes.plot(np.arange(len(present)) / 12, present, color="black", lw=2, label="This cycle")
-    ahead = table[table["basis"] == "forecast"]
-    _band(axes, ahead, "ssn", (len(present) + np.arange(len(ahead))) / 12)
-    axes.set(xlabel="Years since the minimum", ylabel="Smoothed sunspot number", xlim=(0, 14), ylim=0)
-    _legend(figure, axes)
     return figure
 
 
@@ -162,42 +94,20 @@ def skill(scores: pd.DataFrame, ax: Panels = None) -> "Figure":
     return figure
 
 
-def forecasts_by_lead(verified: pd.DataFrame, leads: Iterable[int]) -> "Figure":
-    """Draw what was forecast at each of `leads` beside what happened."""
-    leads = list(leads)
-    figure, panels = new_figure(
-        len(leads), size=(8, 1.8 * len(leads)), sharex=True, sharey=True, squeeze=False
-    )
-    for axes, lead in zip(panels.flat, leads, strict=True):
-        rows = verified[verified["lead"] == lead]
-        axes.plot(years(rows["month"]), rows["observed"], color="black", lw=1.2, label="Observed")
-        _band(axes, rows.assign(basis="forecast"), "ssn", years(rows["month"]))
-        axes.set(ylabel=f"{lead - SMOOTHING_LAG} months on")
-    _legend(figure, panels[0, 0])
-    return figure
+def _years(months: Iterable[Any]) -> np.ndarray:
+    """Return the middle of each month as a decimal year."""
+    return 1970 + (pd.PeriodIndex(list(months), freq="M").asi8 + 0.5) / 12
 
 
-def _year(day: pd.Timestamp) -> float:
-    return day.year + day.day_of_year / 366
+def _mark_today(axes: Any, place: Any) -> None:
+    axes.axvline(place, color=GREEN, lw=1.2, linestyle="--", label="Today")
 
 
-def _today(axes: Any, place: Any) -> None:
-    if place is not None:
-        axes.axvline(place, color=GREEN, lw=1.2, linestyle="--", label="Today")
+def _label_days(axes: Any, column: str) -> None:
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-
-def _observed(axes: Any, monthly: pd.Series, smoothed: pd.Series) -> None:
-    axes.plot(years(monthly.index), monthly, color=GREY, alpha=0.5, lw=0.6, label="Monthly mean")
-    axes.plot(years(smoothed.index), smoothed, color="black", lw=1.3, label="Smoothed")
-
-
-def _band(axes: Any, table: pd.DataFrame, name: str, times: np.ndarray) -> None:
-    for basis, colour in (("forecast", BLUE), ("climatology", GREY)):
-        if (kept := (table["basis"] == basis).to_numpy()).any():
-            low, middle, high = (table[name + ending][kept] for ending in ("_p05", "", "_p95"))
-            axes.plot(times[kept], middle, color=colour, lw=2, label=basis.capitalize())
-            axes.fill_between(times[kept], low, high, color=colour, alpha=0.2, lw=0)
-    axes.collections[0].set_label("90% band of the smoothed value")
+    axes.set(ylabel=_LABELS[column])
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
 
 
 def _legend(figure: "Figure", axes: Any, users_axes: Panels = None) -> None:

@@ -53,7 +53,7 @@ def daily(
     if out:
         save(result.table, out)
     if report:
-        from heliaster.reports.cycle import daily_page
+        from heliaster.reports.cycle.daily import daily_page
 
         save_page(daily_page(result), report)
     if start:

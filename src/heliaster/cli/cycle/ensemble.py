@@ -7,7 +7,17 @@ import typer
 
 from heliaster.cli.cycle.options import SUNSPOTS_HELP, AsOfDay, FirstOrigin, LastOrigin, SpaceWeather
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, Offline, Out, TimeFormat, Timezone, check_outputs, reading_options
+from heliaster.cli.output import (
+    Column,
+    Offline,
+    Out,
+    Report,
+    TimeFormat,
+    Timezone,
+    check_outputs,
+    reading_options,
+    save_page,
+)
 from heliaster.errors import InputError
 
 
@@ -38,12 +48,15 @@ def ensemble(
             "and sw.csv gives CelesTrak's CSV."
         ),
     ] = None,
+    report: Report = None,
 ) -> None:
     """Draw equally likely futures of F10.7, Ap and three-hourly ap, for 1 day to 100 years."""
     from heliaster import cycle
 
-    if not (out or cssi):
-        raise InputError("Name a file for the futures with --out, such as futures.parquet, or with --cssi.")
+    if not (out or cssi or report):
+        raise InputError(
+            "Name a file for the futures with --out, such as futures.parquet, or with --cssi or --report."
+        )
     if cssi and start:
         raise InputError("--cssi writes the futures of one origin. Give --as-of in place of --from.")
     member_files = (
@@ -51,7 +64,7 @@ def ensemble(
         if cssi
         else []
     )
-    check_outputs([out, *member_files], [space_weather, sunspots])
+    check_outputs([out, report, *member_files], [space_weather, sunspots])
     result = cycle.ensemble(
         space_weather,
         as_of=as_of,
@@ -73,4 +86,8 @@ def ensemble(
         result.write_cssi(path, sample)
     if member_files:
         say(f"Wrote {samples:,} space-weather files, from {member_files[0]} to {member_files[-1]}.")
+    if report:
+        from heliaster.reports.cycle.ensemble import ensemble_page
+
+        save_page(ensemble_page(result), report)
     say(f"Used {result.source}.")

@@ -99,7 +99,7 @@ def forecast(
     for path in filter(None, [msafe, cssi]):
         say(f"Wrote {path}.")
     if report:
-        from heliaster.reports.cycle import forecast_page
+        from heliaster.reports.cycle.forecast import forecast_page
 
         save_page(forecast_page(result, noaa_curve), report)
     if trajectories:

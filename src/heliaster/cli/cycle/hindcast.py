@@ -59,7 +59,7 @@ def hindcast(
     if out:
         save(result.table, out)
     if report:
-        from heliaster.reports.cycle import hindcast_page
+        from heliaster.reports.cycle.hindcast import hindcast_page
 
         save_page(hindcast_page(result), report)
     title = (

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from heliaster.cycle.fans import AP, FLUX, daily_fan, sunspot_fan
 from heliaster.flares.data.forecasts import is_full_disk
 from heliaster.flares.forecasting.display import percent
 from heliaster.outlook import sources
 from heliaster.outlook.comparison import BLACKOUT_LEVELS
 from heliaster.outlook.issued import OURS
-from heliaster.outlook.page import cycle_charts
 from heliaster.outlook.page.sun import Sun, sun
 from heliaster.outlook.result import Outlook
 from heliaster.outlook.skill import reliability
+from heliaster.reports.cycle.charts import fan_chart
 from heliaster.reports.flare_forecast import words
 from heliaster.reports.flare_forecast.sections import FlareSections, is_notable
 from heliaster.reports.flare_forecast.week import Week
@@ -21,6 +22,7 @@ from heliaster.reports.kit import axes
 from heliaster.reports.kit.chart import Chart
 
 _ROTATION = pd.Timedelta(days=27)
+_CYCLE_MONTHS_BEFORE = 17 * 12
 
 
 class Index(NamedTuple):
@@ -159,11 +161,9 @@ class View:
         ahead = ahead[ahead["date"].between(today, today + _ROTATION, inclusive="left")]
         past = observed.daily.loc[today - _ROTATION :]
         indices = []
-        for index, title, unit in (
-            ("f107_obs", "F10.7", "radio flux, sfu"),
-            ("ap", "Ap", "geomagnetic index"),
-        ):
-            chart = cycle_charts.daily_chart(title, index, past[index], ahead, today)
+        for quantity, unit in ((FLUX, "radio flux, sfu"), (AP, "geomagnetic index")):
+            index, title = quantity.column, quantity.name
+            chart = fan_chart(daily_fan(quantity, past, ahead, today), title, height=150, names_axis=False)
             rows = ahead[["date", index, f"{index}_p05", f"{index}_p95"]].itertuples(index=False)
             if len(past):
                 unit += f"; {past[index].iloc[-1]:.0f} on {words.day(past.index[-1])}"
@@ -173,7 +173,9 @@ class View:
     @property
     def cycle(self) -> Chart:
         """The chart of the sunspot cycle."""
-        return cycle_charts.cycle_chart(self.outlook.cycle, self.outlook.at)
+        forecast = self.outlook.cycle
+        fan = sunspot_fan(forecast.record, forecast.table, self.outlook.at, _CYCLE_MONTHS_BEFORE)
+        return fan_chart(fan, height=170, names_axis=False)
 
     @property
     def reliability(self) -> Chart:

@@ -101,7 +101,9 @@ function watchWidth(frame) {
   const hint = element("p", { className: "scroll-hint", textContent: "Scroll sideways for more columns →", hidden: true });
   const holder = element("div");
   frame.replaceWith(holder);
-  holder.append(frame, hint);
+  // Below a long table, the hint would be out of sight.
+  const isLong = frame.querySelectorAll("tr").length > 15;
+  holder.append(...(isLong ? [hint, frame] : [frame, hint]));
   const update = () => {
     // The class lets the first column wrap, so the table is measured without it.
     frame.classList.remove("overflows");
