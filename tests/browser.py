@@ -114,4 +114,5 @@ def assert_sound(page):
     assert page.locator(".lead").count() > 0
     assert page.locator(".chart:not(:has(path, circle)), .chart:not([data-readings])").count() == 0
     assert not re.search(r"\b(nan|NaT|None|inf)\b", page.locator("main").evaluate("main => main.innerHTML"))
-    assert layout_faults(page) == []
+    faults = layout_faults(page)
+    assert not faults, faults

@@ -120,6 +120,8 @@ function watchWidth(frame) {
 const chartSizes = new ResizeObserver((changes) => changes.forEach((change) => keepLabelsApart(change.target)));
 
 addEventListener("keydown", (event) => event.key === "Escape" && hideReading());
+// A reading that stayed where it was could lie beyond the narrower page.
+addEventListener("resize", hideReading);
 addEventListener("DOMContentLoaded", () => {
   all(".chart").forEach((chart) => chartSizes.observe(chart));
   all(".scroll").forEach(watchWidth);
