@@ -11,11 +11,12 @@ from PIL import Image
 
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import PAPER_KEYWORDS
+from heliaster.flares.features.regions import samples_at
 from heliaster.flares.images.decoding import read_grey
 from heliaster.flares.images.index import attach_images, list_images
 from heliaster.flares.images.names import parse_names
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
-from heliaster.flares.inputs import read_sharp
+from heliaster.flares.inputs import read_inputs, read_sharp
 
 NAME = "hmi.sharp_720s.{}.{}_TAI.{}.png"
 ANONYMOUS = "hmi.sharp_720s.0007.00000002_013600_TAI.magnetogram.jpg"
@@ -52,6 +53,47 @@ def levels(source):
 def test_a_record_takes_a_recent_magnetogram_of_its_own_series_and_never_a_later_one(folder, tmp_path):
     assert levels(folder) == [10, 10, 0, 0, 20, 0]
     assert levels(shutil.make_archive(tmp_path / "all", "zip", folder)) == [10, 10, 0, 0, 20, 0]
+
+
+def images_at(index, time, by):
+    """HARP 1 holds regions 11001 and 11002, and HARP 2 holds 11003."""
+    table = {"HARPNUM": [1, 2], "NOAA_ARS": ["11001,11002", "11003"], "T_REC": "2014.01.01_01:36:00_TAI"}
+    inputs = read_inputs(
+        pd.DataFrame(table).assign(USFLUX=1e21), series="definitive", images=pd.DataFrame(index)
+    )
+    samples = samples_at(inputs, pd.DatetimeIndex([time]), by)
+    return dict(zip(samples.table["noaa_ars"], samples.images.fillna(""), strict=True))
+
+
+def test_a_region_takes_its_own_latest_patch_of_the_last_day():
+    index = {
+        "file": ["old.png", "own.png", "later.png", "expired.png", "single.png"],
+        "noaa_ar": [11001, 1001, 11001, 11002, 11003],
+        "time": [
+            "2014-01-01 00:00",
+            "2014-01-01 01:00",
+            "2014-01-01 02:01",
+            "2013-12-31 01:00",
+            "2014-01-01 01:00",
+        ],
+    }
+    time = "2014-01-01 02:00"
+    assert images_at(index, time, "region") == {"11001": "own.png", "11002": "", "11003": "single.png"}
+    assert images_at(index, time, "harp") == {"11001,11002": "", "11003": "single.png"}
+
+
+def test_a_region_takes_its_harps_image_unless_that_names_another_region():
+    index = {
+        "file": ["a.png", "b.png"],
+        "HARPNUM": [1, 2],
+        "noaa_ar": [11001, None],
+        "time": "2014-01-01 01:00",
+    }
+    time = "2014-01-01 02:00"
+    assert images_at(index, time, "region") == {"11001": "a.png", "11002": "", "11003": "b.png"}
+    assert images_at(index, time, "harp") == {"11001,11002": "a.png", "11003": "b.png"}
+    with pytest.raises(InputError, match="HARP or NOAA region"):
+        images_at(index | {"HARPNUM": [1, None]}, time, "region")
 
 
 @pytest.mark.parametrize("zipped", [False, True])

@@ -36,6 +36,8 @@ class Inputs:
     current_harps : the HARPs in JSOC's newest frame: `harpnum`, `noaa_ars`, and any `problem` with their records.
     late_since : the time from which the flares have no region yet, if SWPC's edited list lags.
     in_progress : the flare that is going on at the issue time of a live run, if there is one.
+    region_images : the `image` (a location), `noaa_ars` and `time` of each image of a NOAA region, in time order.
+        The images of HARPs are in the records' column `image`.
     """
 
     records: pd.DataFrame | None = None
@@ -48,6 +50,7 @@ class Inputs:
     current_harps: pd.DataFrame | None = None
     late_since: pd.Timestamp | None = None
     in_progress: FlareInProgress | None = None
+    region_images: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         if self.scale not in (MODERN, LISTED):
@@ -116,19 +119,23 @@ def read_inputs(
 ) -> Inputs:
     """Read whichever of the three inputs are given. The arguments are as for `flares.train`."""
     if sharp is None:
-        refuse_without_effect("no SHARP records are given", series=series, harps=harps, images=images)
+        refuse_without_effect("no SHARP records are given", series=series, harps=harps)
     if events is None:
         refuse_without_effect("no flare list is given", reprocessed=reprocessed)
     covers_flares, covers_summaries = split_covers(covers, events is not None, summaries is not None)
-    records = summary_table = flares = None
+    records = summary_table = flares = region_images = None
     with reading_choices(columns, timezone, time_format) as choices:
         if sharp is not None:
-            records = read_sharp(sharp, series=series, harps=harps, images=images, columns=choices)
+            records = read_sharp(sharp, series=series, harps=harps, columns=choices)
+        if images is not None:
+            from heliaster.flares.images.index import read_images
+
+            records, region_images = read_images(records, images, choices)
         if summaries is not None:
             summary_table = read_summaries(summaries, covers=covers_summaries, columns=choices)
         if events is not None:
             flares = read_events(events, reprocessed=reprocessed, covers=covers_flares, columns=choices)
-    return Inputs(records, summary_table, flares, scale)
+    return Inputs(records, summary_table, flares, scale, region_images=region_images)
 
 
 def read_sharp(

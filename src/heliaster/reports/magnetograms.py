@@ -11,6 +11,7 @@ def add_attention(page: Page, method: Any, location: str, title: str) -> None:
 
     page.figure(
         plot_attention(method.image_networks(), location),
-        f"{title}. White is field towards the observer, black away from it. In the maps, brighter pixels "
-        "weighed more in the network's answer, for or against a flare (integrated gradients).",
+        f"{title}. In a magnetogram, white is field towards the observer, and black is field away from it. "
+        "In the maps, brighter pixels weighed more in the network's answer, for or against a flare "
+        "(integrated gradients).",
     )

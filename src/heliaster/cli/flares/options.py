@@ -21,7 +21,8 @@ Harps = Annotated[Path | None, typer.Option(help="JSOC's HARP-to-NOAA file, for 
 Images = Annotated[
     list[Path] | None,
     typer.Option(
-        help="Magnetograms: FITS, JPEG or PNG in a folder or zip, or an index table. May be repeated."
+        help="Images of regions, such as magnetograms: FITS, JPEG or PNG in a folder or zip, or an index table. "
+        "May be repeated."
     ),
 ]
 Scale = Annotated[str, typer.Option(help="Judge classes on today's scale (modern), or as listed.")]

@@ -81,6 +81,21 @@ def region_folds(cases: Cases, count: int | None, seed: int = 0) -> list[Fold]:
     return [Fold(str(fold + 1), dealt != fold, dealt == fold) for fold in range(count)]
 
 
+def with_images_only(folds: Sequence[Fold], cases: Cases) -> list[Fold]:
+    """Test only the cases that have an image, because no other case can show what images add.
+
+    The methods still learn from all the training cases. A fold that is left with nothing to test is dropped.
+    """
+    has_image = cases.samples.images.notna().to_numpy()
+    kept = [fold._replace(test=fold.test & has_image) for fold in folds if (fold.test & has_image).any()]
+    if not kept:
+        raise InputError(
+            "No test case has an image. Check the images' times and regions. Images that name only NOAA regions "
+            "may need `by='region'`."
+        )
+    return kept
+
+
 def named_folds(names: pd.Series, in_turn: bool = False) -> list[Fold]:
     """Test each name's cases after learning from all others, or only from those that sort before it if `in_turn`.
 

@@ -17,6 +17,7 @@ from heliaster.flares.comparison.folds import (
     named_folds,
     region_folds,
     warn_of_shared_regions,
+    with_images_only,
     year_folds,
 )
 from heliaster.flares.data.events import EventSources
@@ -273,6 +274,9 @@ def make_trial(
     else:
         made = year_folds(cases, years or None)
         words = f"walk-forward tests on {', '.join(fold.name for fold in made)}"
+    if images is not None:
+        made = with_images_only(made, cases)
+        words += ", on the cases that have an image"
     for fold in made:
         if fold.until is not None:
             log.info("The forecasts of %s come from models trained until %s.", fold.name, iso(fold.until))

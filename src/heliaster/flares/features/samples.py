@@ -23,7 +23,7 @@ STALE_AFTER = pd.Timedelta(hours=4)
 DAY_OF_STEPS = 16
 """The number of records, 96 minutes apart, that span a day."""
 USABLE_FOR = pd.Timedelta(hours=24)
-"""A record that is older than this at the issue time is not used."""
+"""A record, or an image of a NOAA region, that is older than this at the issue time is not used."""
 
 _NO_RECORDS = pd.DataFrame(columns=["series", "harpnum", "time", "noaa_ars"]).astype(
     {"series": "str", "harpnum": "int64", "time": "datetime64[us]", "noaa_ars": "str"}
@@ -116,8 +116,22 @@ class Samples:
 
     @property
     def images(self) -> pd.Series:
-        """The location of each sample's latest magnetogram, NaN where it has none."""
-        return self.latest(["image"])["image"]
+        """The location of each sample's latest image, NaN where it has none.
+
+        A region takes an image that names it, or else an image of its whole HARP. A HARP takes the images that
+        name it. If the images name NOAA regions only, they serve the HARPs that hold a single region.
+        """
+        of_harps = self.latest(["image"])["image"]
+        listed = self.inputs.region_images
+        if listed is None or (self.by == "harp" and "image" in self.records):
+            return of_harps
+        wanted = pd.DataFrame({"time": self.issue_times, "noaa_ars": self.table["noaa_ars"].to_numpy()})
+        wanted = wanted.astype(listed[["time", "noaa_ars"]].dtypes.to_dict()).sort_values("time")
+        found = pd.merge_asof(wanted, listed, on="time", by="noaa_ars", tolerance=USABLE_FOR)
+        of_regions = found["image"].set_axis(wanted.index).sort_index()
+        # A HARP's image that names other regions is no image of this one.
+        of_whole_harps = of_harps.mask(of_harps.isin(listed["image"])).astype("str")
+        return of_regions.fillna(of_whole_harps)
 
     @property
     def simulated(self) -> pd.Series:

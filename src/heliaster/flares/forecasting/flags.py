@@ -20,7 +20,7 @@ MEANINGS = {
     "due_to_return": "The region went over the west limb two weeks ago. If it lasted, it will get a new number.",
     "no_flare_history": "Recent flares are not known, so the forecast does without them.",
     "late_flare_list": "SWPC has not yet said which regions made the latest flares, so the chance may be off.",
-    "no_image": "No readable magnetogram goes with the latest record, so the forecast does without one.",
+    "no_image": "The region has no recent image that can be read, so the forecast does without one.",
     "other_image_format": "The model saw only FITS files, or only pictures, and their grey scales differ.",
     "short_history": "The records, summaries or flares begin too recently to show the region's past.",
     "stale": "The latest record is over 4 hours old, or the latest summary over a day.",

@@ -1,15 +1,15 @@
-"""List magnetograms, and pair them with SHARP records by region and time."""
+"""List images, and pair them with SHARP records by HARP and time."""
 
 import logging
 import os
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from heliaster.errors import InputError, warn
+from heliaster.flares.data.noaa import explode_regions, region_lists
 from heliaster.flares.data.series import series_of
-from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, harp_numbers, record_times
+from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, record_times
 from heliaster.flares.data.sharp.keys import has_times
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
@@ -20,16 +20,17 @@ from heliaster.tables.zones import tai_to_utc
 log = logging.getLogger(__name__)
 
 _INDEX_COLUMNS = {"file": ["image", "path", "file_name"]} | {
-    column: COLUMNS[column] for column in ("HARPNUM", "T_REC", "time", "series")
+    column: COLUMNS[column] for column in ("HARPNUM", "NOAA_ARS", "T_REC", "time", "series")
 }
 
 
 def list_images(sources: Sources, choices: Choices | None = None) -> pd.DataFrame:
-    """List the magnetograms in files, folders, zip files and index tables, without decoding them.
+    """List the images in files, folders, zip files and index tables, without decoding them.
 
     Returns
     -------
-    `image` (its location), `series` (NaN if nothing says), `harpnum` and `time` (UTC).
+    `image` (its location), `series` (NaN if nothing says), `harpnum` (NA if the image names no HARP),
+    `noaa_ars` ("13664,13668", or "" if it names no NOAA region) and `time` (UTC).
     """
     several = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources
     if not len(several):
@@ -37,12 +38,42 @@ def list_images(sources: Sources, choices: Choices | None = None) -> pd.DataFram
     return pd.concat([_list_source(source, choices) for source in several], ignore_index=True)
 
 
+def read_images(
+    records: pd.DataFrame | None, sources: Sources, choices: Choices | None = None
+) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+    """List the images, and sort them into those of HARPs and those of NOAA regions. An image may be both.
+
+    Returns
+    -------
+    records : with the column `image`, if any image belongs to one of their HARPs.
+    region_images : `image`, `noaa_ars` (one number) and `time`, sorted by time. None if no image names a region.
+    """
+    images = list_images(sources, choices)
+    rows, numbers = explode_regions(images["noaa_ars"])
+    if not len(rows):
+        if records is None:
+            raise InputError(
+                "These images name only HARPs, and no SHARP records are given. Give `sharp=`, or an index table "
+                "with a column noaa_ar."
+            )
+        return _with_harp_images(records, images, required=True), None
+    region_images = images[["image", "time"]].take(rows).assign(noaa_ars=numbers.astype(str))
+    if records is not None:
+        records = _with_harp_images(records, images, required=False)
+    return records, region_images.sort_values("time", kind="stable", ignore_index=True)
+
+
 def attach_images(records: pd.DataFrame, sources: Sources, choices: Choices | None = None) -> pd.DataFrame:
-    """Add the column `image` to `read_sharp`'s records: the HARP's latest magnetogram, or NaN.
+    """Add the column `image` to `read_sharp`'s records: the HARP's latest image, or NaN.
 
     An image may be less than 96 minutes older than its record, and never newer.
     """
-    images = list_images(sources, choices)
+    return _with_harp_images(records, list_images(sources, choices), required=True)
+
+
+def _with_harp_images(records: pd.DataFrame, listed: pd.DataFrame, required: bool) -> pd.DataFrame:
+    """Pair the records with the `listed` images. If none pairs, that is an error only if some are `required`."""
+    images = listed.loc[listed["harpnum"].notna(), ["image", *HARP, "time"]]
     if images["series"].isna().any():
         if records["series"].nunique() > 1:
             raise InputError(
@@ -54,13 +85,15 @@ def attach_images(records: pd.DataFrame, sources: Sources, choices: Choices | No
     images = images.astype(wanted.dtypes.to_dict()).sort_values("time", kind="stable")
     oldest = STEP - pd.Timedelta(minutes=1)
     found = pd.merge_asof(wanted, images, on="time", by=HARP, tolerance=oldest)["image"]
-    if found.isna().all():
+    if found.notna().any():
+        log.info(f"Paired {found.nunique():,} of {len(listed):,} images with {found.count():,} records.")
+        return records.assign(image=found.set_axis(wanted.index).sort_index().set_axis(records.index))
+    if required:
         raise InputError(
-            f"{images['image'].iloc[0]}: neither this image nor any other has a SHARP record of the same "
+            f"{listed['image'].iloc[0]}: neither this image nor any other has a SHARP record of the same "
             "series and HARP within 96 minutes after it. Give the records of these images."
         )
-    log.info(f"Paired {found.nunique():,} of {len(images):,} images with {found.count():,} records.")
-    return records.assign(image=found.set_axis(wanted.index).sort_index().set_axis(records.index))
+    return records
 
 
 def _list_source(source: TableSource, choices: Choices | None) -> pd.DataFrame:
@@ -79,7 +112,7 @@ def _identify(locations: pd.Series, name: str) -> pd.DataFrame:
     if not wanted.any():
         raise InputError(
             f"{name}: no image with a name like hmi.sharp_cea_720s.377.20110215_020000_TAI.magnetogram.fits. "
-            "For other names, give an index table with the columns file, HARPNUM and T_REC."
+            "For other names, give an index table with the columns file, time, and HARPNUM or noaa_ar."
         )
     if not named.all():
         warn(f"{name}: skipped {(~named).sum():,} images whose names give no HARP and time.")
@@ -88,7 +121,8 @@ def _identify(locations: pd.Series, name: str) -> pd.DataFrame:
         {
             "image": locations[wanted],
             "series": names["series"],
-            "harpnum": names["HARPNUM"].astype(np.int64),
+            "harpnum": names["HARPNUM"],
+            "noaa_ars": "",
             "time": tai_to_utc(names["T_REC"]),
         }
     )
@@ -107,13 +141,25 @@ def _list_table(table: Table, folder: Path) -> pd.DataFrame:
         raise InputError(f"{table.name}: names no image. Check the file.")
     locations = locate(table.text("file"), folder)
     names = parse_names(locations)
-    if names["T_REC"].notna().any() and not ("HARPNUM" in table and has_times(table)):
-        return _identify(locations, table.name)
+    names_regions = "NOAA_ARS" in table
+    identifies_images = ("HARPNUM" in table or names_regions) and has_times(table)
+    if names["T_REC"].notna().any() and not identifies_images:
+        named = _identify(locations, table.name)
+        return named.assign(noaa_ars=region_lists(table, "NOAA_ARS")) if names_regions else named
+    if not names_regions:
+        table.require("HARPNUM", remedy="Name each image's HARP in it, or its NOAA region in noaa_ar.")
+    times = record_times(table)
+    harps = table.integers("HARPNUM") if "HARPNUM" in table else names["HARPNUM"]
+    regions = region_lists(table, "NOAA_ARS", times) if names_regions else ""
+    if (nameless := harps.isna() & (regions == "")).any():
+        column = "NOAA_ARS" if names_regions else "HARPNUM"
+        table.refuse(column, nameless, "is missing. Name the image's HARP or NOAA region, or remove the row.")
     images = {
         "image": locations,
         "series": series_of(table, None) if "series" in table else names["series"],
-        "harpnum": harp_numbers(table),
-        "time": record_times(table),
+        "harpnum": harps.astype("Int64"),
+        "noaa_ars": regions,
+        "time": times,
     }
     if "time" in table:
         # An image made after the T_REC beside it was not known then. A minute allows for TAI.

@@ -22,7 +22,7 @@ from heliaster.flares.features.labelled import swan_sf
 from heliaster.flares.features.labelled.own_labels import FOLD, LABEL, labelled_cases, tagged_records
 from heliaster.flares.features.labels import M48, parse_target
 from heliaster.flares.features.regions import check_by
-from heliaster.flares.images.index import attach_images
+from heliaster.flares.images.index import read_images
 from heliaster.flares.inputs import Inputs, read_inputs, read_sharp
 from heliaster.tables import Choices, TimeLike, iso, parse_time
 
@@ -96,9 +96,7 @@ def read_cases(
     records: pd.DataFrame | None = None
     fold_names: list[str] = []
     if sharp is None:
-        refuse_without_effect(
-            "no SHARP records are given", series=series, harps=harps, images=images, folds=fold
-        )
+        refuse_without_effect("no SHARP records are given", series=series, harps=harps, folds=fold)
         if asked is not None and asked != CORE_KEYWORDS:
             refuse_without_effect("no SHARP records are given", keywords=keywords)
         asked = CORE_KEYWORDS
@@ -112,18 +110,20 @@ def read_cases(
             )
         else:
             records = read_sharp(sharp, series=series, harps=harps, columns=choices)
-        if images is not None:
-            records = attach_images(records, images, choices)
         if asked is None:
             usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
             asked = CORE_KEYWORDS if usual else feature_columns(records)
         records = with_keywords(records, asked)
+    region_images = None
+    if images is not None:
+        records, region_images = read_images(records, images, choices)
 
     if events is not None:
         others = read_inputs(
             None, events, summaries, scale=scale, reprocessed=reprocessed, covers=covers, columns=choices
         )
-        cases = Cases.of(_known_until(replace(others, records=records), until), target, step, by)
+        inputs = replace(others, records=records, region_images=region_images)
+        cases = Cases.of(_known_until(inputs, until), target, step, by)
     else:
         assert sharp is not None
         assert records is not None
@@ -139,6 +139,8 @@ def read_cases(
                 "Nothing says what followed. Give a flare list as `events=`, or a column as `label=`."
             )
         cases = _settled(cases if every is None else cases.thinned(step), until)
+        inputs = replace(cases.samples.inputs, region_images=region_images)
+        cases = replace(cases, samples=replace(cases.samples, inputs=inputs))
 
     own_folds = cases.samples.table.get("partition")
     if fold_names:
