@@ -191,7 +191,8 @@ def training(
     paths, labels = pictures(folder)
 
     def job() -> dict[str, float]:
-        start, network = time.perf_counter(), ImageNetwork(architecture, size, epochs, BATCH_SIZE, 0.01)
+        start = time.perf_counter()
+        network = ImageNetwork(architecture, size, epochs, BATCH_SIZE, 0.01, recipe="paper")
         network.fit(paths[:count], labels[:count])
         notes = {
             "last loss": network.history_.training[-1],

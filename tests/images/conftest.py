@@ -7,15 +7,17 @@ def small_networks():
     torch, timm = pytest.importorskip("torch"), pytest.importorskip("timm")
     from heliaster.flares.methods.magnetograms import cnn
 
-    def create(architecture):
+    class Small(torch.nn.Sequential):
+        def get_classifier(self):
+            return self[-1]
+
+    def create(*_):
         layers = [timm.layers.ConvNormAct(inputs, 16, 5, stride=2) for inputs in (1, 16)]
-        return torch.nn.Sequential(
-            *layers, torch.nn.AdaptiveMaxPool2d(1), torch.nn.Flatten(), torch.nn.Linear(16, 2)
-        )
+        return Small(*layers, torch.nn.AdaptiveMaxPool2d(1), torch.nn.Flatten(), torch.nn.Linear(16, 2))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cnn, "_create", create)
-        patch.setattr(cnn.architectures, "initialise", lambda network: None)
+        patch.setattr(cnn, "_untrained", create)
         yield
 
 

@@ -21,9 +21,11 @@ from heliaster.flares.methods.magnetograms.shift import fit_shift
 from tests.flares.causality import assert_no_look_ahead
 
 UNTIL = pd.Timestamp("2031-02-01")
-FUSED = {"epochs": 8, "batch_size": 32, "keyword_epochs": 1, "resnet_size": 32, "inception": False}
+# The tests' networks are tiny, and need a higher learning rate than ResNet34.
+TRAINING = {"epochs": 45, "batch_size": 16, "learning_rate": 0.01}
+FUSED = TRAINING | {"keyword_epochs": 1, "resnet_size": 32, "inception": False}
 SETTINGS = {
-    "resnet34": {"epochs": 8, "batch_size": 32, "size": 32},
+    "resnet34": TRAINING | {"size": 32},
     "keyword-network": {"epochs": 1},
     "multimodal": FUSED,
     "fusion": FUSED | {"targets": [("M", 24), ("M", 48)]},
@@ -95,6 +97,18 @@ def test_by_region_a_region_without_an_image_is_forecast_from_the_rest(world, sm
     assert blind["probability"].nunique() > 2
 
 
+def test_patches_of_noaa_regions_need_no_sharp_records(world, small_networks):
+    records, events, _ = world
+    index = records[["file", "T_REC"]].assign(noaa_ar=records["NOAA_ARS"])
+    given = {"events": events, "summaries": summaries_of(records), "images": index}
+    model = flares.train(**given, until=UNTIL, method="fusion", resnet_size=32, horizon_h=48)
+    table = flares.forecast(**given, model=model, at="2031-02-05").query("noaa_ars != ''")
+    blind = flares.forecast(**given | {"images": None}, model=model, at="2031-02-05").query("noaa_ars != ''")
+    seen = table[~table["flags"].str.contains("no_image")].merge(blind, on=["noaa_ars", "flare_class"])
+    assert len(seen) > 3
+    assert (seen["probability_x"] != seen["probability_y"]).all()
+
+
 def test_held_out_labels_never_reach_a_network(later, small_networks):
     samples, labels = later[0][::3], later[1][::3]
     held, method = np.arange(len(labels)) % 2 == 0, make_method("resnet34", size=32, epochs=1)
@@ -124,9 +138,11 @@ def test_later_images_do_not_matter(world, models, name):
 
 def test_compare_takes_images(world, small_networks):
     records, events, _ = world
-    options = {"images": records[["file"]], "split": "regions", "folds": 2, "settings": SETTINGS["resnet34"]}
+    images = records[["file"]][::2]
+    options = {"images": images, "split": "regions", "folds": 2, "settings": SETTINGS["resnet34"]}
     scores = flares.compare(records, events, ["logistic", "resnet34"], **options).scores
     assert scores["auc_difference"][1] > 0
+    assert scores["cases"][0] <= len(images)
 
 
 def test_the_rules_do_not_depend_on_which_times_are_asked_for(models, later):
@@ -185,7 +201,7 @@ def test_the_page_shows_where_the_network_looked(world, models, heliaster, tmp_p
 
 
 def test_a_killed_network_resumes_and_ends_the_same(later, small_networks, monkeypatch, caplog):
-    from heliaster.flares.methods.magnetograms import cnn
+    from heliaster.flares.methods.magnetograms import cnn, recipes
 
     def log_odds():
         images = later[0].latest(["image"])["image"]
@@ -194,15 +210,16 @@ def test_a_killed_network_resumes_and_ends_the_same(later, small_networks, monke
         return network.decision_function(images)
 
     def flip_once(images, generator):
-        monkeypatch.setattr(cnn, "_flip_at_random", lambda *_: sys.exit())
+        monkeypatch.setattr(recipe, "augmented", lambda *_: sys.exit())
         return flip(images, generator)
 
-    unbroken, flip = log_odds(), cnn._flip_at_random
+    recipe = recipes.RECIPES["default"]
+    unbroken, flip = log_odds(), recipe.augmented
     monkeypatch.setattr(cnn, "_CHECKPOINT_ABOVE_PIXELS", 0)
-    monkeypatch.setattr(cnn, "_flip_at_random", flip_once)
+    monkeypatch.setattr(recipe, "augmented", flip_once)
     with pytest.raises(SystemExit):
         log_odds()
-    monkeypatch.setattr(cnn, "_flip_at_random", flip)
+    monkeypatch.setattr(recipe, "augmented", flip)
     with caplog.at_level("INFO", "heliaster"):
         np.testing.assert_array_equal(log_odds(), unbroken)
     assert "Resuming after epoch 1" in caplog.text
@@ -235,7 +252,6 @@ def test_an_impossible_size_is_refused(name, size):
         make_method(name, size=size)
 
 
-def test_the_defaults_are_the_papers():
-    settings = make_method("multimodal").get_params()
-    names = ("resnet_size", "inception_size", "epochs", "batch_size", "learning_rate", "keyword_epochs")
-    assert [settings[name] for name in names] == [128, 512, 40, 64, 0.01, 100]
+def test_an_unknown_recipe_is_refused():
+    with pytest.raises(InputError, match="Choose default or paper"):
+        make_method("fusion", recipe="best")

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 torch = pytest.importorskip("torch")
@@ -11,6 +12,7 @@ from heliaster.flares.images.simulated import write_pictures_of  # noqa: E402
 from heliaster.flares.methods.magnetograms import cnn  # noqa: E402
 from heliaster.flares.methods.magnetograms.cnn import ImageNetwork  # noqa: E402
 from heliaster.flares.methods.magnetograms.perceptron import Perceptron  # noqa: E402
+from heliaster.flares.methods.magnetograms.recipes import RECIPES  # noqa: E402
 
 LABELS = np.arange(4) % 2
 
@@ -26,17 +28,6 @@ def resnet(images):
     network = ImageNetwork("resnet34", 32, epochs=1, batch_size=64, learning_rate=0.01)
     network.fit(images, LABELS)
     return network
-
-
-@pytest.mark.parametrize("architecture", ["resnet34", "inception_v4"])
-def test_the_architectures_are_timms(architecture):
-    peer = timm.create_model(architecture, in_chans=1, num_classes=2)
-    for layer in peer.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            torch.nn.init.uniform_(layer.weight, 0.5, 1)
-    ours, inputs = cnn._create(architecture), torch.randn(3, 1, 80, 80)
-    ours.load_state_dict(peer.state_dict())
-    torch.testing.assert_close(ours(inputs), peer(inputs))
 
 
 def test_attributions_add_up_to_the_change_from_a_blank_sun(resnet, images):
@@ -89,13 +80,40 @@ def test_an_unreachable_hub_is_named(monkeypatch):
 
 def test_all_four_flips_occur():
     images = np.tile([[1, 2], [3, 4]], (40, 1, 1))
-    flipped = cnn._flip_at_random(images, np.random.default_rng(0))
+    flipped = RECIPES["paper"].augmented(images, np.random.default_rng(0))
     assert {tuple(image.ravel()) for image in flipped} == {
         (1, 2, 3, 4),
         (2, 1, 4, 3),
         (3, 4, 1, 2),
         (4, 3, 2, 1),
     }
+
+
+def test_the_default_recipe_shows_one_image_of_each_region_and_day_and_in_time_all_of_them():
+    days = np.array([7, 7, 7, 3, 3, 5])
+    epochs = [RECIPES["default"].epoch(days, np.random.default_rng(seed)) for seed in range(20)]
+    assert all(sorted(days[rows]) == [3, 5, 7] for rows in epochs)
+    assert set(np.concatenate(epochs)) == set(range(6))
+
+
+def test_the_default_loss_is_one_score_for_every_class_and_skips_unknown_labels():
+    scores, labels = torch.tensor([1.0, -1.0]), torch.tensor([[1.0, 1.0], [0.0, np.nan]])
+    loss = RECIPES["default"].loss(scores, labels, base_log_odds=torch.tensor([-2.0, 0.5]))
+    assert loss.item() == pytest.approx(np.log1p(np.exp([1, -1.5, -3])).mean())
+
+
+def test_the_brightness_of_the_whole_set_does_not_matter(tmp_path, small_networks):
+    pixels = np.random.default_rng(0).integers(0, 50, (4, 32, 32), dtype=np.uint8)
+    scores = []
+    for name, grey in (("dark", pixels), ("bright", 4 * pixels + 50)):
+        paths = [str(tmp_path / f"{name}{place}.png") for place in range(4)]
+        for path, image in zip(paths, grey, strict=True):
+            Image.fromarray(image).save(path)
+        network = ImageNetwork("resnet34", 32, epochs=2, batch_size=4, learning_rate=0.01)
+        network.fit(paths, LABELS)
+        scores.append(network.decision_function(paths))
+    assert np.ptp(scores[0]) > 0
+    np.testing.assert_allclose(*scores, rtol=0.02)
 
 
 def test_the_keyword_network_finds_a_rare_planted_signal():

@@ -42,6 +42,8 @@ class BaseMethod:
                 setattr(self, declared.name, value := value.item())
             if kind not in _KINDS:
                 continue
+            if value not in (choices := declared.metadata.get("choices", [value])):
+                raise InputError(f"{declared.name} cannot be {value}. Choose {' or '.join(choices)}.")
             limits = declared.metadata.get("range")
             right_kind = type(value) is kind or (kind is float and type(value) is int)
             if not right_kind or (limits and not limits[0] <= value <= limits[1]):

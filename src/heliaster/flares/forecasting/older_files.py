@@ -48,6 +48,8 @@ def _convert_other(file: ModelFile, steps: dict[str, np.ndarray], built_in: str)
     """Convert a model of any method but the default, and return the percentiles of its keywords."""
     takes = ["sharp", "flares"] if built_in in ("ensemble", "fusion") else ["sharp"]
     file.card |= {"by": "harp", "takes": takes, "disk_alerts_with_regions": False}
+    if built_in in ("resnet34", "inception-v4", "multimodal", "fusion"):
+        file.card["settings"]["recipe"] = "paper"
     steps["alerts.harp_tss"] = steps["thresholds"]
     if "disk_thresholds" in file.arrays:
         steps["alerts.disk_tss"] = file.arrays.pop("disk_thresholds")

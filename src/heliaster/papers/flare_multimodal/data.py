@@ -9,41 +9,47 @@ import pandas as pd
 from heliaster.core.files import PathLike
 from heliaster.core.progress import without_input_notes
 from heliaster.errors import InputError
-from heliaster.flares.data.keywords import CORE_KEYWORDS, PAPER_KEYWORDS
+from heliaster.flares.comparison.folds import Fold, region_folds
+from heliaster.flares.data.events import read_events
+from heliaster.flares.data.events.classes import LISTED
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.columns import with_keywords
-from heliaster.flares.features.labels import M48
-from heliaster.flares.features.samples import samples_of_records
+from heliaster.flares.features.labels import M48, region_labels
+from heliaster.flares.features.samples import Samples, samples_of_records
 from heliaster.flares.images.locations import file_name
 from heliaster.flares.images.solar_storm2 import read_solar_storm2
 from heliaster.flares.inputs import read_sharp
 from heliaster.flares.methods.magnetograms.image_classifier import has_image
-from heliaster.tables import read_table
 
-_PATCHES = "paired_sharp_nrt.csv"
-_PATCHES_TESTED_FROM = pd.Timestamp("2026-03-20")
+_EUV_FOLDER = "aia094_2012"
+_EUV_RECORDS = "flares/sharp/definitive_96min_2010_2019.parquet"
+_EUV_FLARES = "flares/events/swpc_flares_2010_2024.csv"
 
 
 class DataSet(NamedTuple):
-    """Cases that all have an image and `keywords`. No region is on both sides."""
+    """`cases` that all have an image and the paper's ten keywords. No fold has a region on both of its sides."""
 
-    training: Cases
-    test: Cases
-    keywords: tuple[str, ...]
+    cases: Cases
+    folds: list[Fold]
     description: str
 
 
 @without_input_notes()
-def read_data_set(folder: PathLike, size: int) -> DataSet:
-    """Read SOLAR-STORM2, or else the 2026 patches, from anywhere in `folder`. Images are cached at `size`."""
+def read_data_set(folder: PathLike, size: int, folds: int) -> DataSet:
+    """Read SOLAR-STORM2, or else the EUV patches of 2012, from anywhere in `folder`.
+
+    Images are cached at `size` pixels. The patches are split into `folds` folds of whole regions, and SOLAR-STORM2
+    has one split of its own.
+    """
     folder = Path(folder)
     if _find(folder, "train_para_input*") and _find(folder, "train_output*"):
         return _solar_storm2(folder, size)
-    if index := _find(folder, _PATCHES):
-        return _patches(index, size)
+    if patches := (folder if folder.resolve().name == _EUV_FOLDER else _find(folder, _EUV_FOLDER)):
+        return _euv_patches(patches, size, folds)
     raise InputError(
-        f"{folder}: holds neither SOLAR-STORM2's train_para_input and train_output files nor {_PATCHES}. "
-        "Give the folder of one of those data sets."
+        f"{folder}: holds neither SOLAR-STORM2's train_para_input and train_output files nor the folder "
+        f"{_EUV_FOLDER}. Give the folder of one of those data sets."
     )
 
 
@@ -51,52 +57,54 @@ def _find(folder: Path, pattern: str) -> Path | None:
     return min(folder.rglob(pattern), default=None)
 
 
-def _patches(index: Path, size: int) -> DataSet:
-    table = read_table(index, {"file": [], "m_48h": []})
-    table.require("file", "m_48h")
-    labels = table.numbers("m_48h").set_axis(table.text("file"))
-    cases = _cases(read_sharp(index, images=index), CORE_KEYWORDS, labels, size)
-    test = _first_seen(cases) >= _PATCHES_TESTED_FROM
-    description = f"Patches of 64 x 64 pixels, tested on the regions from {_PATCHES_TESTED_FROM:%Y-%m-%d} on"
-    return _split(cases, test, CORE_KEYWORDS, description)
+def _euv_patches(folder: Path, size: int, folds: int) -> DataSet:
+    """Pair the patches with SHARP records, and label them by the classes as listed, as the paper's data set does."""
+    records = read_sharp(_above(folder, _EUV_RECORDS), images=folder / "index.csv")
+    samples = _with_images(records, size)
+    labels = region_labels(samples.table, read_events(_above(folder, _EUV_FLARES)), [M48], LISTED)[:, 0]
+    cases = Cases(samples, labels, M48)[~np.isnan(labels)]
+    description = (
+        f"EUV images of 2012 (AIA 94 A), which are not magnetograms, in {folds} folds of whole regions"
+    )
+    return DataSet(cases, region_folds(cases, folds), description)
+
+
+def _above(folder: Path, name: str) -> Path:
+    """Return the file `name`, as seen from `folder` or from the nearest folder above it that has it."""
+    for parent in (folder.absolute(), *folder.absolute().parents):
+        if (parent / name).is_file():
+            return parent / name
+    raise InputError(f"{folder}: these images need the file {name}. Put it in this folder, or in one above.")
 
 
 def _solar_storm2(folder: Path, size: int) -> DataSet:
     """Its test labels were never published. Without them, the last fifth of the training regions stands in."""
-    parts = [
-        files
-        for part in ("train", "test")
-        if all(files := [_find(folder, f"{part}_{kind}*") for kind in ("para_input", "output")])
-    ]
-    parameters, answers = (
-        [read_solar_storm2(path) for path in paths if path] for paths in zip(*parts, strict=True)
-    )
+    parameters, answers = [], []
+    for part in ("train", "test"):
+        parameter_file = _find(folder, f"{part}_para_input*")
+        answer_file = _find(folder, f"{part}_output*")
+        if parameter_file and answer_file:
+            parameters.append(read_solar_storm2(parameter_file))
+            answers.append(read_solar_storm2(answer_file))
     records = read_sharp(parameters, images=[folder, *sorted(folder.rglob("*.zip"))], clean=False)
-    cases = _cases(records, PAPER_KEYWORDS, pd.concat(answers).set_index("file")["label"], size)
-    if len(parts) == 2:
+    samples = _with_images(records, size)
+    label_of_file = pd.concat(answers).drop_duplicates("file").set_index("file")["label"]
+    labels = samples.images.map(file_name).map(label_of_file).to_numpy(np.float32)
+    cases = Cases(samples, labels, M48)[np.isin(labels, [0, 1])]
+
+    if len(answers) == 2:
         test = cases.samples.table["harpnum"].isin(answers[1]["HARPNUM"]).to_numpy()
-        return _split(cases, test, PAPER_KEYWORDS, "SOLAR-STORM2, tested on its own test set")
-    born = _first_seen(cases)
-    test = born >= pd.Series(np.unique(born)).quantile(0.8)
-    return _split(
-        cases, test, PAPER_KEYWORDS, "SOLAR-STORM2's training set, tested on its last fifth of regions"
-    )
-
-
-def _cases(records: pd.DataFrame, keywords: tuple[str, ...], labels: pd.Series, size: int) -> Cases:
-    """Label each record by the name of its image."""
-    samples = samples_of_records(with_keywords(records, keywords))
-    samples = samples[has_image(samples, size)]
-    names = samples.latest(["image"])["image"].map(file_name)
-    cases = Cases(samples, names.map(labels[~labels.index.duplicated()]).to_numpy(np.float32), M48)
-    return cases[np.isin(cases.labels, [0, 1])]
-
-
-def _first_seen(cases: Cases) -> np.ndarray:
-    return cases.samples.table.groupby("harpnum")["issue_time"].transform("min").to_numpy()
-
-
-def _split(cases: Cases, test: np.ndarray, keywords: tuple[str, ...], description: str) -> DataSet:
+        description = "SOLAR-STORM2, tested on its own test set"
+    else:
+        first_seen = cases.samples.table.groupby("harpnum")["issue_time"].transform("min")
+        test = (first_seen >= first_seen.drop_duplicates().quantile(0.8)).to_numpy()
+        description = "SOLAR-STORM2's training set, tested on its last fifth of regions"
     if not (cases.labels[test].any() and cases.labels[~test].any()):
         raise InputError(f"{description}: training and test each need a flare. Give the whole data set.")
-    return DataSet(cases[~test], cases[test], keywords, description)
+    return DataSet(cases, [Fold("test", ~test, test)], description)
+
+
+def _with_images(records: pd.DataFrame, size: int) -> Samples:
+    """Make a sample of each record that has the paper's keywords and a readable image."""
+    samples = samples_of_records(with_keywords(records, PAPER_KEYWORDS))
+    return samples[has_image(samples, size)]

@@ -1,8 +1,8 @@
 """Ma et al.'s multimodal flare forecast: two convolutional networks, a keyword network and their fusion."""
 
 import logging
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,13 @@ import pandas as pd
 from heliaster.core.extras import require_extra
 from heliaster.core.files import PathLike
 from heliaster.flares.comparison.fitting import predictions_of
+from heliaster.flares.comparison.folds import Fold
 from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.data.keywords import PAPER_KEYWORDS
 from heliaster.flares.features.cases import Cases
-from heliaster.flares.features.labels import M48
 from heliaster.flares.method import make_method
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.logistic_fit import sigmoid
-from heliaster.flares.methods.magnetograms.fusion import Fusion
 from heliaster.flares.methods.magnetograms.multimodal import Multimodal
 from heliaster.flares.methods.magnetograms.rules import fuse, post_process
 from heliaster.flares.methods.windowed.logistic import Logistic
@@ -24,83 +24,149 @@ from heliaster.papers.flare_multimodal.data import DataSet, read_data_set
 
 log = logging.getLogger(__name__)
 
-SIZES: dict[str, dict[str, Any]] = {
-    "full": {},
-    "reduced": {"resnet_size": 64, "inception_size": 75, "epochs": 10},
-    "quick": {"resnet_size": 32, "inception_size": 75, "epochs": 1, "keyword_epochs": 2},
-}
 PAPERS_FUSION = "fusion, published, post-processed"
+CAUSAL_FUSION = "fusion, causal, post-processed"
 SINGLE_MODELS = ("logistic", "resnet34", "inception-v4", "keyword-network")
+SEEDS = (0, 1, 2)
 
-_QUICK_STEP = pd.Timedelta(hours=6)
+PAPERS_NETWORKS = Multimodal(
+    PAPER_KEYWORDS,
+    recipe="paper",
+    resnet_size=128,
+    inception_size=512,
+    epochs=40,
+    batch_size=64,
+    learning_rate=0.01,
+    keyword_epochs=100,
+)
+
+
+class Size(NamedTuple):
+    """How much of the paper's work a run does.
+
+    Attributes
+    ----------
+    networks : the settings of the three networks.
+    folds : the number of folds of whole regions, for a data set that has no split of its own.
+    lstm_epochs : those of the other flare paper's LSTM, which that paper sets beside convolutional networks.
+    training_hours, test_hours : keep only the first case of each HARP in every so many hours. None keeps all.
+    """
+
+    networks: Multimodal
+    folds: int
+    lstm_epochs: int = 20
+    training_hours: int | None = None
+    test_hours: int | None = None
+
+
+SIZES = {
+    "full": Size(PAPERS_NETWORKS, folds=5),
+    "reduced": Size(
+        replace(PAPERS_NETWORKS, resnet_size=48, inception_size=75, epochs=4),
+        folds=2,
+        training_hours=8,
+    ),
+    "quick": Size(
+        replace(PAPERS_NETWORKS, resnet_size=32, inception_size=75, epochs=1, keyword_epochs=2),
+        folds=2,
+        lstm_epochs=1,
+        training_hours=96,
+        test_hours=48,
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """Every model's answers on the test cases, with the paper's fusion as the reference.
+    """Every model's answers on the test cases, for each seed.
 
     Attributes
     ----------
+    comparison : its reference is the paper's fusion.
     size : a key of `SIZES`.
-    networks : the settings of that size, and the three networks, trained on all training cases.
+    networks, their_test_cases : the three networks of the last fold and seed, and the cases that tested them.
     """
 
     comparison: Comparison
     data: DataSet
     size: str
     networks: Multimodal
+    their_test_cases: Cases
 
 
 def reproduce(folder: PathLike, size: str = "reduced") -> Reproduction:
-    """Train every model on the data set in `folder`, and test it on the later regions."""
+    """Train and test every model on the data set in `folder`, once for each fold and seed."""
     require_extra("deep", "The multimodal paper")
-    data = read_data_set(folder, Multimodal(**SIZES[size]).resnet_size)
-    if size == "quick":
-        data = data._replace(training=data.training.thinned(_QUICK_STEP), test=data.test.thinned(_QUICK_STEP))
-    networks = Multimodal(data.keywords, **SIZES[size])
+    plan = SIZES[size]
+    data = read_data_set(folder, plan.networks.resnet_size, plan.folds)
+    tables = []
+    for seed in SEEDS:
+        for fold in data.folds:
+            networks = replace(plan.networks, seed=seed)
+            tables.append(train_and_test(networks, data, fold, plan))
+    comparison = Comparison(pd.concat(tables, ignore_index=True), data.description, data.cases.simulated)
+    return Reproduction(comparison, data, size, networks, _thinned(data.cases[fold.test], plan.test_hours))
+
+
+def train_and_test(networks: Multimodal, data: DataSet, fold: Fold, plan: Size) -> pd.DataFrame:
+    """Train the `networks` and the other models in one fold, and return each model's answer to each test case."""
+    training = _thinned(data.cases[fold.train], plan.training_hours)
+    test = _thinned(data.cases[fold.test], plan.test_hours)
+    log.info(f"Seed {networks.seed}, fold {fold.name}: training on {len(training):,} cases.")
+    cases = test.samples.table[["issue_time", "harpnum"]].assign(
+        fold=fold.name, group=_groups(data, test), happened=test.labels, seed=networks.seed
+    )
+    probabilities = _probabilities(networks, training, test)
+    # The first method of a comparison is its reference.
+    answers = _answers_of_rules(probabilities, test) | probabilities
+    tables = [
+        cases.assign(
+            method=name, probability=answer.astype(np.float64), alert=(answer > 0.5).astype(np.int64)
+        )
+        for name, answer in answers.items()
+    ]
+    lstm = make_method("lstm", keywords=PAPER_KEYWORDS, epochs=plan.lstm_epochs, seed=networks.seed)
+    lstm.fit(training.samples, training.labels[:, None])
+    tables.append(cases.assign(method="lstm").join(predictions_of(lstm, test)))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _thinned(cases: Cases, hours: int | None) -> Cases:
+    return cases if hours is None else cases.thinned(pd.Timedelta(hours=hours))
+
+
+def _groups(data: DataSet, test: Cases) -> np.ndarray:
+    """Number the test cases' groups of regions as the whole data set does, so that no two folds share a number."""
+    group_of_harp = pd.Series(data.cases.groups).groupby(data.cases.samples.table["harpnum"]).first()
+    return test.samples.table["harpnum"].map(group_of_harp).to_numpy()
+
+
+def _probabilities(networks: Multimodal, training: Cases, test: Cases) -> dict[str, np.ndarray]:
+    """Train the three `networks` and the paper's baseline, and return each one's probabilities for the test cases.
+
+    As in the paper, a model learns from all the training cases and is not calibrated.
+    """
     networks.networks_ = networks.make_networks()
-    answers = {network.name: _as_published(network, data) for network in networks.networks_}
-    answers |= _fusions(answers, data.test) | _others(data, size)
-    answers["logistic"] = _as_published(Logistic(data.keywords, steps=1, penalty=1), data)
-    cases = pd.DataFrame({"fold": "test", "group": data.test.groups, "happened": data.test.labels})
-    cases = data.test.samples.table[["issue_time", "harpnum"]].join(cases)
-    # The first method is the reference.
-    order = sorted(answers, key=lambda name: name != PAPERS_FUSION)
-    table = pd.concat([cases.assign(method=name).join(answers[name]) for name in order], ignore_index=True)
-    return Reproduction(Comparison(table, data.description, data.test.simulated), data, size, networks)
+    models: list[Classifier] = [*networks.networks_, Logistic(PAPER_KEYWORDS, steps=1, penalty=1)]
+    probabilities = {}
+    for model in models:
+        model.fit_estimator(training.samples, training.labels, np.zeros(len(training), bool))
+        probabilities[model.name] = sigmoid(model.scores(test.samples))
+    return probabilities
 
 
-def _as_published(model: Classifier, data: DataSet) -> pd.DataFrame:
-    """Learn from all training cases, and answer with the likelier class."""
-    log.info(f"Training {model.name} on {len(data.training):,} cases.")
-    model.fit_estimator(data.training.samples, data.training.labels, np.zeros(len(data.training), bool))
-    return _answers(sigmoid(model.scores(data.test.samples)))
-
-
-def _fusions(networks: dict[str, pd.DataFrame], test: Cases) -> dict[str, pd.DataFrame]:
-    resnet, inception, keyword = (answers["alert"].to_numpy(bool) for answers in networks.values())
-    regions, times = test.groups, test.samples.table["issue_time"].to_numpy()
-    fusions = {"either CNN": resnet | inception}
-    for form, causal in (("published", False), ("causal", True)):
-        fused = fuse(resnet | inception, keyword, regions, causal=causal)
-        fusions[f"fusion, {form}"] = fused
-        fusions[f"fusion, {form}, post-processed"] = post_process(fused, regions, times, causal=causal)
-    return {name: _answers(positive.astype(np.float64)) for name, positive in fusions.items()}
-
-
-def _others(data: DataSet, size: str) -> dict[str, pd.DataFrame]:
-    """These set their thresholds on held-out training regions."""
-    fusion = Fusion(data.keywords, (M48,), inception=False, **SIZES[size])
-    methods = {
-        "lstm": make_method("lstm", keywords=data.keywords, **({"epochs": 1} if size == "quick" else {})),
-        "calibrated fusion": fusion,
+def _answers_of_rules(probabilities: dict[str, np.ndarray], test: Cases) -> dict[str, np.ndarray]:
+    """Return the yes or no of each form of the paper's rules. A network says yes above a probability of one half."""
+    image = (probabilities["resnet34"] > 0.5) | (probabilities["inception-v4"] > 0.5)
+    keyword = probabilities["keyword-network"] > 0.5
+    harps = test.samples.table["harpnum"].to_numpy()
+    times = test.samples.issue_times
+    published = fuse(image, keyword, harps, causal=False)
+    causal = fuse(image, keyword, harps, causal=True)
+    return {
+        PAPERS_FUSION: post_process(published, harps, times, causal=False),
+        CAUSAL_FUSION: post_process(causal, harps, times, causal=True),
+        "fusion, published": published,
+        "fusion, causal": causal,
+        "either CNN": image,
     }
-    for name, method in methods.items():
-        log.info(f"Training {name}.")
-        method.fit(data.training.samples, data.training.labels[:, None])
-    methods["ensemble"] = fusion.ensemble_
-    return {name: predictions_of(method, data.test) for name, method in methods.items()}
-
-
-def _answers(probability: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"probability": probability, "alert": (probability > 0.5).astype(np.int64)})

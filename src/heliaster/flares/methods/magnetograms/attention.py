@@ -24,7 +24,7 @@ def plot_attention(networks: Sequence["ImageNetwork"], location: str, ax: Panels
     for panel in panels:
         picture = panel.imshow(grey, cmap="gray", vmin=0, vmax=2 * ZERO_FIELD_GREY)
         panel.set_axis_off()
-    panels[0].set_title("Magnetogram", fontsize=10)
+    panels[0].set_title("The image", fontsize=10)
     for panel, network in zip(panels[1:], networks, strict=True):
         # The sign of single pixels is noise; their size shows what the network responds to.
         weight = gaussian_filter(np.abs(network.attribution(location)), network.size / 64)

@@ -1,4 +1,4 @@
-"""The ensemble, corrected by what the multimodal paper's three networks see."""
+"""The ensemble, corrected by what the image networks see."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from heliaster.core.methods import State
+from heliaster.core.methods import State, setting
 from heliaster.flares.features.labels import ALL_TARGETS, Target, main_column
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.methods.calibration import placed
@@ -24,16 +24,27 @@ class Fusion(ThreeNetworks):
     The weights are fitted on regions that neither the networks nor the ensemble's folds learned from, and are
     drawn towards zero: networks that show no skill there change little. One shift serves every class and
     horizon, which keeps them consistent.
+
+    By default the only network is ResNet34. Inception V4 takes several times as long, and the ensemble already
+    reads the keywords. `inception=True` and `keyword_epochs` above 0 add the paper's other two networks.
     """
 
     targets: tuple[Target, ...] = ALL_TARGETS
+    inception: bool = False
+    keyword_epochs: int = setting(0, 0, 10_000)
 
     reads_history: ClassVar = True
+
+    @property
+    def network_target(self) -> Target:
+        return self.targets[main_column(self.targets)]
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
         main = main_column(self.targets)
         flared, seen = labels[:, main], pictured(samples, self.resnet_size)
         coarse = samples.first_in_period(HarpEnsemble.sample_every)
+        # Where images are rare, the first sample of a period seldom has one.
+        coarse = coarse | _first_with_image(samples, seen)
         self.ensemble_ = self._make_ensemble().fit(samples[coarse], labels[coarse])
         self.thresholds_ = self.ensemble_.thresholds_
         held = held_out_for_images(samples, flared, seen, self.seed)
@@ -75,3 +86,10 @@ class Fusion(ThreeNetworks):
 
     def _make_ensemble(self) -> HarpEnsemble:
         return HarpEnsemble(self.keywords, self.targets, self.seed, without=self.without)
+
+
+def _first_with_image(samples: Samples, seen: np.ndarray) -> np.ndarray:
+    """Mark the first sample that has an image, for each region in each of the ensemble's periods."""
+    first = np.zeros(len(samples), bool)
+    first[seen] = samples[seen].first_in_period(HarpEnsemble.sample_every)
+    return first

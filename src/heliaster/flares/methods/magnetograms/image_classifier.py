@@ -1,4 +1,4 @@
-"""ResNet34 and Inception V4 on magnetograms, as in the multimodal paper of Ma et al."""
+"""ResNet34 and Inception V4 on images of active regions, such as magnetograms."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -9,6 +9,7 @@ from heliaster.core.extras import require_extra
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.sharp import STEP
+from heliaster.flares.features.labels import Target, labels_of
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
@@ -16,34 +17,39 @@ from heliaster.flares.methods.calibration import placed, regions_to_hold_out
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.features import Features
 from heliaster.flares.methods.logistic_fit import logit
-from heliaster.flares.methods.magnetograms.shift import ShiftedBaseline, harp_labels
+from heliaster.flares.methods.magnetograms.shift import ShiftedBaseline, pooled_labels
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
-RESNET_SIZE, INCEPTION_SIZE = (128, 32, 1024), (512, 75, 1024)
-"""In pixels: the paper's, the smallest and the largest."""
+RESNET_SIZE, INCEPTION_SIZE = (48, 32, 1024), (75, 75, 1024)
+"""In pixels: the default, the smallest and the largest."""
+
+# A network learns these classes beside its own. The weaker ones are many times as common as M flares.
+_CLASSES_TO_LEARN_FROM = ("C", "C5", "M")
 
 
 @dataclass
 class ImageTraining:
-    """The settings of the methods with convolutional networks. The defaults are the multimodal paper's.
+    """The settings of the methods with convolutional networks.
 
     Attributes
     ----------
-    learning_rate : falls tenfold after half, and again after three quarters, of the `epochs`.
+    learning_rate : the rate at the start. The recipe lowers it.
     pretrained : start from timm's ImageNet weights, which are downloaded from the Hugging Face hub.
+    recipe : "default", or "paper" for the multimodal paper's way of training. See `recipes.py`.
     """
 
-    epochs: int = setting(40, 1, 10_000)
-    batch_size: int = setting(64, 2, 4096)
-    learning_rate: float = setting(0.01, 1e-6, 1)
+    epochs: int = setting(12, 1, 10_000)
+    batch_size: int = setting(32, 2, 4096)
+    learning_rate: float = setting(3e-4, 1e-6, 1)
     pretrained: bool = False
+    recipe: str = field(default="default", kw_only=True, metadata={"choices": ("default", "paper")})
 
 
 @dataclass
 class LatestImage(Features):
-    """The location of each sample's latest magnetogram, NaN where it has none."""
+    """The location of each sample's latest image, NaN where it has none."""
 
     without: tuple[str, ...] = ()
 
@@ -53,7 +59,7 @@ class LatestImage(Features):
 
 @dataclass
 class ImageClassifier(ImageTraining, Classifier):
-    """One network, on each sample's latest magnetogram stretched to `size` x `size` pixels.
+    """One network, on each sample's latest image stretched to `size` x `size` pixels.
 
     A sample without one is flagged, and gets the rate of flares in training. By region, or with summaries, the
     network shifts a baseline instead: see `shift.py`.
@@ -74,24 +80,41 @@ class ImageClassifier(ImageTraining, Classifier):
     def make_estimator(self) -> "ImageNetwork":
         from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
-        recipe = (self.epochs, self.batch_size, self.learning_rate, self.pretrained, self.seed)
-        return ImageNetwork(self.architecture, self.size, *recipe)
+        training = (self.epochs, self.batch_size, self.learning_rate, self.pretrained, self.seed, self.recipe)
+        return ImageNetwork(self.architecture, self.size, *training)
+
+    def fit_estimator(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Train the network outside the mask `held`, also on other classes of flare if there is a flare list."""
+        self.features_ = self.make_features()
+        self.estimator_ = self.make_estimator()
+        locations = self.features_.transform(samples)
+        labels = flared[:, None]
+        if samples.flares is not None:
+            flare_class, hours = self.main_target
+            others = [Target(other, hours) for other in _CLASSES_TO_LEARN_FROM if other != flare_class]
+            labels = np.hstack([labels, pooled_labels(samples, labels_of(samples, others), locations)])
+        self.estimator_.fit(locations[~held], labels[~held], _region_days(samples)[~held])
+        return locations
 
     def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
         seen = pictured(samples, self.size)
         flared = labels[:, self.main_column]
         held = held_out_for_images(samples, flared, seen, self.seed) if held_out is None else held_out
-        super().fit(samples[seen].records_only(), harp_labels(samples[seen], labels[seen]), held[seen])
+        self.fit_to_images(samples[seen], labels[seen], held[seen])
         assert self.held_out_ is not None
         self.held_out_ = placed(self.held_out_, seen)
-        self.rate_ = labels[seen].mean(axis=0)
-        self.formats_seen_ = np.isin([0, 1], _is_fits(samples[seen]))
-        self.baseline_ = None
         if not samples.records_alone:
             scores = self.scores(samples[held])
             self.baseline_, self.held_out_ = ShiftedBaseline.fit(self, samples, labels, held, scores)
             self.thresholds_ = self.baseline_.baseline.thresholds_
         return self
+
+    def fit_to_images(self, samples: Samples, labels: np.ndarray, held: np.ndarray) -> None:
+        """Fit the network alone to samples that all have an image, and calibrate it on the mask `held`."""
+        super().fit(samples, pooled_labels(samples, labels, samples.images.to_numpy()), held)
+        self.rate_ = labels.mean(axis=0)
+        self.formats_seen_ = np.isin([0, 1], _is_fits(samples))
+        self.baseline_: ShiftedBaseline | None = None
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
         if self.baseline_ is not None:
@@ -102,7 +125,7 @@ class ImageClassifier(ImageTraining, Classifier):
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         if self.baseline_ is not None:
             return self.baseline_.influences(samples, typical, self.scores(samples))
-        return {"the magnetogram": logit(self.predict_proba(samples)) - logit(self.rate_)}
+        return {"the image": logit(self.predict_proba(samples)) - logit(self.rate_)}
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         seen = has_image(samples, self.size)
@@ -141,7 +164,7 @@ class InceptionV4(ImageClassifier):
 
 
 def has_image(samples: Samples, size: int) -> np.ndarray:
-    """Mark the samples whose magnetogram can be read. It is then in the cache, at `size` pixels."""
+    """Mark the samples whose image can be read. It is then in the cache, at `size` pixels."""
     return cached_pixels(samples.images, size).readable
 
 
@@ -151,7 +174,9 @@ def pictured(samples: Samples, size: int) -> np.ndarray:
     require_extra("deep", "Learning from magnetograms")
     found = has_image(samples, size)
     if not found.any():
-        raise InputError("No labelled sample has a readable magnetogram. Give them with `images=`.")
+        raise InputError(
+            "No labelled sample has a readable image. Give images of these regions with `images=`."
+        )
     return found
 
 
@@ -162,6 +187,12 @@ def held_out_for_images(samples: Samples, flared: np.ndarray, seen: np.ndarray, 
     held = np.zeros(len(samples), bool)
     held[seen] = regions_to_hold_out(samples[seen], flared[seen], seed)
     return held
+
+
+def _region_days(samples: Samples) -> np.ndarray:
+    """Number the samples so that those of one HARP or region on one UTC day share a number."""
+    keys = samples.table[samples.identity].assign(day=samples.table["issue_time"].dt.floor("D"))
+    return keys.groupby(list(keys), dropna=False).ngroup().to_numpy()
 
 
 def _is_fits(samples: Samples) -> np.ndarray:

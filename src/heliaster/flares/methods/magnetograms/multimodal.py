@@ -9,7 +9,6 @@ from heliaster.core.methods import State
 from heliaster.errors import InputError
 from heliaster.flares.data.noaa import expand_ranges
 from heliaster.flares.data.sharp import STEP
-from heliaster.flares.features.labels import ranking_target
 from heliaster.flares.features.samples import Samples, samples_of_records
 from heliaster.flares.methods.calibration import (
     PlattScaling,
@@ -38,7 +37,7 @@ class Multimodal(ThreeNetworks):
                 f"By HARP, the method {self.name} forecasts one class at one horizon. Give one target."
             )
         seen = pictured(samples, self.resnet_size)
-        flared = labels[:, self.targets.index(ranking_target(self.targets))]
+        flared = labels[:, self.targets.index(self.network_target)]
         held = held_out_for_images(samples, flared, seen, self.seed)
         check_both_outcomes(self.name, flared[seen], held[seen])
         self.fit_networks(samples[seen], flared[seen], held[seen])
@@ -95,5 +94,5 @@ def _frames_until(samples: Samples) -> Samples:
     """Return the frames of each HARP in `samples`, from its first record to the latest that a sample sees."""
     last = samples.table["record"].groupby(samples.first_records()).max()
     _, seen = expand_ranges(last.index.to_numpy(), last.to_numpy() + 1)
-    frames = samples_of_records(samples.records)[seen]
+    frames = Samples(samples_of_records(samples.records).table, samples.inputs)[seen]
     return frames[frames.first_in_period(STEP)]

@@ -1,6 +1,6 @@
 """How the scores of the image networks correct a forecast that is made from everything else.
 
-A magnetogram shows a whole HARP, and many regions have none. So by region, or with summaries, the networks do not
+An image may show a whole HARP, and many regions have none. So by region, or with summaries, the networks do not
 forecast alone: they shift the log odds of a baseline that sees the feature table.
 """
 
@@ -51,10 +51,10 @@ class ShiftedBaseline:
     def influences(
         self, samples: Samples, typical: dict[str, float], scores: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """Return the baseline's influences, and the shift as that of the magnetogram."""
+        """Return the baseline's influences, and the shift as that of the image."""
         shift = np.nan_to_num(logits_of(scores[:, None], self.weights))
         of_image = shift[:, None].repeat(len(self.baseline.targets), axis=1)
-        return self.baseline.influences(samples, typical) | {"the magnetogram": of_image}
+        return self.baseline.influences(samples, typical) | {"the image": of_image}
 
     def dump(self) -> State:
         """Return the arrays to store."""
@@ -76,14 +76,12 @@ def _baseline_for(method: Method) -> Logistic:
     return Logistic(method.keywords, method.targets, method.seed, steps=1, without=method.without)
 
 
-def harp_labels(samples: Samples, labels: np.ndarray) -> np.ndarray:
-    """Give each sample the labels of its whole HARP, which is what its magnetogram shows."""
-    return (
-        pd.DataFrame(labels)
-        .groupby([samples.table["record"], samples.issue_times])
-        .transform("max")
-        .to_numpy()
-    )
+def pooled_labels(samples: Samples, labels: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Give each sample the (samples, targets) labels of all the regions that share its source at its issue time.
+
+    A source is an image or a SHARP record. Either may show several regions, and cannot tell them apart.
+    """
+    return pd.DataFrame(labels).groupby([sources, samples.issue_times]).transform("max").to_numpy()
 
 
 def shifted(probability: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:

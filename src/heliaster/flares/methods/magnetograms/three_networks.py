@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from heliaster.core.methods import State, setting
+from heliaster.errors import InputError
 from heliaster.flares.data.sharp import STEP
 from heliaster.flares.features.groups import kept_keywords
+from heliaster.flares.features.labels import Target, ranking_target
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.method import Method
 from heliaster.flares.methods.classifier import Classifier
@@ -15,12 +17,13 @@ from heliaster.flares.methods.estimators import prefixed, under
 from heliaster.flares.methods.magnetograms.image_classifier import (
     INCEPTION_SIZE,
     RESNET_SIZE,
+    ImageClassifier,
     ImageTraining,
     InceptionV4,
     ResNet34,
 )
 from heliaster.flares.methods.magnetograms.keyword_network import EPOCHS, KeywordNetwork
-from heliaster.flares.methods.magnetograms.shift import harp_labels
+from heliaster.flares.methods.magnetograms.shift import pooled_labels
 
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
@@ -44,21 +47,36 @@ class ThreeNetworks(ImageTraining, Method):
     reads_images: ClassVar = True
     honours_without: ClassVar = True
 
+    @property
+    def network_target(self) -> Target:
+        """The target that the networks learn."""
+        return ranking_target(self.targets)
+
     def make_networks(self) -> list[Classifier]:
         """Return the networks unfitted, the keyword network last."""
         shared = {field.name: getattr(self, field.name) for field in fields(ImageTraining)}
-        return [
-            ResNet34(seed=self.seed, size=self.resnet_size, **shared),
-            *([InceptionV4(seed=self.seed, size=self.inception_size, **shared)] if self.inception else []),
-            KeywordNetwork(
-                kept_keywords(self.keywords, self.without), seed=self.seed, epochs=self.keyword_epochs
-            ),
-        ]
+        shared |= {"targets": (self.network_target,), "seed": self.seed}
+        networks: list[Classifier] = [ResNet34(size=self.resnet_size, **shared)]
+        if self.inception:
+            networks.append(InceptionV4(size=self.inception_size, **shared))
+        if self.keyword_epochs:
+            keywords = kept_keywords(self.keywords, self.without)
+            networks.append(KeywordNetwork(keywords, seed=self.seed, epochs=self.keyword_epochs))
+        return networks
 
     def fit_networks(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
-        """Train each network on the HARPs of the samples outside the mask `held`."""
-        harps, labels = samples.records_only(), harp_labels(samples, flared[:, None])
-        self.networks_ = [network.fit(harps, labels, held) for network in self.make_networks()]
+        """Train each network on the samples outside the mask `held`, all of which have an image."""
+        self.networks_ = self.make_networks()
+        for network in self.networks_:
+            if isinstance(network, ImageClassifier):
+                network.fit_to_images(samples, flared[:, None], held)
+                continue
+            records = samples.table["record"].to_numpy()
+            has_record = records >= 0
+            if not has_record.any():
+                raise InputError(f"The keyword network of {self.name} needs SHARP records. Give `sharp=`.")
+            labels = pooled_labels(samples, flared[:, None], records)
+            network.fit(samples[has_record].records_only(), labels[has_record], held[has_record])
 
     def network_scores(self, samples: Samples) -> np.ndarray:
         """Return (samples, networks) log odds, NaN for a convolutional network without an image."""
@@ -69,7 +87,7 @@ class ThreeNetworks(ImageTraining, Method):
 
     def image_networks(self) -> list["ImageNetwork"]:
         """Return the fitted convolutional networks."""
-        return [network.estimator_ for network in self.networks_[:-1]]
+        return [network.estimator_ for network in self.networks_ if isinstance(network, ImageClassifier)]
 
     def dump(self) -> State:
         arrays: dict[str, np.ndarray] = {}
