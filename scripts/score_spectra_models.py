@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
 from heliaster import spectra
+from heliaster.core.plotting import BLUE, GREY, new_figure
 from heliaster.papers.spectra_krr.protocol import RANGES
 from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
 from heliaster.spectra.io.grid import LAMOST
@@ -44,9 +45,15 @@ def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
         return replace(star, flux=flux * good, excess_blur=1.5, foreign=True)
 
     ranges = [(4500, 9000), (4800, 6800), (3700, 5500), (3900, 4950)]
-    return {f"{blue} to {red} A": cut(blue, red) for blue, red in ranges} | {
-        "R = 1,000": list(map(blurred, test))
+    other_instruments = {
+        "R = 1,000": list(map(blurred, test)),
+        "Gaia RVS's range": [replace(star, foreign=True) for star in cut(8460, 8700)],
+        "LAMOST's medium-resolution arms": [
+            replace(blue, ivar=blue.ivar + red.ivar, foreign=True)
+            for blue, red in zip(cut(4950, 5350), cut(6300, 6800), strict=True)
+        ],
     }
+    return {f"{blue} to {red} A": cut(blue, red) for blue, red in ranges} | other_instruments
 
 
 def faint(stars: list[spectra.Spectrum], snr: float) -> list[spectra.Spectrum]:
@@ -64,6 +71,7 @@ def score_methods(
 ) -> None:
     in_range = table[table["teff"].between(*RANGES["teff"])]
     models = {"shipped": None, "ensemble": spectra.train(training, table)}
+    models["ensemble, 8400-8800"] = spectra.train(training, table, wavelength_range="8400-8800")
     models |= {method: spectra.train(training, in_range, method=method) for method in ("paper", "svr")}
     for name, model in models.items():
         evaluation = spectra.evaluate(test, table, model)
@@ -77,6 +85,8 @@ def score_conditions(test: list[spectra.Spectrum], table: pd.DataFrame) -> None:
     rows = evaluation.rows
     report("By group", evaluation.by_group())
     print("Flags:", rows["flags"].str.split().explode().value_counts().to_dict())
+    metal_poor = rows["good"][rows["feh_true"] < -1]
+    print(f"Of {len(metal_poor)} stars below -1 in [Fe/H], {1 - metal_poor.mean():.0%} are flagged.")
     pulls = pd.DataFrame({name: (rows[name] - rows[f"{name}_true"]) / rows[f"{name}_err"] for name in LABELS})
     print(
         "Correlations of the misses:",
@@ -118,12 +128,36 @@ def score_other_stars(folder: Path) -> None:
     print(f"Below 6,500 K, {cool.str.contains('horizontal_branch').mean():.0%} of {len(cool)} are named.")
 
 
+def score_magnesium(folder: Path, test: list[spectra.Spectrum]) -> None:
+    """Print the repeat scatter of [Mg/Fe] above an S/N of 30, and draw its plane against [Fe/H]."""
+    visits = spectra.evaluate(*read_pack(folder / "packs" / "lamost_dr8_repeats.npz"))
+    report(
+        "Repeated visits above S/N 30", spectra.Evaluation(visits.rows.query("snr > 30"), ["mg_fe"]).repeats()
+    )
+    stars = spectra.measure([*test, *read_pack(folder / "packs" / "lamost_mixed.npz")[0]]).query(
+        "good and snr > 30"
+    )
+    stars = stars.dropna(subset="mg_fe")
+    known = pd.read_csv(folder / "miles_abundances.csv").merge(
+        pd.read_csv(folder / "miles_v9.1.csv"), on="miles_id"
+    )
+    figure, axes = new_figure(size=(7, 4))
+    axes.scatter(known["feh"], known["mg_fe"], 10, GREY, linewidths=0, label="MILES, published")
+    axes.scatter(
+        stars["feh"], stars["mg_fe"], 10, BLUE, linewidths=0, label=f"{len(stars)} LAMOST stars, measured"
+    )
+    axes.set(xlabel="[Fe/H]", ylabel="[Mg/Fe]")
+    axes.legend()
+    figure.savefig(Path(__file__).parents[1] / "docs" / "images" / "spectra-magnesium.png", dpi=100)
+
+
 def main(folder: Path) -> None:
     stars, table = read_pack(folder / "packs" / "lamost_dr10_afg.npz")
     training, test = (list(compress(stars, table["split"] == split)) for split in ("train", "test"))
     score_methods(training, test, table)
     score_conditions(test, table)
     score_other_stars(folder)
+    score_magnesium(folder, test)
 
 
 if __name__ == "__main__":
