@@ -1,6 +1,7 @@
-"""Models on their own pixels. All the spectra here are simulated."""
+"""Models on their own pixels. The spectra are simulated, but for those of the calcium triplet."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from heliaster import spectra
 from heliaster.errors import InputError
 from heliaster.spectra import Spectrum, StellarModel
 from heliaster.spectra.io.grid import LIGHT_KM_S
+from heliaster.spectra.io.packs import read_pack
 from tests.spectra.conftest import SMALL
 
 
@@ -104,3 +106,13 @@ def test_a_label_that_few_stars_have_is_refused_by_name(stars):
     labels = stars[1].assign(mg_fe=stars[1]["feh"][:5])
     with pytest.raises(InputError, match="Only 5 stars have the label mg_fe"):
         spectra.train(stars[0], labels, targets=["teff", "mg_fe"])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_calcium_triplet_alone_gives_labels_with_honest_errors(data):
+    stars, table = read_pack(data / "spectra/packs/lamost_dr10_afg.npz")
+    training = list(compress(stars, table["split"] == "train"))
+    model = spectra.train(training, table, wavelength_range="8400-8800")
+    scores = pd.DataFrame(model.card["held_out_scores"])
+    assert (scores["mae"] < [300, 0.21, 0.22]).all()
+    assert scores["within_1sigma"].between(0.66, 0.74).all()

@@ -32,6 +32,7 @@ _HARMFUL_SIGMAS = 3.0
 _FEWEST_FOR_LIMIT = 100
 # A companion misleads the catalogue as it does the method, so only a part of the doubt shows in the misses.
 _DOUBT_SEEN = 0.5
+_MOST_WITHIN_ERRORS = 0.73  # the largest share of the training spectra that the widened errors may cover
 
 
 def calibrate(
@@ -91,6 +92,11 @@ def calibrate(
         factor = np.nanquantile(ratios, ONE_SIGMA, axis=0).clip(0.5, 2)
         errors.layers[-1][:, -1, :count] += np.log(factor)
         sigma *= factor
+    # In a short range few alterations can be told apart, so doubt would widen every star's errors.
+    ratios = np.abs(misses[first]) / np.hypot(sigma, added[first])
+    shrinkage = np.nanquantile(ratios, _MOST_WITHIN_ERRORS, axis=0).clip(0.5, 1)
+    errors.layers[-1][:, -1, :count] += np.log(shrinkage)
+    sigma, harm, added = shrinkage * sigma, shrinkage * harm, shrinkage * added
     checks = Checks(training.emulator, usual, errors, causes, limits, harm, *training.known)
     flags = checks.flags(batch, training.held_out, excess[first], own_odds, observed.setting[:, -1])
     return checks, Verdict(residuals, np.hypot(sigma, added[first]), correlations, flags)

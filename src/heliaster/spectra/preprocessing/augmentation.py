@@ -53,7 +53,7 @@ class Reobserver:
         continuum = continuum_of(flux, ivar * self.window.usable, self.window)
         with np.errstate(all="ignore"):
             known = np.isfinite(continuum) & (continuum > 0)
-            continuum /= np.mean(continuum, axis=1, where=known, keepdims=True)
+            continuum /= continuum.sum(axis=1, where=known, keepdims=True) / known.sum(axis=1, keepdims=True)
         self._continuum = np.where(known, continuum, 1).clip(0.01, 100)
         fit = batch.pca.inverse_transform(batch.coefficients)
         self._filled = np.where(batch.flux.ivar > 0, batch.flux.values, fit)
