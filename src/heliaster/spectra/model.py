@@ -255,7 +255,7 @@ class StellarModel:
         """Open a model file, or the shipped model.
 
         >>> StellarModel.load().labels
-        ['teff', 'logg', 'feh']
+        ['teff', 'logg', 'feh', 'mg_fe']
         """
         with open_model(path or SHIPPED_MODEL, "spectra") as stored:
             model = cls._of(stored)
