@@ -5,7 +5,7 @@ import pytest
 from heliaster.flares.comparison.trial import make_trial
 from heliaster.papers.flare_lstm import protocol as flare_lstm
 from heliaster.papers.flare_lstm.cases import solar_storm2_trial
-from heliaster.papers.flare_lstm.page import figures
+from heliaster.papers.flare_lstm.plots import figures
 from tests.paper_data import write_flare_folder
 
 

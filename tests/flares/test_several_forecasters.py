@@ -9,7 +9,7 @@ import pytest
 from heliaster import flares
 from heliaster.errors import DataWarning, InputError, LeakageWarning
 from heliaster.flares.data.forecasts import read_forecasts
-from heliaster.flares.verification.plots import reliability
+from heliaster.flares.verification.curves import reliability
 
 DAYS = pd.date_range("2023-01-01", periods=360)
 FLARED = np.random.default_rng(0).random(360) < 0.3

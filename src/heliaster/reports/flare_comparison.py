@@ -1,10 +1,11 @@
-"""The page of a comparison of flare methods."""
+"""The page of a comparison of flare methods, and the headings and tables of its scores on the terminal."""
 
 import pandas as pd
 
 from heliaster.flares.comparison.result import Comparison
+from heliaster.flares.verification.curves import skill_curves
 from heliaster.flares.verification.display import MAIN_SCORES, explain_intervals, with_intervals
-from heliaster.flares.verification.metrics import COUNTS
+from heliaster.reports.flare_scores import charts, tables, words
 from heliaster.reports.page import Page
 
 SIMULATED = "The records are simulated, so nothing on this page says anything about real skill."
@@ -28,7 +29,7 @@ def difference_table(comparison: Comparison) -> pd.DataFrame:
 def target_heading(comparison: Comparison) -> str:
     """Name the class and horizon of a comparison of one target."""
     case = comparison.cases.iloc[0]
-    return f"{case['flare_class']} or stronger within {case['horizon_h']} h"
+    return words.target(case["flare_class"], case["horizon_h"])
 
 
 def extent(comparison: Comparison) -> str:
@@ -43,42 +44,67 @@ def extent(comparison: Comparison) -> str:
     )
 
 
+def named_scores(comparison: Comparison) -> pd.DataFrame:
+    """Return the scores as the tables and charts of `flare_scores` take them."""
+    return comparison.scores.assign(name=comparison.scores["method"])
+
+
 def comparison_page(comparison: Comparison) -> Page:
-    """Return, for each target, the scores, the paired differences, the diagrams, and the scores of each fold."""
+    """Return the finding for the main class and horizon, and then the details of each."""
     page = Page("Comparison of flare methods", f"{comparison.description}.")
     if comparison.simulated:
-        page.notice(SIMULATED)
-    page.text(
-        f"Every method is tested on the same cases. {explain_intervals(comparison.scores)} The intervals leave "
-        "out the luck of a method's own random seed."
-    )
+        page.warn([SIMULATED])
     targets = comparison.each_target()
+    main = targets[words.main_place([part.cases for part in targets])] if len(targets) > 1 else comparison
+    _add_finding(page, main, len(targets) > 1)
+    page.text(
+        f"{words.MAIN_SCORES_EXPLAINED} {explain_intervals(main.scores)} The intervals leave out the luck of a "
+        "method's own random seed."
+    )
+    _add_details(page, main, level=2)
     for part in targets:
-        if len(targets) > 1:
+        if part is not main:
             page.heading(target_heading(part))
-        _add_target(page, part)
+            _add_finding(page, part, names_target=True)
+            with page.folded("Differences, charts and folds"):
+                page.text(explain_intervals(part.scores))
+                _add_details(page, part, level=3)
     return page
 
 
-def _add_target(page: Page, comparison: Comparison) -> None:
-    page.text(extent(comparison))
-    page.table(score_table(comparison))
-    if len(comparison.scores) > 1:
-        page.heading(f"Differences from {comparison.reference}")
+def _add_finding(page: Page, comparison: Comparison, names_target: bool) -> None:
+    scores = named_scores(comparison)
+    subject = f"flares of {target_heading(comparison)}" if names_target else "these cases"
+    page.finding(words.finding(subject, scores.iloc[0], scores.iloc[1:]))
+    table = tables.score_table(scores, "Method")
+    if "bss_seed_std" in scores:
+        table["Standard deviation of the Brier skill score over seeds"] = scores["bss_seed_std"].round(3)
+    page.table(table)
+    page.text(f"Every method is tested on the same cases: {extent(comparison)}")
+
+
+def _add_details(page: Page, comparison: Comparison, level: int) -> None:
+    """Add the paired differences, the charts and the folds, under headings of this `level`."""
+    scores = named_scores(comparison)
+    others = scores.iloc[1:]
+    if len(others):
+        page.heading(f"Differences from {comparison.reference}", level)
         page.text(
             "The methods share the luck of the regions, so these intervals are narrower than those above "
-            "suggest. One that spans zero leaves open which method is better."
+            "suggest. An interval that spans zero leaves open which method is better."
         )
-        page.table(difference_table(comparison))
-        page.figure(
-            comparison.plot_differences(), f"Right of the line is better than {comparison.reference}."
-        )
-    page.heading("Alerts and calibration")
-    page.figure(comparison.plot(), "All folds together. Each fold's threshold came from its training cases.")
-    page.table(score_table(comparison, ("recall", "precision", "false_alarm_rate", "false_alarm_ratio")))
-    page.table(score_table(comparison, ("hss", "f1", "accuracy", "brier")))
-    page.table(comparison.scores[["method", *COUNTS]])
-    page.heading("Each fold")
-    folds = comparison.by_fold()
-    folds["flares"] = (folds["hits"] + folds["misses"]).round().astype(int)
-    page.table(folds[["fold", "flares", "method", *MAIN_SCORES]], dict.fromkeys(MAIN_SCORES, ".2f"))
+        page.table(tables.difference_table(others, "Method"))
+        defined = [name for name in MAIN_SCORES if others[f"{name}_difference"].notna().any()]
+        page.chart(*(charts.difference_chart(others, name) for name in defined))
+
+    page.heading("Alerts and reliability", level)
+    page.text("All folds are taken together. Each fold's threshold for alerts came from its training cases.")
+    charts.add_skill_charts(page, skill_curves(comparison.cases, "method"))
+    with page.folded("Every score"):
+        page.table(tables.every_score(scores))
+    with page.folded("Each fold"):
+        folds = comparison.by_fold()
+        table = tables.score_table(folds.assign(name=folds["method"]), "Method")
+        table.insert(0, "Fold", folds["fold"].astype("str"))
+        table["Cases that flared"] = (folds["hits"] + folds["misses"]).round().astype("int64")
+        page.table(table)

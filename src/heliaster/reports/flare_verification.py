@@ -1,80 +1,131 @@
-"""The page of a flare verification."""
+"""The page of a flare verification, and the headings and tables of its scores on the terminal."""
 
 import pandas as pd
 
 from heliaster.flares import Verification
-from heliaster.flares.data.forecasts import flagged
-from heliaster.flares.forecasting.flags import MEANINGS
+from heliaster.flares.data.forecasts.reading import ONLY_FORECASTER
+from heliaster.flares.verification.curves import skill_curves
 from heliaster.flares.verification.display import MAIN_SCORES, explain_intervals, with_intervals
-from heliaster.flares.verification.metrics import COUNTS
 from heliaster.flares.verification.result import BASELINES, KIND
+from heliaster.flares.verification.verifying import REGIONS
+from heliaster.reports.flare_scores import charts, tables, words
 from heliaster.reports.page import Page
 from heliaster.tables import iso
 
-_TABLES = (
-    ("bss", "brier", "auc"),
-    ("tss", "hss", "f1", "accuracy"),
-    ("recall", "precision", "false_alarm_rate", "false_alarm_ratio"),
-)
+_COUNT_FORMATS = {"Cases": ",", "Cases that flared": ",", "Shared cases": ",", "Rows": ","}
 
 
 def heading(scores: pd.DataFrame) -> str:
     """Say what the rows of one scope, class and horizon forecast, and how many of those cases flared."""
     climatology = scores[scores["forecaster"] == "climatology"].iloc[-1]
-    scope, flare_class, hours = climatology[KIND]
     flared = climatology["hits"] + climatology["misses"]
-    return f"{scope}, {flare_class} or stronger in {hours} h: {flared:,} of {climatology['cases']:,} cases"
+    return f"{_kind(scores)}: {flared:,} of {climatology['cases']:,} cases flared"
 
 
 def difference_table(verification: Verification, scores: pd.DataFrame) -> pd.DataFrame:
     """Return the main scores of each later forecaster or lead less those of its reference, as text."""
-    others = scores[~scores["forecaster"].isin(BASELINES)].iloc[1:]
+    others = _later_entries(scores)
     differences = with_intervals(others, [f"{name}_difference" for name in MAIN_SCORES])
     names = others[[*verification.entry_columns, "reference", "paired_cases"]]
     return names.join(differences.set_axis(MAIN_SCORES, axis=1))
 
 
 def verification_page(verification: Verification) -> Page:
-    """Return the scores with ROC and reliability diagrams, for each scope, class and horizon."""
-    cases = verification.cases
+    """Return the finding for the main class and horizon, the rows that were not scored, and then all others."""
+    times = verification.cases["issue_time"]
     page = Page(
         "Flare forecast verification",
-        f"{len(cases):,} forecasts issued from {iso(cases['issue_time'].min())} to "
-        f"{iso(cases['issue_time'].max())}; {verification.unscored:,} more could not be scored.",
+        f"{len(times):,} forecasts, issued from {iso(times.min())} to {iso(times.max())}.",
     )
-    if flagged(cases, "simulated").any():
-        page.notice(MEANINGS["simulated"])
-    if cases["in_training_span"].any():
-        page.notice(
-            "The model was trained on the times of some of these forecasts, so their scores are too good."
-        )
-    page.text(
-        "Climatology always gives these cases' own rate. Persistence says that the next window will be like "
-        "the last. The false-alarm rate is the share of quiet cases with an alert; the false-alarm ratio is "
-        "the share of alerts that were wrong."
-    )
-    several_entries = len(cases[verification.entry_columns].drop_duplicates()) > 1
-    for (scope, hours), of_horizon in verification.scores.groupby(["scope", "horizon_h"], sort=False):
-        page.heading(f"{scope.capitalize()}, within {hours} hours")
-        if not several_entries:
-            page.figure(verification.plot(scope, hours), "Each curve is a class or stronger.")
-        for flare_class, scores in of_horizon.groupby("flare_class", sort=False):
-            page.heading(heading(scores).partition(", ")[2], 3)
-            if several_entries:
-                page.figure(
-                    verification.plot(scope, hours, flare_class=flare_class), "Each on its own cases."
-                )
-            _add_scores(page, verification, scores)
+    scores, cases = (_named(verification, table) for table in (verification.scores, verification.cases))
+    kinds = [rows for _, rows in scores.groupby(KIND, sort=False)]
+    # The kinds of one scope come first, so a place among those is also a place among all.
+    main = kinds[
+        words.main_place([rows for rows in kinds if rows["scope"].iloc[0] == scores["scope"].iloc[0]])
+    ]
+    _add_finding(page, main, verification)
+
+    if verification.unscored:
+        page.heading("Rows that were not scored")
+        reasons = verification.unscored_reasons
+        page.table(pd.DataFrame({"Reason": reasons.keys(), "Rows": reasons.values()}), _COUNT_FORMATS)
+    page.heading(_kind(main))
+    _add_details(page, main, cases)
+    if len(kinds) > 1:
+        page.heading("All classes and horizons")
+        _add_overview(page, kinds)
+        for rows in kinds:
+            if rows is not main:
+                with page.folded(heading(rows)):
+                    _add_main_scores(page, rows)
+                    page.text(explain_intervals(rows))
+                    _add_details(page, rows, cases)
     return page
 
 
-def _add_scores(page: Page, verification: Verification, scores: pd.DataFrame) -> None:
-    page.text(explain_intervals(scores))
-    names = scores[verification.entry_columns]
-    for metrics in _TABLES:
-        page.table(names.join(with_intervals(scores, metrics)))
-    page.table(names.join(scores[["cases", *COUNTS]]))
-    differences = difference_table(verification, scores)
-    if len(differences):
-        page.text("These are the differences from the reference, on the cases that both forecast.")
-        page.table(differences)
+def _named(verification: Verification, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add each row's `name`: its forecaster, and its lead if there are several."""
+    if "lead" not in verification.entry_columns:
+        return rows.assign(name=rows["forecaster"])
+    return rows.assign(name=(rows["forecaster"] + ", " + rows["lead"]).str.removesuffix(", "))
+
+
+def _kind(scores: pd.DataFrame) -> str:
+    scope, flare_class, hours = scores[KIND].iloc[0]
+    return f"{scope.capitalize()}, {words.target(flare_class, hours)}"
+
+
+def _later_entries(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores[~scores["forecaster"].isin(BASELINES)].iloc[1:]
+
+
+def _add_finding(page: Page, scores: pd.DataFrame, verification: Verification) -> None:
+    first, others = scores.iloc[0].copy(), _later_entries(scores)
+    others = others[(others["reference"] == first["reference"]) & (others["paired_cases"] > 0)]
+    if first["forecaster"] == ONLY_FORECASTER:
+        first["name"] = f"the {first['name']}"
+    where = "in a region" if first["scope"] == REGIONS else "on the full disk"
+    subject = f"flares {where} of {words.target(first['flare_class'], first['horizon_h'])}"
+    page.finding(words.finding(subject, first, others))
+    _add_main_scores(page, scores)
+    page.text(
+        f"{words.MAIN_SCORES_EXPLAINED} Climatology always gives the share of these cases that flared. Persistence "
+        f"says that the next window will be like the last. {explain_intervals(scores)}"
+    )
+    if verification.unscored:
+        rows = len(verification.cases) + verification.unscored
+        page.text(f"{verification.unscored:,} of the {rows:,} rows could not be scored. The reasons follow.")
+
+
+def _add_main_scores(page: Page, scores: pd.DataFrame, heading: str = "Forecaster") -> None:
+    page.table(tables.score_table(scores, heading).join(tables.case_counts(scores)), _COUNT_FORMATS)
+
+
+def _add_overview(page: Page, kinds: list[pd.DataFrame]) -> None:
+    """Add one row for each scope, class and horizon, with the scores of its first forecaster."""
+    firsts = pd.concat(rows.iloc[:1] for rows in kinds)
+    labels = pd.Series(map(_kind, kinds), firsts.index)
+    if firsts["name"].nunique() > 1:
+        labels += ": " + firsts["name"]
+    elif any(len(_later_entries(rows)) for rows in kinds):
+        page.text(
+            f"These are the scores of {firsts['name'].iloc[0]}. Open a line below for the other forecasters."
+        )
+    _add_main_scores(page, firsts.assign(name=labels), "What is forecast")
+
+
+def _add_details(page: Page, scores: pd.DataFrame, cases: pd.DataFrame) -> None:
+    """Add the paired differences, the charts and every score of one scope, class and horizon."""
+    others = _later_entries(scores)
+    if len(others):
+        page.text(
+            "Forecasters may have forecast different cases, so compare them by these differences. Each is a "
+            "forecaster's score less that of its reference, on the cases that both forecast."
+        )
+        pairing = {"Reference": others["reference"], "Shared cases": others["paired_cases"]}
+        page.table(tables.difference_table(others, "Forecaster").assign(**pairing), _COUNT_FORMATS)
+    own_cases = cases[(cases[KIND] == scores[KIND].iloc[0]).all(axis=1)]
+    curves = {curve.name: curve for curve in skill_curves(own_cases, "name")}
+    charts.add_skill_charts(page, [curves[name] for name in scores["name"].unique() if name in curves])
+    with page.folded("Every score"):
+        page.table(tables.every_score(scores))

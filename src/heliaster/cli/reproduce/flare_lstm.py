@@ -18,7 +18,8 @@ def flare_lstm(
 ) -> None:
     """Flares by an LSTM on SHARP keywords, and five baselines, under three splits."""
     from heliaster.core.files import replacing
-    from heliaster.papers.flare_lstm.page import QUICK, SHOWN, figures, page, summary
+    from heliaster.papers.flare_lstm.page import QUICK, SHOWN, page, summary
+    from heliaster.papers.flare_lstm.plots import figures
     from heliaster.papers.flare_lstm.protocol import reproduce
 
     check_outputs([out / "report.html"], [])
@@ -35,6 +36,6 @@ def flare_lstm(
     for name, figure in plots.items():
         with replacing(out / f"{name}.png") as draft:
             figure.savefig(draft, format="png", dpi=110)
-    save_page(page(result, plots), out / "report.html")
+    save_page(page(result), out / "report.html")
     show(scores[["split", "method", *SHOWN]], formats=dict.fromkeys(SHOWN, ".3f"))
     say(f"{summary(result)} {QUICK * quick}")

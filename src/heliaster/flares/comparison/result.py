@@ -83,10 +83,7 @@ class Comparison:
 
         Of several seeds, the first is drawn.
         """
-        cases = self._of_target(flare_class, horizon_h).cases
-        if "seed" in cases:
-            cases = cases[cases["seed"] == cases.groupby("method")["seed"].transform("first")]
-        return plot_skill(cases, by="method", ax=ax)
+        return plot_skill(self._of_target(flare_class, horizon_h).cases, by="method", ax=ax)
 
     def plot_differences(
         self, ax: Panels = None, flare_class: str | None = None, horizon_h: int | None = None

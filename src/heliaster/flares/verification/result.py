@@ -38,15 +38,20 @@ class Verification:
         and `*_high`. `bss_difference` and its like are the row's score less that of its `reference`, on the
         `paired_cases` that both forecast.
     cases : the forecasts that could be scored, with what `happened`.
-    unscored : how many rows had no NOAA number yet, or a window that the flare list does not cover.
+    unscored_reasons : for each reason why a row could not be scored, in words, the number of such rows.
     """
 
     scores: pd.DataFrame
     cases: pd.DataFrame
-    unscored: int
+    unscored_reasons: dict[str, int]
 
     def __repr__(self) -> str:
         return f"<Verification: {len(self.cases):,} forecasts scored, {self.unscored:,} left out>"
+
+    @property
+    def unscored(self) -> int:
+        """How many rows could not be scored."""
+        return sum(self.unscored_reasons.values())
 
     @cached_property
     def entry_columns(self) -> list[str]:

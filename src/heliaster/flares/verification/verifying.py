@@ -15,7 +15,7 @@ from heliaster.flares.data.sources import Sources
 from heliaster.flares.features.labels import Target, disk_labels, region_labels
 from heliaster.flares.features.splits import region_groups
 from heliaster.flares.verification.result import KIND, Verification, score_table
-from heliaster.tables import ColumnChoices, PerFile, reading_choices
+from heliaster.tables import ColumnChoices, PerFile, iso, reading_choices
 
 log = logging.getLogger(__name__)
 
@@ -77,18 +77,18 @@ def verify(
 def score_forecasts(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) -> Verification:
     """Verify forecasts that are already read, as from `read_forecasts`."""
     # A region that is due to return will flare under a number that it does not have yet.
-    cases = with_outcomes(rows, flares, scale).dropna(subset="happened")
-    cases = cases[~flagged(cases, "due_to_return")]
+    rows = with_outcomes(rows, flares, scale)
+    is_scored = rows["happened"].notna() & ~flagged(rows, "due_to_return")
+    cases = rows[is_scored]
     if cases.empty:
         why = flares.why_unsettled(max(rows["flare_class"], key=least_flux), scale)
         raise InputError(f"{flares.name}: settles none of the forecasts. {why}")
     for name in rows["flare_class"].unique():
         if not flares.lists_class(name, scale):
             warn(f"{flares.name}: settles no forecast of {name} flares. {flares.why_unsettled(name, scale)}")
-    if unscored := len(rows) - len(cases):
-        log.info(
-            f"Left out {unscored:,} of {len(rows):,} rows: no NOAA number yet, or not covered by the flare list."
-        )
+    reasons = _why_unscored(rows[~is_scored], flares, scale)
+    for reason, count in reasons.items():
+        log.info(f"Left out {count:,} of {len(rows):,} rows. {reason}")
     if flagged(cases, "simulated").any():
         warn(
             "These forecasts are of simulated data, so their scores say nothing of real skill.",
@@ -101,7 +101,30 @@ def score_forecasts(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) 
             LeakageWarning,
         )
     cases = cases.reset_index(drop=True)
-    return Verification(score_table(cases), cases, unscored)
+    return Verification(score_table(cases), cases, reasons)
+
+
+def _why_unscored(rows: pd.DataFrame, flares: FlareList, scale: str) -> dict[str, int]:
+    """Count the rows that could not be scored by the first reason that applies to each, commonest first."""
+    spans = flares.coverage.spans()
+    first, last = pd.Timestamp(spans[0, 0]), pd.Timestamp(spans[-1, 1])
+    window_end = rows["issue_time"] + pd.to_timedelta(rows["horizon_h"], unit="h")
+    listed_classes = [name for name in rows["flare_class"].unique() if flares.lists_class(name, scale)]
+    is_unnumbered = (rows["scope"] == REGIONS) & (rows["noaa_ars"] == "")
+    conditions = {
+        f"The window ends after the flare list does, at {iso(last)}.": window_end > last,
+        f"The window begins before the flare list does, at {iso(first)}.": rows["issue_time"] < first,
+        "The region was due to return, and would flare under a new NOAA number.": flagged(
+            rows, "due_to_return"
+        ),
+        "The HARP had no NOAA number, so no flare can be assigned to it.": is_unnumbered,
+        "The flare list holds only flares that are stronger than the class.": ~rows["flare_class"].isin(
+            listed_classes
+        ),
+    }
+    otherwise = "The flare list has a gap in the window, or lacks the class or the region numbers there."
+    reasons = np.select(list(conditions.values()), list(conditions), otherwise)
+    return pd.Series(reasons).value_counts().to_dict()
 
 
 def with_outcomes(rows: pd.DataFrame, flares: FlareList, scale: str = MODERN) -> pd.DataFrame:

@@ -1,17 +1,12 @@
-"""The page and the plots of the LSTM paper's reproduction."""
-
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+"""The page of the LSTM paper's reproduction."""
 
 import numpy as np
 import pandas as pd
 
-from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, new_figure
-from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import CLASS_FLUX
-from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.plots import CLASS_COLOURS
-from heliaster.flares.verification.display import explain_intervals, with_intervals
+from heliaster.flares.verification.curves import skill_curves
+from heliaster.flares.verification.display import explain_intervals
+from heliaster.papers.flare_lstm import plots
 from heliaster.papers.flare_lstm.protocol import (
     BEST_PUBLISHED_F1,
     DISJOINT,
@@ -23,19 +18,18 @@ from heliaster.papers.flare_lstm.protocol import (
     WITHIN,
     Reproduction,
 )
-from heliaster.reports.flare_comparison import SIMULATED, extent, score_table
+from heliaster.reports.flare_comparison import SIMULATED, extent, named_scores
 from heliaster.reports.flare_ranking import add_keyword_ranking
+from heliaster.reports.flare_scores import charts, tables
+from heliaster.reports.flare_scores.words import SCORES
+from heliaster.reports.kit import axes
+from heliaster.reports.kit.chart import Chart
 from heliaster.reports.page import Page
-from heliaster.tables import iso
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 QUICK = "This is a quick run, trained briefly on a sample a day. It shows that the recipe runs, not how well."
 SHOWN = ("recall", "false_alarm_rate", "accuracy", "tss", "f1", "bss")
 
-_INFLATED = ("tss", "f1", "auc", "bss")
-_HOUR = pd.Timedelta(hours=1)
+_AS_PUBLISHED = "lstm, as published"
 
 
 def summary(result: Reproduction) -> str:
@@ -51,125 +45,153 @@ def summary(result: Reproduction) -> str:
     )
 
 
-def figures(result: Reproduction) -> dict[str, "Figure"]:
-    """Return the plots by name."""
-    storm = result.splits[STORM]
-    roc = replace(storm, cases=storm.cases[storm.cases["method"] != OURS_FOR_F1]).plot()
-    published = PUBLISHED["recall"] - PUBLISHED["tss"], PUBLISHED["recall"]
-    roc.axes[0].plot(*published, "*", color=RED, markersize=12, label="lstm, as published")
-    roc.axes[0].legend(loc="lower right", frameon=False, fontsize="small")
-    return {
-        "ranking": result.ranking.plot(),
-        "roc": roc,
-        "inflation": _plot_splits(result),
-        "cases": _plot_cases(result),
-    }
-
-
-def page(result: Reproduction, plots: dict[str, "Figure"]) -> Page:
-    """Return the report, with the `plots` of `figures`."""
+def page(result: Reproduction) -> Page:
+    """Return the finding, the scores under each split, the keyword ranking and the paper's two cases."""
     report = Page("Flare forecasts by an LSTM: He et al., reproduced", "M1.0 or stronger within 48 hours.")
     if result.quick:
-        report.notice(QUICK)
+        report.warn([QUICK])
     if result.splits[WITHIN].simulated:
-        report.notice(SIMULATED)
-    report.text(summary(result))
-    _add_storm(report, result, plots)
-    _add_inflation(report, result, plots)
+        report.warn([SIMULATED])
+    _add_finding(report, result)
+    _add_storm(report, result)
+    _add_inflation(report, result)
     report.heading("Keyword ranking")
-    report.text(
-        f"Fitted to SOLAR-STORM2's training rows. The six methods use the paper's own: {', '.join(SIX_KEYWORDS)}."
-    )
     add_keyword_ranking(report, result.ranking)
-    report.heading("The paper's two cases")
-    report.figure(
-        plots["cases"],
-        "Each window, and the region's flares in the 48 hours after it. The paper names no region, so this is the "
-        "largest with that outcome nearest that time. The LSTM had not seen it.",
+    report.text(
+        "The ranking is fitted to SOLAR-STORM2's training rows. The six methods use the paper's own keywords: "
+        f"{', '.join(SIX_KEYWORDS)}."
     )
+    report.heading("The paper's two cases")
+    report.text(
+        "The paper names no region, so each case is the largest region with that outcome nearest that time. The "
+        "LSTM had not seen the region."
+    )
+    for case in plots.illustrations(result):
+        report.heading(f"{case.title}: the LSTM gave {case.probability:.0%}", 3)
+        report.chart(_keyword_chart(case.keywords), _flare_chart(case.flares))
     return report
 
 
-def _add_storm(report: Page, result: Reproduction, plots: dict[str, "Figure"]) -> None:
+def _add_finding(report: Page, result: Reproduction) -> None:
+    seeds, scores = result.seeds, result.splits[STORM].scores.set_index("method")
+    report.finding(
+        f"Over {len(seeds)} seeds, the LSTM's true skill statistic is {seeds['tss'].mean():.3f} (standard deviation "
+        f"{seeds['tss'].std():.3f}), and the paper reports {PUBLISHED['tss']}. Heliaster's ensemble has "
+        f"{scores.at[OURS, 'tss']:.3f}."
+    )
+    rows = {
+        _AS_PUBLISHED: pd.Series(PUBLISHED),
+        f"lstm, mean of {len(seeds)} seeds": seeds.mean(),
+        OURS: scores.loc[OURS],
+        OURS_FOR_F1: scores.loc[OURS_FOR_F1],
+    }
+    titles = {name: SCORES[name].title for name in ("tss", "recall", "f1", "bss")}
+    table = pd.DataFrame(rows).T[list(titles)].astype("float64").rename(columns=titles)
+    formats = dict.fromkeys(titles.values(), "z.3f") | {titles["recall"]: ".2%"}
+    report.table(table.reset_index(names="Method"), formats)
+    report.text(
+        "The true skill statistic rates the alerts, and the Brier skill score the probabilities: 0 is no skill, and "
+        "1 is perfect. Recall is the share of flaring cases that had an alert, and the F1 score is the harmonic mean "
+        f"of recall and precision. The best published F1 score on these years is {BEST_PUBLISHED_F1:.2f}."
+    )
+
+
+def _add_storm(report: Page, result: Reproduction) -> None:
+    storm = result.splits[STORM]
     report.heading("The SOLAR-STORM2 rows")
     report.text(
-        f"{extent(result.splits[STORM])} {explain_intervals(result.splits[STORM].scores)} "
-        "Epochs, calibration and thresholds come from held-out training regions. The ensemble takes all ten "
-        "keywords and no flare history."
+        f"{extent(storm)} {explain_intervals(storm.scores)} Epochs, calibration and thresholds come from held-out "
+        "training regions. The ensemble takes all ten keywords and no flare history. The LSTM is that of seed 0."
     )
-    published = pd.DataFrame(
-        [{"method": "lstm, as published"} | {name: str(value) for name, value in PUBLISHED.items()}]
+    report.table(tables.score_table(named_scores(storm), "Method", SHOWN))
+
+    curves = skill_curves(plots.distinct_curves(result).cases, "method")
+    roc = charts.roc_chart(curves)
+    false_alarm_rate, recall = plots.PUBLISHED_ALERT
+    roc.dot(false_alarm_rate, recall, "alarm")
+    text = f"{_AS_PUBLISHED}\nRecall {recall:.2%}\nFalse-alarm rate {false_alarm_rate:.2%}"
+    roc.read_out_points([false_alarm_rate], [recall], [text])
+    roc.label([false_alarm_rate], [recall], ["as published"], "alarm beside")
+    report.chart(
+        roc, charts.reliability_chart(curves), caption="The dot on each ROC curve is that method's alert."
     )
-    table = score_table(result.splits[STORM], SHOWN)
-    report.table(pd.concat([published, table])[table.columns])
-    report.figure(plots["roc"], "The LSTM is that of seed 0, as in the table.")
-    report.text(
-        f"The raw threshold is on the network's own output, like the paper's {PUBLISHED['raw_threshold']}. The raw "
-        "BSS scores that output as if it were a probability."
-    )
-    shown = ["raw_threshold", *SHOWN, "raw_bss"]
-    report.table(result.seeds[["seed", "epochs", *shown]], dict.fromkeys(shown, ".3f"))
+
+    with report.folded(f"The LSTM with each of {len(result.seeds)} seeds"):
+        seeds = result.seeds
+        table = tables.score_table(seeds.assign(name=seeds["seed"].astype("str")), "Seed", SHOWN)
+        raw = {"Raw threshold": seeds["raw_threshold"], "Raw Brier skill score": seeds["raw_bss"]}
+        report.table(table.assign(Epochs=seeds["epochs"], **raw), dict.fromkeys(raw, ".3f"))
+        report.text(
+            f"The raw threshold is on the network's own output, like the paper's {PUBLISHED['raw_threshold']}. The "
+            "raw Brier skill score rates that output as if it were a probability."
+        )
 
 
-def _add_inflation(report: Page, result: Reproduction, plots: dict[str, "Figure"]) -> None:
+def _add_inflation(report: Page, result: Reproduction) -> None:
     report.heading("What the split within regions adds")
     report.text(
-        "The text draws a tenth of each region's samples for testing. Their neighbours, which share 15 of their 16 "
+        "The paper draws a tenth of each region's samples for testing. Their neighbours, which share 15 of their 16 "
         "records and nearly always their label, stay in training, so a flexible method can recognise the region "
         "without forecasting it. Here the same cases are also predicted from other regions alone. "
         f"{extent(result.splits[WITHIN])} {explain_intervals(result.splits[WITHIN].scores)}"
     )
-    report.figure(plots["inflation"], "The same test cases under both splits.")
+    split_charts = [_split_chart(result, name) for name in plots.INFLATED]
+    report.chart(*split_charts[:2])
+    report.chart(*split_charts[2:])
+    report.heading("The scores within regions less the region-disjoint ones", 3)
     inflation = result.inflation
-    differences = with_intervals(inflation, [f"{name}_difference" for name in _INFLATED])
-    report.heading("Inflation: within regions less region-disjoint", 3)
-    report.table(inflation[["method"]].join(differences.set_axis(_INFLATED, axis=1)))
-    for split in (WITHIN, DISJOINT):
-        report.heading(split.capitalize(), 3)
-        report.table(score_table(result.splits[split], SHOWN))
-
-
-def _plot_splits(result: Reproduction) -> "Figure":
-    figure, panels = new_figure(1, len(_INFLATED), size=(9, 3.2), sharey=True)
-    fair, leaky = result.splits[DISJOINT].scores, result.splits[WITHIN].scores
-    for panel, name in zip(panels, _INFLATED, strict=True):
-        panel.hlines(fair["method"], fair[name], leaky[name], color=GREY, linewidth=1)
-        panel.plot(fair[name], fair["method"], "o", color=BLUE, label=DISJOINT)
-        panel.plot(leaky[name], leaky["method"], "o", color=ORANGE, label=WITHIN)
-        panel.set_xlabel(name.upper())
-    panels[0].axvline(PUBLISHED["tss"], color=RED, linestyle=":", label="published LSTM")
-    panels[0].invert_yaxis()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
-    return figure
-
-
-def _plot_cases(result: Reproduction) -> "Figure":
-    samples = result.illustrated.samples
-    assert samples.flares is not None
-    figure, panels = new_figure(2, 2, size=(9, 5.6), sharex="col")
-    for place, ((before, after), rows) in enumerate(zip(panels, samples.window_rows(16), strict=True)):
-        case, window = samples.table.iloc[place], samples.records.take(rows)
-        for keyword in SIX_KEYWORDS:
-            before.plot(
-                (window["time"] - case["issue_time"]) / _HOUR,
-                window[keyword] / window[keyword].mean(),
-                label=keyword,
-            )
-        before.set(title=f"AR {case['noaa_ars']} at {iso(case['issue_time'])}", ylabel="Keyword / its mean")
-        after.set_title(f"The LSTM gave {result.illustrated_probability[place]:.0%}")
-        _mark_flares(after, samples.flares, case)
-    panels[1, 0].set_xlabel("Hours from the forecast")
-    panels[1, 1].set_xlabel("Hours from the forecast")
-    figure.legend(
-        *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
+    report.table(
+        tables.difference_table(inflation.assign(name=inflation["method"]), "Method", plots.INFLATED)
     )
-    return figure
+    for split in (WITHIN, DISJOINT):
+        with report.folded(f"The scores of the split {split}"):
+            report.table(tables.score_table(named_scores(result.splits[split]), "Method", SHOWN))
 
 
-def _mark_flares(panel: Any, flares: FlareList, case: pd.Series) -> None:
-    hours = (flares.table["start"] - case["issue_time"]) / _HOUR
-    own = np.isin(flares.regions, explode_regions(pd.Series([case["noaa_ars"]]))[1]) & hours.between(0, 48)
-    colours = [CLASS_COLOURS.get(goes_class[0], GREY) for goes_class in flares.table["goes_class"][own]]
-    panel.vlines(hours[own], 1e-7, flares.flux("listed")[own], colors=colours)
-    panel.set(yscale="log", ylim=(3e-7, 3e-4), xlim=(0, 48), ylabel="Peak X-ray flux, as listed")
-    panel.set_yticks([CLASS_FLUX[name] for name in CLASS_COLOURS], list(CLASS_COLOURS))
+def _split_chart(result: Reproduction, name: str) -> Chart:
+    """Draw one score of each method under both splits."""
+    fair, leaky = (result.splits[split].scores.set_index("method")[name] for split in (DISJOINT, WITHIN))
+    chart = charts.rows_chart(SCORES[name].title, axes.numbers(fair, leaky), fair.index.tolist())
+    chart.legend = {"C dot": DISJOINT, "M dot": WITHIN}
+    places = np.arange(len(fair))
+    chart.segments(fair, places, leaky, places, "faint")
+    for values, split, style in ((fair, DISJOINT, "C"), (leaky, WITHIN, "M")):
+        chart.dot(values, places, style)
+        chart.read_out_points(
+            values, places, (f"{method}, {split}\n{value:.3f}" for method, value in values.items())
+        )
+    return chart
+
+
+def _keyword_chart(keywords: pd.DataFrame) -> Chart:
+    x = axes.numbers(keywords.index, title="Hours from the forecast")
+    chart = Chart(
+        "The window that the LSTM read", x, axes.numbers(keywords, title="Keyword divided by its mean"), 160
+    )
+    chart.legend = {f"series-{place}": keyword for place, keyword in enumerate(keywords)}
+    for style, keyword in chart.legend.items():
+        chart.line(keywords.index, keywords[keyword], style)
+    texts = (
+        "\n".join([f"{hours:z.1f} h", *(f"{keyword} {value:.2f}" for keyword, value in row.dropna().items())])
+        for hours, row in keywords.iterrows()
+    )
+    chart.read_out(keywords.index, texts)
+    return chart
+
+
+def _flare_chart(flares: pd.DataFrame) -> Chart:
+    x = axes.Axis(
+        0,
+        plots.HORIZON_H,
+        [(hour, str(hour)) for hour in range(0, plots.HORIZON_H + 1, 12)],
+        title="Hours from the forecast",
+    )
+    classes = [(CLASS_FLUX[letter], letter) for letter in "CMX"]
+    y = axes.Axis(*plots.FLUX_RANGE, classes, logarithmic=True, title="Class, as listed")
+    chart = Chart("The region's flares that followed", x, y, 160)
+    for letter, rows in flares.groupby(flares["goes_class"].str[0]):
+        chart.stems(rows.index, rows["flux"], letter)
+    chart.read_out(flares.index, map("{}\nafter {:.1f} h".format, flares["goes_class"], flares.index))
+    if flares.empty:
+        chart.label([plots.HORIZON_H / 2], [CLASS_FLUX["M"]], ["no flare"])
+    return chart

@@ -1,0 +1,103 @@
+"""The scores of flare forecasts, spelt out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from heliaster.flares.features.labels import Target, ranking_target
+
+_MOST_NAMES = 3
+
+
+class Score(NamedTuple):
+    """A score's full name, the format of its values, and what it means."""
+
+    title: str
+    format: str
+    meaning: str
+
+
+SCORES = {
+    "bss": Score(
+        "Brier skill score", "z.2f", "It rates the probabilities: 0 is climatology, and 1 is perfect."
+    ),
+    "tss": Score("True skill statistic", "z.2f", "It rates the alerts: 0 is no skill, and 1 is perfect."),
+    "auc": Score(
+        "Area under the ROC curve",
+        "z.2f",
+        "It rates the order of the cases: 0.5 is no skill, and 1 is perfect.",
+    ),
+    "brier": Score("Brier score", "z.4f", "The mean squared error of the probabilities. Lower is better."),
+    "hss": Score("Heidke skill score", "z.2f", "The share of correct alerts beyond chance: 0 is no skill."),
+    "f1": Score("F1 score", "z.2f", "The harmonic mean of recall and precision."),
+    "recall": Score("Recall", "z.0%", "The share of flaring cases that had an alert."),
+    "precision": Score("Precision", "z.0%", "The share of alerts that a flare followed."),
+    "false_alarm_rate": Score("False-alarm rate", "z.1%", "The share of quiet cases that had an alert."),
+    "false_alarm_ratio": Score("False-alarm ratio", "z.0%", "The share of alerts that no flare followed."),
+    "accuracy": Score(
+        "Accuracy", "z.1%", "The share of cases in which the alert, or its absence, was right."
+    ),
+    "hits": Score("Hits", ",.0f", "Cases with an alert and a flare."),
+    "misses": Score("Misses", ",.0f", "Cases with a flare and no alert."),
+    "false_alarms": Score("False alarms", ",.0f", "Cases with an alert and no flare."),
+    "correct_negatives": Score("Correct negatives", ",.0f", "Cases with no alert and no flare."),
+}
+MAIN_SCORES_EXPLAINED = (
+    "The Brier skill score rates the probabilities, and the true skill statistic the alerts: 0 is no skill, and 1 is "
+    "perfect. The area under the ROC curve rates the order of the cases: 0.5 is no skill, and 1 is perfect."
+)
+
+
+def target(flare_class: str, horizon_h: int) -> str:
+    """Spell what is forecast, as "M or stronger within 24 h"."""
+    return f"{flare_class} or stronger within {horizon_h} h"
+
+
+def main_place(parts: Sequence[pd.DataFrame]) -> int:
+    """Return the place of the table of scores that a page opens with: M within 24 hours, or the nearest to that."""
+    targets = [Target(part["flare_class"].iloc[0], part["horizon_h"].iloc[0]) for part in parts]
+    return targets.index(ranking_target(targets))
+
+
+def finding(subject: str, reference: pd.Series, others: pd.DataFrame) -> str:
+    """Say how skilful the reference is, and which of the others are clearly better or worse.
+
+    Parameters
+    ----------
+    subject : what is forecast, such as "flares of M or stronger within 24 h".
+    reference, others : rows of scores, each with the `name` of its forecaster.
+    """
+    if pd.isna(reference["bss"]):
+        flared = reference["hits"] + reference["misses"]
+        share = "all" if flared else "none"
+        return f"No skill can be measured for {subject}, because {share} of the {reference['cases']:,} cases flared."
+    opening = f"For {subject}, {reference['name']} has a Brier skill score of {reference['bss']:z.2f}"
+    low, high = reference["bss_low"], reference["bss_high"]
+    if pd.isna(low):
+        return f"{opening}, but the cases are too few to judge by."
+    opening += f" (95% interval {low:z.2f} to {high:z.2f})"
+    if len(others):
+        return f"{opening}. On the same cases, {_verdicts(others)}."
+    if low > 0:
+        return f"{opening}, which is clearly better than climatology."
+    if high < 0:
+        return f"{opening}, which is clearly worse than climatology."
+    return f"{opening}, which cannot be told from climatology."
+
+
+def _verdicts(others: pd.DataFrame) -> str:
+    better, worse = others["bss_difference_low"] > 0, others["bss_difference_high"] < 0
+    verdicts = {
+        "clearly better": better,
+        "clearly worse": worse,
+        "not clearly better or worse": ~better & ~worse,
+    }
+    clauses = []
+    for verdict, chosen in verdicts.items():
+        names = others["name"][chosen].tolist()
+        if len(names) > _MOST_NAMES:
+            clauses.append(f"{len(names)} others are {verdict}")
+        elif names:
+            clauses.append(f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} {verdict}")
+    return "; ".join(clauses)
