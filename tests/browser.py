@@ -112,7 +112,8 @@ def assert_sound(page):
     """Check a report that has values in its charts, no fixed picture, and no fault at 390 or 1,280 px."""
     assert page.locator("img").count() == 0
     assert page.locator(".lead").count() > 0
-    assert page.locator(".chart:not(:has(path, circle)), .chart:not([data-readings])").count() == 0
+    assert page.locator(".chart:has(path, circle):not([data-readings])").count() == 0
+    assert page.locator(".chart:not(:has(path, circle, .note))").count() == 0
     assert not re.search(r"\b(nan|NaT|None|inf)\b", page.locator("main").evaluate("main => main.innerHTML"))
     faults = layout_faults(page)
     assert not faults, faults

@@ -5,6 +5,7 @@ import pytest
 
 from heliaster import cycle
 from heliaster.cycle.record import smooth
+from tests.browser import assert_sound
 
 torch = pytest.importorskip("torch")
 
@@ -67,7 +68,9 @@ def test_the_grid_is_the_papers(monthly):
     np.testing.assert_array_equal(series[1, :, 0], smoothed[250:850])
 
 
-def test_the_quick_protocol_writes_its_tables_and_resumes(heliaster, silso_file, tmp_path, monkeypatch):
+def test_the_quick_protocol_writes_its_tables_and_resumes(
+    heliaster, visit, silso_file, tmp_path, monkeypatch
+):
     monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol._QUICK_EPOCHS", 1)
     monkeypatch.setattr("heliaster.papers.cycle_lstm.protocol.OTHER_METHODS", ["persistence"])
     command = ["reproduce", "cycle-lstm", "--data", silso_file.parent, "--quick", "--out", tmp_path]
@@ -82,4 +85,8 @@ def test_the_quick_protocol_writes_its_tables_and_resumes(heliaster, silso_file,
     single = fits.query("slices == 11 and inputs == 'univariate' and steps == 1")["rmse"]
     assert summary.loc[0, ["rmse_mean", "published_mean"]].tolist() == [round(single.mean(), 1), 45.0]
     assert set(pd.read_csv(tmp_path / "cycles.csv")["cycle"]) == {21, 22, 23, 24, 25}
-    assert "looks ahead" in (tmp_path / "report.html").read_text()
+    page = visit(tmp_path / "report.html")
+    best = summary.query("slices == 11 and method == 'lstm'")["rmse_mean"].min()
+    assert f"the best LSTM has a mean RMS error of {best:.1f}" in page.inner_text(".lead")
+    assert "looks ahead" in page.inner_text("main")
+    assert_sound(page)

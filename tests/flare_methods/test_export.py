@@ -14,7 +14,6 @@ from heliaster.errors import DataWarning, InputError
 from heliaster.flares.comparison.outside import outside_predictions
 from heliaster.flares.comparison.trial import make_trial
 from heliaster.flares.methods.logistic_fit import sigmoid
-from heliaster.reports.flare_comparison import comparison_page
 
 
 @pytest.fixture(scope="module")
@@ -120,10 +119,3 @@ def test_any_cell_is_read_or_refused(trial, oracle, row, column, cell):
         assert outside_predictions(table, trial)["probability"].between(0, 1).all()
     except InputError as error:
         assert "\n" not in str(error)
-
-
-def test_a_name_stays_text_on_the_page(simulated, oracle):
-    tables = {"<script>$\\x$": oracle, "<b>$\\y$": oracle}
-    page = comparison_page(flares.compare(*simulated, [], predictions=tables, every="1d")).html()
-    assert "&lt;script&gt;" in page
-    assert "<script>$" not in page

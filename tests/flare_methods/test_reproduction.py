@@ -6,6 +6,7 @@ from heliaster.flares.comparison.trial import make_trial
 from heliaster.papers.flare_lstm import protocol as flare_lstm
 from heliaster.papers.flare_lstm.cases import solar_storm2_trial
 from heliaster.papers.flare_lstm.plots import figures
+from tests.browser import assert_sound
 from tests.paper_data import write_flare_folder
 
 
@@ -14,7 +15,7 @@ def folder(tmp_path_factory):
     return write_flare_folder(tmp_path_factory.mktemp("flares"), 30)
 
 
-def test_quick_run_writes_tables_plots_and_page(heliaster, folder, tmp_path):
+def test_quick_run_writes_tables_plots_and_page(heliaster, visit, folder, tmp_path):
     pytest.importorskip("torch")
     assert heliaster("reproduce", "flare-lstm", "--data", folder, "--quick", "--out", tmp_path).code == 0
     scores = pd.read_csv(tmp_path / "scores.csv", index_col=["split", "method"])
@@ -26,8 +27,11 @@ def test_quick_run_writes_tables_plots_and_page(heliaster, folder, tmp_path):
         pd.read_csv(tmp_path / "inflation.csv")["tss_difference"], inflation, atol=1e-9
     )
     assert {path.stem for path in tmp_path.glob("*.png")} == {"ranking", "roc", "inflation", "cases"}
-    page = (tmp_path / "report.html").read_text()
-    assert all(text in page for text in ("0.7402", "0.7483", "quick run", "simulated"))
+    page = visit(tmp_path / "report.html")
+    assert all(text in page.inner_text("main") for text in ("0.7402", "74.83%", "quick run", "simulated"))
+    mean_tss = pd.read_csv(tmp_path / "seeds.csv")["tss"].mean()
+    assert f"true skill statistic is {mean_tss:.3f}" in page.locator(".lead").first.inner_text()
+    assert_sound(page)
 
 
 def test_the_plots_name_every_method_and_show_whole_windows(folder):

@@ -39,7 +39,7 @@ def test_train_forecast_and_verify(heliaster, example, tmp_path):
     verified = heliaster("flares", "verify", table, "--events", example[1], "--horizon", 24, "--report", page)
     assert "persistence" in verified.out
     assert "simulated" in verified.err
-    assert page.read_text().count("data:image/png") == 2
+    assert "simulated data" in page.read_text()
 
 
 @pytest.mark.parametrize(

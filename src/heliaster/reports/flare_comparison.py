@@ -74,7 +74,9 @@ def comparison_page(comparison: Comparison) -> Page:
 
 def _add_finding(page: Page, comparison: Comparison, names_target: bool) -> None:
     scores = named_scores(comparison)
-    subject = f"flares of {target_heading(comparison)}" if names_target else "these cases"
+    subject = "these cases"
+    if names_target:
+        subject = words.subject(scores["flare_class"].iloc[0], scores["horizon_h"].iloc[0])
     page.finding(words.finding(subject, scores.iloc[0], scores.iloc[1:]))
     table = tables.score_table(scores, "Method")
     if "bss_seed_std" in scores:

@@ -85,7 +85,7 @@ def _add_finding(page: Page, scores: pd.DataFrame, verification: Verification) -
     if first["forecaster"] == ONLY_FORECASTER:
         first["name"] = f"the {first['name']}"
     where = "in a region" if first["scope"] == REGIONS else "on the full disk"
-    subject = f"flares {where} of {words.target(first['flare_class'], first['horizon_h'])}"
+    subject = words.subject(first["flare_class"], first["horizon_h"], where)
     page.finding(words.finding(subject, first, others))
     _add_main_scores(page, scores)
     page.text(
@@ -112,6 +112,8 @@ def _add_overview(page: Page, kinds: list[pd.DataFrame]) -> None:
             f"These are the scores of {firsts['name'].iloc[0]}. Open a line below for the other forecasters."
         )
     _add_main_scores(page, firsts.assign(name=labels), "What is forecast")
+    if (firsts["interval_note"] != "").any():
+        page.text("Scores with no interval rest on too few regions or solar rotations to judge by.")
 
 
 def _add_details(page: Page, scores: pd.DataFrame, cases: pd.DataFrame) -> None:

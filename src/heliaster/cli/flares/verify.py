@@ -132,8 +132,8 @@ def _show_scores(result: "Verification") -> None:
         differences = difference_table(result, scores)
         if len(differences):
             show(differences, "\nDifferences from the reference, on the cases that both forecast")
-        for note in filter(None, scores["interval_note"].unique()):
-            say(note)
+    for note in filter(None, result.scores["interval_note"].unique()):
+        say(note)
     if (result.scores["interval_note"] == "").any():
         say(INTERVALS_EXPLAINED)
     say("--out and --report give the confusion matrix and every other score.")

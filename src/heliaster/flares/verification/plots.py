@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from heliaster.core.plotting import GREY, Panels, literal, new_figure
-from heliaster.flares.plots import CLASS_COLOURS
+from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, Panels, literal, new_figure
 from heliaster.flares.verification.curves import (
     PROBABILITY_TICKS,
     SkillCurves,
@@ -16,6 +15,8 @@ from heliaster.flares.verification.curves import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+CLASS_COLOURS = {"C": BLUE, "M": ORANGE, "X": RED}
 
 
 def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) -> "Figure":

@@ -10,7 +10,7 @@ from heliaster.core.plotting import BLUE, GREY, ORANGE, RED, new_figure
 from heliaster.flares import Comparison
 from heliaster.flares.data.events.classes import CLASS_FLUX
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.plots import CLASS_COLOURS
+from heliaster.flares.verification.plots import CLASS_COLOURS
 from heliaster.papers.flare_lstm.protocol import (
     DISJOINT,
     OURS_FOR_F1,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.core.wording import counted
 from heliaster.cycle import Ensemble
 from heliaster.cycle.ensembles import MEMBERS_DRAWN
 from heliaster.cycle.fans import AP, FLUX, INDICES, Fan, Quantity
@@ -31,7 +32,8 @@ def ensemble_page(ensemble: Ensemble) -> Page:
     """Return the spread of the latest origin's members, and some of the members themselves."""
     page = Page(
         "Possible futures of F10.7 and Ap",
-        f"{ensemble.samples:,} members of {ensemble.days:,} days, with seed {ensemble.seed}, from {ensemble.source}.",
+        f"{counted(ensemble.samples, 'member')} of {counted(ensemble.days, 'day')}, with seed {ensemble.seed}, "
+        f"from {ensemble.source}.",
     )
     paths = ensemble.paths(_MOST_MEMBERS)
     page.finding(_finding(ensemble, paths))

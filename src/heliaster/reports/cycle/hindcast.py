@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from heliaster.core.wording import counted
 from heliaster.cycle import Hindcast
 from heliaster.cycle.fans import SUNSPOTS, Fan, monthly_band
 from heliaster.cycle.hindcasting import FIRST_UNTUNED_ORIGIN, USUAL_LEADS
@@ -75,7 +76,7 @@ def _add_scores(page: Page, hindcast: Hindcast, verified: pd.DataFrame) -> None:
 
 def _finding(scores: pd.Series) -> str:
     months = scores["months_ahead"]
-    distance = "1 month" if abs(months) == 1 else f"{abs(months)} months"
+    distance = counted(abs(months), "month")
     when = f"{distance} {'after' if months > 0 else 'before'} the" if months else "In the"
     if scores["cases"] == 1:
         return (
@@ -138,7 +139,7 @@ def _forecasts_chart(hindcast: Hindcast) -> Chart:
     for median in medians:
         chart.line(starts(median.index), median, "M thin")
     legend = {"plain": "observed", "ahead": f"forecast as of {words.month(origins[-1])}, 90% band"}
-    chart.legend = legend | ({"M": f"{len(earlier)} earlier forecasts"} if earlier else {})
+    chart.legend = legend | ({"M": counted(len(earlier), "earlier forecast")} if earlier else {})
     if smoothed.index[-1] < last.index[-1]:
         chart.unknown(smoothed.index[-1].to_timestamp(), chart.x.high, "not known yet")
     return chart

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from heliaster.core.wording import listed
 from heliaster.flares.features.labels import Target, ranking_target
 
 _MOST_NAMES = 3
@@ -54,25 +55,30 @@ def target(flare_class: str, horizon_h: int) -> str:
     return f"{flare_class} or stronger within {horizon_h} h"
 
 
+def subject(flare_class: str, horizon_h: int, where: str = "") -> str:
+    """Spell what is forecast for a sentence, as "M or stronger flares in a region within 24 h"."""
+    return " ".join(filter(None, [f"{flare_class} or stronger flares", where, f"within {horizon_h} h"]))
+
+
 def main_place(parts: Sequence[pd.DataFrame]) -> int:
     """Return the place of the table of scores that a page opens with: M within 24 hours, or the nearest to that."""
     targets = [Target(part["flare_class"].iloc[0], part["horizon_h"].iloc[0]) for part in parts]
     return targets.index(ranking_target(targets))
 
 
-def finding(subject: str, reference: pd.Series, others: pd.DataFrame) -> str:
+def finding(forecast: str, reference: pd.Series, others: pd.DataFrame) -> str:
     """Say how skilful the reference is, and which of the others are clearly better or worse.
 
     Parameters
     ----------
-    subject : what is forecast, such as "flares of M or stronger within 24 h".
+    forecast : what is forecast, as `subject` spells it.
     reference, others : rows of scores, each with the `name` of its forecaster.
     """
     if pd.isna(reference["bss"]):
         flared = reference["hits"] + reference["misses"]
         share = "all" if flared else "none"
-        return f"No skill can be measured for {subject}, because {share} of the {reference['cases']:,} cases flared."
-    opening = f"For {subject}, {reference['name']} has a Brier skill score of {reference['bss']:z.2f}"
+        return f"No skill can be measured for {forecast}, because {share} of the {reference['cases']:,} cases flared."
+    opening = f"For {forecast}, {reference['name']} has a Brier skill score of {reference['bss']:z.2f}"
     low, high = reference["bss_low"], reference["bss_high"]
     if pd.isna(low):
         return f"{opening}, but the cases are too few to judge by."
@@ -99,5 +105,5 @@ def _verdicts(others: pd.DataFrame) -> str:
         if len(names) > _MOST_NAMES:
             clauses.append(f"{len(names)} others are {verdict}")
         elif names:
-            clauses.append(f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} {verdict}")
+            clauses.append(f"{listed(names)} {'is' if len(names) == 1 else 'are'} {verdict}")
     return "; ".join(clauses)
