@@ -78,8 +78,8 @@ def _add_finding(report: Page, summary: pd.DataFrame) -> None:
     lstm, other = rows[rows["method"] == "lstm"].iloc[0], rows[rows["method"] != "lstm"].iloc[0]
     report.finding(
         f"Over {slices} slices of the record, the best LSTM has a mean RMS error of {lstm['rmse_mean']:.1f} in the "
-        f"smoothed sunspot number, and the paper reports {lstm['published_mean']:.1f}. The best other method, "
-        f"{other['method']}, has {other['rmse_mean']:.1f}."
+        f"smoothed sunspot number, and the paper reports {lstm['published_mean']:.1f}. The best other method "
+        f"on the same slices, {other['method']}, has {other['rmse_mean']:.1f}."
     )
     _add_summary(report, rows)
     report.text(

@@ -144,7 +144,7 @@ def _add_inflation(report: Page, result: Reproduction) -> None:
         tables.difference_table(inflation.assign(name=inflation["method"]), "Method", plots.INFLATED)
     )
     for split in (WITHIN, DISJOINT):
-        with report.folded(f"The scores of the split {split}"):
+        with report.folded(f"All scores, {split}"):
             report.table(tables.score_table(named_scores(result.splits[split]), "Method", SHOWN))
 
 

@@ -87,7 +87,8 @@ def _hindcast_finding(scores: pd.DataFrame, origins: int) -> str:
 
 def _add_scores(page: Page, scores: pd.DataFrame) -> None:
     """Add one row for each group of leads, with both indices side by side."""
-    parts, formats = [], {}
+    parts = []
+    formats: dict[str, str] = {}
     for quantity in INDICES:
         own = scores[scores["index"] == quantity.column].set_index("days_ahead")
         error, coverage = f"RMS error of {quantity.label}", f"{quantity.name} within its 90% range"

@@ -15,7 +15,7 @@ from heliaster.reports.page import Page
 _MOST_CURVES = 8
 """The theme has this many colours."""
 _ROC_STEPS = 100
-_LONGEST_NAME = 18
+_LONGEST_NAME = 24
 _ROW_PIXELS = 24
 _HEIGHT = 240
 

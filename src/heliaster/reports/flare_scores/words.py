@@ -32,7 +32,7 @@ SCORES = {
     "brier": Score("Brier score", "z.4f", "The mean squared error of the probabilities. Lower is better."),
     "hss": Score("Heidke skill score", "z.2f", "The share of correct alerts beyond chance: 0 is no skill."),
     "f1": Score("F1 score", "z.2f", "The harmonic mean of recall and precision."),
-    "recall": Score("Recall", "z.0%", "The share of flaring cases that had an alert."),
+    "recall": Score("Recall", "z.1%", "The share of flaring cases that had an alert."),
     "precision": Score("Precision", "z.0%", "The share of alerts that a flare followed."),
     "false_alarm_rate": Score("False-alarm rate", "z.1%", "The share of quiet cases that had an alert."),
     "false_alarm_ratio": Score("False-alarm ratio", "z.0%", "The share of alerts that no flare followed."),

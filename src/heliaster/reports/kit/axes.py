@@ -54,7 +54,7 @@ class Axis:
         if not isinstance(self.low, Real):
             return (np.asarray(values, "datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         numbers = np.asarray(values, float)
-        return np.log10(numbers.clip(min(self.low, self.high))) if self.logarithmic else numbers
+        return np.log10(numbers.clip(float(min(self.low, self.high)))) if self.logarithmic else numbers
 
 
 def numbers(*values: npt.ArrayLike, title: str = "", reverse: bool = False, spec: str = ",g") -> Axis:

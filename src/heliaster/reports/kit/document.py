@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -48,7 +49,7 @@ def asset(package: str, name: str) -> str:
 @cache
 def library(package: str, path: str) -> str:
     """Return a JavaScript library that an installed Python package carries, without importing the package."""
-    return distribution(package).locate_file(path).read_text(encoding="utf-8")
+    return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")
 
 
 def document(
