@@ -126,7 +126,7 @@ def test_a_range_in_pieces_equals_its_single_times(inputs, monkeypatch):
 
 def test_a_large_table_is_written_as_a_small_one_is(inputs, monkeypatch, tmp_path):
     write_table(flares.forecast(**inputs, **APRIL), tmp_path / "small.csv")
-    monkeypatch.setattr("heliaster.flares.forecasting.table._MOST_PLAIN_ROWS", 0)
+    monkeypatch.setattr("heliaster.flares.forecasting.layout._MOST_PLAIN_ROWS", 0)
     monkeypatch.setattr("heliaster.tables.writing._ROWS_AT_ONCE", 1000)
     large = flares.forecast(**inputs, **APRIL)
     write_table(large, tmp_path / "large.csv")

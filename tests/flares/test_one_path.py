@@ -12,7 +12,7 @@ from heliaster.flares.data.keywords import CORE_KEYWORDS
 from heliaster.flares.features.columns import with_keywords
 from heliaster.flares.features.labels import Target, labels_of
 from heliaster.flares.features.regions import training_samples
-from heliaster.flares.forecasting.table import COLUMNS
+from heliaster.flares.forecasting.layout import COLUMNS
 from heliaster.flares.inputs import read_inputs
 from heliaster.flares.method import make_method
 from tests.flares.causality import assert_no_look_ahead

@@ -3,25 +3,24 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from heliaster.core.files import checksum
 from heliaster.errors import InputError, refuse_without_effect, warn
-from heliaster.flares.data.events import EventSources, FlareList
+from heliaster.flares.data.events import EventSources
 from heliaster.flares.data.events.classes import MODERN
 from heliaster.flares.data.events.coverage import Covers
-from heliaster.flares.data.keywords import about
-from heliaster.flares.data.sources import Sources, each_source
+from heliaster.flares.data.sources import Sources
 from heliaster.flares.features.columns import with_usable_records
 from heliaster.flares.features.labelled.reading import read_cases
 from heliaster.flares.features.labels import M48, disk_labels, labels_of, parse_targets, ranking_target
 from heliaster.flares.features.regions import Regions, RegionSamples, check_by, training_samples
 from heliaster.flares.features.samples import STALE_AFTER, Samples
 from heliaster.flares.forecasting.alerts import best_thresholds
-from heliaster.flares.forecasting.days import DAY_H, Days, longitudes_of
+from heliaster.flares.forecasting.card import checksums, describe_training, held_out_scores
+from heliaster.flares.forecasting.day_regressions import DAY_H
+from heliaster.flares.forecasting.days import Days, longitudes_of
 from heliaster.flares.forecasting.disk import FullDisk, held_out_times
 from heliaster.flares.forecasting.drivers import training_percentiles
 from heliaster.flares.forecasting.model import FlareModel
@@ -30,7 +29,6 @@ from heliaster.flares.method import Chances, Method, default_method
 from heliaster.flares.methods import calibration
 from heliaster.flares.methods.classifier import as_method
 from heliaster.flares.methods.logistic_fit import logit
-from heliaster.flares.verification.metrics import score
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso, parse_time, reading_choices
 
 log = logging.getLogger(__name__)
@@ -111,7 +109,7 @@ def train(
             ).cases
         cases = cases.thinned(method.sample_every)
         model = fit_samples(method.set_params(targets=[cases.target]), cases.samples, cases.labels[:, None])
-        model.card["data"] = _checksums(sharp, harps)
+        model.card["data"] = checksums(sharp, harps)
         return model
 
     by = by or _usual_by(method, summaries is not None)
@@ -134,7 +132,7 @@ def train(
         covers=covers,
     )
     model = fit_model(method, inputs, by, until)
-    model.card["data"] = _checksums(sharp, events, summaries, harps)
+    model.card["data"] = checksums(sharp, events, summaries, harps)
     return model
 
 
@@ -165,7 +163,7 @@ def fit_samples(method: Method, samples: Samples, labels: np.ndarray | None = No
     log.info(f"Training {method.name} on {labelled.sum():,} samples; {(~labelled).sum():,} have no label.")
     method.fit(samples[labelled], labels[labelled])
     percentiles = training_percentiles(samples[labelled & samples.active], method.keywords)
-    model = FlareModel(method, None, _card(method, samples[labelled]), percentiles=percentiles)
+    model = FlareModel(method, None, describe_training(method, samples[labelled]), percentiles=percentiles)
 
     chances = _held_out_chances(model, samples, labels, labelled)
     if from_flare_list and chances.of_disk is None:
@@ -175,7 +173,7 @@ def fit_samples(method: Method, samples: Samples, labels: np.ndarray | None = No
     _set_alerts(model, samples, chances, labels_of(samples, method.learned_targets) if on_grid else labels)
     if from_flare_list:
         model.days = _fit_days(model, samples, chances)
-    model.card["scores"] = _scores(method, samples[labelled], labels[labelled])
+    model.card["scores"] = held_out_scores(method, samples[labelled], labels[labelled])
     return model
 
 
@@ -284,56 +282,3 @@ def _fit_days(model: FlareModel, samples: Samples, chances: Chances) -> Days | N
     )
     longitude = longitudes_of(samples, regions, model.method.without)
     return Days.fit(samples, longitude, model.completed(samples, chances, targets), targets)
-
-
-def _scores(method: Method, samples: Samples, labels: np.ndarray) -> dict[str, dict[str, float | None]]:
-    """Score the method's held-out probabilities of the active samples, if it has any."""
-    if method.held_out_ is None:
-        return {}
-    scored = samples.active & ~np.isnan(method.held_out_).any(axis=1)
-    scores = {}
-    for column, target in enumerate(method.targets):
-        probability = method.held_out_[scored, column]
-        result = score(labels[scored, column], probability, probability >= method.thresholds_[column])
-        scores[str(target)] = {
-            name: None if np.isnan(result[name]) else round(result[name], 4)
-            for name in ("bss", "hss", "tss", "auc")
-        }
-    return scores
-
-
-def _card(method: Method, samples: Samples) -> dict[str, Any]:
-    """Describe the samples that the method learned from."""
-    with_records = samples[samples.table["record"].to_numpy() >= 0]
-    inputs = {
-        keyword: {"unit": about(keyword).unit} | values.agg(["min", "median", "max"]).to_dict()
-        for keyword, values in with_records.latest(method.keywords if len(with_records) else []).items()
-    }
-    takes = [name for name in samples.inputs.given if name != "sharp" or len(with_records)]
-    if "flares" in takes and (
-        "history" in method.without or (samples.records_alone and not method.reads_history)
-    ):
-        takes.remove("flares")
-    training = {
-        "from": iso(samples.table["issue_time"].min()),
-        "to": iso(samples.table["issue_time"].max()),
-        "samples": len(samples),
-        "series": sorted(with_records.table["series"].unique()),
-        "simulated": bool(samples.simulated.any()),
-    }
-    return {
-        "by": samples.by,
-        "takes": takes,
-        "disk_alerts_with_regions": True,
-        "uses_fragments": False,
-        "inputs": inputs,
-        "scale": samples.inputs.scale,
-        "training": training,
-        "data": {},
-    }
-
-
-def _checksums(*inputs: EventSources | None) -> dict[str, str]:
-    named = [sources for sources in inputs if not (sources is None or isinstance(sources, FlareList))]
-    paths = [source for sources in named for source in each_source(sources) if isinstance(source, Path)]
-    return {path.name: checksum(path) for path in paths}

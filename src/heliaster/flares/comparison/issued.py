@@ -15,7 +15,8 @@ from heliaster.flares.data.forecasts import flagged, is_full_disk, read_forecast
 from heliaster.flares.data.sources import Sources
 from heliaster.flares.data.summaries import ISSUED_AFTER
 from heliaster.flares.features.labels import Target
-from heliaster.flares.forecasting.table import DECIMALS, Request, forecast_table
+from heliaster.flares.forecasting.layout import DECIMALS
+from heliaster.flares.forecasting.table import Request, forecast_table
 from heliaster.flares.inputs import Inputs, read_inputs
 from heliaster.flares.method import DEFAULT_METHOD, make_method
 from heliaster.flares.training import fit_model

@@ -11,15 +11,22 @@ from heliaster.errors import InputError
 from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.coverage import NEVER, Coverage, within
 from heliaster.flares.data.noaa import explode_regions
-from heliaster.flares.data.series import DEFINITIVE, NRT
+from heliaster.flares.data.series import NRT
 from heliaster.flares.features.history import (
     activity_features,
     regions_listed,
     sun_features,
     sun_history_known,
 )
-from heliaster.flares.features.samples import DAY_OF_STEPS, STALE_AFTER, USABLE_FOR, Samples, harps_at, pick
-from heliaster.flares.features.spots import OVERDUE, Spots, rotated
+from heliaster.flares.features.members import (
+    REGION_KEYS,
+    harp_centres,
+    is_fragment,
+    members_of,
+    time_index_of,
+)
+from heliaster.flares.features.samples import STALE_AFTER, USABLE_FOR, Samples, harps_at, pick
+from heliaster.flares.features.spots import Spots
 from heliaster.flares.inputs import Inputs
 
 SUMMARIES = "summaries"
@@ -34,15 +41,8 @@ NO_FLARES = FlareList(
 )
 """A flare list that covers no time, which stands in for a missing list."""
 
-# A region and a HARP this close together are the same. It is about a small HARP's half-width, in degrees.
-_SAME_PLACE_DEGREES = 5
-# In Mx for each millionth of a hemisphere: a mean field of 1,000 G over the spots, and no flux outside them.
-_LEAST_FLUX_OF_SPOTS = 3e19
-# A lower value, in Mx, is no measurement of a patch. It is in another unit, and the row is flagged for that.
-_LEAST_REAL_FLUX = 1e16
 # Samples of regions begin at 01:00, when the day's summary is out.
 _FIRST_HOUR = pd.Timedelta(hours=1)
-_REGION_KEYS = ["time_index", "noaa_ar"]
 
 
 @dataclass(frozen=True)
@@ -82,15 +82,14 @@ class Regions:
         sun = spots.sun(times)
         summarised = spots.followed(times)
         summarised = summarised[sun["issued"].notna().to_numpy()[summarised["time_index"]]]
-        members = _members_by_number(harps, times, sun["highest"].to_numpy())
-        members = pd.concat([members, _members_by_place(harps, times, spots, members, summarised)])
-        members["fragment"] = _is_fragment(harps, times, spots, members) & (not use_fragments)
+        members = members_of(harps, times, spots, summarised, sun["highest"].to_numpy())
+        members["fragment"] = is_fragment(harps, times, spots, members) & (not use_fragments)
 
         whole_first = members.sort_values("fragment", kind="stable")
-        numbered = whole_first.drop_duplicates(_REGION_KEYS).merge(summarised, how="outer", on=_REGION_KEYS)
+        numbered = whole_first.drop_duplicates(REGION_KEYS).merge(summarised, how="outer", on=REGION_KEYS)
         lone_harps = np.setdiff1d(np.arange(len(harps)), members["harp"])
         unnumbered = pd.DataFrame(
-            {"time_index": _time_index(harps, times)[lone_harps], "noaa_ar": 0, "harp": lone_harps}
+            {"time_index": time_index_of(harps, times)[lone_harps], "noaa_ar": 0, "harp": lone_harps}
         )
         table = pd.concat([numbered, unnumbered], ignore_index=True)
         table = table.assign(
@@ -100,7 +99,7 @@ class Regions:
         ).drop(columns="fragment")
 
         rows = table.reset_index(names="region")
-        members = pd.concat([members.merge(rows[["region", *_REGION_KEYS]]), rows[rows["noaa_ar"] == 0]])
+        members = pd.concat([members.merge(rows[["region", *REGION_KEYS]]), rows[rows["noaa_ar"] == 0]])
         return cls(_located(table, times, harps, spots), times, harps, spots, members[["region", "harp"]])
 
     def __len__(self) -> int:
@@ -199,7 +198,7 @@ class Regions:
     @cached_property
     def harp_time_index(self) -> np.ndarray:
         """The position in `times` of each of `harps`."""
-        return _time_index(self.harps, self.times)
+        return time_index_of(self.harps, self.times)
 
     @cached_property
     def feature_tables(self) -> dict[Any, pd.DataFrame]:
@@ -332,77 +331,12 @@ def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray
     return sums.reshape(count, *values.shape[1:])
 
 
-def _time_index(harps: Samples, times: np.ndarray) -> np.ndarray:
-    return np.searchsorted(times, harps.issue_times)
-
-
-def _members_by_number(harps: Samples, times: np.ndarray, highest_number: np.ndarray) -> pd.DataFrame:
-    """Pair each `harp` with each `noaa_ar` that it lists. A region's fresh HARPs come first, and then large ones."""
-    rows, numbers = explode_regions(harps.table["noaa_ars"])
-    members = pd.DataFrame({"time_index": _time_index(harps, times)[rows], "noaa_ar": numbers, "harp": rows})
-    # A definitive HARP also lists regions that were numbered only later.
-    is_definitive = (harps.table["series"] == DEFINITIVE).to_numpy()[rows]
-    numbered_later = is_definitive & (numbers > highest_number[members["time_index"]])
-    stale = (harps.record_age > STALE_AFTER).to_numpy()
-    flux = harps.latest(["USFLUX"])["USFLUX"].to_numpy(float)
-    order = np.lexsort([-flux[rows], stale[rows]])
-    return members.take(order[~numbered_later[order]])
-
-
-def _members_by_place(
-    harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame, summarised: pd.DataFrame
-) -> pd.DataFrame:
-    """Pair each region that no HARP lists with the nearest HARP that lists no region, if they lie at one place.
-
-    JSOC numbers a HARP up to a day after SWPC has numbered its spots.
-    """
-    harp_latitude, harp_longitude = _centres(harps)
-    lone_harps = np.setdiff1d(np.flatnonzero(np.isfinite(harp_latitude + harp_longitude)), members["harp"])
-    if not len(lone_harps):
-        return members[:0]
-    lone_regions = summarised[~summarised["due"]].merge(members, how="left_anti", on=_REGION_KEYS)
-    candidates = pd.DataFrame({"time_index": _time_index(harps, times)[lone_harps], "harp": lone_harps})
-    pairs = lone_regions[_REGION_KEYS].merge(candidates)
-    issued, harp = times[pairs["time_index"]], pairs["harp"].to_numpy()
-    latitude, longitude = spots.position(spots.latest(pairs["noaa_ar"].to_numpy(), issued), issued)
-    north = latitude - harp_latitude[harp]
-    west = (longitude - harp_longitude[harp]) * np.cos(np.radians(latitude))
-    distance = np.hypot(north, west)
-    nearest_first = np.argsort(distance)
-    close = nearest_first[distance[nearest_first] < _SAME_PLACE_DEGREES]
-    return pairs.take(close).drop_duplicates(_REGION_KEYS)
-
-
-def _is_fragment(harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame) -> np.ndarray:
-    """Mark the `members` whose HARP has less magnetic flux than the region's spots alone must have.
-
-    Near the limbs, and while JSOC's tracking settles, a small patch may carry the number of a large region. Its
-    keywords would make that region look quiet. Once the HARP covers the whole region, the jump would look like fast
-    growth, so the HARP also counts as a fragment for as long as most of the last day's records are of one.
-    """
-    if "USFLUX" not in harps.records or not len(spots) or not len(members):
-        return np.zeros(len(members), bool)
-    last_day = harps.records["USFLUX"].to_numpy(float)[harps.window_rows(DAY_OF_STEPS)]
-    flux = np.minimum(last_day[:, -1], np.median(last_day, axis=1))[members["harp"]]
-    issued = times[members["time_index"]]
-    summary = spots.latest(members["noaa_ar"].to_numpy(), issued)
-    is_current = issued - pick(spots.issued, summary, NEVER) <= OVERDUE
-    is_too_small = flux < _LEAST_FLUX_OF_SPOTS * pick(spots.area, summary, 0)
-    return is_current & is_too_small & (flux > _LEAST_REAL_FLUX)
-
-
-def _centres(harps: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """Return each HARP's latitude and longitude at the issue time, in degrees."""
-    latitude, longitude = harps.latest(["LAT_FWT", "LON_FWT"]).to_numpy(float).T
-    return latitude, rotated(longitude, harps.record_age.to_numpy())
-
-
 def _located(table: pd.DataFrame, times: np.ndarray, harps: Samples, spots: Spots) -> pd.DataFrame:
     """Add each row's issue time, summary and position. The position is from the summaries, or else the HARP's."""
     issued, harp = times[table["time_index"]], table["harp"].to_numpy()
     summary = spots.latest(table["noaa_ar"].to_numpy(), issued)
     latitude, longitude = spots.position(summary, issued)
-    harp_latitude, harp_longitude = _centres(harps)
+    harp_latitude, harp_longitude = harp_centres(harps)
     return table.assign(
         issue_time=issued,
         summary=summary,
