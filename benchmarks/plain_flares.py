@@ -23,8 +23,10 @@ def read_records(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep=";", decimal=",", parse_dates=["T_REC"], date_format=JSOC_TIME)
 
 
-def samples(folder: Path, every_hours: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Return the rows, their features and their labels."""
+def samples(
+    folder: Path, every_hours: int, each_day: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return the rows, their features and their labels: of whole horizons, or of `each_day` apart."""
     records = read_records(*folder.glob("sharp.*")).sort_values(["HARPNUM", "T_REC"])
     flares = pd.read_csv(folder / "flares.csv", parse_dates=["start"])
     flares["flux"] = flares["goes_class"].map(lambda name: FLUX[name[0]] * float(name[1:]))
@@ -39,16 +41,17 @@ def samples(folder: Path, every_hours: int) -> tuple[pd.DataFrame, pd.DataFrame,
         for letter, hours in TARGETS:
             ahead = hours_ahead[:, own["flux"] >= FLUX[letter]]
             table[f"{letter}_history_{hours}"] = np.log1p((np.exp(-abs(ahead) / hours) * (ahead < 0)).sum(1))
-            outcome[f"{letter}{hours}"] = ((ahead > 0) & (ahead <= hours)).any(axis=1)
+            opens = hours - 24 if each_day else 0
+            outcome[f"{letter}{hours}"] = ((ahead > opens) & (ahead <= hours)).any(axis=1)
         rows.append(pd.DataFrame({"issue_time": table.index, "harpnum": region["HARPNUM"].iloc[0]}))
         features.append(table)
         labels.append(pd.DataFrame(outcome))
     return tuple(pd.concat(part, ignore_index=True) for part in (rows, features, labels))
 
 
-def train(folder: Path, validate: bool = True) -> dict[str, list]:
+def train(folder: Path, validate: bool = True, each_day: bool = False) -> dict[str, list]:
     """Fit a logistic regression and 200 trees for each target, with four folds of held-out predictions."""
-    rows, features, labels = samples(folder, every_hours=8)
+    rows, features, labels = samples(folder, every_hours=8, each_day=each_day)
     models = {}
     for target, flared in labels.items():
         pair = [

@@ -73,6 +73,19 @@ def api_train(folder: Path, size: int) -> Job:
     return lambda: flares.train(*inputs(folder))
 
 
+def api_train_regions(folder: Path, size: int) -> Job:
+    from heliaster import flares
+
+    return lambda: flares.train(*inputs(folder), summaries=folder / "summaries.csv", by="region")
+
+
+def plain_days(folder: Path, size: int) -> Job:
+    from benchmarks import plain_flares
+
+    models = plain_flares.train(folder, validate=False, each_day=True)
+    return lambda: plain_flares.forecast(folder, models)
+
+
 def plain_forecast(folder: Path, size: int) -> Job:
     from benchmarks import plain_flares
 
@@ -129,6 +142,11 @@ def cli_train(folder: Path, size: int) -> Job:
     return command("flares", "train", *options(folder), "--out", "m.model")
 
 
+def cli_train_regions(folder: Path, size: int) -> Job:
+    by_region = ["--summaries", folder / "summaries.csv", "--by", "region"]
+    return command("flares", "train", *options(folder), *by_region, "--out", "m.model")
+
+
 def cli_forecast(folder: Path, size: int) -> Job:
     return command("flares", "forecast", *options(folder), "--from", "2031-01-01", "--out", "f.csv")
 
@@ -155,9 +173,10 @@ CASES = [
     Case(f"flares-{name}", "regions", SIZES, {"plain script": plain, "Python": api, "command": cli}, setup)
     for name, plain, api, cli, setup in (
         ("train", plain_train, api_train, cli_train, prepare),
+        ("train-summaries", plain_train, api_train_regions, cli_train_regions, prepare_summaries),
         ("forecast", plain_forecast, api_forecast, cli_forecast, prepare),
         ("forecast-summaries", plain_forecast, api_regions, cli_regions, prepare_summaries),
-        ("forecast-days", plain_forecast, api_days, cli_days, prepare),
+        ("forecast-days", plain_days, api_days, cli_days, prepare),
         ("forecast-text", plain_forecast, api_forecast, cli_forecast, prepare_text),
         ("verify", plain_verify, api_verify, cli_verify, prepare_forecasts),
     )

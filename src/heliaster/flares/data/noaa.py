@@ -1,6 +1,7 @@
 """NOAA active region numbers."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -126,13 +127,15 @@ def region_lists(table: Table, column: str, times: pd.Series | None = None) -> p
     return pd.Series(pd.array(spellings, dtype="str").take(places), index=table.frame.index)
 
 
-def _spelt_in_full(numbers: list[int], shortened_below: int) -> str:
+def _spelt_in_full(numbers: tuple[int, ...], shortened_below: int) -> str:
     full = {number + 10_000 if number < shortened_below else number for number in numbers}
     return ",".join(map(str, sorted(full)))
 
 
-def _numbers(cell: str) -> list[int]:
-    return [number for number in map(int, re.findall(r"\d{1,5}", cell)) if number]
+# Features, labels and drivers each take the same few thousand cells apart.
+@lru_cache(maxsize=2**15)
+def _numbers(cell: str) -> tuple[int, ...]:
+    return tuple(number for number in map(int, re.findall(r"\d{1,5}", cell)) if number)
 
 
 def explode_regions(noaa_ars: pd.Series) -> tuple[np.ndarray, np.ndarray]:

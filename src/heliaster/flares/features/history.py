@@ -1,6 +1,7 @@
 """The flares that were known at an issue time, summed up as features."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ class Past:
     region: np.ndarray
     _fading: dict[float, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def size(self) -> np.ndarray:
         """Peak flux in units of C1.0."""
         return self.flux / CLASS_FLUX["C"]
@@ -102,20 +103,31 @@ def region_features(past: Past) -> pd.DataFrame:
 def sun_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
     """Return the logarithms of the whole Sun's daily flare rates and X-ray background at each time."""
     distinct_times, time_index = np.unique(times, return_inverse=True)
-    past, features = sun_past(distinct_times, flares), {}
-    listed_days = np.clip(
-        np.nan_to_num(flares.coverage.days_running(distinct_times)), _DAYS_NEEDED, _SUN_MEMORY_DAYS
-    )
+    features = _sun_rates(sun_past(distinct_times, flares), flares.coverage.days_running(distinct_times))
+    return features.take(time_index).reset_index(drop=True)
+
+
+def all_sun_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
+    """Return the `sun_features` at each time, with the flares that have no region and the mix of sizes."""
+    past = sun_past(times, flares)
+    return pd.concat([_sun_rates(past, flares.coverage.days_running(times)), _sun_activity(past)], axis=1)
+
+
+def _sun_rates(past: Past, days_running: np.ndarray) -> pd.DataFrame:
+    listed_days = np.clip(np.nan_to_num(days_running), _DAYS_NEEDED, _SUN_MEMORY_DAYS)
+    counted = {name: reaches(past.flux, name) for name in ("C", "M")}
+    faintness_of_each = np.maximum(past.size, 0.1) ** -2.0
+    features = {}
     for days in (2, 10):
         # A list that began last week must not look like a Sun that was quiet before it.
         watched_days = -days * np.expm1(-listed_days / days)
-        for name in ("C", "M"):
-            rate = past.decayed(reaches(past.flux, name), days) / watched_days
+        for name, weights in counted.items():
+            rate = past.decayed(weights, days) / watched_days
             features[f"{name}_{days}d"] = np.log(rate + 0.05)
         # The weakest listed flares sit just above the background, which adds to every flare's class.
-        faintness = past.decayed(np.maximum(past.size, 0.1) ** -2.0, days) + 10
+        faintness = past.decayed(faintness_of_each, days) + 10
         features[f"background_{days}d"] = np.log((past.decayed(np.ones(1), days) + 0.1) / faintness) / 2
-    return pd.DataFrame(features).take(time_index).reset_index(drop=True)
+    return pd.DataFrame(features)
 
 
 def steadiness_features(past: Past) -> pd.DataFrame:
@@ -135,22 +147,21 @@ def steadiness_features(past: Past) -> pd.DataFrame:
     return pd.DataFrame(features)
 
 
-def activity_features(times: np.ndarray, flares: FlareList) -> pd.DataFrame:
+def _sun_activity(past: Past) -> pd.DataFrame:
     """Describe the whole Sun's recent flares at each time: those that have no region, and the mix of sizes."""
-    past = sun_past(times, flares)
-    reaches_c = past.size >= 1
+    reaches_c, root_size = past.size >= 1, np.sqrt(past.size)
     # Flares that have no region mostly come from a region that is rising, or that has just set.
     unassigned = reaches_c & (past.region == 0)
     features = {"unassigned": (past.decayed(unassigned, 10) + 0.5) / (past.decayed(reaches_c, 10) + 4)}
     for days in (0.5, 2):
-        features[f"stray_{days}d"] = np.log1p(past.decayed(unassigned * np.sqrt(past.size), days))
+        features[f"stray_{days}d"] = np.log1p(past.decayed(unassigned * root_size, days))
     # Over a bright background weak flares go unlisted, and the others gain in class.
     sizes = {"size": np.log(np.maximum(past.size, 0.1)), "weak": past.size < 1.5, "below_C": ~reaches_c}
     for days in (1, 5):
         listed = past.decayed(np.ones(1), days) + 1
         for name, values in sizes.items():
             features[f"{name}_{days}d"] = past.decayed(values, days) / listed
-    features["flux"] = np.log1p(past.decayed(reaches_c * np.sqrt(past.size), 0.5))
+    features["flux"] = np.log1p(past.decayed(reaches_c * root_size, 0.5))
     return pd.DataFrame(features)
 
 

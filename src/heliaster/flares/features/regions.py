@@ -12,12 +12,7 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.coverage import NEVER, Coverage, within
 from heliaster.flares.data.noaa import explode_regions
 from heliaster.flares.data.series import NRT
-from heliaster.flares.features.history import (
-    activity_features,
-    regions_listed,
-    sun_features,
-    sun_history_known,
-)
+from heliaster.flares.features.history import all_sun_features, regions_listed, sun_history_known
 from heliaster.flares.features.members import (
     REGION_KEYS,
     harp_centres,
@@ -143,8 +138,7 @@ class Regions:
     @cached_property
     def sun_activity(self) -> pd.DataFrame:
         """For each of `times`, the features of the whole Sun's recent flares."""
-        parts = [sun_features(self.times, self.flares), activity_features(self.times, self.flares)]
-        return pd.concat(parts, axis=1)
+        return all_sun_features(self.times, self.flares)
 
     @cached_property
     def available(self) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from heliaster.core.parallel import in_threads
 from heliaster.flares.features.groups import ramp
 from heliaster.flares.features.regions import Regions
 from heliaster.flares.methods.estimators import prefixed, under
@@ -113,10 +114,11 @@ class TreeForecast:
             )
 
         even_fold = folds[given.rows] % 2 == 0
-        for half in (even_fold, ~even_fold):
-            held_out = TreeInput(*(values[half] for values in given))
-            rates = fitted(drawn & ~half).averaged(grid, held_out, rates)
-        return fitted(drawn), rates
+        of_all, of_odd, of_even = in_threads(fitted, [drawn, drawn & ~even_fold, drawn & even_fold], jobs=2)
+        for trees, unseen in ((of_odd, even_fold), (of_even, ~even_fold)):
+            held_out = TreeInput(*(values[unseen] for values in given))
+            rates = trees.averaged(grid, held_out, rates)
+        return of_all, rates
 
     def averaged(self, grid: Grid, given: TreeInput, rates: np.ndarray) -> np.ndarray:
         """Return the (regions, sizes, bins) `rates`, with those of the `given` regions moved towards the trees'."""

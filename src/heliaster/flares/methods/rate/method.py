@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from heliaster.core.blas import one_blas_thread
 from heliaster.core.methods import State, setting
 from heliaster.errors import InputError
 from heliaster.flares.data.events.classes import class_name, least_flux
@@ -19,7 +20,7 @@ from heliaster.flares.features.splits import group_folds, region_groups, time_bl
 from heliaster.flares.method import Chances, Method
 from heliaster.flares.methods.rate import corrections
 from heliaster.flares.methods.rate.corrections import TreeForecast, TreeInput
-from heliaster.flares.methods.rate.grid import HOURS, Grid, check_horizons
+from heliaster.flares.methods.rate.grid import HOURS, TINY, Grid, check_horizons, first_day
 from heliaster.flares.methods.rate.network import Network
 from heliaster.flares.methods.rate.rows import BIN_OFFSETS, Rows, known_longitude
 from heliaster.flares.methods.rate.training_sets import (
@@ -99,6 +100,7 @@ class Rate(Method):
         # Trained by HARP, the method has no full disk of its own, and the shared one knows only `targets`.
         return self.grid_.targets if "disk" in self.networks_ else self.targets
 
+    @one_blas_thread()
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
         """Learn from the sizes and times of the flares in the samples' flare list, which must give these `labels`."""
         flares, scale = samples.flares, samples.inputs.scale
@@ -132,6 +134,7 @@ class Rate(Method):
     def predict_proba(self, samples: Samples) -> np.ndarray:
         return self.chances(samples, self.targets).of_samples
 
+    @one_blas_thread()
     def chances(self, samples: Samples, targets: Sequence[Target]) -> Chances:
         if not isinstance(samples, RegionSamples):
             return self._as_probabilities(Chances(self._rates("harps", self._harp_rows(samples))), targets)
@@ -168,6 +171,7 @@ class Rate(Method):
                 "Choose another `flare_class=`."
             )
 
+    @one_blas_thread()
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         """Return how far each driver moves the networks' log hazard of an M flare in a day, for all targets alike."""
         if isinstance(samples, RegionSamples):
@@ -179,7 +183,8 @@ class Rate(Method):
         network, rows = self.networks_[name], rows.selected(self.feature_names_[name])
 
         def log_hazard(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-            return np.log(self.grid_.hazards(network.rates(scores, offsets), [Target("M", 24)]))
+            rates_of_m_flares = network.rates(scores, offsets)[:, self.grid_.classes.index("M")]
+            return np.log(first_day(rates_of_m_flares) + TINY)
 
         values, drivers = rows.features.to_numpy(), rows.features.columns.get_level_values("driver")
         scores = rows.scores(network)
@@ -189,7 +194,7 @@ class Rate(Method):
         for driver in drivers.unique().drop(KNOWN):
             offsets = BIN_OFFSETS if driver == "position" else rows.offsets
             move = actual - log_hazard(np.where(drivers == driver, typical_scores, scores), offsets)
-            influences[driver] = np.broadcast_to(move[chosen], (len(samples), len(self.targets)))
+            influences[driver] = np.broadcast_to(move[chosen, None], (len(samples), len(self.targets)))
         return influences
 
     def dump(self) -> State:

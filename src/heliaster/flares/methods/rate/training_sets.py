@@ -95,6 +95,8 @@ def _half_located(regions: Regions, spots: Spots) -> Regions:
 def of_other_regions(candidates: Samples, given: RegionSamples) -> np.ndarray:
     """Mark the `candidates` whose flares are those of a region that the `given` samples leave out, as a fold does."""
     left_out = np.setdiff1d(given.regions["noaa_ar"], given.regions["noaa_ar"][given.rows])
+    if not len(left_out):
+        return np.zeros(len(candidates), bool)
     rows, numbers = candidates.flaring_numbers()
     return np.bincount(rows[np.isin(numbers, left_out)], minlength=len(candidates)) > 0
 
