@@ -104,21 +104,19 @@ class TreeForecast:
         draws = np.random.default_rng(seed).random(len(given.rows))
         drawn = usable[given.rows] & (draws < np.clip(chance_of_c_flare, 0.02, 0.5))
 
-        def fitted(chosen: np.ndarray) -> Self:
+        def fitted(chosen: np.ndarray) -> dict[str, Trees]:
             features, exposure = given.features[chosen], given.log_days_in_view[chosen]
-            return cls(
-                {
-                    name: Trees.fit(features, labels[name][chosen], exposure + prior, seed)
-                    for name, prior in _TREE_PRIORS.items()
-                }
-            )
+            return {
+                name: Trees.fit(features, labels[name][chosen], exposure + prior, seed)
+                for name, prior in _TREE_PRIORS.items()
+            }
 
         even_fold = folds[given.rows] % 2 == 0
         of_all, of_odd, of_even = in_threads(fitted, [drawn, drawn & ~even_fold, drawn & even_fold], jobs=2)
         for trees, unseen in ((of_odd, even_fold), (of_even, ~even_fold)):
             held_out = TreeInput(*(values[unseen] for values in given))
-            rates = trees.averaged(grid, held_out, rates)
-        return of_all, rates
+            rates = cls(trees).averaged(grid, held_out, rates)
+        return cls(of_all), rates
 
     def averaged(self, grid: Grid, given: TreeInput, rates: np.ndarray) -> np.ndarray:
         """Return the (regions, sizes, bins) `rates`, with those of the `given` regions moved towards the trees'."""
@@ -138,7 +136,7 @@ class TreeForecast:
 
     def dump(self) -> dict[str, np.ndarray]:
         """Return the arrays to store."""
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for name, trees in self.trees.items():
             arrays |= prefixed(f"trees.{name}.", vars(trees))
         return arrays
