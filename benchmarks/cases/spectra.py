@@ -6,6 +6,7 @@ come from the page cache: these are timings of the processor, not of a disk.
 
 import logging
 import os
+import shutil
 import time
 from pathlib import Path
 from typing import Any
@@ -206,6 +207,34 @@ def evaluate_api(folder: Path, size: int) -> Job:
     return lambda: spectra.evaluate(folder / "labelled", folder / "labelled/labels.csv")
 
 
+def report_command(folder: Path, size: int) -> Job:
+    """The command with its page. The size of the page is printed too."""
+    run = command("spectra", "measure", folder / "files", "--out", "stars.csv", "--report", "stars.html")
+
+    def job() -> dict[str, float]:
+        run()
+        return {"page MB": round(Path("stars.html").stat().st_size / 1e6, 1)}
+
+    return job
+
+
+def open_report(folder: Path, size: int) -> Job:
+    """The time until Chromium has drawn the table and the first spectrum."""
+    from playwright.sync_api import sync_playwright
+
+    report_command(folder, size)()
+
+    def job() -> dict[str, float]:
+        with sync_playwright() as driver:
+            page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            start = time.perf_counter()
+            page.goto(Path("stars.html").resolve().as_uri())
+            page.wait_for_selector("#spectrum path.data")
+            return {"seconds": time.perf_counter() - start}
+
+    return job
+
+
 _LABELLED = {"small": 100, "usual": 1500, "large": 15_000}
 CASES = [
     Case(
@@ -214,6 +243,14 @@ CASES = [
         {"small": 1, "usual": 20_000, "large": 200_000},
         {"plain loop": plain_measure, "command": measure_command, "Python": measure_api},
         link_files,
+    ),
+    Case(
+        "spectra-report",
+        "files",
+        {"small": 1, "usual": 300, "large": 100_000},
+        {"command": measure_command, "with --report": report_command, "opening the page": open_report},
+        link_files,
+        has_peer=False,
     ),
     Case(
         "spectra-library",

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,3 +48,9 @@ def test_repeats_match_a_worked_example():
 def test_evaluating_on_training_spectra_warns(model, stars):
     with pytest.warns(LeakageWarning, match="trained on 5 of these"):
         spectra.evaluate(stars[0][:5], stars[1], model)
+
+
+def test_training_spectra_with_no_obsid_are_recognised_by_their_flux(model, stars, unseen):
+    mixed = [replace(spectrum, obsid=None) for spectrum in [*stars[0][:5], *unseen[0]]]
+    with pytest.warns(LeakageWarning, match="trained on at least 5 of these"):
+        spectra.evaluate(mixed, pd.concat([stars[1], unseen[1]]), model)

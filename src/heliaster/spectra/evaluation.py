@@ -1,7 +1,8 @@
 """Measurements against known labels, and visits of one star against each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.spectra import plots
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.instrument import Instrument
-from heliaster.spectra.io.sources import Sources
+from heliaster.spectra.io.sources import Sources, read_spectra
+from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.io.visits import number_stars
 from heliaster.spectra.measuring import ModelSource, as_model, measure
+from heliaster.spectra.model import StellarModel
 from heliaster.tables import ColumnNames, TableSource
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 
 GIANT_LOGG = 3.5
+_MOST_READ_AGAIN = 200
 _SNR = {"below 10": 10, "10 to 20": 20, "20 to 50": 50, "50 to 100": 100, "above 100": np.inf}
 _TYPES = {"M": 3900, "K": 5300, "G": 6000, "F": 7300, "A": 10_000, "B": np.inf}
 _FEH = {
@@ -137,7 +141,8 @@ def evaluate(
     model = as_model(model)
     catalogue = Catalogue(labels, model.labels, columns=columns)
     known = catalogue.labels([name for name in model.labels if catalogue.has(name)])
-    rows = measure(sources, model, columns=Instrument(columns=columns or {}).pixel_columns, **options)
+    pixel_columns = Instrument(columns=columns or {}).pixel_columns
+    rows = measure(sources, model, columns=pixel_columns, **options)
     found = catalogue.rows_of(rows["file"], rows["obsid"])
     rows = rows.join(known.reindex(found).add_suffix("_true").set_axis(rows.index))
     rows["star"] = number_stars(
@@ -149,12 +154,29 @@ def evaluate(
             f"{catalogue.table.name}: gives {', '.join(model.labels)} for none of the spectra, and no star has "
             "two visits. Check its columns."
         )
-    if seen := int(rows["obsid"].isin(model.obsids).sum()):
+    reading = {
+        name: value for name, value in options.items() if name not in ("catalogue", "jobs", "scheduler")
+    }
+    _warn_of_training_spectra(rows, model, partial(read_spectra, sources, columns=pixel_columns, **reading))
+    return evaluation
+
+
+def _warn_of_training_spectra(
+    rows: pd.DataFrame, model: StellarModel, read: Callable[..., list[Spectrum]]
+) -> None:
+    """Warn if the model was trained on scored spectra. Some of those with no obsid are read again, to tell by flux."""
+    unnumbered = rows["file"][rows["obsid"].isna()]
+    sample = unnumbered.iloc[:: len(unnumbered) // _MOST_READ_AGAIN + 1]
+    by_flux = 0
+    if len(sample):
+        again = read(files=set(sample), limit=_MOST_READ_AGAIN)
+        by_flux = model.count_trained_on([spectrum for spectrum in again if spectrum.obsid is None])
+    if seen := int(rows["obsid"].isin(model.obsids).sum()) + by_flux:
+        count = f"at least {seen:,}" if by_flux else f"{seen:,}"
         warn(
-            f"The model was trained on {seen} of these spectra, so their errors look too small.",
+            f"The model was trained on {count} of these spectra, so their errors look too small.",
             LeakageWarning,
         )
-    return evaluation
 
 
 def _binned(values: pd.Series, upper_edges: dict[str, float]) -> pd.Series:

@@ -25,6 +25,7 @@ from heliaster.spectra.methods import FEWEST_STARS, METHODS, Method, folds_by_st
 from heliaster.spectra.preprocessing.batch import Batch, Preparation, is_empty
 from heliaster.spectra.preprocessing.label_scale import UNITS, LabelScale
 from heliaster.spectra.preprocessing.window import Window
+from heliaster.spectra.regression.neighbours import has_twin
 from heliaster.tables.metadata import describe
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "default.model"
@@ -108,6 +109,16 @@ class StellarModel:
         """Tell whether a spectrum has enough flux in the model's range to get an estimate."""
         (placed,) = on_grid([spectrum], self.window.grid)
         return not is_empty(placed, self.window)
+
+    def count_trained_on(self, spectra: Sequence[Spectrum]) -> int:
+        """Count the spectra that the model recognises by their flux as ones that it was trained on.
+
+        It may miss one that was read with other errors or another velocity. An older format recognises none.
+        """
+        usable = [one for one in on_grid(spectra, self.window.grid) if not is_empty(one, self.window)]
+        if not usable or not isinstance(self.checks, Checks):
+            return 0
+        return int(has_twin(self.preparation.batch(usable).coefficients, self.checks.coefficients).sum())
 
     @classmethod
     def fit(

@@ -3,6 +3,7 @@
 import numpy as np
 
 _ROWS_AT_ONCE = 256
+_TWIN_RATIO, _ROUNDING = 3, 1e-3
 
 
 def distance_to_nearest(
@@ -26,6 +27,17 @@ def distance_to_nearest(
             excess[stars[0][rows, None] == stars[1]] = np.inf
         nearest[rows] += excess.min(axis=1) if rank == 1 else np.partition(excess, rank - 1)[:, rank - 1]
     return np.sqrt(nearest.clip(min=0))
+
+
+def has_twin(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Mark the points that are among `others`, or nearly so, (points,).
+
+    Such a point is three times nearer to one of them than to the next, and than they usually are to each other.
+    """
+    points, others = points.astype(float), others.astype(float)
+    usual = np.median(distance_to_nearest(others[:_ROWS_AT_ONCE], others, rank=2))
+    nearest, second = (distance_to_nearest(points, others, rank=rank) for rank in (1, 2))
+    return nearest < np.minimum(second, usual) / _TWIN_RATIO + _ROUNDING
 
 
 def trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
