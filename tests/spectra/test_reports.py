@@ -101,6 +101,7 @@ def test_a_flagged_star_among_300_is_found_opened_and_zoomed(visit, tmp_path, sa
     hottest = emitters["teff"].round().idxmax()
     page.wait_for_selector(f"#star-name:text-is('star{hottest}')")
     page.locator("#stars select").select_option(index=0)
+    page.keyboard.press("Escape")
     assert layout_faults(page) == []
 
 
@@ -138,6 +139,15 @@ def test_chosen_rows_come_first_and_then_each_kind_of_flag_in_turn():
     rows = pd.DataFrame({"flags": flags, "good": flags == ""})
     misfit = pd.Series([1, 2, 9, 8, 0.5, 0.1])
     assert held.by_interest(rows, pd.Index([5]), misfit).tolist() == [5, 2, 4, 3, 1, 0]
+
+
+def test_rows_that_share_a_name_keep_their_own_spectra(unseen, model):
+    visits = [replace(spectrum, file="Vega") for spectrum in unseen[0][:2]]
+    files, second = pd.Series(["Vega", "Vega"]), pd.Index([1])
+    among_both = held.held_spectra(files, second, model, partial(spectra.read_spectra, visits))
+    alone = held.held_spectra(files[1:], second, model, partial(spectra.read_spectra, visits[1:]))
+    assert list(among_both["pixels"]) == ["1"]
+    assert among_both == alone
 
 
 def test_a_model_of_other_labels_gets_a_diagram_of_those(rows):

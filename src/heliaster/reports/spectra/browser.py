@@ -44,7 +44,7 @@ def add_browser(
     chosen_rows = rows.index[:0].append([names.rows_called(name) for name in chosen]).unique()
     interesting = by_interest(rows, chosen_rows, rows["chi2"] if misfit is None else misfit)
     measured = interesting[rows.loc[interesting, "chi2"].notna()]
-    spectra = {"pixels": {}} if read is None else held_spectra(rows.loc[measured, "file"], model, read)
+    spectra = {"pixels": {}} if read is None else held_spectra(rows["file"], measured, model, read)
     held = rows.index[rows.index.astype("str").isin(spectra["pixels"])]
     listed = _listed(interesting, names)
     # The rows with a spectrum come early, so that the table's first pages can all be opened.

@@ -2,7 +2,8 @@
 
 import base64
 import zlib
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Hashable
 from typing import Any, Protocol
 
 import numpy as np
@@ -35,25 +36,38 @@ def by_interest(rows: pd.DataFrame, chosen: pd.Index, misfit: pd.Series) -> pd.I
     return chosen.append([turns.index, worst_first.index]).unique()
 
 
-def held_spectra(files: pd.Series, model: StellarModel, read: Reader) -> dict[str, Any]:
-    """Return the data, errors and model spectra of as many of the first `files` as a page may hold.
+def held_spectra(files: pd.Series, wanted: pd.Index, model: StellarModel, read: Reader) -> dict[str, Any]:
+    """Return the data, errors and model spectra of as many of the first `wanted` rows as a page may hold.
+
+    Parameters
+    ----------
+    files : the `file` of every row, in the order in which they were measured.
 
     Returns
     -------
     A mapping for `browser.js`. Its `pixels` maps the index label of each held row to the output of `_packed`.
     """
-    files = files.iloc[: min(MOST_SPECTRA, max(_MOST_PIXELS // len(model.window), 1))]
-    by_file: dict[str, list[Spectrum]] = {}
-    for spectrum in read(files=set(files)):
-        by_file.setdefault(spectrum.file, []).append(spectrum)
-    # Rows of one table may share a name. They are read in the order in which they were measured.
-    spectra = {key: by_file[file].pop(0) for key, file in files.sort_index().items() if by_file.get(file)}
+    held = wanted[: min(MOST_SPECTRA, max(_MOST_PIXELS // len(model.window), 1))]
+    spectra = _spectra_of(held, files, read)
     fits = model.model_spectra(list(spectra.values()))
     pixels = np.stack([fits.flux, fits.flux_err, fits.model], axis=1)
     return {
         "wavelength": fits.wavelength.round(3).tolist(),
         "stepsPerContinuum": _STEPS_PER_CONTINUUM,
         "pixels": {str(key): _packed(values) for key, values in zip(spectra, pixels, strict=True)},
+    }
+
+
+def _spectra_of(keys: pd.Index, files: pd.Series, read: Reader) -> dict[Hashable, Spectrum]:
+    """Read some rows again. Rows of one table may share a name, and are then told apart by their order."""
+    by_file = defaultdict(list)
+    for spectrum in read(files=set(files.loc[keys])):
+        by_file[spectrum.file].append(spectrum)
+    place_among_namesakes = files.groupby(files).cumcount()
+    return {
+        key: by_file[files[key]][place]
+        for key, place in place_among_namesakes.loc[keys].items()
+        if place < len(by_file[files[key]])
     }
 
 
