@@ -108,7 +108,7 @@ def test_swpc_is_compared_on_its_own_day_and_regions(today, sun):
     assert pairs.loc[["", "19020", "19018"], "swpc"].tolist() == [0.31, 0.2, 0.2]
     assert pd.isna(pairs.loc["19999", "swpc"])
     outlook.publish(found, "outlook")
-    assert "SWPC, 10 Feb 99% 31% 5% SWPC, 11 Feb 99% 32% 5% SWPC, 12 Feb 99% 33% 5%" in page_text()
+    assert re.search(r"R1-R2 10 Feb 11 Feb 12 Feb 13 Feb Heliaster( \S+){4} SWPC 31% 32% 33% ", page_text())
 
 
 def test_the_scoreboard_message_holds_the_tables_numbers(usual):
@@ -161,7 +161,7 @@ def test_with_jsoc_down_the_forecast_is_the_labelled_fallback(today):
 def test_the_fallback_exits_0_unless_strict(today, heliaster):
     today.on("jsoc_info", 500)
     assert heliaster("outlook").code == 0
-    assert "Missing or out of date: SHARP records. The forecast rests on the rest." in page_text()
+    assert "Missing or out of date: SHARP records. The chances rest on the data that is left" in page_text()
     assert "Heliaster_SRS<" in Path("outlook/scoreboard_24h.xml").read_text()
     strict = heliaster("outlook", "--strict", "--out", "strict")
     assert (strict.code, strict.err.splitlines()[-1][:45]) == (

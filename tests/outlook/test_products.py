@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -134,6 +135,16 @@ def test_the_change_is_from_what_was_issued(runs):
     issued = first.regions.query("noaa_ars != ''").set_index("region")["probability"]
     assert before.reindex(issued.index).dropna().to_dict().items() <= issued.to_dict().items()
     assert before.reindex(issued.index).count() > 2
+
+
+def test_a_bulletin_that_lacks_data_opens_with_that_and_reports_no_fall_since_yesterday(runs):
+    whole = runs[1]
+    assert "(it was" in words(bulletin_text(whole))
+    sources = whole.sources.copy()
+    sources.loc["Flare list", "problem"] = "SWPC did not answer."
+    bulletin = words(bulletin_text(replace(whole, sources=sources)))
+    assert re.search("Missing or out of date: Flare list.* may be too low. FLARES AND RADIO", bulletin)
+    assert "(it was" not in bulletin
 
 
 def test_a_harp_that_got_its_number_is_not_new():

@@ -15,6 +15,7 @@ from heliaster.outlook.comparison import blackouts, by_day
 from heliaster.outlook.disc import plot_disc
 from heliaster.outlook.scoring import Record
 from heliaster.outlook.skill import running_skill, skill_notes
+from heliaster.outlook.sources import FLARE_INPUTS
 from heliaster.outlook.storms import ejection_caution
 from heliaster.outlook.yesterday import Yesterday, changes, yesterday
 from heliaster.reports.flare_forecast.regions import (
@@ -133,6 +134,11 @@ class Outlook:
     def problems(self) -> dict[str, str]:
         """What is needed but missing or out of date, and why."""
         return {row.Index: row.problem for row in self.sources.itertuples() if row.problem and row.needed}
+
+    @property
+    def lacking(self) -> list[str]:
+        """The inputs of the flare forecast that are among the `problems`."""
+        return [name for name in FLARE_INPUTS if name in self.problems]
 
     @cached_property
     def regions(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from heliaster.flares.forecasting.model import FlareModel
 
 MEANINGS = {
     "simulated": "The inputs, or those that the model learned from, are simulated. This is no real forecast.",
-    "summaries_only": "With no fresh SHARP records, this rests on SWPC's region summaries and flare history.",
+    "summaries_only": "There are no fresh SHARP records, so the regions are known only from SWPC's summaries.",
     "no_noaa_number": "The HARP has no NOAA number yet, so its own flares and spots are not known.",
     "due_to_return": "The region went over the west limb two weeks ago. If it lasted, it will get a new number.",
     "no_flare_history": "Recent flares are not known, so the forecast does without them.",

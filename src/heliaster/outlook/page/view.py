@@ -49,7 +49,6 @@ class View:
     Attributes
     ----------
     flares : the sections of the flare forecast, or None if there is none.
-    lacking : the inputs of the flare forecast that are missing or out of date.
     problems : all sources that have a problem. A spotless Sun has no SHARP records, which is no problem.
     """
 
@@ -58,7 +57,6 @@ class View:
         self.week = Week(outlook.nowcast.inputs, outlook.at, outlook.xrays)
         first, last = outlook.nowcast.model.training_span
         self.in_training = first <= outlook.at <= last
-        self.lacking = [name for name in sources.FLARE_INPUTS if name in outlook.problems]
         self.problems = [
             name
             for name, problem in outlook.sources["problem"].items()

@@ -41,25 +41,34 @@ def bulletin_text(outlook: Outlook) -> str:
         f"Issued {_day(outlook.at)} {outlook.at:%Y at %H:%M} UTC. All days and times are UTC.",
         _NOT_LIVE.get(outlook.kind, ""),
     ]
-    missing = listed(list(outlook.problems))
     blocks = [
         "\n".join(filter(None, heading)),
+        _paragraph(*_missing_data(outlook)),
         "FLARES AND RADIO BLACKOUTS",
         _paragraph(*_recent_flares(outlook), str(outlook.nowcast.inputs.in_progress or "")),
         *_flare_forecast(outlook),
         _paragraph(*_other_forecasters(outlook)),
         "RADIO FLUX AND GEOMAGNETIC ACTIVITY",
         *_indices(outlook),
-        _paragraph(f"Missing or out of date: {missing}.") if missing else "",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _missing_data(outlook: Outlook) -> list[str]:
+    """Name the data that is missing, and say what that means for the chances of flares."""
+    if not outlook.problems:
+        return []
+    sentences = [f"Missing or out of date: {listed(list(outlook.problems))}."]
+    if outlook.flares is not None and outlook.lacking:
+        sentences.append("The chances of flares rest on the data that is left, and may be too low.")
+    return sentences
 
 
 def _recent_flares(outlook: Outlook) -> list[str]:
     """Say what the flare list has for the last 24 hours."""
     sentences = []
     if sources.FLARES in outlook.problems:
-        sentences.append("The flare list is missing or out of date, so recent flares may be missing here.")
+        sentences.append("The flare list is not up to date, so there may have been flares that it lacks.")
     recent = flares_between(outlook.nowcast.inputs.flares, outlook.at - _DAY, outlook.at)
     letters = [name[0] for name in recent["goes_class"]]
     counts = {letter: letters.count(letter) for letter in "XMC" if letter in letters}
@@ -100,7 +109,8 @@ def _sun(outlook: Outlook) -> list[str]:
     for disk in outlook.changes.query("region == 'Full disk' and flare_class == @flare_class").itertuples():
         chance = f"The chance of a flare of class {flare_class} or stronger in the next {hours} hours is"
         before = ""
-        if outlook.yesterday.issued and pd.notna(disk.before):
+        # A fall that missing data has caused must not read as a calmer Sun.
+        if outlook.yesterday.issued and pd.notna(disk.before) and not outlook.lacking:
             before = f" (it was {percent(disk.before)} on {_moment(outlook.yesterday.time)})"
         sentences.append(f"{chance} {percent(disk.probability)}{before}.")
     return sentences
