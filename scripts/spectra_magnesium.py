@@ -69,9 +69,8 @@ def fitted(model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame, cho
     return Stars(batch, labels, Residuals.of(batch, model.scale.standardise(labels), model.checks.emulator))
 
 
-def trend(rows: pd.DataFrame, known: np.ndarray) -> np.ndarray:
-    """Guess each star's [Mg/Fe] from its three published labels, and from other stars alone."""
-    labels = rows[[f"{name}_true" for name in LABELS]]
+def trend(labels: pd.DataFrame, known: np.ndarray) -> np.ndarray:
+    """Guess each star's [Mg/Fe] from its published `labels`, and from other stars alone."""
     scaled = (labels - labels.mean()) / labels.std()
     ridge, folds = KernelRidge(kernel="rbf", gamma=0.2, alpha=0.3), KFold(20, shuffle=True, random_state=0)
     return known.mean() + cross_val_predict(ridge, scaled, known - known.mean(), cv=folds)
@@ -87,6 +86,20 @@ def held_out(description: Description, stars: Stars, known: np.ndarray) -> tuple
     return values, errors
 
 
+def scores_of(
+    measured: np.ndarray, errors: np.ndarray, known: np.ndarray, guess: np.ndarray
+) -> dict[str, float]:
+    """Score `measured` values against the `known` ones, beside the `guess` of a trend. Each is (stars,), in dex."""
+    misses = np.abs(measured - known)
+    scores = {
+        "mae": misses.mean(),
+        "mae_of_trend": np.abs(guess - known).mean(),
+        "correlation_of_departures": np.corrcoef(measured - guess, known - guess)[0, 1],
+        "within_1sigma": (misses <= errors).mean(),
+    }
+    return {name: round(float(score), 4) for name, score in scores.items()}
+
+
 def add_magnesium(model: StellarModel, folder: Path, spectra: list[Spectrum], rows: pd.DataFrame) -> None:
     """Add [Mg/Fe] to the model, and print its held-out scores. `rows` are the held-out rows of `spectra`."""
     table = pd.read_csv(folder / "miles_abundances.csv").set_index("miles_id")
@@ -100,14 +113,9 @@ def add_magnesium(model: StellarModel, folder: Path, spectra: list[Spectrum], ro
     model.magnesium = Magnesium.learn(description, description(stars)[0], values)
 
     measured, errors = held_out(description, stars, values)
-    guess, misses = trend(rows[known.notna()], values), np.abs(measured - values)
-    scores = {
-        "mae": misses.mean(),
-        "mae_of_trend": np.abs(guess - values).mean(),
-        "correlation_of_departures": np.corrcoef(measured - guess, values - guess)[0, 1],
-        "within_1sigma": (misses <= errors).mean(),
-    }
-    scores = {name: round(float(score), 4) for name, score in scores.items()}
+    published = rows.loc[known.notna(), [f"{name}_true" for name in LABELS]]
+    guess = trend(published, values)
+    scores = scores_of(measured, errors, values, guess)
     model.card["labels"]["mg_fe"] = {
         "unit": "dex",
         "range": [round(values.min(), 2), round(values.max(), 2)],
@@ -115,3 +123,10 @@ def add_magnesium(model: StellarModel, folder: Path, spectra: list[Spectrum], ro
     }
     model.card["magnesium"] = {"offsets": offsets.to_dict(), "held_out_scores": scores}
     print(f"\n[Mg/Fe] of {len(values)} held-out MILES stars: {scores}\nOffsets: {offsets.to_dict()}")
+    print(
+        "Beside the trend with [Fe/H] alone:",
+        scores_of(measured, errors, values, trend(published[["feh_true"]], values)),
+    )
+    sources = rows.loc[known.notna(), "miles_id"].map(table[SOURCES].count(axis=1)).to_numpy()
+    parts = (part[sources > 1] for part in (measured, errors, values, guess))
+    print(f"The {np.sum(sources > 1)} stars with two or three sources:", scores_of(*parts))
