@@ -1,5 +1,6 @@
 """Measurements against known labels, and visits of one star against each other."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.plotting import Panels
-from heliaster.errors import InputError, LeakageWarning, warn
+from heliaster.errors import DataWarning, InputError, LeakageWarning, warn
 from heliaster.spectra import plots
 from heliaster.spectra.io.catalogue import Catalogue
 from heliaster.spectra.io.instrument import Instrument
@@ -169,7 +170,9 @@ def _warn_of_training_spectra(
     sample = unnumbered.iloc[:: len(unnumbered) // _MOST_READ_AGAIN + 1]
     by_flux = 0
     if len(sample):
-        again = read(files=set(sample), limit=_MOST_READ_AGAIN)
+        # The first reading has given these warnings already.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            again = read(files=set(sample), limit=_MOST_READ_AGAIN)
         by_flux = model.count_trained_on([spectrum for spectrum in again if spectrum.obsid is None])
     if seen := int(rows["obsid"].isin(model.obsids).sum()) + by_flux:
         count = f"at least {seen:,}" if by_flux else f"{seen:,}"

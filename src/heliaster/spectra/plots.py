@@ -72,7 +72,7 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
     values = ",  ".join([*(with_error(row, name) for name in model.labels), f"chi2 {row['chi2']:.1f}"])
     heading = PurePath(spectrum.file).name + (f"  ({row['flags']})" if row["flags"] else "")
     panels[0].set_title(literal(f"{heading}\n{values}"), loc="left", fontsize="medium")
-    panels[0].legend(loc="lower right", ncols=2)
+    panels[0].legend(loc="upper right", ncols=2)
     panels[-1].set_xlabel(WAVELENGTH_TITLE)
     return figure
 

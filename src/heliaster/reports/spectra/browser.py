@@ -53,7 +53,7 @@ def add_browser(
     parts = macros("reports/spectra/templates/browser.html")
     kiel = kiel_chart(rows, model.labels)
     page.style(asset(_PACKAGE, "browser.css"))
-    with page.within(lambda blocks: parts.finder(kiel, blocks)):
+    with page.within(lambda blocks: parts.finder(kiel, len(measured) > 0, blocks)):
         _add_table(page, rows.loc[order], model.labels, names)
     with page.within(parts.star):
         page.zoom_chart("spectrum")

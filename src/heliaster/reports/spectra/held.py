@@ -1,6 +1,7 @@
 """Which spectra a page holds, and their pixels in a form that is small enough to embed."""
 
 import base64
+import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Hashable
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from heliaster.errors import DataWarning
 from heliaster.spectra import Spectrum, StellarModel
 
 MOST_SPECTRA = 300
@@ -61,8 +63,10 @@ def held_spectra(files: pd.Series, wanted: pd.Index, model: StellarModel, read: 
 def _spectra_of(keys: pd.Index, files: pd.Series, read: Reader) -> dict[Hashable, Spectrum]:
     """Read some rows again. Rows of one table may share a name, and are then told apart by their order."""
     by_file = defaultdict(list)
-    for spectrum in read(files=set(files.loc[keys])):
-        by_file[spectrum.file].append(spectrum)
+    # The first reading has given these warnings already.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        for spectrum in read(files=set(files.loc[keys])):
+            by_file[spectrum.file].append(spectrum)
     place_among_namesakes = files.groupby(files).cumcount()
     return {
         key: by_file[files[key]][place]
