@@ -1,10 +1,10 @@
-"""Rewrite the list of names at the end of docs/api.md from the code's signatures and docstrings."""
+"""Rewrite the list of names at the end of docs/reference/api.md from the code's signatures and docstrings."""
 
 import inspect
 from importlib import import_module
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "api.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "api.md"
 FIRST_HEADING = "## heliaster.flares\n"
 
 MODULES = {

@@ -144,7 +144,7 @@ def test_the_guide_prints_its_range_of_density_with_no_download(monkeypatch, cap
     monkeypatch.setattr(
         msis, "get_f107_ap", lambda *_, **__: pytest.fail("pymsis looked for its own indices")
     )
-    guide = ROOT / "docs" / "drag.md"
+    guide = ROOT / "docs" / "how-to" / "drag.md"
     exec("".join(code for language, code in blocks(guide) if language == "python"), {})
     assert capsys.readouterr().out.splitlines()[0] in guide.read_text(encoding="utf-8")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.manual.blocks import ROOT, blocks
 
-GUIDE = ROOT / "docs" / "own-model.md"
+GUIDE = ROOT / "docs" / "tutorials" / "own-model.md"
 
 
 def test_a_plugin_is_compared_by_region_and_makes_the_outlook(data, heliaster, tmp_path, monkeypatch):
