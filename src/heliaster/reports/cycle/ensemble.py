@@ -16,6 +16,8 @@ from heliaster.reports.page import Page
 
 _MOST_MEMBERS = 200
 """Percentiles are taken over at most this many members, which bounds the page's time and memory."""
+_FEWEST_MEMBERS = 20
+"""With fewer members, none lies beyond either end of a true 90% range on average."""
 _MOST_DAYS_DRAWN = 400
 _MOST_DAYS_LISTED, _MOST_MONTHS_LISTED = 92, 36
 
@@ -39,6 +41,8 @@ def ensemble_page(ensemble: Ensemble) -> Page:
     page.finding(_finding(ensemble, paths))
     if len(ensemble.origins) > 1:
         page.text(f"This page shows the last of the {len(ensemble.origins):,} origins.")
+    if ensemble.samples < _FEWEST_MEMBERS:
+        page.notice(f"With fewer than {_FEWEST_MEMBERS} members, the 90% ranges on this page are too narrow.")
     if ensemble.samples > _MOST_MEMBERS:
         page.text(f"Its medians and ranges are those of the first {_MOST_MEMBERS} members.")
     charts = [_members_chart(ensemble, index, paths[index.column]) for index in INDICES]

@@ -76,8 +76,8 @@ def finding(forecast: str, reference: pd.Series, others: pd.DataFrame) -> str:
     """
     if pd.isna(reference["bss"]):
         flared = reference["hits"] + reference["misses"]
-        share = "all" if flared else "none"
-        return f"No skill can be measured for {forecast}, because {share} of the {reference['cases']:,} cases flared."
+        outcome = "every case" if flared else "no case"
+        return f"No skill can be measured for {forecast}, because {outcome} was followed by a flare."
     opening = f"For {forecast}, {reference['name']} has a Brier skill score of {reference['bss']:z.2f}"
     low, high = reference["bss_low"], reference["bss_high"]
     if pd.isna(low):
