@@ -80,7 +80,7 @@ def _add_finding(page: Page, comparison: Comparison, names_target: bool) -> None
     page.finding(words.finding(subject, scores.iloc[0], scores.iloc[1:]))
     table = tables.score_table(scores, "Method")
     if "bss_seed_std" in scores:
-        table["Standard deviation of the Brier skill score over seeds"] = scores["bss_seed_std"].round(3)
+        table["Brier skill, spread over seeds"] = scores["bss_seed_std"].round(3)
     page.table(table)
     page.text(f"Every method is tested on the same cases: {extent(comparison)}")
 

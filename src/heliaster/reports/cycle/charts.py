@@ -55,7 +55,10 @@ def fan_chart(
     chart.legend = legend
     if forecast["middle"].isna().all():
         last_observed = fan.observed.last_valid_index()
-        chart.unknown(chart.x.low if last_observed is None else last_observed, chart.x.high)
+        if last_observed is None:
+            # With no value at all, any ticks would be made up.
+            chart.y = axes.Axis(0, 1, title=chart.y.title)
+        chart.unknown(last_observed or chart.x.low, chart.x.high)
     if fan.today is not None and fan.today <= chart.x.high:
         chart.stems([fan.today], [chart.y.high], "plain dashed")
         chart.label([fan.today], [chart.y.high], ["today"], "plain beside")
