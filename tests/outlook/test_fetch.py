@@ -48,7 +48,7 @@ def past(archives, monkeypatch, tmp_path):
 
 def test_fetch_writes_what_train_reads_and_asks_for_nothing_twice(past, heliaster):
     span = ["--from", "2020-01-01", "--to", "2020-02-20", "--nrt", "--out", "got"]
-    result = heliaster("flares", "fetch", *span)
+    result = heliaster("flares", "fetch", *span, "--verbose")
     assert (result.code, "M and X flares have no region" in result.err) == (0, True)
     assert [request.query["ds"] for request in past.requests if "ds" in request.query] == [
         "hmi.sharp_720s_nrt[][2020.01.01_00:00:00_TAI/31d@96m]",

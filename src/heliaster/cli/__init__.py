@@ -11,15 +11,15 @@ import typer
 
 from heliaster import __version__
 from heliaster.cli import cycle, examples, flares, outlook, reproduce, spectra
+from heliaster.cli.group import TopCommand
 from heliaster.cli.messages import in_options, library_messages
 from heliaster.cli.streams import guarded_streams
-from heliaster.cli.tokens import TokenHidingGroup
 from heliaster.core.garbage import collect_seldom
 from heliaster.core.plugins import plugin_failure
 from heliaster.errors import HeliasterError
 
 app = typer.Typer(
-    cls=TokenHidingGroup,
+    cls=TopCommand,
     help="Forecast solar flares and the sunspot cycle, and measure stars from their spectra.",
     no_args_is_help=True,
     add_completion=False,

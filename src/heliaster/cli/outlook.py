@@ -9,7 +9,7 @@ import typer
 
 from heliaster.cli.flares import options
 from heliaster.cli.flares.forecast import show_forecast
-from heliaster.cli.messages import say
+from heliaster.cli.messages import is_verbose, say
 from heliaster.cli.output import Column, Offline, TimeFormat, Timezone, check_outputs, reading_options, show
 from heliaster.cli.settings import Plugins
 from heliaster.core.plugins import run_plugins
@@ -188,7 +188,7 @@ def _serve(given: dict[str, Any]) -> None:
         raise InputError("--at is one time, and --every follows the present. Give one of them.")
     # -P keeps a user's own modules in the working folder from standing in for Python's.
     command, step = [sys.executable, "-P", "-m", "heliaster", "outlook"], parse_step(given["every"])
-    given = given | {"next_run": given["next_run"] or given["every"]}
+    given = given | {"next_run": given["next_run"] or given["every"], "verbose": is_verbose()}
     for name, value in given.items():
         flag = "--" + name.replace("_", "-")
         if value is True:

@@ -161,3 +161,17 @@ def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | No
     console.print(table)
     if len(frame) > MAX_TERMINAL_ROWS:
         say(f"Showing {MAX_TERMINAL_ROWS} of {len(frame):,} rows. Use --out for all of them.")
+
+
+def explain_flags(shown: "pd.DataFrame", meanings: Mapping[str, str]) -> None:
+    """Print the meaning of each flag in the column `flags` of a table that `show` has printed."""
+    flags = " ".join(shown["flags"].head(MAX_TERMINAL_ROWS).dropna()).split()
+    if not flags:
+        return
+    print("\nWhat the flags mean:")
+    width = max(map(len, flags))
+    for flag in dict.fromkeys(flags):
+        meaning = meanings.get(
+            flag, "The model's own method raised this flag. See that method's description."
+        )
+        print(f"  {flag:<{width}}  {meaning}")

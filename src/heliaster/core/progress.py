@@ -10,7 +10,11 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 input_notes = logging.getLogger("heliaster.inputs")
-"""Counts of what was read. The command line prints them last, so that a failure stays one line."""
+"""The log of how inputs were read.
+
+The level INFO is for an assumption or an omission that the user should check. The level DEBUG is for routine facts,
+which the command line prints only with --verbose. It prints notes last, so that a failure stays one line.
+"""
 
 _noting = ContextVar("noting", default=True)
 input_notes.addFilter(lambda _: _noting.get())

@@ -1,5 +1,6 @@
 """What the user states about their tables: which column plays a role, and how times are written."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -56,11 +57,14 @@ class Choices:
         """Record that some times of `file` fit the user's format."""
         self.used.add(("time_format", self._stated("time_format", file)[0]))
 
-    def note(self, file: str, what: str) -> None:
-        """Tell the user how `file` was read, unless the same was said of another file."""
+    def note(self, file: str, what: str, *, routine: bool = False) -> None:
+        """Tell the user how `file` was read, unless the same was said of another file.
+
+        The command line prints a `routine` note only with --verbose.
+        """
         if what not in self.notes_given:
             self.notes_given.add(what)
-            input_notes.info(f"{file}: {what}.")
+            input_notes.log(logging.DEBUG if routine else logging.INFO, f"{file}: {what}.")
 
     def refuse_unused(self) -> None:
         """Raise an error for a choice that had no effect, or for a zone that was meant for only some inputs."""

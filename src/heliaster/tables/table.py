@@ -22,6 +22,7 @@ from heliaster.tables.columns import (
     places_called,
     unit_of,
 )
+from heliaster.tables.known_layouts import is_known_layout
 from heliaster.tables.zones import UTC, header_zone
 
 _SAMPLED_CELLS = 2000
@@ -77,9 +78,10 @@ class Table:
         cells.attrs = frame.attrs
 
         headers = {role: labels[place] for role, place in places.items()}
-        renamed = [f"{header!r} for {role}" for role, header in headers.items() if key(header) != key(role)]
+        renamed = {role: header for role, header in headers.items() if key(header) != key(role)}
         if renamed:
-            choices.note(name, f"took {', '.join(renamed)}")
+            matched = ", ".join(f"{header!r} for {role}" for role, header in renamed.items())
+            choices.note(name, f"took {matched}", routine=is_known_layout(labels, renamed.values()))
         return cls(name, cells, headers, chosen, choices, frame.attrs.get("remarks", ""))
 
     def __contains__(self, column: str) -> bool:

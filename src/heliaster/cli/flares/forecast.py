@@ -14,6 +14,7 @@ from heliaster.cli.output import (
     TimeFormat,
     Timezone,
     check_outputs,
+    explain_flags,
     reading_options,
     save,
     save_page,
@@ -131,7 +132,6 @@ def _without_weak_later_days(shown: "pd.DataFrame") -> "pd.DataFrame":
 
 def show_forecast(table: "pd.DataFrame") -> None:
     """Print one row a region, narrow enough for a terminal, and then what drives the riskiest."""
-    from heliaster.flares.data.forecasts import flagged
     from heliaster.flares.forecasting.display import summarise
     from heliaster.flares.forecasting.flags import MEANINGS
     from heliaster.tables import iso
@@ -154,5 +154,4 @@ def show_forecast(table: "pd.DataFrame") -> None:
             summary[(summary["region"] != "Full disk") & (summary["drivers"] != "")].head(3).itertuples()
         ):
             print(f"{row.region}: {row.drivers}")
-    if flagged(table, "simulated").any():
-        print(MEANINGS["simulated"])
+    explain_flags(shown, MEANINGS)

@@ -13,6 +13,7 @@ from heliaster.cli.output import (
     Report,
     Scheduler,
     chosen_columns,
+    explain_flags,
     known_format,
     save,
     save_page,
@@ -55,6 +56,7 @@ def measure(
     import pandas as pd
 
     from heliaster import spectra
+    from heliaster.spectra.diagnostics.flags import MEANINGS
     from heliaster.spectra.display import FORMATS, brief
     from heliaster.spectra.io.catalogue import Catalogue
 
@@ -81,6 +83,7 @@ def measure(
         save(spectra.per_star(rows), per_star)
     if not (out or per_star):
         show(brief(rows, loaded.labels), formats=FORMATS)
+        explain_flags(rows, MEANINGS)
     if report:
         from heliaster.reports.spectra.catalogue import catalogue_page
 

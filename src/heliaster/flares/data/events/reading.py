@@ -1,5 +1,6 @@
 """Read flare lists of any format into one `FlareList`."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
+from heliaster.core.wording import counted
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.events import native
 from heliaster.flares.data.events.classes import LISTED, MODERN, PRE_2020, reaches
@@ -30,6 +32,8 @@ from heliaster.tables import (
 )
 
 EventSources: TypeAlias = Sources | FlareList
+
+_USUAL_SHARE_WITHOUT_REGION = 0.1
 
 
 def read_events(
@@ -131,9 +135,20 @@ def _report(flares: FlareList, is_stated: bool) -> None:
         return
     strong = table[reaches(flares.flux(), "M")]
     rescaled = (table["scale"] == PRE_2020).sum()
-    input_notes.info(
-        f"{flares.name}: {len(table):,} flares from {table['start'].min():%Y-%m-%d} to "
-        f"{table['start'].max():%Y-%m-%d}; {strong['noaa_ar'].isna().sum():,} of "
-        f"{len(strong):,} M and X flares have no region"
-        + (f"; {rescaled:,} classes are on the scale of before 2020." if rescaled else ".")
+    first, last = table["start"].min(), table["start"].max()
+    input_notes.debug(
+        f"{flares.name}: read {counted(len(table), 'flare')} from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
     )
+    without_region = strong["noaa_ar"].isna().sum()
+    # Even SWPC's edited lists leave some flares without a region, mostly those behind the limb.
+    is_usual = without_region <= _USUAL_SHARE_WITHOUT_REGION * len(strong)
+    input_notes.log(
+        logging.DEBUG if is_usual else logging.INFO,
+        f"{flares.name}: {without_region:,} of {len(strong):,} M and X flares have no region. A flare with no "
+        "region counts only for the full disk.",
+    )
+    if rescaled:
+        input_notes.debug(
+            f"{flares.name}: the classes of {counted(rescaled, 'flare')} are taken to be on the GOES scale of "
+            "before 2020, which reads 30% lower than today's."
+        )

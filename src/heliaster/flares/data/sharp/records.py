@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
+from heliaster.core.wording import counted
 from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
 from heliaster.flares.data.noaa import region_lists, with_regions
@@ -211,10 +212,13 @@ def _measurements(records: pd.DataFrame) -> pd.DataFrame:
 def _report(records: pd.DataFrame, dropped: dict[str, int], name: str) -> None:
     first = harp_starts(records)
     gaps = (~first & (records["time"].diff() > pd.Timedelta(minutes=100))).sum()
-    input_notes.info(
-        f"{name}: {len(records):,} records of {first.sum():,} HARPs, {(records['noaa_ars'] == '').sum():,} "
-        f"with no NOAA number; {gaps:,} gaps over 96 minutes; dropped {_spell(dropped)}."
+    unnumbered = (records["noaa_ars"] == "").sum()
+    input_notes.debug(
+        f"{name}: read {counted(len(records), 'record')} of {counted(first.sum(), 'HARP')}, with "
+        f"{counted(gaps, 'gap')} of over 96 minutes. Of these records, {unnumbered:,} have no NOAA number."
     )
+    if dropped:
+        input_notes.info(f"{name}: left out {counted(sum(dropped.values()), 'record')} ({_spell(dropped)}).")
 
 
 def _spell(dropped: dict[str, int]) -> str:
