@@ -71,8 +71,11 @@ def floored(values: np.ndarray, errors: np.ndarray, floors: Sequence[ErrorFloor]
 
 def covered(values: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
     """Mark the stars whose least errors already allow for how few like them the training had."""
-    marks = [_inside(values, floor) for floor in floors if floor.get("covers")]
-    return np.any([np.zeros(len(values), bool), *marks], axis=0)
+    marked = np.zeros(len(values), bool)
+    for floor in floors:
+        if floor.get("covers"):
+            marked |= _inside(values, floor)
+    return marked
 
 
 def _inside(values: np.ndarray, floor: ErrorFloor) -> np.ndarray:
