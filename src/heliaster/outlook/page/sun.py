@@ -75,7 +75,8 @@ def _marks(regions: pd.DataFrame, b0: float) -> list[Mark]:
     major = regions["prominent"].to_numpy(bool)
     named = major | (numbered & spotted & ~due)
     radii = np.where(named, np.maximum(np.where(major, 9, 7), 1.3 * spots + 5), 5)
-    taken, marks = np.vstack([_COMPASS, np.column_stack([places, 2 * radii, 2 * radii])]), []
+    taken = np.vstack([_COMPASS, np.column_stack([places, 2 * radii, 2 * radii])])
+    marks: list[Mark] = []
     for index, region in enumerate(regions.itertuples()):
         (x, y), label = places[index], None
         name = region.region.replace("AR ", "").partition(",")[0] + "+" * ("," in region.region)
