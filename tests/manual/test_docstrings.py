@@ -1,6 +1,7 @@
 """The examples in docstrings run."""
 
 import doctest
+import inspect
 from importlib import import_module
 
 import pytest
@@ -25,3 +26,11 @@ def test_the_examples_run(name, beside_demo):
         pytest.skip("needs the deep extra")
     failed, attempted = doctest.testmod(module, optionflags=options, verbose=False)
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("subject", ["flares", "cycle", "spectra", "kernel_ridge", "outlook"])
+def test_every_public_function_has_an_example(subject):
+    module = import_module(f"heliaster.{subject}")
+    functions = [name for name in module.__all__ if inspect.isroutine(getattr(module, name))]
+    assert functions
+    assert not [name for name in functions if ">>>" not in getattr(module, name).__doc__]
