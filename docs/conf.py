@@ -1,5 +1,8 @@
 """Sphinx's settings for the manual. Build it with `sphinx-build -W docs docs/_build`."""
 
+import subprocess
+import sys
+
 from heliaster import __version__
 
 project = "Heliaster"
@@ -7,7 +10,7 @@ author = "The Heliaster developers"
 copyright = author
 release = __version__
 
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxcontrib.typer"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["_build"]
 
 # The pages link to each other's headings as GitHub does, so they also read well as plain Markdown.
@@ -16,15 +19,13 @@ myst_heading_anchors = 4
 # Docstrings put code between single backticks, as Markdown does.
 default_role = "code"
 napoleon_google_docstring = False
-# A class lists its attributes in its docstring. As fields they do not clash with its properties.
-napoleon_use_ivar = True
+# A class's attributes are listed like its parameters, where one entry can describe several names.
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_rtype = False
-autodoc_default_options = {"members": True, "show-inheritance": True}
-autodoc_member_order = "groupwise"
+autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented_params"
-add_module_names = False
+autodoc_typehints_description_target = "documented"
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 
@@ -37,3 +38,17 @@ html_title = f"Heliaster {release}"
 html_show_sourcelink = False
 html_static_path = ["_static"]
 html_css_files = ["tables.css"]
+
+
+def append_command_help(app, page, source):
+    """Append the help of every command, as Typer writes it in Markdown, to the page of commands."""
+    if page != "reference/commands":
+        return
+    command = [sys.executable, "-m", "typer", "heliaster.cli", "utils", "docs", "--name", "heliaster"]
+    help_text = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    _title, _, commands = help_text.partition("\n")
+    source[0] += commands
+
+
+def setup(app):
+    app.connect("source-read", append_command_help)

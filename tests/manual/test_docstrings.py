@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 from importlib import import_module
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from heliaster.errors import MissingExtraError
 from tests.manual.blocks import ROOT
 
+SUBJECTS = ["flares", "cycle", "spectra", "kernel_ridge", "outlook"]
 SOURCE = ROOT / "src"
 MODULES = [
     ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")
@@ -28,7 +30,14 @@ def test_the_examples_run(name, beside_demo):
     assert attempted and not failed
 
 
-@pytest.mark.parametrize("subject", ["flares", "cycle", "spectra", "kernel_ridge", "outlook"])
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_every_public_name_is_on_its_api_page(subject):
+    page = ROOT / "docs" / "reference" / "api" / f"{subject.replace('_', '-')}.rst"
+    listed = re.findall(r"(?m)^\.\. auto\w+:: (\w+)$", page.read_text(encoding="utf-8"))
+    assert sorted(listed) == sorted(import_module(f"heliaster.{subject}").__all__)
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
 def test_every_public_function_has_an_example(subject):
     module = import_module(f"heliaster.{subject}")
     functions = [name for name in module.__all__ if inspect.isroutine(getattr(module, name))]
