@@ -60,12 +60,12 @@ class ImageNetwork:
             to learn from, with NaN where they are unknown.
         region_days : (images,) numbers that are equal for images of one region on one day. By default all differ.
         """
-        locations = pd.Index(list(locations))
+        uses = pd.Index(list(locations))
         # An image serves several samples when records or issue times come more often than images.
-        first_uses = np.flatnonzero(~locations.duplicated())
-        pixels = cached_pixels(locations[first_uses], self.size)
+        first_uses = np.flatnonzero(~uses.duplicated())
+        pixels = cached_pixels(uses[first_uses], self.size)
         used = first_uses[pixels.readable]
-        labels = labels.reshape(len(locations), -1)[used].astype(np.float32)
+        labels = labels.reshape(len(uses), -1)[used].astype(np.float32)
         days = used if region_days is None else region_days[used]
         if len(np.unique(labels[:, 0])) < 2:
             raise InputError(

@@ -74,6 +74,10 @@ class ImageClassifier(ImageTraining, Classifier):
     reads_images: ClassVar = True
     one_estimator: ClassVar = True
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.baseline_: ShiftedBaseline | None = None
+
     def make_features(self) -> Features:
         return LatestImage(self.without)
 
@@ -114,7 +118,7 @@ class ImageClassifier(ImageTraining, Classifier):
         super().fit(samples, pooled_labels(samples, labels, samples.images.to_numpy()), held)
         self.rate_ = labels.mean(axis=0)
         self.formats_seen_ = np.isin([0, 1], _is_fits(samples))
-        self.baseline_: ShiftedBaseline | None = None
+        self.baseline_ = None
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
         if self.baseline_ is not None:
