@@ -1,6 +1,7 @@
-"""Solar flare forecasts, sunspot cycle forecasts and stellar parameters.
+"""Heliaster forecasts solar flares and the sunspot cycle, and measures stellar parameters from spectra.
 
-Import the subject that you need: `heliaster.flares`, `heliaster.cycle` or `heliaster.spectra`.
+Import the subpackage that you need: `heliaster.flares`, `heliaster.cycle`, `heliaster.spectra`,
+`heliaster.outlook` or `heliaster.kernel_ridge`.
 """
 
 from heliaster.errors import HeliasterError

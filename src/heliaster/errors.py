@@ -1,6 +1,7 @@
-"""What Heliaster raises and warns of on purpose. Each message is one line: the file, the cause and the remedy.
+"""The exceptions and warnings that Heliaster raises.
 
-A message names an argument as `until=` or `series='nrt'`, and the command line shows that as its option.
+Each message is one line, which names the file or value, the cause and the next step. A message names a Python
+argument as `until=` or `series='nrt'`. The command line prints the matching option in its place, such as --until.
 """
 
 import sys
@@ -10,62 +11,72 @@ from types import FrameType
 
 
 class HeliasterError(Exception):
-    """The base of every error that a user can put right."""
+    """The base class of Heliaster's errors. Catch this class to handle any problem that a user can put right."""
 
 
 class InputError(HeliasterError, ValueError):
-    """A file, table or setting cannot be used as given."""
+    """An input file, table or argument cannot be used as it was given."""
 
 
 class CellError(InputError):
-    """Some cells of a table cannot be read. `rows` are their rows, counted from 0."""
+    """Some cells of an input table cannot be read as the number, time or code that their column should hold.
+
+    Attributes
+    ----------
+    rows
+        The data rows of the unreadable cells, counted from 0.
+    """
 
     rows: Sequence[int] = ()
 
 
 class OutputError(HeliasterError):
-    """A result cannot be written where it was asked for."""
+    """A result cannot be written to the file or folder that was asked for."""
 
 
 class ServiceError(HeliasterError):
-    """An archive could not be reached, or did not answer with data."""
+    """An online archive or a Dask cluster could not be reached, or did not send the expected data."""
 
 
 class MissingExtraError(HeliasterError, ImportError):
-    """An optional dependency is not installed."""
+    """A feature needs an optional package that is not installed. The message says how to install the package."""
 
 
 class HeliasterWarning(UserWarning):
-    """The base of every caveat about a result."""
+    """The base class of Heliaster's warnings. Each warning is a caveat about a result that was still produced."""
 
 
 class DataWarning(HeliasterWarning):
-    """Part of an input was skipped, filled in or read on an assumption."""
+    """Part of an input was skipped, was filled in, or was read under an assumption that the user should check."""
 
 
 class StaleDataWarning(HeliasterWarning):
-    """The data is old, or an archive failed and something else stood in."""
+    """The newest data is old, or an archive failed and a cached copy or another source was used in its place."""
 
 
 class SimulatedDataWarning(HeliasterWarning):
-    """The data is simulated, so its scores say nothing of real skill."""
+    """The input data is simulated, so scores on that data say nothing about the skill of real forecasts."""
 
 
 class LeakageWarning(HeliasterWarning):
-    """A score will look too good, because the method has seen or can guess the answers."""
+    """A score is likely to be too good, because the test cases overlap or closely resemble the training data."""
 
 
 def warn(message: str, category: type[HeliasterWarning] = DataWarning) -> None:
-    """Warn from the line of the user's own code that led here."""
+    """Issue a warning that points at the line of the user's code which called Heliaster."""
     frame: FrameType | None = sys._getframe()
-    level = 1
+    stack_level = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("heliaster."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+        frame = frame.f_back
+        stack_level += 1
+    warnings.warn(message, category, stacklevel=stack_level)
 
 
 def refuse_without_effect(because: str, **arguments: object) -> None:
-    """Raise an error for the first of `arguments` that was given, since it would have no effect."""
+    """Raise an `InputError` if the user gave any of the `arguments`, which would be ignored in this situation.
+
+    An argument counts as given unless it is None or False. `because` is the reason, as a clause for the message.
+    """
     for name, value in arguments.items():
         if value is not None and value is not False:
             raise InputError(f"`{name}=` has no effect, because {because}. Leave it out.")

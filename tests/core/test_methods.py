@@ -31,7 +31,7 @@ def registry(monkeypatch):
         ("rounds=true", "whole number"),
         ("rate=fast", "Give a number"),
         ("robust=1", "true or false"),
-        ("round=2", "no setting round. It has: rounds, rate, robust"),
+        ("round=2", "no setting round. Its settings are: rounds, rate, robust"),
         ("rounds", "a name and a value"),
     ],
 )
@@ -56,7 +56,7 @@ def test_a_model_that_could_never_be_opened_is_not_saved(registry):
     registry.register("mean", Mean)
     method = Mean()
     method.tree_ = object()
-    with pytest.raises(InputError, match="tree_ is no array"):
+    with pytest.raises(InputError, match="tree_ is not an array"):
         registry.store(method)
 
 

@@ -97,5 +97,5 @@ def test_a_network_with_nan_weights_is_damaged(tmp_path):
 
 def test_a_huge_card_is_not_parsed(saved, tmp_path):
     padding = b" " * model_file.MAX_CARD_BYTES
-    with pytest.raises(InputError, match="card is larger than the limit of 16 MiB"):
+    with pytest.raises(InputError, match="json, is larger than the limit of 16 MiB"):
         read(rewritten(saved, tmp_path / "m.model", "card.json", lambda card: card + padding))

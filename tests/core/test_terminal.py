@@ -65,7 +65,7 @@ def test_routine_notes_wait_for_verbose(heliaster, data):
     command = ["flares", "forecast", "--sharp", sharp, "--events", events]
     verbose, quiet = heliaster(*command, "--verbose"), heliaster(*command)
     assert "'label' for goes_class" in verbose.err
-    assert "read 42 records of 2 HARPs" in verbose.err
+    assert "42 records of 2 HARPs" in verbose.err
     assert str(data) not in quiet.err
     assert "trained on" in quiet.err
     assert quiet.out == verbose.out

@@ -79,7 +79,7 @@ def test_settings_reach_the_method_from_the_command_line(heliaster):
         heliaster("cycle", "forecast", "--offline", "--set", given) for given in ("seed=0", "seed=1", "sed=1")
     )
     assert first.out != second.out != ""
-    assert "has no setting sed. It has: seed" in wrong.err
+    assert "has no setting sed. Its settings are: seed" in wrong.err
 
 
 def test_the_gaussian_process_matches_scikit_learn(monthly):

@@ -127,7 +127,7 @@ def test_a_column_can_be_named_on_the_command_line(heliaster, months, saved):
     for command in (["forecast"], ["hindcast", "--from", "2009-01"]):
         run = heliaster("cycle", *command, *options)
         assert run.code == 0
-        assert "took 'wann' for date, 'b' for ssn" in run.err
+        assert "took the columns 'wann' for date and 'b' for ssn" in run.err
 
 
 def test_gfzs_layout_has_one_reader_for_both_options(weather, tmp_path):

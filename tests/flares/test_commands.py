@@ -105,7 +105,7 @@ def test_a_column_is_named_on_the_command_line(heliaster, example, tmp_path):
     forecast = ["flares", "forecast", "--events", example[1], "--at", "2031-03-01 08:00 UTC+8", "--sharp"]
     assert "(patch), give --column HARPNUM=NAME" in heliaster(*forecast, renamed).err
     result = heliaster(*forecast, renamed, "--column", "harp=patch")
-    assert "took 'patch' for HARPNUM" in result.err
+    assert "took the column 'patch' for HARPNUM" in result.err
     assert result.out == heliaster(*forecast, example[0]).out
     assert result.out.startswith("2031-03-01T00:00Z")
     for wrong in ("harp=pach", "patch"):
@@ -118,5 +118,5 @@ def test_a_column_is_named_on_the_command_line(heliaster, example, tmp_path):
 def test_the_outlook_does_not_replace_a_list_in_its_input_folder(heliaster, example, tmp_path):
     (tmp_path / "flares.csv").write_bytes(example[1].read_bytes())
     result = heliaster("outlook", "--offline", "--sharp", example[0], "--events", tmp_path, "--out", tmp_path)
-    assert "already reads" in result.err
+    assert (result.code, str(tmp_path / "flares.csv") in result.err) == (1, True)
     assert (tmp_path / "flares.csv").read_bytes() == example[1].read_bytes()

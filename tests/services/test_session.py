@@ -93,7 +93,7 @@ def test_an_archives_own_url_wins_and_its_password_stays_out_of_messages(archive
 
 def test_a_base_url_that_is_none_gets_one_line(monkeypatch):
     monkeypatch.setenv("HELIASTER_FEED_URL", "not a url")
-    with pytest.raises(ServiceError, match="Check its base URL"):
+    with pytest.raises(ServiceError, match="Check the address in HELIASTER_"):
         get(Session())
 
 

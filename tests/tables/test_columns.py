@@ -51,15 +51,15 @@ def test_everyday_layouts_read_alike(text):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("t.csv", b"time,id\n2024-05-08,1,2\n2024-05-09,3,4\n", "3 cells, and the header 2. If a cell holds"),
+        ("t.csv", b"time,id\n2024-05-08,1,2\n2024-05-09,3,4\n", "3 cells, but the header has 2. If a cell"),
         ("t.csv", b"time,id,flux\n2024-05-08,1\n2024-05-09,3,4\n", "an empty cell or NaN"),
-        ("t.csv", b"1,2\n3,4\n", "no header line .* it begins '1,2'"),
+        ("t.csv", b"1,2\n3,4\n", "no header line .* It begins '1,2'"),
         ("t.json", b"[{\"time\": 'x'}]", "line 1 is not valid JSON"),
         ("t.parquet", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         ("t.parquet", CSV.encode(), "does not begin as a .parquet file"),
         ("t.csv", b"\n<!DOCTYPE html><html>time", "a web page"),
         ("t.csv.gz", CSV.encode(), "take .gz off its name"),
-        ("t.csv", gzip.compress(CSV.encode(), mtime=0), "End its name in .gz"),
+        ("t.csv", gzip.compress(CSV.encode(), mtime=0), "Add .gz to the end"),
     ],
 )
 def test_an_intact_file_is_not_called_cut_off(tmp_path, name, content, cause):
@@ -73,7 +73,7 @@ def test_an_intact_file_is_not_called_cut_off(tmp_path, name, content, cause):
 def test_other_names_are_told_and_unused_columns_offered(caplog):
     with caplog.at_level("INFO", "heliaster"):
         table = parse_table(",Number,TIME,F (Mx)\n0,+17 4708,2024-05-08,1\n", "t.csv", COLUMNS)
-    assert caplog.messages == ["t.csv: took 'Number' for id."]
+    assert caplog.messages == ["t.csv: Heliaster took the column 'Number' for id."]
     assert table.headers == {"time": "TIME", "id": "Number"}
     assert table.frame["id"].tolist() == ["+17 4708"]
     with pytest.raises(InputError, match=r"unused columns \(F \(Mx\)\), give `columns=\{'flux': NAME\}`"):

@@ -1,11 +1,11 @@
-"""The command line. Each command parses, calls the library and prints.
+"""The command line. Each command parses its options, calls the library and prints the result.
 
-Commands import the library inside their bodies, so that `--help` stays instant.
+Commands import the library inside their bodies, so that `--help` does not wait for NumPy and pandas to load.
 """
 
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -20,7 +20,7 @@ from heliaster.errors import HeliasterError
 
 app = typer.Typer(
     cls=TopCommand,
-    help="Forecast solar flares and the sunspot cycle, and measure stars from their spectra.",
+    help="Forecast solar flares and the sunspot cycle, and measure stellar parameters from spectra.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -43,31 +43,40 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print Heliaster's version and exit."
+        ),
     ] = False,
 ) -> None:
-    pass
+    """Declare the options that stand before the name of a command."""
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. The library's messages go to stderr, and an error is one line there."""
+    """Run the command in `arguments`, or by default the command that this process was started with.
+
+    Messages go to stderr. An error that the user can put right is printed as one line, and the exit code is 1.
+    """
     if arguments is None:
         collect_seldom()
-    # Unwinding on a plain kill removes half-written drafts, as Ctrl-C does.
-    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Exiting through an exception lets a killed command remove its half-written files, as Ctrl-C does.
+    earlier_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with guarded_streams(), library_messages():
             app(arguments, prog_name="heliaster")
     except HeliasterError as error:
-        print("Error:", in_options(" ".join(str(error).splitlines())), file=sys.stderr)
-        sys.exit(1)
+        _fail(in_options(str(error)))
     except MemoryError:
-        print("Error: out of memory. Split the input, or use a larger machine.", file=sys.stderr)
-        sys.exit(1)
+        _fail("The command ran out of memory. Split the input into parts, or use a machine with more memory.")
     except Exception as error:
-        if (failure := plugin_failure(error)) is None:
+        failure = plugin_failure(error)
+        if failure is None:
             raise
-        print("Error:", " ".join(failure.splitlines()), file=sys.stderr)
-        sys.exit(1)
+        _fail(failure)
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        signal.signal(signal.SIGTERM, earlier_handler)
+
+
+def _fail(message: str) -> NoReturn:
+    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(1)

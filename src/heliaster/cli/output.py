@@ -1,8 +1,8 @@
-"""The options and printing that commands share."""
+"""The options that most commands share, and the functions that check, write and print their results."""
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,7 +22,7 @@ TABLE_AND_IMAGE_SUFFIXES = (*TABLE_SUFFIXES, ".fits", ".fit", ".fts", ".dat", ".
 
 
 def known_format(path: Path | None) -> Path | None:
-    """Refuse an output table whose extension is unknown, before any work is done."""
+    """Return the path of an output table. An unknown extension is refused here, before any work is done."""
     if path is not None:
         from heliaster.tables import check_format
 
@@ -33,41 +33,59 @@ def known_format(path: Path | None) -> Path | None:
 Out = Annotated[
     Path | None,
     typer.Option(
-        help="Write the table here: .csv, .parquet, .json, .ecsv, .fits or .vot.", callback=known_format
+        help="Write the result to this file. Its extension sets the format: .csv, .parquet, .json, .ecsv, .fits "
+        "or .vot.",
+        callback=known_format,
     ),
 ]
-Report = Annotated[Path | None, typer.Option(help="Also write an HTML page here.")]
-Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]
+Report = Annotated[Path | None, typer.Option(help="Also write a report with charts to this HTML file.")]
+Offline = Annotated[
+    bool,
+    typer.Option(
+        "--offline", help="Do not contact the archives. Use only local files and data in the cache."
+    ),
+]
 Column = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="ROLE=NAME", help="Take a table's column NAME for ROLE, as in noaa_ar=AR. May be repeated."
+        metavar="ROLE=NAME",
+        help="Say which column of your table holds a quantity. For example, noaa_ar=AR reads the NOAA region numbers "
+        "from the column AR. You may repeat this option.",
     ),
 ]
 Timezone = Annotated[
     list[str] | None,
     typer.Option(
         metavar="[FILE=]ZONE",
-        help="The zone of the times in your tables, such as Asia/Tokyo or UTC+8. Other options stay in UTC.",
+        help="The time zone of the times in your tables, such as Asia/Tokyo or UTC+8. Write FILE=ZONE to set it for "
+        "one file. Times that you give in other options are still read as UTC.",
     ),
 ]
 TimeFormat = Annotated[
     list[str] | None,
     typer.Option(
         metavar="[FILE=]FORMAT",
-        help="How your tables write their times: codes such as %d/%m/%Y, or mjd, jd, excel or unix.",
+        help="The format of the dates in your tables: strptime codes such as %d/%m/%Y, or one of mjd, jd, excel and "
+        "unix. Write FILE=FORMAT to set it for one file.",
     ),
 ]
-Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Run the work on the Dask cluster whose scheduler has this address.")
+]
 
 
 def chosen_columns(assignments: list[str] | None) -> dict[str, str]:
-    """Turn each --column ROLE=NAME into an entry of the library's `columns=`."""
-    parts = [assignment.partition("=") for assignment in assignments or []]
-    for role, equals, name in parts:
-        if not (role and equals):
-            raise InputError(f"--column {role}{equals}{name}: give a role and a column, as in noaa_ar=AR.")
-    return {role.strip(): name for role, _, name in parts}
+    """Turn each --column ROLE=NAME into an entry of the library's argument `columns=`."""
+    columns = {}
+    for assignment in assignments or []:
+        role, equals_sign, name = assignment.partition("=")
+        if not (role and equals_sign):
+            raise InputError(
+                f"--column {assignment} is not of the form ROLE=NAME. Give the standard name of a quantity and the "
+                "name of your column, as in noaa_ar=AR."
+            )
+        columns[role.strip()] = name
+    return columns
 
 
 def reading_options(
@@ -82,12 +100,15 @@ def reading_options(
 
 
 def _by_file(option: str, assignments: list[str]) -> dict[str, str]:
-    """Map the file of each FILE=VALUE to its value. A value alone is for all files, and gets the key ""."""
+    """Map the file of each FILE=VALUE to its value. A value with no file applies to all files, and has the key ""."""
     values: dict[str, str] = {}
     for assignment in assignments:
         file, _, value = assignment.rpartition("=")
         if not value or values.setdefault(file, value) != value:
-            raise InputError(f"{option} {assignment}: give one value, or one FILE=VALUE for each file.")
+            raise InputError(
+                f"{option} {assignment} has no value, or contradicts an earlier {option}. Give one value for all "
+                "files, or one FILE=VALUE for each file."
+            )
     return values
 
 
@@ -96,30 +117,36 @@ def check_outputs(
     inputs: Iterable[Path | None],
     suffixes: tuple[str, ...] = TABLE_AND_IMAGE_SUFFIXES,
 ) -> None:
-    """Refuse, before any work is done, outputs that cannot be written or would overwrite an input or each other.
+    """Refuse output paths that cannot be written, or that would overwrite an input or another output.
 
-    In an input folder, the files that end in one of `suffixes` are inputs.
+    Commands call this function before they start work. In an input folder, each file whose name ends in one of
+    the `suffixes` counts as an input.
     """
-    given = list(filter(None, inputs))
-    taken = {path.resolve() for path in given}
+    input_paths = list(filter(None, inputs))
+    paths_in_use = {path.resolve() for path in input_paths}
     for path in filter(None, outputs):
         target = writable(path)
-        if target in taken or (target.exists() and any(map(target.samefile, _like(target, given, suffixes)))):
+        if target in paths_in_use or _is_an_input(target, input_paths, suffixes):
             raise OutputError(f"{path}: this command already reads or writes that file. Choose another name.")
-        taken.add(target)
+        paths_in_use.add(target)
 
 
-def _like(target: Path, inputs: list[Path], suffixes: tuple[str, ...]) -> Iterator[Path]:
-    """Yield the input files that could be `target` under another path."""
+def _is_an_input(target: Path, inputs: list[Path], suffixes: tuple[str, ...]) -> bool:
+    """Tell whether `target` is an input file under another path, such as a link, or lies in an input folder."""
+    if not target.exists():
+        return False
     for path in inputs:
-        if path.is_file():
-            yield path
-        elif path.is_dir() and target.name.lower().endswith(suffixes):
-            yield from filter(Path.exists, map(Path, walk(path, (target.suffix.lower(),))))
+        if path.is_file() and target.samefile(path):
+            return True
+        if path.is_dir() and target.name.lower().endswith(suffixes):
+            candidates = map(Path, walk(path, (target.suffix.lower(),)))
+            if any(file.exists() and target.samefile(file) for file in candidates):
+                return True
+    return False
 
 
 def save(frame: "pd.DataFrame", out: Path) -> None:
-    """Write a table and say so."""
+    """Write a table to the file `out`, and tell the user how many rows were written."""
     from heliaster.tables import write_table
 
     write_table(frame, out)
@@ -127,7 +154,7 @@ def save(frame: "pd.DataFrame", out: Path) -> None:
 
 
 def save_page(page: "Page", out: Path) -> None:
-    """Write a page with all that the command has warned of, and say so."""
+    """Write an HTML report to the file `out`. The report repeats the command's warnings and notes."""
     page.warn(*said_so_far())
     page.write(out)
     say(f"Wrote the page to {out}.")
@@ -144,13 +171,13 @@ def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | No
     from heliaster.tables.display import display_cells
 
     def plain(text: str) -> Text:
+        # A control character in a user's text could move the cursor or recolour the terminal.
         return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name, dtype in frame.dtypes.items():
-        table.add_column(
-            plain(str(name)), justify="right" if is_numeric_dtype(dtype) else "left", overflow="fold"
-        )
+        is_numeric = is_numeric_dtype(dtype)
+        table.add_column(plain(str(name)), justify="right" if is_numeric else "left", overflow="fold")
     for row in display_cells(frame.head(MAX_TERMINAL_ROWS), formats):
         table.add_row(*map(plain, row))
     # A pipe has no width, and wrapped rows would defeat grep.
@@ -160,7 +187,9 @@ def show(frame: "pd.DataFrame", title: str = "", formats: Mapping[str, str] | No
         console.print(Text(title), style="bold")
     console.print(table)
     if len(frame) > MAX_TERMINAL_ROWS:
-        say(f"Showing {MAX_TERMINAL_ROWS} of {len(frame):,} rows. Use --out for all of them.")
+        say(
+            f"Showing {MAX_TERMINAL_ROWS} of {len(frame):,} rows. Add --out FILE to write all the rows to a file."
+        )
 
 
 def explain_flags(shown: "pd.DataFrame", meanings: Mapping[str, str]) -> None:

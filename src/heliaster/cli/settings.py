@@ -1,4 +1,4 @@
-"""The options that add a method or change its settings, in every subject."""
+"""The options --set and --plugin, which change a method's settings and add a user's own methods."""
 
 import json
 from pathlib import Path
@@ -10,30 +10,38 @@ from heliaster.errors import InputError
 
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the method. May be repeated."),
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Change one setting of the method, as in epochs=10. You may repeat this option.",
+    ),
 ]
 Plugins = Annotated[
     list[Path] | None,
     typer.Option(
         "--plugin",
         metavar="FILE.py",
-        help="Run your own file first, so that its methods are known. May be repeated.",
+        help="Run this Python file first, so that the methods and features that it registers can be chosen by name. "
+        "You may repeat this option.",
     ),
 ]
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    """Turn each --set into a setting: a number, true or false, a list, or else text. The method checks it."""
+    """Turn each --set NAME=VALUE into a setting of a method. The method itself checks the names and values."""
     settings = {}
     for assignment in assignments or []:
         name, _, value = (part.strip() for part in assignment.partition("="))
         if not (name and value):
-            raise InputError(f"--set {assignment}: give a name and a value, such as epochs=10.")
-        settings[name.replace("-", "_")] = _value(value)
+            raise InputError(
+                f"--set {assignment} is not of the form NAME=VALUE. Give a name and a value, such as epochs=10."
+            )
+        settings[name.replace("-", "_")] = _parse_value(value)
     return settings
 
 
-def _value(text: str) -> Any:
+def _parse_value(text: str) -> Any:
+    """Read a number, true, false or a list as JSON does. Any other value stays text."""
     try:
         return json.loads(text.lower() if text.isalpha() else text)
     except json.JSONDecodeError:

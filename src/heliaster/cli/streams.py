@@ -1,4 +1,4 @@
-"""Keep a closed pipe or a full disk under stdout from ending a command before its files are written."""
+"""Protect commands from a failing stdout, so that a closed pipe or a full disk does not cost their output files."""
 
 import os
 import sys
@@ -9,8 +9,8 @@ from typing import Any, TextIO
 from heliaster.errors import OutputError
 
 
-class _Guarded:
-    """A stream that notes its first failure, and from then on writes to nowhere."""
+class _GuardedStream:
+    """A wrapper of stdout or stderr that records the first error in writing, and then discards all further text."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
@@ -38,19 +38,21 @@ class _Guarded:
 
 @contextmanager
 def guarded_streams() -> Iterator[None]:
-    """Let the block finish whatever becomes of stdout and stderr, then report a stdout that could not be written.
+    """Let the `with` block finish even if stdout or stderr cannot be written, and afterwards report a failed stdout.
 
-    A reader that has seen enough, as `head` has, is no failure.
+    A closed pipe is not reported, because a program such as `head` closes the pipe on purpose.
     """
-    usual = sys.stdout, sys.stderr
-    out, errors = map(_Guarded, usual)
+    original_streams = sys.stdout, sys.stderr
+    out, errors = map(_GuardedStream, original_streams)
     sys.stdout, sys.stderr = out, errors
     try:
         yield
     except SystemExit as stop:  # Typer ends every command this way
         out.flush()
-        if not (stop.code or out.failure is None or isinstance(out.failure, BrokenPipeError)):
-            raise OutputError(f"stdout cannot be written ({out.failure.strerror}). Use `out=`.") from None
-        raise
+        if stop.code or out.failure is None or isinstance(out.failure, BrokenPipeError):
+            raise
+        raise OutputError(
+            f"stdout cannot be written ({out.failure.strerror}). Write the result to a file with `out=`."
+        ) from None
     finally:
-        sys.stdout, sys.stderr = usual
+        sys.stdout, sys.stderr = original_streams

@@ -1,4 +1,7 @@
-"""Keep the tokens in URLs out of error messages, which quote whatever argument was not understood."""
+"""Keep secret tokens out of error messages.
+
+The URL of a notification service holds a token, and an error message quotes any argument that was not understood.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +14,7 @@ from heliaster.errors import HeliasterError
 
 
 class TokenHidingGroup(TyperGroup):
-    """The top command. In any error below it, a URL among the arguments is cut off after its scheme."""
+    """A group of commands whose error messages show each URL among the arguments only as "scheme://..."."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         self._schemes = set(re.findall(r"(\w+)://", " ".join(args)))

@@ -1,1 +1,1 @@
-"""What every subject shares: files, the base of methods, model files, parallel work, plots and messages."""
+"""The code that flares, cycle and spectra share: file access, model files, method classes, parallel work and plots."""

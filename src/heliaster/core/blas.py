@@ -1,4 +1,4 @@
-"""Control of the threads that NumPy's matrix products use."""
+"""Limit the threads of BLAS, the library that computes NumPy's matrix products."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Dependencies that may be missing."""
+"""Check for optional packages, and tell the user how to install a missing one."""
 
 from importlib.util import find_spec
 from types import ModuleType
@@ -13,10 +13,14 @@ _MODULES = {
 
 
 def require_extra(extra: str, purpose: str) -> None:
-    """Say how to install `extra` if it is missing. `purpose` starts the message: "The LSTM"."""
+    """Raise a `MissingExtraError` unless the packages of an optional extra, such as "deep", are installed.
+
+    `purpose` names the feature that needs the packages, such as "The LSTM", and begins the message.
+    """
     if not all(find_spec(module) for module in _MODULES[extra]):
         raise MissingExtraError(
-            f"{purpose} needs the '{extra}' extra. In Heliaster's folder, run: pip install \".[{extra}]\""
+            f"{purpose} needs the '{extra}' extra, a set of optional packages. To install them, run this in "
+            f'Heliaster\'s source folder: pip install ".[{extra}]"'
         )
 
 
@@ -26,7 +30,7 @@ def import_xgboost() -> ModuleType:
         import xgboost
     except ValueError as error:  # XGBoostError, which cannot be imported either
         raise MissingExtraError(
-            "XGBoost cannot load, most likely for want of OpenMP. On macOS, run: brew install libomp. "
-            "On Linux, install libgomp."
+            "XGBoost cannot load, most likely because the OpenMP library is missing. On macOS, run: "
+            "brew install libomp. On Linux, install libgomp."
         ) from error
     return xgboost

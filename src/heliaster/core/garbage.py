@@ -1,10 +1,10 @@
-"""Python's garbage collector, in the processes that are Heliaster's own."""
+"""Tune Python's garbage collector in the command line and in worker processes, but never in a user's program."""
 
 import atexit
 import gc
 
 
 def collect_seldom() -> None:
-    """Spare this process the searches that take a quarter of its imports' time, and the last one at its exit."""
+    """Make the garbage collector run rarely, and not at exit. By default it takes a quarter of the time of imports."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

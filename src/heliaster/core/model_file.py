@@ -1,6 +1,7 @@
-"""The model file: a zip of a JSON card, NumPy arrays and weights in their library's own safe format.
+"""Read and write model files.
 
-Nothing in it is unpickled or run.
+A model file is a zip archive with a JSON description (the card), NumPy arrays, and XGBoost or safetensors weights.
+Nothing in it is unpickled or executed, so a model from a stranger is safe to open.
 """
 
 import io
@@ -26,13 +27,17 @@ MAX_CARD_BYTES = 2**24
 
 @dataclass
 class ModelFile:
-    """A model's content.
+    """The content of a model file, in memory.
 
     Attributes
     ----------
-    card : method, settings, inputs and their units, training span, data checksums and scores, as JSON types.
-    arrays : numeric arrays by name.
-    weights : native XGBoost or safetensors bytes by name.
+    card
+        The description of the model, as JSON types: its method and settings, its inputs and their units, the period
+        and checksums of its training data, and its scores.
+    arrays
+        The numeric arrays that the method learned, by name.
+    weights
+        XGBoost models or safetensors weights, as bytes by name.
     """
 
     card: dict[str, Any]
@@ -41,7 +46,7 @@ class ModelFile:
 
 
 def write_model(path: PathLike, subject: str, model: ModelFile) -> None:
-    """Write a model of `subject` ("flares", "spectra"). The same model always gives the same bytes."""
+    """Write a model file for a `subject`, such as "flares". The same model always gives the same bytes."""
     card = {**model.card, "format_version": FORMAT_VERSION, "subject": subject, "written_by": __version__}
     members = {"card.json": json.dumps(card, indent=1).encode()}
     for name, array in model.arrays.items():
@@ -52,13 +57,17 @@ def write_model(path: PathLike, subject: str, model: ModelFile) -> None:
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
             # A network's weights hardly shrink, and deflating them takes seconds.
-            method = zipfile.ZIP_STORED if name.endswith("safetensors") else zipfile.ZIP_DEFLATED
-            archive.writestr(zipfile.ZipInfo(name), content, method)
+            compression = zipfile.ZIP_STORED if name.endswith("safetensors") else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), content, compression)
 
 
 @contextmanager
 def open_model(path: PathLike, subject: str) -> Iterator[ModelFile]:
-    """Yield a model's content. Rebuild the model inside the block, where a missing part is called damage."""
+    """Read a model file of a `subject`, such as "flares", and yield its content.
+
+    Rebuild the model inside the `with` block. An error there, such as a missing array, is then reported to the user
+    as a damaged model file.
+    """
     try:
         yield _read(path, subject)
     except HeliasterError:
@@ -68,7 +77,7 @@ def open_model(path: PathLike, subject: str) -> Iterator[ModelFile]:
         *(LookupError, ValueError, TypeError, AttributeError),
     ) as error:
         raise InputError(
-            f"{path}: damaged, or not a Heliaster model. Copy it again, or make one with "
+            f"{path}: the file is damaged, or not a Heliaster model. Copy it again, or train a model with "
             f"`heliaster {subject} train`."
         ) from error
 
@@ -77,28 +86,29 @@ def _read(path: PathLike, subject: str) -> ModelFile:
     with zipfile.ZipFile(io.BytesIO(read_bytes(path, MAX_MODEL_BYTES))) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
             raise InputError(
-                f"{path}: unpacks to more than the limit of {MAX_MODEL_BYTES // 2**30} GiB. "
-                "Check that it is a model."
+                f"{path}: the file unpacks to more than the limit of {MAX_MODEL_BYTES // 2**30} GiB. "
+                "Check that the file is a Heliaster model."
             )
         if archive.getinfo("card.json").file_size > MAX_CARD_BYTES:
             raise InputError(
-                f"{path}: its card is larger than the limit of {MAX_CARD_BYTES // 2**20} MiB. "
-                "Check that it is a model."
+                f"{path}: the model's description, card.json, is larger than the limit of "
+                f"{MAX_CARD_BYTES // 2**20} MiB. Check that the file is a Heliaster model."
             )
         model = ModelFile(json.loads(archive.read("card.json")))
         if model.card["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{path}: model format {model.card['format_version']} is newer than this release reads "
-                f"({FORMAT_VERSION}). Upgrade Heliaster."
+                f"{path}: the model's file format, version {model.card['format_version']}, is newer than this release "
+                f"reads (up to version {FORMAT_VERSION}). Upgrade Heliaster."
             )
         if model.card["subject"] != subject:
             raise InputError(
-                f"{path}: a {model.card['subject']} model. Give one from `heliaster {subject} train`."
+                f"{path}: this is a {model.card['subject']} model, but a {subject} model is needed. Give a model that "
+                f"`heliaster {subject} train` wrote."
             )
         for member in archive.namelist():
             folder, _, name = member.partition("/")
             if folder == "arrays":
-                model.arrays[name.removesuffix(".npy")] = _array(archive.read(member))
+                model.arrays[name.removesuffix(".npy")] = _load_array(archive.read(member))
             elif folder == "weights":
                 model.weights[name] = archive.read(member)
     # A user's own method may store NaN on purpose, such as a mark for a missing value.
@@ -114,11 +124,12 @@ def check_finite(arrays: Mapping[str, np.ndarray]) -> None:
             raise ValueError(f"the array {name} holds NaN or infinity")
 
 
-def _array(content: bytes) -> np.ndarray:
+def _load_array(content: bytes) -> np.ndarray:
+    """Load the bytes of a .npy file, after checking that they hold as many values as the header claims."""
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    # NumPy would reserve whatever the header claims before it reads.
+    # NumPy would reserve as much memory as the header claims, before it reads any value.
     if math.prod(shape) * dtype.itemsize > len(content):
         raise ValueError("the array is shorter than its header says")
     return np.load(io.BytesIO(content), allow_pickle=False)

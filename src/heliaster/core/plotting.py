@@ -1,4 +1,4 @@
-"""The look that every subject's plots share."""
+"""The colours and the figure layout that all of Heliaster's Matplotlib plots share."""
 
 import io
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Panels: TypeAlias = "Axes | Sequence[Axes] | np.ndarray | None"
-"""What a plot's `ax` takes."""
+"""The type of a plot's argument `ax`: one Matplotlib axes, one axes for each panel, or None for a new figure."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
@@ -30,10 +30,20 @@ def new_figure(
     ax: Panels = None,
     **options: Any,
 ) -> tuple["Figure", Any]:
-    """Return a figure of `size` inches and its axes, as `pyplot.subplots` does, with no global state.
+    """Return a figure and its axes, as `pyplot.subplots` does, but without touching pyplot's global state.
 
-    Fixed `margins`, as for `subplots_adjust`, save the trial drawing that finds them otherwise. With the user's
-    `ax`, the figure is theirs: they give one axes for each panel, or one whose place the panels share.
+    Parameters
+    ----------
+    rows, columns
+        The shape of the grid of panels.
+    size
+        The width and height of the figure, in inches.
+    margins
+        Fixed margins, as for `subplots_adjust`. They spare Matplotlib the trial drawing that it needs to find margins.
+    ax
+        The user's own axes to draw in: one for each panel, or a single subplot, which is then divided into the panels.
+    **options
+        Passed on to `Figure.subplots`.
     """
     if ax is not None:
         panels = _panels_in(ax, rows, columns, options)
@@ -54,17 +64,22 @@ def new_figure(
 
 
 def _panels_in(ax: Panels, rows: int, columns: int, options: dict[str, Any]) -> np.ndarray:
-    given = list(np.ravel(np.array(ax, dtype=object)))
-    first, count = given[0], rows * columns
-    if len(given) == 1 < count and first.get_subplotspec():
+    """Return the user's axes as an array of shape (rows, columns). A single subplot is divided into that grid."""
+    panels = list(np.ravel(np.array(ax, dtype=object)))
+    first = panels[0]
+    count = rows * columns
+    if len(panels) == 1 and count > 1 and first.get_subplotspec():
         ratios = {name: value for name, value in options.items() if name.endswith("_ratios")}
         grid = first.get_subplotspec().subgridspec(rows, columns, **ratios)
-        shared = {name: first for name in ("sharex", "sharey") if options.get(name) is True}
+        shared_axes = {name: first for name in ("sharex", "sharey") if options.get(name) is True}
         first.set_subplotspec(grid[0])
-        given += [first.figure.add_subplot(grid[place], **shared) for place in range(1, count)]
-    if len(given) != count:
-        raise InputError(f"This plot has {count} panels. Give `ax=` as many axes, or one subplot.")
-    return np.array(given, dtype=object).reshape(rows, columns)
+        panels += [first.figure.add_subplot(grid[index], **shared_axes) for index in range(1, count)]
+    if len(panels) != count:
+        raise InputError(
+            f"This plot has {count} panels. Give `ax=` one Matplotlib axes for each panel, or a single subplot that "
+            "the panels can share."
+        )
+    return np.array(panels, dtype=object).reshape(rows, columns)
 
 
 def _png(figure: "Figure") -> bytes:
@@ -74,5 +89,5 @@ def _png(figure: "Figure") -> bytes:
 
 
 def literal(text: str) -> str:
-    """Keep Matplotlib from reading a user's dollar signs as mathematics."""
+    """Escape the dollar signs in a user's text, which Matplotlib would otherwise typeset as mathematics."""
     return text.replace("$", r"\$")

@@ -1,4 +1,4 @@
-"""Run a user's own Python file, so that the methods and features which it registers can be asked for by name."""
+"""Run plugins. A plugin is a user's Python file that registers methods or features for the commands to use."""
 
 import hashlib
 import re
@@ -16,14 +16,14 @@ MODULE_PREFIX = "heliaster_plugin_"
 
 
 class Plugin(NamedTuple):
-    """A plugin's path and source. A worker on another machine needs the source, because it lacks the file."""
+    """The path and source code of a plugin. A worker on another machine lacks the file, so it is sent the source."""
 
     path: Path
     source: bytes
 
 
 def run_plugins(paths: Iterable[PathLike] | None) -> None:
-    """Run each file, in order. A failure is an `InputError` that names the file and its line."""
+    """Run each plugin file, in order. An error in a plugin becomes an `InputError` that names the file and line."""
     run_sources([Plugin(Path(path).resolve(), read_bytes(path)) for path in paths or ()])
 
 
@@ -39,22 +39,22 @@ def run_sources(plugins: Iterable[Plugin]) -> None:
         try:
             exec(compile(plugin.source, plugin.path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
-            failure = plugin_failure(error) or f"{plugin.path}: not a Python file ({error})."
+            failure = plugin_failure(error) or f"{plugin.path}: the plugin is not a Python file ({error})."
             del sys.modules[name]
             raise InputError(failure) from error
 
 
 def plugins_run() -> list[Plugin]:
-    """List the plugins that this process has run, for its workers to run too."""
+    """Return the plugins that this process has run, so that its worker processes can run them too."""
     return [module.__plugin__ for name, module in list(sys.modules.items()) if name.startswith(MODULE_PREFIX)]
 
 
 def plugin_failure(error: BaseException) -> str | None:
-    """Describe `error` in one line if it came through a plugin's code, in this process or in a worker."""
+    """Describe an exception in one line if its traceback passes through a plugin, or else return None."""
     # A worker's traceback arrives only as text.
-    places = re.findall(r'File "(.*)", line (\d+)', "".join(traceback.format_exception(error)))
+    frames = re.findall(r'File "(.*)", line (\d+)', "".join(traceback.format_exception(error)))
     paths = {str(plugin.path) for plugin in plugins_run()}
-    for path, line in reversed(places):
+    for path, line in reversed(frames):
         if path in paths:
             return f"{path}, line {line}: the plugin failed with {type(error).__name__}: {error}"
     return None

@@ -1,4 +1,4 @@
-"""What users see of work under way: progress bars, and notes on what was read."""
+"""Tell the user about work in progress: progress bars, and notes on how the inputs were read."""
 
 import logging
 import sys
@@ -16,22 +16,22 @@ The level INFO is for an assumption or an omission that the user should check. T
 which the command line prints only with --verbose. It prints notes last, so that a failure stays one line.
 """
 
-_noting = ContextVar("noting", default=True)
-input_notes.addFilter(lambda _: _noting.get())
+_notes_enabled = ContextVar("noting", default=True)
+input_notes.addFilter(lambda _: _notes_enabled.get())
 
 
 @contextmanager
 def without_input_notes() -> Iterator[None]:
-    """Drop this thread's notes, while it reads what the user did not give."""
-    earlier = _noting.set(False)
+    """Suppress this thread's notes on inputs. Use it while reading data that the user did not supply."""
+    context_token = _notes_enabled.set(False)
     try:
         yield
     finally:
-        _noting.reset(earlier)
+        _notes_enabled.reset(context_token)
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """Iterate over `items` under a bar on stderr, if that is a terminal."""
+    """Iterate over `items`, and show a progress bar if stderr is a terminal."""
     if not sys.stderr.isatty():
         return items
     from rich import progress

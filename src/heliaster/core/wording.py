@@ -1,10 +1,10 @@
-"""Counts and lists as they stand in a sentence."""
+"""Format counts and lists for use in English sentences."""
 
 from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
-    """Return a number with its noun.
+    """Return a count followed by its noun, which gets a plural s unless the count is 1.
 
     >>> counted(1, "day"), counted(1200, "day")
     ('1 day', '1,200 days')
@@ -18,4 +18,6 @@ def listed(names: Sequence[str]) -> str:
     >>> listed(["C", "M", "X"]), listed(["C"]), listed([])
     ('C, M and X', 'C', '')
     """
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"

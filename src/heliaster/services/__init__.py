@@ -1,7 +1,7 @@
-"""The archives: one module each, behind one retry policy and one cache.
+"""Clients of the online archives, one module for each archive, with a shared retry policy and cache.
 
-These modules hand back files, bytes or tables of text. The subjects' readers parse them, so a download
-and a user's file take the same path.
+The clients return files, bytes or tables of text, and do not interpret them. A download is then parsed by the same
+reader as a file that the user supplies.
 """
 
 from heliaster.services.cache import Download

@@ -1,4 +1,4 @@
-"""The last good copy of each file that an archive keeps up to date."""
+"""The download cache, which keeps the last valid copy of each file that an archive updates regularly."""
 
 import hashlib
 import tempfile
@@ -16,18 +16,23 @@ from heliaster.services.checks import passes
 from heliaster.services.session import Check, NoAnswerError, Session
 from heliaster.services.settings import Archive, cache_folder
 
-_spare_lock = threading.Lock()
+_temporary_cache_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Download:
-    """A file in the cache.
+    """A downloaded file in the cache, with its origin and age.
 
     Attributes
     ----------
-    archive : the name of the archive that it came from.
-    fetched : when it came, in UTC.
-    problem : why a newer copy could not be had. Empty if this one is current.
+    path
+        The path of the cached file.
+    archive
+        The name of the archive that the file came from.
+    fetched
+        When the file was downloaded, in UTC.
+    problem
+        Why a newer copy could not be downloaded. It is empty if this copy is up to date.
     """
 
     path: Path
@@ -37,7 +42,7 @@ class Download:
 
 
 def now() -> datetime:
-    """Return the UTC time, with no zone attached."""
+    """Return the current time in UTC, with no time zone attached."""
     return _utc(time.time())
 
 
@@ -58,56 +63,73 @@ def cached(
     keep: timedelta,
     rest: timedelta | None = None,
 ) -> Download:
-    """Return a copy no older than `keep` or, if the archive fails, an older one that says why.
+    """Return an archive's file from the cache, and download it first if the cached copy is older than `keep`.
 
-    Two runs at once are safe, because a copy only ever appears whole, by renaming.
+    If the download fails, an older copy is returned, with the reason in `Download.problem`. With no copy at all,
+    the `ServiceError` is raised. Several runs may share the cache, because each file is written atomically.
 
     Parameters
     ----------
-    rest : for an archive that blocks those who insist. It gets one try, and after a bad answer none for this long.
+    path
+        The file's address, relative to the archive's base URL.
+    check
+        A function that raises ValueError for content that is not the expected data.
+    rest
+        For an archive that blocks clients that retry. The archive is then asked only once, and after a bad reply
+        it is not asked again for this long.
     """
-    name = f"{copy_folder(archive, path)}/{PurePosixPath(path.partition('?')[0]).name}"
-    file, problem = stored(name, check), ""
-    if not (file and _is_recent(file, keep)):
+    file_name = PurePosixPath(path.partition("?")[0]).name
+    name = f"{copy_folder(archive, path)}/{file_name}"
+    file = stored(name, check)
+    problem = ""
+    if file is None or not _is_recent(file, keep):
         try:
-            content = (
-                _spared(session, archive, path, check, rest) if rest else session.get(archive, path, check)[0]
-            )
+            if rest:
+                content = _fetch_sparingly(session, archive, path, check, rest)
+            else:
+                content = session.get(archive, path, check).content
             file = store(name, content)
         except ServiceError as error:
-            if not file:
+            if file is None:
                 raise
             problem = str(error)
     return Download(file, archive.name, modified(file), problem)
 
 
 def copy_folder(archive: Archive, request: str) -> str:
-    """Name a folder within the cache. Copies from a mirror never stand in for the real archive's."""
+    """Return the name of the cache's subfolder for one request to an archive.
+
+    The name depends on the base URL, so that files from a mirror are never taken for those of the real archive.
+    """
     return f"{archive.name.lower()}/{digest(archive.url + request)}"
 
 
 def digest(text: str) -> str:
+    """Return a hash of `text` with 12 hexadecimal digits, for use in a file name."""
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def stored(name: str, check: Check) -> Path | None:
-    """Return the file of that name in the cache, unless there is none or it is damaged."""
-    folders = [_spare_folder()] if _spare.cache_info().currsize else []
+    """Return the path of the cached file called `name`, or None if the file is missing or fails `check`."""
+    has_temporary_cache = _temporary_directory.cache_info().currsize > 0
+    folders = [_temporary_cache()] if has_temporary_cache else []
     found = [folder / name for folder in (*folders, cache_folder()) if passes(check, folder / name)]
     return max(found, key=modified, default=None)
 
 
 def store(name: str, content: bytes) -> Path:
-    """Put a file in the cache or, if that cannot be written, in a folder that lasts as long as the program."""
+    """Save a file in the cache and return its path. If the cache cannot be written, a temporary folder is used."""
+    file = cache_folder() / name
     try:
-        write_bytes(file := cache_folder() / name, content)
+        write_bytes(file, content)
     except OutputError:
-        write_bytes(file := _spare_folder() / name, content)
+        file = _temporary_cache() / name
+        write_bytes(file, content)
     return file
 
 
 def forget(folder: str, unused_for: timedelta) -> None:
-    """Remove the files of a folder within the cache that have not been renewed lately."""
+    """Delete the files in a subfolder of the cache that were last written more than `unused_for` ago."""
     with suppress(OSError):
         for file in (cache_folder() / folder).iterdir():
             if now() - modified(file) > unused_for:
@@ -119,12 +141,16 @@ def _is_recent(file: Path, age: timedelta) -> bool:
     return abs(now() - modified(file)) < age
 
 
-def _spared(session: Session, archive: Archive, path: str, check: Check, rest: timedelta) -> bytes:
+def _fetch_sparingly(session: Session, archive: Archive, path: str, check: Check, rest: timedelta) -> bytes:
+    """Download a file in a single try, unless the archive sent a bad reply less than `rest` ago."""
     name = f"{copy_folder(archive, '')}/failure.txt"
     failure = stored(name, bytes.decode)
     if failure and _is_recent(failure, rest) and not session.offline:
         cause = failure.read_text(encoding="utf-8")
-        raise ServiceError(f"{cause} It is left alone until {modified(failure) + rest:%Y-%m-%dT%H:%M}Z.")
+        next_try = modified(failure) + rest
+        raise ServiceError(
+            f"{cause} As its usage policy asks, {archive.name} is left alone until {next_try:%Y-%m-%dT%H:%M}Z."
+        )
     try:
         return session.get(archive, path, check, once=True).content
     except NoAnswerError:
@@ -136,11 +162,12 @@ def _spared(session: Session, archive: Archive, path: str, check: Check, rest: t
         raise
 
 
-def _spare_folder() -> Path:
-    with _spare_lock:
-        return Path(_spare(cache_folder()).name)
+def _temporary_cache() -> Path:
+    """Return the folder that stands in for an unwritable cache. It is deleted when the program ends."""
+    with _temporary_cache_lock:
+        return Path(_temporary_directory(cache_folder()).name)
 
 
 @cache
-def _spare(cache: Path) -> tempfile.TemporaryDirectory[str]:
+def _temporary_directory(cache: Path) -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="heliaster-")

@@ -1,6 +1,7 @@
-"""CelesTrak's compilation of Kp, Ap and F10.7.
+"""The client of CelesTrak, which compiles the daily Kp, Ap and F10.7 indices.
 
-Its usage policy asks software to stop at any status but 200, and not to fetch sixty years each time.
+CelesTrak's usage policy asks software to stop after any HTTP status other than 200, and not to download the whole
+record each time.
 """
 
 from datetime import datetime, timedelta
@@ -17,11 +18,14 @@ _CHECK = checks.text(start=rb"DATATYPE CssiSpaceWeather", end=rb"END (OBSERVED|\
 
 
 def recent_days(session: Session) -> Download:
-    """Return the CSSI space-weather file of the last five years."""
+    """Return CelesTrak's space-weather file of the last five years, in the fixed-width CSSI format."""
     return cached(session, CELESTRAK, "SW-Last5Years.txt", _CHECK, _BETWEEN_UPDATES, rest=_BETWEEN_UPDATES)
 
 
 def all_days(session: Session, reaching: datetime) -> Download:
-    """Return the same since 1957. Any copy that was fetched after the day `reaching` will do."""
+    """Return CelesTrak's space-weather file of all days since 1957.
+
+    The file is needed only up to the day `reaching`, so any cached copy that covers that day is used.
+    """
     keep = max(now() - reaching - timedelta(days=2), _BETWEEN_UPDATES)
     return cached(session, CELESTRAK, "SW-All.txt", _CHECK, keep, rest=_BETWEEN_UPDATES)

@@ -1,4 +1,8 @@
-"""Tests that tell data from error pages and cut-off replies. Each raises ValueError with the cause."""
+"""Checks that tell an archive's data from an error page or a truncated reply.
+
+A check takes the reply's bytes. If they are not valid data, it raises a ValueError whose text completes the sentence
+"The archive sent ...".
+"""
 
 import gzip
 import io
@@ -17,7 +21,7 @@ _MAX_TABLE_CELLS = 1_000_000
 
 
 def passes(check: Check, file: Path) -> bool:
-    """Tell whether a file is there, and is still what `check` let in."""
+    """Tell whether a file exists and its content passes `check`."""
     try:
         check(file.read_bytes())
     except (OSError, ValueError):
@@ -26,6 +30,7 @@ def passes(check: Check, file: Path) -> bool:
 
 
 def json_value(content: bytes) -> Any:
+    """Return the parsed JSON of a reply, or raise a ValueError if the reply is not valid JSON."""
     try:
         return json.loads(content)
     except (ValueError, RecursionError):
@@ -33,7 +38,10 @@ def json_value(content: bytes) -> Any:
 
 
 def json_records(field: str, *, may_be_empty: bool = False) -> Check:
-    """Accept a JSON list of records, some of which have a `field`. Odd ones are left to the reader."""
+    """Return a check for a JSON list of records, at least one of which has a value for `field`.
+
+    Single faulty records are left for the reader to skip. An empty list passes only if `may_be_empty` is true.
+    """
 
     def check(content: bytes) -> None:
         records = json_value(content)
@@ -41,7 +49,7 @@ def json_records(field: str, *, may_be_empty: bool = False) -> Check:
             if not may_be_empty:
                 raise ValueError("an empty list")
         elif not are_records(records) or all(record.get(field) is None for record in records):
-            raise ValueError(f"JSON that is not a list of records with {field}")
+            raise ValueError(f"JSON that is not a list of records with the field {field}")
         elif len(records) * len(set().union(*records)) > _MAX_TABLE_CELLS:
             raise ValueError("a table that is far larger than usual")
 
@@ -49,11 +57,12 @@ def json_records(field: str, *, may_be_empty: bool = False) -> Check:
 
 
 def are_records(value: object, *fields: str) -> bool:
+    """Tell whether parsed JSON is a list of objects, each of which has all the `fields`."""
     return isinstance(value, list) and all(isinstance(row, dict) and row.keys() >= {*fields} for row in value)
 
 
 def text(start: bytes, end: bytes) -> Check:
-    """Accept text that starts and ends with these regular expressions."""
+    """Return a check for text whose beginning and end match the regular expressions `start` and `end`."""
 
     def check(content: bytes) -> None:
         if not (re.match(start, content) and re.search(end + rb"\Z", content[-1000:])):
@@ -63,7 +72,7 @@ def text(start: bytes, end: bytes) -> Check:
 
 
 def fits(content: bytes) -> None:
-    """Accept a whole FITS file, gzipped or not."""
+    """Check that a reply is a complete FITS file, which may be compressed with gzip."""
     if is_gzip(content):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_REPLY_BYTES)
@@ -74,11 +83,12 @@ def fits(content: bytes) -> None:
 
 
 def parquet(content: bytes) -> None:
-    """Accept a Parquet file that can be read to its end."""
+    """Check that the bytes are a Parquet file that can be read to its end."""
     from pyarrow import parquet
 
     parquet.read_table(io.BytesIO(content))
 
 
 def is_gzip(content: bytes) -> bool:
+    """Tell whether the bytes begin as gzip data does."""
     return content.startswith(b"\x1f\x8b")

@@ -1,4 +1,4 @@
-"""The Heliophysics Event Knowledgebase, for its copy of SWPC's flare list."""
+"""The client of the Heliophysics Event Knowledgebase (HEK), which holds a copy of SWPC's flare list."""
 
 import json
 from datetime import datetime
@@ -19,17 +19,21 @@ _SWPC_FLARES = {
 
 
 def flares(session: Session, start: datetime, end: datetime) -> bytes:
-    """Return the flares between two UTC times as one JSON list. Queries over years hang: ask by the month."""
+    """Return SWPC's flares between two UTC times, as one JSON list.
+
+    Ask for one month at a time, because HEK does not answer queries that span years.
+    """
     span = {"event_starttime": f"{start:%Y-%m-%dT%H:%M:%S}", "event_endtime": f"{end:%Y-%m-%dT%H:%M:%S}"}
     found = []
     for page in range(1, MAX_PAGES + 1):
-        reply = json.loads(
-            session.get(HEK, "her", _check, {**_SWPC_FLARES, **span, "page": str(page)}).content
-        )
+        query = {**_SWPC_FLARES, **span, "page": str(page)}
+        reply = json.loads(session.get(HEK, "her", _check, query).content)
         found += reply["result"]
         if not reply["overmax"]:
             return json.dumps(found).encode()
-    raise ServiceError(f"HEK has more than {MAX_PAGES} pages of flares from {start:%Y-%m-%d}. Ask for less.")
+    raise ServiceError(
+        f"HEK has more than {MAX_PAGES} pages of flares from {start:%Y-%m-%d}. Ask for a shorter period."
+    )
 
 
 def _check(content: bytes) -> None:

@@ -1,4 +1,4 @@
-"""LAMOST's low-resolution spectra, by observation id."""
+"""The client of the LAMOST archive, which serves low-resolution spectra by observation id (obsid)."""
 
 import logging
 import os
@@ -18,9 +18,10 @@ _TOKEN = "HELIASTER_LAMOST_TOKEN"
 
 
 def spectrum(session: Session, obsid: int, release: str = DEFAULT_RELEASE) -> tuple[str, bytes]:
-    """Return a spectrum's file name and content. Releases that are not public need HELIASTER_LAMOST_TOKEN.
+    """Download one LAMOST spectrum, and return a file name for it and the content of its FITS file.
 
-    The name is "<obsid>_" and then the archive's own, if that is a plain file name.
+    The name is the obsid, an underscore, and LAMOST's own file name if that name is safe to use. A data release that
+    is not public needs an access token in the environment variable HELIASTER_LAMOST_TOKEN.
     """
     if not re.fullmatch(r"dr\d+/v\d[\d.]*", release):
         raise InputError(f"{release!r} is not a LAMOST release. Write it like {DEFAULT_RELEASE}.")
@@ -29,28 +30,34 @@ def spectrum(session: Session, obsid: int, release: str = DEFAULT_RELEASE) -> tu
         logging.getLogger("urllib3.connectionpool").addFilter(_mentions_no_token)
         query["token"] = token
     content, headers = session.get(LAMOST, f"{release}/lrs/spectrum/fits", _check, query)
-    offer = Message()
-    offer["Content-Disposition"] = headers.get("Content-Disposition", "")
-    plain = re.fullmatch(r"(\w[\w+-]{0,99})\.fits(\.gz)?", offer.get_filename(""), re.ASCII)
-    return f"{obsid}_{plain[1] if plain else 'spec'}.fits{'.gz' * checks.is_gzip(content)}", content
+    header_parser = Message()
+    header_parser["Content-Disposition"] = headers.get("Content-Disposition", "")
+    # A name with a slash or a dot could lead outside the output folder.
+    safe_name = re.fullmatch(r"(\w[\w+-]{0,99})\.fits(\.gz)?", header_parser.get_filename(""), re.ASCII)
+    stem = safe_name[1] if safe_name else "spec"
+    suffix = ".fits.gz" if checks.is_gzip(content) else ".fits"
+    return f"{obsid}_{stem}{suffix}", content
 
 
 def _check(content: bytes) -> None:
-    """LAMOST sends its errors, and its login page, with status 200."""
+    """Check that a reply is a FITS file. LAMOST sends its errors and its login page with the HTTP status 200 too."""
     if re.match(rb"\s*\{", content) and "error" in (reply := checks.json_value(content)):
-        words = ": ".join(str(reply[part]) for part in ("error", "description") if reply.get(part))
+        explanation = ": ".join(str(reply[part]) for part in ("error", "description") if reply.get(part))
         if token := os.environ.get(_TOKEN):
-            words = words.replace(token, "...")
-        if re.search("(?i)token|authori[sz]|permission", words):
-            raise ServiceError(f"LAMOST says {words[:200]!r}. Check {_TOKEN}.")
-        raise NotFoundError(f"LAMOST says {words[:200]!r}. Check the obsid and the release.")
+            explanation = explanation.replace(token, "...")
+        if re.search("(?i)token|authori[sz]|permission", explanation):
+            raise ServiceError(
+                f"LAMOST says {explanation[:200]!r}. Check the access token in the environment variable {_TOKEN}."
+            )
+        raise NotFoundError(f"LAMOST says {explanation[:200]!r}. Check the obsid and the release.")
     if re.match(rb"(?is)\s*<.*(log ?in|sign ?in|password)", content[: 2**16]):
         raise ServiceError(
-            f"LAMOST asks for a login, as this release is not public. Set {_TOKEN} to your token."
+            f"LAMOST asks for a login, as this release is not public. Put your access token in the environment "
+            f"variable {_TOKEN}."
         )
     checks.fits(content)
 
 
 def _mentions_no_token(record: logging.LogRecord) -> bool:
-    """Drop the debug lines in which urllib3 quotes the query."""
+    """Filter out the debug messages in which urllib3 quotes a query that holds the access token."""
     return "token=" not in record.getMessage()

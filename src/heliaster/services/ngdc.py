@@ -1,4 +1,4 @@
-"""NOAA's archive of flare lists at NCEI, formerly NGDC."""
+"""The client of NOAA's archive of flare lists at NCEI, which was formerly called NGDC."""
 
 from datetime import date
 
@@ -15,7 +15,7 @@ check_daily = checks.text(start=rb":Product:", end=rb"\n")
 
 
 def daily_events(session: Session, day: date) -> bytes:
-    """Return SWPC's edited event list for a UTC day. Some days are missing: NotFoundError."""
+    """Download SWPC's edited list of solar events for one UTC day. A day that NCEI lacks raises `NotFoundError`."""
     path = f"swpc-products/daily_reports/solar_event_reports/{day:%Y/%m/%Y%m%d}events.txt"
     return session.get(NGDC, path, check_daily).content
 

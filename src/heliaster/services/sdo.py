@@ -1,4 +1,4 @@
-"""Pictures from the Solar Dynamics Observatory, which JSOC files under the times at which they were taken."""
+"""The client for full-disk pictures of the Sun from the Solar Dynamics Observatory (SDO), which JSOC serves."""
 
 from datetime import datetime
 
@@ -12,12 +12,12 @@ _TIME_FORMAT = "%Y%m%d_%H%M%S"
 
 
 def latest_time(session: Session) -> datetime:
-    """Return when the latest picture was taken."""
+    """Return the time of the newest picture that the archive has."""
     return _last_time(session.get(SDO, "image_times.json", _last_time).content)
 
 
 def continuum(session: Session, taken: datetime) -> bytes:
-    """Return the white-light disc of that time, as a JPEG of 4096 pixels a side."""
+    """Download the white-light picture of the Sun that was `taken` at a given time, as a JPEG 4096 pixels wide."""
     return session.get(SDO, f"{taken:%Y/%m/%d}/{taken:{_TIME_FORMAT}}_Ic_4k.jpg", _check_jpeg).content
 
 
@@ -26,7 +26,7 @@ def _last_time(content: bytes) -> datetime:
     try:
         return datetime.strptime(times["last"], _TIME_FORMAT)
     except (LookupError, TypeError, ValueError):
-        raise ValueError("no time for its last picture") from None
+        raise ValueError("a reply that gives no time for its last picture") from None
 
 
 def _check_jpeg(content: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Requests with a time limit, a size limit and retries, whose replies are checked before anyone uses them."""
+"""HTTP requests to the archives, with a time limit, a size limit, retries and a check of each reply."""
 
 import threading
 import time
@@ -20,54 +20,65 @@ if TYPE_CHECKING:
     import requests
 
 CONNECTIONS = 4
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Check: TypeAlias = Callable[[bytes], object]
-"""Raises ValueError, with the cause, for a reply that is not the data that was asked for.
+"""A function that checks the bytes of a reply.
 
-It raises a ServiceError for a refusal that another try would not change.
+It raises a ValueError if the reply is not the expected data, and the request is then tried again. It raises a
+ServiceError for a refusal that another try would not change.
 """
 
 
 class Reply(NamedTuple):
+    """The body and the headers of an HTTP reply."""
+
     content: bytes
     headers: Mapping[str, str]
 
 
 class NotFoundError(ServiceError):
-    """The archive works, but does not hold what was asked for."""
+    """An archive answered, but does not have the file that was requested."""
 
 
 class NoAnswerError(ServiceError):
-    """The archive sent no status. It may never have seen the request."""
+    """An archive sent no HTTP status, so the request may never have reached it."""
 
 
-class _PassingError(ServiceError):
-    """A fault that another try may not meet."""
+class _TransientError(ServiceError):
+    """A failure that may be over at the next try. `retry_after` is the wait that the archive asked for, in seconds."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
 
 
-class _SilenceError(_PassingError, NoAnswerError):
+class _UnreachableError(_TransientError, NoAnswerError):
     """The archive could not be reached, or did not answer in time."""
 
 
 @dataclass
 class Session:
-    """One run's requests. The defaults suit bulk downloads; threads may share a session.
+    """The time limits and retry rules for one run's requests to the archives.
+
+    The defaults suit bulk downloads. Several threads may share one session.
 
     Attributes
     ----------
-    offline : make no request at all.
-    timeout : seconds for one try, from looking up the host to the last byte.
-    tries : how often a request is made at most.
-    retry_for : seconds after which no further try starts.
-    backoff : seconds before the second try. It doubles for each later one.
-    silences : after how many unanswered requests in a row an archive is given up for the run.
+    offline
+        If true, no request is made, and only files in the cache are used.
+    timeout
+        The time limit of one try, in seconds, from looking up the host to receiving the last byte.
+    tries
+        The largest number of tries for one request.
+    retry_for
+        The number of seconds after the first try beyond which no new try starts.
+    backoff
+        The pause before the second try, in seconds. The pause doubles before each later try.
+    silences
+        The number of unanswered requests in a row after which this session stops asking an archive.
     """
 
     offline: bool = False
@@ -76,13 +87,22 @@ class Session:
     retry_for: float = 600
     backoff: float = 1
     silences: int = 1
-    _silent: dict[Archive, list[str]] = field(default_factory=dict, init=False, repr=False)
+    _unanswered: dict[Archive, list[str]] = field(default_factory=dict, init=False, repr=False)
     _connections: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
     @classmethod
     def quick(cls, offline: bool = False, timeout: float | None = None) -> Self:
-        """Return a session for a forecast that someone is waiting for.
+        """Return a session with short time limits, for a forecast that someone is waiting for.
 
+        Parameters
+        ----------
+        offline
+            If true, no request is made, and only files in the cache are used.
+        timeout
+            The time limit of one try, in seconds. The default is 7.
+
+        Examples
+        --------
         >>> Session.quick().timeout
         7
         """
@@ -97,91 +117,138 @@ class Session:
         *,
         once: bool = False,
     ) -> Reply:
-        """Return a reply that passed `check`. No message holds the `query`, so it may carry a token."""
+        """Download a file from an archive, and try again after a transient failure.
+
+        Parameters
+        ----------
+        archive
+            The archive to ask.
+        path
+            The file's address, relative to the archive's base URL.
+        check
+            A function that raises a ValueError if the reply's bytes are not the expected data.
+        query
+            The parameters of the URL. No error message quotes them, so they may hold an access token.
+        once
+            If true, the request is not tried again.
+
+        Returns
+        -------
+        Reply
+            The content and headers of the first reply that passed the check.
+
+        Raises
+        ------
+        ServiceError
+            If no try succeeded, or if the session is offline.
+        """
         if self.offline:
             raise ServiceError(f"{archive.name} was not asked, because this run is offline.")
-        unanswered = self._silent.setdefault(archive, [])
-        if len(earlier := unanswered.copy()) >= self.silences:
-            raise ServiceError(earlier[-1])
+        unanswered = self._unanswered.setdefault(archive, [])
+        earlier_failures = unanswered.copy()  # another thread may clear the list meanwhile
+        if len(earlier_failures) >= self.silences:
+            raise ServiceError(earlier_failures[-1])
+        tries = 1 if once else self.tries
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_PassingError),
-            stop=tenacity.stop_after_attempt(1 if once else self.tries)
-            | tenacity.stop_before_delay(self.retry_for),
-            wait=tenacity.wait_combine(tenacity.wait_exponential(self.backoff), _as_long_as_asked),
+            retry=tenacity.retry_if_exception_type(_TransientError),
+            stop=tenacity.stop_after_attempt(tries) | tenacity.stop_before_delay(self.retry_for),
+            wait=tenacity.wait_combine(tenacity.wait_exponential(self.backoff), _retry_after),
             reraise=True,
         )
         try:
-            reply = retrying(self._try, archive, path, check, query)
-        except _SilenceError as error:
-            # The run waits for a silent archive once, not once a request.
+            reply = retrying(self._request_once, archive, path, check, query)
+        except _UnreachableError as error:
+            # Later requests fail at once, so that a run waits only once for an archive that is down.
             unanswered.append(str(error))
             raise
         unanswered.clear()
         return reply
 
-    def _try(self, archive: Archive, path: str, check: Check, query: Mapping[str, str] | None) -> Reply:
-        # Imported late, because offline runs should not pay for it.
+    def _request_once(
+        self, archive: Archive, path: str, check: Check, query: Mapping[str, str] | None
+    ) -> Reply:
+        # These imports are slow, and an offline run does not need them.
         import requests
         from urllib3.exceptions import HTTPError
 
         if not hasattr(self._connections, "pool"):
             self._connections.pool = requests.Session()
-        pool, url = self._connections.pool, archive.url + path
-        place = f"{archive.name} ({_without_secrets(url)})"
+        pool = self._connections.pool
+        url = archive.url + path
+        server = f"{archive.name} ({_without_secrets(url)})"
         limit = archive.max_reply_bytes
         try:
-            response, content = _within(
+            response, content = _call_with_timeout(
                 self.timeout, lambda: _download(pool, url, query, self.timeout, limit)
             )
-        # These errors quote the query, so they are not chained.
+        # The library's errors quote the query, which may hold a token, so they are not chained.
         except (TimeoutError, requests.Timeout):
-            raise _SilenceError(
-                f"{place} did not answer within {self.timeout:g} s. Try again later."
+            raise _UnreachableError(
+                f"{server} did not answer within {self.timeout:g} s. Try again later."
             ) from None
         except requests.exceptions.SSLError:
-            raise NoAnswerError(f"{place} failed the TLS check. Check the clock and certificates.") from None
+            raise NoAnswerError(
+                f"{server} failed the TLS check of its certificate. Check this computer's clock and its trusted "
+                "certificates."
+            ) from None
         except requests.ConnectionError:
-            raise _SilenceError(f"{place} could not be reached. Check the network, or try later.") from None
+            raise _UnreachableError(
+                f"{server} could not be reached. Check the network, or try later."
+            ) from None
         except requests.exceptions.ChunkedEncodingError:
-            raise _PassingError(f"{place} broke off its reply. Try again later.") from None
+            raise _TransientError(f"{server} broke off its reply. Try again later.") from None
         except (requests.RequestException, HTTPError) as error:
-            raise ServiceError(f"{place} failed ({type(error).__name__}). Check its base URL.") from None
-        _check_status(place, response)
+            raise ServiceError(
+                f"The request to {server} failed ({type(error).__name__}). Check the address in {archive.url_variable}."
+            ) from None
+        _check_status(server, response)
         if len(content) > limit:
-            raise ServiceError(f"{place} sent more than {limit // 2**20} MiB. Check its base URL.")
+            raise ServiceError(
+                f"{server} sent more than {limit // 2**20} MiB, which is too much to be the expected data. Check the "
+                f"address in {archive.url_variable}."
+            )
         try:
             if not content:
                 raise ValueError("an empty reply")
             check(content)
         except ValueError as error:
-            raise _PassingError(f"{place} sent {error}. Try again later.") from None
+            raise _TransientError(f"{server} sent {error}. Try again later.") from None
         return Reply(content, response.headers)
 
 
 def _without_secrets(url: str) -> str:
-    return url.partition("?")[0].partition("://")[2].rpartition("@")[2] or url
+    """Return the host and path of a URL, without the query, user name and password, for use in a message."""
+    without_query = url.partition("?")[0]
+    without_scheme = without_query.partition("://")[2]
+    host_and_path = without_scheme.rpartition("@")[2]
+    return host_and_path or url
 
 
-def _as_long_as_asked(state: tenacity.RetryCallState) -> float:
+def _retry_after(state: tenacity.RetryCallState) -> float:
+    """Return the seconds that the archive asked us to wait, in the Retry-After header of its last reply."""
     return getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
 
 
-def _check_status(place: str, response: "requests.Response") -> None:
+def _check_status(server: str, response: "requests.Response") -> None:
     status = response.status_code
-    answer = f"{place} answered {status} {responses.get(status, 'Error')}."
-    if status in _PASSING_STATUSES:
+    answer = f"{server} answered {status} {responses.get(status, 'Error')}."
+    if status in _TRANSIENT_STATUSES:
         asked = response.headers.get("Retry-After", "")
-        raise _PassingError(f"{answer} Try again later.", float(asked) if asked.isdecimal() else 0)
+        raise _TransientError(f"{answer} Try again later.", float(asked) if asked.isdecimal() else 0)
     if status == 404:
-        raise NotFoundError(f"{answer} Check what was asked for.")
+        raise NotFoundError(
+            f"{answer} The archive has no such file, so check the date or identifier that you gave."
+        )
     if status != 200:
-        raise ServiceError(f"{answer} Check its base URL and your access.")
+        raise ServiceError(f"{answer} Check the archive's address, and that you have access to it.")
 
 
 def _download(
     pool: "requests.Session", url: str, query: Mapping[str, str] | None, timeout: float, limit: int
 ) -> tuple["requests.Response", bytes]:
-    deadline, content = time.monotonic() + timeout, bytearray()
+    """Return a response and its body. The download stops as soon as the body has more than `limit` bytes."""
+    deadline = time.monotonic() + timeout
+    content = bytearray()
     headers = {"User-Agent": f"heliaster/{__version__}"}
     with pool.get(url, params=query, headers=headers, timeout=timeout, stream=True) as response:
         for chunk in response.iter_content(2**16):
@@ -193,8 +260,11 @@ def _download(
     return response, bytes(content)
 
 
-def _within(seconds: float, work: Callable[[], Result]) -> Result:
-    """Give up on `work` in time. A socket's timeout covers neither a host's look-up nor a trickling reply."""
+def _call_with_timeout(seconds: float, work: Callable[[], Result]) -> Result:
+    """Return the result of `work()`, or raise a TimeoutError after `seconds`.
+
+    A socket's own timeout is not enough: it covers neither the look-up of the host nor a reply that arrives slowly.
+    """
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -209,5 +279,8 @@ def _within(seconds: float, work: Callable[[], Result]) -> Result:
 
 
 def side_by_side(fetch: Callable[[Item], Result], items: Iterable[Item]) -> closing[Results[Result]]:
-    """Give `fetch(item)` for each item, in order, over a polite number of connections. Leaving stops the rest."""
+    """Return a context manager that yields an iterator over `fetch(item)` for each item, in order.
+
+    Four items are fetched at a time, to spare the archive. Leaving the `with` block cancels the remaining items.
+    """
     return closing(in_threads(fetch, items, CONNECTIONS))

@@ -1,4 +1,4 @@
-"""WDC-SILSO, the keeper of the sunspot number."""
+"""The client of WDC-SILSO, the data centre that publishes the international sunspot number."""
 
 from datetime import timedelta
 
@@ -15,14 +15,15 @@ _FIRST_PUBLISHED = b"2015;06"
 
 
 def monthly_means(session: Session) -> Download:
-    """Return the version 2 monthly means since 1749: no header, semicolons."""
+    """Return SILSO's file of monthly mean sunspot numbers (version 2) since 1749. It has semicolons and no header."""
     copy = stored(f"{copy_folder(SILSO, _MONTHLY)}/{_MONTHLY}", _WHOLE_ROWS)
-    fewest = len(_rows(copy.read_bytes())) if copy else 0
+    cached_months = len(_rows(copy.read_bytes())) if copy else 0
 
     def check(content: bytes) -> None:
         _WHOLE_ROWS(content)
         # The record only grows, and a reply may be cut at the end of a row.
-        if len(rows := _rows(content)) < fewest or rows[-1] < _FIRST_PUBLISHED:
+        rows = _rows(content)
+        if len(rows) < cached_months or rows[-1] < _FIRST_PUBLISHED:
             raise ValueError(f"a cut-off record of {len(rows):,} months")
 
     return cached(session, SILSO, _MONTHLY, check, keep=timedelta(hours=6))

@@ -1,4 +1,4 @@
-"""The JSON feeds of NOAA's Space Weather Prediction Center."""
+"""The client for the JSON feeds of NOAA's Space Weather Prediction Center (SWPC)."""
 
 from datetime import timedelta
 
@@ -10,20 +10,24 @@ from heliaster.services.settings import MAX_FEED_BYTES, Archive
 SWPC = Archive("SWPC", "https://services.swpc.noaa.gov/json/", MAX_FEED_BYTES)
 
 EVENTS_SPAN = timedelta(days=28)
-"""How far back `events` is sure to reach."""
+"""The period that the feed of `events` always covers, counted back from now."""
 
 XRAY_SPAN = timedelta(days=7)
+"""The period that the feeds of `xray_flares` and `xrays` cover, counted back from now."""
 
 _RENEWED_AFTER = timedelta(minutes=1)
 
 
 def events(session: Session) -> Download:
-    """Return about a month of edited events of every type, with the region of each flare."""
+    """Return SWPC's edited list of about a month of solar events of all types. It gives the region of each flare."""
     return _feed(session, "edited_events.json", "begin_datetime")
 
 
 def xray_flares(session: Session) -> Download:
-    """Return the week's flares as they were detected in GOES data: as soon as each ends, but with no region."""
+    """Return the last week's flares that SWPC detected automatically in GOES X-ray data.
+
+    A flare appears in this feed as soon as it ends, but the feed gives no regions.
+    """
     check = checks.json_records("begin_time", may_be_empty=True)
     return cached(session, SWPC, "goes/primary/xray-flares-7-day.json", check, _RENEWED_AFTER)
 
@@ -35,7 +39,7 @@ def latest_xray_flare(session: Session) -> Download:
 
 
 def xrays(session: Session) -> Download:
-    """Return the week's GOES X-ray flux, a row for each minute and band."""
+    """Return the GOES X-ray flux of the last week, with one record for each minute and wavelength band."""
     return _feed(session, "goes/primary/xrays-7-day.json", "flux")
 
 
@@ -47,12 +51,12 @@ def regions(session: Session) -> Download:
 
 
 def probabilities(session: Session) -> Download:
-    """Return about a month of SWPC's full-disk probabilities for UTC days 1, 2 and 3."""
+    """Return about a month of SWPC's own forecasts: the full disk's chance of a flare, 1, 2 and 3 days ahead."""
     return _feed(session, "solar_probabilities.json", "m_class_1_day")
 
 
 def cycle_indices(session: Session) -> Download:
-    """Return the monthly sunspot number and F10.7 since 1749."""
+    """Return SWPC's table of the monthly mean sunspot number since 1749, with the monthly F10.7 of recent years."""
     return _feed(session, "solar-cycle/observed-solar-cycle-indices.json", "ssn", timedelta(hours=6))
 
 

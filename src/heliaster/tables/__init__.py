@@ -1,4 +1,4 @@
-"""Tables in and out: every subject reads and writes through here."""
+"""Read and write tables. All of Heliaster's tables, in every file format, pass through this package."""
 
 from heliaster.tables.choices import Choices, ColumnChoices, ColumnNames, PerFile, choice, reading_choices
 from heliaster.tables.columns import Columns, match_columns, unit_of

@@ -21,10 +21,10 @@ _DATE_AND_CLOCK = rb"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})\t(\d\
 
 
 def split_cells(text: str, layout: Layout, name: str, numbers: Collection[str] = ()) -> pd.DataFrame:
-    """Return the cells below the header as text, without blank rows, rules, comments and repeated headers.
+    """Return the rows below the header as a table of text, without blank rows, rules, comments and repeated headers.
 
-    With no header, the columns are labelled "1", "2" and so on. The columns that are called one of `numbers` come
-    as float64, if all their cells are plain numbers. `attrs["decimal_mark"]` is the mark of the first rows.
+    With no header, the columns are labelled "1", "2" and so on. A column whose name is in `numbers` is returned as
+    float64 if all its cells are plain numbers. The decimal mark of the first rows is in `attrs["decimal_mark"]`.
     """
     content, separator = _evenly_separated(text, layout)
     rows = _first_rows(content, separator)
@@ -32,7 +32,7 @@ def split_cells(text: str, layout: Layout, name: str, numbers: Collection[str] =
         labels = [str(number) for number in range(1, len(rows[0]) + 1)]
     else:
         if layout.separator == " " and rows and len(rows[0]) > len(layout.header):
-            # One label stands above a date and its clock, which the space has parted.
+            # A date and its time of day share one header, but the space between them was taken for a separator.
             content = memoryview(re.sub(_DATE_AND_CLOCK, rb"\1 \2", bytes(content)))
             rows = _first_rows(content, separator)
         labels = _as_wide_as_rows(layout.header, rows)
@@ -45,7 +45,8 @@ def split_cells(text: str, layout: Layout, name: str, numbers: Collection[str] =
         cells = _parse(content, options, types, mark or ".")
     except pa.ArrowInvalid:
         cells = _parse_as_text(bytes(content), separator, len(labels), name)
-    if len(fillers := _filler_rows(cells, labels)):
+    fillers = _filler_rows(cells, labels)
+    if len(fillers):
         cells = cells.drop(fillers)
     cells.attrs["decimal_mark"] = mark
     return cells.set_axis(labels, axis=1)
@@ -57,28 +58,35 @@ def _evenly_separated(text: str, layout: Layout) -> tuple[memoryview, str]:
     if separator != " " and f"{separator} " in text[:_OPENING_BYTES]:
         # Arrow sees a quotation mark only at the very start of a cell.
         text = text.replace(f'{separator} "', f'{separator}"')
-    above = opening_lines(text)[: layout.first_row]
-    rows = memoryview(text.encode())[sum(len(line.encode()) + 1 for line in above) :]
+    lines_above = opening_lines(text)[: layout.first_row]
+    bytes_above = sum(len(line.encode()) + 1 for line in lines_above)
+    rows = memoryview(text.encode())[bytes_above:]
     if separator != " ":
         return rows, separator
     characters = np.frombuffer(bytearray(b"\n") + rows + b"\n", np.uint8)
     blank = (characters == ord(" ")) | (characters == ord("\t"))
     if '"' in text:
-        blank &= ~np.logical_xor.accumulate(characters == ord('"'))
+        inside_quotes = np.logical_xor.accumulate(characters == ord('"'))
+        blank &= ~inside_quotes
     characters[blank] = ord("\t")
     # Keep the first blank of each run, unless it begins or ends a line.
-    characters = characters[~(blank & np.roll(blank | (characters == ord("\n")), 1))]
+    follows_blank_or_newline = np.roll(blank | (characters == ord("\n")), 1)
+    characters = characters[~(blank & follows_blank_or_newline)]
     return memoryview(characters.tobytes().replace(b"\t\n", b"\n")), "\t"
 
 
 def _first_rows(content: memoryview, separator: str) -> list[list[str]]:
+    """Return the cells of the first few data rows."""
     lines = opening_lines(str(content[:_OPENING_BYTES], "utf-8", "ignore"))
     rows = [line for line in lines if not is_filler(line)]
     return [split_line(row, separator) for row in rows[:_ROWS_SAMPLED]]
 
 
 def _as_wide_as_rows(header: list[str], rows: list[list[str]]) -> list[str]:
-    """Give the header blank labels for separators that end the rows, or for an index that R or pandas saved."""
+    """Pad or trim the header to the width of the rows.
+
+    Rows are wider than their header if they end in a separator, or begin with an index that R or pandas saved.
+    """
     width = len(rows[0]) if rows else len(header)
     if width <= len(header):
         return header if any(map(str.strip, header[width:])) else header[:width]
@@ -93,8 +101,8 @@ def _as_wide_as_rows(header: list[str], rows: list[list[str]]) -> list[str]:
 def _parse(
     content: bytes | memoryview, options: csv.ParseOptions, types: list[pa.DataType], mark: str = "."
 ) -> pd.DataFrame:
-    """Return columns of the given `types`, labelled by their places. `mark` is the decimal mark."""
-    column_types = {str(place): kind for place, kind in enumerate(types)}
+    """Parse the rows into columns of the given `types`, labelled "0", "1" and so on. `mark` is the decimal mark."""
+    column_types = {str(position): kind for position, kind in enumerate(types)}
     # With threads, a handler would not meet the bad rows in their order.
     use_threads = len(content) > _BYTES_WORTH_THREADS and options.invalid_row_handler is None
     return csv.read_csv(
@@ -108,41 +116,44 @@ def _parse(
 
 
 def _parse_as_text(content: bytes, separator: str, width: int, name: str) -> pd.DataFrame:
-    """Skip the comments and rules that are not `width` cells wide, and refuse the first other such row."""
-    misfits: list[csv.InvalidRow] = []
+    """Parse the rows as text. A row without `width` cells is skipped if it is a comment or rule, and else refused."""
+    invalid_rows: list[csv.InvalidRow] = []
 
     def skip_or_stop(row: csv.InvalidRow) -> str:
         if is_filler(row.text):
             return "skip"
-        misfits.append(row)
+        invalid_rows.append(row)
         return "error"
 
     options = csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_or_stop)
     try:
         return _parse(content + b"\n", options, [pa.large_string()] * width)
     except pa.ArrowInvalid as error:
-        raise InputError(f"{name}: {_why_unreadable(misfits, content)}") from error
+        raise InputError(f"{name}: {_why_unreadable(invalid_rows, content)}") from error
 
 
-def _why_unreadable(misfits: list[csv.InvalidRow], content: bytes) -> str:
-    if not misfits:
-        return "a quotation mark is never closed, or a row is over 1 MiB long."
-    row = misfits[0]
+def _why_unreadable(invalid_rows: list[csv.InvalidRow], content: bytes) -> str:
+    if not invalid_rows:
+        return (
+            "a quotation mark is never closed, or a row is over 1 MiB long. Check the file's quotation marks."
+        )
+    row = invalid_rows[0]
     if row.actual_columns > row.expected_columns:
-        advice = "If a cell holds the separator, put it in quotes."
+        advice = "If a cell holds the separator, put that cell in quotes."
     elif content.rstrip().endswith(row.text.encode()):
-        advice = "It is the last, so the file seems cut off."
+        advice = "This is the last row, so the file seems cut off. Fetch or export the file again."
     else:
-        advice = "Give it an empty cell or NaN for each missing value."
-    return f"the row {row.text[:50]!r} has {row.actual_columns} cells, and the header {row.expected_columns}. {advice}"
+        advice = "Give the row an empty cell or NaN for each missing value."
+    widths = f"has {row.actual_columns} cells, but the header has {row.expected_columns}"
+    return f"the row {row.text[:50]!r} {widths}. {advice}"
 
 
 def _filler_rows(cells: pd.DataFrame, labels: list[str]) -> pd.Index:
-    """Return the rows that are blank, rules, comments or the header again."""
-    # For speed, only the rows whose first cell is no number are looked at.
+    """Return the index of the rows that hold no data: blank rows, rules of dashes, comments and repeated headers."""
+    # For speed, only the rows whose first cell does not begin with a digit are examined. In ASCII, ":" follows "9".
     first = cells["0"]
-    suspects = first.index[first.isna() if first.dtype == float else (first < "0") | (first >= ":")]
-    first = first[suspects].astype("str").fillna("").str.strip()
+    is_suspect = first.isna() if first.dtype == float else (first < "0") | (first >= ":")
+    first = first[is_suspect].astype("str").fillna("").str.strip()
     first = first[first.isin(["", "-", labels[0].strip()]) | first.str.match(r"--|[=:#]")]
     if first.empty:
         return first.index

@@ -1,4 +1,4 @@
-"""Cells as people read them, on a page or a terminal."""
+"""Format a table's cells as text, for an HTML page or the terminal."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,12 +10,13 @@ from heliaster.tables.times import iso
 
 
 def display_cells(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> list[list[str]]:
-    """Return rows of text. `formats` maps a column to a format specification such as ".0%"."""
+    """Return a table as rows of formatted text. `formats` maps a column to a format specification such as ".0%"."""
     specifications = [(formats or {}).get(column) for column in frame]
-    return [list(map(_spell, row, specifications)) for row in frame.itertuples(index=False)]
+    return [list(map(_format_cell, row, specifications)) for row in frame.itertuples(index=False)]
 
 
-def _spell(value: Any, specification: str | None) -> str:
+def _format_cell(value: Any, specification: str | None) -> str:
+    """Format one value. By default, a time is given to the minute, and a number to three significant digits."""
     if pd.isna(value):
         return ""
     if specification is not None:

@@ -22,7 +22,17 @@ _DECIMAL_COMMAS_BETWEEN_SPACES = re.compile(r",\d+ +[-+]?\d+(,|$)")  # as in "37
 
 
 class Layout(NamedTuple):
-    """How a text table is laid out. `header_line` and `first_row` index its lines. Without a header, they are equal."""
+    """The layout of a text table.
+
+    Attributes
+    ----------
+    separator
+        The character between cells. A space stands for any run of spaces and tabs.
+    header
+        The column names. The list is empty if the table has no header.
+    header_line, first_row
+        The line numbers of the header and of the first data row, counted from 0. With no header, they are equal.
+    """
 
     separator: str
     header: list[str]
@@ -56,32 +66,33 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def find_layout(lines: list[str], known_keys: set[str], *, may_lack_names: bool) -> Layout | None:
-    """Return the layout under the first separator that splits both the rows and a line of known names.
+    """Find the separator and the header of a text table from its opening `lines`, or return None if it is no table.
 
-    Without such a line, the rows alone give the layout if the table `may_lack_names`. Otherwise the table can only
-    be a single column. The result is None if there is no table at all.
+    Each separator is tried in turn. The first to split both the data rows and a line with known column names wins.
+    `known_keys` are those names, normalised by `key`. If no separator wins and the table `may_lack_names`, the layout
+    is inferred from the data rows alone. Otherwise the table is read as a single column.
     """
     rows = [line for line in lines if not is_filler(line)]
-    rows = rows[len(rows) // 2 :][:_ROWS_SAMPLED]  # these lie below any title
+    rows = rows[len(rows) // 2 :][:_ROWS_SAMPLED]  # rows from the middle lie below any title
     for separator in SEPARATORS:
         widths = {len(split_line(row, separator)) for row in rows} - {1}
-        layout = _under_known_names(lines, rows, separator, known_keys) if widths else None
+        layout = _layout_by_names(lines, rows, separator, known_keys) if widths else None
         if layout is None or len(layout.header) == 1:
             continue
-        # Spaces split any title too, so the words must be as many as the cells, or lack only an index's label.
+        # Spaces also split a title into words, so a header must be as wide as the rows, or lack only an index column.
         fits = len(layout.header) in widths or len(layout.header) + 1 in widths
         if fits or separator != " " or not may_lack_names:
             return _with_units(layout, lines)
     layout = (
-        _above_first_row(lines, rows) if may_lack_names else _under_known_names(lines, rows, ",", known_keys)
+        _layout_by_rows(lines, rows) if may_lack_names else _layout_by_names(lines, rows, ",", known_keys)
     )
-    return layout and _with_units(layout, lines)
+    return None if layout is None else _with_units(layout, lines)
 
 
-def _under_known_names(
+def _layout_by_names(
     lines: list[str], rows: list[str], separator: str, known_keys: set[str]
 ) -> Layout | None:
-    """Take for the header the line with the most known names. A comment counts only if no other line has any."""
+    """Take the line with the most known column names as the header. A comment is taken only if no other line fits."""
     values_in_a_row = max((_count_values(split_line(row, separator)) for row in rows), default=0)
     headers: list[Layout] = []
     comments: list[Layout] = []
@@ -96,9 +107,8 @@ def _under_known_names(
         if not is_filler(line) and count_known(labels):
             headers.append(Layout(separator, labels, index, index + 1))
         elif count_known(labels) >= min(2, len(labels)) > 0:
-            comments.insert(
-                0, Layout(separator, labels, index, index + 1)
-            )  # the one nearest to the rows comes first
+            # Of equally good comments, the one nearest to the rows wins.
+            comments.insert(0, Layout(separator, labels, index, index + 1))
     # A spreadsheet pads a title with empty cells, so the fuller of two lines wins.
     return max(
         headers or comments,
@@ -107,8 +117,8 @@ def _under_known_names(
     )
 
 
-def _above_first_row(lines: list[str], rows: list[str]) -> Layout | None:
-    """Find the first row of values, and take for the header the last line above it that is as wide as the rows."""
+def _layout_by_rows(lines: list[str], rows: list[str]) -> Layout | None:
+    """Find the first row of values, and take as the header the last line above it that is as wide as the rows."""
     separator = next((separator for separator in SEPARATORS if _separates(separator, rows)), ",")
     split_rows = [split_line(row, separator) for row in rows]
     width = max(multimode(map(len, split_rows)), default=0)
@@ -142,7 +152,10 @@ def _count_values(cells: list[str]) -> int:
 
 
 def _with_units(layout: Layout, lines: list[str]) -> Layout:
-    """Join the line below the header to it, if each of its cells is a unit: in brackets, or a word above a number."""
+    """If the line below the header holds only units, append each unit to its column's name.
+
+    A cell counts as a unit if it stands in brackets, or if it is a word and the cell below it is a number.
+    """
     below = [index for index in range(layout.first_row, len(lines)) if not is_filler(lines[index])][:2]
     if not layout.header or not below:
         return layout

@@ -36,15 +36,15 @@ _ASTROPY_TEXTS = {
     # Keywords, then a header between bars over rows that have none.
     "ascii.ipac": re.compile(r"(?:\\.*+\n| *+\n)*+(?:\|.*\| *+\n){1,4}+ [^|\n]++(?:\n|$)"),
 }
-_OTHER_FORMATS = {
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or zip file. Save the table as CSV.",
-    rb"\x1f\x8b": "gzip data. End its name in .gz.",
-    rb"\xfd7zXZ|BZh\d1AY": "compressed with xz or bzip2. Unpack it first.",
+_UNSUPPORTED_FORMATS = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet workbook or zip file. Save the table as CSV.",
+    rb"\x1f\x8b": "gzip data. Add .gz to the end of the file's name, and it will be decompressed.",
+    rb"\xfd7zXZ|BZh\d1AY": "compressed with xz or bzip2. Unpack the file first.",
     rb"\x89HDF|CDF[\x01\x02]": "an HDF5 or netCDF file. Save the table as CSV or Parquet.",
-    rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the table as CSV or Parquet.",
-    rb"version https://git-lfs": "a Git LFS pointer, not the data. Get that with `git lfs pull`.",
+    rb"\x80[\x02-\x05]": "a pickle, which is not opened because it could run code. Save the table as CSV or Parquet.",
+    rb"version https://git-lfs": "a Git LFS pointer, not the data. Download the data with `git lfs pull`.",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not a table. Download the raw file.",
-    rb"\s*<\?xml": "XML, but no VOTable. Save the table as CSV.",
+    rb"\s*<\?xml": "XML, but not a VOTable. Save the table as CSV.",
 }
 
 
@@ -56,13 +56,23 @@ def read_table(
     headerless: bool = False,
     numbers: Collection[str] = (),
 ) -> Table:
-    """Read a table and give the `columns` that it has their standard names. Other columns are kept.
+    """Read a table from a file or a DataFrame, and rename the known columns to their standard names.
 
-    Names match whatever their case, spacing, punctuation, bracketed units and time zone. In text, the header is
-    the line that names the most known columns, so titles and comments above it do no harm. Text with no such
-    line is refused, unless `headerless` allows it or the user has chosen columns by number.
+    Names match whatever their case, spacing, punctuation, unit in brackets and time zone. Other columns are kept. In
+    a text file, the header is the line with the most known names, so titles and comments above it are skipped.
 
-    For speed, `numbers` may name columns whose text is never needed. They are converted as they are parsed.
+    Parameters
+    ----------
+    source
+        A DataFrame, or the path of a delimited text, Parquet, JSON, ECSV, IPAC, FITS or VOTable file.
+    columns
+        The standard name of each column to look for, with its synonyms.
+    choices
+        The user's own column names, time zone and time format.
+    headerless
+        Whether a text file may lack a header line. It may always do so if the user chose columns by number.
+    numbers
+        The columns that are needed only as numbers. Converting them while parsing is faster.
     """
     if isinstance(source, pd.DataFrame):
         named_index = any(name is not None and name not in source for name in source.index.names)
@@ -78,7 +88,7 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
     """Return the cells of a Parquet, FITS, VOTable, ECSV or IPAC file, and the text of any other file."""
     name, content = str(path), read_bytes(path, limit)
     if content.startswith(b"PAR1"):
-        return _parquet(content, name)
+        return _read_parquet(content, name)
     stored = astropy_table_or_text(content, name)
     return stored if isinstance(stored, str) else _cells_of_astropy(stored)
 
@@ -86,22 +96,25 @@ def read_content(path: PathLike, limit: int = MAX_FILE_BYTES) -> pd.DataFrame | 
 def astropy_table_or_text(content: bytes, name: str) -> "AstropyTable | str":
     """Return the table of a FITS, VOTable, ECSV or IPAC file, with its units, or else the file's text."""
     if content.startswith(b"SIMPLE  ="):
-        return _astropy(
+        return _read_with_astropy(
             io.BytesIO(content), name, format="fits", character_as_bytes=False, astropy_native=True
         )
     if b"<VOTABLE" in content[:2000]:
-        return _astropy(io.BytesIO(content), name, format="votable", table_id=0, use_names_over_ids=True)
-    for start, problem in _OTHER_FORMATS.items():
+        return _read_with_astropy(
+            io.BytesIO(content), name, format="votable", table_id=0, use_names_over_ids=True
+        )
+    for start, problem in _UNSUPPORTED_FORMATS.items():
         if re.match(start, content):
             raise InputError(f"{name}: this is {problem}")
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix in (".parquet", ".fits", ".fit"):
         raise InputError(
-            f"{name}: does not begin as a {suffix} file does. Check what it holds, and its name."
+            f"{name}: the content does not begin as a {suffix} file does. Check the file's format, and correct its "
+            "extension."
         )
     text = decode(content, name)
     layout = next((layout for layout, start in _ASTROPY_TEXTS.items() if start.match(text)), None)
-    return _astropy(text.split("\n"), name, format=layout, guess=False) if layout else text
+    return _read_with_astropy(text.split("\n"), name, format=layout, guess=False) if layout else text
 
 
 def parse_table(
@@ -113,10 +126,10 @@ def parse_table(
     headerless: bool = False,
     numbers: Collection[str] = (),
 ) -> Table:
-    """Do what `read_table` does, for delimited text or JSON that is already in memory."""
+    """Parse delimited text or JSON that is already in memory, as `read_table` does. Messages call the table `name`."""
     choices = choices or Choices()
     if start := _JSON_START.match(text):
-        cells = _json(text[start.end() :].rstrip(), name)
+        cells = _read_json(text[start.end() :].rstrip(), name)
         return replace(Table.of(name, cells, columns, choices), remarks=start[0])
 
     chosen_names = [chosen for chosen in choices.columns.values() if not chosen.isdecimal()]
@@ -127,8 +140,8 @@ def parse_table(
     if layout is None:
         opening = next((line for line in lines if not is_filler(line)), "")
         raise InputError(
-            f"{name}: no header line with columns such as {', '.join(list(columns)[:5])}; it begins "
-            f"{opening[:80]!r}. Add one, or give each column's name or number with `columns={{ROLE: NAME}}`."
+            f"{name}: the file has no header line with columns such as {', '.join(list(columns)[:5])}. It begins "
+            f"{opening[:80]!r}. Add a header, or give each column's name or number with `columns={{ROLE: NAME}}`."
         )
     remarks = lines[: layout.header_line]
     if "#" in text:
@@ -137,11 +150,13 @@ def parse_table(
     return replace(table, remarks="\n".join(remarks), has_header=bool(layout.header))
 
 
-def _parquet(content: bytes, name: str) -> pd.DataFrame:
+def _read_parquet(content: bytes, name: str) -> pd.DataFrame:
     try:
         file = parquet.ParquetFile(pa.BufferReader(content))
         if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
-            raise InputError(f"{name}: more than the limit of {MAX_CELLS:,} cells. Split it into parts.")
+            raise InputError(
+                f"{name}: the table has more than the limit of {MAX_CELLS:,} cells. Split it into parts."
+            )
         # Nullable integers, because float64 would round long identifiers.
         cells = file.read().to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         cells.attrs = {"timezone": UTC} if OWN_PARQUET in (file.schema_arrow.metadata or {}) else {}
@@ -153,7 +168,7 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
         raise InputError(f"{name}: the Parquet file {cause}. Fetch or export it again.") from error
 
 
-def _astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> "AstropyTable":
+def _read_with_astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> "AstropyTable":
     from astropy.io.fits import VerifyError
     from astropy.table import Table as AstropyTable
 
@@ -161,11 +176,11 @@ def _astropy(source: io.BytesIO | list[str], name: str, **options: Any) -> "Astr
         return AstropyTable.read(source, **options)
     except (OSError, ValueError, TypeError, LookupError, VerifyError) as error:
         cause = str(error).partition("\n")[0][:80]
-        raise InputError(f"{name}: holds no readable table ({cause}). Export it again.") from error
+        raise InputError(f"{name}: the file holds no readable table ({cause}). Export it again.") from error
 
 
 def _cells_of_astropy(table: "AstropyTable") -> pd.DataFrame:
-    """Return the columns that have one value in each row."""
+    """Convert an astropy table to a DataFrame. Columns that hold an array in each row are left out."""
     from astropy.time import Time
 
     labels = [label for label, column in table.columns.items() if column.ndim == 1]
@@ -173,36 +188,46 @@ def _cells_of_astropy(table: "AstropyTable") -> pd.DataFrame:
     for label in labels:
         if isinstance(times := table[label], Time):
             cells[label] = cells[label].dt.round("ms")
-            # Astropy calls a time with no scale of its own UTC, also where the column's name makes it TAI.
+            # "utc" is astropy's default scale, even for a TAI column such as T_REC, so only other scales are trusted.
             if times.scale != "utc":
                 cells[label] = pd.to_datetime(times.utc.datetime64, utc=True).round("ms")
     cells.attrs["remarks"] = "\n".join(map(str, table.meta.get("comments", [])))
     return cells
 
 
-def _json(text: str, name: str) -> pd.DataFrame:
+def _read_json(text: str, name: str) -> pd.DataFrame:
     try:
-        one_a_line = re.match(r"\{.*\}\n\s*\{", text)
-        content = json.loads("[" + re.sub(r"\}\n\s*(?=\{)", "},\n", text) + "]" if one_a_line else text)
-        return _json_cells(content, name)
+        is_json_lines = re.match(r"\{.*\}\n\s*\{", text)
+        document = "[" + re.sub(r"\}\n\s*(?=\{)", "},\n", text) + "]" if is_json_lines else text
+        return _json_cells(json.loads(document), name)
     except InputError:
         raise
     except json.JSONDecodeError as error:
         is_cut_off = not text.endswith(("]", "}")) or error.pos >= len(text)
         if is_cut_off:
             raise InputError(
-                f"{name}: the JSON breaks off at line {error.lineno}. Fetch it again."
+                f"{name}: the JSON breaks off at line {error.lineno}. Fetch the file again."
             ) from error
-        raise InputError(f"{name}: line {error.lineno} is not valid JSON ({error.msg}).") from error
+        raise InputError(
+            f"{name}: line {error.lineno} is not valid JSON ({error.msg}). Correct that line."
+        ) from error
     except (KeyError, TypeError, ValueError, IndexError, RecursionError) as error:
-        raise InputError(f"{name}: the JSON is not a list of records. Check the file.") from error
+        raise InputError(
+            f"{name}: the JSON is not a list of records, so it cannot be read as a table. Check the file."
+        ) from error
 
 
 def _json_cells(content: Any, name: str) -> pd.DataFrame:
-    """Read a list of records or of rows, alone or as a reply's `result` or `data`, JSOC's `keywords`, or columns."""
+    """Convert parsed JSON to a table.
+
+    The JSON may be a list of records or of rows, either alone or under the key `result` or `data`. It may also be
+    JSOC's list of `keywords`, or any of the layouts that pandas writes.
+    """
     if isinstance(content, dict):
         if content.get("status") and not {"result", "data"} & content.keys():
-            raise InputError(f"{name}: an error reply (status {content['status']}). Fetch it again.")
+            raise InputError(
+                f"{name}: this is an error reply (status {content['status']}), not data. Fetch the data again."
+            )
         if "keywords" in content or isinstance(content.get("count"), int):
             return pd.DataFrame({key["name"]: key["values"] for key in content.get("keywords", [])})
         if "columns" in content:

@@ -1,4 +1,4 @@
-"""Numbers and missing values, as people and spreadsheets spell them."""
+"""Parse numbers and missing values in the many ways that people and spreadsheets write them."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ Converted = TypeVar("Converted", pd.Series, pd.DataFrame)
 
 NUMBER = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf|[iI]nfinity|INF)"
 INT64 = r"-?(\d{1,18}|[1-8]\d{18})"
-DOUBTFUL = r"[-+]?[1-9]\d{0,2},\d{3}"
+AMBIGUOUS_COMMA = r"[-+]?[1-9]\d{0,2},\d{3}"
 """The pattern of a number such as 1,234, whose comma may mark decimals or thousands."""
 
 _MISSING = ["", "-", "--", "missing", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none", "<na>"]
@@ -21,11 +21,11 @@ _DECIMAL = re.compile(
     r"[-+]?[\d'\s]*(?:(?P<thousands>[.,])[\d.,]*)?(?!(?P=thousands))(?P<mark>[.,])\d+([eE][-+]?\d+)?"
 )
 # 1,234 may have a thousands mark, and 13664,13668 are two region numbers in one cell.
-_NO_SURE_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|1\d{4},1\d{4}|\d{4},\d{4}")
+_AMBIGUOUS_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|1\d{4},1\d{4}|\d{4},\d{4}")
 
 
 def convert_distinct(cells: pd.Series, convert: Callable[[pd.Series], Converted]) -> Converted:
-    """Return `convert(cells)`, for a conversion that treats each cell alone. A cell that repeats is converted once."""
+    """Return `convert(cells)`, converting each distinct value only once. `convert` must treat cells independently."""
     codes, distinct = pd.factorize(
         cells.astype("str") if cells.dtype == object else cells, use_na_sentinel=False
     )
@@ -44,44 +44,50 @@ def cell_text(cells: pd.Series) -> pd.Series:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """Return "." or ",", whichever is the decimal mark of more cells. Return None if no cell shows one."""
+    """Return the decimal mark, "." or ",", that most of the cells use, or None if no cell shows its mark clearly."""
     decimals = map(_DECIMAL.fullmatch, map(str.strip, cells))
     marks = [
-        decimal["mark"] for decimal in decimals if decimal and not _NO_SURE_DECIMAL.fullmatch(decimal[0])
+        decimal["mark"] for decimal in decimals if decimal and not _AMBIGUOUS_DECIMAL.fullmatch(decimal[0])
     ]
     return max(".,", key=marks.count) if marks else None
 
 
 def floats(text: pd.Series) -> pd.Series:
-    """Convert numbers as programs write them, or raise `ArrowInvalid`."""
+    """Convert plain numbers, such as -1.5e3, from text to float64. Any other text raises `ArrowInvalid`."""
     values = pa.array(text, pa.large_string()).cast(pa.float64())
     return pd.Series(values.to_numpy(zero_copy_only=False), text.index, copy=True)
 
 
-def plainly_spelt(text: pd.Series, mark: str | None) -> pd.Series:
-    """Spell numbers whose decimal `mark` is known as programs do. With no `mark` to go by, 1,234 stays as it is."""
-    if not (is_ascii := text.str.isascii() | text.isna()).all():
-        text = text.where(is_ascii, text[~is_ascii].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-"))
+def normalise_numbers(text: pd.Series, mark: str | None) -> pd.Series:
+    """Rewrite numbers as plain text, with a decimal point and without thousands separators.
+
+    `mark` is the table's decimal mark. If it is None, a number such as 1,234 is ambiguous and is left unchanged.
+    """
+    is_ascii = text.str.isascii() | text.isna()
+    if not is_ascii.all():
+        as_ascii = text[~is_ascii].str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+        text = text.where(is_ascii, as_ascii)
+    # Spaces and apostrophes may separate thousands, as in 1 234 and 1'234.
     for _ in range(2):  # neighbouring groups share a digit, so one pass would skip every other mark
         text = text.str.replace("(\\d)[ '\u2019](\\d{3})", r"\1\2", regex=True)
     text = text.str.replace(r"(\d)[dD]([-+]?\d)", r"\1e\2", regex=True)  # Fortran's exponent
     thousands = "." if mark == "," else ","
     grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([.,]\d+)?")
     if mark is None:
-        grouped &= ~text.str.fullmatch(DOUBTFUL)
+        grouped &= ~text.str.fullmatch(AMBIGUOUS_COMMA)
     text = text.mask(grouped, text.str.replace(thousands, ""))
     return text.str.replace(",", ".") if mark == "," else text
 
 
-def as_whole(text: pd.Series) -> pd.Series:
-    """Spell +13664, 13664.0 and 1.3664E+04 as 13664."""
+def normalise_integers(text: pd.Series) -> pd.Series:
+    """Rewrite integers such as +13664, 13664.0 and 1.3664E+04 in the plain form 13664."""
     scientific = text.str.fullmatch(r"[-+]?\d+\.?\d*[eE]\+?\d{1,2}")
-    text = text.mask(scientific, text[scientific].map(_written_out))
+    text = text.mask(scientific, text[scientific].map(_without_exponent))
     return text.str.replace(r"^\+|\.0*$", "", regex=True)
 
 
-def _written_out(number: str) -> str:
-    """Write out a number with an exponent. One such as 4.29581E+18 stays as it is, because its last digits are lost."""
+def _without_exponent(number: str) -> str:
+    """Write a number without its exponent. A number such as 4.29581E+18 has lost digits, and is left unchanged."""
     mantissa, _, exponent = number.lower().partition("e")
     has_all_digits = int(exponent) <= len(mantissa.partition(".")[2])
     return f"{Decimal(number):f}" if has_all_digits else number

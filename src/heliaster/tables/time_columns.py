@@ -1,4 +1,7 @@
-"""The times of a table's column: its date and clock, which may be in several columns, and its zone."""
+"""Read the times of a table in UTC. The date, the time of day and the zone may each stand in a separate column.
+
+In this module, a clock is a time of day without a date, such as 10:05.
+"""
 
 import re
 from typing import TYPE_CHECKING, NamedTuple
@@ -48,40 +51,56 @@ _ROWS_SAMPLED = 100
 
 
 class WrittenTimes(NamedTuple):
-    """Times as a table has them, the zones that their cells name, and any other column that completed them."""
+    """Times as they stand in a table, before they are converted to UTC.
+
+    Attributes
+    ----------
+    times
+        The local times, with no zone attached.
+    zones
+        The zone that each cell names, or NaN.
+    companion
+        The other column that gave the date or the time of day, if there is one.
+    """
 
     times: pd.Series
     zones: pd.Series
-    partner: str | None = None
+    companion: str | None = None
 
 
 def utc_times(table: "Table", column: str, layout_zone: pd.Series | str | None) -> pd.Series:
     """Return the times of `column` in UTC. See `Table.times`."""
-    times, zones, partner = written_times(table, column)
+    times, zones, companion = written_times(table, column)
     try:
         if (times.notna() & zones.isna()).any():
-            named_by = partner if partner and not header_zone(table.header(column)) else column
+            named_by = companion if companion and not header_zone(table.header(column)) else column
             zone = column_zone(table, named_by, layout_zone)
             zones = zones.fillna(zone) if zones.notna().any() else zone
         converted = from_zones(times, zones)
     except UnclearZoneError as error:
         raise InputError(
-            f"{table.name}: {table.header(column)} is in {error}, which does not name one time zone. Give a zone "
-            "such as UTC+8 or Asia/Shanghai, in the cells or with `timezone=`."
+            f"{table.name}: {table.header(column)} is in {error}, which does not name one time zone for certain. "
+            "Give a zone such as UTC+8 or Asia/Shanghai, in the cells or with `timezone=`."
         ) from error
-    if (unclear := converted.isna() & times.notna()).any():
-        table.refuse(column, unclear, "falls in a change of summer time. Add its offset, such as +02:00.")
+    is_ambiguous = converted.isna() & times.notna()
+    if is_ambiguous.any():
+        problem = (
+            "falls in a change of summer time, when an hour is skipped or repeated. Add its offset from UTC, such "
+            "as +02:00."
+        )
+        table.refuse(column, is_ambiguous, problem)
     return converted
 
 
 def column_zone(table: "Table", column: str, layout_zone: pd.Series | str | None) -> pd.Series | str:
-    """Return the zone of the cells of `column` that name none: the user's, the header's, a column's, or UTC."""
+    """Return the time zone for the cells of `column` that name no zone themselves. `Table.times` gives the order."""
     header = table.header(column)
     layout_zone = table.frame.attrs.get("timezone") if layout_zone is None else layout_zone
     declared = header_zone(header)
-    if zone := table.choices.zone_for(table.name, declared, fixed=layout_zone is not None) or declared:
+    stated = table.choices.zone_for(table.name, declared, fixed=layout_zone is not None)
+    if zone := stated or declared:
         return zone
-    if zone_column := _column_called(table, *_ZONE_NAMES):
+    if zone_column := _column_named(table, *_ZONE_NAMES):
         return table.text(zone_column).fillna(UTC)
     if layout_zone is not None:
         return layout_zone
@@ -90,13 +109,13 @@ def column_zone(table: "Table", column: str, layout_zone: pd.Series | str | None
         if words:
             raise InputError(
                 f"{table.name}: {place} mentions {words!r}, so the times may not be UTC. Say which zone they are "
-                "in, with `timezone=UTC` or another."
+                "in, with `timezone=UTC` or another zone."
             )
     return UTC
 
 
 def written_times(table: "Table", column: str) -> WrittenTimes:
-    """Read a column of whole times, of dates whose clocks are elsewhere, or of clocks whose dates are elsewhere."""
+    """Return the times of a column as they are written. A missing date or time of day is taken from another column."""
     first_cells = table.where(slice(_ROWS_SAMPLED)).text(column).dropna()
     if first_cells.empty:
         first_cells = table.text(column).dropna()
@@ -111,13 +130,15 @@ def has_date_parts(table: "Table") -> bool:
 
 
 def days_of_parts(table: "Table") -> pd.Series:
-    """Return the days of a table that `has_date_parts`, NaT where they are no date. A month may be an English name."""
-    year = _part(table, "year")
-    year = year.mask(year < 100, 1900 + year + 100 * (year < FIRST_SHORT_YEAR))
+    """Build dates from the columns of year, month and day, or of year and day of year. An impossible date is NaT."""
+    year = _time_part(table, "year")
+    century = 1900 + 100 * (year < FIRST_SHORT_YEAR)
+    year = year.mask(year < 100, century + year)
     if not _has_parts(table, "month", "day"):
-        days = _days(year, 1, 1) + pd.to_timedelta(_part(table, "day of year").clip(0, 367) - 1, unit="D")
+        day_of_year = _time_part(table, "day of year").clip(0, 367)
+        days = _days(year, 1, 1) + pd.to_timedelta(day_of_year - 1, unit="D")
         return days.where(days.dt.year == year)
-    return _days(year, _part(table, "month"), _part(table, "day"))
+    return _days(year, _time_part(table, "month"), _time_part(table, "day"))
 
 
 def _days(year: pd.Series, month: pd.Series | int, day: pd.Series | int) -> pd.Series:
@@ -127,7 +148,7 @@ def _days(year: pd.Series, month: pd.Series | int, day: pd.Series | int) -> pd.S
 
 
 def _parse(table: "Table", column: str) -> WrittenTimes:
-    """Read the cells in the user's format if any fits it, and otherwise as their header or their spelling says."""
+    """Parse a column in the user's `time_format=` if any cell fits it, or else by its header or its cells' form."""
     cells = table.frame[column]
     time_format = table.choices.time_format_for(table.name)
     if not time_format and (plain := plain_times(cells)) is not None:
@@ -144,7 +165,7 @@ def _parse(table: "Table", column: str) -> WrittenTimes:
         except AmbiguousDateError as error:
             raise InputError(
                 f"{table.name}: the date {str(error)!r} could be day-first or month-first, or a decimal year. Say "
-                "how it is written, as with `time_format=%d/%m/%Y`, %m/%d/%Y or %Y.%m."
+                "how the dates are written, with `time_format=%d/%m/%Y`, %m/%d/%Y or %Y.%m."
             ) from error
     _refuse_unread(table, column, written.times.isna())
     return written
@@ -157,43 +178,53 @@ def _declared_format(header: str) -> str | None:
 
 
 def _refuse_unread(table: "Table", column: str, unread: pd.Series) -> None:
-    """Refuse the first of the `unread` cells that is not a missing value."""
-    if not unread.any() or not (unread := unread & table.text(column).notna()).any():
+    """Raise a `CellError` for the first cell that could not be parsed and is not a missing value."""
+    if unread.any():
+        unread = unread & table.text(column).notna()
+    if not unread.any():
         return
     cell = str(table.frame[column][unread].iloc[0]).strip()
     if re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d(:\d\d)?", cell):
-        problem = "is a time of day, and no column gives its date. Name one with `columns={'date': NAME}`."
+        problem = (
+            "is a time of day, and no column gives its date. Name that column with `columns={'date': NAME}`."
+        )
     elif re.fullmatch(r"\d{5,}([.,]\d+)?", cell):
-        problem = "is not a date by itself. Give `time_format=excel`, mjd, unix, or codes like %y%m%d."
+        problem = (
+            "is not a date by itself, because dates are counted in several ways. Give `time_format=excel`, mjd, "
+            "unix, or codes like %y%m%d."
+        )
     else:
         problem = "is not a date. Write it like 2024-05-08T10:00, or give `time_format=`."
     table.refuse(column, unread, problem)
 
 
 def _with_clocks(table: "Table", column: str, dates: WrittenTimes) -> WrittenTimes:
-    """Add to a column of bare dates their clocks: "time" for "date", "start time" for "start date", or the hours."""
+    """If a column has only dates, add the times of day from another column.
+
+    That column is "time" for "date", "start time" for "start date", or else the columns of hour, minute and second.
+    """
     name = loose_key(table.header(column))
     is_date_column = column == "date" or name in _DATE_NAMES or name.endswith("date") or name == "dateobs"
     if not is_date_column or (dates.times > dates.times.dt.normalize()).any():
         return dates
-    partner = _column_called(table, name.replace("date", "time"), *_CLOCK_NAMES, other_than=column)
-    clocks = clock_text(table.text(partner)) if partner else pd.Series()
-    # A column of numbers that are no clear clocks is refused below, since midnight would be a wrong time.
-    if partner and (clocks.notna().any() or all_match(table.text(partner), r"\d\d?([.,]\d+)?|\d{5}")):
+    companion = _column_named(table, name.replace("date", "time"), *_CLOCK_NAMES, other_than=column)
+    clocks = clock_text(table.text(companion)) if companion else pd.Series()
+    # Numbers that may be times of day, but are unclear, are refused below. Ignoring them would give midnight.
+    if companion and (clocks.notna().any() or all_match(table.text(companion), r"\d\d?([.,]\d+)?|\d{5}")):
         offsets, zones = since_midnight(clocks)
-    elif partner := _column_called(table, *_PART_NAMES["hour"]):
-        hour, minute, second = (_part(table, name) for name in ("hour", "minute", "second"))
+    elif companion := _column_named(table, *_PART_NAMES["hour"]):
+        hour, minute, second = (_time_part(table, name) for name in ("hour", "minute", "second"))
         possible = hour.between(0, 24) & minute.between(0, 59) & second.between(0, 60)
         offsets = pd.to_timedelta((3600 * hour + 60 * minute + second).where(possible), unit="s")
         zones = dates.zones
     else:
         return dates
-    _refuse_unread(table, partner, offsets.isna())
-    return WrittenTimes(dates.times + offsets.fillna(pd.Timedelta(0)), zones.fillna(dates.zones), partner)
+    _refuse_unread(table, companion, offsets.isna())
+    return WrittenTimes(dates.times + offsets.fillna(pd.Timedelta(0)), zones.fillna(dates.zones), companion)
 
 
 def _with_dates(table: "Table", column: str, dates: WrittenTimes) -> WrittenTimes:
-    """Add a column of clocks to their `dates`. Some of its cells may hold whole times all the same."""
+    """Combine a column of times of day with their `dates`. A cell that holds a full date and time keeps its own."""
     text = table.text(column)
     clocks = clock_text(text)
     offsets, zones = since_midnight(clocks)
@@ -201,34 +232,37 @@ def _with_dates(table: "Table", column: str, dates: WrittenTimes) -> WrittenTime
     whole = _parse(table.assign(**{column: others}), column)
     times = (dates.times.dt.normalize() + offsets).fillna(whole.times)
     _refuse_unread(table, column, times.isna() & clocks.notna())
-    return WrittenTimes(times, zones.fillna(whole.zones).fillna(dates.zones), dates.partner)
+    return WrittenTimes(times, zones.fillna(whole.zones).fillna(dates.zones), dates.companion)
 
 
 def _dates_for_clocks(table: "Table", column: str) -> WrittenTimes | None:
-    """Find the dates of a column of clocks: "peak date" for "peak time", a plain "date", its parts, or a start."""
+    """Find the dates for a column of times of day, or return None.
+
+    For a column "peak time", the dates are sought in "peak date", in "date", in columns of year, month and day, and
+    last in a column such as "start date".
+    """
     name = loose_key(table.header(column))
     own_names = (name.replace("time", "date"), f"{name}_date")
-    partner = _column_called(table, *own_names, *_DATE_NAMES, other_than=column)
-    if partner is None and has_date_parts(table):
+    companion = _column_named(table, *own_names, *_DATE_NAMES, other_than=column)
+    if companion is None and has_date_parts(table):
         return WrittenTimes(days_of_parts(table), pd.Series(None, table.frame.index, "str"))
-    partner = partner or _column_called(table, *_FIRST_DAY_NAMES, other_than=column)
-    if partner is None:
+    companion = companion or _column_named(table, *_FIRST_DAY_NAMES, other_than=column)
+    if companion is None:
         return None
-    if (
-        not table.choices.time_format_for(table.name)
-        and (days := noaa_dates(table.text(partner))) is not None
-    ):
-        return WrittenTimes(days, pd.Series(None, days.index, "str"), partner)
-    return _parse(table, partner)._replace(partner=partner)
+    has_stated_format = table.choices.time_format_for(table.name)
+    days = None if has_stated_format else noaa_dates(table.text(companion))
+    if days is not None:
+        return WrittenTimes(days, pd.Series(None, days.index, "str"), companion)
+    return _parse(table, companion)._replace(companion=companion)
 
 
 def _has_parts(table: "Table", *names: str) -> bool:
-    return all(_column_called(table, *_PART_NAMES[name]) for name in names)
+    return all(_column_named(table, *_PART_NAMES[name]) for name in names)
 
 
-def _part(table: "Table", name: str) -> pd.Series:
+def _time_part(table: "Table", name: str) -> pd.Series:
     """Return the numbers of a part of the time, such as the hour, or zeros if it has no column."""
-    column = _column_called(table, *_PART_NAMES[name])
+    column = _column_named(table, *_PART_NAMES[name])
     if column is None:
         return pd.Series(0.0, table.frame.index)
     if name == "month" and len(table) and str(table.frame[column].iloc[0]).strip().isalpha():
@@ -236,8 +270,8 @@ def _part(table: "Table", name: str) -> pd.Series:
     return table.numbers(column)
 
 
-def _column_called(table: "Table", *names: str, other_than: str | None = None) -> str | None:
-    """Return the column whose header or role is the first of `names` that any has."""
+def _column_named(table: "Table", *names: str, other_than: str | None = None) -> str | None:
+    """Return the column whose header or role matches the earliest of `names`, or None if no column matches."""
     columns = [column for column in table.frame if column != other_than]
     called = {key(column): column for column in columns}
     called |= {loose_key(table.header(column)): column for column in columns if column not in table.chosen}

@@ -1,4 +1,7 @@
-"""Times as archives and people spell them. A spelling is read unasked only if it has one meaning."""
+"""Parse dates and times in the forms that archives and people write.
+
+A form is read without the user's `time_format=` only if it has just one possible meaning.
+"""
 
 import re
 from datetime import date
@@ -22,11 +25,11 @@ FIRST_SHORT_YEAR = 45
 """Years of two digits run from 1945 to 2044, which holds the whole record of F10.7."""
 
 _UNIT = "datetime64[us]"
-_COUNTS = {"jd": (2440587.5, 86400), "mjd": (40587, 86400), "excel": (25569, 86400), "unix": (0, 1)}
-"""For each way of counting time, its count on 1970-01-01 and its step in seconds."""
+_NUMERIC_FORMATS = {"jd": (2440587.5, 86400), "mjd": (40587, 86400), "excel": (25569, 86400), "unix": (0, 1)}
+"""For each format that writes a time as one number: the number for 1970-01-01, and its unit in seconds."""
 
 _ISO = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
-_TOWARDS_ISO = (
+_REWRITES_TO_ISO = (
     (r"^(\d{4})[./年 ](\d\d?)[./月 ](\d\d?)(?:日 ?|_| |\b)", r"\1-\2-\3 "),  # 2024/5/8
     (r"^(\d{4})[M/年](\d\d?)月?$", r"\1-\2-1"),  # 1957M01
     (r"^(\d\d?)[-/](\d{4})$", r"\2-\1-1"),  # 01/1957
@@ -48,18 +51,20 @@ _YEAR = r"(1[6-9]|2[01])\d\d"
 
 
 class AmbiguousDateError(ValueError):
-    """The dates make sense in more than one order of day, month and year. The exception holds an example."""
+    """Dates can be read in more than one order of day, month and year. The exception's text is one such date."""
 
 
 def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
-    """Convert one time that a user typed or passed to UTC. `option` names it in the message."""
+    """Convert one time that the user gave to UTC, with no zone attached. An error message calls the value `option`."""
     try:
         time = from_zones(*local_times(pd.Series([str(value).strip()], dtype="str"))).iloc[0]
     except AmbiguousDateError as error:
-        raise InputError(f"{option} {value}: day and month could be swapped. Write YYYY-MM-DD.") from error
+        raise InputError(
+            f"{option} {value}: the day and month could be swapped. Write the date as YYYY-MM-DD."
+        ) from error
     except UnclearZoneError as error:
         raise InputError(
-            f"{option} {value}: {error} could mean several zones. Write it like UTC+8."
+            f"{option} {value}: {error} could mean several zones. Write the zone as an offset, like UTC+8."
         ) from error
     if pd.isna(time):
         raise InputError(f"{option} {value!r} is not a time. Write it like 2024-05-08 or 2024-05-08T10:00.")
@@ -67,7 +72,10 @@ def parse_time(value: TimeLike, option: str = "time") -> pd.Timestamp:
 
 
 def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Series, pd.Series]:
-    """Return the times as they are written, NaT where a cell is no time, and the zones that the cells name."""
+    """Parse cells as times, without converting them to UTC.
+
+    Return the times, with NaT for each cell that cannot be parsed, and the zone that each cell names, or NaN.
+    """
     # Times repeat, so each spelling is converted once.
     codes, spellings = pd.factorize(cells.astype("str"), use_na_sentinel=False)
     text, zones = split_zones(cell_text(pd.Series(spellings)))
@@ -82,41 +90,48 @@ def local_times(cells: pd.Series, time_format: str | None = None) -> tuple[pd.Se
 
 
 def plain_times(cells: pd.Series) -> pd.Series | None:
-    """Return the times if all cells are empty or exactly ISO 8601, which is quick. With a Z, they are in UTC."""
+    """Parse cells that are all in ISO 8601 or empty, which is the fast case, or else return None.
+
+    Times that end in Z are returned with the zone UTC attached.
+    """
     first = str(cells.iloc[0]) if len(cells) else ""
     if not isinstance(cells.dtype, pd.StringDtype) or not re.fullmatch(f"{_ISO}Z?", first):
         return None
+    zone = "UTC" if first.endswith("Z") else None
     try:
-        times = pa.array(cells.mask(cells == "")).cast(
-            pa.timestamp("us", "UTC" if first.endswith("Z") else None)
-        )
+        times = pa.array(cells.mask(cells == "")).cast(pa.timestamp("us", zone))
     except pa.ArrowInvalid:
         return None
     return times.to_pandas().set_axis(cells.index)
 
 
 def noaa_dates(text: pd.Series) -> pd.Series | None:
-    """Return the dates of NOAA's six digits, YYMMDD, or None if the cells may be DDMMYY, MMDDYY or anything else.
+    """Parse dates in NOAA's form YYMMDD, or return None if they could be DDMMYY, MMDDYY or something else.
 
-    In a wrong order, the days count as years. The dates then jump by a year from each day to the next.
+    If the digits are read in the wrong order, days are taken for years, and the dates jump by years between rows.
+    YYMMDD is accepted only if the sum of its jumps is under a fifth of that of every other possible order.
     """
     if not all_match(text, r"\d{3,6}(\.0)?"):
         return None
     digits = text.str.removesuffix(".0").str.zfill(6)
-    noaa, *rivals = (_convert(digits, order) for order in ("%y%m%d", "%d%m%y", "%m%d%y"))
-    possible_rivals = [rival for rival in rivals if rival.count() == digits.count()]
-    jumps, *rival_jumps = (dates.diff().dt.days.abs().sum() for dates in (noaa, *possible_rivals))
-    is_sure = noaa.count() == digits.count() and 5 * jumps < min(rival_jumps, default=np.inf)
+    noaa, *alternatives = (_convert(digits, order) for order in ("%y%m%d", "%d%m%y", "%m%d%y"))
+    possible_alternatives = [
+        alternative for alternative in alternatives if alternative.count() == digits.count()
+    ]
+    jumps, *alternative_jumps = (dates.diff().dt.days.abs().sum() for dates in (noaa, *possible_alternatives))
+    is_sure = noaa.count() == digits.count() and 5 * jumps < min(alternative_jumps, default=np.inf)
     return noaa if is_sure else None
 
 
 def full_years(years: pd.Series) -> pd.Series:
-    """Give years of two digits their century."""
-    return np.select([years.str.len() > 2, years < str(FIRST_SHORT_YEAR)], ["", "20"], "19") + years
+    """Add the century to years that are written with two digits. Years of four digits are left unchanged."""
+    has_century = years.str.len() > 2
+    is_after_1999 = years < str(FIRST_SHORT_YEAR)
+    return np.select([has_century, is_after_1999], ["", "20"], "19") + years
 
 
 def iso(time: pd.Timestamp | np.datetime64) -> str:
-    """Spell a UTC time to the minute, for messages and pages."""
+    """Format a UTC time to the minute in ISO 8601, such as 2024-05-08T10:00Z."""
     return f"{pd.Timestamp(time):%Y-%m-%dT%H:%M}Z"
 
 
@@ -127,7 +142,7 @@ def to_utc(times: pd.Series) -> pd.Series:
 
 def all_match(text: pd.Series, pattern: str) -> bool:
     """Tell whether every cell that is not missing matches `pattern`."""
-    # The first cell mostly settles it.
+    # Most columns that do not match already fail at their first cell, which is quick to test.
     if len(text) and isinstance(first := text.iloc[0], str) and not re.fullmatch(pattern, first):
         return False
     return bool((text.str.fullmatch(pattern) | text.isna()).all())
@@ -138,9 +153,9 @@ def _convert(text: pd.Series, layout: str) -> pd.Series:
 
 
 def _from_format(text: pd.Series, time_format: str) -> pd.Series:
-    """Read times in a stated format. The format of a date also serves for cells that add a clock to it."""
-    if time_format.lower() in _COUNTS:
-        origin, step = _COUNTS[time_format.lower()]
+    """Parse times in the format that the user gave. A format of dates also reads cells that add a time of day."""
+    if time_format.lower() in _NUMERIC_FORMATS:
+        origin, step = _NUMERIC_FORMATS[time_format.lower()]
         counts = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype("float64")
         seconds = (counts - origin) * step
         return to_utc(pd.to_datetime(seconds.where(seconds.abs() < 9e9).round(), unit="s"))
@@ -148,37 +163,40 @@ def _from_format(text: pd.Series, time_format: str) -> pd.Series:
     clocks = [] if re.search("%[HI]", layout) else [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
     try:
         if not re.search("%[Yy]", layout):
-            raise ValueError("it has no year")
+            raise ValueError("the format has no year")
         times = _convert(text, layout)
         for clock in clocks:
             times = times.fillna(_convert(text[times.isna()], layout + clock))
     except (ValueError, re.error) as error:
         raise InputError(
             f"`time_format={time_format}` is not a format of dates ({error}). Give codes such as %d/%m/%Y, or one "
-            f"of {', '.join(_COUNTS)}."
+            f"of {', '.join(_NUMERIC_FORMATS)}."
         ) from error
     return times
 
 
 def _from_text(text: pd.Series) -> pd.Series:
+    """Parse times in any of the known text forms. Most forms are first rewritten to ISO 8601."""
     if all_match(text, _DAY_OF_YEAR):
         parts = text.str.extract(_DAY_OF_YEAR)
         days = _convert(parts[0] + parts[1], "%Y%j").dt.strftime("%Y-%m-%d")
         text = days + " " + parts[2].fillna("00:00")
-    for pattern, replacement in _TOWARDS_ISO:
+    for pattern, replacement in _REWRITES_TO_ISO:
         if (plain := plain_times(text)) is not None:
             return to_utc(plain)
         text = text.str.replace(pattern, replacement, regex=True).str.rstrip()
     times = _convert(text.where(text.str.match(r"\d{4}(-\d|\d{4})")), "ISO8601")
-    if (spelt_out := times.isna() & text.str.contains(_FOR_GENERAL_PARSER)).any():
-        times[spelt_out] = _convert(text[spelt_out], "mixed")
-    if (numeric := text.str.match(_THREE_NUMBERS)).any():
-        times[numeric] = _only_possible_order(text[numeric])
+    needs_general_parser = times.isna() & text.str.contains(_FOR_GENERAL_PARSER)
+    if needs_general_parser.any():
+        times[needs_general_parser] = _convert(text[needs_general_parser], "mixed")
+    has_unknown_order = text.str.match(_THREE_NUMBERS)
+    if has_unknown_order.any():
+        times[has_unknown_order] = _only_possible_order(text[has_unknown_order])
     return times
 
 
 def _from_numbers(text: pd.Series) -> pd.Series | None:
-    """Read the numbers that can be only one kind of time, and return None for any others."""
+    """Parse numbers that can only be Julian dates, MJDs, milliseconds since 1970 or decimal years, or return None."""
     if all_match(text, r"24[3-7]\d{4}([.,]\d+)?"):
         return _from_format(text, "jd")
     # Before 2001, an MJD could be a spreadsheet's day number.
@@ -213,8 +231,13 @@ def _month_starts(years: pd.Series, months_later: pd.Series | int) -> pd.Series:
 
 
 def _only_possible_order(text: pd.Series) -> pd.Series:
-    """Read dates such as 01/02/2024 in the one order that suits all cells, or that alone runs by days or months."""
+    """Parse dates such as 01/02/2024, in which the order of day, month and year is not known.
+
+    The order that gives the most valid dates is used. A tie is broken if only one order gives a daily or monthly
+    series. If the remaining orders disagree on a date, an `AmbiguousDateError` is raised.
+    """
     parts = text.str.extract(_THREE_NUMBERS)
+    # Each order gives the positions of the year, the month and the day among the three numbers.
     orders = [(2, 1, 0), (2, 0, 1)]
     if (parts[2].str.len() == 2).all() and (parts[0].str.len() == 2).all():
         orders.append((0, 1, 2))
@@ -226,9 +249,9 @@ def _only_possible_order(text: pd.Series) -> pd.Series:
         readings.append(_convert((dates + parts[3]).where(possible), "mixed"))
     most = max(reading.count() for reading in readings)
     readings = [reading for reading in readings if reading.count() == most]
-    best, *rivals = list(filter(_runs_by_days_or_months, readings)) or readings
-    for rival in rivals:
-        if (differs := (rival != best) & best.notna()).any():
+    best, *alternatives = list(filter(_runs_by_days_or_months, readings)) or readings
+    for alternative in alternatives:
+        if (differs := (alternative != best) & best.notna()).any():
             raise AmbiguousDateError(text[differs].iloc[0])
     return best
 

@@ -23,67 +23,93 @@ _ROWS_AT_ONCE = 200_000  # as text, a table takes several times its memory
 
 
 def check_format(path: PathLike) -> str:
-    """Return the extension, or refuse an unknown one. Call it before long work."""
+    """Return the extension of an output table's path, or raise an `OutputError` if no format has that extension."""
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
-        raise OutputError(f"{path}: unknown format. End the name in one of {', '.join(FORMATS)}.")
+        raise OutputError(
+            f"{path}: the extension names an unknown format. End the name in one of {', '.join(FORMATS)}."
+        )
     return suffix
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write the columns of `frame`, whole or not at all. Times are UTC; outside Parquet, ISO 8601 text.
+    """Write a table to a file, in the format that the file's extension names.
 
-    ECSV, FITS and VOTable (.vot or .xml) also get the units, descriptions and model that a result has in its `attrs`.
+    A failure leaves any earlier file as it was. Times are written in UTC, and as ISO 8601 text in every format but
+    Parquet. ECSV, FITS and VOTable files also get the units, the column descriptions and the model's identity that
+    Heliaster's results carry in `DataFrame.attrs`.
 
+    Parameters
+    ----------
+    frame
+        The table. Its index is not written.
+    path
+        The file to write. Its name ends in .csv, .parquet, .json, .ecsv or .fits, or in .vot or .xml for a VOTable.
+
+    Examples
+    --------
     >>> write_table(pd.DataFrame({"teff": [5772.0]}), "sun.ecsv")
     """
     suffix = check_format(path)
     with replacing(path) as draft:
         if suffix == ".parquet":
-            table = pa.Table.from_pandas(frame, preserve_index=False)
-            parquet.write_table(
-                table.replace_schema_metadata(table.schema.metadata | {OWN_PARQUET: UTC}), draft
-            )
-            return
-        if suffix == ".csv":
-            for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
-                rows = _disarm_formulas(_spell_times(frame.iloc[start : start + _ROWS_AT_ONCE]))
-                rows.to_csv(draft, mode="a", header=not start, index=False, lineterminator="\n")
-            return
-        frame = _spell_times(frame)
-        if suffix == ".json":
-            records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-            draft.write_text(json.dumps(records, default=str), encoding="utf-8")
+            _write_parquet(frame, draft)
+        elif suffix == ".csv":
+            _write_csv(frame, draft)
+        elif suffix == ".json":
+            _write_json(_times_as_text(frame), draft)
         else:
-            _write_with_astropy(frame, draft, suffix)
+            _write_with_astropy(_times_as_text(frame), draft, suffix)
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    metadata = table.schema.metadata | {OWN_PARQUET: UTC}
+    parquet.write_table(table.replace_schema_metadata(metadata), path)
+
+
+def _write_csv(frame: pd.DataFrame, path: Path) -> None:
+    # A table with no rows still gets its header.
+    for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+        rows = frame.iloc[start : start + _ROWS_AT_ONCE]
+        rows = _escape_formulas(_times_as_text(rows))
+        rows.to_csv(path, mode="a", header=start == 0, index=False, lineterminator="\n")
+
+
+def _write_json(frame: pd.DataFrame, path: Path) -> None:
+    # JSON has no NaN, so missing values become null.
+    records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    path.write_text(json.dumps(records, default=str), encoding="utf-8")
 
 
 def _text_columns(frame: pd.DataFrame) -> pd.Index:
     return frame.select_dtypes(["str", "object", "category"]).columns
 
 
-def _spell_times(frame: pd.DataFrame) -> pd.DataFrame:
+def _times_as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the table with each column of times as ISO 8601 text."""
     frame = frame.copy(deep=False)
     for column in frame.select_dtypes(["datetime", "datetimetz"]):
         # A Z would be untrue of JSOC's T_REC, which is TAI, and of a column whose name gives another zone.
-        own_zone = column == "T_REC" or header_zone(str(column)).upper() not in ("", UTC)
-        layout = "%Y-%m-%dT%H:%M:%S" + "Z" * (frame[column].dt.tz is not None or not own_zone)
+        has_other_zone = column == "T_REC" or header_zone(str(column)).upper() not in ("", UTC)
+        is_utc = frame[column].dt.tz is not None or not has_other_zone
+        layout = "%Y-%m-%dT%H:%M:%SZ" if is_utc else "%Y-%m-%dT%H:%M:%S"
         codes, times = pd.factorize(pd.to_datetime(frame[column], utc=True), use_na_sentinel=False)
         frame[column] = times.strftime(layout).take(codes)
     return frame
 
 
-def _disarm_formulas(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run."""
+def _escape_formulas(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before each text that a spreadsheet would run as a formula, such as =SUM(A1)."""
 
-    def disarm(text: pd.Series) -> pd.Series:
+    def escape(text: pd.Series) -> pd.Series:
         risky = text.str.match(r"[-+=@\t\r]") & ~text.str.fullmatch(r"[-+][\d.:eE+ -]*")
         return text.mask(risky, "'" + text) if risky.any() else text
 
     frame = frame.copy(deep=False)
     for column in _text_columns(frame):
-        frame[column] = disarm(frame[column].astype("str"))
-    return frame.set_axis(disarm(pd.Series(frame.columns, dtype="str")), axis=1)
+        frame[column] = escape(frame[column].astype("str"))
+    return frame.set_axis(escape(pd.Series(frame.columns, dtype="str")), axis=1)
 
 
 def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
@@ -100,7 +126,9 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
 
     frame = frame.rename(columns=lambda name: str(name) or "column")
     text_columns = _text_columns(frame)
-    table = Table.from_pandas(frame.drop(columns=text_columns).reindex(columns=frame.columns, fill_value=0))
+    # The text columns are converted apart, and zeros hold their places meanwhile.
+    without_text = frame.drop(columns=text_columns).reindex(columns=frame.columns, fill_value=0)
+    table = Table.from_pandas(without_text)
     for column in text_columns:
         table[column] = storable(frame[column])
     for name, column in table.columns.items():
@@ -115,7 +143,7 @@ def _write_with_astropy(frame: pd.DataFrame, path: Path, suffix: str) -> None:
         if column.unit == "dex":  # neither FITS nor VOTable has such a unit
             column.unit, column.description = None, f"{column.description} (dex)"
     if suffix == ".fits":
-        _make_fit_for_fits(table)
+        _adapt_to_fits(table)
         table.meta = {key.upper(): ascii(value)[1:-1] for key, value in identity.items()}
         # The standard only advises against spaces and punctuation in names.
         with warnings.catch_warnings(action="ignore", category=VerifyWarning):
@@ -134,11 +162,12 @@ def _write_votable(table: Any, identity: dict[str, str], path: Path) -> None:
         document.to_xml(str(path))
 
 
-def _make_fit_for_fits(table: Any) -> None:
+def _adapt_to_fits(table: Any) -> None:
     """Escape and shorten column names and descriptions, since a header card holds 68 characters of ASCII."""
     if len(table.columns) > _FITS_COLUMNS:
         raise OutputError(
-            f"FITS holds {_FITS_COLUMNS} columns, and this table has more. Write .parquet or .ecsv."
+            f"A FITS table holds at most {_FITS_COLUMNS} columns, and this table has more. Write a .parquet or "
+            ".ecsv file instead."
         )
     names: dict[str, str] = {}
     for column in table.itercols():
@@ -147,6 +176,7 @@ def _make_fit_for_fits(table: Any) -> None:
             name += "_"
         names[name.lower()] = name
         column.description = column.description and ascii(column.description)[1:-1]
-    old = table.colnames
-    table.rename_columns(old, temporary := [f"\0{place}" for place in range(len(old))])
-    table.rename_columns(temporary, list(names.values()))
+    # Renaming in two steps keeps a new name from clashing with an old name that is still in use.
+    temporary_names = [f"\0{position}" for position in range(len(table.colnames))]
+    table.rename_columns(table.colnames, temporary_names)
+    table.rename_columns(temporary_names, list(names.values()))

@@ -1,4 +1,4 @@
-"""Time zones and TAI: where a cell or a header declares one, and the conversion to UTC."""
+"""Find the time zone that a cell or a header declares, and convert times from that zone, or from TAI, to UTC."""
 
 import re
 import unicodedata
@@ -16,10 +16,12 @@ _HOURS_AHEAD = {
     **{"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "HST": -10},
 }
 # CST is China's and Chicago's, IST India's and Ireland's, and BST Britain's and Beijing's.
-_UNCLEAR = "CST|IST|BST|LT|LST|ET|CT|MT|PT|AST|AK[SD]T|NZ[SD]T|AWST|ACST|SAST|BRT|WIB|MES?Z|本地时间|当地时间"
+_AMBIGUOUS_ABBREVIATIONS = (
+    "CST|IST|BST|LT|LST|ET|CT|MT|PT|AST|AK[SD]T|NZ[SD]T|AWST|ACST|SAST|BRT|WIB|MES?Z|本地时间|当地时间"
+)
 _OFFSET = "(?:UTC?|GMT) ?(?:[-+\N{MINUS SIGN}] ?|_)?[0-9]{1,2}(?::?[0-5][0-9]|\\.[0-9]+)?"
 _PLACE = "(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[A-Za-z_/]+"
-_ZONE = "|".join([_OFFSET, _PLACE, TAI, *_HOURS_AHEAD, _UNCLEAR])
+_ZONE = "|".join([_OFFSET, _PLACE, TAI, *_HOURS_AHEAD, _AMBIGUOUS_ABBREVIATIONS])
 
 # In lower case, "est" is more often short for "estimated".
 _ZONE_IN_HEADER = re.compile(
@@ -42,35 +44,38 @@ _ZONE_IN_PROSE = re.compile(
 _OFFSET_AFTER_CLOCK = r"(:\d\d(?:\.\d+)?|T\d{4,6}) ?([-+]\d\d?(?::?\d\d)?)$"
 # Browsers add the zone's name in brackets.
 _ZONE_AFTER_TIME = rf"(\d|[ap]m)[ _]*\(?({_ZONE}|Z)\)?(?: \([^0-9]*\))?$"
-_KINDS_OF_TIME = (
+_ZONE_ADJECTIVES = (
     "local standard daylight summer eastern central mountain pacific "
     "beijing china chinese japan japanese korea korean india indian hawaii hawaiian"
 )
 
 
 class UnclearZoneError(ValueError):
-    """A zone's name does not give its offset. The exception holds the name."""
+    """A time zone's name is unknown or ambiguous, as CST is. The exception's text is that name."""
 
 
 def header_zone(header: str) -> str:
-    """Return the zone that is a header's whole unit, or its first or last word, as in "time (UTC+8)", or else ""."""
+    """Return the time zone that a column's header declares, or "" if it declares none.
+
+    The zone must stand alone in brackets, as in "time (UTC+8)", or be the first or last word, as in "start_utc".
+    """
     found = _ZONE_IN_HEADER.fullmatch(unicodedata.normalize("NFKC", header).strip())
     return (found["bracketed"] or found["last"] or found["first"]) if found else ""
 
 
 def without_zone(name: str) -> str:
-    """Leave out the zone that is the first or last word of a name."""
+    """Return a column's name without the time zone that it declares."""
     return name.replace(header_zone(name), "")
 
 
 def mentioned_zone(prose: str) -> str:
-    """Return the first words of `prose` that might speak of a zone other than UTC, or else "".
+    """Return the first words in a title or comment that may refer to a time zone other than UTC, or else "".
 
-    Prose cannot tell which zone the times are in, so these words only serve to ask the user.
+    Free text cannot prove which zone the times are in. These words are only quoted, to ask the user for the zone.
     """
     for mention in _ZONE_IN_PROSE.finditer(unicodedata.normalize("NFKC", prose)):
         if mention["place"]:
-            if mention["place"].lower() in _places():
+            if mention["place"].lower() in _zone_words():
                 return f"{mention['place']} time"
         elif not re.fullmatch(r"(?i)(UTC?|GMT)[-+ 0:]*", mention[0]):
             return mention[0]
@@ -78,21 +83,23 @@ def mentioned_zone(prose: str) -> str:
 
 
 def doubtful_zone(header: str) -> str:
-    """Return what may name a zone in a header that declares none, such as "Tokyo", "HAST" or "+9h" in brackets."""
+    """Return the words in a header that look like a time zone but are not a known one, such as "Tokyo" or "+9h"."""
     bracketed = re.search(r"[(\[] *(.*?) *[)\]]", header)
     words = bracketed[1] if bracketed else ""
-    looks_like_a_zone = re.fullmatch(r"[A-Z]{1,3}T|[-+] ?\d.*", words) or words.lower() in _places()
+    looks_like_a_zone = re.fullmatch(r"[A-Z]{1,3}T|[-+] ?\d.*", words) or words.lower() in _zone_words()
     return words if looks_like_a_zone else mentioned_zone(header)
 
 
 def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Return the cells without the zones that end them, and those zones, NaN where a cell names none."""
+    """Split the time zone off the end of each cell. Return the remaining text, and the zones, with NaN for none."""
     for ending, zone in (("_TAI", TAI), ("Z", UTC)):  # what archives write, and quick to remove
         if text.str.endswith(ending).all():
             return text.str.slice(stop=-len(ending)), pd.Series(zone, text.index, "str")
     text = text.str.replace(_OFFSET_AFTER_CLOCK, r"\1 UTC\2", regex=True)
     bare = text.str.replace(f"(?i){_ZONE_AFTER_TIME}", r"\1", regex=True)
-    return bare, text.where(bare != text).str.replace(f"(?i)^.*?{_ZONE_AFTER_TIME}", r"\2", regex=True)
+    with_zone = text.where(bare != text)
+    zones = with_zone.str.replace(f"(?i)^.*?{_ZONE_AFTER_TIME}", r"\2", regex=True)
+    return bare, zones
 
 
 def from_zones(times: pd.Series, zones: pd.Series | str) -> pd.Series:
@@ -105,18 +112,25 @@ def from_zones(times: pd.Series, zones: pd.Series | str) -> pd.Series:
 
 
 def tai_to_utc(times: pd.Series) -> pd.Series:
-    """Convert TAI times from 1972 on to UTC. TAI is the clock of JSOC's T_REC, and is 34 to 37 s ahead."""
+    """Convert times from International Atomic Time (TAI) to UTC, for dates from 1972 on.
+
+    JSOC gives T_REC in TAI, which has been 34 to 37 s ahead of UTC during the SDO mission.
+    """
     import erfa
 
-    leaps = erfa.leap_seconds.get()
-    months = ((leaps["year"] - 1970) * 12 + leaps["month"] - 1).astype("datetime64[M]")
-    leads = leaps["tai_utc"].astype("int64").astype("timedelta64[s]")
-    in_force = np.searchsorted((months + leads).astype(times.dtype), times.to_numpy(), side="right") - 1
-    return times - leads[in_force]
+    leap_seconds = erfa.leap_seconds.get()
+    months_since_1970 = (leap_seconds["year"] - 1970) * 12 + leap_seconds["month"] - 1
+    tai_minus_utc = leap_seconds["tai_utc"].astype("int64").astype("timedelta64[s]")
+    changes_in_tai = (months_since_1970.astype("datetime64[M]") + tai_minus_utc).astype(times.dtype)
+    latest_change = np.searchsorted(changes_in_tai, times.to_numpy(), side="right") - 1
+    return times - tai_minus_utc[latest_change]
 
 
 def _from_zone(times: pd.Series, zone: str) -> pd.Series:
-    """Convert from TAI, an abbreviation, an offset or a place. A time in a change of summer time becomes NaT."""
+    """Convert times to UTC from one zone: TAI, an abbreviation, an offset or a name such as Asia/Tokyo.
+
+    A time in the hour that a change of summer time skips or repeats becomes NaT.
+    """
     name = zone.upper()
     if name == TAI:
         return tai_to_utc(times)
@@ -125,8 +139,8 @@ def _from_zone(times: pd.Series, zone: str) -> pd.Series:
     offset = re.fullmatch(r"(?:UTC?|GMT)? ?([-+\N{MINUS SIGN}_]?) ?(\d\d??)(?::?(\d\d)|(\.\d+))?", name)
     if offset and int(offset[2]) <= 14:
         sign, hours, minutes, fraction = offset.groups()
-        ahead = int(hours) * 60 + int(minutes or 0) + round(60 * float(fraction or 0))
-        return times - np.timedelta64(ahead if sign in "+_" else -ahead, "m")
+        minutes_ahead = int(hours) * 60 + int(minutes or 0) + round(60 * float(fraction or 0))
+        return times - np.timedelta64(minutes_ahead if sign in "+_" else -minutes_ahead, "m")
     if "/" not in name:
         raise UnclearZoneError(zone)
     try:
@@ -136,7 +150,7 @@ def _from_zone(times: pd.Series, zone: str) -> pd.Series:
 
 
 @cache
-def _places() -> set[str]:
+def _zone_words() -> set[str]:
     """Return the words that name a zone when "time" follows them, such as "tokyo" and "local"."""
     cities = {re.split("[/_]", name)[-1].lower() for name in zoneinfo.available_timezones() if "/" in name}
-    return (cities - {"utc", "gmt", "universal", "greenwich", "zulu"}) | set(_KINDS_OF_TIME.split())
+    return (cities - {"utc", "gmt", "universal", "greenwich", "zulu"}) | set(_ZONE_ADJECTIVES.split())

@@ -98,7 +98,7 @@ def test_parts_share_one_schema_even_if_one_is_all_unreadable(survey, model, tmp
 
 
 def test_two_runs_cannot_share_a_folder(survey, model, tmp_path):
-    with claimed(tmp_path), pytest.raises(OutputError, match="is writing here"):
+    with claimed(tmp_path), pytest.raises(OutputError, match="is writing to this folder"):
         spectra.measure_survey(survey, tmp_path, model)
 
 
