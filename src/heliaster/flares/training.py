@@ -223,11 +223,11 @@ def _held_out_chances(
         copy.fit(own_samples[~held], own_labels[~held])
         probability = copy.chances(own_samples[held], method.targets).of_samples
         model.scalings = calibration.fit_scalings(logit(probability), own_labels, held, main)
-        chances = Chances(calibration.placed(probability, held))
+        chances = Chances(calibration.expand_to_all_rows(probability, held))
     if chances is None:
         return Chances(np.full(labels.shape, np.nan))
 
-    of_samples = calibration.placed(chances.of_samples, labelled)
+    of_samples = calibration.expand_to_all_rows(chances.of_samples, labelled)
     # The method learned nothing from a sample that has no label, and the full disk needs those samples too.
     held_times = samples[labelled].times[held_out_times(samples[labelled], chances.of_samples)]
     unlabelled = ~labelled & np.isin(samples.issue_times, held_times)

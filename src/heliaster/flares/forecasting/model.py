@@ -21,7 +21,7 @@ from heliaster.flares.forecasting.disk import FullDisk, hazard_of
 from heliaster.flares.inputs import Inputs
 from heliaster.flares.method import Chances, Method
 from heliaster.flares.methods import calibration
-from heliaster.flares.methods.estimators import prefixed, under
+from heliaster.flares.methods.estimators import parts_with_prefix, prefixed
 from heliaster.flares.methods.logistic_fit import logit
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.model")
@@ -200,7 +200,7 @@ class FlareModel:
     @classmethod
     def of_file(cls, file: ModelFile, method: Method | None = None) -> "FlareModel":
         """Rebuild a model from the content of a file of the present format."""
-        steps = under("model.", file.arrays)
+        steps = parts_with_prefix("model.", file.arrays)
         check_finite(steps)
         own_arrays = {name: array for name, array in file.arrays.items() if not name.startswith("model.")}
         if method is None:
@@ -208,8 +208,8 @@ class FlareModel:
         else:
             method.restore(own_arrays, file.weights)
         method.thresholds_ = steps["thresholds"].reshape(len(method.targets))
-        disk = under("disk.", steps)
-        days = under("days.", steps)
+        disk = parts_with_prefix("disk.", steps)
+        days = parts_with_prefix("days.", steps)
         scalings = steps.get("scalings")
         return cls(
             method,
@@ -217,7 +217,7 @@ class FlareModel:
             {part: file.card[part] for part in _CARD},
             {
                 name: array.reshape(len(method.learned_targets))
-                for name, array in under("alerts.", steps).items()
+                for name, array in parts_with_prefix("alerts.", steps).items()
             },
             dict(zip(file.card["percentiles_of"], steps["percentiles"], strict=True)),
             None if scalings is None else calibration.scalings_from_array(scalings, len(method.targets)),

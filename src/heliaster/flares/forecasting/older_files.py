@@ -18,7 +18,7 @@ from heliaster.flares.forecasting.drivers import FLARE_FLUX, SPOT_AREA
 from heliaster.flares.forecasting.model import FlareModel
 from heliaster.flares.inputs import INPUTS
 from heliaster.flares.method import Method
-from heliaster.flares.methods.ensemble.features import moves_by_driver
+from heliaster.flares.methods.ensemble.features import influences_by_driver
 from heliaster.flares.methods.estimators import prefixed
 from heliaster.flares.methods.logistic_fit import logits_of, sigmoid
 
@@ -161,7 +161,7 @@ class SummaryRegression(Method):
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
         features, known = self._features(samples)
         usual = self.arrays_["typical"][: features.shape[1]]
-        return moves_by_driver(lambda inputs: self._logits(inputs, known), features, usual)
+        return influences_by_driver(lambda inputs: self._logits(inputs, known), features, usual)
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         self.arrays_ = {name: arrays[name] for name in ("typical", "with_history", "without_history")}

@@ -99,7 +99,7 @@ def check_both_outcomes(method: str, flared: np.ndarray, held: np.ndarray) -> No
         )
 
 
-def placed(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def expand_to_all_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return (samples, targets) with `values` in the mask `rows`, and NaN elsewhere."""
     whole = np.full((len(rows), values.shape[1]), np.nan)
     whole[rows] = values

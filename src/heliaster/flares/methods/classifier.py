@@ -93,7 +93,7 @@ class Classifier(Method):
         scores = self._target_scores(inputs[held])
         self.scalings_ = calibration.fit_scalings(scores, labels, held, self.main_column)
         probability = consistent(calibration.scaled(self.scalings_, scores), self.targets)
-        self.held_out_ = calibration.placed(probability, held)
+        self.held_out_ = calibration.expand_to_all_rows(probability, held)
         self.thresholds_ = rate_thresholds(samples.table, labels)
         for column, outcomes in enumerate(labels[held].T):
             if 0 < outcomes.mean() < 1:
@@ -156,8 +156,8 @@ class Classifier(Method):
         self.features_.restore(arrays)
         self.estimator_ = estimators.restore_estimator(self.make_estimator(), arrays, weights)
         for flare_class in {target.flare_class for target in self.targets}:
-            own_arrays = estimators.under(f"class_{flare_class}_", arrays)
-            own_weights = estimators.under(f"class_{flare_class}_", weights)
+            own_arrays = estimators.parts_with_prefix(f"class_{flare_class}_", arrays)
+            own_weights = estimators.parts_with_prefix(f"class_{flare_class}_", weights)
             if own_arrays or own_weights:
                 estimator = estimators.restore_estimator(self.make_estimator(), own_arrays, own_weights)
                 self.other_estimators_[flare_class] = estimator

@@ -82,7 +82,7 @@ def prefixed(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
     return {prefix + name: part for name, part in parts.items()}
 
 
-def under(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
+def parts_with_prefix(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
     """Take back what `prefixed` gave."""
     return {name.removeprefix(prefix): part for name, part in parts.items() if name.startswith(prefix)}
 

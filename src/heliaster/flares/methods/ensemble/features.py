@@ -30,7 +30,7 @@ def magnetic_features(samples: Samples, keywords: Sequence[str]) -> pd.DataFrame
     return pd.DataFrame(features, dtype=np.float32)
 
 
-def moves_by_driver(
+def influences_by_driver(
     log_odds: Callable[[np.ndarray], np.ndarray], features: pd.DataFrame, typical: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Return how far each driver's features move the (samples, targets) `log_odds` from their `typical` values.

@@ -16,7 +16,7 @@ from heliaster.flares.features.labels import ALL_TARGETS, Target, coming_flux, c
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.features.splits import group_folds, region_groups
 from heliaster.flares.method import Method
-from heliaster.flares.methods.ensemble.features import magnetic_features, moves_by_driver
+from heliaster.flares.methods.ensemble.features import influences_by_driver, magnetic_features
 from heliaster.flares.methods.ensemble.linear_and_trees import LinearAndTrees
 from heliaster.flares.methods.features import StandardisedTable
 from heliaster.flares.methods.thresholds import rate_thresholds
@@ -126,7 +126,7 @@ class HarpEnsemble(Method):
         """Return how far each driver moves one member's log odds."""
         log_odds = self.members_[member].log_odds
         if self.table_ is None:
-            return moves_by_driver(log_odds, features, self.typical_[member])
+            return influences_by_driver(log_odds, features, self.typical_[member])
         values = self.table_.values(samples, self.keywords, self.without)
         actual, seen = log_odds(features.to_numpy()), self._seen_by(member, values)
         return {

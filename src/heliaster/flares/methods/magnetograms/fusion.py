@@ -9,7 +9,7 @@ import pandas as pd
 from heliaster.core.methods import State, setting
 from heliaster.flares.features.labels import ALL_TARGETS, Target, main_column
 from heliaster.flares.features.samples import Samples
-from heliaster.flares.methods.calibration import placed
+from heliaster.flares.methods.calibration import expand_to_all_rows
 from heliaster.flares.methods.ensemble.forecaster import HarpEnsemble
 from heliaster.flares.methods.logistic_fit import logit, logits_of
 from heliaster.flares.methods.magnetograms.image_classifier import held_out_for_images, pictured
@@ -57,7 +57,7 @@ class Fusion(ThreeNetworks):
         worth = min(HarpEnsemble.sample_every / pd.Timedelta(hours=self.targets[main].horizon_h), 1)
         self.weights_ = fit_shift(scores, logit(unshifted[:, main]), flared[held & coarse], worth)
         if not samples.records_alone:
-            self.held_out_ = placed(shifted(unshifted, scores, self.weights_), held & coarse)
+            self.held_out_ = expand_to_all_rows(shifted(unshifted, scores, self.weights_), held & coarse)
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:

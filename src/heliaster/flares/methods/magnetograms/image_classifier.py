@@ -13,7 +13,7 @@ from heliaster.flares.features.labels import Target, labels_of
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.images.cache import cached_pixels
 from heliaster.flares.images.locations import FITS_SUFFIXES
-from heliaster.flares.methods.calibration import placed, regions_to_hold_out
+from heliaster.flares.methods.calibration import expand_to_all_rows, regions_to_hold_out
 from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.features import Features
 from heliaster.flares.methods.logistic_fit import logit
@@ -106,7 +106,7 @@ class ImageClassifier(ImageTraining, Classifier):
         held = held_out_for_images(samples, flared, seen, self.seed) if held_out is None else held_out
         self.fit_to_images(samples[seen], labels[seen], held[seen])
         assert self.held_out_ is not None
-        self.held_out_ = placed(self.held_out_, seen)
+        self.held_out_ = expand_to_all_rows(self.held_out_, seen)
         if not samples.records_alone:
             scores = self.scores(samples[held])
             self.baseline_, self.held_out_ = ShiftedBaseline.fit(self, samples, labels, held, scores)

@@ -13,8 +13,8 @@ import pandas as pd
 from heliaster.core.methods import State
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.method import Method
-from heliaster.flares.methods.calibration import placed
-from heliaster.flares.methods.estimators import prefixed, under
+from heliaster.flares.methods.calibration import expand_to_all_rows
+from heliaster.flares.methods.estimators import parts_with_prefix, prefixed
 from heliaster.flares.methods.logistic_fit import logit, logits_of, sigmoid
 from heliaster.flares.methods.windowed.logistic import Logistic
 
@@ -42,7 +42,7 @@ class ShiftedBaseline:
         step = method.step_between_samples(samples.by)
         worth = min(step / pd.Timedelta(hours=baseline.main_target.horizon_h), 1)
         weights = fit_shift(scores[:, None], logit(unshifted[:, main]), labels[held, main], worth)
-        return cls(baseline, weights), placed(shifted(unshifted, scores[:, None], weights), held)
+        return cls(baseline, weights), expand_to_all_rows(shifted(unshifted, scores[:, None], weights), held)
 
     def predict_proba(self, samples: Samples, scores: np.ndarray) -> np.ndarray:
         """Return (samples, targets) probabilities, given the networks' (samples,) scores."""
@@ -64,7 +64,7 @@ class ShiftedBaseline:
     @classmethod
     def restore(cls, method: Method, arrays: dict[str, np.ndarray]) -> Self | None:
         """Take back what `dump` gave, or return None if the arrays hold no baseline."""
-        own = under(_PREFIX, arrays)
+        own = parts_with_prefix(_PREFIX, arrays)
         if not own:
             return None
         baseline = _baseline_for(method)

@@ -13,7 +13,7 @@ from heliaster.flares.features.labels import Target, ranking_target
 from heliaster.flares.features.samples import Samples
 from heliaster.flares.method import Method
 from heliaster.flares.methods.classifier import Classifier
-from heliaster.flares.methods.estimators import prefixed, under
+from heliaster.flares.methods.estimators import parts_with_prefix, prefixed
 from heliaster.flares.methods.magnetograms.image_classifier import (
     INCEPTION_SIZE,
     RESNET_SIZE,
@@ -101,4 +101,6 @@ class ThreeNetworks(ImageTraining, Method):
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         self.networks_ = self.make_networks()
         for network in self.networks_:
-            network.restore(under(f"{network.name}.", arrays), under(f"{network.name}.", weights))
+            network.restore(
+                parts_with_prefix(f"{network.name}.", arrays), parts_with_prefix(f"{network.name}.", weights)
+            )

@@ -8,7 +8,7 @@ import numpy as np
 from heliaster.core.parallel import in_threads
 from heliaster.flares.features.groups import ramp
 from heliaster.flares.features.regions import Regions
-from heliaster.flares.methods.estimators import prefixed, under
+from heliaster.flares.methods.estimators import parts_with_prefix, prefixed
 from heliaster.flares.methods.hazard_fit import fit_log_hazard
 from heliaster.flares.methods.rate.grid import DAY_HORIZON, HOURS, TINY, Grid, first_day
 from heliaster.flares.methods.rate.rows import Rows
@@ -144,9 +144,9 @@ class TreeForecast:
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self | None:
         """Take back what `dump` gave, if the model has trees."""
-        if not under("trees.", arrays):
+        if not parts_with_prefix("trees.", arrays):
             return None
-        return cls({name: Trees(**under(f"trees.{name}.", arrays)) for name in _TREE_PRIORS})
+        return cls({name: Trees(**parts_with_prefix(f"trees.{name}.", arrays)) for name in _TREE_PRIORS})
 
 
 def strong_flare_regressors(longitude: np.ndarray, due: np.ndarray, has_history: np.ndarray) -> np.ndarray:
