@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
+from spectra_rr_lyrae import read_rr_lyrae
 
 from heliaster import spectra
 from heliaster.core.plotting import BLUE, GREY, new_figure
 from heliaster.papers.spectra_krr.protocol import RANGES
 from heliaster.spectra.evaluation import GIANT_LOGG, accuracy
 from heliaster.spectra.io.grid import LAMOST
-from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
+from heliaster.spectra.io.packs import read_pack
 
 LABELS = ["teff", "logg", "feh"]
 
@@ -42,14 +43,14 @@ def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
     def blurred(star: spectra.Spectrum) -> spectra.Spectrum:
         good = np.float32(star.ivar > 0)
         flux = gaussian_filter1d(star.flux, 1.5) / gaussian_filter1d(good, 1.5).clip(1e-9)
-        return replace(star, flux=flux * good, excess_blur=1.5, foreign=True)
+        return replace(star, flux=flux * good, excess_blur=1.5, other_instrument=True)
 
     ranges = [(4500, 9000), (4800, 6800), (3700, 5500), (3900, 4950)]
     other_instruments = {
         "R = 1,000": list(map(blurred, test)),
-        "Gaia RVS's range": [replace(star, foreign=True) for star in cut(8460, 8700)],
+        "Gaia RVS's range": [replace(star, other_instrument=True) for star in cut(8460, 8700)],
         "LAMOST's medium-resolution arms": [
-            replace(blue, ivar=blue.ivar + red.ivar, foreign=True)
+            replace(blue, ivar=blue.ivar + red.ivar, other_instrument=True)
             for blue, red in zip(cut(4950, 5350), cut(6300, 6800), strict=True)
         ],
     }

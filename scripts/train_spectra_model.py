@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from spectra_magnesium import add_magnesium
+from spectra_rr_lyrae import read_rr_lyrae
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
 from heliaster.spectra.diagnostics.rare_stars import ErrorFloor, Signature, covered, floored, rare_kinds
@@ -21,7 +22,7 @@ from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
 from heliaster.spectra.evaluation import GIANT_LOGG
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.grid import LAMOST
-from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
+from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.model import SHIPPED_MODEL
 from heliaster.spectra.preprocessing.continuum import NormalisedFlux

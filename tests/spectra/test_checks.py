@@ -13,9 +13,10 @@ from heliaster.errors import InputError
 from heliaster.spectra import Spectrum
 from heliaster.spectra.examples import MILES_FWHM, MILES_SAMPLES
 from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
-from heliaster.spectra.io.packs import read_pack, read_rr_lyrae
+from heliaster.spectra.io.packs import read_pack
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.tables.writing import write_table
+from scripts.spectra_rr_lyrae import read_rr_lyrae
 from tests.spectra.benchmark_stars import HARPS
 
 WAVELENGTH = LAMOST.wavelength

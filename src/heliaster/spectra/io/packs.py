@@ -36,14 +36,3 @@ def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
         return list(on_grid(spectra, LAMOST)), catalogue
     except (OSError, ValueError, LookupError, AttributeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not a whole pack of spectra with its .csv. Copy both again.") from error
-
-
-def read_rr_lyrae(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
-    """Return the same for the RR Lyrae stars of Liu et al. (2020), which are normalised and have no errors."""
-    catalogue = pd.read_csv(path.with_suffix(".csv"))
-    log_start = round(float(np.log10(catalogue["wave0"][0])), 4)
-    with np.load(path, allow_pickle=False) as pack:
-        pairs = zip(pack["flux"].astype(float), catalogue["snr_der"], strict=True)
-    return [
-        Spectrum.from_lamost(flux, np.full(len(flux), snr**2), log_start) for flux, snr in pairs
-    ], catalogue

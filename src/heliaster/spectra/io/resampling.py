@@ -38,13 +38,18 @@ def on_grid(spectra: Iterable[Spectrum], grid: Grid) -> Iterator[Spectrum]:
 
 
 def _runs_of_like_pixels(spectra: Iterable[Spectrum]) -> Iterator[list[Spectrum]]:
-    """Yield short runs of spectra that share their arrays of wavelengths and widths, as a table's rows do."""
+    """Yield short runs of consecutive spectra that can be resampled together.
+
+    The spectra of a run share one array of wavelengths and one of line widths, as the rows of a table do.
+    """
     run: list[Spectrum] = []
     for spectrum in spectra:
         if run:
             last = run[-1]
-            shares = last.wavelength is spectrum.wavelength and last.fwhm is spectrum.fwhm
-            if not shares or last.foreign != spectrum.foreign or len(run) * len(last.flux) > PIXELS_AT_ONCE:
+            same_pixels = last.wavelength is spectrum.wavelength and last.fwhm is spectrum.fwhm
+            same_instrument = last.other_instrument == spectrum.other_instrument
+            run_is_full = len(run) * len(last.flux) > PIXELS_AT_ONCE
+            if run_is_full or not (same_pixels and same_instrument):
                 yield run
                 run = []
         run.append(spectrum)

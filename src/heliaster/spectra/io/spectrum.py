@@ -37,7 +37,7 @@ class Spectrum:
     removed_velocity : for a spectrum that its archive has moved to rest, the km/s that were taken out and their
         error. Both are NaN if the file does not say.
     flag, problem : for a file that could not be read, a word and the message. Such a spectrum has no pixels.
-    foreign : whether it comes from another instrument than LAMOST's low-resolution spectrographs.
+    other_instrument : whether it comes from another instrument than LAMOST's low-resolution spectrographs.
     rv_floor : the km/s by which its wavelength scale is in doubt.
     notes : what had to be assumed in reading it.
     excess_blur : once it is on a model's grid, by how much its lines are broader than the grid's, as the sigma
@@ -55,7 +55,7 @@ class Spectrum:
     rv: float = math.nan
     flag: str = ""
     problem: str = ""
-    foreign: bool = False
+    other_instrument: bool = False
     rv_floor: float = 0.0
     notes: tuple[str, ...] = ()
     excess_blur: float = 0.0
@@ -184,11 +184,11 @@ class Observed:
         fwhm = instrument.line_widths(wavelength)
         if fwhm is None and self.fwhm is not None:
             fwhm = self.fwhm[order]
-        foreign = True
+        other_instrument = True
         if medium != "air" and LAMOST.first_pixel(wavelength) is not None:
             medium = "vacuum"
             if fwhm is None:
-                fwhm, foreign = lamost_fwhm(wavelength), False
+                fwhm, other_instrument = lamost_fwhm(wavelength), False
         if medium is None:
             medium, rv_floor = self.usual_medium, math.hypot(rv_floor, AIR_TO_VACUUM_KM_S)
             notes.append(
@@ -197,7 +197,7 @@ class Observed:
         return {
             "wavelength": air_to_vacuum(wavelength) if medium == "air" else wavelength,
             "fwhm": fwhm,
-            "foreign": foreign,
+            "other_instrument": other_instrument,
             "rv_floor": rv_floor,
             "notes": tuple(notes),
         }

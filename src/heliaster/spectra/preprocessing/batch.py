@@ -144,7 +144,7 @@ class Preparation:
     def batch(self, spectra: Sequence[Spectrum], velocities: np.ndarray | None = None) -> Batch:
         """Prepare spectra that lie on the window's grid. Without `velocities` in km/s, these are found first."""
         velocities, flux = self.at_rest(spectra, velocities)
-        blur, foreign = np.array([(one.excess_blur, one.foreign) for one in spectra], np.float32).T
+        blur, foreign = np.array([(one.excess_blur, one.other_instrument) for one in spectra], np.float32).T
         return Batch(spectra, velocities, flux, self.pca, self.pca.transform(flux), blur, foreign)
 
     def at_rest(

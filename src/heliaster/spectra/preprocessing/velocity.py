@@ -160,7 +160,7 @@ def _velocity_by_standard_templates(aligned: NormalisedFlux) -> float | None:
     standard, window = standard_templates(), aligned.window
     fwhm = window.grid.fwhm[window.pixels]
     spectra = [
-        Spectrum(window.wavelength, 1 + values, ivar, fwhm, foreign=True)
+        Spectrum(window.wavelength, 1 + values, ivar, fwhm, other_instrument=True)
         for values, ivar in zip(aligned.values, aligned.ivar, strict=True)
     ]
     resampled = list(on_grid(spectra, standard.window.grid))

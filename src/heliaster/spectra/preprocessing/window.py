@@ -79,7 +79,7 @@ class Window:
         typical = sorted(reaching, key=lambda spectrum: _nominal_fwhm(spectrum, blue, red))[
             len(reaching) // 2
         ]
-        if typical.foreign:
+        if typical.other_instrument:
             return cls._around(_own_grid(typical, blue, red), blue, red)
         if wanted is None:
             blue, red = max(blue, LAMOST_RANGE[0]), min(red, LAMOST_RANGE[1])

@@ -38,7 +38,7 @@ def low_resolution(file: str, header: Hdu, arrays: Iterable[np.ndarray], instrum
     wavelength = from_logarithm(start + step * np.arange(len(flux)))
     observed = Observed(file, wavelength, flux[None], ivar[None], medium=medium, fwhm=lamost_fwhm(wavelength))
     if instrument.line_widths(wavelength) is None:
-        details["foreign"] = False
+        details["other_instrument"] = False
     else:
         observed.notes = ("the file is LAMOST's, but the resolution that you gave was followed",)
     return observed.spectra(instrument, [details])[0]

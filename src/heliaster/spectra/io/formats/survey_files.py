@@ -111,7 +111,7 @@ def _sdss(file: str, header: Hdu, pixels: Hdu, summary: Hdu | None, instrument: 
         "dec": header.number("PLUG_DEC"),
         "rv": lamost.velocity_of(float(summary.columns("Z")[0][0])) if summary and has_redshift else math.nan,
         "mjd": header.number("MJD"),
-        "foreign": True,
+        "other_instrument": True,
     }
     observed = Observed(file, lamost.from_logarithm(loglam), flux[None], ivar[None], and_mask[None], "vacuum")
     return observed.spectra(instrument, [details])[0]
