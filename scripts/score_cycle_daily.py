@@ -25,12 +25,16 @@ def plain_ridge(values: pd.Series, origins: pd.Index) -> np.ndarray:
     means = [logs.rolling(span).mean() for span in (81, 162, 365)]
     inputs = pd.concat([logs.shift(range(60)), *means], axis=1).dropna()
     known = inputs.loc[:"2009-11-15"]
-    ridge = Ridge().fit(known.to_numpy(), logs.shift(range(-1, -46, -1)).loc[known.index])
-    misses = np.exp(logs.shift(range(-1, -46, -1)).loc[known.index] - ridge.predict(known.to_numpy()))
-    return (np.exp(ridge.predict(inputs.loc[origins].to_numpy())) * misses.mean().to_numpy() - 2).ravel()
+    targets = logs.shift(range(-1, -46, -1)).loc[known.index]
+    ridge = Ridge().fit(known.to_numpy(), targets)
+    # The exponential of a forecast logarithm is too low on average, so it is scaled by the mean training ratio.
+    bias_factors = np.exp(targets - ridge.predict(known.to_numpy())).mean().to_numpy()
+    log_forecasts = ridge.predict(inputs.loc[origins].to_numpy())
+    return (np.exp(log_forecasts) * bias_factors - 2).ravel()
 
 
 def beside_simple_forecasts(weather: cycle.SpaceWeather) -> None:
+    """Print the RMSE of the daily forecast beside a plain ridge regression, the last value and the 81-day mean."""
     ours = cycle.daily(weather, start="2010-01-01", end="2025-12-31", every="7d")
     days, as_of = ours.space_weather.daily, pd.DatetimeIndex(ours.table["as_of"])
     others = {
@@ -46,7 +50,7 @@ def beside_simple_forecasts(weather: cycle.SpaceWeather) -> None:
 
 
 def beside_swpc(weather: cycle.SpaceWeather, path: str) -> None:
-    """An outlook came out early on its day of issue, so ours is made as of the day before."""
+    """Print the RMSE beside SWPC's 27-day outlooks. These come out early in the day, so ours start a day before."""
     swpc = pd.read_csv(path)
     swpc["as_of"] = (pd.to_datetime(swpc["issued"]) - DAY).dt.strftime("%Y-%m-%d")
     ours = cycle.daily(weather, start=swpc["as_of"].min(), end=swpc["as_of"].max(), every=1).verified()
@@ -64,7 +68,11 @@ def beside_swpc(weather: cycle.SpaceWeather, path: str) -> None:
 
 
 def storm_chances(weather: cycle.SpaceWeather, start: str = "2010-01-01", end: str = "2025-12-31") -> None:
-    """Climatology is the share of storm days in the scored years themselves, which no forecaster could know."""
+    """Print the Brier skill and the reliability of the storm probabilities.
+
+    The reference forecast is the fraction of storm days in the scored years themselves, which no forecaster could
+    know.
+    """
     table = cycle.daily(weather, start=start, end=end, every=1).verified()
     highest_ap = weather.observed[THREE_HOURLY].max(axis=1)[pd.DatetimeIndex(table["date"])].to_numpy()
     for name, storm_ap in STORM_AP.items():

@@ -20,7 +20,10 @@ CYCLE_DAYS = 4200
 
 
 def crps(members: np.ndarray, outcomes: np.ndarray) -> float:
-    """Return mean |member - outcome| - mean |member - member| / 2, for members of shape (origins, members, days)."""
+    """Return the mean continuous ranked probability score of `members`, (origins, members, days).
+
+    CRPS = mean |member - outcome| - mean |member - other member| / 2
+    """
     count = members.shape[1]
     rank_weights = (2 * np.arange(count) - count + 1)[:, None] / count
     half_spread = (np.sort(members, axis=1) * rank_weights).mean()
@@ -28,6 +31,7 @@ def crps(members: np.ndarray, outcomes: np.ndarray) -> float:
 
 
 def thirty_days(weather: cycle.SpaceWeather) -> None:
+    """Print the daily CRPS, and how often the 90% ranges of the 30-day mean and of the highest day held."""
     rows = []
     for start, end in PERIODS:
         futures = cycle.ensemble(weather, start=start, end=end, days=30)
@@ -64,6 +68,7 @@ def climate(flux: pd.DataFrame, ap: pd.DataFrame) -> dict[str, float]:
 
 
 def fifteen_years(weather: cycle.SpaceWeather) -> None:
+    """Print the storm rates and extremes of 15-year members beside those of the observed record."""
     rows = {"the record": climate(weather.daily[["f107_obs"]], weather.daily[["ap"]])}
     for origin in LONG_RUN_ORIGINS:
         futures = cycle.ensemble(weather, as_of=origin, years=15, samples=1000, offline=True)

@@ -18,7 +18,7 @@ MONTHS_AHEAD = (6, 12, 18, 24, 54, 60, 114, 120)
 
 
 def issued(path: Path) -> pd.DataFrame:
-    """Read one of NASA's files, indexed by month."""
+    """Read one of NASA's MSAFE files as percentiles of F10.7 and Ap, indexed by month."""
     rows = re.findall(r"(?m)^\s*(\d{4})\.\d+\s+([A-Z]{3})((?:\s+[\d.]+){6})", path.read_text("latin-1"))
     months = pd.to_datetime([year + month for year, month, _ in rows], format="%Y%b").to_period("M")
     return pd.DataFrame([values.split() for *_, values in rows], months, COLUMNS).astype(float)

@@ -1,4 +1,4 @@
-"""F10.7 and Ap for each of the next 45 days, from the present or from many past days."""
+"""The daily forecast of F10.7, Ap and geomagnetic storms for the next 45 days, and its hindcasts."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -30,17 +30,22 @@ _USUAL_DELAY_DAYS = 3
 
 @dataclass(frozen=True)
 class DailyForecast:
-    """Each day's expected F10.7 and Ap, a 90% band for the day itself, and the chance of a storm.
+    """A 45-day forecast of F10.7, Ap and the chance of a geomagnetic storm, or a hindcast of many such forecasts.
 
-    All are statistics of the futures that `ensemble` draws from.
+    Each day has an expected value and a 90% band for that single day's value. Both describe the distribution from
+    which `ensemble` draws its members.
 
     Attributes
     ----------
-    table : `as_of`, `date` and `lead` in days; the means of `f107_obs`, `ap` and `f107_adj`, each with `_p05`
-        and `_p95`; the mean of `f107_obs_center81`; and the storm chances `chance_g1` and `chance_g3`. Fluxes are
-        in sfu. `past` marks the days that had ended by `today`.
-    space_weather : the whole record, which holds a hindcast's outcomes.
-    today : the day of issue, or None for a replay.
+    table
+        One row for each origin (`as_of`, the last observed day) and forecast `date`; `lead` is the days between
+        them. `f107_obs`, `f107_adj` and `ap` are expected values, and the suffixes `_p05` and `_p95` give their
+        bands. `f107_obs_center81` is the expected centred 81-day mean. Fluxes are in sfu. `chance_g1` and
+        `chance_g3` are the probabilities that Kp reaches 5- and 7-. `past` marks the days before `today`.
+    space_weather
+        The observed record. In a hindcast it includes the later days against which the forecasts are scored.
+    today
+        The day on which the forecast was made, or None for a forecast from a past day.
     """
 
     table: pd.DataFrame
@@ -49,26 +54,35 @@ class DailyForecast:
 
     def __repr__(self) -> str:
         first, last = self.table["as_of"].iloc[[0, -1]]
-        return f"<DailyForecast of {DAYS} days as of {first}{f' to {last}' * (first != last)}>"
+        origins = first if first == last else f"{first} to {last}"
+        return f"<DailyForecast of {DAYS} days as of {origins}>"
 
     @property
     def as_of(self) -> pd.Timestamp:
-        """The last day that the latest forecast saw."""
+        """The last observed day that the latest forecast in `table` used."""
         return pd.Timestamp(self.table["as_of"].iloc[-1])
 
     @property
     def source(self) -> str:
-        """Where the data came from and when it ends, in words."""
+        """A phrase that names the source of the observations and their last day."""
         return f"F10.7 and Ap to {self.as_of.date()} from {self.space_weather.source}"
 
     @property
     def staleness(self) -> str:
-        """A sentence on the age of the observations, or "" if they are fresh."""
+        """A warning sentence if the observations end over three days before `today`, and otherwise ""."""
         return staleness(self.as_of, self.today)
 
     def verified(self) -> pd.DataFrame:
-        """Return the rows whose outcome is known, with that in `f107_obs_observed` and `ap_observed`.
+        """Return the forecasts for days that have since been observed, with the observations beside them.
 
+        Returns
+        -------
+        pandas.DataFrame
+            Those rows of `table`, with the added columns `f107_obs_observed` (sfu, radio bursts removed) and
+            `ap_observed`.
+
+        Examples
+        --------
         >>> float(daily(as_of="2024-05-10", offline=True).verified()["ap_observed"].iloc[0])
         271.0
         """
@@ -79,8 +93,16 @@ class DailyForecast:
         return self.table.join(outcomes.set_axis(iso_days(days.index)), on="date", how="inner")
 
     def scores(self) -> pd.DataFrame:
-        """Return the RMSE and the band's coverage of each index, by groups of leads.
+        """Score the F10.7 and Ap forecasts against the observations, 1-3, 4-7, 8-27 and 28-45 days ahead.
 
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each `index` and range of `days_ahead`. `cases` counts the forecasts scored, `rmse` is
+            their root-mean-square error, and `coverage` is the fraction of observations inside the 90% band.
+
+        Examples
+        --------
         >>> daily(start="2024-01-01", end="2024-12-31", offline=True).scores().columns.tolist()
         ['index', 'days_ahead', 'cases', 'rmse', 'coverage']
         """
@@ -100,24 +122,40 @@ class DailyForecast:
         return pd.DataFrame(scores, columns=["index", "days_ahead", "cases", "rmse", "coverage"])
 
     def latest(self) -> pd.DataFrame:
-        """Return the 45 rows of `table` that belong to the latest forecast.
+        """Return the 45 rows of `table` that were forecast from the latest origin.
 
+        Examples
+        --------
         >>> daily(start="2024-01-01", end="2024-01-08", offline=True).latest()["date"][0]
         '2024-01-09'
         """
         return self.table.iloc[-DAYS:].reset_index(drop=True)
 
     def fans(self) -> list[Fan]:
-        """Return what `plot` and the page draw of F10.7 and of Ap: the observed days and the latest forecast.
+        """Return the data for the fan charts of F10.7 and Ap: the recent observations and the latest forecast.
 
+        Examples
+        --------
         >>> [fan.quantity.label for fan in daily(as_of="2024-07-31", offline=True).fans()]
         ['F10.7 (sfu)', 'Ap (units of 2 nT)']
         """
         return [daily_fan(index, self.space_weather.daily, self.latest(), self.today) for index in INDICES]
 
     def plot(self, ax: Panels = None) -> "Figure":
-        """Draw the last three rotations and the latest forecast, in two panels.
+        """Plot F10.7 and Ap for the last 81 observed days, followed by the latest forecast and its 90% band.
 
+        Parameters
+        ----------
+        ax
+            Two Matplotlib axes to draw on. By default a new figure is made.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure that holds the two panels.
+
+        Examples
+        --------
         >>> daily(as_of="2024-07-31", offline=True).plot().savefig("days.png")
         """
         return plots.days(self.fans(), ax)
@@ -135,32 +173,47 @@ def daily(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> DailyForecast:
-    """Forecast F10.7, Ap and the chance of a storm for each of the next 45 days, with 90% bands.
+    """Forecast F10.7, Ap and the chance of a geomagnetic storm for each of the next 45 days, with 90% bands.
 
     Parameters
     ----------
-    space_weather : anything that `read_space_weather` reads. The bundled days stand before a short file. By
-        default CelesTrak's days, failing that the cached or the bundled ones.
-    as_of : the last day to use, or a month for its last day. By default the record's last.
-    start, end, every : instead of `as_of`, hindcast from `start` and every so many days, by default 7, up to
-        `end`, each time from only what was known then.
-    offline : ask no archive.
-    columns : your own column for a role, such as {"f107_obs": "flux"}.
-    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
+    space_weather
+        Daily F10.7 and Ap, as a file or table that `read_space_weather` reads. The record bundled with Heliaster
+        supplies any earlier days. By default CelesTrak's record is downloaded; if that fails, the cached or
+        bundled record is used.
+    as_of
+        The last observed day to use. A month means its last day. The default is the last day of the record.
+    start, end
+        The first and last origin of a hindcast, in place of `as_of`. An origin is the last observed day that a
+        forecast uses. By default `end` is the last day of the record.
+    every
+        The days between the origins of a hindcast, such as 1 or "14d". The default is 7.
+    offline
+        If True, nothing is downloaded.
+    columns
+        The names of your table's columns where they are not recognised, such as {"f107_obs": "flux"}.
+    timezone, time_format
+        The time zone and the format of your table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
+
+    Returns
+    -------
+    DailyForecast
+        The forecast, whose `table` has 45 rows for each origin.
 
     Examples
     --------
     >>> daily(as_of="2024-07-31", offline=True).table[["date", "ap"]].shape
     (45, 2)
     """
-    wanted = Origins.parse(as_of, start, end, every, usual_step=7)
+    requested = Origins.parse(as_of, start, end, every, usual_step=7)
     with reading_choices(columns, timezone, time_format) as choices:
-        weather, problem = sources.known_days(space_weather, offline, wanted.last, choices)
-    today = sources.today() if wanted.is_the_present else None
-    result = forecast_from(weather, today, wanted.within(weather))
+        weather, problem = sources.known_days(space_weather, offline, requested.last, choices)
+    today = sources.today() if requested.is_the_present else None
+    result = forecast_from(weather, today, requested.within(weather))
     if result.as_of > weather.last_ap_day:
         warn(
-            f"Ap is known only to {weather.last_ap_day.date()}, so later forecasts have none. {sources.FOR_AP}"
+            f"Ap is known only to {weather.last_ap_day.date()}, so forecasts from later days have only F10.7. "
+            f"{sources.HOW_TO_GET_AP}"
         )
     for caveat in filter(None, [result.staleness, problem]):
         warn(caveat, StaleDataWarning)
@@ -170,41 +223,40 @@ def daily(
 def forecast_from(
     weather: SpaceWeather, today: pd.Timestamp | None, origins: pd.DatetimeIndex | None = None
 ) -> DailyForecast:
-    """Forecast from each of `origins`, or from the last day of a record that has no gaps."""
+    """Make the 45-day forecast from each of `origins`, by default from the last day. `weather` must have no gaps."""
     if origins is None:
         origins = pd.DatetimeIndex([weather.last_day])
     leads = np.tile(np.arange(1, DAYS + 1), len(origins))
-    # Each day is spelt once, however many forecasts speak of it.
+    # Formatting dates is slow, so each date is formatted once and shared by all the rows that need it.
     days = pd.date_range(origins[0], origins[-1] + DAYS * DAY)
     labels = pd.array(iso_days(days), dtype="str")
     as_of = days.get_indexer(origins).repeat(DAYS)
     keys = pd.DataFrame({"as_of": labels.take(as_of), "date": labels.take(as_of + leads), "lead": leads})
     values = pd.concat(map(_statistics, next_days(weather, origins)), ignore_index=True)
-    table = keys.join(values).assign(
-        past=today is not None and days[as_of + leads] < today, source=weather.source
-    )
+    is_past = today is not None and days[as_of + leads] < today
+    table = keys.join(values).assign(past=is_past, source=weather.source)
     described = {**COLUMNS, "lead": ("d", "Days from as_of")}
     return DailyForecast(describe(table, described, model="daily ridge regression"), weather, today)
 
 
-def _statistics(near: NextDays) -> pd.DataFrame:
-    """Return the columns of values, with a row for each origin and lead."""
-    means, percentiles = near.means(), near.percentiles([5, 95])
+def _statistics(coming_days: NextDays) -> pd.DataFrame:
+    """Return the daily forecast's means, bands and storm probabilities, with a row for each origin and lead."""
+    means, percentiles = coming_days.means(), coming_days.percentiles([5, 95])
     columns: dict[str, np.ndarray] = {}
     for name in ("f107_obs", "ap", "f107_adj"):
         low, high = percentiles[name]
         columns |= band_columns(name, [low, means[name], high])
     columns["f107_obs_center81"] = means["f107_obs_center81"]
     rounded = {name: values.round(1) for name, values in columns.items()}
-    chances = {name: values.round(3) for name, values in near.storm_chances().items()}
+    chances = {name: values.round(3) for name, values in coming_days.storm_chances().items()}
     return pd.DataFrame({name: values.ravel() for name, values in (rounded | chances).items()})
 
 
 def staleness(last_day: pd.Timestamp, today: pd.Timestamp | None) -> str:
-    """Say how old the daily observations are, if they are older than an archive's usually are."""
+    """Return a warning sentence if the daily observations end over three days before `today`, and otherwise ""."""
     if today is None or (age := (today - last_day).days) <= _USUAL_DELAY_DAYS:
         return ""
     return (
-        f"F10.7 and Ap end on {last_day.date()}, {age:,} days ago. The values for the days since are estimates "
-        "of the past, not observations."
+        f"F10.7 and Ap end on {last_day.date()}, {age:,} days ago. The values given for the days since "
+        "then are forecasts, not observations."
     )

@@ -1,4 +1,7 @@
-"""Observations and the forecast that follows them, prepared once for Matplotlib's plots and the pages' charts."""
+"""The data of fan charts, shared by the Matplotlib plots and the report pages.
+
+A fan chart shows observations, followed by a forecast inside its widening 90% band.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,11 +12,11 @@ from heliaster.cycle.record import Record, smooth_series
 
 MONTHS_BEFORE = 300
 DAYS_BEFORE = 81
-"""How much of the record is usually drawn: two sunspot cycles, or three solar rotations."""
+"""The observations shown before a forecast: about two sunspot cycles of months, or three solar rotations of days."""
 
 
 class Quantity(NamedTuple):
-    """A forecast quantity: its column in the tables, its name for people, what it measures, and its unit."""
+    """A forecast quantity, with its column in the tables, its display name, what it measures, and its unit."""
 
     column: str
     name: str
@@ -22,7 +25,7 @@ class Quantity(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The name with the unit, for an axis or a table's heading."""
+        """The quantity's name followed by its unit, for an axis or a column heading."""
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
 
@@ -34,14 +37,23 @@ INDICES = (FLUX, AP)
 
 @dataclass(frozen=True)
 class Fan:
-    """One quantity as it was observed, and its forecast. Months are indexed by periods, and days by times.
+    """The observations and the forecast of one quantity, for a fan chart.
+
+    Monthly values are indexed by periods, and daily values by timestamps.
 
     Attributes
     ----------
-    observed : the monthly or daily means.
-    smoothed : the 13-month smoothed values. A fan of days has None.
-    forecast : `middle`, the ends `low` and `high` of its 90% band, and `basis`: "forecast" or "climatology".
-    today : the day of issue, or None for a replay.
+    quantity
+        The sunspot number, F10.7 or Ap.
+    observed
+        The observed monthly means or daily values.
+    smoothed
+        The observed 13-month smoothed values, or None in a chart of days.
+    forecast
+        The central forecast `middle`, the ends `low` and `high` of its 90% band, and the column `basis`, which is
+        "forecast" or "climatology".
+    today
+        The day on which the forecast was made, or None for a forecast from a past date.
     """
 
     quantity: Quantity
@@ -54,7 +66,7 @@ class Fan:
 def sunspot_fan(
     record: Record, table: pd.DataFrame, today: pd.Timestamp | None, months_before: int = MONTHS_BEFORE
 ) -> Fan:
-    """Return the last months of `record`, and the sunspot number in the `table` of a forecast."""
+    """Return the fan chart's data for the sunspot number, from the observed `record` and a forecast's `table`."""
     monthly = record.monthly.iloc[-months_before:]
     smoothed = record.smoothed.loc[monthly.index[0] :]
     return Fan(SUNSPOTS, monthly, smoothed, monthly_band(SUNSPOTS, table), today)
@@ -63,7 +75,7 @@ def sunspot_fan(
 def index_fan(
     quantity: Quantity, monthly_means: pd.DataFrame, table: pd.DataFrame, today: pd.Timestamp | None
 ) -> Fan:
-    """Return the last monthly means of F10.7 or Ap, and that index in the `table` of a forecast."""
+    """Return the fan chart's data for monthly F10.7 or Ap, from the observed means and a forecast's `table`."""
     monthly = monthly_means[quantity.column].iloc[-MONTHS_BEFORE:]
     return Fan(quantity, monthly, smooth_series(monthly), monthly_band(quantity, table), today)
 
@@ -75,7 +87,7 @@ def daily_fan(
     today: pd.Timestamp | None,
     days_before: int = DAYS_BEFORE,
 ) -> Fan:
-    """Return F10.7 or Ap in the `table` of one daily forecast, with the days before it and any known outcomes."""
+    """Return the fan chart's data for daily F10.7 or Ap, from the observed days and one daily forecast's `table`."""
     dates = pd.DatetimeIndex(table["date"])
     first_day = dates[0] - pd.Timedelta(days=days_before)
     observed = daily_means[quantity.column].loc[first_day : dates[-1]]
@@ -83,7 +95,7 @@ def daily_fan(
 
 
 def monthly_band(quantity: Quantity, table: pd.DataFrame) -> pd.DataFrame:
-    """Return `Fan.forecast` for the rows of a monthly forecast or hindcast."""
+    """Return a quantity's central forecast and 90% band by month, from the `table` of a forecast or hindcast."""
     return _band(quantity, table).set_axis(pd.PeriodIndex(table["month"], freq="M"))
 
 

@@ -1,4 +1,4 @@
-"""What a way of forecasting the cycle provides, and how one is named, saved and opened."""
+"""The interface of a sunspot forecasting method, and the functions that make, list and load such methods."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from heliaster.core.model_file import open_model, write_model
 
 HORIZON = 132
 """The longest lead, in months from the last smoothed value."""
-FEWEST_MONTHS = 480
+MIN_MONTHS = 480
 """The shortest record that a forecaster is fitted on. It always holds two whole cycles."""
 DEFAULT_METHOD = "blend"
 
@@ -31,8 +31,13 @@ register = _REGISTRY.register
 
 @dataclass
 class Forecaster(BaseMethod, ABC):
-    """A way to continue the smoothed sunspot number. Its settings are its dataclass fields.
+    """The base class of methods that forecast the 13-month smoothed sunspot number.
 
+    A subclass implements `fit` and `predict`. Its dataclass fields are its settings, and the names of the arrays
+    that it learns end in an underscore.
+
+    Examples
+    --------
     >>> from heliaster import cycle
     >>> monthly = cycle.read_sunspots("demo/cycle/sunspots.csv").monthly.to_numpy()
     >>> cycle.make_forecaster("hathaway").fit(monthly).predict(monthly).shape
@@ -43,28 +48,68 @@ class Forecaster(BaseMethod, ABC):
 
     @abstractmethod
     def fit(self, monthly: np.ndarray) -> Self:
-        """Learn from consecutive monthly means, (n,)."""
+        """Fit the method to the sunspot record.
+
+        Parameters
+        ----------
+        monthly
+            Consecutive monthly mean sunspot numbers, oldest first, of shape (months,).
+
+        Returns
+        -------
+        Forecaster
+            This forecaster, now fitted.
+        """
 
     @abstractmethod
     def predict(self, monthly: np.ndarray) -> np.ndarray:
-        """Return the smoothed number at leads 1 to `HORIZON`. Lead 6 is the last month of `monthly`."""
+        """Forecast the next 132 values of the 13-month smoothed sunspot number.
+
+        Parameters
+        ----------
+        monthly
+            Consecutive monthly mean sunspot numbers up to the present, of shape (months,).
+
+        Returns
+        -------
+        numpy.ndarray
+            The smoothed numbers, of shape (132,). Smoothing ends six months before the record does, so the sixth
+            value belongs to the last month of `monthly`.
+        """
 
     def with_precursors(self, central: np.ndarray, monthly: np.ndarray, ap: np.ndarray) -> np.ndarray:
-        """Revise what `predict` gave for `monthly`, knowing the same months' Ap (NaN before 1957). Optional."""
+        """Revise a sunspot forecast with the geomagnetic index Ap. Unless overridden, this changes nothing.
+
+        Parameters
+        ----------
+        central
+            The result of `predict`, of shape (132,).
+        monthly
+            The monthly mean sunspot numbers that `predict` was given.
+        ap
+            The mean Ap of the same months, with NaN before 1957.
+
+        Returns
+        -------
+        numpy.ndarray
+            The revised forecast, of shape (132,).
+        """
         return central
 
     def fitted(self, monthly: np.ndarray) -> Self:
-        """Return a fitted copy."""
+        """Return a copy of this forecaster that is fitted to the `monthly` mean sunspot numbers."""
         return replace(self).fit(monthly)
 
     def save(self, path: PathLike) -> None:
-        """Write the settings and what `fit` learned to a model file, for `load_forecaster`."""
+        """Write the forecaster's settings and fitted arrays to a model file that `load_forecaster` opens."""
         write_model(path, "cycle", _REGISTRY.store(self))
 
 
 def method_names() -> list[str]:
-    """List the methods that `forecast` and `hindcast` take.
+    """Return the names of the sunspot forecasting methods that `forecast` and `hindcast` accept as `method`.
 
+    Examples
+    --------
     >>> "mcnish-lincoln" in method_names()
     True
     """
@@ -72,8 +117,22 @@ def method_names() -> list[str]:
 
 
 def make_forecaster(method: str | Forecaster, **settings: Any) -> Forecaster:
-    """Return the method of that name with these settings, or a forecaster as it is.
+    """Create a sunspot forecaster with the given settings.
 
+    Parameters
+    ----------
+    method
+        A name from `method_names`, or a `Forecaster`, which is copied if settings are given.
+    **settings
+        The method's settings, such as `seed=1`.
+
+    Returns
+    -------
+    Forecaster
+        The forecaster, for `fit` or for the `method` of `forecast`.
+
+    Examples
+    --------
     >>> make_forecaster("blend", seed=1)
     Blend(seed=1, precursor=True)
     """
@@ -83,8 +142,20 @@ def make_forecaster(method: str | Forecaster, **settings: Any) -> Forecaster:
 
 
 def load_forecaster(path: PathLike) -> Forecaster:
-    """Open a saved forecaster, ready to `predict`. A method of your own must be registered first.
+    """Open a sunspot forecaster that `Forecaster.save` wrote.
 
+    Parameters
+    ----------
+    path
+        The model file. If it holds a method of your own, register that method first.
+
+    Returns
+    -------
+    Forecaster
+        The fitted forecaster, ready to `predict`.
+
+    Examples
+    --------
     >>> make_forecaster("persistence").save("cycle.model")
     >>> load_forecaster("cycle.model").name
     'persistence'

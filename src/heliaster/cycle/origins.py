@@ -1,4 +1,4 @@
-"""The days from which daily forecasts and ensembles start. An origin is the last day that a forecast sees."""
+"""The origins of daily forecasts and ensembles. An origin is the last observed day that a forecast uses."""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ _LONGEST_STEP_DAYS = 36_525
 
 @dataclass(frozen=True)
 class Origins:
-    """Every `step` days from `first` to `last`. None stands for the last day of the record."""
+    """The origins that a user asked for: every `step` days from `first` to `last`.
+
+    Where `first` or `last` is None, it means the last day of the observed record.
+    """
 
     first: pd.Timestamp | None
     last: pd.Timestamp | None
@@ -33,13 +36,19 @@ class Origins:
         every: str | int | None,
         usual_step: int,
     ) -> Self:
-        """Check the user's arguments, which give one origin, or a range of them, or none for the present."""
+        """Check the user's date arguments and turn them into origins.
+
+        `as_of` gives one origin, and `start` gives a range of origins. With neither, the origin is the last
+        observed day.
+        """
         if as_of is not None and (start is not None or end is not None):
-            raise InputError("Give either `as_of=`, or `start=` and `end=`.")
+            raise InputError("Give either `as_of=` for one forecast, or `start=` and `end=` for a hindcast.")
         if start is None:
             for name, value in (("end", end), ("every", every)):
                 if value is not None:
-                    raise InputError(f"`{name}=` needs `start=`, the first origin.")
+                    raise InputError(
+                        f"`{name}=` needs `start=`, the first day from which a hindcast forecasts."
+                    )
             day = None if as_of is None else parse_last_day(as_of)
             return cls(day, day, usual_step)
         first = parse_time(start, "`start=`").normalize()
@@ -50,22 +59,23 @@ class Origins:
 
     @property
     def is_the_present(self) -> bool:
+        """Whether the user named no date, so that the forecast starts from the newest observations."""
         return self.first is None
 
     def within(self, weather: SpaceWeather) -> pd.DatetimeIndex:
-        """Return the first origin, and the later ones that `weather` reaches."""
+        """Return the origins as days, leaving out any after the first that lie beyond the end of `weather`."""
         first = self.first or weather.last_day
         last = min(self.last or weather.last_day, weather.last_day)
         return pd.date_range(first, max(first, last), freq=self.step * DAY)
 
 
 def iso_days(days: pd.Index) -> np.ndarray:
-    """Spell days as YYYY-MM-DD."""
+    """Format days as YYYY-MM-DD strings."""
     return np.datetime_as_string(days.to_numpy(), "D")
 
 
 def _parse_step(every: str | int) -> int:
-    """Return the days of a step such as 7, "7d", "1w" or "48h"."""
+    """Return the number of days in an interval such as 7, "7d", "1w" or "48h"."""
     match = re.fullmatch(r"(?i)\s*(\d{1,6})\s*(d|days?|w|weeks?|h|hours?)?\s*", str(every))
     hours = int(match[1]) * _HOURS_PER_UNIT[(match[2] or "d")[0].lower()] if match else 0
     if hours % 24 or not 1 <= hours // 24 <= _LONGEST_STEP_DAYS:

@@ -1,4 +1,4 @@
-"""Matplotlib's pictures of a forecast, an ensemble and a hindcast."""
+"""Matplotlib plots of the cycle's forecasts, ensembles and hindcasts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ _LABELS = {"ssn": "Sunspot number", "f107_obs": "F10.7 as observed (sfu)", "ap":
 
 
 def cycle(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None = None, ax: Panels = None) -> "Figure":
-    """Draw the last cycles and the forecast, with the ranges of the next turns."""
+    """Plot the observed and forecast sunspot number, with the 90% ranges of the next minimum and maximum."""
     assert fan.smoothed is not None
     figure, axes = new_figure(ax=ax)
     axes.plot(_years(fan.observed.index), fan.observed, color=GREY, alpha=0.5, lw=0.6, label="Monthly mean")
@@ -34,7 +34,7 @@ def cycle(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None = None, ax: Pane
     for turn in turns[turns["month"] <= str(last_month)].itertuples():
         early, middle, late = _years([turn.month_p05, turn.month, turn.month_p95])
         axes.plot([early, late], [turn.ssn] * 2, [middle] * 2, [turn.ssn_p05, turn.ssn_p95], color=RED, lw=1)
-        axes.plot(middle, turn.ssn, "o", color=RED, markersize=4, label="Next turns, 90% ranges")
+        axes.plot(middle, turn.ssn, "o", color=RED, markersize=4, label="Next minimum and maximum")
     if noaa is not None:
         shown = noaa.loc[:last_month]
         axes.plot(_years(shown.index), shown, "--", color=ORANGE, label="NOAA's prediction")
@@ -44,7 +44,7 @@ def cycle(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None = None, ax: Pane
 
 
 def days(fans: Sequence[Fan], ax: Panels = None) -> "Figure":
-    """Draw the last days of F10.7 and Ap, and one daily forecast with any outcomes."""
+    """Plot the recent daily F10.7 and Ap and one 45-day forecast, with any later observations."""
     figure, panels = new_figure(2, size=(8, 5), sharex=True, ax=ax)
     dates, today = fans[0].forecast.index, fans[0].today
     has_expired = today is not None and today > dates[-1]
@@ -64,7 +64,7 @@ def days(fans: Sequence[Fan], ax: Panels = None) -> "Figure":
 
 
 def members(observed: pd.DataFrame, paths: Mapping[str, pd.DataFrame], ax: Panels = None) -> "Figure":
-    """Draw the `observed` days of F10.7 and Ap, and then their `paths`, which have a column for each member."""
+    """Plot the `observed` daily F10.7 and Ap, followed by ensemble members, which are the columns of `paths`."""
     figure, panels = new_figure(2, size=(8, 5), sharex=True, ax=ax)
     for axes, quantity in zip(panels, INDICES, strict=True):
         own_paths = paths[quantity.column]
@@ -80,7 +80,7 @@ def members(observed: pd.DataFrame, paths: Mapping[str, pd.DataFrame], ax: Panel
 
 
 def skill(scores: pd.DataFrame, ax: Panels = None) -> "Figure":
-    """Draw a hindcast's error and coverage by lead."""
+    """Plot a hindcast's RMSE, and the coverage of its 90% band, against the months ahead."""
     figure, (error, coverage) = new_figure(1, 2, size=(8, 3.4), ax=ax)
     for origins, rows in scores.groupby("origins"):
         error.plot(rows["months_ahead"], rows["rmse"], label=f"Origins: {origins}")
@@ -112,10 +112,15 @@ def _label_days(axes: Any, column: str) -> None:
 
 def _legend(figure: "Figure", axes: Any, users_axes: Panels = None) -> None:
     handles, labels = axes.get_legend_handles_labels()
-    once = dict(zip(labels, handles, strict=True))
+    handle_by_label = dict(zip(labels, handles, strict=True))
     if users_axes is None:
         figure.legend(
-            once.values(), once, loc="outside lower center", ncols=3, frameon=False, fontsize="small"
+            handle_by_label.values(),
+            handle_by_label,
+            loc="outside lower center",
+            ncols=3,
+            frameon=False,
+            fontsize="small",
         )
     else:
-        axes.legend(once.values(), once, frameon=False, fontsize="small")
+        axes.legend(handle_by_label.values(), handle_by_label, frameon=False, fontsize="small")

@@ -1,4 +1,4 @@
-"""Minima and maxima of the smoothed number, each accepted only once later values have confirmed it."""
+"""Find the solar minima and maxima (the turns) of the smoothed sunspot number."""
 
 import numpy as np
 
@@ -6,15 +6,18 @@ from heliaster.errors import InputError
 
 MEAN_CYCLE_MONTHS = 132
 
-# In the square root of the number. Each is larger than any false turn: a bump on the decline for a minimum,
-# the dip between twin peaks for a maximum.
+# A turn is confirmed once the square root of the smoothed number has moved this far back from it. The rise exceeds
+# any bump on a cycle's decline, and the fall exceeds any dip between the twin peaks of a maximum.
 _CONFIRMING_RISE = 1.0
 _CONFIRMING_FALL = 2.5
-_FEWEST_MINIMA = 3
+_MIN_MINIMA = 3
 
 
 def find_turns(smoothed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the places of the confirmed minima and maxima. Later values never move or withdraw one."""
+    """Return the indices of the confirmed minima, and of the confirmed maxima, of a smoothed sunspot series.
+
+    Adding later months to the series never moves or removes a confirmed turn.
+    """
     minima: list[int] = []
     maxima: list[int] = []
     roots = np.sqrt(smoothed).tolist()
@@ -24,7 +27,7 @@ def find_turns(smoothed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if retreat < 0:
             extreme = place
         elif retreat > (_CONFIRMING_FALL if rising else _CONFIRMING_RISE):
-            # An extreme that the record begins on, or close to, may be no turn at all.
+            # An extreme near the record's first value may only be where the record happens to begin.
             if abs(roots[extreme] - roots[0]) > _CONFIRMING_RISE or minima or maxima:
                 (maxima if rising else minima).append(extreme)
             rising, extreme = not rising, place
@@ -32,9 +35,9 @@ def find_turns(smoothed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cycle_starts(smoothed: np.ndarray) -> np.ndarray:
-    """Return the places of the confirmed minima, and refuse a record with under two whole cycles."""
+    """Return the indices of the confirmed solar minima. Raise `InputError` if there are under two whole cycles."""
     minima, _ = find_turns(smoothed)
-    if len(minima) < _FEWEST_MINIMA:
+    if len(minima) < _MIN_MINIMA:
         raise InputError(
             f"The record shows fewer than two whole cycles in its first {len(smoothed) // 12 + 1} years. "
             "Check that it holds sunspot numbers."
@@ -43,7 +46,10 @@ def cycle_starts(smoothed: np.ndarray) -> np.ndarray:
 
 
 def cycle_positions(minima: np.ndarray, length: int) -> np.ndarray:
-    """Return the months since the last minimum, (length,). The cycle before the first has the mean length."""
+    """Return the number of months since the last solar minimum, for each of `length` months.
+
+    The cycle before the first of `minima` is taken to have lasted at least 132 months.
+    """
     starts = np.append(minima[0] - max(MEAN_CYCLE_MONTHS, minima[0]), minima)
-    places = np.arange(length)
-    return places - starts[np.searchsorted(starts, places, "right") - 1]
+    positions = np.arange(length)
+    return positions - starts[np.searchsorted(starts, positions, "right") - 1]

@@ -1,4 +1,4 @@
-"""`heliaster cycle`."""
+"""The group of commands `heliaster cycle`, which forecast solar and geomagnetic activity."""
 
 import typer
 

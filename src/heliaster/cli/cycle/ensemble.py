@@ -1,4 +1,4 @@
-"""`heliaster cycle ensemble`."""
+"""The command `heliaster cycle ensemble`, which draws equally likely daily futures of F10.7 and Ap."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,14 +27,18 @@ def ensemble(
     start: FirstOrigin = None,
     end: LastOrigin = None,
     every: Annotated[
-        str | None, typer.Option(help="The days between a hindcast's origins. Default: 28d.")
+        str | None, typer.Option(help="The days between a hindcast's ensembles. The default is 28d.")
     ] = None,
-    days: Annotated[int | None, typer.Option(help="The length of each future in days. Default: 45.")] = None,
+    days: Annotated[
+        int | None, typer.Option(help="The length of each future in days. The default is 45.")
+    ] = None,
     years: Annotated[int | None, typer.Option(help="The length of each future in years, up to 100.")] = None,
     samples: Annotated[int, typer.Option(min=1, max=10_000, help="How many futures to draw.")] = 100,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed and samples give the same futures.")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, help="The random seed. The same seed and --samples give the same futures.")
+    ] = 0,
     sunspots: Annotated[
-        Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Only futures of over 45 days use them.")
+        Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Only futures of over 45 days need it.")
     ] = None,
     offline: Offline = False,
     column: Column = None,
@@ -58,12 +62,12 @@ def ensemble(
             "Name a file for the futures with --out, such as futures.parquet, or with --cssi or --report."
         )
     if cssi and start:
-        raise InputError("--cssi writes the futures of one origin. Give --as-of in place of --from.")
-    member_files = (
-        [cssi.with_name(f"{cssi.stem}_{sample:03d}{cssi.suffix}") for sample in range(samples)]
-        if cssi
-        else []
-    )
+        raise InputError(
+            "--cssi cannot write a hindcast, which starts from many days. Give --as-of in place of --from."
+        )
+    member_files = []
+    if cssi:
+        member_files = [cssi.with_name(f"{cssi.stem}_{sample:03d}{cssi.suffix}") for sample in range(samples)]
     check_outputs([out, report, *member_files], [space_weather, sunspots])
     result = cycle.ensemble(
         space_weather,

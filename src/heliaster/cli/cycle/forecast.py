@@ -1,4 +1,4 @@
-"""`heliaster cycle forecast`."""
+"""The command `heliaster cycle forecast`, which forecasts the smoothed sunspot number, F10.7 and Ap by month."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,41 +26,58 @@ from heliaster.errors import InputError
 
 
 def forecast(
-    sunspots: Annotated[Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Default: the archives.")] = None,
+    sunspots: Annotated[
+        Path | None, typer.Option(help=f"{SUNSPOTS_HELP} By default they are downloaded.")
+    ] = None,
     space_weather: SpaceWeather = None,
     as_of: Annotated[
-        str | None, typer.Option(metavar="YYYY-MM[-DD]", help="The last month or day to use.")
+        str | None,
+        typer.Option(metavar="YYYY-MM[-DD]", help="Use observations only up to this month or day."),
     ] = None,
     method: Method = "blend",
     settings: Settings = None,
-    years: Annotated[int, typer.Option(help="How far ahead, up to 100. Past ten it is climatology.")] = 10,
+    years: Annotated[
+        int,
+        typer.Option(
+            help="The number of years to forecast, up to 100. After ten, values only describe typical cycles."
+        ),
+    ] = 10,
     offline: Offline = False,
     column: Column = None,
     timezone: Timezone = None,
     time_format: TimeFormat = None,
     out: Out = None,
-    msafe: Annotated[Path | None, typer.Option(help="Write F10.7 and Ap here as an MSAFE file.")] = None,
+    msafe: Annotated[
+        Path | None,
+        typer.Option(help="Write the smoothed F10.7 and Ap to this file, in NASA's MSAFE layout."),
+    ] = None,
     cssi: Annotated[
         Path | None,
         typer.Option(
-            help="Write them here as a CSSI space-weather file, or as CelesTrak's CSV if the name ends in .csv."
+            help="Write observed and predicted F10.7 and Ap to this file for orbit tools, in the CSSI layout. "
+            "A name that ends in .csv gives CelesTrak's CSV."
         ),
     ] = None,
     percentile: Annotated[
         str | None,
         typer.Option(
             metavar="mean|1-99",
-            help="The CSSI file predicts the mean (default), or what this percentage of days stays below.",
+            help="Put this percentile of a single day's F10.7 and Ap in the --cssi file. The default is the mean.",
         ),
     ] = None,
     trajectories: Annotated[
-        Path | None, typer.Option(help="Write the monthly means of sampled futures here.")
+        Path | None,
+        typer.Option(help="Write equally likely monthly futures of all three quantities to this file."),
     ] = None,
     samples: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="How many futures to sample. Default: 100.")
+        int | None,
+        typer.Option(min=1, max=1000, help="The number of futures for --trajectories. The default is 100."),
     ] = None,
     noaa: Annotated[
-        Path | None, typer.Option(help="SWPC's predicted-solar-cycle.json, for the page.")
+        Path | None,
+        typer.Option(
+            help="Draw NOAA's prediction from this predicted-solar-cycle.json in the --report page."
+        ),
     ] = None,
     report: Report = None,
     plugin: Plugins = None,
@@ -74,10 +91,12 @@ def forecast(
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
     check_outputs([out, msafe, cssi, trajectories, report], [sunspots, space_weather, noaa])
     if percentile and not cssi:
-        raise InputError("--percentile has no effect without --cssi. The other outputs hold 5%, 50% and 95%.")
+        raise InputError(
+            "--percentile has no effect without --cssi. The other outputs always give percentiles 5, 50 and 95."
+        )
     statistic = _parse_percentile(percentile or "mean")
     if samples and not trajectories:
-        raise InputError("--samples has no effect without --trajectories.")
+        raise InputError("--samples has no effect without --trajectories. Name a file with that option.")
     if noaa and not report:
         raise InputError("--noaa has no effect without --report, whose plot shows NOAA's curve.")
     if trajectories:
@@ -109,8 +128,15 @@ def forecast(
     else:
         table = result.table.drop(columns=["as_of", "smoothing", "method", "source", "past"])
         table["basis"] = table["basis"].mask(result.table["past"], "past")
-        title = f"13-month smoothed values as of {result.as_of}. F10.7 is as observed, not adjusted to 1 AU."
+        title = f"13-month smoothed sunspot number (ssn), F10.7 (sfu) and Ap, forecast as of {result.as_of}"
         show(table, title, dict.fromkeys(table.select_dtypes("number"), ".1f"))
+        say(
+            "_p05 and _p95 bound the 90% band of the smoothed value. F10.7 is as observed, not adjusted to 1 AU."
+        )
+        if result.table["past"].any():
+            say(
+                "Rows marked 'past' are months that have ended, but whose smoothed value is still a forecast."
+            )
         print()
     show(turn_summary(result))
     say(f"Used {result.source}.")

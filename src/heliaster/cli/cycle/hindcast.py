@@ -1,4 +1,4 @@
-"""`heliaster cycle hindcast`."""
+"""The command `heliaster cycle hindcast`, which scores a sunspot forecasting method on past months."""
 
 from pathlib import Path
 from typing import Annotated
@@ -26,9 +26,13 @@ from heliaster.core.plugins import run_plugins
 
 def hindcast(
     sunspots: Annotated[Path, typer.Option(help=SUNSPOTS_HELP)],
-    start: Annotated[str, typer.Option("--from", metavar="YYYY-MM", help="The first origin.")],
-    end: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM", help="The last origin.")] = None,
-    every: Annotated[int, typer.Option(metavar="MONTHS", help="The months between origins.")] = 6,
+    start: Annotated[
+        str, typer.Option("--from", metavar="YYYY-MM", help="The first month from which to forecast.")
+    ],
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="YYYY-MM", help="The last month from which to forecast.")
+    ] = None,
+    every: Annotated[int, typer.Option(metavar="MONTHS", help="The number of months between forecasts.")] = 6,
     method: Method = "blend",
     settings: Settings = None,
     column: Column = None,
@@ -39,10 +43,10 @@ def hindcast(
     scheduler: Scheduler = None,
     plugin: Plugins = None,
 ) -> None:
-    """Forecast from past months with only what was known then, and score error and coverage by lead."""
+    """Measure a method's accuracy by forecasting the sunspot number from past months, with only earlier data."""
     from heliaster import cycle
     from heliaster.cluster import workers
-    from heliaster.cycle.display import SCORE_FORMATS
+    from heliaster.cycle.display import SCORE_FORMATS, SCORE_LEGEND
 
     run_plugins(plugin)
     forecaster = cycle.make_forecaster(method, **parse_settings(settings))
@@ -62,8 +66,9 @@ def hindcast(
         from heliaster.reports.cycle.hindcast import hindcast_page
 
         save_page(hindcast_page(result), report)
-    title = (
-        "Errors of the smoothed number, and coverage of the 90% band, by months after the last observed one"
-    )
+    title = "Accuracy of the smoothed sunspot number's forecasts, by months after the last observed month"
     show(result.scores().drop(columns="lead"), title, SCORE_FORMATS)
+    say(
+        f"{SCORE_LEGEND} bias is the mean of forecast minus observed, and origins says when the forecasts began."
+    )
     say(f"Used sunspot numbers to {result.record.as_of} from {result.record.source}.")

@@ -5,17 +5,30 @@ from typing import Annotated
 
 import typer
 
-SUNSPOTS_HELP = "Daily, monthly or smoothed numbers from SILSO, NOAA or CelesTrak, or a table of your own."
+SUNSPOTS_HELP = "A file of daily, monthly or smoothed sunspot numbers, such as SILSO's."
 SpaceWeather = Annotated[
-    Path | None, typer.Option(help="F10.7 and Ap by day, from CelesTrak or GFZ, or a table of your own.")
+    Path | None,
+    typer.Option(help="A file of daily F10.7 and Ap, from CelesTrak or GFZ, or a table of your own."),
 ]
 Method = Annotated[
-    str, typer.Option(help="blend, mcnish-lincoln, hathaway, persistence, lstm, or an installed one.")
+    str,
+    typer.Option(
+        help="The method that forecasts the sunspot number: blend, mcnish-lincoln, hathaway, persistence, lstm, "
+        "or one from a plugin."
+    ),
 ]
 AsOfDay = Annotated[
-    str | None, typer.Option(metavar="DATE", help="The last day to use. Default: the last known.")
+    str | None,
+    typer.Option(metavar="DATE", help="Use observations only up to this day. By default all are used."),
 ]
 FirstOrigin = Annotated[
-    str | None, typer.Option("--from", metavar="DATE", help="Hindcast, with this day as the first origin.")
+    str | None,
+    typer.Option(
+        "--from",
+        metavar="DATE",
+        help="Run a hindcast: forecast from this past day, and from later ones in turn.",
+    ),
 ]
-LastOrigin = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The hindcast's last origin.")]
+LastOrigin = Annotated[
+    str | None, typer.Option("--to", metavar="DATE", help="The last day from which the hindcast forecasts.")
+]

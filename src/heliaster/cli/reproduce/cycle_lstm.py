@@ -1,4 +1,4 @@
-"""`heliaster reproduce cycle-lstm`."""
+"""The command `heliaster reproduce cycle-lstm`, which repeats the experiments of Liang et al. (2020)."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,12 +12,23 @@ _TABLES = ("summary", "fits", "cycles", "curves")
 
 
 def cycle_lstm(
-    data: Annotated[Path, typer.Option(help="SILSO's smoothed or monthly file, or a folder that holds it.")],
-    out: Annotated[Path, typer.Option(help="The folder for the tables and the page. A killed run resumes.")],
-    quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
+    data: Annotated[
+        Path,
+        typer.Option(help="SILSO's file of smoothed or monthly sunspot numbers, or a folder that holds it."),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            help="The folder for the tables and the report. An interrupted run resumes from this folder."
+        ),
+    ],
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help="Train a few networks briefly, only to check that the command runs."),
+    ] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Sunspots by a multivariate, multi-step LSTM: the grid of 544 fits, and cycles 21 to 25."""
+    """Reproduce the sunspot LSTM of Liang et al. (2020): its 544 fits, and its forecasts of cycles 21 to 25."""
     from heliaster.cluster import workers
     from heliaster.papers.cycle_lstm.page import LOOK_AHEAD, QUICK, page
     from heliaster.papers.cycle_lstm.protocol import reproduce
@@ -28,7 +39,7 @@ def cycle_lstm(
     for name in _TABLES:
         save(getattr(result, name), out / f"{name}.csv")
     save_page(page(result), out / "report.html")
-    show(
-        result.summary, f"RMSE over the slices. Record to {result.record.as_of} from {result.record.source}."
-    )
+    title = "RMSE of ten-year forecasts of the smoothed sunspot number, over slices (stretches) of the record"
+    show(result.summary, title)
+    say(f"Used sunspot numbers to {result.record.as_of} from {result.record.source}.")
     say(f"{QUICK}\n{LOOK_AHEAD}" if quick else LOOK_AHEAD)

@@ -1,6 +1,7 @@
-"""The one generator of possible futures.
+"""The generator of possible futures, which the forecast, the ensembles and the orbit files all use.
 
-By month, `sunspots` samples the smoothed sunspot number and `indices` follows it with F10.7 and Ap. By day,
-`next_days` makes the first days and `later_days` all the others. `three_hourly` divides each day's Ap.
-`members` puts these together, and `statistics` sums many members up.
+For months, `sunspots` samples paths of the smoothed sunspot number, and `indices` derives F10.7 and Ap from them.
+For days, `next_days` makes the first 85 days and `later_days` the rest, and `three_hourly` splits each day's Ap
+into eight values. `members` assembles these parts into ensemble members, and `statistics` summarises many
+members.
 """

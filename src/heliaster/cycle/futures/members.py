@@ -1,4 +1,4 @@
-"""Equally likely futures of F10.7, Ap and three-hourly ap, day by day. Each is a member of an ensemble."""
+"""Generate the members of an ensemble: equally likely daily futures of F10.7, Ap and three-hourly ap."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,13 @@ from heliaster.cycle.futures.next_days import NextDays
 from heliaster.cycle.futures.sunspots import PATHS
 from heliaster.cycle.futures.three_hourly import daily_ap
 from heliaster.cycle.methods.daily.yearly_ridge import DAYS
-from heliaster.cycle.space_weather import DAY, HALF_OF_81_DAYS, SpaceWeather, centred_81_day_mean, nearness
+from heliaster.cycle.space_weather import (
+    DAY,
+    HALF_OF_81_DAYS,
+    SpaceWeather,
+    centred_81_day_mean,
+    distance_factor,
+)
 
 MEMBERS_PER_PIECE = 50
 """Members are made this many at a time, which bounds the memory of a long run."""
@@ -20,14 +26,18 @@ MEMBERS_PER_PIECE = 50
 
 @dataclass(frozen=True)
 class Members:
-    """Some members of an ensemble. Fluxes are in sfu and have no radio bursts.
+    """A group of ensemble members. Fluxes are in sfu and have no radio bursts.
 
     Attributes
     ----------
-    samples : each member's number in the ensemble, (members,).
-    dates : the days after the origin.
-    f107_obs, f107_adj, f107_obs_center81, ap : (members, days).
-    three_hourly : ap from 00:00, 03:00 and so on, (members, days, 8). Its rounded mean is `ap`.
+    samples
+        Each member's number in the ensemble, of shape (members,).
+    dates
+        The days that the members cover.
+    f107_obs, f107_adj, f107_obs_center81, ap
+        The observed F10.7, F10.7 at 1 AU, the centred 81-day mean and the daily Ap, each (members, days).
+    three_hourly
+        The ap from 00:00 UTC, from 03:00 and so on, of shape (members, days, 8). Its rounded daily mean is `ap`.
     """
 
     samples: np.ndarray
@@ -40,17 +50,22 @@ class Members:
 
 
 class MemberGenerator:
-    """Makes `samples` members after the last day of `weather`, which is one of the origins of `next_days`.
+    """Generates the `samples` ensemble members that begin on the day after `weather` ends.
 
-    The members depend on the origin, `samples` and `seed`. A longer run begins with the days of a shorter one.
+    The same origin, `samples` and `seed` give the same members, and a longer run begins with the days of a
+    shorter run.
 
     Parameters
     ----------
-    futures : the smoothed paths that the members follow. Only a run of more than `DAYS` days needs them.
+    next_days
+        The distribution of the first 85 days. The last day of `weather` must be among its origins.
+    futures
+        The smoothed monthly paths that the members follow. Only members of more than 45 days need them.
 
     Attributes
     ----------
-    smoothed_paths : the number of the smoothed path that each member follows, (samples,).
+    smoothed_paths
+        The index of the smoothed path that each member follows, of shape (samples,).
     """
 
     def __init__(
@@ -66,29 +81,29 @@ class MemberGenerator:
         self.smoothed_paths = np.resize(generator.permutation(PATHS), samples)
 
     def pieces(self, days: int) -> Iterator[Members]:
-        """Yield all members for `days` days, some members at a time."""
+        """Yield all members, each `days` days long, in groups of 50."""
         for first_sample in range(0, len(self.smoothed_paths), MEMBERS_PER_PIECE):
             yield self.piece(first_sample // MEMBERS_PER_PIECE, days)
 
     def piece(self, number: int, days: int) -> Members:
-        """Return the piece of that number, which begins with the member `number * MEMBERS_PER_PIECE`."""
+        """Return one group of 50 members, each `days` days long. Group 0 has members 0 to 49, and so on."""
         first_sample = number * MEMBERS_PER_PIECE
         samples = np.arange(first_sample, min(first_sample + MEMBERS_PER_PIECE, len(self.smoothed_paths)))
-        for_years, for_hours = np.random.default_rng([*self._entropy, 1 + number]).spawn(2)
-        near, origin = self._next_days, self._origin
+        year_generator, hour_generator = np.random.default_rng([*self._entropy, 1 + number]).spawn(2)
+        coming_days, origin = self._next_days, self._origin
 
         length = days + HALF_OF_81_DAYS
         paths = self._first_days[:, samples]
         if days > DAYS:
             assert self._later_days is not None
-            paths = self._later_days.continued(paths, self.smoothed_paths[samples], length, for_years)
+            paths = self._later_days.continued(paths, self.smoothed_paths[samples], length, year_generator)
         adjusted, ap = paths[..., :length]
 
         dates = pd.date_range(self.weather.last_day + DAY, periods=length, unit="us")
-        observed = adjusted * nearness(dates)
-        past_flux = np.tile(near.past_flux[origin], (len(samples), 1))
-        past_ap = np.full((len(samples), 1), near.past_ap[origin])
-        three_hourly = near.real_days.draw(np.hstack([past_ap, ap[:, : days + 1]]), for_hours)
+        observed = adjusted * distance_factor(dates)
+        past_flux = np.tile(coming_days.past_flux[origin], (len(samples), 1))
+        past_ap = np.full((len(samples), 1), coming_days.past_ap[origin])
+        three_hourly = coming_days.observed_days.draw(np.hstack([past_ap, ap[:, : days + 1]]), hour_generator)
         return Members(
             samples,
             dates[:days],

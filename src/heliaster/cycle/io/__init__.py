@@ -1,1 +1,1 @@
-"""The files of the field: reading records, the one that the package carries, and writing for orbit tools."""
+"""Readers for sunspot and space-weather files, the bundled record, and writers for the files of orbit tools."""

@@ -1,4 +1,4 @@
-"""A small reader for each archive that has a layout of its own. A file's opening text says which one it is."""
+"""Readers for the archives that have a file layout of their own. The start of a file identifies its layout."""
 
 import json
 import re
@@ -36,7 +36,7 @@ _DSD_COLUMNS = ["year", "month", "day", "f107_obs"]
 
 
 def archive_cells(text: str, name: str) -> pd.DataFrame | None:
-    """Return the observed rows of an archive's own layout, or None if `text` is in none of those layouts."""
+    """Return the observed rows of a file in an archive's own layout, or None if `text` has no such layout."""
     opening = text[:_OPENING_CHARACTERS]
     reader = next((reader for pattern, reader in _READERS.items() if re.search(pattern, opening)), None)
     try:
@@ -44,11 +44,11 @@ def archive_cells(text: str, name: str) -> pd.DataFrame | None:
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{name}: is cut off or damaged ({error}). Fetch it again.") from error
+        raise InputError(f"{name}: the file is cut off or damaged ({error}). Download it again.") from error
 
 
 def without_provisional_marks(text: str) -> str:
-    """Drop the last column of SILSO's files, in which only the provisional rows have a cell, a star."""
+    """Remove the last column of a SILSO file, which holds an asterisk in provisional rows and is otherwise empty."""
     marked_row = _PROVISIONAL_ROW.search(text) if "*" in text else None
     if marked_row is None:
         return text
@@ -58,7 +58,7 @@ def without_provisional_marks(text: str) -> str:
 
 
 def without_ngdc_marks(text: str) -> str:
-    """Tidy NGDC's listing of the flux, which marks some values with a sign and gives a missing day's date alone."""
+    """Remove the footnote marks after values, and the rows without a value, from NGDC's listing of daily F10.7."""
     if not re.match(r"\d{8}[ \n]", text):
         return text
     return re.sub(r"(?m)^\d{8} *$\n?|(?<=\d)[*+#A-Z]$", "", text)
@@ -70,18 +70,19 @@ def _cssi(text: str, name: str) -> pd.DataFrame:
     rows = [row.rstrip() for row in section.split("\n") if row[:1].isdigit()]
     if not (end_line and rows):
         raise InputError(
-            f"{name}: has no whole OBSERVED section. Give CelesTrak's SW-All.txt, or fetch it again."
+            f"{name}: the file has no rows between BEGIN OBSERVED and END OBSERVED, so it may be cut off. "
+            "Download CelesTrak's SW-All.txt again."
         )
     for row in rows:
         if len(row) != _CSSI_WIDTH:
             raise InputError(
-                f"{name}: the row of {row[:10]!r} is not {_CSSI_WIDTH} characters wide. "
+                f"{name}: the row of {row[:10]!r} is not {_CSSI_WIDTH} characters wide, as the CSSI layout requires. "
                 "Give the file as it was published."
             )
     characters = np.frombuffer("".join(rows).encode("ascii", "replace"), np.uint8).reshape(-1, _CSSI_WIDTH)
 
     def cells(field: slice) -> np.ndarray:
-        # A field has few different spellings. Packed into integers, they are found quickly and converted once.
+        # A field has few distinct strings. Packing each into an integer finds them fast, to convert each once.
         packed = characters[:, field] @ 256 ** np.arange(field.stop - field.start)
         codes, spellings = pd.factorize(packed)
         try:
@@ -103,7 +104,7 @@ def _swpc_daily_solar_data(text: str, name: str) -> pd.DataFrame:
 
 
 def _spaced_rows(text: str, name: str, columns: list[str]) -> pd.DataFrame:
-    """Return the first cells of each row under the names `columns`. Lines that begin with # or : are no rows."""
+    """Read the first columns of a space-separated table under the names `columns`, skipping # and : comments."""
     rows = re.sub(r"(?m)^[#:].*\n", "", text)
     cells = parse_table(rows, name, {}, headerless=True).frame
     return cells.iloc[:, : len(columns)].set_axis(columns[: cells.shape[1]], axis=1)
@@ -130,4 +131,4 @@ _READERS: dict[str, Callable[[str, str], pd.DataFrame]] = {
     r'\A\s*\{\s*("meta"\s*:|"(datetime|Fobs|Fadj)"\s*:\s*\[)': _gfz_json,
     r'\A\s*\{\s*"\w+"\s*:\s*\{\s*"(samples|metadata)"\s*:': _lisird_json,
 }
-"""The reader of each layout, by a pattern that the opening text of such a file holds."""
+"""The reader of each layout, keyed by a regular expression that matches the start of such a file."""

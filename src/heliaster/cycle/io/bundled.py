@@ -1,4 +1,4 @@
-"""What the package carries: the observed days from 1957, and three fitted numbers for each earlier cycle."""
+"""The record that ships with Heliaster: observed days from 1957, and a fitted curve for each earlier cycle."""
 
 from functools import cache
 from pathlib import Path
@@ -24,12 +24,12 @@ CREDIT = """\
 """
 
 _SOURCE = "the bundled record (CelesTrak: WDC-SILSO, Penticton, GFZ)"
-_SCATTER = 1.0  # of monthly means about their curve, in the square root
+_SCATTER = 1.0  # The standard deviation of sqrt(monthly sunspot number) about the fitted curves.
 
 
 @cache
 def bundled_space_weather() -> SpaceWeather:
-    """Return the bundled days."""
+    """Return the daily F10.7, Ap and sunspot numbers that ship with Heliaster, which begin on 1957-10-01."""
     stored = parquet.ParquetFile(DAYS_FILE).read(use_threads=False)
     columns = {name: stored[name].to_numpy() / (10 if name in TENTHS else 1) for name in stored.column_names}
     return SpaceWeather(
@@ -43,14 +43,17 @@ def bundled_record() -> Record:
 
 
 def sum_of_curves(curves: np.ndarray, length: int) -> np.ndarray:
-    """Return `length` months from 1749-01, for rows of start (in months from then), amplitude and width."""
+    """Return `length` monthly sunspot numbers from 1749-01, as a sum of one Hathaway curve for each cycle.
+
+    Each row of `curves` holds a cycle's start in months from 1749-01, its amplitude, and its width in months.
+    """
     start, amplitude, width = curves.T[..., None]
     return cycle_curve(np.arange(length) - start, amplitude, width).sum(axis=0)
 
 
 @cache
 def known_numbers() -> pd.Series:
-    """Return the bundled monthly means, and before them the fitted curves from 1749."""
+    """Return reference monthly sunspot numbers: the fitted curves from 1749, then the bundled observations."""
     observed = bundled_record().monthly
     curve = sum_of_curves(_curves(), observed.index[0].ordinal - FIRST_MONTH.ordinal)
     return pd.Series(np.append(curve, observed), pd.period_range(FIRST_MONTH, observed.index[-1]))
@@ -62,15 +65,18 @@ def _curves() -> np.ndarray:
 
 
 def with_earlier_cycles(record: Record) -> Record:
-    """Let fitted curves stand in for the cycles from 1749 to the record's start.
+    """Extend a sunspot record back to 1749 with the bundled curves that were fitted to the earlier cycles.
 
-    They get the usual scatter, or a forecaster would learn to trust single months too far.
+    Realistic monthly noise is added to the curves. Without it, a forecaster would learn to trust single months
+    too much.
     """
     curves = _curves()
     missing = record.start.ordinal - FIRST_MONTH.ordinal
     if not 0 < missing <= curves[-1, 0]:
         return record
     scatter = np.random.default_rng(0).normal(0, _SCATTER, missing)
-    earlier = (np.sqrt(np.maximum(sum_of_curves(curves, missing) - _SCATTER**2, 0)) + scatter) ** 2
+    # Noise in the square root raises the mean by its variance, so that is subtracted first.
+    roots = np.sqrt(np.maximum(sum_of_curves(curves, missing) - _SCATTER**2, 0))
+    earlier = (roots + scatter) ** 2
     months = pd.period_range(FIRST_MONTH, record.as_of)
     return Record.from_monthly(pd.Series(np.append(earlier, record.monthly), months), record.source)

@@ -13,14 +13,14 @@ _QUANTITIES = {
 }
 _ENDINGS = {"": "", "_p05": ": 5th percentile", "_p95": ": 95th percentile", "_monthly": ": monthly mean"}
 COLUMNS: Descriptions = {
-    "as_of": ("", "The last month or day that the forecast saw"),
+    "as_of": ("", "The last observed month or day that the forecast used"),
     "month": ("", "The middle month of the 13-month mean"),
     "date": ("", "The UTC day"),
-    "sample": ("", "The number of the possible future"),
+    "sample": ("", "The number of the ensemble member or trajectory"),
     "lead": ("", "Months from the last smoothed value, which is six before as_of"),
     "months_ahead": ("", "Months from as_of"),
     "past": ("", "Whether the month or day had ended when the forecast was made"),
-    "basis": ("", "forecast, or climatology past the forecast's skill"),
+    "basis": ("", "forecast, or climatology where the values only describe typical cycles"),
     "f107_obs_center81": (_SFU, "Mean observed F10.7 of the 81 days centred on the day"),
     "chance_g1": ("", "Chance that Kp reaches 5- or more (G1) during the day"),
     "chance_g3": ("", "Chance that Kp reaches 7- or more (G3) during the day"),

@@ -35,7 +35,7 @@ _AP_STEPS = (
     *(0, 2, 3, 4, 5, 6, 7, 9, 12, 15, 18, 22, 27, 32),
     *(39, 48, 56, 67, 80, 94, 111, 132, 154, 179, 207, 236, 300, 400),
 )
-# The daily sum of ap that each tenth of Cp goes up to, and the tenths that each C9 goes up to.
+# The highest daily sum of ap for each 0.1 step of the index Cp, and the highest Cp in tenths for each value of C9.
 _CP_STEPS = (
     *(22, 34, 44, 55, 66, 78, 90, 104, 120, 139, 164, 190, 228),
     *(273, 320, 379, 453, 561, 729, 1119, 1399, 1699, 1999, 2399, 3199),
@@ -52,23 +52,33 @@ def write(
     first_day: pd.Timestamp | None = None,
     first_month: pd.Period | None = None,
 ) -> None:
-    """Write the observed days and then the `predicted` ones, as CSV if `path` ends in .csv and else in fixed width.
+    """Write a space-weather file with the observed days of `weather`, followed by the `predicted` days.
 
     Parameters
     ----------
-    predicted : `ssn`, `f107_obs`, `f107_adj` and `ap` for each later day. It may also give the three-hourly ap
-        and `f107_obs_center81`.
-    notes : lines for the header of a fixed-width file.
-    today : predicted days before it are marked as not observed.
-    first_day : the first observed day to write. By default all are written.
-    first_month : from this month on, a fixed-width file has one row a month. A CSV file always has one a day,
-        because pymsis skips monthly rows.
+    path
+        The file to write. A name that ends in .csv gives CelesTrak's CSV, and any other the fixed-width layout.
+    predicted
+        `ssn`, `f107_obs`, `f107_adj` and `ap` for each later day. It may also give the three-hourly ap and
+        `f107_obs_center81`.
+    notes
+        Comment lines for the header of a fixed-width file.
+    today
+        If given, the predicted days before it get the flux qualifier 3, which means "no observation".
+    first_day
+        The first observed day to write. By default all are written.
+    first_month
+        From this month on, a fixed-width file has one row a month. A CSV file always has one row a day, because
+        pymsis skips monthly rows.
     """
     days = pd.concat([weather.filled(), predicted])
     days = days.fillna({"qualifier": 0} | dict.fromkeys(THREE_HOURLY, days["ap"]))
     if today is not None:
         days.loc[weather.last_day + DAY : today - DAY, "qualifier"] = _NOT_OBSERVED
-        notes = [*notes, f"The predicted rows before {today.date()} have Q = {_NOT_OBSERVED}."]
+        notes = [
+            *notes,
+            f"The predicted rows before {today.date()} have Q = {_NOT_OBSERVED} (no observation).",
+        ]
     fields = _fields(_with_81_day_means(days).loc[first_day:])
     if Path(path).suffix.lower() == ".csv":
         write_text(path, _csv_text(fields, weather.last_day))
@@ -87,7 +97,7 @@ def _with_81_day_means(days: pd.DataFrame) -> pd.DataFrame:
 
 
 def _fields(days: pd.DataFrame) -> pd.DataFrame:
-    """Return every field of each day. Kp, in tenths, and Cp and C9 all follow from the eight values of ap."""
+    """Return all fields of the CSSI layout for each day. Kp (in tenths), Cp and C9 come from the three-hourly ap."""
     dates = pd.DatetimeIndex(days.index)
     rotation, rotation_day = np.divmod((dates - _FIRST_BARTELS_DAY).days.to_numpy(), 27)
     ap = days[THREE_HOURLY].to_numpy().round()
@@ -114,6 +124,7 @@ def _fields(days: pd.DataFrame) -> pd.DataFrame:
 def _fixed_width_text(
     fields: pd.DataFrame, last_observed: pd.Timestamp, first_month: pd.Period | None, notes: Sequence[str]
 ) -> str:
+    """Return the text of a fixed-width CSSI file, with its header and its observed and predicted sections."""
     first_predicted = last_observed + DAY
     end_of_days = fields.index[-1] if first_month is None else first_month.start_time - DAY
     sections = {
@@ -132,7 +143,7 @@ def _fixed_width_text(
 
 
 def _csv_text(fields: pd.DataFrame, last_observed: pd.Timestamp) -> str:
-    """CelesTrak's CSV says of each flux whether it is observed (OBS), interpolated (INT) or predicted (PRD)."""
+    """Return CelesTrak's CSV, with each flux marked observed (OBS), interpolated (INT) or predicted (PRD)."""
     kinds = np.select([fields.index > last_observed, fields["qualifier"] == FILLED_IN], ["PRD", "INT"], "OBS")
     table = fields.assign(f107_data_type=kinds)[_CSV_COLUMNS].round(1)
     header = [name.upper().replace("F107", "F10.7") for name in _CSV_COLUMNS]

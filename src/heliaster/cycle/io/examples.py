@@ -1,4 +1,4 @@
-"""A small input to try the cycle commands on."""
+"""The example input for the `heliaster cycle` commands."""
 
 import shlex
 from pathlib import Path
@@ -8,7 +8,7 @@ from heliaster.cycle.io.bundled import CREDIT, bundled_space_weather
 
 
 def write_examples(folder: Path) -> list[str]:
-    """Write the bundled monthly means, with their credit, and return command lines that read them."""
+    """Write the bundled monthly means to `folder`/cycle/sunspots.csv, and return example commands to try."""
     path = folder / "cycle" / "sunspots.csv"
     write_text(
         path, CREDIT + bundled_space_weather().monthly.to_csv(index_label="month", lineterminator="\n")

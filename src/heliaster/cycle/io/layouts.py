@@ -40,9 +40,9 @@ _SILSO_DAYS = ("year", "month", "day", "decimal year", "ssn")
 
 
 def read_observations(source: TableSource, choices: Choices, quantity: str) -> Table:
-    """Return the observed rows of a file or a DataFrame.
+    """Read a file or DataFrame of sunspot numbers or space weather, and drop any rows marked as predictions.
 
-    `quantity` is the role of the values in a file that has only dates and values, with no header.
+    `quantity` is the standard column name for the values of a file that has only dates and values, and no header.
     """
     name = str(source)
     if isinstance(source, pd.DataFrame):
@@ -60,10 +60,10 @@ def read_observations(source: TableSource, choices: Choices, quantity: str) -> T
 
 
 def _with_roles_by_position(table: Table, quantity: str) -> Table:
-    """Name the columns of a table whose header, if it has one, names no date.
+    """Identify columns by their position, in a table that has no header or whose header names no date column.
 
-    Known by their order are SILSO's columns, dates or years and months beside one value, and dates that pandas
-    saved as an index with no header.
+    Three layouts are recognised: SILSO's columns; a date, or a year and a month, followed by one value; and dates
+    in an unnamed first column, as pandas saves an index.
     """
     width = table.frame.shape[1]
     for roles in (_SILSO_MONTHS, _SILSO_DAYS):

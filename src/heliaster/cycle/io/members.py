@@ -1,4 +1,4 @@
-"""The members of an ensemble as a file that is written in pieces, and as the inputs of MSIS."""
+"""Output of ensemble members: as a large table file, and as the inputs of the MSIS atmosphere model."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -19,7 +19,10 @@ _THREE_HOURS = pd.Timedelta(hours=3)
 
 
 def write_pieces(pieces: Iterator[pd.DataFrame], path: PathLike) -> None:
-    """Write tables one below the other as Parquet or CSV, with one in memory at a time. They hold no free text."""
+    """Write a sequence of tables as one Parquet or CSV file, with only one table in memory at a time.
+
+    CSV cells are not quoted, so the tables must not contain free text.
+    """
     tables = (pa.Table.from_pandas(piece, preserve_index=False) for piece in pieces)
     first = next(tables)
     with replacing(path) as draft, draft.open("wb") as file:
@@ -35,9 +38,10 @@ def write_pieces(pieces: Iterator[pd.DataFrame], path: PathLike) -> None:
 
 
 def msis_inputs(days: pd.DataFrame, times: pd.DatetimeIndex) -> dict[str, np.ndarray]:
-    """Return `dates`, `f107s`, `f107as` and `aps` at `times`, as `pymsis.calculate` takes them.
+    """Return the arguments `dates`, `f107s`, `f107as` and `aps` of `pymsis.calculate` for the given UTC `times`.
 
-    `days` has `f107_obs`, `f107_obs_center81`, `ap` and the three-hourly ap, from three days before the first time.
+    `days` must have `f107_obs`, `f107_obs_center81`, `ap` and the three-hourly ap, and begin three days before
+    the first time.
     """
     intervals = ((times - days.index[0]) // _THREE_HOURS).to_numpy()
     day = intervals // len(THREE_HOURLY)

@@ -12,15 +12,15 @@ from heliaster.tables.times import all_match, full_years
 
 FIRST_YEAR, LAST_YEAR = 1600, 2200
 LONGEST_GAP = 3
-YEARLY = "yearly means are too coarse. Give SILSO's monthly SN_m_tot_V2.0.csv."
+YEARLY = "the values are yearly, but a forecast needs monthly or daily ones. Give SILSO's monthly SN_m_tot_V2.0.csv."
 
 _WHOLE_YEAR = r"\d{4}([.,](0+|50*))?"  # SILSO dates a yearly mean as 1700.5
 
 
 def row_days(table: Table) -> pd.DatetimeIndex:
-    """Return each row's day, from the columns year, month and perhaps day, or else from one column of dates."""
+    """Return the date of each row, from columns for the year, month and (optionally) day, or from a column of dates."""
     if not len(table):
-        raise InputError(f"{table.name}: has a header but no rows. Export it again.")
+        raise InputError(f"{table.name}: the table has a header but no rows. Export it again.")
     if "day" not in table:
         table = table.dated("date")  # from the year and the day of the year, if the table has both
     if _is_dated_in_parts(table):
@@ -34,7 +34,7 @@ def row_days(table: Table) -> pd.DatetimeIndex:
 
 
 def _is_dated_in_parts(table: Table) -> bool:
-    """Tell whether the columns year, month and perhaps day give the dates, rather than one column of dates."""
+    """Tell whether the dates are split into columns for the year, month and (optionally) day."""
     if "date" in table.chosen or "year" not in table or "month" not in table:
         return False
     # A month such as 1749-01 is a date by itself.
@@ -58,7 +58,7 @@ def _date_column(table: Table) -> str:
 
 
 def _with_months_spelt_out(table: Table, column: str) -> Table:
-    """Rewrite the months 195701 and Jan-57, which in other kinds of table could be days."""
+    """Rewrite months such as 195701 and Jan-57 as 1957-01 and Jan 1957, so that they are not mistaken for days."""
     dates = table.text(column)
     if len(table) <= 12 or table.choices.time_format:
         return table
@@ -70,20 +70,21 @@ def _with_months_spelt_out(table: Table, column: str) -> Table:
 
 
 def is_daily(days: pd.DatetimeIndex) -> bool:
-    """Tell whether these are the days of daily values, rather than one date for each month."""
+    """Tell whether the dates belong to a daily series, meaning that a month has more than two dates on average."""
     return len(days.unique()) > 2 * len(days.to_period("M").unique())
 
 
 def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
-    """Average values that are indexed by day, or by any one day of each month. NaN is missing.
+    """Return the monthly means of a series that is indexed by day, and has daily values or one value a month.
 
-    Unfinished months at the ends of daily values are left out. A missing month in between stays NaN.
+    Incomplete months at either end of a daily series are dropped. A missing month in between is NaN. `name` and
+    `quantity` describe the file and its values in error messages.
     """
     rows = values.rename("value").rename_axis("day").reset_index().drop_duplicates()
     days = pd.DatetimeIndex(rows.dropna()["day"])
     if days.has_duplicates:
         twice = days[days.duplicated()][0].date()
-        raise InputError(f"{name}: two different values of {quantity} for {twice}. Remove one.")
+        raise InputError(f"{name}: there are two different values of {quantity} for {twice}. Remove one.")
     if days.empty:
         raise InputError(f"{name}: every value of {quantity} is missing. Check the column.")
     means = rows.dropna()["value"].groupby(days.to_period("M")).mean()
@@ -95,14 +96,19 @@ def monthly_means(values: pd.Series, name: str, quantity: str) -> pd.Series:
         last -= int(not days.max().is_month_end)
     elif len(days) > len(means):
         twice = days.to_period("M")[days.to_period("M").duplicated()][0]
-        raise InputError(f"{name}: two monthly values of {quantity} for {twice}. Remove one.")
+        raise InputError(f"{name}: there are two monthly values of {quantity} for {twice}. Remove one.")
     if first > last:
-        raise InputError(f"{name}: too short: holds no whole month of {quantity}. Give a longer record.")
+        raise InputError(
+            f"{name}: the record is too short, as it has no whole month of {quantity}. Give a longer record."
+        )
     return means.reindex(pd.period_range(first, last))
 
 
 def fill_gaps(monthly: pd.Series, name: str, longest: int = LONGEST_GAP) -> pd.Series:
-    """Let a missing month repeat the one before, which uses nothing later. Refuse a gap past `longest`."""
+    """Fill each missing month with the previous month's value, and raise `InputError` for gaps over `longest` months.
+
+    Interpolation is avoided because it would let later months leak into a hindcast.
+    """
     missing = monthly.isna().to_numpy()
     if not missing.any():
         return monthly
@@ -110,9 +116,12 @@ def fill_gaps(monthly: pd.Series, name: str, longest: int = LONGEST_GAP) -> pd.S
     if filled.hasnans:
         start = monthly.loc[: filled.isna().idxmax()].last_valid_index() or monthly.index[0]
         raise InputError(
-            f"{name}: no values for the months after {start}. Give monthly means or daily values with gaps "
-            f"of at most {LONGEST_GAP} months, or smoothed values with none."
+            f"{name}: the sunspot numbers have a gap after {start}. Fill it in. Monthly or daily values may have "
+            f"gaps of up to {LONGEST_GAP} months, and smoothed values may have none."
         )
     months = ", ".join(map(str, monthly.index[np.flatnonzero(missing)[:5]]))
-    warn(f"{name}: each month without a value repeats the one before ({missing.sum()}: {months}).")
+    warn(
+        f"{name}: the sunspot number is missing in {missing.sum()} of the months, starting with {months}. "
+        "The previous month's value is used for each."
+    )
     return filled

@@ -1,4 +1,4 @@
-"""The layout of NASA's MSAFE files of future solar activity."""
+"""Write forecasts in the layout of NASA's MSAFE (Marshall Solar Activity Future Estimates) files."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,10 @@ _HEADING = """\
 
 
 def text(table: pd.DataFrame, notes: Sequence[str]) -> str:
-    """Lay out a forecast's table. Notes go in the title, as readers refuse text after the rows."""
+    """Return the text of an MSAFE file for the `table` of a monthly forecast.
+
+    The `notes` go under the title, because programs that read these files reject any text after the rows.
+    """
     title = "  ESTIMATES OF 13-MONTH SMOOTH SOLAR ACTIVITY. F10.7 IS AS OBSERVED, NOT ADJUSTED TO 1 AU."
     lines = [title, f"  {header_line(' '.join(notes))}", "", _HEADING]
     for month, values in zip(
@@ -26,5 +29,5 @@ def text(table: pd.DataFrame, notes: Sequence[str]) -> str:
 
 
 def header_line(note: str) -> str:
-    """Keep a file's name from breaking the line, or the ASCII that orbit tools expect."""
+    """Escape line breaks and non-ASCII characters, so that a note is one line of the ASCII that orbit tools expect."""
     return note.encode("unicode_escape").decode()

@@ -16,7 +16,7 @@ from heliaster.cycle.space_weather import (
     OBSERVED_COLUMNS,
     THREE_HOURLY,
     SpaceWeather,
-    nearness,
+    distance_factor,
 )
 from heliaster.errors import InputError, warn
 from heliaster.tables import ColumnChoices, PerFile, Table, TableSource, reading_choices
@@ -38,10 +38,29 @@ def read_space_weather(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> SpaceWeather:
-    """Read the observed days of an archive's file, or of a table of F10.7 and perhaps Ap.
+    """Read daily F10.7 and Ap from an archive's file or from a table of your own.
 
-    Predictions are ignored. `columns` names your own column for `date`, `f107_obs`, `f107_adj`, `ap` or `ssn`.
+    Rows that the file marks as predictions are ignored. The values are checked against the record bundled with
+    Heliaster, to catch a wrong scale or Kp in place of Ap.
 
+    Parameters
+    ----------
+    source
+        A file from CelesTrak, GFZ, Penticton, SWPC or LISIRD, or a file or DataFrame with a date, F10.7 in sfu,
+        and optionally Ap.
+    columns
+        The names of your columns for `date`, `f107_obs`, `f107_adj`, `ap` or `ssn` where they are not recognised,
+        such as {"f107_obs": "flux"}.
+    timezone, time_format
+        The time zone and the format of the table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
+
+    Returns
+    -------
+    SpaceWeather
+        The observed days.
+
+    Examples
+    --------
     >>> days = {"date": ["2024-05-10", "2024-05-11"], "f107_obs": [223.4, 213.7], "ap": [105, 271]}
     >>> read_space_weather(pd.DataFrame(days))
     <SpaceWeather, 2024-05-10 to 2024-05-11, from the DataFrame>
@@ -54,7 +73,10 @@ def read_space_weather(
             table.require("f107_obs", remedy="Give CelesTrak's or GFZ's file, or a table of F10.7 by day.")
         days = row_days(table)
         if "ap" not in table:
-            input_notes.info(f"{table.name}: no column of Ap, so the known days give it.{table.offer('ap')}")
+            input_notes.info(
+                f"{table.name}: there is no column of Ap, so Ap is taken from the bundled or cached record."
+                f"{table.offer('ap')}"
+            )
             if days.has_duplicates and "date" in table:
                 official = _nearest_noon(table.times("date"))
                 table, days = table.where(official), days[official]
@@ -62,12 +84,15 @@ def read_space_weather(
 
 
 def _nearest_noon(times: pd.Series) -> np.ndarray:
-    """Mark each day's official flux. Penticton measures three times a day, and that is the one at 20:00 UT."""
+    """Return a mask of the rows that hold each day's official F10.7.
+
+    Penticton measures the flux three times a day, and the official value is the one at local noon, 20:00 UT.
+    """
     days = times.dt.normalize()
-    if (times == days).all():  # Rows without a clock all stay, and must then agree.
+    if (times == days).all():  # Without times of day, all rows are kept, and duplicates must agree.
         return np.ones(len(times), dtype=bool)
     from_noon = (times - days - pd.Timedelta(hours=20)).abs()
-    # In reverse order, so that the later row stands where Penticton has measured again.
+    # The rows are reversed so that the later one wins where Penticton repeated a measurement.
     return times.index.isin(from_noon[::-1].groupby(days).idxmin())
 
 
@@ -81,19 +106,21 @@ def holds_indices(table: Table) -> bool:
 
 
 def space_weather_of(table: Table, days: pd.DatetimeIndex) -> SpaceWeather:
-    """Return the space weather of a table from `read_observations`, whose rows are of `days`."""
+    """Check a table from `read_observations` and turn it into a `SpaceWeather`. `days` holds each row's date."""
     if days.unique().sort_values().diff().median() > DAY:
         raise InputError(
-            f"{table.name}: has no row for most days. Give daily values, as in CelesTrak's SW-All.txt."
+            f"{table.name}: most days have no row. Give daily values, as in CelesTrak's SW-All.txt."
         )
     values = _possible_values(table).set_axis(days)
     if days.has_duplicates:
         values = values[~values.reset_index().duplicated().to_numpy()]
         if len(twice := values.index[values.index.duplicated()]):
-            raise InputError(f"{table.name}: two different rows for {twice[0].date()}. Give one row a day.")
+            raise InputError(
+                f"{table.name}: there are two different rows for {twice[0].date()}. Give one row a day."
+            )
     values = checked_days(table, values.sort_index().asfreq("D").rename_axis(None))
 
-    observed_over_adjusted = nearness(pd.DatetimeIndex(values.index))
+    observed_over_adjusted = distance_factor(pd.DatetimeIndex(values.index))
     values = values.assign(
         f107_obs=values["f107_obs"].fillna(values["f107_adj"] * observed_over_adjusted),
         f107_adj=values["f107_adj"].fillna(values["f107_obs"] / observed_over_adjusted),
@@ -102,7 +129,7 @@ def space_weather_of(table: Table, days: pd.DatetimeIndex) -> SpaceWeather:
 
 
 def _possible_values(table: Table) -> pd.DataFrame:
-    """Return the table's numbers, with NaN for a missing one or a fill value, and refuse an impossible one."""
+    """Return the table's numbers with NaN for missing and fill values. Raise `InputError` for an impossible value."""
     roles = [*OBSERVED_COLUMNS, "f107"]
     values = pd.DataFrame(table.numbers_of([role for role in roles if role in table])).reindex(columns=roles)
     values = values.where(values >= 0)
@@ -112,31 +139,39 @@ def _possible_values(table: Table) -> pd.DataFrame:
             table.refuse(role, bad, f"is above {highest}. Correct it, or write -1 if it is missing.")
     for role in _FLUX_ROLES:
         if (bad := values[role] < _LOWEST_FLUX).any():
-            table.refuse(role, bad, f"is below {_LOWEST_FLUX}, which no F10.7 is. Give the flux in sfu.")
+            table.refuse(
+                role, bad, f"is below {_LOWEST_FLUX}, which is too low for F10.7. Give the flux in sfu."
+            )
     return values
 
 
-def _indices(weather: SpaceWeather) -> list[str]:
+def _required_columns(weather: SpaceWeather) -> list[str]:
     return ["f107_obs", "ap"] if weather.has_ap else ["f107_obs"]
 
 
 def whole_days(weather: SpaceWeather) -> SpaceWeather:
-    """Leave out the last days if they still lack F10.7 or Ap."""
-    whole = weather.observed[_indices(weather)].dropna().index
+    """Return the record up to the last day that has F10.7, and Ap too if the record has any Ap."""
+    whole = weather.observed[_required_columns(weather)].dropna().index
     if whole.empty:
-        raise InputError(f"{weather.source}: too short: no day has all its values. Give a longer record.")
+        raise InputError(
+            f"{weather.source}: the record is too short, as every day lacks F10.7 or Ap. Give a longer record."
+        )
     return weather.until(whole[-1])
 
 
 def joined(weather: SpaceWeather, older: SpaceWeather) -> SpaceWeather:
-    """Let `older` give every day that `weather` lacks. In a short gap, the day before is repeated.
+    """Return `weather` with every day or value that it lacks taken from the record `older`.
 
-    If `weather` is of the flux alone, Ap ends where `older` does.
+    A remaining gap of up to ten days repeats the previous day, and a longer gap raises `InputError`. If `weather`
+    has no Ap, the result's Ap ends where `older` does.
     """
-    needed = _indices(weather)
+    needed = _required_columns(weather)
     own, other = weather.observed.loc[older.observed.index[0] :], older.observed
     if own.empty:
-        raise InputError(f"{weather.source}: ends before {other.index[0].date()}. Give a longer record.")
+        raise InputError(
+            f"{weather.source}: the record is too short, as it ends before {other.index[0].date()}, "
+            "the first day of F10.7 and Ap that Heliaster uses. Give a longer record."
+        )
     dates = pd.date_range(other.index[0], max(weather.last_day, older.last_day), unit="us")
     days = own.reindex(dates).fillna(other.reindex(dates))
     source = weather.source
@@ -150,6 +185,6 @@ def joined(weather: SpaceWeather, older: SpaceWeather) -> SpaceWeather:
                 f"{(gap.idxmax() - LONGEST_GAP_DAYS * DAY).date()}. Give every day from then on, as in "
                 "CelesTrak's SW-Last5Years.txt."
             )
-        warn(f"{weather.source}: {missing.sum()} days without F10.7 or Ap repeat the day before.")
+        warn(f"{weather.source}: {missing.sum()} days lack F10.7 or Ap, and get the previous day's values.")
         days = days.assign(**repeated, qualifier=np.where(missing, FILLED_IN, days["qualifier"]))
     return SpaceWeather(days, source)

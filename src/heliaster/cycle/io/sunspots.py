@@ -1,4 +1,4 @@
-"""Read sunspot numbers as SILSO, NOAA and CelesTrak publish them, and as people save them again."""
+"""Read sunspot numbers from the files of SILSO, NOAA and CelesTrak, and from users' own tables."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -30,13 +30,23 @@ def read_sunspots(
 ) -> Record:
     """Read daily, monthly or 13-month smoothed version 2 sunspot numbers.
 
-    The dates and the values show which of the three they are. Numbers that the known record shows to be
-    version 1, or those of one hemisphere, are refused.
+    Which of the three kinds a file holds is recognised from its dates and values. The values are compared with
+    the record bundled with Heliaster, and version 1 numbers or the numbers of one hemisphere are refused.
 
     Parameters
     ----------
-    source : a file, a DataFrame with a date and a number column, or a Series indexed by date.
-    columns : your own column for `date`, `year`, `month`, `day`, `ssn` or `smoothed_ssn`, such as {"ssn": "total"}.
+    source
+        A file, a DataFrame with a column of dates and a column of sunspot numbers, or a Series indexed by date.
+    columns
+        The names of your columns for `date`, `year`, `month`, `day`, `ssn` or `smoothed_ssn` where they are not
+        recognised, such as {"ssn": "total"}.
+    timezone, time_format
+        The time zone and the format of the table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
+
+    Returns
+    -------
+    Record
+        The monthly means and their 13-month smoothed values.
 
     Examples
     --------
@@ -57,8 +67,20 @@ def read_sunspots(
 
 
 def read_noaa_prediction(source: TableSource) -> pd.Series:
-    """Read the smoothed number of SWPC's predicted-solar-cycle.json, indexed by month.
+    """Read NOAA's prediction of the smoothed sunspot number, to draw beside a forecast with `Forecast.plot`.
 
+    Parameters
+    ----------
+    source
+        SWPC's predicted-solar-cycle.json, or a table with its columns.
+
+    Returns
+    -------
+    pandas.Series
+        The predicted smoothed sunspot number, indexed by month.
+
+    Examples
+    --------
     >>> read_noaa_prediction(pd.DataFrame({"time-tag": ["2026-01"], "predicted_ssn": [99]})).tolist()
     [99.0]
     """
@@ -69,7 +91,7 @@ def read_noaa_prediction(source: TableSource) -> pd.Series:
 
 
 def _record(table: Table, days: pd.DatetimeIndex) -> Record:
-    """Return the record of a table's sunspot numbers, whose rows are of `days`."""
+    """Check a table's sunspot numbers and turn them into a `Record`. `days` holds each row's date."""
     has_only_smoothed = "smoothed_ssn" in table and "ssn" not in table
     role = "smoothed_ssn" if has_only_smoothed or "smoothed_ssn" in table.chosen else "ssn"
     table.require(role, remedy="Give SILSO's sunspot numbers here, and a file of F10.7 as `space_weather=`.")
@@ -90,12 +112,12 @@ def _record(table: Table, days: pd.DatetimeIndex) -> Record:
 
 
 def _holds_smoothed_values(table: Table, values: pd.Series) -> bool:
-    """Tell whether the column `ssn` is smoothed. Where the values leave a doubt, the user must name the column."""
+    """Tell whether the column `ssn` holds smoothed values. If that is unclear, ask the user by raising `InputError`."""
     smoothed = is_smoothed(values.to_numpy())
     if smoothed is None and "ssn" not in table.chosen:
         header = repr(table.header("ssn"))
         raise InputError(
-            f"{table.name}: {header} could hold monthly means or smoothed values. "
+            f"{table.name}: the column {header} could hold monthly means or smoothed values. "
             f"Say which, with {choice('ssn', header)} or {choice('smoothed_ssn', header)}."
         )
     return bool(smoothed)

@@ -1,7 +1,7 @@
-"""Tell a smoothed series from monthly means, and recover the means that it was made from.
+"""Distinguish smoothed sunspot numbers from monthly means, and estimate the monthly means behind smoothed numbers.
 
-Forecasts lean on the last few monthly means. The smoothed values still hold them, so recovering them gives
-a smoothed file nearly the forecast of the monthly file.
+Forecasts depend strongly on the last few monthly means. With those estimated, a file of smoothed values gives
+nearly the same forecast as the monthly file.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from heliaster.cycle.record import SMOOTHING_WEIGHTS
 # In any twelve months since 1850, the monthly means have a roughness above 0.55, and the smoothed values below 0.25.
 _ROUGHNESS_ONLY_OF_MEANS = 0.45
 _ROUGHNESS_ONLY_OF_SMOOTHED = 0.3
-_FEWEST_BENDS = 10
+_MIN_CURVATURES = 10
 # Variances, in squared sunspot numbers.
 _MONTHLY_SCATTER = 20.0**2
 _LEVEL_DRIFT = 8.0**2
@@ -19,32 +19,33 @@ _UNKNOWN = 100.0**2
 
 
 def is_smoothed(values: np.ndarray) -> bool | None:
-    """Tell smoothed values from monthly means, or return None if they are too few to leave no doubt.
+    """Tell whether sunspot numbers are smoothed (True) or monthly means (False), or return None if that is unclear.
 
-    The values must decide, because SILSO's two kinds of file look alike and get renamed. Their roughness is the
-    mean size of the second difference of their square root.
+    The test is their roughness, which is the mean absolute second difference of their square root. The values
+    must decide, because SILSO's two kinds of file have the same layout and are often renamed.
     """
-    bends = np.abs(np.diff(np.sqrt(values), 2))
-    bends = bends[~np.isnan(bends)]
-    if len(bends) == 0 or bends.mean() > _ROUGHNESS_ONLY_OF_MEANS:
+    curvatures = np.abs(np.diff(np.sqrt(values), 2))
+    curvatures = curvatures[~np.isnan(curvatures)]
+    if len(curvatures) == 0 or curvatures.mean() > _ROUGHNESS_ONLY_OF_MEANS:
         return False
-    if len(bends) >= _FEWEST_BENDS and bends.mean() < _ROUGHNESS_ONLY_OF_SMOOTHED:
+    if len(curvatures) >= _MIN_CURVATURES and curvatures.mean() < _ROUGHNESS_ONLY_OF_SMOOTHED:
         return True
     return None
 
 
 def unsmooth(smoothed: np.ndarray) -> np.ndarray:
-    """Return monthly means, (n + 12,), for smoothed values, (n,).
+    """Estimate the n + 12 monthly means from which n values of the 13-month smoothed sunspot number were made.
 
-    Smoothing erases only patterns that repeat each year, and the Sun has none. A Kalman filter over a
-    drifting level and the window's 13 months learns that, and estimates no month from later ones.
+    Smoothing erases only patterns that repeat every year, and sunspots have none. The estimate is a Kalman filter
+    whose state is the 13 months of the smoothing window and a drifting level. Each month is estimated from the
+    first smoothed value that includes it, so nothing later leaks into a hindcast.
     """
     window = len(SMOOTHING_WEIGHTS)
     level, newest = window, window - 1
-    observe = np.append(SMOOTHING_WEIGHTS, 0)
-    advance = np.eye(window + 1, k=1)
-    advance[level, level] = 1
-    noise = np.zeros_like(advance)
+    observation = np.append(SMOOTHING_WEIGHTS, 0)
+    transition = np.eye(window + 1, k=1)
+    transition[level, level] = 1
+    noise = np.zeros_like(transition)
     noise[newest:, newest:] = _LEVEL_DRIFT
     noise[newest, newest] += _MONTHLY_SCATTER
     # Files are rounded to tenths, and some to whole numbers.
@@ -54,10 +55,10 @@ def unsmooth(smoothed: np.ndarray) -> np.ndarray:
     covariance = _UNKNOWN + _MONTHLY_SCATTER * np.eye(window + 1)
     monthly = [smoothed[0]] * newest
     for value in smoothed:
-        shared = covariance @ observe
-        gain = shared / (observe @ shared + rounding)
-        state = state + gain * (value - observe @ state)
+        cross_covariance = covariance @ observation
+        gain = cross_covariance / (observation @ cross_covariance + rounding)
+        state = state + gain * (value - observation @ state)
         monthly.append(state[newest])
-        state = advance @ state
-        covariance = advance @ (covariance - np.outer(gain, shared)) @ advance.T + noise
+        state = transition @ state
+        covariance = transition @ (covariance - np.outer(gain, cross_covariance)) @ transition.T + noise
     return np.maximum(monthly, 0)

@@ -1,1 +1,1 @@
-"""The built-in forecasters, and the parts that they are made of."""
+"""The built-in forecasting methods for the sunspot number and the daily indices, and their components."""

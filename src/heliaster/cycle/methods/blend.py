@@ -1,4 +1,4 @@
-"""The default: half resampled cycles, half real analogues that hand over to a Gaussian process."""
+"""The default sunspot forecaster, which averages analogue forecasts and a Gaussian process."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,14 +13,26 @@ from heliaster.cycle.methods.precursor import with_ap_precursor
 from heliaster.cycle.methods.resampling import resampled, stretched
 from heliaster.cycle.record import SMOOTHING_LAG, smooth
 
-# Real analogues know how the present cycle goes on, but are too few to say much of the next.
+# Analogues from the observed record forecast the rest of the present cycle well, but are too few for the next
+# cycle. Their weight therefore passes to the Gaussian process over eight years.
 _HANDOVER_MONTHS = 96
 _ANALOGUE_SHARE = np.cos(np.linspace(0, np.pi / 2, _HANDOVER_MONTHS)) ** 2
 
 
 @dataclass
 class Blend(Forecaster):
-    """Forecast the monthly means, then smooth them together with the observed ones."""
+    """Forecasts monthly sunspot numbers as the average of two forecasts, then smooths them with the observed months.
+
+    The first forecast uses analogues among 500 resampled cycles. The second uses analogues in the observed
+    record, and gives way to a Gaussian process over eight years.
+
+    Attributes
+    ----------
+    seed
+        The seed for resampling the cycles.
+    precursor
+        Whether Ap near a solar minimum revises the height of the next cycle.
+    """
 
     seed: int = setting(0, 0, 2**32 - 1)
     precursor: bool = True

@@ -1,4 +1,4 @@
-"""The paper's LSTM as a forecaster. Needs the `deep` extra."""
+"""The sunspot LSTM of Liang et al. (2020) as a forecaster. It needs PyTorch, from the `deep` extra."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,13 +15,23 @@ from heliaster.networks import dump_weights, load_weights
 
 @dataclass
 class LSTM(Forecaster):
-    """The defaults are the paper's best setting, but only confirmed minima set the cycle position.
+    """Forecasts the smoothed sunspot number with the two-layer LSTM of Liang et al. (2020).
+
+    The defaults are the paper's best setting. Unlike in the paper, a month's position in its cycle is counted
+    only from minima that were confirmed at the time.
 
     Attributes
     ----------
-    steps : a divisor of 120. The lag is 120 / steps.
-    multivariate : whether the month's position in its cycle is a second input.
-    training_months : how many of the latest smoothed values to learn from.
+    steps
+        The number of time steps that the LSTM reads, which must divide 120. They lie 120 / steps months apart.
+    multivariate
+        Whether the months since the last solar minimum are a second input.
+    training_months
+        The number of most recent smoothed values to train on.
+    epochs
+        The number of passes over the training data.
+    seed
+        The seed for the initial weights and the order of the batches.
     """
 
     steps: int = setting(6, 1, SPAN)
@@ -46,7 +56,7 @@ class LSTM(Forecaster):
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         smoothed = smooth(monthly)
         first = self.lstms_.predict(self._inputs(smoothed))[0]
-        # Past its 120 months, the network reads its own forecast.
+        # The network forecasts 120 months. For the last twelve of the 132, its own forecast is fed back as input.
         second = self.lstms_.predict(self._inputs(np.append(smoothed, first)))[0]
         return np.append(first, second[: HORIZON - SPAN])
 

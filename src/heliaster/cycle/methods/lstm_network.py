@@ -1,7 +1,7 @@
-"""The paper's LSTM, which maps 120 months to the next 120.
+"""Training and prediction for the LSTM of Liang et al. (2020), which maps 120 months to the next 120.
 
-With `steps` time steps, 120 months become 120 / steps sequences whose members lie that lag apart. Every
-step puts out the value 120 months after its input.
+With n time steps, each span of 120 months is split into 120 / n interleaved sequences, whose elements lie 120 / n
+months apart. At every step, the network outputs the value 120 months after that step's input.
 """
 
 from collections.abc import Iterator
@@ -24,11 +24,16 @@ BATCH_SEQUENCES = 16  # the paper gives no batch size
 
 
 class TrainedLSTMs:
-    """One network for each of `series`, (count, months, inputs), whose first input is the smoothed number."""
+    """Independent LSTMs that are trained together, one on each of several series.
+
+    `series` has the shape (networks, months, inputs), and its first input is the smoothed sunspot number.
+    """
 
     def __init__(self, series: np.ndarray, steps: int, epochs: int = EPOCHS, seed: int = 0) -> None:
         if steps not in STEP_PLANS:
-            raise InputError(f"{steps} steps do not divide {SPAN} months. Choose from {STEP_PLANS}.")
+            raise InputError(
+                f"The LSTM's {steps} time steps do not divide its {SPAN} months. Choose from {STEP_PLANS}."
+            )
         count, length, inputs = series.shape
         spread = series.std(axis=1, keepdims=True)
         self._mean, self._spread = series.mean(axis=1, keepdims=True), np.where(spread > 0, spread, 1)
@@ -53,12 +58,12 @@ class TrainedLSTMs:
         )
 
     def predict(self, series: np.ndarray) -> np.ndarray:
-        """Return the 120 smoothed numbers that follow each series: (count, 120)."""
+        """Forecast the 120 smoothed sunspot numbers that follow each series, as (networks, 120)."""
         with torch.no_grad():
             scaled = self.network(self._sequences(series[:, -SPAN:])).flatten(1).cpu().numpy()
         return np.maximum(scaled * self._spread[..., 0] + self._mean[..., 0], 0)
 
     def _sequences(self, series: np.ndarray) -> torch.Tensor:
-        """Standardise whole spans of 120 months, and cut them up: (count, steps, sequences, inputs)."""
+        """Standardise spans of 120 months and split them into sequences, as (networks, steps, sequences, inputs)."""
         scaled = torch.tensor((series - self._mean) / self._spread, dtype=torch.float32, device=self._device)
         return scaled.unflatten(1, (-1, self._steps, SPAN // self._steps)).transpose(1, 2).flatten(2, 3)

@@ -1,4 +1,4 @@
-"""Many small, independent LSTMs as one module, so that each array operation serves all of them."""
+"""Many small, independent LSTMs in one PyTorch module, so that batched matrix products train them all at once."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ UNITS = 50
 
 
 def _weights(count: int, inputs: int, outputs: int) -> torch.nn.Parameter:
-    """Start as PyTorch's own LSTM and linear layers do."""
+    """Return weights, (count, inputs, outputs), initialised uniformly as in PyTorch's own LSTM and linear layers."""
     return torch.nn.Parameter(torch.empty(count, inputs, outputs).uniform_(-(UNITS**-0.5), UNITS**-0.5))
 
 
@@ -17,10 +17,11 @@ def _linear(inputs: torch.Tensor, weights: torch.Tensor, bias: torch.Tensor) -> 
 
 
 class _Recurrence(torch.autograd.Function):
-    """Turn the inputs' share of the gates, (steps, count, batch, 4 UNITS), into the hidden states.
+    """The LSTM recurrence, with a hand-written gradient.
 
-    The gradient is written out because autograd would form the weights' gradient anew at every step.
-    Each tanh(x) is computed as 2 sigmoid(2x) - 1, which is several times faster on a CPU.
+    It maps the inputs' contribution to the four gates, (steps, networks, batch, 4 UNITS), to the hidden states.
+    The gradient is written out because autograd would recompute the weights' gradient at every step. Each tanh(x)
+    is computed as 2 sigmoid(2x) - 1, which is several times faster on a CPU.
     """
 
     @staticmethod
@@ -28,40 +29,44 @@ class _Recurrence(torch.autograd.Function):
         gates = from_inputs.clone(memory_format=torch.contiguous_format)
         state = cell = torch.zeros_like(gates[0, ..., :UNITS])
         history = []
-        for step, (now, admit, keep, candidate, emit) in enumerate(
+        for step, (step_gates, input_gate, forget_gate, candidate, output_gate) in enumerate(
             zip(gates, *gates.chunk(4, -1), strict=True)
         ):
             if step:
-                now.baddbmm_(state, weights)
+                step_gates.baddbmm_(state, weights)
             candidate.add_(candidate)
-            now.sigmoid_()
-            earlier, news = cell, (2 * candidate).sub_(1)
-            cell = (keep * earlier).addcmul_(admit, news)
-            squashed = (2 * cell).sigmoid_().mul_(2).sub_(1)
-            state = emit * squashed
-            history.append((state, earlier, news, squashed))
+            step_gates.sigmoid_()
+            previous_cell = cell
+            candidate_tanh = (2 * candidate).sub_(1)
+            cell = (forget_gate * previous_cell).addcmul_(input_gate, candidate_tanh)
+            cell_tanh = (2 * cell).sigmoid_().mul_(2).sub_(1)
+            state = output_gate * cell_tanh
+            history.append((state, previous_cell, candidate_tanh, cell_tanh))
         states, *others = map(torch.stack, zip(*history, strict=True))
         context.save_for_backward(gates, weights, states, *others)
         return states
 
     @staticmethod
-    def backward(context: Any, by_states: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        gates, weights, states, earlier_cells, news, squashed = context.saved_tensors
-        admit, keep, _, emit = gates.chunk(4, -1)
-        state_by_cell = (1 - squashed**2).mul_(emit)
-        # How each gate's input moves the cell, or for the last gate the state. The loop chains these.
-        by_gates = torch.cat([news, earlier_cells, 4 * admit, squashed], -1)
-        by_gates.mul_(gates).addcmul_(by_gates, gates, value=-1)
-        transposed, by_cell, later = weights.mT, torch.zeros_like(states[0]), None
-        for by_state, now, slope, kept in reversed(
-            list(zip(by_states, by_gates, state_by_cell, keep, strict=True))
+    def backward(context: Any, grad_states: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        gates, weights, states, previous_cells, candidate_tanh, cell_tanh = context.saved_tensors
+        input_gate, forget_gate, _, output_gate = gates.chunk(4, -1)
+        state_slopes = (1 - cell_tanh**2).mul_(output_gate)
+        # The derivatives of the cell (for the output gate, of the hidden state) by each gate's pre-activation.
+        # The loop multiplies them by the gradient that flows back through time.
+        grad_gates = torch.cat([candidate_tanh, previous_cells, 4 * input_gate, cell_tanh], -1)
+        grad_gates.mul_(gates).addcmul_(grad_gates, gates, value=-1)
+        transposed = weights.mT
+        grad_cell = torch.zeros_like(states[0])
+        grad_next_gates = None
+        for grad_state, step_gates, slope, step_forget_gate in reversed(
+            list(zip(grad_states, grad_gates, state_slopes, forget_gate, strict=True))
         ):
-            if later is not None:
-                by_state = torch.baddbmm(by_state, later, transposed)
-            by_cell.addcmul_(by_state, slope)
-            later = now.mul_(torch.cat([by_cell, by_cell, by_cell, by_state], -1))
-            by_cell.mul_(kept)
-        return by_gates, torch.einsum("snbh,snbg->nhg", states[:-1], by_gates[1:])
+            if grad_next_gates is not None:
+                grad_state = torch.baddbmm(grad_state, grad_next_gates, transposed)
+            grad_cell.addcmul_(grad_state, slope)
+            grad_next_gates = step_gates.mul_(torch.cat([grad_cell, grad_cell, grad_cell, grad_state], -1))
+            grad_cell.mul_(step_forget_gate)
+        return grad_gates, torch.einsum("snbh,snbg->nhg", states[:-1], grad_gates[1:])
 
 
 class _Layer(torch.nn.Module):
@@ -77,7 +82,10 @@ class _Layer(torch.nn.Module):
 
 
 class LSTMStack(torch.nn.Module):
-    """`count` two-layer networks: (count, steps, batch, inputs) gives (count, steps, batch)."""
+    """A stack of `count` independent two-layer LSTMs, each with a linear output.
+
+    It maps inputs of shape (count, steps, batch, inputs) to outputs of shape (count, steps, batch).
+    """
 
     def __init__(self, count: int, inputs: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""McNish and Lincoln's regression on the mean cycle, which operational centres use."""
+"""The McNish-Lincoln method, a regression on the mean sunspot cycle that operational centres use."""
 
 from typing import Self
 
@@ -10,9 +10,10 @@ from heliaster.cycle.turns import cycle_starts
 
 
 class McNishLincoln(Forecaster):
-    """Add to the mean cycle a share of the present departure from it, regressed on earlier cycles.
+    """Forecasts the mean cycle, plus a fraction of the present smoothed number's departure from the mean cycle.
 
-    Cycles are aligned at their minima, and each runs on into its successor.
+    The fraction for each lead is a regression slope over the earlier cycles. These are aligned at their minima,
+    and each continues into the cycle after it.
     """
 
     def fit(self, monthly: np.ndarray) -> Self:
@@ -23,8 +24,8 @@ class McNishLincoln(Forecaster):
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         smoothed = smooth(monthly)
         age = len(smoothed) - 1 - cycle_starts(smoothed)[-1]
-        places = self.minima_[:, None] + age + np.arange(HORIZON + 1)
-        cycles = self.smoothed_[places[places[:, -1] < len(self.smoothed_)]]
+        positions = self.minima_[:, None] + age + np.arange(HORIZON + 1)
+        cycles = self.smoothed_[positions[positions[:, -1] < len(self.smoothed_)]]
         if not len(cycles):
             return np.full(HORIZON, self.smoothed_.mean())
         mean = cycles.mean(axis=0)

@@ -1,4 +1,4 @@
-"""The baseline: each month repeats the one a mean cycle earlier."""
+"""The baseline sunspot forecast, which repeats the last cycle."""
 
 from typing import Self
 
@@ -10,6 +10,8 @@ from heliaster.cycle.turns import MEAN_CYCLE_MONTHS
 
 
 class Persistence(Forecaster):
+    """Forecasts each smoothed sunspot number as the value of 132 months, or one mean cycle, earlier."""
+
     def fit(self, monthly: np.ndarray) -> Self:
         return self
 

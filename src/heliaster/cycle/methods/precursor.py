@@ -1,6 +1,6 @@
-"""Ohl's precursor: the quietest Ap around a sunspot minimum foretells the height of the next cycle.
+"""Ohl's precursor method: the lowest Ap around a sunspot minimum predicts the height of the next cycle.
 
-Its weights were chosen on origins from 1960 to 1998.
+The weights given to this prediction were chosen on forecasts from 1960 to 1998.
 """
 
 from itertools import pairwise
@@ -12,7 +12,8 @@ from heliaster.cycle.record import smooth
 from heliaster.cycle.turns import find_turns
 
 _QUIET_MONTHS = 24
-# Its weight by the months since the minimum. Earlier Ap has not settled, and later the cycle speaks for itself.
+# The precursor's weight against the months since the minimum. Earlier, Ap has not reached its lowest value.
+# Later, the cycle's own rise predicts its height better.
 _AGES, _WEIGHTS = (-24, 0, 18, 36), (0, 0.7, 0.7, 0)
 _RISE_MONTHS = 84
 _PEAK_OF_THE_MEAN = 0.93  # a forecast averages over the timing, so it peaks lower than the cycle does
@@ -20,31 +21,41 @@ _LARGEST_CHANGE = 2
 
 
 def with_ap_precursor(central: np.ndarray, monthly: np.ndarray, ap: np.ndarray) -> np.ndarray:
-    """Draw the height of a cycle that is about to start, or has just started, towards the one that Ap foretells.
+    """Near a solar minimum, move the forecast height of the new cycle towards the height that Ap predicts.
 
-    `central` is a forecast from `monthly`, (HORIZON,). `ap` holds the same months' means, NaN where unknown.
+    That height is proportional to the lowest smoothed Ap of the last 24 months, with the ratio of the earlier cycles.
+    `central` is the smoothed forecast, (HORIZON,), made from the `monthly` sunspot numbers. `ap` holds the mean Ap
+    of the same months, with NaN where it is unknown.
     """
-    smoothed, quiet = smooth(monthly), smooth(ap)
-    now, curve = len(smoothed), np.append(smoothed, central)
-    minima, _ = find_turns(curve)
+    smoothed = smooth(monthly)
+    smoothed_ap = smooth(ap)
+    observed_and_forecast = np.append(smoothed, central)
+    minima, _ = find_turns(observed_and_forecast)
     if not len(minima):
         return central
-    nearest = np.abs(minima - now).argmin()
-    start, age = minima[nearest], now - minima[nearest]
-    if not (weight := np.interp(age, _AGES, _WEIGHTS)):
+    nearest = np.abs(minima - len(smoothed)).argmin()
+    cycle_start = minima[nearest]
+    age = len(smoothed) - cycle_start
+    weight = np.interp(age, _AGES, _WEIGHTS)
+    if weight == 0:
         return central
 
-    def quietest(minimum: int) -> float:
-        return quiet[max(minimum + age - _QUIET_MONTHS, 0) : max(minimum + age, 1)].min()
+    def lowest_ap(minimum: int) -> float:
+        """Return the lowest smoothed Ap of the 24 months before a cycle reached the present cycle's age."""
+        end = minimum + age
+        return smoothed_ap[max(end - _QUIET_MONTHS, 0) : max(end, 1)].min()
 
-    cycles = [(quietest(first), smoothed[first:end].max()) for first, end in pairwise(minima[: nearest + 1])]
-    earlier = [(level, height) for level, height in cycles if level > 0]
-    if not (earlier and quietest(start) > 0):
+    cycles = [(lowest_ap(first), smoothed[first:end].max()) for first, end in pairwise(minima[: nearest + 1])]
+    cycles_with_ap = [(level, height) for level, height in cycles if level > 0]
+    if not (cycles_with_ap and lowest_ap(cycle_start) > 0):
         return central
-    level, height = np.mean(earlier, axis=0)
-    height *= _PEAK_OF_THE_MEAN * quietest(start) / level
-    change = np.clip(height / curve[start : start + _RISE_MONTHS].max(), 1 / _LARGEST_CHANGE, _LARGEST_CHANGE)
-    # It speaks of the rise and the peak alone, and leaves the months that are already observed in part.
+    mean_ap, mean_height = np.mean(cycles_with_ap, axis=0)
+    height_from_ap = mean_height * (_PEAK_OF_THE_MEAN * lowest_ap(cycle_start) / mean_ap)
+    forecast_height = observed_and_forecast[cycle_start : cycle_start + _RISE_MONTHS].max()
+    ratio = np.clip(height_from_ap / forecast_height, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE)
+
+    # Only the cycle's rise and maximum are revised, and not the smoothed values that are already partly observed.
     leads = np.arange(HORIZON)
-    reach = np.interp(leads + age, [0, 24, 60, 96], [0, 1, 1, 0]) * np.interp(leads, [6, 24], [0, 1])
-    return central * change ** (weight * reach)
+    taper_by_age = np.interp(leads + age, [0, 24, 60, 96], [0, 1, 1, 0])
+    taper_by_lead = np.interp(leads, [6, 24], [0, 1])
+    return central * ratio ** (weight * (taper_by_age * taper_by_lead))

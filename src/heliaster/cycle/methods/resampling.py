@@ -1,4 +1,4 @@
-"""Records that could have happened, made from the one that did."""
+"""Synthetic sunspot records, made by rescaling and reordering the observed cycles, to serve as analogues."""
 
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ _LENGTH_MONTHS, _LENGTH_SPREAD = 131, 8
 
 
 def stretched(monthly: np.ndarray) -> list[np.ndarray]:
-    """Return the record at three speeds and three heights."""
+    """Return nine copies of the monthly sunspot record, rescaled to three speeds and three heights."""
     return [
         height * monthly[np.arange(len(monthly) - 1, 0, -speed)[::-1].round().astype(int)]
         for speed in (0.92, 1, 1.08)
@@ -24,9 +24,10 @@ def stretched(monthly: np.ndarray) -> list[np.ndarray]:
 
 
 def resampled(monthly: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Return monthly means for hundreds of cycles with random heights and lengths.
+    """Return the monthly sunspot numbers of 500 synthetic cycles with random heights and lengths.
 
-    Each is a real cycle of about its height, rescaled, so strong cycles rise fast as real ones do.
+    Each synthetic cycle is a rescaled copy of an observed cycle of similar height, so strong cycles rise fast, as
+    they do on the Sun.
     """
     smoothed = smooth(monthly)
     minima = cycle_starts(smoothed)
@@ -41,12 +42,12 @@ def resampled(monthly: np.ndarray, generator: np.random.Generator) -> np.ndarray
     age = np.arange(len(cycle)) - (np.cumsum(lengths) - lengths)[cycle]
     # The decline takes up most of the change in length.
     real_age = age + (np.diff(minima)[chosen] - lengths)[cycle] * (age / lengths[cycle]) ** 2
-    places = SMOOTHING_LAG + minima[chosen][cycle] + real_age.astype(int)
-    return monthly[places] * (heights / real_heights[chosen])[cycle]
+    positions = SMOOTHING_LAG + minima[chosen][cycle] + real_age.astype(int)
+    return monthly[positions] * (heights / real_heights[chosen])[cycle]
 
 
 def _heights(real: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Draw a first-order autoregression with the mean and spread of the real heights."""
+    """Draw 500 cycle heights from a first-order autoregression with the mean and spread of the `real` heights."""
     shocks = generator.normal(0, np.sqrt(1 - _HEIGHT_MEMORY**2), _CYCLES)
     anomalies = np.convolve(shocks, _HEIGHT_MEMORY ** np.arange(_CYCLES))[:_CYCLES]
     return np.maximum(real.mean() + real.std() * anomalies, _LOWEST_SHARE * real.mean())

@@ -1,1 +1,1 @@
-"""Sunspots by a multivariate, multi-step LSTM: the protocol, its grid of fits and its page."""
+"""The reproduction of Liang et al. (2020), who forecast sunspots with a multivariate, multi-step LSTM."""

@@ -1,4 +1,8 @@
-"""The cycle paper's slices of the smoothed record, and its grid of LSTM fits on them."""
+"""The paper's grid of LSTM fits: every slice of the sunspot record, with every step plan and set of inputs.
+
+A slice is a stretch of the record to train on, followed by 120 months to test on. A step plan is a way to split
+120 months into time steps and the lag between them, such as 6 x 20.
+"""
 
 import hashlib
 import logging
@@ -25,7 +29,17 @@ INPUT_SETS = ("univariate", "multivariate")
 
 @dataclass(frozen=True)
 class Slicing:
-    """`count` slices, `apart` months apart, of `training` months and then 120 to test on."""
+    """A way to cut the smoothed sunspot record into slices for training and testing.
+
+    Attributes
+    ----------
+    count
+        The number of slices.
+    training
+        The number of training months in each slice. The 120 test months follow them.
+    apart
+        The months from the start of one slice to the start of the next.
+    """
 
     count: int
     training: int
@@ -33,7 +47,7 @@ class Slicing:
 
     @property
     def ends(self) -> np.ndarray:
-        """The place of each slice's first test month."""
+        """The index in the smoothed record of each slice's first test month."""
         return self.training + self.apart * np.arange(self.count)
 
 
@@ -41,22 +55,28 @@ SLICINGS = (Slicing(11, 600, 250), Slicing(6, 1200, 380))
 
 
 def training_series(smoothed: np.ndarray, ends: np.ndarray, months: int, inputs: str) -> np.ndarray:
-    """Return the `months` before each of `ends` with their cycle positions: (ends, months, 2).
+    """Return the LSTM's inputs for the `months` months before each of `ends`, as (ends, months, 2).
 
-    As in the paper, positions count from minima found with hindsight. Univariate networks get zeros there.
+    The two inputs are the smoothed sunspot number and the months since the last minimum. As in the paper, the
+    minima are found with hindsight. If `inputs` is "univariate", the second input is zero.
     """
     positions = cycle_positions(cycle_starts(smoothed), len(smoothed)) * (inputs == "multivariate")
     return np.column_stack([smoothed, positions])[ends[:, None] + np.arange(-months, 0)]
 
 
 def rmse(forecasts: np.ndarray, smoothed: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Score forecasts of the 120 months from each of `ends`, as far as the record goes."""
-    outcomes = np.append(smoothed, np.full(SPAN, np.nan))[ends[:, None] + np.arange(SPAN)]
-    return pd.DataFrame((forecasts[:, :SPAN] - outcomes) ** 2).mean(axis=1).to_numpy() ** 0.5
+    """Return the RMSE of each forecast of the 120 months from one of `ends`, over the months that were observed."""
+    padded = np.append(smoothed, np.full(SPAN, np.nan))
+    outcomes = padded[ends[:, None] + np.arange(SPAN)]
+    squared_errors = pd.DataFrame((forecasts[:, :SPAN] - outcomes) ** 2)
+    return np.sqrt(squared_errors.mean(axis=1).to_numpy())
 
 
 def run_grid(smoothed: np.ndarray, step_plans: Sequence[int], epochs: int, folder: Path) -> pd.DataFrame:
-    """Return the RMSE of every fit. Each finished step plan is kept in `folder`, so a killed run resumes."""
+    """Train the whole grid of LSTMs, and return the test RMSE of every fit.
+
+    The results of each finished step plan are saved in `folder`, so that an interrupted run can resume.
+    """
     key = hashlib.sha256(smoothed.tobytes() + f"{epochs} {__version__}".encode()).hexdigest()[:12]
     # The slowest come first, so that no process ends long after the others.
     plans = {
@@ -67,7 +87,10 @@ def run_grid(smoothed: np.ndarray, step_plans: Sequence[int], epochs: int, folde
     missing = [path for path in plans if not path.exists()]
     if len(missing) < len(plans):
         log.info(
-            "Resuming: %d of %d step plans are already in %s.", len(plans) - len(missing), len(plans), folder
+            "Resuming: the results of %d of %d LSTM settings are already in %s.",
+            len(plans) - len(missing),
+            len(plans),
+            folder,
         )
     results = spread(
         call, (partial(_fit_plan, smoothed, *plans[path], epochs, path) for path in missing), cores()
@@ -81,7 +104,7 @@ def run_grid(smoothed: np.ndarray, step_plans: Sequence[int], epochs: int, folde
 def _fit_plan(
     smoothed: np.ndarray, slicing: Slicing, steps: int, epochs: int, path: Path
 ) -> tuple[Path, pd.DataFrame]:
-    """Train every slice with both input sets as one module."""
+    """Train one step plan on every slice with both sets of inputs, and return `path` with the table of RMSE."""
     series = np.vstack(
         [training_series(smoothed, slicing.ends, slicing.training, inputs) for inputs in INPUT_SETS]
     )

@@ -1,4 +1,4 @@
-"""The page that sets the reproduced cycle paper beside the published one."""
+"""The report page that compares the reproduced sunspot LSTM with the paper's published results."""
 
 import pandas as pd
 
@@ -9,14 +9,13 @@ from heliaster.reports.kit.chart import Chart
 from heliaster.reports.page import Page
 
 LOOK_AHEAD = (
-    "The protocol looks ahead three times: its last smoothed input holds six test months, its cycle "
-    "position uses minima known only later, and its best setting is picked on the test slices. The other "
-    "forecasters get the same six months, and the blend's settings were chosen on years that most slices "
-    "test on. A hindcast from 1960 has none of these faults."
+    "These errors are optimistic, because the paper's protocol looks ahead in three ways. Its last smoothed input "
+    "includes six test months, its cycle position counts from minima that were known only later, and its best "
+    "setting is chosen on the test data. The other methods get the same six months, and the settings of the default "
+    "method, blend, were chosen on many of the test years. For errors without these faults, run "
+    "heliaster cycle hindcast from 1960."
 )
-QUICK = (
-    "This was a quick run with a few epochs. It checks that the protocol runs, and is no measure of the LSTM."
-)
+QUICK = "This was a quick run with a few epochs. It only checks that the command runs, and is no measure of the LSTM."
 
 _ERROR = "Mean RMS error (sunspot number)"
 _SUMMARY_TITLES = {
@@ -39,7 +38,7 @@ _STYLES = tuple(f"series-{number}" for number in (0, 1, 2, 3, 4, 6, 7))
 
 
 def page(result: Reproduction) -> Page:
-    """Return the finding, the errors under each slicing, and the forecasts of cycles 21 to 25."""
+    """Build the report: the main finding, the errors over the slices, and the forecasts of cycles 21 to 25."""
     report = Page(
         "The sunspot LSTM, reproduced", f"Record to {result.record.as_of} from {result.record.source}."
     )
@@ -70,7 +69,7 @@ def page(result: Reproduction) -> Page:
 
 
 def _add_finding(report: Page, summary: pd.DataFrame) -> None:
-    """Set the best LSTM beside the published one and beside the other methods, for the first slicing."""
+    """Add the comparison of the best LSTM with the published result and the other methods, on the 11 slices."""
     slices = summary["slices"].iloc[0]
     rows = summary[summary["slices"] == slices]
     # The other methods are shown as they do on the LSTM's own training months.

@@ -1,4 +1,4 @@
-"""The protocol of the paper on forecasting sunspots with a multivariate, multi-step LSTM."""
+"""Run the experiments of Liang et al. (2020) on the sunspot LSTM, and score Heliaster's other methods beside it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,14 +39,23 @@ _FILE_NAMES = ("SN_ms_tot_V2.0.csv", "SN_ms_tot_V2.0.txt", "SN_m_tot_V2.0.csv", 
 
 @dataclass(frozen=True)
 class Reproduction:
-    """The paper's results, made again.
+    """The results of reproducing the sunspot LSTM paper.
 
     Attributes
     ----------
-    fits : the RMSE of each LSTM fit of the grid.
-    summary : mean and deviation of RMSE over slices beside the published means, and the other forecasters.
-    cycles : the peak and RMSE of each forecast of cycles 21 to 25, beside what happened.
-    curves : those forecasts month by month.
+    record
+        The sunspot numbers that were used.
+    quick
+        Whether this was only a brief check that the code runs.
+    fits
+        The test RMSE of each LSTM in the grid.
+    summary
+        The mean and standard deviation of RMSE over the slices, for the LSTM and the other methods, beside the
+        published means.
+    cycles
+        The peak and the RMSE of each forecast of cycles 21 to 25, beside the observed peak.
+    curves
+        Those forecasts of cycles 21 to 25, month by month.
     """
 
     record: Record
@@ -58,15 +67,27 @@ class Reproduction:
 
 
 def reproduce(data: PathLike, folder: PathLike, quick: bool = False) -> Reproduction:
-    """Run the protocol on SILSO's record, given as a file or a folder that holds it.
+    """Train and score the paper's 544 LSTMs, and forecast cycles 21 to 25.
 
-    Finished step plans are kept in `folder`. `quick` trains two step plans for a few epochs, as a check.
+    Parameters
+    ----------
+    data
+        SILSO's file of smoothed or monthly sunspot numbers, or a folder that holds it.
+    folder
+        The folder in which finished results are saved, so that an interrupted run can resume.
+    quick
+        If True, two step plans are trained for five epochs, only to check that the code runs.
+
+    Returns
+    -------
+    Reproduction
+        The tables of results.
     """
     record = read_sunspots(_find_record(Path(data)))
     if record.start + SMOOTHING_LAG != FIRST_MONTH or record.as_of - SMOOTHING_LAG < LAST_MONTH:
         raise InputError(
-            f"{record.source}: the protocol needs smoothed values from {FIRST_MONTH} to {LAST_MONTH}. "
-            f"Give SILSO's {_FILE_NAMES[0]}."
+            f"{record.source}: the paper's experiments need smoothed sunspot numbers from {FIRST_MONTH} "
+            f"to {LAST_MONTH}. Give SILSO's {_FILE_NAMES[0]}."
         )
     plans, epochs = (_QUICK_PLANS, _QUICK_EPOCHS) if quick else (STEP_PLANS, EPOCHS)
     fits = run_grid(record.smoothed.loc[:LAST_MONTH].to_numpy(), plans, epochs, Path(folder))
@@ -83,7 +104,7 @@ def _find_record(data: Path) -> Path:
         for folder in (data, data / "silso", data / "sunspots" / "silso"):
             if (folder / name).exists():
                 return folder / name
-    raise InputError(f"{data}: holds no {_FILE_NAMES[0]}. Give the sunspot file itself.")
+    raise InputError(f"{data}: the folder holds no {_FILE_NAMES[0]}. Give the sunspot file itself.")
 
 
 def _row(slices: int, method: str, setting: str, errors: Any, published: float = np.nan) -> dict[str, Any]:
@@ -92,6 +113,7 @@ def _row(slices: int, method: str, setting: str, errors: Any, published: float =
 
 
 def _lstm_rows(fits: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Yield the summary's rows for the LSTM: its single-step plan, the paper's best plan and the best plan here."""
     for (slices, inputs), (single_mean, best_steps, best_mean) in _PUBLISHED.items():
         own = fits[(fits["slices"] == slices) & (fits["inputs"] == inputs)].groupby("steps")["rmse"]
         for label, steps, published in (
@@ -105,7 +127,10 @@ def _lstm_rows(fits: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _other_forecasts(record: Record, method: str, ends: np.ndarray, months: int | None = None) -> np.ndarray:
-    """Forecast from the monthly means behind the `months` smoothed values, or all, before each of `ends`."""
+    """Forecast the 120 months from each of `ends` with a method other than the LSTM, as (ends, 120).
+
+    The method is fitted on the monthly means behind the last `months` smoothed values, or on all earlier months.
+    """
     monthly, forecaster = record.monthly.to_numpy(), make_forecaster(method)
     known = [monthly[end - (months or end) : end + 2 * SMOOTHING_LAG] for end in ends]
     return np.array([forecaster.fitted(past).predict(past)[:SPAN] for past in known])
@@ -121,6 +146,7 @@ def _other_rows(record: Record) -> Iterator[dict[str, Any]]:
 
 
 def _chosen_lstm(smoothed: np.ndarray, slicing: Slicing, ends: np.ndarray, epochs: int) -> np.ndarray:
+    """Forecast the 120 months from each of `ends` with the LSTM setting that the paper chose for `slicing`."""
     inputs = _CHOSEN_INPUTS[slicing.count]
     series = training_series(smoothed, ends, slicing.training, inputs)
     return TrainedLSTMs(series, _PUBLISHED[slicing.count, inputs][1], epochs).predict(series)
@@ -153,11 +179,13 @@ def _cycle_forecasts(record: Record, epochs: int) -> Iterator[pd.DataFrame]:
 
 
 def _cycle_scores(curves: pd.DataFrame) -> pd.DataFrame:
+    """Return the peak and the RMSE of each method's forecast of each cycle, beside the observed peak."""
+
     def score(curve: pd.DataFrame) -> pd.Series:
         # The maximum lies in the first eight years; the last two may already belong to the next cycle.
-        forecast, observed = (
-            curve.loc[curve[name].fillna(0).iloc[:96].idxmax()] for name in ("ssn", "observed")
-        )
+        early_months = curve.iloc[:96]
+        forecast = curve.loc[early_months["ssn"].idxmax()]
+        observed = curve.loc[early_months["observed"].fillna(0).idxmax()]
         return pd.Series(
             {
                 "peak": forecast["ssn"],

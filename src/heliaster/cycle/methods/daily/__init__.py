@@ -1,1 +1,1 @@
-"""The daily method: ridge regressions for F10.7 and Ap that are refitted every year, and their past errors."""
+"""The method of the daily forecast: ridge regressions for F10.7 and Ap, with their past errors as uncertainty."""

@@ -1,4 +1,4 @@
-"""A ridge regression for each of the coming days, refitted every New Year on the outcomes settled by then."""
+"""Ridge regressions, one for each lead, that are refitted every 1 January on the outcomes known by then."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,23 +9,31 @@ from numpy.lib.stride_tricks import sliding_window_view
 from heliaster.cycle.space_weather import BURST_REACH, HALF_OF_81_DAYS
 
 DAYS = 45
-"""The days that a daily forecast shows."""
+"""The number of days in a daily forecast."""
 LEADS = DAYS + HALF_OF_81_DAYS
-"""The days that are regressed. The centred 81-day mean of the last day shown needs the 40 after it."""
+"""The number of days that are regressed. The centred 81-day mean of the forecast's last day needs 40 more."""
 
 
 @dataclass(frozen=True)
 class YearlyFit:
-    """The regression of one year. A case is a day that has inputs, and is counted from the first such day.
+    """The ridge regressions that are used during one calendar year.
+
+    A case is a day with enough history to have inputs. Cases are numbered from the first such day.
 
     Attributes
     ----------
-    design : a row of ones above the inputs of every case, (1 + inputs, cases).
-    outcomes : the target on the days after each case, (cases that have them, LEADS).
-    weights : (1 + inputs, LEADS).
-    origins : the cases of this year to forecast from.
-    new_year : the first case of this year.
-    settled : the number of cases whose outcomes were known when the year began.
+    design
+        A row of ones above the inputs of every case, of shape (1 + inputs, cases).
+    outcomes
+        The target on the 85 days after each case that has them, of shape (cases, LEADS).
+    weights
+        The intercepts above the slopes, of shape (1 + inputs, LEADS).
+    origins
+        The cases of this year to forecast from.
+    new_year
+        The case that is 1 January of this year.
+    settled
+        The number of training cases, which are those whose outcomes were all known on 1 January.
     """
 
     design: np.ndarray
@@ -36,11 +44,11 @@ class YearlyFit:
     settled: int
 
     def forecasts(self) -> np.ndarray:
-        """Return the expected target after each origin, (origins, LEADS)."""
+        """Return the forecast of the target on the 85 days after each origin, as (origins, LEADS)."""
         return self.design[:, self.origins].T @ self.weights
 
     def errors(self, cases: np.ndarray) -> np.ndarray:
-        """Return outcome minus forecast for some of the settled `cases`, (cases, LEADS)."""
+        """Return outcome minus forecast for the given training `cases`, as (cases, LEADS)."""
         return self.outcomes[cases] - self.design.take(cases, axis=1).T @ self.weights
 
 
@@ -51,14 +59,18 @@ def yearly_fits(
     target: np.ndarray,
     penalties: np.ndarray,
 ) -> Iterator[YearlyFit]:
-    """Yield the fit of each year that has origins.
+    """Yield a `YearlyFit` for each calendar year in which there are origins.
 
     Parameters
     ----------
-    years, target : the year and the value of each day of the record, (days,).
-    origins : the days to forecast from, as places in the record.
-    inputs : rows with a value for each of the record's last days, which are the cases.
-    penalties : the ridge penalty of each lead, (LEADS,).
+    years, target
+        The calendar year of each day of the record and the value to forecast, each of shape (days,).
+    origins
+        The days to forecast from, as indices into the record.
+    inputs
+        The predictors, as rows with a value for each case. The cases are the last days of the record.
+    penalties
+        The ridge penalty of each lead, of shape (LEADS,).
     """
     cases = inputs[0].shape[-1]
     design = np.vstack([np.ones(cases), *inputs])
@@ -82,9 +94,11 @@ def yearly_fits(
 
 
 def _ridge(gram: np.ndarray, moments: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """Solve (C + penalty I) slopes = c for standardised inputs, with a free intercept and a penalty for each lead.
+    """Return the intercepts and slopes of ridge regressions on standardised inputs, as (1 + inputs, LEADS).
 
-    C is the inputs' correlation matrix, and c their covariance with the outcome.
+    Each lead solves (C + penalty I) slopes = c, where C is the inputs' correlation matrix and c their covariance
+    with the outcome. The intercept is not penalised. `gram` and `moments` are the mean products of the design
+    with itself and with the outcomes.
     """
     means = gram[0, 1:]
     covariance = gram[1:, 1:] - np.outer(means, means)
