@@ -77,7 +77,10 @@ def iso_days(days: pd.Index) -> np.ndarray:
 def _parse_step(every: str | int) -> int:
     """Return the number of days in an interval such as 7, "7d", "1w" or "48h"."""
     match = re.fullmatch(r"(?i)\s*(\d{1,6})\s*(d|days?|w|weeks?|h|hours?)?\s*", str(every))
-    hours = int(match[1]) * _HOURS_PER_UNIT[(match[2] or "d")[0].lower()] if match else 0
+    hours = 0
+    if match:
+        unit = (match[2] or "d")[0].lower()
+        hours = int(match[1]) * _HOURS_PER_UNIT[unit]
     if hours % 24 or not 1 <= hours // 24 <= _LONGEST_STEP_DAYS:
         raise InputError(f"`every=` cannot be {every}. Give whole days, such as 1d or 7d.")
     return hours // 24

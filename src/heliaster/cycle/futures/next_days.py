@@ -58,7 +58,7 @@ class NextDays:
     observed_days: ObservedDays
 
     def means(self) -> dict[str, np.ndarray]:
-        """Return the mean of `f107_obs`, `f107_adj`, `f107_obs_center81` and `ap`, each (origins, DAYS)."""
+        """Return the expected `f107_obs`, `f107_adj`, `f107_obs_center81` and `ap`, each (origins, DAYS)."""
         adjusted = self.adjusted_flux.mean()
         observed = adjusted * self.distance_factor
         return {
@@ -69,7 +69,7 @@ class NextDays:
         }
 
     def percentiles(self, percentiles: list[float]) -> dict[str, np.ndarray]:
-        """Return the `percentiles` of `f107_obs`, `f107_adj` and `ap`, each (percentiles, origins, DAYS)."""
+        """Return each day's `percentiles` of `f107_obs`, `f107_adj` and `ap`, each (percentiles, origins, DAYS)."""
         shares = np.divide(percentiles, 100)
         adjusted = self.adjusted_flux.quantiles(shares)
         return {

@@ -41,7 +41,8 @@ def sample_paths(
     roots = np.sqrt(smooth(np.hstack([observed, futures[:, :leads]])))
 
     sampled_band = percentiles(roots)
-    correction = _faded_out((np.sqrt(band) - sampled_band[:, :HORIZON]) @ _lead_smoother(HORIZON), leads)
+    band_error = np.sqrt(band) - sampled_band[:, :HORIZON]
+    correction = _faded_out(band_error @ _lead_smoother(HORIZON), leads)
     smooth_band = sampled_band @ _lead_smoother(leads)
     widths = np.maximum(np.diff(smooth_band, axis=0), 1e-9)
     widening_below, widening_above = np.maximum(np.diff(correction, axis=0) / widths, -1)

@@ -59,11 +59,14 @@ class ObservedDays:
         order = np.argsort(keys, kind="stable")
         seen, first, count = np.unique(keys[order], return_index=True, return_counts=True)
         seen_trends, seen_ap = np.divmod(seen, len(_LEVELS))
-        nearest = [
-            (np.abs(seen_ap - _LEVELS[:, None]) + 2 * HIGHEST_AP * (seen_trends != trend)).argmin(axis=1)
-            for trend in range(len(_TREND_EDGES) + 1)
-        ]
-        return order + 1, first[np.concatenate(nearest)], count[np.concatenate(nearest)]
+        ap_distances = np.abs(seen_ap - _LEVELS[:, None])
+        nearest_by_trend = []
+        for trend in range(len(_TREND_EDGES) + 1):
+            # Days of another trend count as further away than any Ap can be.
+            distances = ap_distances + 2 * HIGHEST_AP * (seen_trends != trend)
+            nearest_by_trend.append(distances.argmin(axis=1))
+        nearest = np.concatenate(nearest_by_trend)
+        return order + 1, first[nearest], count[nearest]
 
 
 def daily_ap(three_hourly: np.ndarray) -> np.ndarray:

@@ -23,7 +23,8 @@ def text(table: pd.DataFrame, notes: Sequence[str]) -> str:
     for month, values in zip(
         pd.PeriodIndex(table["month"], freq="M"), table[COLUMNS].to_numpy(), strict=True
     ):
-        start = f" {month.year + (month.month - 1) / 12 + 0.0003:.4f}   {_MONTHS[month.month - 1]}"
+        decimal_year = month.year + (month.month - 1) / 12 + 0.0003  # NASA's files have this offset.
+        start = f" {decimal_year:.4f}   {_MONTHS[month.month - 1]}"
         lines.append(start + f"{values[0]:8.1f}" + "".join(f"{value:10.1f}" for value in values[1:]))
     return "\n".join(lines) + "\n"
 

@@ -171,5 +171,7 @@ def _lagged_means(values: np.ndarray, ages: np.ndarray) -> np.ndarray:
 
     Age 0 is the day itself. The result has the shape (len(ages) - 1, days).
     """
-    totals = sliding_window_view(np.append(0, np.cumsum(values)), len(values) - _MEMORY)[_MEMORY + 1 - ages]
+    cumulative = np.append(0, np.cumsum(values))
+    # Each row is the cumulative sum up to one of the ages, for every day.
+    totals = sliding_window_view(cumulative, len(values) - _MEMORY)[_MEMORY + 1 - ages]
     return (totals[:-1] - totals[1:]) / np.diff(ages)[:, None]
