@@ -117,3 +117,10 @@ def test_records_that_were_left_out_are_noted_by_default(data, caplog):
         flares.read_sharp(data / "user_files/sharp/1026.csv")
     (note,) = default_notes(caplog)
     assert "left out 1 record (" in note
+
+
+@pytest.mark.parametrize("group", [[], ["flares"], ["cycle"], ["spectra"], ["reproduce"]])
+def test_the_list_of_commands_has_whole_summaries(heliaster, group):
+    summaries = heliaster(*group, "--help").out.partition("Commands:")[2]
+    assert summaries.rstrip().endswith(".")
+    assert "..." not in summaries

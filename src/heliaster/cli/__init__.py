@@ -23,6 +23,7 @@ app = typer.Typer(
     help="Forecast solar flares and the sunspot cycle, and measure stellar parameters from spectra.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # Rich's panels squeeze the help of each option into a third of the terminal's width
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -33,12 +33,16 @@ class TopCommand(TokenHidingGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        _add_options(self, get_command(_template).params)
+        _complete_commands(self, get_command(_template).params)
 
 
-def _add_options(group: TyperGroup, options: list[Any]) -> None:
+def _complete_commands(group: TyperGroup, options: list[Any]) -> None:
+    """Give each command in and below `group` the shared `options`, and a summary for the group's help."""
     for command in group.commands.values():
+        # By default, the list of commands would cut each summary off after one line.
+        first_paragraph = (command.help or "").partition("\n\n")[0]
+        command.short_help = " ".join(first_paragraph.split())
         if isinstance(command, TyperGroup):
-            _add_options(command, options)
+            _complete_commands(command, options)
         else:
             command.params.extend(options)
