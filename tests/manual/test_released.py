@@ -13,8 +13,23 @@ from tests.manual.blocks import ROOT, blocks, run_blocks
 
 pytestmark = pytest.mark.released
 
-RELEASE = "37b321d"
-PAGES = "README api cycle flare-methods flares kernel-ridge magnetograms outlook spectra".split()  # noqa: SIM905
+RELEASE = (
+    "38c9efb"  # version 0.2.0; the files of 0.1.0 are covered by the fixtures beside each subject's tests
+)
+PAGES = [
+    "README",
+    "api",
+    "cycle",
+    "experiments",
+    "flare-files",
+    "flare-methods",
+    "flares",
+    "kernel-ridge",
+    "magnetograms",
+    "outlook",
+    "spectra",
+    "spectra-files",
+]
 FLARES = "--sharp demo/flares/simulated_sharp.csv --events demo/flares/simulated_flares.csv"
 IMAGES = f"{FLARES} --images demo/magnetograms/simulated_pictures.zip"
 STARS = "demo/spectra/simulated"
@@ -61,7 +76,10 @@ def test_its_manual_runs(name, release, heliaster):
 @pytest.mark.parametrize(
     ("method", "inputs"),
     [
-        *((method, FLARES) for method in ("ensemble", "logistic", "c45", "random-forest", "svm", "xgboost")),
+        *(
+            (method, FLARES)
+            for method in ("rate", "ensemble", "logistic", "c45", "random-forest", "svm", "xgboost")
+        ),
         pytest.param("lstm --set epochs=1", FLARES, marks=DEEP),
         pytest.param("keyword-network", FLARES, marks=DEEP),
         *(
