@@ -7,4 +7,4 @@ Import the subpackage that you need: `heliaster.flares`, `heliaster.cycle`, `hel
 from heliaster.errors import HeliasterError
 
 __all__ = ["HeliasterError", "__version__"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
