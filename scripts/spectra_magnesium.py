@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from heliaster.spectra import Spectrum, StellarModel
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.io.resampling import on_grid
-from heliaster.spectra.magnesium import Description, Magnesium, Stars, in_range
+from heliaster.spectra.magnesium import FittedSpectra, Magnesium, MagnesiumFeatures, in_range
 
 LABELS = ["teff", "logg", "feh"]
 SOURCES = ["mgfe_hyp", "mgfe_venn", "mgfe_jina"]
@@ -62,11 +62,15 @@ def responses(folder: Path, wavelength: np.ndarray) -> np.ndarray:
     return np.array([response("mgm", COOL), response("mgm", WEAK_LINED), *others])
 
 
-def fitted(model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame, chosen: pd.Series) -> Stars:
+def fitted(
+    model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame, chosen: pd.Series
+) -> FittedSpectra:
     """Return the `chosen` spectra with their model spectra at the labels in `rows`."""
     some = on_grid([spectra[row] for row in np.flatnonzero(chosen)], model.window.grid)
     batch, labels = model.preparation.batch(list(some)), rows.loc[chosen, LABELS].to_numpy()
-    return Stars(batch, labels, Residuals.of(batch, model.scale.standardise(labels), model.checks.emulator))
+    return FittedSpectra(
+        batch, labels, Residuals.of(batch, model.scale.standardise(labels), model.checks.emulator)
+    )
 
 
 def trend(labels: pd.DataFrame, known: np.ndarray) -> np.ndarray:
@@ -76,7 +80,9 @@ def trend(labels: pd.DataFrame, known: np.ndarray) -> np.ndarray:
     return known.mean() + cross_val_predict(ridge, scaled, known - known.mean(), cv=folds)
 
 
-def held_out(description: Description, stars: Stars, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def held_out(
+    description: MagnesiumFeatures, stars: FittedSpectra, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Measure each star with a regression that knows nothing of its value, not even which values look wrong."""
     points, information = description(stars)
     values, errors = np.empty((2, len(known)))
@@ -106,7 +112,7 @@ def add_magnesium(model: StellarModel, folder: Path, spectra: list[Spectrum], ro
     abundances, offsets = on_one_scale(table)
     known = rows["miles_id"].map(abundances)
     ordinary = in_range(rows[LABELS].to_numpy()) & (rows["snr"] > LEAST_SNR) & (rows["flags"] == "")
-    description = Description.learn(
+    description = MagnesiumFeatures.learn(
         fitted(model, spectra, rows, ordinary), responses(folder, model.window.wavelength)
     )
     stars, values = fitted(model, spectra, rows, known.notna()), known.dropna().to_numpy()

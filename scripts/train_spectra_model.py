@@ -16,7 +16,13 @@ from spectra_magnesium import add_magnesium
 from spectra_rr_lyrae import read_rr_lyrae
 
 from heliaster.spectra import Evaluation, Spectrum, StellarModel
-from heliaster.spectra.diagnostics.rare_stars import ErrorFloor, Signature, covered, floored, rare_kinds
+from heliaster.spectra.diagnostics.rare_stars import (
+    ErrorFloor,
+    RrLyraeSignature,
+    apply_error_floors,
+    covered_by_floors,
+    rare_star_flags,
+)
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
 from heliaster.spectra.evaluation import GIANT_LOGG
@@ -189,10 +195,10 @@ def add_signature(
     """Teach the model to tell RR Lyrae stars from dwarfs, and flag the held-out `rows` of `spectra` by that."""
     own = residuals(model, spectra, rows)
     dwarfs = rows["teff"].between(5700, 8000) & (rows["logg_true"] > 3.7) & (own.noise() < 0.025)
-    model.signature = Signature.learn(
+    model.signature = RrLyraeSignature.learn(
         residuals(model, rr_lyrae, model.predict(rr_lyrae)), own[dwarfs.to_numpy()]
     )
-    named = rare_kinds(rows, model.signature.strength(own, 0 * own.values))["horizontal_branch"]
+    named = rare_star_flags(rows, model.signature.strength(own, 0 * own.values))["horizontal_branch"]
     rows.loc[named & (rows["flags"] == ""), "flags"] = "horizontal_branch"
 
 
@@ -238,8 +244,10 @@ def main() -> None:
     # The other half is for scoring.
     add_signature(model, read_rr_lyrae(folder / "rr_lyrae.npz")[0][::2], training.spectra, rows)
     floors = error_floors(rows)
-    rows[ERRORS] = floored(rows[LABELS].to_numpy(), rows[ERRORS].to_numpy(), floors)
-    rows.loc[covered(rows[LABELS].to_numpy(), floors) & (rows["flags"] == "thinly_covered"), "flags"] = ""
+    rows[ERRORS] = apply_error_floors(rows[LABELS].to_numpy(), rows[ERRORS].to_numpy(), floors)
+    rows.loc[
+        covered_by_floors(rows[LABELS].to_numpy(), floors) & (rows["flags"] == "thinly_covered"), "flags"
+    ] = ""
     model.card |= {
         "scale": "LAMOST DR10 (LASP)",
         "offsets": offsets.to_dict(),

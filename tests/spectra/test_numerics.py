@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
-from heliaster.spectra.diagnostics.rare_stars import Signature
+from heliaster.spectra.diagnostics.rare_stars import RrLyraeSignature
 from heliaster.spectra.diagnostics.uncertainty import error_loss, error_targets, errors_and_correlations
 from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.resampling import on_grid
@@ -156,7 +156,9 @@ def test_a_signature_is_measured_apart_from_what_varies_among_dwarfs():
         )
         return NormalisedFlux(values, np.full_like(values, 0.003**-2), WINDOW)
 
-    signature = Signature.learn(residuals(2000, [1], [1]), residuals(300, [0], generator.normal(0, 3, 300)))
+    signature = RrLyraeSignature.learn(
+        residuals(2000, [1], [1]), residuals(300, [0], generator.normal(0, 3, 300))
+    )
     examples, dwarfs = residuals(400, [1], [1]), residuals(400, [0], [2])
     strength, error = signature.strength(examples, 0 * examples.values)
     assert strength.mean() == pytest.approx(1, abs=0.05)

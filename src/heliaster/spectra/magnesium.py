@@ -18,11 +18,11 @@ import numpy as np
 from heliaster.kernel_ridge import Kernel
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import ONE_SIGMA
-from heliaster.spectra.io.parts import joined, within
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.continuum import NormalisedFlux, blurred
 from heliaster.spectra.preprocessing.pca import Pca
 from heliaster.spectra.preprocessing.window import Window
+from heliaster.spectra.stored_arrays import arrays_of, with_prefixes
 
 _BLUE_END, _PIXELS = 3810, 1792  # to 5,760 A, where LAMOST's blue arm ends
 _PATTERNS_FROM, _MG_B = 4000, (5162, 5192)
@@ -37,7 +37,7 @@ _NOISE_SCALE, _LEAST_INFORMATION = 2.0, 0.15
 _COOLEST_GIANT, _COOLEST_DWARF, _HOTTEST = 3900, 4200, 6800
 
 
-class Stars(NamedTuple):
+class FittedSpectra(NamedTuple):
     """Spectra with their Teff, log g and [Fe/H], (spectra, 3), and with their model spectra at those labels."""
 
     batch: Batch
@@ -46,7 +46,7 @@ class Stars(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Description:
+class MagnesiumFeatures:
     """The way from a spectrum to the numbers that the kernel compares.
 
     Attributes
@@ -64,7 +64,7 @@ class Description:
     response: np.ndarray
 
     @classmethod
-    def learn(cls, stars: Stars, responses: np.ndarray) -> Self:
+    def learn(cls, stars: FittedSpectra, responses: np.ndarray) -> Self:
         """Learn from bright stars of both instruments, which need no known [Mg/Fe].
 
         `responses` (elements, pixels) is the change of the flux for one dex of each element, magnesium first.
@@ -80,9 +80,14 @@ class Description:
         basis = np.linalg.qr(np.vstack([usual, responses]).T)[0].T
         strength = _line_strength(stars)
         coefficients = _residuals(stars, strength).values @ basis.T
-        terms, foreign = _bridge_terms(stars.labels), stars.batch.foreign > 0
-        bridges = np.array([np.linalg.lstsq(terms[own], coefficients[own])[0] for own in (~foreign, foreign)])
-        departures = _limited(coefficients[foreign] - terms[foreign] @ bridges[1])
+        terms, other_instrument = _bridge_terms(stars.labels), stars.batch.other_instrument > 0
+        bridges = np.array(
+            [
+                np.linalg.lstsq(terms[own], coefficients[own])[0]
+                for own in (~other_instrument, other_instrument)
+            ]
+        )
+        departures = _limited(coefficients[other_instrument] - terms[other_instrument] @ bridges[1])
         _, sizes, rotation = np.linalg.svd(departures / len(departures) ** 0.5, full_matrices=False)
         patterns = rotation @ basis
         # A matched filter discounts the ways in which like stars differ most.
@@ -92,7 +97,7 @@ class Description:
         parts = patterns, sizes, bridges @ rotation.T, filters, responses[0] / np.median(strength)
         return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
-    def __call__(self, stars: Stars) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, stars: FittedSpectra) -> tuple[np.ndarray, np.ndarray]:
         """Return each star's point for the kernel, and the share of a departure that its noise lets through.
 
         A point holds the three scaled labels, the matched filters, and the pattern of the lines.
@@ -100,7 +105,9 @@ class Description:
         pca, pixels, strength = stars.batch.pca, _pixels(stars.batch.window), _line_strength(stars)
         residuals = _residuals(stars, strength)
         terms = _bridge_terms(stars.labels)
-        usual = np.where(stars.batch.foreign[:, None] > 0, terms @ self.bridges[1], terms @ self.bridges[0])
+        usual = np.where(
+            stars.batch.other_instrument[:, None] > 0, terms @ self.bridges[1], terms @ self.bridges[0]
+        )
         residuals.values[:] -= usual @ self.patterns
         departures = self._fit.transform(residuals)
         model = (
@@ -132,14 +139,14 @@ class Magnesium:
     error_scale : the factor that puts 68% of the held-out stars within their errors.
     """
 
-    description: Description
+    description: MagnesiumFeatures
     points: np.ndarray
     known: np.ndarray
     variances: np.ndarray
     error_scale: np.ndarray
 
     @classmethod
-    def learn(cls, description: Description, points: np.ndarray, known: np.ndarray) -> Self:
+    def learn(cls, description: MagnesiumFeatures, points: np.ndarray, known: np.ndarray) -> Self:
         """Learn from the `points` of stars with a `known` [Mg/Fe]. Values that look wrong count for less."""
         published = np.full(len(known), _PUBLISHED)
         first = cls(description, points, known, published, np.array(1.0))
@@ -149,7 +156,7 @@ class Magnesium:
         scale = np.quantile(np.abs(values - known) / errors, ONE_SIGMA)
         return cls(description, points, known, second.variances, np.array(scale))
 
-    def measure(self, stars: Stars) -> tuple[np.ndarray, np.ndarray]:
+    def measure(self, stars: FittedSpectra) -> tuple[np.ndarray, np.ndarray]:
         """Return [Mg/Fe] and its error, each (spectra,). Both are NaN where the spectrum cannot tell."""
         points, information = self.description(stars)
         values, errors = self.at(points, information)
@@ -182,12 +189,12 @@ class Magnesium:
             "variances": self.variances,
             "error_scale": self.error_scale,
         }
-        return own | joined(description=asdict(self.description))
+        return own | with_prefixes(description=asdict(self.description))
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
         """Take back what `dump` gave."""
-        description = Description(**within(arrays, "description"))
+        description = MagnesiumFeatures(**arrays_of(arrays, "description"))
         return cls(description, arrays["points"], arrays["known"], arrays["variances"], arrays["error_scale"])
 
     @property
@@ -226,13 +233,13 @@ def _narrow(values: np.ndarray) -> np.ndarray:
     return values - blurred(values, _BROAD_PIXELS)
 
 
-def _line_strength(stars: Stars) -> np.ndarray:
+def _line_strength(stars: FittedSpectra) -> np.ndarray:
     """Return the typical depth of the model spectrum's lines, (spectra, 1). Residuals grow with it."""
     model = stars.fit.model[:, stars.batch.window.green]
     return np.sqrt(np.vecdot(model, model) / model.shape[1])[:, None] + np.float32(0.02)
 
 
-def _residuals(stars: Stars, strength: np.ndarray) -> NormalisedFlux:
+def _residuals(stars: FittedSpectra, strength: np.ndarray) -> NormalisedFlux:
     """Return the flux less the model spectrum, over the strength of the lines. It is zero where masked."""
     flux, pixels = stars.batch.flux, _pixels(stars.batch.window)
     ivar = flux.ivar[:, pixels]

@@ -77,13 +77,13 @@ def measure(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
             "Write them in parts, with `measure_survey`."
         )
-    work = measured(model, chunks(sources, instrument), jobs, scheduler)
+    work = measure_chunks(model, chunks(sources, instrument), jobs, scheduler)
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
     if not frames:
         raise InputError(NO_SPECTRA)
-    if all(none_read(frame) for frame in frames):
+    if all(all_unreadable(frame) for frame in frames):
         raise InputError(frames[0]["problem"].iloc[0])
-    return model.describe(finished(frames, passed_through))
+    return model.describe(join_chunks(frames, passed_through))
 
 
 def as_model(model: ModelSource) -> StellarModel:
@@ -107,11 +107,11 @@ def as_catalogue(source: TableSource | Catalogue | None, instrument: Instrument)
     return source if source is None or isinstance(source, Catalogue) else Catalogue(source, columns=columns)
 
 
-def none_read(rows: pd.DataFrame) -> bool:
+def all_unreadable(rows: pd.DataFrame) -> bool:
     return bool((rows["problem"] != "").all())
 
 
-def finished(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.DataFrame:
+def join_chunks(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.DataFrame:
     """Join the chunks' rows, report what could not be read or was assumed, and add the catalogue's columns."""
     noted = [note for frame in frames for note in frame.attrs.pop("notes")]
     rows = pd.concat(frames, ignore_index=True)
@@ -141,7 +141,7 @@ def _rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
     return rows
 
 
-def measured(
+def measure_chunks(
     model: StellarModel, chunks: Iterable[Chunk], jobs: int | None, scheduler: str | None
 ) -> Iterator[pd.DataFrame]:
     """Yield each chunk's rows. Only a few chunks for each worker are under way at once."""

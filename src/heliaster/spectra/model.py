@@ -14,18 +14,23 @@ from heliaster.core.model_file import ModelFile, open_model, write_model
 from heliaster.errors import InputError
 from heliaster.spectra.diagnostics.checks import Checks
 from heliaster.spectra.diagnostics.columns import Measurements, correlation_names, measurements
-from heliaster.spectra.diagnostics.flags import Verdict
-from heliaster.spectra.diagnostics.rare_stars import Signature, covered, floored, rare_kinds
+from heliaster.spectra.diagnostics.flags import Assessment
+from heliaster.spectra.diagnostics.rare_stars import (
+    RrLyraeSignature,
+    apply_error_floors,
+    covered_by_floors,
+    rare_star_flags,
+)
 from heliaster.spectra.diagnostics.rows import COLUMNS, catalogue_rows
-from heliaster.spectra.io.parts import joined, within
 from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.magnesium import Magnesium, Stars
+from heliaster.spectra.magnesium import FittedSpectra, Magnesium
 from heliaster.spectra.methods import FEWEST_STARS, METHODS, Method, folds_by_star
 from heliaster.spectra.preprocessing.batch import Batch, Preparation, is_empty
 from heliaster.spectra.preprocessing.label_scale import UNITS, LabelScale
 from heliaster.spectra.preprocessing.window import Window
-from heliaster.spectra.regression.neighbours import has_twin
+from heliaster.spectra.regression.neighbours import has_duplicate
+from heliaster.spectra.stored_arrays import arrays_of, with_prefixes
 from heliaster.tables.metadata import describe
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "default.model"
@@ -41,10 +46,10 @@ _PIXELS_AT_ONCE = 330_000  # keeps the working arrays in the processor's cache
 _LOW_RESOLUTION_KM_S = 30  # a pixel's width, from which on some kinds of star are mistaken for others
 
 
-class Judge(Protocol):
+class Checker(Protocol):
     """What gives a model's errors and flags."""
 
-    def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
+    def assess(self, batch: Batch, predicted: np.ndarray) -> Assessment:
         """Check standardised labels against the spectra that they were predicted from."""
 
 
@@ -84,9 +89,9 @@ class StellarModel:
     method: Method
     preparation: Preparation
     scale: LabelScale
-    checks: Judge
+    checks: Checker
     obsids: np.ndarray
-    signature: Signature | None = None
+    signature: RrLyraeSignature | None = None
     magnesium: Magnesium | None = None
     held_out: pd.DataFrame | None = None
     original: ModelFile | None = None
@@ -118,7 +123,7 @@ class StellarModel:
         usable = [one for one in on_grid(spectra, self.window.grid) if not is_empty(one, self.window)]
         if not usable or not isinstance(self.checks, Checks):
             return 0
-        return int(has_twin(self.preparation.batch(usable).coefficients, self.checks.coefficients).sum())
+        return int(has_duplicate(self.preparation.batch(usable).coefficients, self.checks.coefficients).sum())
 
     @classmethod
     def fit(
@@ -153,7 +158,7 @@ class StellarModel:
         targets, batch = scale.standardise(labels.to_numpy(float)), preparation.batch(spectra)
         held_out = regression.fit_predict(batch, targets, stars, weights)
         folds, copies = folds_by_star(stars, FOLDS, seed=0), regression.copies_for_checks(len(batch))
-        checks, verdict = calibrate(
+        checks, assessment = calibrate(
             HeldOutStars(batch, targets, held_out, stars, folds, weights, as_companions(labels)),
             targets if published is None else scale.standardise(published.to_numpy(float)),
             regression.predict_held_out if copies else None,
@@ -177,7 +182,7 @@ class StellarModel:
         obsids = np.array([spectrum.obsid for spectrum in spectra if spectrum.obsid is not None], np.int64)
         model = cls(card, regression, preparation, scale, checks, obsids)
         rows = catalogue_rows(
-            spectra, model.labels, [(np.arange(len(batch)), model._measurements(batch, held_out, verdict))]
+            spectra, model.labels, [(np.arange(len(batch)), model._measurements(batch, held_out, assessment))]
         )
         model.held_out = rows.join(labels.reset_index(drop=True).add_suffix("_true"))
         return model
@@ -187,8 +192,8 @@ class StellarModel:
         spectra = list(on_grid(spectra, self.window.grid))
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum, self.window)]
         parts = [
-            (rows, self._measurements(batch, predicted, verdict))
-            for rows, batch, predicted, verdict in self._solve(spectra, np.array(usable, int))
+            (rows, self._measurements(batch, predicted, assessment))
+            for rows, batch, predicted, assessment in self._solve(spectra, np.array(usable, int))
         ]
         return catalogue_rows(spectra, self.labels, parts)
 
@@ -219,11 +224,11 @@ class StellarModel:
         spectra = list(on_grid(spectra, self.window.grid))
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum, self.window)]
         flux, flux_err, model = np.full((3, len(spectra), len(self.window)), np.nan, np.float32)
-        for rows, batch, _, verdict in self._solve(spectra, np.array(usable, int)):
+        for rows, batch, _, assessment in self._solve(spectra, np.array(usable, int)):
             has_flux = batch.flux.ivar > 0
             flux[rows] = np.where(has_flux, 1 + batch.flux.values, np.nan)
             flux_err[rows] = np.where(has_flux, batch.flux.ivar, np.nan) ** -0.5
-            model[rows] = np.where(self.window.usable, 1 + verdict.residuals.model, np.nan)
+            model[rows] = np.where(self.window.usable, 1 + assessment.residuals.model, np.nan)
         wavelength = self.window.wavelength
         first, last = self.window.ends
         inside = (wavelength >= first) & (wavelength <= last)
@@ -236,7 +241,7 @@ class StellarModel:
             return
         assert isinstance(self.checks, Checks)
         method = METHODS.store(self.method)
-        arrays = self.preparation.dump() | joined(
+        arrays = self.preparation.dump() | with_prefixes(
             scale=vars(self.scale),
             checks=self.checks.dump(),
             method=method.arrays,
@@ -276,19 +281,19 @@ class StellarModel:
     @classmethod
     def _of(cls, stored: ModelFile) -> Self:
         arrays, original = stored.arrays, None
-        checks: Judge
-        if within(arrays, "window"):
-            preparation, checks = Preparation.restore(arrays), Checks.restore(within(arrays, "checks"))
-            method = METHODS.restore(ModelFile(stored.card, within(arrays, "method"), stored.weights))
+        checks: Checker
+        if arrays_of(arrays, "window"):
+            preparation, checks = Preparation.restore(arrays), Checks.restore(arrays_of(arrays, "checks"))
+            method = METHODS.restore(ModelFile(stored.card, arrays_of(arrays, "method"), stored.weights))
         else:
             from heliaster.spectra.old_formats import converted
 
             (preparation, method, checks), original = converted(stored), stored
-        scale = LabelScale(**within(arrays, "scale"))
+        scale = LabelScale(**arrays_of(arrays, "scale"))
         model = cls(stored.card, method, preparation, scale, checks, arrays["obsids"], original=original)
-        if signature := within(arrays, "signature"):
-            model.signature = Signature(**signature)
-        if magnesium := within(arrays, "magnesium"):
+        if signature := arrays_of(arrays, "signature"):
+            model.signature = RrLyraeSignature(**signature)
+        if magnesium := arrays_of(arrays, "magnesium"):
             model.magnesium = Magnesium.restore(magnesium)
         return model
 
@@ -308,45 +313,45 @@ class StellarModel:
 
     def _solve(
         self, spectra: Sequence[Spectrum], rows: np.ndarray, velocities: np.ndarray | None = None
-    ) -> Iterator[tuple[np.ndarray, Batch, np.ndarray, Verdict]]:
-        """Yield some of `rows` with their batch, standardised labels and verdict, until all are done.
+    ) -> Iterator[tuple[np.ndarray, Batch, np.ndarray, Assessment]]:
+        """Yield some of `rows` with their batch, standardised labels and assessment, until all are done.
 
         Those that their model spectrum shows to be not quite at rest then come again, at better `velocities`.
         """
-        better, fineness = np.full(len(spectra), np.nan), self.window.fineness
+        better, oversampling = np.full(len(spectra), np.nan), self.window.oversampling
         batches = min(math.ceil(len(rows) * len(self.window) / _PIXELS_AT_ONCE), len(rows))
         for part in np.array_split(rows, batches) if batches else ():
             speeds = None if velocities is None else velocities[part]
             batch = self.preparation.batch([spectra[row] for row in part], speeds)
             predicted = self.method.predict(batch)
-            verdict = self.checks.judge(batch, predicted)
-            yield part, batch, predicted, verdict
-            shift = verdict.residuals.shift
-            error = np.hypot(verdict.residuals.shift_err, self.preparation.velocity_floor)
-            moved = np.abs(shift) > np.maximum(_WORTH_MOVING_KM_S / fineness, 2 * error)
-            longest = _LONGEST_MOVE_KM_S / max(fineness, 1)
+            assessment = self.checks.assess(batch, predicted)
+            yield part, batch, predicted, assessment
+            shift = assessment.residuals.shift
+            error = np.hypot(assessment.residuals.shift_err, self.preparation.velocity_floor)
+            moved = np.abs(shift) > np.maximum(_WORTH_MOVING_KM_S / oversampling, 2 * error)
+            longest = _LONGEST_MOVE_KM_S / max(oversampling, 1)
             better[part[moved]] = (batch.velocities + shift.clip(-longest, longest))[moved]
         if velocities is None:
             yield from self._solve(spectra, np.flatnonzero(np.isfinite(better)), better)
 
-    def _measurements(self, batch: Batch, predicted: np.ndarray, verdict: Verdict) -> Measurements:
-        values, errors = self.scale.restore(predicted, verdict.sigma)
+    def _measurements(self, batch: Batch, predicted: np.ndarray, assessment: Assessment) -> Measurements:
+        values, errors = self.scale.restore(predicted, assessment.sigma)
         floors = self.card.get("error_floors", [])
-        errors = floored(values, errors, floors)
+        errors = apply_error_floors(values, errors, floors)
         estimates: Measurements = {}
         for name, value, error in zip(self._regressed, values.T, errors.T, strict=True):
             estimates |= {name: value, f"{name}_err": error}
         if self.magnesium:
             estimates["mg_fe"], estimates["mg_fe_err"] = self.magnesium.measure(
-                Stars(batch, values, verdict.residuals)
+                FittedSpectra(batch, values, assessment.residuals)
             )
-        flags = {"thinly_covered": verdict.flags["thinly_covered"] & ~covered(values, floors)}
+        flags = {"thinly_covered": assessment.flags["thinly_covered"] & ~covered_by_floors(values, floors)}
         if self.window.grid.pixel_km_s > _LOW_RESOLUTION_KM_S:
             strength = (
-                self.signature.strength(batch.flux, verdict.residuals.model) if self.signature else None
+                self.signature.strength(batch.flux, assessment.residuals.model) if self.signature else None
             )
-            flags |= rare_kinds(estimates, strength, self.card.get("coolest_dwarf_k", 0))
-        return measurements(batch, self.labels, estimates, verdict, flags, self.preparation.velocity_floor)
+            flags |= rare_star_flags(estimates, strength, self.card.get("coolest_dwarf_k", 0))
+        return measurements(batch, self.labels, estimates, assessment, flags, self.preparation.velocity_floor)
 
 
 def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:

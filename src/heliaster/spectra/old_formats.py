@@ -13,11 +13,10 @@ import numpy as np
 
 from heliaster.core.model_file import ModelFile
 from heliaster.spectra.diagnostics.checks import Checks
-from heliaster.spectra.diagnostics.flags import Verdict
+from heliaster.spectra.diagnostics.flags import Assessment
 from heliaster.spectra.diagnostics.residuals import Residuals, block_misfit
 from heliaster.spectra.diagnostics.uncertainty import label_pairs
 from heliaster.spectra.io.grid import LAMOST, LAMOST_ARM_JOIN
-from heliaster.spectra.io.parts import within
 from heliaster.spectra.io.spectrum import Spectrum
 from heliaster.spectra.methods import METHODS, Method
 from heliaster.spectra.methods.ensemble import RidgeAndNetworks
@@ -28,6 +27,7 @@ from heliaster.spectra.preprocessing.velocity import Templates, standard_templat
 from heliaster.spectra.preprocessing.wavelets import PAPER_RANGE
 from heliaster.spectra.regression.emulator import Emulator
 from heliaster.spectra.regression.neighbours import distance_to_nearest
+from heliaster.spectra.stored_arrays import arrays_of
 
 _LINE_WIDTHS = (3.0, 4.05)  # angstroms, in the blue arm and in the red
 _VELOCITY_FLOOR = 2.7  # km/s
@@ -41,16 +41,20 @@ def converted(stored: ModelFile) -> "tuple[Preparation, Method, Checks | Format1
     arrays, standard = stored.arrays, standard_templates()
     grid = replace(LAMOST, fwhm=np.where(LAMOST.wavelength < LAMOST_ARM_JOIN, *_LINE_WIDTHS))
     templates = Templates(standard.values, replace(standard.window, grid=grid))
-    learned = within(arrays, "method") | _missing_arrays(stored, templates.window.bands)
+    learned = arrays_of(arrays, "method") | _missing_arrays(stored, templates.window.bands)
     method = METHODS.restore(ModelFile(stored.card, learned, stored.weights))
     if "basis.mean" in arrays:
         pca = Pca(arrays["basis.mean"], arrays["basis.shapes"], arrays["basis.spreads"])
-        simple_checks = within(arrays, "domain") | within(arrays, "errors")
+        simple_checks = arrays_of(arrays, "domain") | arrays_of(arrays, "errors")
     else:
         # A model of format 1 may have been opened, and saved again in format 2.
-        pca, simple_checks = Pca(**within(arrays, "pca")), within(arrays, "format1")
+        pca, simple_checks = Pca(**arrays_of(arrays, "pca")), arrays_of(arrays, "format1")
     if not simple_checks:
-        return Preparation(templates, pca, _VELOCITY_FLOOR), method, Checks.restore(within(arrays, "checks"))
+        return (
+            Preparation(templates, pca, _VELOCITY_FLOOR),
+            method,
+            Checks.restore(arrays_of(arrays, "checks")),
+        )
     if isinstance(method, RidgeAndNetworks):
         method = Format1Ensemble(**method.get_params())
         method.restore(learned, stored.weights)
@@ -60,7 +64,7 @@ def converted(stored: ModelFile) -> "tuple[Preparation, Method, Checks | Format1
 
 def _missing_arrays(stored: ModelFile, bands: int) -> dict[str, np.ndarray]:
     """Return the arrays that today's methods store, with the values that the old ones took for granted."""
-    learned = within(stored.arrays, "method")
+    learned = arrays_of(stored.arrays, "method")
     if stored.card["method"] in ("paper", "svr"):
         pixels = LAMOST.pixels_between(*PAPER_RANGE)
         return {"pixels": np.array([pixels.start, pixels.stop])}
@@ -132,7 +136,7 @@ class Format1Checks:
         """The file holds all that is needed to make model spectra."""
         return Emulator.fit(self.labels.astype(float), self.coefficients, np.ones(len(self.labels)))
 
-    def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
+    def assess(self, batch: Batch, predicted: np.ndarray) -> Assessment:
         flux, pca = batch.flux, batch.pca
         distance = distance_to_nearest(batch.coefficients, self.coefficients) / pca.line_strength(
             batch.coefficients
@@ -159,4 +163,4 @@ class Format1Checks:
         residuals = Residuals.of(batch, predicted, self.emulator)
         # Format 1 neither refines nor doubts a velocity.
         residuals = replace(residuals, shift=np.zeros(len(batch)), explained=np.ones(len(batch)))
-        return Verdict(residuals, np.sqrt((sizes * terms).sum(axis=2)).T, unknown, flags)
+        return Assessment(residuals, np.sqrt((sizes * terms).sum(axis=2)).T, unknown, flags)

@@ -29,11 +29,11 @@ from heliaster.spectra.io.sources import CHUNK_SIZE, Chunk, Sources, chunks, cou
 from heliaster.spectra.measuring import (
     NO_SPECTRA,
     ModelSource,
+    all_unreadable,
     as_catalogue,
     as_model,
-    finished,
-    measured,
-    none_read,
+    join_chunks,
+    measure_chunks,
 )
 from heliaster.tables import ColumnNames, TableSource, write_table
 
@@ -89,15 +89,15 @@ def measure_survey(
         to_do, rows = _resume(folder, _parts(chunks(sources, instrument), job))
         # The workers run ahead of the writing, so what they were given is noted on the way in.
         under_way: deque[tuple[str, int]] = deque()
-        frames = measured(model, _noting(to_do, under_way), jobs, scheduler)
+        frames = measure_chunks(model, _noting(to_do, under_way), jobs, scheduler)
         frames = iter(track(frames, "Measuring", max(0, math.ceil((total - rows) / CHUNK_SIZE)) or None))
         unread: dict[Path, str] = {}
         any_read = rows > 0
         for first in frames:
             name, count = under_way.popleft()
-            table = model.describe(finished([first, *islice(frames, count - 1)], passed_through))
+            table = model.describe(join_chunks([first, *islice(frames, count - 1)], passed_through))
             write_table(table, folder / name)
-            rows, any_read = rows + len(table), any_read or not none_read(table)
+            rows, any_read = rows + len(table), any_read or not all_unreadable(table)
             if not any_read:
                 unread[folder / name] = table["problem"][0]
         if not any_read:
@@ -140,7 +140,7 @@ def _sound_rows(path: Path) -> int:
     try:
         table = parquet.read_table(path, page_checksum_verification=True)
         table.validate(full=True)
-        return 0 if none_read(table.select(["problem"]).to_pandas(ignore_metadata=True)) else len(table)
+        return 0 if all_unreadable(table.select(["problem"]).to_pandas(ignore_metadata=True)) else len(table)
     except (pa.ArrowException, OSError, LookupError, UnicodeError):
         return 0
 

@@ -8,11 +8,11 @@ from heliaster.spectra.diagnostics.checks import (
     CAUSES,
     Checks,
     Limits,
-    doubt,
-    suspicion,
+    alteration_log_odds,
+    alteration_weight,
 )
 from heliaster.spectra.diagnostics.examples import FOLDS, Examples, HeldOut, HeldOutStars
-from heliaster.spectra.diagnostics.flags import Verdict
+from heliaster.spectra.diagnostics.flags import Assessment
 from heliaster.spectra.diagnostics.uncertainty import (
     ONE_SIGMA,
     error_loss,
@@ -37,7 +37,7 @@ _MOST_WITHIN_ERRORS = 0.73  # the largest share of the training spectra that the
 
 def calibrate(
     training: HeldOutStars, published: np.ndarray, predict: HeldOut | None, copies: int
-) -> tuple[Checks, Verdict]:
+) -> tuple[Checks, Assessment]:
     """Return the checks, and what they say of each training spectrum without having seen its star.
 
     Errors are learned against the `published` labels, (spectra, labels) standardised. With `predict`, the checks
@@ -54,7 +54,7 @@ def calibrate(
     steps = int(np.clip(3 * len(folds) / BATCH, 150, 3000))
 
     usual = Perceptrons.fit(
-        evidence.setting,
+        evidence.context,
         evidence.misfits,
         weights,
         folds=folds,
@@ -62,10 +62,10 @@ def calibrate(
         hidden=(32, 32),
         steps=steps,
     )
-    excess = evidence.misfits - usual.held_out(evidence.setting, folds)
+    excess = evidence.misfits - usual.held_out(evidence.context, folds)
     inputs, misses = (
         evidence.for_errors(excess),
-        evidence.setting[:, :count] - published[unaltered.rows],
+        evidence.context[:, :count] - published[unaltered.rows],
     )
     misses = _with_instrument_misses(training, misses, unaltered)
     errors = _fit_errors(training, inputs, misses, weights, unaltered.rows, steps)
@@ -77,8 +77,8 @@ def calibrate(
         causes, harm = _fit_causes(unaltered, altered, training.folds, usual, sigma, steps)
         odds = causes.held_out(evidence.for_causes(excess), folds)
     own_odds = None if odds is None else odds[first]
-    limits = _limits(batch, excess[first], own_odds, observed.setting[:, -1])
-    added = harm * doubt(odds, limits, evidence.setting[:, -2])
+    limits = _limits(batch, excess[first], own_odds, observed.context[:, -1])
+    added = harm * alteration_weight(odds, limits, evidence.context[:, -2])
     seen = _DOUBT_SEEN * added
     if pairs:
         # Doubt widens the errors later, so they are learned again for what it leaves uncovered.
@@ -98,8 +98,8 @@ def calibrate(
     errors.layers[-1][:, -1, :count] += np.log(shrinkage)
     sigma, harm, added = shrinkage * sigma, shrinkage * harm, shrinkage * added
     checks = Checks(training.emulator, usual, errors, causes, limits, harm, *training.known)
-    flags = checks.flags(batch, training.held_out, excess[first], own_odds, observed.setting[:, -1])
-    return checks, Verdict(residuals, np.hypot(sigma, added[first]), correlations, flags)
+    flags = checks.flags(batch, training.held_out, excess[first], own_odds, observed.context[:, -1])
+    return checks, Assessment(residuals, np.hypot(sigma, added[first]), correlations, flags)
 
 
 def _with_instrument_misses(training: HeldOutStars, misses: np.ndarray, examples: Examples) -> np.ndarray:
@@ -108,9 +108,9 @@ def _with_instrument_misses(training: HeldOutStars, misses: np.ndarray, examples
     Blurring one of LAMOST's spectra changes neither its calibration nor the scale of its labels. Without this,
     a broad spectrum from elsewhere would get LAMOST's own small errors.
     """
-    foreign, labels = training.batch.foreign > 0, training.known[1]
-    real = np.flatnonzero(foreign & np.isfinite(misses[: len(foreign)]).all(axis=1))
-    posing = np.flatnonzero((examples.evidence.setting[:, -2] > 0) & ~foreign[examples.rows])
+    other_instrument, labels = training.batch.other_instrument > 0, training.known[1]
+    real = np.flatnonzero(other_instrument & np.isfinite(misses[: len(other_instrument)]).all(axis=1))
+    posing = np.flatnonzero((examples.evidence.context[:, -2] > 0) & ~other_instrument[examples.rows])
     if len(real) < _LIKE_STARS or not len(posing):
         return misses
     from scipy.spatial import KDTree
@@ -138,14 +138,14 @@ def _fit_errors(
     weights = weights * (gap / (np.median(gap) + 1e-9)).clip(1, 4)[rows]
     misses = error_targets(misses)
     # Where LAMOST has no stars of its own, another instrument's say how large its errors would be.
-    foreign = np.flatnonzero(training.batch.foreign[rows] * weights)
-    as_native = inputs[foreign]
-    as_native[:, count + training.batch.conditions.shape[1]] = training.batch.foreign.min()
+    other_instrument = np.flatnonzero(training.batch.other_instrument[rows] * weights)
+    as_native = inputs[other_instrument]
+    as_native[:, count + training.batch.conditions.shape[1]] = training.batch.other_instrument.min()
     return Perceptrons.fit(
         np.vstack([inputs, as_native]),
-        np.vstack([misses, misses[foreign]]),
-        np.r_[weights, 0.3 * (weights * training.weights[rows])[foreign]],
-        folds=training.folds[np.r_[rows, rows[foreign]]],
+        np.vstack([misses, misses[other_instrument]]),
+        np.r_[weights, 0.3 * (weights * training.weights[rows])[other_instrument]],
+        folds=training.folds[np.r_[rows, rows[other_instrument]]],
         count=FOLDS,
         hidden=(32, 32),
         steps=steps,
@@ -161,10 +161,10 @@ def _limits(batch: Batch, excess: np.ndarray, odds: np.ndarray | None, gap: np.n
     suspicious, coverage, blur = np.zeros(2), 0.7, 0.5
     if odds is not None:
         coverage, blur = _LEAST_COVERAGE, MOST_BLUR
-        for foreign in (0, 1):
-            group = batch.foreign == foreign
+        for other_instrument in (0, 1):
+            group = batch.other_instrument == other_instrument
             among = odds[group] if group.sum() >= _FEWEST_FOR_LIMIT else odds
-            suspicious[foreign] = max(0, np.quantile(suspicion(among), 1 - _FALSE_ALARMS))
+            suspicious[other_instrument] = max(0, np.quantile(alteration_log_odds(among), 1 - _FALSE_ALARMS))
     return Limits(
         np.maximum(np.quantile(excess, _UNUSUAL, axis=0), _LEAST_EXCESS),
         suspicious,
@@ -187,7 +187,7 @@ def _fit_causes(
     `unaltered`, whose errors are `sigma`, holds the training spectra and then the twin of each of `altered`.
     """
     observed, count = len(folds), sigma.shape[1]
-    moves = np.abs(altered.evidence.setting[:, :count] - unaltered.evidence.setting[observed:, :count])
+    moves = np.abs(altered.evidence.context[:, :count] - unaltered.evidence.context[observed:, :count])
     # An alteration that hardly moves the labels is no fault, and learning it would flag ordinary stars.
     # Emission is plain to see, and worth knowing of.
     harmful = ((moves / sigma[observed:]).max(axis=1) / _HARMFUL_SIGMAS) ** 4
@@ -199,7 +199,7 @@ def _fit_causes(
     weights[:observed] *= max(1, len(moves) / observed / 20)
     both = Examples.joined([unaltered, altered])
     evidence, folds = both.evidence, folds[both.rows]
-    inputs = evidence.for_causes(evidence.misfits - usual.held_out(evidence.setting, folds))
+    inputs = evidence.for_causes(evidence.misfits - usual.held_out(evidence.context, folds))
     # Without noise on its inputs, a network learns the training stars by heart.
     jitter = np.full(inputs.shape[1], 0.04, np.float32)
     jitter[-evidence.patterns.shape[1] :] = 0.22

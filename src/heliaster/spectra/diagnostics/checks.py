@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.spectra.diagnostics.flags import Verdict
+from heliaster.spectra.diagnostics.flags import Assessment
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import errors_and_correlations
-from heliaster.spectra.io.parts import within
 from heliaster.spectra.preprocessing.augmentation import MOST_BLUR
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.window import HYDROGEN
 from heliaster.spectra.regression.emulator import Emulator
 from heliaster.spectra.regression.neighbours import distance_to_nearest
 from heliaster.spectra.regression.perceptrons import Perceptrons, sigmoid
+from heliaster.spectra.stored_arrays import arrays_of
 
 CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines", "poor_fit")
 NEIGHBOURS = 5
@@ -26,18 +26,18 @@ _CORE_WORTH = np.array([[0.9, 1.3, 0.4], [0.4, 0.5, 0.3]])
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CheckInputs:
     """What the checks go by, with a row for each spectrum.
 
     Attributes
     ----------
-    setting : its predicted labels, how it was observed, whether by another instrument, and last the
+    context : its predicted labels, how it was observed, whether by another instrument, and last the
         logarithm of the distance from its labels to those of the fifth nearest training star.
     misfits : logarithms of the three of `Residuals`, and of the distance to the nearest training spectrum.
     patterns : those of `Residuals`.
     """
 
-    setting: np.ndarray
+    context: np.ndarray
     misfits: np.ndarray
     patterns: np.ndarray
 
@@ -53,18 +53,18 @@ class Evidence:
         """Gather it, beside the `training` coefficients and labels. `stars` keeps a star from meeting itself."""
         distance = distance_to_nearest(batch.coefficients, training[0], stars=stars)
         gap = distance_to_nearest(predicted.astype(np.float32), training[1], rank=NEIGHBOURS, stars=stars)
-        setting = np.column_stack(
-            [predicted, batch.conditions, batch.foreign, np.log(gap + 0.05) + 1.5]
+        context = np.column_stack(
+            [predicted, batch.conditions, batch.other_instrument, np.log(gap + 0.05) + 1.5]
         ).astype(np.float32)
         misfits = np.column_stack([residuals.misfits, distance / batch.pca.line_strength(batch.coefficients)])
-        return cls(setting, np.log(misfits + 1e-3, dtype=np.float32), residuals.patterns)
+        return cls(context, np.log(misfits + 1e-3, dtype=np.float32), residuals.patterns)
 
     def for_errors(self, excess: np.ndarray) -> np.ndarray:
         # A fit that is better than usual most often means that the file overstates its noise.
-        return np.hstack([self.setting, excess.clip(min=0)])
+        return np.hstack([self.context, excess.clip(min=0)])
 
     def for_causes(self, excess: np.ndarray) -> np.ndarray:
-        return np.hstack([self.setting, excess, self.patterns])
+        return np.hstack([self.context, excess, self.patterns])
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Limits:
     ----------
     excess : (4,) of each of the misfits over what like stars have.
     suspicion : (2,) log odds of an alteration, for LAMOST's spectra and for another instrument's.
-    gap : the last column of the `setting`.
+    gap : the last column of the `context`.
     coverage, blur : the least and the most that the errors were learned for.
     """
 
@@ -93,7 +93,7 @@ class Checks:
     Attributes
     ----------
     emulator : from labels to the model spectrum.
-    usual : from a spectrum's setting to the median misfits of like stars.
+    usual : from a spectrum's context to the median misfits of like stars.
     errors : to the labels' errors and correlations.
     causes : to the log odds of no alteration, and of each of `CAUSES`.
     harm : (labels,) how far an alteration usually moves them.
@@ -109,20 +109,20 @@ class Checks:
     coefficients: np.ndarray
     labels: np.ndarray
 
-    def judge(self, batch: Batch, predicted: np.ndarray) -> Verdict:
+    def assess(self, batch: Batch, predicted: np.ndarray) -> Assessment:
         """Check standardised labels against the spectra that they were predicted from."""
         residuals = Residuals.of(batch, predicted, self.emulator)
-        evidence = Evidence.of(batch, predicted, residuals, (self.coefficients, self.labels))
-        excess = evidence.misfits - self.usual(evidence.setting)
+        evidence = CheckInputs.of(batch, predicted, residuals, (self.coefficients, self.labels))
+        excess = evidence.misfits - self.usual(evidence.context)
         odds = self.causes(evidence.for_causes(excess)) if self.causes else None
         sigma, correlations = errors_and_correlations(
             self.errors(evidence.for_errors(excess)), predicted.shape[1]
         )
         sigma *= np.hypot(1, _lost_with_hydrogen(batch))[:, None]
-        flags = self.flags(batch, predicted, excess, odds, evidence.setting[:, -1])
-        return Verdict(
+        flags = self.flags(batch, predicted, excess, odds, evidence.context[:, -1])
+        return Assessment(
             residuals,
-            np.hypot(sigma, self.harm * doubt(odds, self.limits, batch.foreign)),
+            np.hypot(sigma, self.harm * alteration_weight(odds, self.limits, batch.other_instrument)),
             correlations,
             flags,
         )
@@ -146,7 +146,7 @@ class Checks:
             "thinly_covered": gap > limits.gap,
         }
         if odds is not None:
-            altered = suspicion(odds) > limits.suspicion[batch.foreign.astype(int)]
+            altered = alteration_log_odds(odds) > limits.suspicion[batch.other_instrument.astype(int)]
             # Near the lowest resolution that the networks learned, they blame a companion for the blur.
             too_blurred = altered & (batch.blur > _BLUR_WITH_CAUSES * limits.blur)
             flags["low_resolution"] |= too_blurred
@@ -167,30 +167,32 @@ class Checks:
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
         def networks(name: str) -> Perceptrons:
-            return Perceptrons.restore(within(arrays, name))
+            return Perceptrons.restore(arrays_of(arrays, name))
 
         return cls(
-            Emulator(**within(arrays, "emulator")),
+            Emulator(**arrays_of(arrays, "emulator")),
             networks("usual"),
             networks("errors"),
-            networks("causes") if within(arrays, "causes") else None,
-            Limits(**within(arrays, "limits")),
+            networks("causes") if arrays_of(arrays, "causes") else None,
+            Limits(**arrays_of(arrays, "limits")),
             arrays["harm"],
             arrays["coefficients"],
             arrays["labels"],
         )
 
 
-def suspicion(odds: np.ndarray) -> np.ndarray:
+def alteration_log_odds(odds: np.ndarray) -> np.ndarray:
     """Return the log odds of any alteration against none."""
     return np.logaddexp.reduce(odds[:, 1:], axis=1) - odds[:, 0]
 
 
-def doubt(odds: np.ndarray | None, limits: Limits, foreign: np.ndarray) -> np.ndarray:
+def alteration_weight(odds: np.ndarray | None, limits: Limits, other_instrument: np.ndarray) -> np.ndarray:
     """Return the share of an alteration's harm that errors take in, (spectra, 1). A near miss of a flag shows."""
     if odds is None:
-        return np.zeros((len(foreign), 1))
-    return sigmoid(suspicion(odds) - limits.suspicion[foreign.astype(int)] + _DOUBT)[:, None]
+        return np.zeros((len(other_instrument), 1))
+    return sigmoid(alteration_log_odds(odds) - limits.suspicion[other_instrument.astype(int)] + _DOUBT)[
+        :, None
+    ]
 
 
 def _too_short(batch: Batch, limits: Limits) -> np.ndarray:
@@ -198,7 +200,7 @@ def _too_short(batch: Batch, limits: Limits) -> np.ndarray:
     short = batch.coverage < limits.coverage
     ranges = batch.window.instrument_ranges.astype(np.float32)
     shares = (batch.flux.ivar[short] > 0) @ ranges.T / ranges.sum(axis=1)
-    whole = (shares > _MOST_OF_INSTRUMENT).any(axis=1) & (batch.foreign[short] > 0)
+    whole = (shares > _MOST_OF_INSTRUMENT).any(axis=1) & (batch.other_instrument[short] > 0)
     short[short] = ~(whole & (limits.blur >= MOST_BLUR))
     return short
 
@@ -211,5 +213,5 @@ def _lost_with_hydrogen(batch: Batch) -> np.ndarray:
         if len(core):
             band = core[0] * window.bands // len(window)
             hole = 1 - batch.gaps[:, band] - (batch.flux.ivar[:, core] > 0).mean(axis=1)
-            lost += hole.clip(min=0) * worth[batch.foreign.astype(int)]
+            lost += hole.clip(min=0) * worth[batch.other_instrument.astype(int)]
     return lost

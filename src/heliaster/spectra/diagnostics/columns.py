@@ -1,11 +1,11 @@
-"""From labels and the verdict on them to the rows of a catalogue."""
+"""From labels and the assessment on them to the rows of a catalogue."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from heliaster.spectra.diagnostics.flags import LOW_SNR, Verdict, spelled
+from heliaster.spectra.diagnostics.flags import LOW_SNR, Assessment, flags_as_text
 from heliaster.spectra.diagnostics.lines import h_alpha_emission, too_sharp
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.diagnostics.uncertainty import label_pairs
@@ -30,14 +30,14 @@ def measurements(
     batch: Batch,
     labels: Sequence[str],
     estimates: Measurements,
-    verdict: Verdict,
+    assessment: Assessment,
     other_flags: Mapping[str, np.ndarray],
     velocity_floor: float,
 ) -> Measurements:
     """Return all the measured columns. `estimates` holds the labels and their errors, in their own units."""
-    fit, snr = verdict.residuals, signal_to_noise(batch.spectra, batch.window)
+    fit, snr = assessment.residuals, signal_to_noise(batch.spectra, batch.window)
     velocities, velocity_flags = _velocities(batch, fit, velocity_floor)
-    flags = verdict.flags | dict(other_flags) | velocity_flags
+    flags = assessment.flags | dict(other_flags) | velocity_flags
     flags |= {
         "low_snr": snr < LOW_SNR,
         "clipped": clipped(batch.spectra, batch.window),
@@ -45,8 +45,14 @@ def measurements(
         "emission": flags.get("emission", False) | h_alpha_emission(batch.flux),
         "deep_lines": flags.get("deep_lines", False) | too_sharp(fit, batch.blur),
     }
-    quality = {"snr": snr.round(1), "chi2": fit.misfits[:, 0].astype(float).round(3), "flags": spelled(flags)}
-    correlations = zip(correlation_names(labels), verdict.correlations.T.astype(float).round(2), strict=True)
+    quality = {
+        "snr": snr.round(1),
+        "chi2": fit.misfits[:, 0].astype(float).round(3),
+        "flags": flags_as_text(flags),
+    }
+    correlations = zip(
+        correlation_names(labels), assessment.correlations.T.astype(float).round(2), strict=True
+    )
     return velocities | estimates | quality | dict(correlations)
 
 
@@ -56,7 +62,7 @@ def _velocities(batch: Batch, fit: Residuals, floor: float) -> tuple[Measurement
     stated, scale_error = np.array([(one.rv, one.rv_floor) for one in batch.spectra], float).T
     rv = batch.velocities + fit.shift * (1 + batch.velocities / LIGHT_KM_S)
     fit_error = np.hypot(fit.shift_err, floor)
-    instrument_error = batch.foreign * grid.is_lamost * _OTHER_INSTRUMENT_KM_S
+    instrument_error = batch.other_instrument * grid.is_lamost * _OTHER_INSTRUMENT_KM_S
     rv_err = np.sqrt(fit_error**2 + scale_error**2 + instrument_error**2)
     lost = (np.abs(rv) > FASTEST_STAR_KM_S + 2 * fit_error) | (fit.explained < _LEAST_EXPLAINED)
     allowed = np.maximum(max(_WRONG_PIXELS * grid.pixel_km_s, _WRONG_KM_S), _WRONG_SIGMAS * fit_error)

@@ -8,13 +8,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from heliaster.spectra.diagnostics.checks import CAUSES, NEIGHBOURS, Evidence
+from heliaster.spectra.diagnostics.checks import CAUSES, NEIGHBOURS, CheckInputs
 from heliaster.spectra.diagnostics.residuals import Residuals
 from heliaster.spectra.preprocessing.alterations import ALTERATIONS, Alterations
 from heliaster.spectra.preprocessing.augmentation import AT_ONCE, Reobserver
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.regression.emulator import Emulator
-from heliaster.spectra.regression.neighbours import distance_to_nearest, trust
+from heliaster.spectra.regression.neighbours import distance_to_nearest, label_weights
 
 HeldOut: TypeAlias = Callable[[Batch, np.ndarray], np.ndarray]
 """From copies of training spectra and their rows to labels, each predicted without its star."""
@@ -24,9 +24,9 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Examples:
-    """Evidence on spectra that come from training `rows`, with the numbers of their `CAUSES` if they were altered."""
+    """CheckInputs on spectra that come from training `rows`, with the numbers of their `CAUSES` if they were altered."""
 
-    evidence: Evidence
+    evidence: CheckInputs
     rows: np.ndarray
     causes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
@@ -36,7 +36,7 @@ class Examples:
             *([*vars(part.evidence).values(), part.rows, part.causes] for part in parts), strict=True
         )
         *evidence, rows, causes = map(np.concatenate, columns)
-        return cls(Evidence(*evidence), rows, causes)
+        return cls(CheckInputs(*evidence), rows, causes)
 
 
 @dataclass
@@ -63,7 +63,7 @@ class HeldOutStars:
         filled = np.where(np.isnan(self.targets), self.held_out, self.targets)
         self.known = coefficients, filled.astype(np.float32)
         distance = distance_to_nearest(coefficients, coefficients, stars=(self.stars, self.stars))
-        weights = self.weights * trust(self.targets - self.held_out, distance) ** 2
+        weights = self.weights * label_weights(self.targets - self.held_out, distance) ** 2
         fit = partial(Emulator.fit, filled, coefficients, centres=Emulator.centres_of(filled, 300))
         *self._emulators, self.emulator = (fit(weights * (self.folds != fold)) for fold in range(FOLDS + 1))
 
@@ -72,7 +72,7 @@ class HeldOutStars:
         """(spectra,) the distance from each one's labels to those of its `NEIGHBOURS`-th nearest."""
         return distance_to_nearest(self.known[1], self.known[1], rank=NEIGHBOURS)
 
-    def as_observed(self) -> tuple[Residuals, Evidence]:
+    def as_observed(self) -> tuple[Residuals, CheckInputs]:
         """Compare each training spectrum with a model spectrum that was made without its fold."""
         chunks = np.arange(len(self.batch)) // 2000 * FOLDS + self.folds
         parts = []
@@ -85,7 +85,7 @@ class HeldOutStars:
             )
         back = np.argsort(np.argsort(chunks, kind="stable"))
         residuals = Residuals(*(np.concatenate(column)[back] for column in zip(*parts, strict=True)))
-        return residuals, Evidence.of(
+        return residuals, CheckInputs.of(
             self.batch, self.held_out, residuals, self.known, (self.stars, self.stars)
         )
 
@@ -110,10 +110,10 @@ class HeldOutStars:
                 Examples(self._evidence(altered, rows, predict), rows, causes),
             )
 
-    def _evidence(self, copies: Batch, rows: np.ndarray, predict: HeldOut) -> Evidence:
+    def _evidence(self, copies: Batch, rows: np.ndarray, predict: HeldOut) -> CheckInputs:
         predicted = predict(copies, rows)
         residuals = Residuals.of(copies, predicted, self._emulators[self.folds[rows[0]]])
-        return Evidence.of(copies, predicted, residuals, self.known, (self.stars[rows], self.stars))
+        return CheckInputs.of(copies, predicted, residuals, self.known, (self.stars[rows], self.stars))
 
 
 def as_companions(labels: pd.DataFrame) -> np.ndarray:

@@ -34,7 +34,7 @@ LOW_SNR = 10
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Assessment:
     """On a batch's labels.
 
     Attributes
@@ -50,7 +50,7 @@ class Verdict:
     flags: dict[str, np.ndarray]
 
 
-def spelled(flags: Mapping[str, np.ndarray]) -> np.ndarray:
+def flags_as_text(flags: Mapping[str, np.ndarray]) -> np.ndarray:
     """Return each spectrum's flags as words separated by spaces."""
     words = [word for word in MEANINGS if word in flags]
     rows = np.transpose(np.broadcast_arrays(*(flags[word] for word in words))).tolist()

@@ -20,7 +20,7 @@ def h_alpha_emission(flux: NormalisedFlux) -> np.ndarray:
     window, centre = flux.window, HYDROGEN[0]
     core = window.pixels_between(centre - _CORE_ANGSTROMS, centre + _CORE_ANGSTROMS)
     around = window.pixels_between(centre - _SIDE_ANGSTROMS, centre + _SIDE_ANGSTROMS)
-    width = max(2, round(2 * window.fineness))
+    width = max(2, round(2 * window.oversampling))
     if core.stop - core.start < width:
         return np.zeros(len(flux.values), bool)
     # The surroundings of an M dwarf's H alpha lie above its mean flux.

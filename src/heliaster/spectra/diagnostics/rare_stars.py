@@ -19,7 +19,7 @@ _LEAST_STRENGTH = 0.54  # about halfway between dwarfs and RR Lyrae stars
 
 
 @dataclass(frozen=True)
-class Signature:
+class RrLyraeSignature:
     """How RR Lyrae stars differ from the dwarfs that they read as: more Fe II and Ti II, and less CH.
 
     Attributes
@@ -62,14 +62,14 @@ class ErrorFloor(TypedDict):
     covers: NotRequired[bool]
 
 
-def floored(values: np.ndarray, errors: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
+def apply_error_floors(values: np.ndarray, errors: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
     """Raise the `errors` of `values`, both (spectra, labels) in their own units."""
     for floor in floors:
         errors = np.where(_inside(values, floor)[:, None], np.maximum(errors, floor["errors"]), errors)
     return errors
 
 
-def covered(values: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
+def covered_by_floors(values: np.ndarray, floors: Sequence[ErrorFloor]) -> np.ndarray:
     """Mark the stars whose least errors already allow for how few like them the training had."""
     marked = np.zeros(len(values), bool)
     for floor in floors:
@@ -82,12 +82,12 @@ def _inside(values: np.ndarray, floor: ErrorFloor) -> np.ndarray:
     return ((values >= floor["lower"]) & (values < floor["upper"])).all(axis=1)
 
 
-def rare_kinds(
+def rare_star_flags(
     labels: Mapping[str, np.ndarray],
     signature: tuple[np.ndarray, np.ndarray] | None,
     coolest_dwarf: float = 0,
 ) -> dict[str, np.ndarray]:
-    """Flag the stars that low-resolution spectra are known to mistake. `signature` is a `Signature.strength`.
+    """Flag the stars that low-resolution spectra are known to mistake. `signature` is a `RrLyraeSignature.strength`.
 
     Below `coolest_dwarf`, in kelvins, the model has no dwarf with a known [Fe/H].
     """

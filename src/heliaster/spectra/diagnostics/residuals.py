@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from heliaster.spectra.preprocessing.batch import Batch
-from heliaster.spectra.preprocessing.continuum import blurred, means_of_runs
+from heliaster.spectra.preprocessing.continuum import block_means, blurred
 from heliaster.spectra.preprocessing.window import CALCIUM, HYDROGEN, Window
 from heliaster.spectra.regression.emulator import Emulator
 
@@ -106,9 +106,9 @@ def _explained(batch: Batch, model: np.ndarray) -> np.ndarray:
 
 def block_misfit(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Blocks keep wrong features and average the noise down, even where a file misstates it."""
-    weight = means_of_runs(weight, _BLOCK)
+    weight = block_means(weight, _BLOCK)
     squares = (
-        means_of_runs(weighted, _BLOCK) ** 2
+        block_means(weighted, _BLOCK) ** 2
         / (weight + 1e-9)
         / (_CORRELATED_PIXELS / _BLOCK + weight * _BLOCK_ERROR**2)
     )

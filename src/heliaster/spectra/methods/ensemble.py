@@ -12,7 +12,7 @@ from heliaster.spectra.methods import Method, folds_by_star, label_groups, sampl
 from heliaster.spectra.preprocessing.batch import Batch
 from heliaster.spectra.preprocessing.features import distance_metric, line_probes, triplet_probes
 from heliaster.spectra.regression.emulator import Emulator
-from heliaster.spectra.regression.neighbours import distance_to_nearest, trust
+from heliaster.spectra.regression.neighbours import distance_to_nearest, label_weights
 from heliaster.spectra.regression.perceptrons import BATCH, Perceptrons
 
 _INPUT_SIZE = 3.0
@@ -69,12 +69,16 @@ class RidgeAndNetworks(Method):
         self.kernel_reach_ = np.array(_KERNEL_REACH)
         self.triplet_probes_ = triplet_probes(batch)
         self._folds, points = folds_by_star(stars, self.networks, self.seed), self._points(batch)
-        apart = _apart_from_lamost(points, batch.foreign)
+        apart = _apart_from_lamost(points, batch.other_instrument)
         self.networks_ = self._fit_networks(batch, targets, weights, apart)
         by_networks = self.networks_.held_out(self._inputs(batch), self._folds)
-        trusted = trust(targets - by_networks, distance_to_nearest(points, points, stars=(stars, stars)))
+        trusted = label_weights(
+            targets - by_networks, distance_to_nearest(points, points, stars=(stars, stars))
+        )
         # The networks are told the instrument. To the kernel, another's stars are of use where LAMOST has none.
-        useful = np.where(batch.foreign > batch.foreign.min(), np.where(apart, 0.5, 0.05), 1)
+        useful = np.where(
+            batch.other_instrument > batch.other_instrument.min(), np.where(apart, 0.5, 0.05), 1
+        )
         weights = weights * useful * trusted**2
         self._fit_kernel(batch, targets, stars, weights)
         # A model spectrum needs every label, so the networks supply those that a star lacks.
@@ -133,14 +137,14 @@ class RidgeAndNetworks(Method):
         return batch.coefficients @ self.metric_
 
     def _inputs(self, batch: Batch) -> np.ndarray:
-        """Add the conditions, so that the networks can learn how far to trust the coefficients, and last `foreign`."""
+        """Add the conditions, so that the networks can learn how far to trust the coefficients, and last `other_instrument`."""
         depths = batch.coefficients @ self.line_probes_[:-1] + self.line_probes_[-1]
         # Weak lines tell [Fe/H] by the logarithm of their depth, which a network finds hard to learn from few stars.
         log_depths = np.arcsinh(depths / _WEAK_LINE) - 2
         triplet = np.arcsinh(batch.coefficients @ self.triplet_probes_[:-1] + self.triplet_probes_[-1])
         triplet *= batch.gaps[:, : batch.window.bands // 2].mean(axis=1, keepdims=True)
         return np.column_stack(
-            [_INPUT_SIZE * self._points(batch), log_depths, triplet, batch.conditions, batch.foreign]
+            [_INPUT_SIZE * self._points(batch), log_depths, triplet, batch.conditions, batch.other_instrument]
         )
 
     def _shares(self, batch: Batch, by_networks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -153,7 +157,7 @@ class RidgeAndNetworks(Method):
         excess = gaps**2 + (batch.blur / _USUAL_BLUR) ** 2 + (batch.flux.noise() / _USUAL_NOISE) ** 2
         excess = excess + (np.abs(by_networks).max(axis=1).clip(max=10) / self.kernel_reach_) ** 6
         usual = np.exp(-excess.astype(float))[:, None]
-        return usual * np.where(batch.foreign[:, None], *self.kernel_shares_), usual * _STEP_TAKEN
+        return usual * np.where(batch.other_instrument[:, None], *self.kernel_shares_), usual * _STEP_TAKEN
 
     def _kernel_points(self, batch: Batch) -> np.ndarray:
         """Add the noise in the blue, since the PCA's prior draws noisy spectra towards the mean."""
@@ -178,9 +182,15 @@ class RidgeAndNetworks(Method):
         rows = np.r_[np.arange(len(batch)), drawn.ravel()]
         # Some copies pass for the other instrument's, so that both kinds of label cover every star. But where
         # both have like spectra and their labels disagree, as for hot stars, LAMOST's spectra keep LAMOST's.
-        foreign = inputs[len(batch) :, -1]
-        swapped = generator.random(drawn.size) < np.where(batch.foreign, 0.5 * apart, 0.15)[drawn.ravel()]
-        foreign[:] = np.where(swapped, 1 - foreign, foreign) if np.ptp(batch.foreign) else batch.foreign[0]
+        other_instrument = inputs[len(batch) :, -1]
+        swapped = (
+            generator.random(drawn.size) < np.where(batch.other_instrument, 0.5 * apart, 0.15)[drawn.ravel()]
+        )
+        other_instrument[:] = (
+            np.where(swapped, 1 - other_instrument, other_instrument)
+            if np.ptp(batch.other_instrument)
+            else batch.other_instrument[0]
+        )
         return Perceptrons.fit(
             inputs,
             targets[rows].astype(np.float32),
@@ -214,9 +224,9 @@ class RidgeAndNetworks(Method):
         self._leverage = np.nan_to_num(self._by_kernel(batch) - held_out)
 
 
-def _apart_from_lamost(points: np.ndarray, foreign: np.ndarray) -> np.ndarray:
+def _apart_from_lamost(points: np.ndarray, other_instrument: np.ndarray) -> np.ndarray:
     """Mark the spectra that are farther from LAMOST's than nearly all of those are from each other."""
-    native = points[foreign == 0]
+    native = points[other_instrument == 0]
     if len(native) < 2:
         return np.ones(len(points), bool)
     return distance_to_nearest(points, native) > np.quantile(

@@ -30,7 +30,9 @@ class Alterations:
         visual = self.window.between(5000, 5500)
         pixels = visual if visual.any() else self.window.usable
         brightness = light[:, pixels].mean(axis=1) / self.others[:, pixels].mean(axis=1).clip(min=0.01)
-        shift = round(np.clip(self.generator.standard_t(1.5) / 2, -20, 20) * max(self.window.fineness / 4, 1))
+        shift = round(
+            np.clip(self.generator.standard_t(1.5) / 2, -20, 20) * max(self.window.oversampling / 4, 1)
+        )
         return (1 - share) * light + share * np.roll(self.others * brightness[:, None], shift, axis=1)
 
     def with_twin(self, light: np.ndarray) -> np.ndarray:
@@ -66,7 +68,7 @@ class Alterations:
 
     def stretched(self, light: np.ndarray) -> np.ndarray:
         """The wavelength scale has a wrong slope, or the red arm is shifted."""
-        place = self.window.place
+        place = self.window.position
         if self.generator.random() < 0.2:
             shape = np.sign(place - self._join()) + 1
         else:
@@ -75,7 +77,7 @@ class Alterations:
 
     def fringed(self, light: np.ndarray) -> np.ndarray:
         """The flux has waves with a period of 14 to 280 pixels."""
-        waves = np.sin(self._each(0.023, 0.46) * len(self.window) * (self.window.place + self._each(1, 2)))
+        waves = np.sin(self._each(0.023, 0.46) * len(self.window) * (self.window.position + self._each(1, 2)))
         return light * (1 + self._each(0.02, 0.2) * waves)
 
     def stepped(self, light: np.ndarray) -> np.ndarray:
@@ -91,7 +93,7 @@ class Alterations:
     def uneven(self, light: np.ndarray) -> np.ndarray:
         """Lines are weaker or stronger in one stretch of any length. This stands for the faults that have no name."""
         centres = self.generator.choice(self.window.wavelength[self.window.usable], len(light))
-        widths = self._each(0.004, 0.2)[:, 0] * len(self.window) / self.window.fineness
+        widths = self._each(0.004, 0.2)[:, 0] * len(self.window) / self.window.oversampling
         amounts = self._each(0.25, 0.9) * np.float32(self.generator.choice([-1, 1], (len(light), 1)))
         lines = light - (self._continuum(light) if self.generator.random() < 0.6 else blurred(light, 2))
         return light + amounts * self.window.line_profiles(centres, widths) * lines
@@ -105,19 +107,19 @@ class Alterations:
 
     def _join(self) -> float:
         """Return the place where LAMOST's arms meet, or the middle of a window that lacks that place."""
-        return float(np.interp(LAMOST_ARM_JOIN + 50, self.window.wavelength, self.window.place, 0.5, 0.5))
+        return float(np.interp(LAMOST_ARM_JOIN + 50, self.window.wavelength, self.window.position, 0.5, 0.5))
 
     def _one_side(self) -> np.ndarray:
         """Mark the red arm, or the pixels to one side of any other place."""
         edge = self._join() if self.generator.random() < 0.5 else self.generator.uniform(0.07, 0.8)
-        return (edge < self.window.place) == (edge > 0.3)
+        return (edge < self.window.position) == (edge > 0.3)
 
     def _continuum(self, light: np.ndarray) -> np.ndarray:
         return continuum_of(light, np.ones_like(light), self.window)
 
     def _veil(self, light: np.ndarray) -> np.ndarray:
         """Return featureless light as bright as the star, of its colour or a somewhat different one."""
-        place = self.window.place
+        place = self.window.position
         broad = np.cos(np.pi * place * np.arange(self.generator.integers(8, 22), dtype=np.float32)[:, None])
         shape = (light @ broad.T / (broad**2).sum(axis=1)) @ broad
         return shape * self._each(1 / 4.5, 4.5) ** (place - 0.3) if self.generator.random() < 0.5 else shape

@@ -60,7 +60,7 @@ class Reobserver:
         self._residuals = self._filled - fit
         self._variance = 1 / (batch.flux.ivar + 1e-9) - 0.99 * NOISE_FLOOR**2
         whole = batch.coverage >= min(0.85, np.median(batch.coverage))
-        native = whole & (batch.foreign == 0)
+        native = whole & (batch.other_instrument == 0)
         self._donors = np.flatnonzero(native if native.any() else whole)
 
     def light(self, rows: np.ndarray) -> np.ndarray:
@@ -70,29 +70,31 @@ class Reobserver:
     def __call__(self, rows: np.ndarray, seed: int, alter: Alter | None = None) -> Batch:
         """Return a copy of each of `rows`. With the same seed, copies differ only by what `alter` does."""
         generator, batch, continuum = np.random.default_rng(seed), self.batch, self._continuum[rows]
-        blur, foreign = batch.blur[rows], batch.foreign[rows]
-        other_instrument = generator.random() < _SHARE_OTHER_INSTRUMENT
-        if other_instrument:
-            foreign = np.ones_like(foreign)
-        light = self._recalibrated(self._filled[rows], foreign, generator) * continuum
-        if other_instrument:
+        blur, other_instrument = batch.blur[rows], batch.other_instrument[rows]
+        as_other_instrument = generator.random() < _SHARE_OTHER_INSTRUMENT
+        if as_other_instrument:
+            other_instrument = np.ones_like(other_instrument)
+        light = self._recalibrated(self._filled[rows], other_instrument, generator) * continuum
+        if as_other_instrument:
             light *= self._responses(len(rows), generator)
         if alter:
             light = alter(light)
-        if other_instrument and generator.random() < _SHARE_OF_THOSE_BLURRED:
+        if as_other_instrument and generator.random() < _SHARE_OF_THOSE_BLURRED:
             # The copies go beyond the limit, so that spectra near the limit are not at the edge of what was learned.
             added = generator.uniform(0.3, 1.2 * MOST_BLUR)
             light = self._blurred(light, added, generator)
             blur = np.hypot(blur, np.float32(added))
         noise, ivar = self._noise(rows, generator)
-        ivar = self._cut(ivar * self.window.usable, _SHARE_CUT[other_instrument], generator)
+        ivar = self._cut(ivar * self.window.usable, _SHARE_CUT[as_other_instrument], generator)
         flux = divide_by_continuum(light + noise * continuum, ivar / continuum**2, self.window)
-        return Batch([], batch.velocities[rows], flux, batch.pca, batch.pca.transform(flux), blur, foreign)
+        return Batch(
+            [], batch.velocities[rows], flux, batch.pca, batch.pca.transform(flux), blur, other_instrument
+        )
 
     def _responses(self, count: int, generator: Generator) -> np.ndarray:
         """Return slow waves of an uncalibrated throughput, (count, pixels). They show at the ends of a spectrum."""
         height, phase = generator.standard_normal((2, count, 1), dtype=np.float32)
-        return np.exp(_RESPONSE * height * np.sin(9 * self.window.place + 10 * phase))
+        return np.exp(_RESPONSE * height * np.sin(9 * self.window.position + 10 * phase))
 
     def _blurred(self, light: np.ndarray, sigma: float, generator: Generator) -> np.ndarray:
         """Blur unevenly. Some instruments keep their resolving power along the spectrum, and others their width."""
@@ -118,18 +120,20 @@ class Reobserver:
             variance < 1e4
         ) * misstated / variance
 
-    def _recalibrated(self, values: np.ndarray, foreign: np.ndarray, generator: Generator) -> np.ndarray:
+    def _recalibrated(
+        self, values: np.ndarray, other_instrument: np.ndarray, generator: Generator
+    ) -> np.ndarray:
         """Return normalised flux that is shifted, blurred, rippled and seen through gas, each a little."""
 
         def normal(columns: int) -> np.ndarray:
             return generator.standard_normal((len(values), columns), dtype=np.float32)
 
-        ramps = np.maximum(0, 1 - np.abs(3 * self.window.place - np.arange(4, dtype=np.float32)[:, None]))
+        ramps = np.maximum(0, 1 - np.abs(3 * self.window.position - np.arange(4, dtype=np.float32)[:, None]))
         slope, curvature = np.zeros((2, *values.shape), np.float32)
         steps = np.diff(values, axis=1)
         slope[:, 1:-1], curvature[:, 1:-1] = (steps[:, 1:] + steps[:, :-1]) / 2, np.diff(steps, axis=1)
         # Less is known of another instrument's calibration than of the one that the model is trained on.
-        doubt = 1 + 0.7 * (foreign - self.batch.foreign.min())[:, None]
+        doubt = 1 + 0.7 * (other_instrument - self.batch.other_instrument.min())[:, None]
         flux = 1 + values + ((_SHIFT_PIXELS * doubt * normal(4)) @ ramps) * slope
         # LAMOST's fibres differ in resolution. Elsewhere, the width of the lines may be the very label to learn.
         if self.window.grid.is_lamost:
@@ -144,7 +148,7 @@ class Reobserver:
     def _cut(self, ivar: np.ndarray, share: float, generator: Generator) -> np.ndarray:
         """Mask all but a part of some spectra: a well-known instrument's range, or any range, perhaps with a gap."""
         rows = np.flatnonzero(generator.random(len(ivar)) < share)
-        place = self.window.place
+        place = self.window.position
         centre, length, gap, gap_length, kind = generator.random((5, len(rows), 1), dtype=np.float32)
         length = 1.6 * (2 * LEAST_COVERAGE) ** length**1.5
         kept = (np.abs(place - centre**1.3) < length / 2) & (np.abs(place - gap) > 0.2 * gap_length - 0.12)
@@ -161,7 +165,7 @@ class Reobserver:
         """What a bad flux calibration leaves once the continuum is divided out, and interstellar lines."""
         width = smoothing_width(self.window)
         humps = self.window.line_profiles(
-            self.window.wavelength[:: round(0.75 * width)], width / 2 / self.window.fineness
+            self.window.wavelength[:: round(0.75 * width)], width / 2 / self.window.oversampling
         )
         wavelengths, widths, depths = _INTERSTELLAR.T
         gas = self.window.line_profiles(wavelengths, widths) * depths.astype(np.float32)[:, None]

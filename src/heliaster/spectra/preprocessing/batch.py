@@ -8,12 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.spectra.io.parts import joined, within
 from heliaster.spectra.io.spectrum import Spectrum
-from heliaster.spectra.preprocessing.continuum import NormalisedFlux, means_of_runs, normalise
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux, block_means, normalise
 from heliaster.spectra.preprocessing.pca import Pca
 from heliaster.spectra.preprocessing.velocity import Templates, training_velocities
 from heliaster.spectra.preprocessing.window import Window
+from heliaster.spectra.stored_arrays import arrays_of, with_prefixes
 
 _G_BAND = (4000, 5500)
 _FEWEST_PIXELS, _GAP_PIXELS = 30, 8
@@ -33,7 +33,7 @@ class Batch:
     spectra : as observed, on the model's grid. Simulated re-observations have none.
     velocities : (spectra,) the km/s that were taken out of `flux`.
     coefficients : (spectra, components) of `pca`.
-    blur, foreign : (spectra,) the `excess_blur` and `foreign` of each `Spectrum`.
+    blur, other_instrument : (spectra,) the `excess_blur` and `other_instrument` of each `Spectrum`.
     """
 
     spectra: Sequence[Spectrum]
@@ -42,7 +42,7 @@ class Batch:
     pca: Pca
     coefficients: np.ndarray
     blur: np.ndarray
-    foreign: np.ndarray
+    other_instrument: np.ndarray
 
     def __len__(self) -> int:
         return len(self.coefficients)
@@ -56,7 +56,7 @@ class Batch:
             self.pca,
             self.coefficients[rows],
             self.blur[rows],
-            self.foreign[rows],
+            self.other_instrument[rows],
         )
 
     @property
@@ -90,7 +90,7 @@ class Batch:
 
     @cached_property
     def _block_ivar(self) -> np.ndarray:
-        return means_of_runs(self.flux.ivar, _GAP_PIXELS).reshape(len(self), self.window.bands, -1)
+        return block_means(self.flux.ivar, _GAP_PIXELS).reshape(len(self), self.window.bands, -1)
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Preparation:
         speeds, zero_point_error = training_velocities(spectra, window)
         known = np.isfinite(speeds)
         flux = normalise(list(compress(spectra, known)), speeds[known], window)
-        window = window.only((flux.ivar > 0).mean(axis=0) >= _LEAST_SHARE_COVERING)
+        window = window.restricted_to((flux.ivar > 0).mean(axis=0) >= _LEAST_SHARE_COVERING)
         flux = NormalisedFlux(flux.values * window.usable, flux.ivar * window.usable, window)
         pca = Pca.learn(flux)
         coefficients = pca.transform(flux[:: len(flux.values) // 3000 + 1])
@@ -133,19 +133,21 @@ class Preparation:
     def dump(self) -> dict[str, np.ndarray]:
         """Return the arrays that a model file stores."""
         velocity = {"templates": self.templates.values, "floor": np.array(self.velocity_floor)}
-        return joined(window=self.window.dump(), pca=asdict(self.pca), velocity=velocity)
+        return with_prefixes(window=self.window.dump(), pca=asdict(self.pca), velocity=velocity)
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
         """Take back what `dump` gave."""
-        templates = Templates(arrays["velocity.templates"], Window.restore(within(arrays, "window")))
-        return cls(templates, Pca(**within(arrays, "pca")), float(arrays["velocity.floor"]))
+        templates = Templates(arrays["velocity.templates"], Window.restore(arrays_of(arrays, "window")))
+        return cls(templates, Pca(**arrays_of(arrays, "pca")), float(arrays["velocity.floor"]))
 
     def batch(self, spectra: Sequence[Spectrum], velocities: np.ndarray | None = None) -> Batch:
         """Prepare spectra that lie on the window's grid. Without `velocities` in km/s, these are found first."""
         velocities, flux = self.at_rest(spectra, velocities)
-        blur, foreign = np.array([(one.excess_blur, one.other_instrument) for one in spectra], np.float32).T
-        return Batch(spectra, velocities, flux, self.pca, self.pca.transform(flux), blur, foreign)
+        blur, other_instrument = np.array(
+            [(one.excess_blur, one.other_instrument) for one in spectra], np.float32
+        ).T
+        return Batch(spectra, velocities, flux, self.pca, self.pca.transform(flux), blur, other_instrument)
 
     def at_rest(
         self, spectra: Sequence[Spectrum], velocities: np.ndarray | None

@@ -131,10 +131,10 @@ def smoothed(values: np.ndarray, window: Window) -> np.ndarray:
 
 def smoothing_width(window: Window) -> float:
     """Return the sigma of the continuum's smoothing in pixels: 2,800 km/s, or less in a short, fine window."""
-    return max(_SMOOTHING_PIXELS, min(_SMOOTHING_PIXELS * window.fineness, len(window) / 10))
+    return max(_SMOOTHING_PIXELS, min(_SMOOTHING_PIXELS * window.oversampling, len(window) / 10))
 
 
-def means_of_runs(values: np.ndarray, width: int) -> np.ndarray:
+def block_means(values: np.ndarray, width: int) -> np.ndarray:
     """Average (spectra, pixels) over each `width` pixels in turn."""
     return (values.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(len(values), -1)
 

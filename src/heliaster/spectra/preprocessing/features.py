@@ -25,7 +25,7 @@ _LAST_LINES = (
 def distance_metric(batch: Batch) -> np.ndarray:
     """Return the matrix that turns PCA coefficients into points, of which two are typically one apart."""
     components, window = batch.pca.components, batch.window
-    broad_shapes = blurred(components, _BROAD_PIXELS * max(window.fineness, 1))
+    broad_shapes = blurred(components, _BROAD_PIXELS * max(window.oversampling, 1))
     emphasised = ((components - _BROAD_LEFT_OUT * broad_shapes) * _emphasis(window)).astype(float)
     metric = np.linalg.cholesky(emphasised @ emphasised.T + 1e-8 * np.eye(len(components)))
     spread = np.sqrt(2 * (batch.coefficients @ metric).var(axis=0).sum() + 1e-9)

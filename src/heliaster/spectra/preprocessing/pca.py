@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from heliaster.spectra.preprocessing.continuum import NormalisedFlux, means_of_runs
+from heliaster.spectra.preprocessing.continuum import NormalisedFlux, block_means
 from heliaster.spectra.preprocessing.window import Window
 
 # Weights are averaged over blocks of this many pixels, or of more in a window that is longer than the third number.
@@ -89,7 +89,7 @@ class Pca:
             ((flux.values - self.mean) * (flux.ivar > 0)) @ self.components[:_MAIN_COMPONENTS].T
         )
         weight = _without_spikes(flux, rough)
-        block_weight = means_of_runs(weight, self._block)
+        block_weight = block_means(weight, self._block)
         upper, places = self._block_products
         precision = (block_weight @ upper).take(places, axis=1)
         np.einsum("sii->si", precision)[:] += self.spreads**-2

@@ -43,7 +43,7 @@ class Templates:
     @cached_property
     def reach(self) -> int:
         """The largest shift that is searched, in pixels."""
-        return max(min(round(_REACH * self.window.fineness), len(self.window) // 4), 1)
+        return max(min(round(_REACH * self.window.oversampling), len(self.window) // 4), 1)
 
     def brought_to_rest(self, spectra: Sequence[Spectrum]) -> tuple[np.ndarray, NormalisedFlux]:
         """Return km/s, and the flux at rest. A file's velocity is kept unless another fits clearly better."""

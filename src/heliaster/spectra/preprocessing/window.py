@@ -95,7 +95,7 @@ class Window:
             window = cls._around(_padded_grid(LAMOST.log_start, LAMOST.log_step, blue, red), blue, red)
         telluric = np.any([window.between(*band) for band in _TELLURIC_BANDS], axis=0)
         clear = window.usable & ~telluric
-        return window.only(clear) if clear.sum() > window.usable.sum() / 2 else window
+        return window.restricted_to(clear) if clear.sum() > window.usable.sum() / 2 else window
 
     @classmethod
     def _around(cls, grid: Grid, blue: float, red: float) -> Self:
@@ -104,7 +104,7 @@ class Window:
         usable = np.arange(math.ceil(count / _PIXEL_MULTIPLE) * _PIXEL_MULTIPLE) < count
         return cls(grid, inside.start, usable)
 
-    def only(self, usable: np.ndarray) -> Self:
+    def restricted_to(self, usable: np.ndarray) -> Self:
         """Return the window with no other usable pixels than those marked."""
         return type(self)(self.grid, self.first, self.usable & usable, self.bands)
 
@@ -125,7 +125,7 @@ class Window:
         return blue, red
 
     @cached_property
-    def place(self) -> np.ndarray:
+    def position(self) -> np.ndarray:
         """Each pixel's place from 0 to 1, (pixels,)."""
         return np.linspace(0, 1, len(self), dtype=np.float32)
 
@@ -144,7 +144,7 @@ class Window:
         return np.array(ranges, bool).reshape(-1, len(self)) & self.usable
 
     @property
-    def fineness(self) -> float:
+    def oversampling(self) -> float:
         """How many pixels make up one of LAMOST's, which spans 69 km/s."""
         return LAMOST.log_step / self.grid.log_step
 

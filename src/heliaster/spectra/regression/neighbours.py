@@ -29,7 +29,7 @@ def distance_to_nearest(
     return np.sqrt(nearest.clip(min=0))
 
 
-def has_twin(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+def has_duplicate(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Mark the points that are among `others`, or nearly so, (points,).
 
     Such a point is three times nearer to one of them than to the next, and than they usually are to each other.
@@ -40,7 +40,7 @@ def has_twin(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     return nearest < np.minimum(second, usual) / _TWIN_RATIO + _ROUNDING
 
 
-def trust(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
+def label_weights(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
     """Return weights that fall for labels that are probably wrong.
 
     A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
