@@ -26,6 +26,16 @@ def test_errors_shrink_to_the_floor_and_no_further(count, error):
     assert star.teff_err == pytest.approx(error, abs=0.1)
 
 
+def test_means_are_rounded_as_the_visits_are():
+    rows = visits(3, teff=[5000.1, 5010.2, 5033.7], teff_err=[80.3, 90.1, 77.7])
+    rows.insert(list(rows).index("snr"), "feh", [-0.1234, -0.2, -0.3011])
+    rows.insert(list(rows).index("snr"), "feh_err", [0.0512, 0.06, 0.07])
+    (star,) = spectra.per_star(rows).itertuples()
+    assert (star.teff, star.teff_err) == (round(star.teff, 1), round(star.teff_err, 1))
+    assert (star.feh, star.feh_err) == (round(star.feh, 4), round(star.feh_err, 4))
+    assert star.feh != round(star.feh, 2)
+
+
 def test_flagged_visits_give_velocities_but_no_labels_beside_good_ones():
     rows = visits(2, teff=[5000, 9000], rv=[0.0, 40.0], good=[True, False], flags=["", "composite"])
     (star,) = spectra.per_star(rows).itertuples()

@@ -1,4 +1,7 @@
-"""Stellar parameters, with errors and flags, from LAMOST and other low-resolution optical spectra."""
+"""Measure stellar parameters, with errors and quality flags, from LAMOST and other optical spectra.
+
+A *label* is a quantity that a model measures, such as Teff, log g or [Fe/H]. Start with `measure`.
+"""
 
 from heliaster.spectra.evaluation import Evaluation, evaluate
 from heliaster.spectra.io.sources import read_spectra

@@ -1,4 +1,4 @@
-"""What the terminal, the Matplotlib figures and the pages all show of stars: names, formats and prepared values."""
+"""The symbols, units and number formats of stellar labels, shared by the terminal, the plots and the pages."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,12 +28,14 @@ MARKED_LINES = {
 
 
 class Comparison(NamedTuple):
-    """One label of the spectra for which it is both known and measured.
+    """The known and the measured values of one label, for the spectra that have both.
 
     Attributes
     ----------
-    known, measured, error : by row. The error is measured less known.
-    counts, edges : the histogram of the errors, with shapes (bins,) and (bins + 1,).
+    known, measured, error : Series
+        A value for each spectrum. The error is the measured value minus the known value.
+    counts, edges : ndarray
+        The histogram of the errors, with shapes (bins,) and (bins + 1,).
     """
 
     known: pd.Series
@@ -44,7 +46,7 @@ class Comparison(NamedTuple):
 
 
 def comparison(rows: pd.DataFrame, label: str) -> Comparison:
-    """Compare the column `label` with the column `<label>_true`."""
+    """Compare the measured values in the column `label` with the known values in the column `<label>_true`."""
     both = rows[[f"{label}_true", label]].dropna()
     known, measured = both[f"{label}_true"], both[label]
     error = measured - known
@@ -63,7 +65,7 @@ def unit(label: str) -> str:
 
 
 def with_unit(text: str, label: str) -> str:
-    """Put the unit of `label` after a heading, in brackets."""
+    """Append the unit of `label` to a heading, as in "Bias (K)". A label with no known unit adds nothing."""
     return f"{text} ({unit(label)})" if unit(label) else text
 
 
@@ -77,12 +79,12 @@ def title(label: str) -> str:
 
 
 def label_format(label: str) -> str:
-    """Return the format specification of a label and of its error."""
+    """Return the format specification, such as ".2f", for printing a label and its error."""
     return FORMATS.get(label, ".4g")
 
 
 def with_error(row: pd.Series, label: str) -> str:
-    """Spell one label of a catalogue row with its error, such as "Teff 5772 ± 60 K"."""
+    """Format one label of a catalogue row with its error and unit, such as "Teff 5772 ± 60 K"."""
     style = label_format(label)
     value, error = row[label], row[f"{label}_err"]
     if pd.isna(value):
@@ -91,7 +93,7 @@ def with_error(row: pd.Series, label: str) -> str:
 
 
 def brief(rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-    """Return the columns that fit across a screen, with file names but not their folders."""
+    """Select the few catalogue columns that the terminal prints, and drop the folders from the file names."""
     values = [name + suffix for name in labels for suffix in ("", "_err")]
     names = rows["file"].str.replace(r"^.*[/\\]", "", regex=True)
     return rows[["file", *values, "rv", "snr", "chi2", "flags"]].assign(file=names)

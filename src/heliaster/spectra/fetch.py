@@ -36,17 +36,25 @@ def fetch(
     release: str = lamost.DEFAULT_RELEASE,
     session: Session | None = None,
 ) -> pd.DataFrame:
-    """Download spectra into `out`. Those already there, and whole, are not asked for again.
+    """Download LAMOST or SDSS spectra into a folder. A spectrum whose file is already there, undamaged, is skipped.
 
     Parameters
     ----------
-    targets : LAMOST obsids, SDSS ids such as "266-51602-31", or catalogues with a column obsid or with
-        plate, mjd and fiberid.
-    release : LAMOST's data release.
+    targets : int, str, path or table, or a list of these
+        The spectra to download: LAMOST obsids, SDSS ids of the form plate-mjd-fibre such as "266-51602-31", or
+        catalogues with a column `obsid` or with the columns `plate`, `mjd` and `fiberid`.
+    out : str or Path
+        The folder for the FITS files.
+    release : str
+        The LAMOST data release to download from.
+    session : Session, optional
+        The connection to the archives. By default, a new session with the usual settings.
 
     Returns
     -------
-    One row a spectrum: `id`, `file`, and the `problem` where there is no file.
+    DataFrame
+        One row for each spectrum, with its `id` and its `file`. If the download failed, `file` is empty and
+        `problem` gives the reason.
 
     Examples
     --------
@@ -83,6 +91,7 @@ def fetch(
 
 
 def _ids(target: Target) -> list[SpectrumId]:
+    """Return the spectrum id that `target` spells, or all the ids in the catalogue that `target` names."""
     if not isinstance(target, pd.DataFrame):
         text = str(target).strip()
         if re.fullmatch(r"[0-9]{1,18}", text):
@@ -91,7 +100,8 @@ def _ids(target: Target) -> list[SpectrumId]:
             return [tuple(map(int, parts.groups()))]
         if not Path(text).exists():
             raise InputError(
-                f"{text}: not a catalogue file, a LAMOST obsid or an SDSS plate-mjd-fibre. Check it."
+                f"{text}: this is not a catalogue file that exists, a LAMOST obsid such as 937808200, or an SDSS "
+                "plate-mjd-fibre such as 266-51602-31. Check the spelling."
             )
     table = read_table(target if isinstance(target, pd.DataFrame) else text, COLUMNS)
     columns = ["plate", "mjd", "fiberid"] if "plate" in table and "obsid" not in table else ["obsid"]
@@ -99,18 +109,21 @@ def _ids(target: Target) -> list[SpectrumId]:
     numbers = pd.DataFrame({column: table.integers(column) for column in columns})
     given = (numbers.fillna(0) > 0).all(axis=1)
     if not given.any():
-        raise InputError(f"{table.name}: no row has an id. Check the catalogue.")
+        raise InputError(
+            f"{table.name}: no row has an id to download. Check the values of {', '.join(columns)}."
+        )
     if not given.all():
-        warn(f"{table.name}: skipped {(~given).sum():,} rows with no id.")
+        warn(f"{table.name}: skipped {(~given).sum():,} rows with no id to download.")
     return list(map(tuple, numbers[given].to_numpy("int64").tolist()))
 
 
 def _stem(spectrum: SpectrumId) -> str:
-    """Return a spectrum's file name up to its first underscore."""
+    """Return the start of a spectrum's file name, up to the first underscore, by which a downloaded file is found."""
     return str(spectrum[0]) if len(spectrum) == 1 else sdss.file_name(*spectrum)
 
 
 def _download(session: Session, release: str, spectrum: SpectrumId) -> tuple[str, bytes] | ServiceError:
+    """Return a spectrum's file name and content. A failure is returned, not raised, so other downloads go on."""
     try:
         if len(spectrum) == 1:
             return lamost.spectrum(session, spectrum[0], release)

@@ -1,4 +1,4 @@
-"""From spectra to a catalogue in memory."""
+"""Measure spectra into one table in memory, a chunk of spectra at a time and on several cores."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ from heliaster.tables import ColumnNames, TableSource
 
 ModelSource: TypeAlias = StellarModel | PathLike | None
 
-_WORTH_PROCESSES = 8  # fewer chunks are done before a process has started
+_FEWEST_CHUNKS_FOR_PROCESSES = 8  # Fewer chunks than this are measured faster than a process starts.
 MAX_SPECTRA_IN_MEMORY = 500_000
 NO_SPECTRA = "There are no spectra to measure. Give a file or a folder."
 
@@ -44,23 +44,43 @@ def measure(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Return one row for each spectrum, with its labels, their one-sigma errors and its flags.
+    """Measure the stellar parameters and radial velocity of each spectrum, with one-sigma errors and flags.
 
     Parameters
     ----------
-    sources : files, folders, `Spectrum` or specutils objects, or a list of these.
-    model : a model or its file. By default, the shipped one.
-    catalogue : a table with `obsid` or `filename`, whose columns are passed through.
-    medium : "air" or "vacuum". By default, what the file declares.
-    fwhm, resolving_power : the width of a line in angstroms, or wavelength over that. By default, what the file
-        declares, or else an estimate from the flux.
-    wavelength_unit : such as "nm". By default, what the file declares, or else the one unit that fits.
-    columns : the column to take for a role, in the catalogue (`obsid`, `filename`) or in tables of spectra
-        (`wavelength`, `flux`, `flux_err`, ...), such as `{"flux": "f_corrected"}`.
-    mask : wavelengths to leave out, such as "6550-6580", or a list of such ranges. They are in angstroms, in
-        vacuum and as observed.
-    jobs : local processes, or threads for a small job. By default, one for each core, up to four.
-    scheduler : the address of a Dask cluster to use instead.
+    sources : path, Spectrum, specutils spectrum, or a list of these
+        The spectra. A path may name a file or a folder.
+    model : StellarModel or path, optional
+        The model to measure with. By default, the model that ships with Heliaster.
+    catalogue : path or table, optional
+        Your own table, whose columns are copied into the result. Its column `obsid` or `filename` matches each
+        row to a spectrum.
+    medium : {"air", "vacuum"}, optional
+        The medium of the wavelengths. By default, the medium that each file declares.
+    fwhm : float, optional
+        The resolution, as the full width at half maximum of an unresolved line, in angstroms. By default, the
+        resolution that each file declares, or else an estimate from the flux.
+    resolving_power : float, optional
+        The resolution as R = wavelength / FWHM, in place of `fwhm`.
+    wavelength_unit : str, optional
+        The unit of the wavelengths, such as "nm". By default, the unit that each file declares, or else the only
+        unit in which the numbers are plausible.
+    columns : dict, optional
+        Your own names for the columns of `catalogue` (`obsid`, `filename`) or of tables of spectra
+        (`wavelength`, `flux`, `flux_err` and so on), such as `{"flux": "f_corrected"}`.
+    mask : str or list of str, optional
+        Wavelength ranges to ignore, such as "6550-6580", in angstroms, in vacuum and in the observer's frame.
+    jobs : int, optional
+        The number of local processes, or of threads for a small job. By default, one for each core, up to four.
+    scheduler : str, optional
+        The address of a Dask scheduler, to measure on its cluster instead of this computer.
+
+    Returns
+    -------
+    DataFrame
+        One row for each spectrum. The shipped model gives `teff` in K, `logg`, `feh` and `mg_fe` in dex, and `rv`
+        in km/s, each with a one-sigma error such as `teff_err`. `good` is true for a trustworthy row, and `flags`
+        gives the reasons to doubt any other row.
 
     Examples
     --------
@@ -70,12 +90,12 @@ def measure(
     """
     model = as_model(model)
     instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit, parse_mask(mask))
-    passed_through = as_catalogue(catalogue, instrument)
+    user_catalogue = as_catalogue(catalogue, instrument)
     count = count_spectra(sources)
     if count > MAX_SPECTRA_IN_MEMORY:
         raise InputError(
             f"{count:,} spectra are more than the limit of {MAX_SPECTRA_IN_MEMORY:,} for one table. "
-            "Write them in parts, with `measure_survey`."
+            "Write the results to a folder instead, with --parts, or with `measure_survey` in Python."
         )
     work = measure_chunks(model, chunks(sources, instrument), jobs, scheduler)
     frames = list(track(work, "Measuring", math.ceil(count / CHUNK_SIZE) or None))
@@ -83,50 +103,55 @@ def measure(
         raise InputError(NO_SPECTRA)
     if all(all_unreadable(frame) for frame in frames):
         raise InputError(frames[0]["problem"].iloc[0])
-    return model.describe(join_chunks(frames, passed_through))
+    return model.describe(join_chunks(frames, user_catalogue))
 
 
 def as_model(model: ModelSource) -> StellarModel:
+    """Return the given model, the model in the given file, or the shipped model if `model` is None."""
     if model is None:
-        return _shipped()
+        return _shipped_model()
     return model if isinstance(model, StellarModel) else StellarModel.load(model)
 
 
 @cache
-def _shipped() -> StellarModel:
+def _shipped_model() -> StellarModel:
     return StellarModel.load()
 
 
 def as_catalogue(source: TableSource | Catalogue | None, instrument: Instrument) -> Catalogue | None:
-    """Open the catalogue whose columns are to be passed through, if there is one."""
+    """Open the user's catalogue, whose columns are copied into the results. Return None if there is none."""
     columns = instrument.catalogue_columns
     if source is None and columns:
         raise InputError(
-            f"{min(columns)} is no column of a spectrum, and there is no catalogue. Check `columns=`."
+            f"`columns=` names {min(columns)}, which is no column of a spectrum, and no catalogue was given. "
+            "Check the spelling, or add `catalogue=`."
         )
     return source if source is None or isinstance(source, Catalogue) else Catalogue(source, columns=columns)
 
 
 def all_unreadable(rows: pd.DataFrame) -> bool:
+    """Tell whether every row of a measured table stands for a spectrum that could not be read."""
     return bool((rows["problem"] != "").all())
 
 
 def join_chunks(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.DataFrame:
-    """Join the chunks' rows, report what could not be read or was assumed, and add the catalogue's columns."""
+    """Join the chunks' tables, add the user's catalogue, and warn of unreadable spectra and of assumptions made."""
     noted = [note for frame in frames for note in frame.attrs.pop("notes")]
     rows = pd.concat(frames, ignore_index=True)
     problems = rows["problem"][rows["problem"] != ""]
     notes.report(noted, len(rows) - len(problems))
     if len(problems):
-        warn(f"{len(problems):,} of {len(rows):,} spectra could not be read. The first: {problems.iloc[0]}")
+        warn(
+            f"{len(problems):,} of {len(rows):,} spectra could not be read. The first problem is: {problems.iloc[0]}"
+        )
     return rows if catalogue is None else catalogue.beside(rows)
 
 
 def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
-    """The one piece of work, wherever it runs. One thread makes its rows the same everywhere."""
+    """Measure one chunk of spectra in a worker. BLAS gets one thread, so that every worker rounds alike."""
     keep_freed_memory()
     with _thread_pools().limit(limits=1):
-        return _rows(model, chunk)
+        return _measure_rows(model, chunk)
 
 
 @cache
@@ -134,7 +159,8 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
+def _measure_rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
+    """Read and measure one chunk of spectra. What the readers had to assume is kept in `attrs["notes"]`."""
     spectra = list(on_grid(chunk.read(), model.window.grid))
     rows = model.predict(spectra)
     rows.attrs["notes"] = tuple(notes.notes_of(spectra))
@@ -144,22 +170,32 @@ def _rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
 def measure_chunks(
     model: StellarModel, chunks: Iterable[Chunk], jobs: int | None, scheduler: str | None
 ) -> Iterator[pd.DataFrame]:
-    """Yield each chunk's rows. Only a few chunks for each worker are under way at once."""
+    """Yield the measured table of each chunk in order, using threads, processes or a Dask cluster.
+
+    Each worker is given only a few chunks ahead, so memory does not grow with the number of spectra.
+    """
     if jobs is not None and jobs < 1:
-        raise InputError(f"`jobs={jobs}`: give one or more processes.")
+        raise InputError(f"`jobs={jobs}` is not a number of processes. Give 1 or more.")
+
+    # Look at the first few chunks, to learn whether the job is large enough to repay starting processes.
     chunks = iter(chunks)
     first = list(islice(chunks, 1))
-    # A table's next rows are better decoded while its first are measured.
+    # If a table continues beyond its first chunk, its next rows are better decoded while that chunk is measured.
     continued = any(chunk.continued for chunk in first)
-    first += islice(chunks, 0 if continued else 1)
-    by_threads = jobs is None and any(chunk.in_memory for chunk in first)
-    if not by_threads:
-        first += islice(chunks, _WORTH_PROCESSES - len(first))
-        by_threads = len(first) < _WORTH_PROCESSES
-    chunks, jobs = chain(first, chunks), (jobs or usual_jobs()) if continued or first[1:] else 1
-    if by_threads and jobs > 1 and scheduler is None and cluster_client.get() is None:
+    if not continued:
+        first += islice(chunks, 1)
+    use_threads = jobs is None and any(chunk.in_memory for chunk in first)
+    if not use_threads:
+        first += islice(chunks, _FEWEST_CHUNKS_FOR_PROCESSES - len(first))
+        use_threads = len(first) < _FEWEST_CHUNKS_FOR_PROCESSES
+    chunks = chain(first, chunks)
+
+    has_several_chunks = continued or len(first) > 1
+    jobs = (jobs or usual_jobs()) if has_several_chunks else 1
+    is_local = scheduler is None and cluster_client.get() is None
+    if use_threads and jobs > 1 and is_local:
         with _thread_pools().limit(limits=1):
-            yield from in_threads(partial(_rows, model), chunks, jobs)
+            yield from in_threads(partial(_measure_rows, model), chunks, jobs)
     else:
         with workers(scheduler):
             yield from spread(partial(measure_chunk, model), chunks, jobs)

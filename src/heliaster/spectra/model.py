@@ -1,4 +1,4 @@
-"""A trained model: labels, errors and flags for spectra, and its file."""
+"""The trained stellar model, which measures labels, errors and flags from spectra and is stored as one file."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -35,32 +35,37 @@ from heliaster.tables.metadata import describe
 
 SHIPPED_MODEL = Path(__file__).parent / "data" / "default.model"
 DEFAULT_METHOD = "ensemble"
-_LABELS = {
+_LABEL_DESCRIPTIONS = {
     "teff": "Effective temperature",
     "logg": "Surface gravity, log10 of cm/s2",
     "feh": "Metallicity [Fe/H]",
     "mg_fe": "Magnesium abundance [Mg/Fe]",
 }
-_WORTH_MOVING_KM_S, _LONGEST_MOVE_KM_S = 15, 150  # on LAMOST's pixels, and less on finer ones
+# A spectrum is measured again if its velocity is off by the first speed, with a correction of at most the second.
+# Both speeds hold for LAMOST's pixels, and shrink with finer pixels.
+_SIGNIFICANT_SHIFT_KM_S, _LARGEST_CORRECTION_KM_S = 15, 150
 _PIXELS_AT_ONCE = 330_000  # keeps the working arrays in the processor's cache
-_LOW_RESOLUTION_KM_S = 30  # a pixel's width, from which on some kinds of star are mistaken for others
+_LOW_RESOLUTION_KM_S = 30  # With wider pixels, hot, cool and horizontal-branch stars are misread.
 
 
 class Checker(Protocol):
-    """What gives a model's errors and flags."""
+    """The part of a stellar model that gives each prediction its errors and quality flags."""
 
     def assess(self, batch: Batch, predicted: np.ndarray) -> Assessment:
-        """Check standardised labels against the spectra that they were predicted from."""
+        """Return the errors and flags of the `predicted` standardised labels, which have shape (spectra, labels)."""
 
 
 class ModelSpectra(NamedTuple):
-    """Spectra beside the model spectra at their measured labels.
+    """Observed spectra, and the model spectra at their measured labels, on the same pixels.
 
     Attributes
     ----------
-    wavelength : (pixels,) angstroms, at rest and in vacuum.
-    flux, flux_err, model : (spectra, pixels) shares of the continuum. `flux` and `flux_err` are NaN where a pixel
-        is masked. All three are NaN in the telluric bands that the model leaves out.
+    wavelength : ndarray of shape (pixels,)
+        Vacuum wavelengths in the star's rest frame, in angstroms.
+    flux, flux_err : ndarray of shape (spectra, pixels)
+        The observed flux and its one-sigma error, divided by the continuum. Masked pixels are NaN.
+    model : ndarray of shape (spectra, pixels)
+        The model's flux, divided by the continuum. Telluric bands that the model ignores are NaN.
     """
 
     wavelength: np.ndarray
@@ -71,18 +76,27 @@ class ModelSpectra(NamedTuple):
 
 @dataclass(repr=False)
 class StellarModel:
-    """Make one with `heliaster.spectra.train` or `StellarModel.load`.
+    """A trained model that measures stellar labels, such as Teff, log g and [Fe/H], with errors and flags.
+
+    Make a model with `heliaster.spectra.train`, or open a saved one with `StellarModel.load`.
 
     Attributes
     ----------
-    card : the method and its settings, the labels with their units and ranges, the training data and scores.
-        The shipped model also has `error_floors` for rare stars.
-    obsids : those of the training spectra.
-    signature : that of RR Lyrae stars, in the shipped model.
-    magnesium : what measures [Mg/Fe] in the shipped model.
-    held_out : after training, a row for each training spectrum as measured without its star, with the
-        given labels in `<label>_true`. It is not stored.
-    original : the file's content, if it has an older format.
+    card : dict
+        The model's description: its method and settings, its labels with their units and ranges, its training
+        data and its cross-validation scores. The shipped model also lists `error_floors`, the smallest errors
+        that rare kinds of star may be given.
+    obsids : ndarray
+        The archive's observation ids of the training spectra.
+    signature : RrLyraeSignature or None
+        The matched filter with which the shipped model flags RR Lyrae stars.
+    magnesium : Magnesium or None
+        The regression with which the shipped model measures [Mg/Fe].
+    held_out : DataFrame or None
+        The cross-validated measurement of each training spectrum, with its known labels in the columns
+        `<label>_true`. Only a freshly trained model has this table, because `save` does not store it.
+    original : ModelFile or None
+        The content of the file that the model was loaded from, if that file has an older format.
     """
 
     card: dict[str, Any]
@@ -102,7 +116,7 @@ class StellarModel:
 
     @property
     def labels(self) -> list[str]:
-        """The names of the labels, which are also their columns."""
+        """The names of the quantities that the model measures, such as "teff". Each is a column of the results."""
         return list(self.card["labels"])
 
     @property
@@ -111,19 +125,34 @@ class StellarModel:
         return self.preparation.window
 
     def covers(self, spectrum: Spectrum) -> bool:
-        """Tell whether a spectrum has enough flux in the model's range to get an estimate."""
+        """Tell whether a spectrum has enough flux in the model's wavelength range to be measured.
+
+        Parameters
+        ----------
+        spectrum : Spectrum
+            The spectrum to check.
+
+        Returns
+        -------
+        bool
+            False if `predict` would give the spectrum no labels, and flag it `empty` or `unreadable`.
+        """
         (placed,) = on_grid([spectrum], self.window.grid)
         return not is_empty(placed, self.window)
 
     def count_trained_on(self, spectra: Sequence[Spectrum]) -> int:
-        """Count the spectra that the model recognises by their flux as ones that it was trained on.
+        """Count the spectra whose flux matches that of one of the model's training spectra.
 
-        It may miss one that was read with other errors or another velocity. An older format recognises none.
+        A training spectrum may be missed if it is now read with other flux errors or another velocity.
+        For a model of file format 1 the count is always zero.
         """
-        usable = [one for one in on_grid(spectra, self.window.grid) if not is_empty(one, self.window)]
+        usable = [
+            spectrum for spectrum in on_grid(spectra, self.window.grid) if not is_empty(spectrum, self.window)
+        ]
         if not usable or not isinstance(self.checks, Checks):
             return 0
-        return int(has_duplicate(self.preparation.batch(usable).coefficients, self.checks.coefficients).sum())
+        coefficients = self.preparation.batch(usable).coefficients
+        return int(has_duplicate(coefficients, self.checks.coefficients).sum())
 
     @classmethod
     def fit(
@@ -137,33 +166,58 @@ class StellarModel:
         published: pd.DataFrame | None = None,
         **settings: Any,
     ) -> Self:
-        """Train on spectra that all have flux in `window`, and at least one of `labels`.
+        """Train a model on spectra that are already read and matched to their labels. Most users want `train`.
 
-        Equal `stars` are held out together.
-        Where labels were shifted onto one scale, errors cover the `published` ones, and so the scales' difference.
+        Parameters
+        ----------
+        spectra : sequence of Spectrum
+            The training spectra, each with flux in `window`.
+        labels : DataFrame
+            A row for each spectrum and a column for each label. A row may lack some labels, but not all.
+        stars : ndarray of shape (spectra,)
+            The id of each spectrum's star. Cross-validation holds out all the spectra of a star together.
+        window : Window
+            The pixels that the model will read.
+        weights : ndarray of shape (spectra,), optional
+            How much each spectrum counts in training. By default, all count equally.
+        method : str
+            The name of the regression method.
+        published : DataFrame, optional
+            The labels as they were published, if `labels` were shifted onto one scale. The errors are then
+            learned against the published values, and so include the difference between the scales.
+        **settings
+            The settings of the regression method.
+
+        Returns
+        -------
+        StellarModel
+            The trained model.
         """
         from heliaster.spectra.diagnostics.calibration import calibrate
-        from heliaster.spectra.diagnostics.examples import FOLDS, HeldOutStars, as_companions
+        from heliaster.spectra.diagnostics.examples import FOLDS, HeldOutStars, companion_weights
 
         regression = METHODS.make(method, **settings)
         spectra = list(on_grid(spectra, window.grid))
         stars = pd.factorize(stars)[0]
         weights = np.ones(len(stars)) if weights is None else weights
         _check_training_set(labels, stars)
-        logarithmic = (
-            (labels.columns == "teff") & ~(labels <= 0).any().to_numpy() & regression.log_temperature
-        )
+        all_positive = ~(labels <= 0).any().to_numpy()
+        logarithmic = (labels.columns == "teff") & all_positive & regression.log_temperature
         scale = LabelScale.of(labels.to_numpy(float), logarithmic)
+        targets = scale.standardise(labels.to_numpy(float))
+
         preparation = Preparation.learn(spectra, window)
-        targets, batch = scale.standardise(labels.to_numpy(float)), preparation.batch(spectra)
+        batch = preparation.batch(spectra)
         held_out = regression.fit_predict(batch, targets, stars, weights)
-        folds, copies = folds_by_star(stars, FOLDS, seed=0), regression.copies_for_checks(len(batch))
+
+        folds = folds_by_star(stars, FOLDS, seed=0)
+        training = HeldOutStars(batch, targets, held_out, stars, folds, weights, companion_weights(labels))
+        reference = targets if published is None else scale.standardise(published.to_numpy(float))
+        copies = regression.copies_for_checks(len(batch))
         checks, assessment = calibrate(
-            HeldOutStars(batch, targets, held_out, stars, folds, weights, as_companions(labels)),
-            targets if published is None else scale.standardise(published.to_numpy(float)),
-            regression.predict_held_out if copies else None,
-            copies,
+            training, reference, regression.predict_held_out if copies else None, copies
         )
+
         card = {
             "method": method.lower(),
             "settings": regression.get_params(),
@@ -181,29 +235,51 @@ class StellarModel:
         }
         obsids = np.array([spectrum.obsid for spectrum in spectra if spectrum.obsid is not None], np.int64)
         model = cls(card, regression, preparation, scale, checks, obsids)
-        rows = catalogue_rows(
-            spectra, model.labels, [(np.arange(len(batch)), model._measurements(batch, held_out, assessment))]
-        )
+        measured = model._measurements(batch, held_out, assessment)
+        rows = catalogue_rows(spectra, model.labels, [(np.arange(len(batch)), measured)])
         model.held_out = rows.join(labels.reset_index(drop=True).add_suffix("_true"))
         return model
 
     def predict(self, spectra: Sequence[Spectrum]) -> pd.DataFrame:
-        """Return a catalogue row for each spectrum. Only an unreadable or empty one gets no estimate."""
+        """Measure spectra that are already in memory. To measure files, use `heliaster.spectra.measure`.
+
+        Parameters
+        ----------
+        spectra : sequence of Spectrum
+            The spectra, each on its own pixels.
+
+        Returns
+        -------
+        DataFrame
+            One row for each spectrum, with its labels, radial velocity, one-sigma errors and flags. The labels
+            are NaN for a spectrum that is flagged `unreadable` or `empty`.
+        """
         spectra = list(on_grid(spectra, self.window.grid))
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum, self.window)]
         parts = [
             (rows, self._measurements(batch, predicted, assessment))
-            for rows, batch, predicted, assessment in self._solve(spectra, np.array(usable, int))
+            for rows, batch, predicted, assessment in self._predict_in_batches(spectra, np.array(usable, int))
         ]
         return catalogue_rows(spectra, self.labels, parts)
 
     def model_spectrum(self, spectrum: Spectrum) -> pd.DataFrame:
-        """Return a spectrum beside the model spectrum at its measured labels, with a row for each pixel.
+        """Compare a spectrum, pixel by pixel, with the model spectrum at its measured labels.
 
-        `wavelength` is at rest and in vacuum, in angstroms. `flux`, `flux_err`, `model` and `residual` are shares
-        of the continuum, and NaN where a pixel is masked, but for `model`. All four are NaN in the telluric bands
-        that the model leaves out.
+        Parameters
+        ----------
+        spectrum : Spectrum
+            The spectrum to measure and compare.
 
+        Returns
+        -------
+        DataFrame
+            One row for each pixel. `wavelength` is in angstroms, in vacuum and in the star's rest frame.
+            `flux`, `flux_err`, `model` and `residual` (flux minus model) are divided by the continuum.
+            At a masked pixel only `model` has a value. In the telluric bands that the model ignores, all four
+            are NaN.
+
+        Examples
+        --------
         >>> from heliaster import spectra
         >>> star = spectra.read_spectra("demo/spectra/miles.parquet", fwhm=2.5)[2]
         >>> bool(StellarModel.load().model_spectrum(star)["residual"].std() < 0.03)
@@ -211,8 +287,10 @@ class StellarModel:
         """
         (spectrum,) = on_grid([spectrum], self.window.grid)
         if is_empty(spectrum, self.window):
+            name = spectrum.file or "The spectrum"
             raise InputError(
-                spectrum.problem or f"{spectrum.file or 'The spectrum'}: no flux from {self.window}."
+                spectrum.problem
+                or f"{name} has no flux in the model's range, {self.window}. Check the unit of its wavelengths."
             )
         fits = self.model_spectra([spectrum])
         flux, model = fits.flux[0], fits.model[0]
@@ -220,11 +298,11 @@ class StellarModel:
         return pd.DataFrame({"wavelength": fits.wavelength, **columns})
 
     def model_spectra(self, spectra: Sequence[Spectrum]) -> ModelSpectra:
-        """Return what `model_spectrum` does for many spectra at once, as arrays. An empty spectrum is all NaN."""
+        """Return many normalised spectra and their model spectra as arrays. A spectrum with no flux is all NaN."""
         spectra = list(on_grid(spectra, self.window.grid))
         usable = [row for row, spectrum in enumerate(spectra) if not is_empty(spectrum, self.window)]
         flux, flux_err, model = np.full((3, len(spectra), len(self.window)), np.nan, np.float32)
-        for rows, batch, _, assessment in self._solve(spectra, np.array(usable, int)):
+        for rows, batch, _, assessment in self._predict_in_batches(spectra, np.array(usable, int)):
             has_flux = batch.flux.ivar > 0
             flux[rows] = np.where(has_flux, 1 + batch.flux.values, np.nan)
             flux_err[rows] = np.where(has_flux, batch.flux.ivar, np.nan) ** -0.5
@@ -235,7 +313,13 @@ class StellarModel:
         return ModelSpectra(wavelength[inside], flux[:, inside], flux_err[:, inside], model[:, inside])
 
     def save(self, path: PathLike) -> None:
-        """Write the model as one file, which `load` opens."""
+        """Write the model to one file, which `StellarModel.load` opens.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write, such as "mine.model".
+        """
         if self.original:
             write_model(path, "spectra", replace(self.original, card=self.card))
             return
@@ -252,34 +336,44 @@ class StellarModel:
         write_model(path, "spectra", content)
 
     def describe(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Give measured rows the units, descriptions and identity that ECSV and FITS files carry."""
+        """Attach to measured rows the column units, descriptions and model name that ECSV and FITS files store."""
         columns = dict(COLUMNS)
         for name, label in self.card["labels"].items():
-            meaning = _LABELS.get(name, name)
-            columns |= {
-                name: (label["unit"], meaning),
-                f"{name}_err": (label["unit"], f"One sigma of {name}"),
-            }
+            columns[name] = (label["unit"], _LABEL_DESCRIPTIONS.get(name, name))
+            columns[f"{name}_err"] = (label["unit"], f"One-sigma error of {name}")
         for name in correlation_names(self.labels):
-            columns[name] = ("", "Correlation of the two labels' errors")
-        return describe(
-            rows, columns, model=f"{self.card['method']} {self.card['training'].get('sha256', '')[:12]}"
-        )
+            columns[name] = ("", "Correlation between the errors of the two labels")
+        checksum = self.card["training"].get("sha256", "")[:12]
+        return describe(rows, columns, model=f"{self.card['method']} {checksum}")
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> Self:
-        """Open a model file, or the shipped model.
+        """Open a saved stellar model.
 
+        Parameters
+        ----------
+        path : str or Path, optional
+            A file written by `save` or by `heliaster spectra train`. By default, the model that ships with
+            Heliaster.
+
+        Returns
+        -------
+        StellarModel
+            The model, ready to measure spectra.
+
+        Examples
+        --------
         >>> StellarModel.load().labels
         ['teff', 'logg', 'feh', 'mg_fe']
         """
         with open_model(path or SHIPPED_MODEL, "spectra") as stored:
-            model = cls._of(stored)
-            model._try_out()
+            model = cls._from_file(stored)
+            model._check_on_flat_spectrum()
             return model
 
     @classmethod
-    def _of(cls, stored: ModelFile) -> Self:
+    def _from_file(cls, stored: ModelFile) -> Self:
+        """Build a model from the content of its file. Files of formats 1 and 2 store no window, and are converted."""
         arrays, original = stored.arrays, None
         checks: Checker
         if arrays_of(arrays, "window"):
@@ -288,7 +382,8 @@ class StellarModel:
         else:
             from heliaster.spectra.old_formats import converted
 
-            (preparation, method, checks), original = converted(stored), stored
+            preparation, method, checks = converted(stored)
+            original = stored
         scale = LabelScale(**arrays_of(arrays, "scale"))
         model = cls(stored.card, method, preparation, scale, checks, arrays["obsids"], original=original)
         if signature := arrays_of(arrays, "signature"):
@@ -297,49 +392,56 @@ class StellarModel:
             model.magnesium = Magnesium.restore(magnesium)
         return model
 
-    def _try_out(self) -> None:
-        """Raise ValueError now if the parts do not fit together, instead of in the middle of a survey."""
+    def _check_on_flat_spectrum(self) -> None:
+        """Measure a flat spectrum, so that a damaged model raises ValueError now and not halfway through a survey."""
         grid = self.window.grid
         flat = np.ones(len(grid), np.float32)
         with np.errstate(all="ignore"):
             trial = self.predict([Spectrum(grid.wavelength, flat, flat, grid.fwhm, rv=0)] * 5)
-        if trial[[name + end for name in self._regressed for end in ("", "_err")]].isna().any(axis=None):
-            raise ValueError("the model predicts nothing")
+        columns = [name + suffix for name in self._method_labels for suffix in ("", "_err")]
+        if trial[columns].isna().any(axis=None):
+            raise ValueError("the model gives no labels for a trial spectrum")
 
     @property
-    def _regressed(self) -> list[str]:
-        """The labels that the method gives."""
+    def _method_labels(self) -> list[str]:
+        """The labels that the regression method predicts. The shipped model measures [Mg/Fe] in a later step."""
         return self.labels[: len(self.scale.centre)]
 
-    def _solve(
+    def _predict_in_batches(
         self, spectra: Sequence[Spectrum], rows: np.ndarray, velocities: np.ndarray | None = None
     ) -> Iterator[tuple[np.ndarray, Batch, np.ndarray, Assessment]]:
-        """Yield some of `rows` with their batch, standardised labels and assessment, until all are done.
+        """Measure the spectra at the indices `rows`, one batch at a time.
 
-        Those that their model spectrum shows to be not quite at rest then come again, at better `velocities`.
+        Each yielded tuple holds the batch's indices, the batch, its standardised labels and their assessment.
+        If the model spectrum shows that a spectrum's first velocity was off, the spectrum is yielded a second
+        time, measured at the corrected velocity. `velocities`, in km/s, is given only for that second pass.
         """
-        better, oversampling = np.full(len(spectra), np.nan), self.window.oversampling
-        batches = min(math.ceil(len(rows) * len(self.window) / _PIXELS_AT_ONCE), len(rows))
-        for part in np.array_split(rows, batches) if batches else ():
-            speeds = None if velocities is None else velocities[part]
-            batch = self.preparation.batch([spectra[row] for row in part], speeds)
+        oversampling = self.window.oversampling
+        largest_correction = _LARGEST_CORRECTION_KM_S / max(oversampling, 1)
+        corrected = np.full(len(spectra), np.nan)
+        batch_count = min(math.ceil(len(rows) * len(self.window) / _PIXELS_AT_ONCE), len(rows))
+        for part in np.array_split(rows, batch_count) if batch_count else ():
+            known_velocities = None if velocities is None else velocities[part]
+            batch = self.preparation.batch([spectra[row] for row in part], known_velocities)
             predicted = self.method.predict(batch)
             assessment = self.checks.assess(batch, predicted)
             yield part, batch, predicted, assessment
+
             shift = assessment.residuals.shift
-            error = np.hypot(assessment.residuals.shift_err, self.preparation.velocity_floor)
-            moved = np.abs(shift) > np.maximum(_WORTH_MOVING_KM_S / oversampling, 2 * error)
-            longest = _LONGEST_MOVE_KM_S / max(oversampling, 1)
-            better[part[moved]] = (batch.velocities + shift.clip(-longest, longest))[moved]
+            shift_err = np.hypot(assessment.residuals.shift_err, self.preparation.velocity_floor)
+            is_off = np.abs(shift) > np.maximum(_SIGNIFICANT_SHIFT_KM_S / oversampling, 2 * shift_err)
+            correction = shift.clip(-largest_correction, largest_correction)
+            corrected[part[is_off]] = (batch.velocities + correction)[is_off]
         if velocities is None:
-            yield from self._solve(spectra, np.flatnonzero(np.isfinite(better)), better)
+            yield from self._predict_in_batches(spectra, np.flatnonzero(np.isfinite(corrected)), corrected)
 
     def _measurements(self, batch: Batch, predicted: np.ndarray, assessment: Assessment) -> Measurements:
+        """Turn a batch's standardised labels into catalogue columns, with [Mg/Fe] and the flags of rare stars."""
         values, errors = self.scale.restore(predicted, assessment.sigma)
         floors = self.card.get("error_floors", [])
         errors = apply_error_floors(values, errors, floors)
         estimates: Measurements = {}
-        for name, value, error in zip(self._regressed, values.T, errors.T, strict=True):
+        for name, value, error in zip(self._method_labels, values.T, errors.T, strict=True):
             estimates |= {name: value, f"{name}_err": error}
         if self.magnesium:
             estimates["mg_fe"], estimates["mg_fe_err"] = self.magnesium.measure(
@@ -355,15 +457,24 @@ class StellarModel:
 
 
 def _check_training_set(labels: pd.DataFrame, stars: np.ndarray) -> None:
+    """Raise InputError if there are too few stars, or if a label cannot be learned."""
     if (count := len(np.unique(stars))) < FEWEST_STARS:
-        raise InputError(f"Only {count} stars have both a spectrum and labels. Give at least {FEWEST_STARS}.")
+        raise InputError(
+            f"Only {count} stars have both a spectrum and labels. Training needs at least {FEWEST_STARS} stars."
+        )
     for name, values in labels.items():
         if name in COLUMNS:
-            raise InputError(f"The label {name} has the name of a catalogue column. Rename it.")
+            raise InputError(
+                f"A label cannot be called {name}, because the measured catalogue has its own column {name}. "
+                "Rename the column in your table of labels."
+            )
         if (count := len(np.unique(stars[values.notna()]))) < FEWEST_STARS:
             raise InputError(
-                f"Only {count} stars have the label {name}. Give at least {FEWEST_STARS}, or name the other "
-                "labels with `targets=`."
+                f"Only {count} stars have the label {name}, and training needs at least {FEWEST_STARS}. "
+                "Add stars, or list only the other labels with `targets=`."
             )
         if values.nunique() < 2:
-            raise InputError(f"The label {name} is the same for every star. Leave it out.")
+            raise InputError(
+                f"The label {name} is the same for every star, so it cannot be learned. "
+                "List only the other labels with `targets=`."
+            )

@@ -1,4 +1,4 @@
-"""Pictures of catalogues, of their errors and of single spectra."""
+"""Matplotlib figures of measured stars: the Kiel diagram, a spectrum with its model, and errors of labels."""
 
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -20,8 +20,22 @@ _MOST_POINTS = 20_000
 
 
 def plot_kiel(catalogue: pd.DataFrame, ax: Panels = None) -> "Figure":
-    """Plot log g against Teff, coloured by [Fe/H]. Flagged rows are grey crosses.
+    """Plot a Kiel diagram: log g against Teff, coloured by [Fe/H]. Flagged stars are grey crosses.
 
+    Parameters
+    ----------
+    catalogue : DataFrame
+        The table of `measure` or `per_star`. Of a table with over 20,000 rows, evenly spaced rows are drawn.
+    ax : matplotlib Axes, optional
+        The axes to draw on. By default, a new figure is made.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that holds the diagram.
+
+    Examples
+    --------
     >>> from heliaster import spectra
     >>> figure = plot_kiel(spectra.measure("demo/spectra/simulated"))
     """
@@ -45,11 +59,27 @@ def plot_kiel(catalogue: pd.DataFrame, ax: Panels = None) -> "Figure":
 
 
 def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Panels = None) -> "Figure":
-    """Plot a spectrum at rest, the model spectrum at its measured labels, and the residuals.
+    """Plot a normalised spectrum in its rest frame, the model spectrum at its measured labels, and the residuals.
 
-    There are four panels: flux and residuals for the blue half, then for the red. `StellarModel.model_spectrum`
-    gives the numbers.
+    `StellarModel.model_spectrum` returns the numbers that are plotted.
 
+    Parameters
+    ----------
+    spectrum : Spectrum
+        The spectrum to measure and plot.
+    model : StellarModel, optional
+        The model to measure with. By default, the model that ships with Heliaster.
+    ax : sequence of four matplotlib Axes, optional
+        The axes for the flux and the residuals of the blue half, and then of the red half. By default, a new
+        figure is made.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that holds the four panels.
+
+    Examples
+    --------
     >>> from heliaster import spectra
     >>> figure = plot_spectrum(spectra.read_spectra("demo/spectra/miles.parquet", fwhm=2.5)[0])
     """
@@ -59,7 +89,8 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
     figure, panels = new_figure(4, size=(10, 6.2), ax=ax, height_ratios=[2.4, 1, 2.4, 1])
     middle = len(pixels) // 2
     for half, above, below in zip((pixels[:middle], pixels[middle:]), panels[::2], panels[1::2], strict=True):
-        wavelength, reach = half["wavelength"], max(0.05, 1.5 * half["residual"].abs().quantile(0.995))
+        wavelength = half["wavelength"]
+        residual_limit = max(0.05, 1.5 * half["residual"].abs().quantile(0.995))
         above.plot(wavelength, half["flux"], color="black", linewidth=0.6, label="observed")
         above.plot(wavelength, half["model"], color=RED, linewidth=0.9, label="model", zorder=1.5)
         _mark_lines(above, wavelength.min(), wavelength.max())
@@ -68,7 +99,7 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
         below.sharex(above)
         below.fill_between(wavelength, -half["flux_err"], half["flux_err"], color=SKY, alpha=0.4, linewidth=0)
         below.plot(wavelength, half["residual"], color="black", linewidth=0.5)
-        below.set(ylabel="Residual", ylim=(-reach, reach), xmargin=0)
+        below.set(ylabel="Residual", ylim=(-residual_limit, residual_limit), xmargin=0)
     values = ",  ".join([*(with_error(row, name) for name in model.labels), f"chi2 {row['chi2']:.1f}"])
     heading = PurePath(spectrum.file).name + (f"  ({row['flags']})" if row["flags"] else "")
     panels[0].set_title(literal(f"{heading}\n{values}"), loc="left", fontsize="medium")
@@ -78,7 +109,7 @@ def plot_spectrum(spectrum: Spectrum, model: StellarModel | None = None, ax: Pan
 
 
 def plot_comparison(rows: pd.DataFrame, labels: Sequence[str], ax: Panels = None) -> "Figure":
-    """Plot each label against `<label>_true`: one to one, a histogram of errors, and residuals."""
+    """Plot each label against its known value `<label>_true`, with a histogram of the errors and the residuals."""
     figure, panels = new_figure(len(labels), 3, size=(10, 2.9 * len(labels)), squeeze=False, ax=ax)
     dots = {"s": _point_size(rows), "color": BLUE, "alpha": 0.6, "linewidths": 0}
     for label, (versus, histogram, residuals) in zip(labels, panels, strict=True):
@@ -92,7 +123,7 @@ def plot_comparison(rows: pd.DataFrame, labels: Sequence[str], ax: Panels = None
         histogram.set(xlabel=f"Error in {quantity}", ylabel="Spectra")
         residuals.scatter(values.measured.iloc[drawn], values.error.iloc[drawn], **dots)
         residuals.axhline(0, color=ORANGE, linewidth=1)
-        residuals.set(xlabel=f"Measured {quantity}", ylabel="Measured less known")
+        residuals.set(xlabel=f"Measured {quantity}", ylabel="Measured minus known")
     return figure
 
 

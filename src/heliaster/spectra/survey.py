@@ -1,8 +1,8 @@
-"""Measure any number of spectra into a folder of Parquet parts, and carry on after a kill.
+"""Measure any number of spectra into a folder of Parquet files, in a run that can resume after an interruption.
 
-A part is written whole or not at all, in order, and its name holds a digest of its inputs. So a second run
-can tell which parts are done, and that they belong to the same job. One that is missing or damaged, or of which
-no spectrum could be read, is made again.
+Each file is one part of the catalogue. Parts are written in order, each whole or not at all, and a part's name holds
+a hash of its inputs. A second run can therefore tell which parts are finished, and that they belong to the same job.
+A part is measured again if it is missing or damaged, or if none of its spectra could be read.
 """
 
 import hashlib
@@ -40,10 +40,10 @@ from heliaster.tables import ColumnNames, TableSource, write_table
 log = logging.getLogger(__name__)
 
 CHUNKS_PER_PART = 10
-_NUMBERED = len("part-000000")
+_PREFIX_LENGTH = len("part-000000")
 
 Part: TypeAlias = tuple[str, list[Chunk]]
-"""A part's file name, and what goes into it."""
+"""A part's file name, and the chunks of spectra that the part holds."""
 
 
 def measure_survey(
@@ -61,9 +61,24 @@ def measure_survey(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> int:
-    """Do what `measure` does in constant memory, and return the number of rows now in `folder`.
+    """Measure more spectra than fit in memory, and write the results to a folder of Parquet files.
 
-    `pandas.read_parquet(folder)` reads the parts as one table. The same call again resumes.
+    `pandas.read_parquet(folder)` reads the files as one table, with the columns of `measure`. If the run is
+    interrupted, repeat the same call, and it resumes where it stopped.
+
+    Parameters
+    ----------
+    sources : path, Spectrum, specutils spectrum, or a list of these
+        The spectra. A path may name a file or a folder.
+    folder : str or Path
+        The folder to write to. It must be new, empty, or left by an earlier run of the same call.
+    model, catalogue, medium, fwhm, resolving_power, wavelength_unit, columns, mask, jobs, scheduler : optional
+        As in `measure`.
+
+    Returns
+    -------
+    int
+        The number of rows that the folder now holds.
 
     Examples
     --------
@@ -77,37 +92,40 @@ def measure_survey(
     instrument = Instrument(
         medium, fwhm, resolving_power, dict(columns or {}), wavelength_unit, parse_mask(mask)
     )
-    passed_through = as_catalogue(catalogue, instrument)
+    user_catalogue = as_catalogue(catalogue, instrument)
     job: list[object] = [
         __version__,
         identity,
         vars(instrument),
-        passed_through and passed_through.checksum(),
+        user_catalogue and user_catalogue.checksum(),
     ]
     total = count_spectra(sources)
     with claimed(folder, "."):
         to_do, rows = _resume(folder, _parts(chunks(sources, instrument), job))
-        # The workers run ahead of the writing, so what they were given is noted on the way in.
+        # The workers run ahead of the writing, so a queue holds each started part's name and chunk count.
         under_way: deque[tuple[str, int]] = deque()
-        frames = measure_chunks(model, _noting(to_do, under_way), jobs, scheduler)
-        frames = iter(track(frames, "Measuring", max(0, math.ceil((total - rows) / CHUNK_SIZE)) or None))
-        unread: dict[Path, str] = {}
+        frames = measure_chunks(model, _chunks_of(to_do, under_way), jobs, scheduler)
+        chunks_left = max(0, math.ceil((total - rows) / CHUNK_SIZE))
+        frames = iter(track(frames, "Measuring", chunks_left or None))
+        unreadable_parts: dict[Path, str] = {}
         any_read = rows > 0
         for first in frames:
             name, count = under_way.popleft()
-            table = model.describe(join_chunks([first, *islice(frames, count - 1)], passed_through))
+            table = model.describe(join_chunks([first, *islice(frames, count - 1)], user_catalogue))
             write_table(table, folder / name)
-            rows, any_read = rows + len(table), any_read or not all_unreadable(table)
+            rows += len(table)
+            any_read = any_read or not all_unreadable(table)
             if not any_read:
-                unread[folder / name] = table["problem"][0]
+                unreadable_parts[folder / name] = table["problem"][0]
         if not any_read:
-            for path in unread:
+            for path in unreadable_parts:
                 path.unlink()
-            raise InputError(next(iter(unread.values()), NO_SPECTRA))
+            raise InputError(next(iter(unreadable_parts.values()), NO_SPECTRA))
     return rows
 
 
 def _parts(work: Iterator[Chunk], job: list[object]) -> Iterator[Part]:
+    """Group chunks of spectra into parts. A part's file name holds its number, and a hash of `job` and its spectra."""
     for number, part in enumerate(iter(lambda: list(islice(work, CHUNKS_PER_PART)), [])):
         contents = [[len(chunk), chunk.names()] for chunk in part]
         digest = hashlib.sha256(json.dumps([job, contents], sort_keys=True).encode()).hexdigest()
@@ -115,19 +133,23 @@ def _parts(work: Iterator[Chunk], job: list[object]) -> Iterator[Part]:
 
 
 def _resume(folder: Path, parts: Iterator[Part]) -> tuple[Iterator[Part], int]:
-    """Return the parts that are still to make, and the count of rows in the others."""
+    """Return the parts that remain to be measured, and the number of rows in the finished parts in `folder`."""
     present = {path.name for path in folder.iterdir() if not path.name.startswith((".", "_"))}
-    again, rows = [], 0
+    again: list[Part] = []
+    rows = 0
     while present:
         name, part = next(parts, ("", []))
-        # Names sort by number, so one that is passed over belongs to no part of this job.
-        if not name or (min(present)[:_NUMBERED] <= name[:_NUMBERED] and min(present) != name):
+        # Names sort by part number, so a file that sorts no later than this part, with another name, is not ours.
+        earliest = min(present)
+        is_passed_over = earliest[:_PREFIX_LENGTH] <= name[:_PREFIX_LENGTH] and earliest != name
+        if not name or is_passed_over:
             raise InputError(
-                f"{folder}: {min(present)} is not what these spectra, model and options give. Repeat the "
-                "first command exactly, or choose an empty folder."
+                f"{folder}: the file {earliest} was not written with these spectra, this model and these options, "
+                "so the run cannot resume. Repeat the first command exactly, or choose an empty folder."
             )
-        kept = _sound_rows(folder / name) if name in present else 0
-        again += [] if kept else [(name, part)]
+        kept = _count_valid_rows(folder / name) if name in present else 0
+        if not kept:
+            again.append((name, part))
         rows += kept
         present.discard(name)
     if rows:
@@ -135,8 +157,8 @@ def _resume(folder: Path, parts: Iterator[Part]) -> tuple[Iterator[Part], int]:
     return chain(again, parts), rows
 
 
-def _sound_rows(path: Path) -> int:
-    """Count a part's rows, or give zero if it should be made again."""
+def _count_valid_rows(path: Path) -> int:
+    """Count the rows of a part's file. Return zero if the file is damaged, or holds only unreadable spectra."""
     try:
         table = parquet.read_table(path, page_checksum_verification=True)
         table.validate(full=True)
@@ -145,7 +167,8 @@ def _sound_rows(path: Path) -> int:
         return 0
 
 
-def _noting(parts: Iterable[Part], under_way: deque[tuple[str, int]]) -> Iterator[Chunk]:
+def _chunks_of(parts: Iterable[Part], under_way: deque[tuple[str, int]]) -> Iterator[Chunk]:
+    """Yield the chunks of each part, and append the part's name and chunk count to `under_way` as it starts."""
     for name, part in parts:
         under_way.append((name, len(part)))
         yield from part

@@ -31,14 +31,29 @@ log = logging.getLogger(__name__)
 
 MAX_TRAINING_SPECTRA = 50_000
 MAX_TRAINING_PIXELS = 400_000_000
-_MARGIN = 1.05  # pixels up to this factor beyond the wanted range can still matter
+_CROP_MARGIN = (
+    1.05  # A cropped spectrum keeps 5% more wavelength at each end, for resampling and velocity shifts.
+)
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Spectra with flux in `window`, their labels (NaN where missing), their stars' numbers and their weights.
+    """Spectra matched to their known labels, ready to train a stellar model.
 
-    `published` holds the labels before any were shifted onto one scale.
+    Attributes
+    ----------
+    spectra : list of Spectrum
+        The spectra, each with flux in `window`.
+    labels : DataFrame
+        A row for each spectrum and a column for each label. A missing label is NaN.
+    stars : ndarray of shape (spectra,)
+        The number of each spectrum's star.
+    window : Window
+        The pixels that the model will read.
+    weights : ndarray of shape (spectra,), optional
+        How much each spectrum counts in training.
+    published : DataFrame, optional
+        The labels as they were published, if `labels` were shifted onto spectrum scale.
     """
 
     spectra: list[Spectrum]
@@ -49,7 +64,7 @@ class TrainingSet:
     published: pd.DataFrame | None = None
 
     def fit(self, method: str = DEFAULT_METHOD, **settings: Any) -> StellarModel:
-        """Train a model, and put the data's checksum and the held-out scores on its card."""
+        """Train a model, and record the training data's checksum and the cross-validation scores in `model.card`."""
         model = StellarModel.fit(
             self.spectra,
             self.labels,
@@ -82,30 +97,49 @@ def train(
     columns: ColumnNames = None,
     **settings: Any,
 ) -> StellarModel:
-    """Train a model, with errors and flags, on spectra that have labels.
+    """Train a stellar model, with its errors and flags, on spectra whose labels are known.
+
+    The model takes its pixel size and its resolution from the typical training spectrum.
 
     Parameters
     ----------
-    sources : files, folders of FITS files, or spectra.
-    labels : a catalogue with `obsid` or `filename`.
-    targets : its columns to learn. By default, those of `teff`, `logg`, `feh` and `mg_fe` that it has.
-        A star may lack some of them.
-    wavelength_range : the part of the spectra to learn from, such as "8400-8800", in angstroms, in vacuum and
-        at rest. By default, what half of the spectra cover. The model also takes their pixels and resolution.
-    medium, fwhm, resolving_power, wavelength_unit, columns : as for `measure`.
-    settings : for the method.
+    sources : path, Spectrum, specutils spectrum, or a list of these
+        The training spectra. A path may name a file or a folder.
+    labels : path or table
+        The known labels, with a column `obsid` or `filename` that matches each row to its spectrum.
+    targets : list of str, optional
+        The columns of `labels` to learn. By default, whichever of `teff`, `logg`, `feh` and `mg_fe` the table
+        has. A star may lack some of the labels.
+    method : str
+        The regression: "ensemble", "paper", "svr", or a name that you gave to `register`.
+    wavelength_range : str or pair of float, optional
+        The wavelengths to learn from, such as "8400-8800", in angstroms, in vacuum and in the stars' rest
+        frame. By default, the range that half of the spectra cover.
+    medium, fwhm, resolving_power, wavelength_unit, columns : optional
+        How to read the spectra, as in `measure`.
+    **settings
+        The settings of the method, such as `networks=10`.
+
+    Returns
+    -------
+    StellarModel
+        The trained model. Its attribute `held_out` holds the cross-validated measurement of each spectrum.
 
     Examples
     --------
     >>> train("demo/spectra/simulated", "demo/spectra/simulated/labels.csv", method="svr")
     <StellarModel svr: teff, logg, feh from 80 spectra>
     """
-    METHODS.make(method, **settings)  # a misspelt name should not wait for the reading
+    METHODS.make(method, **settings)  # Refuse a misspelt method or setting before the slow reading.
     instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit)
     wanted = None if wavelength_range is None else parse_range(wavelength_range, "wavelength_range")
     training = training_set(sources, labels, targets, instrument, wanted)
     power = training.window.summary()["resolving_power"]
-    log.info("The model reads %s, at a resolving power of about %s.", training.window, f"{power:,}")
+    log.info(
+        "The model will use the wavelengths from %s, at a resolving power of about %s.",
+        training.window,
+        f"{power:,}",
+    )
     return training.fit(method, **settings)
 
 
@@ -116,25 +150,29 @@ def training_set(
     instrument: Instrument | None = None,
     wanted: tuple[float, float] | None = None,
 ) -> TrainingSet:
-    """Read spectra and keep those that have a label, and flux in the `wanted` range."""
+    """Read spectra, match them to a table of labels, and keep those with a label and flux in the `wanted` range."""
     catalogue = Catalogue(labels, targets or UNITS, columns=instrument.columns if instrument else None)
     names = list(dict.fromkeys(targets or [name for name in UNITS if catalogue.has(name)]))
     if not names:
         raise InputError(
-            f"{catalogue.table.name}: no column teff, logg or feh. Name the labels with `targets=`."
+            f"{catalogue.table.name}: there is no column teff, logg or feh. Name the columns to learn with `targets=`."
         )
     values = catalogue.labels(names).dropna(how="all")
-    spectra, rows, offered = _labelled_spectra(
+    spectra, rows, read_count = _labelled_spectra(
         chunks(sources, instrument or Instrument()), catalogue, values, wanted
     )
     window = Window.for_spectra(spectra, wanted)
-    labelled, spectra = len(spectra), list(on_grid(spectra, window.grid))
+    labelled_count = len(spectra)
+    spectra = list(on_grid(spectra, window.grid))
     has_flux = [not is_empty(spectrum, window) for spectrum in spectra]
     spectra, rows = list(compress(spectra, has_flux)), list(compress(rows, has_flux))
     notes.report(notes.notes_of(spectra), len(spectra))
     log.info(
-        "Using %d of %d spectra (%d unreadable or without labels, %d without flux in the range).",
-        *(len(spectra), offered, offered - labelled, labelled - len(spectra)),
+        "Using %d of %d spectra. %d are unreadable or have no labels, and %d have no flux in the model's range.",
+        len(spectra),
+        read_count,
+        read_count - labelled_count,
+        labelled_count - len(spectra),
     )
     values = values.loc[rows].reset_index(drop=True)
     if not targets:
@@ -146,46 +184,50 @@ def training_set(
 def _labelled_spectra(
     work: Iterable[Chunk], catalogue: Catalogue, values: pd.DataFrame, wanted: tuple[float, float] | None
 ) -> tuple[list[Spectrum], list[int], int]:
-    """Return the readable spectra that have `values`, their rows in the catalogue, and the number of all spectra."""
+    """Read the spectra, and keep the readable ones that have labels in `values`.
+
+    Return the kept spectra, their row numbers in the catalogue, and the number of spectra that were read.
+    """
     spectra: list[Spectrum] = []
     rows: list[int] = []
     problems: list[str] = []
-    offered = 0
+    read_count = 0
     for chunk in work:
         read = [_cropped(spectrum, wanted) for spectrum in chunk.read()]
         found = catalogue.rows_of(
-            pd.Series([one.file for one in read], dtype=object),
-            pd.Series([one.obsid for one in read], dtype="Int64"),
+            pd.Series([spectrum.file for spectrum in read], dtype=object),
+            pd.Series([spectrum.obsid for spectrum in read], dtype="Int64"),
         )
-        keep = pd.Index(found).isin(values.index) & np.array([not one.problem for one in read])
+        keep = pd.Index(found).isin(values.index) & np.array([not spectrum.problem for spectrum in read])
         spectra += compress(read, keep)
         rows += compress(found, keep)
-        problems += [one.problem for one in read if one.problem]
-        offered += len(read)
+        problems += [spectrum.problem for spectrum in read if spectrum.problem]
+        read_count += len(read)
         if len(spectra) > MAX_TRAINING_SPECTRA:
             raise InputError(
-                f"More than the limit of {MAX_TRAINING_SPECTRA:,} labelled spectra. Give a sample."
+                f"There are more labelled spectra than the limit of {MAX_TRAINING_SPECTRA:,} for training. "
+                "Train on a random sample of the spectra."
             )
-        if sum(len(one.flux) for one in spectra) > MAX_TRAINING_PIXELS:
+        if sum(len(spectrum.flux) for spectrum in spectra) > MAX_TRAINING_PIXELS:
             raise InputError(
-                f"The labelled spectra have more than the limit of {MAX_TRAINING_PIXELS:,} pixels. "
-                "Give a sample, or a narrower `wavelength_range=`."
+                f"The labelled spectra have more than the limit of {MAX_TRAINING_PIXELS:,} pixels in all. "
+                "Train on fewer spectra, or give a narrower `wavelength_range=`."
             )
-    if problems and len(problems) == offered:
+    if problems and len(problems) == read_count:
         raise InputError(problems[0])
     if not spectra:
         raise InputError(
-            f"{catalogue.table.name}: labels none of the {offered - len(problems)} readable spectra. "
-            "Check its obsid or filename column."
+            f"{catalogue.table.name}: the table labels none of the {read_count - len(problems)} readable spectra. "
+            "Check that its column obsid or filename matches the spectra."
         )
-    return spectra, rows, offered
+    return spectra, rows, read_count
 
 
 def _cropped(spectrum: Spectrum, wanted: tuple[float, float] | None) -> Spectrum:
     """Drop the pixels far from the `wanted` range, to save memory, if the spectrum has flux in that range."""
     if wanted is None:
         return spectrum
-    near = slice(*np.searchsorted(spectrum.wavelength, [wanted[0] / _MARGIN, wanted[1] * _MARGIN]))
+    near = slice(*np.searchsorted(spectrum.wavelength, [wanted[0] / _CROP_MARGIN, wanted[1] * _CROP_MARGIN]))
     inside = slice(*np.searchsorted(spectrum.wavelength, wanted))
     if not spectrum.ivar[inside].any():
         return spectrum
@@ -197,10 +239,13 @@ def _cropped(spectrum: Spectrum, wanted: tuple[float, float] | None) -> Spectrum
 
 
 def _without_rare_labels(values: pd.DataFrame) -> pd.DataFrame:
-    """Leave out a label that nobody asked for by name, if too few spectra have it."""
+    """Drop, with a warning, each default label that too few spectra have, unless a spectrum has no other label."""
     rare = values.columns[values.count() < FEWEST_STARS]
     if len(rare) == len(values.columns) or values.drop(columns=rare).isna().all(axis=1).any():
         return values
     for name in rare:
-        warn(f"Only {values[name].count()} spectra have {name}, so the model does not learn it.")
+        warn(
+            f"Only {values[name].count()} spectra have {name}, so the model does not learn it. A label needs "
+            f"at least {FEWEST_STARS} stars."
+        )
     return values.drop(columns=rare)

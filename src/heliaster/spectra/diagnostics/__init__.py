@@ -1,1 +1,1 @@
-"""How far to trust an answer: its errors and its flags."""
+"""The errors and quality flags of measured stellar labels, and how they are learned."""

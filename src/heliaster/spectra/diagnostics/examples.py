@@ -116,7 +116,7 @@ class HeldOutStars:
         return CheckInputs.of(copies, predicted, residuals, self.known, (self.stars[rows], self.stars))
 
 
-def as_companions(labels: pd.DataFrame) -> np.ndarray:
+def companion_weights(labels: pd.DataFrame) -> np.ndarray:
     """Weigh stars as companions: mostly dwarfs, about evenly from M to A."""
     if "teff" not in labels or "logg" not in labels:
         return np.ones(len(labels))

@@ -1,4 +1,4 @@
-"""Faults that show directly in the lines, whatever the networks make of them: emission, and a wrong width."""
+"""Direct tests of a spectrum's lines, which need no training: H-alpha emission, and lines that are too sharp."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,14 +9,12 @@ from heliaster.spectra.preprocessing.window import HYDROGEN
 
 _CORE_ANGSTROMS, _SIDE_ANGSTROMS = 4.0, 30.0
 _LEAST_HEIGHT, _LEAST_SIGMAS = 0.2, 4.0
-_SHARPER, _LEAST_BLUR = (
-    0.6,
-    0.3,
-)  # the missing variance of the lines in pixels squared, and their sigma in pixels
+_LEAST_MISSING_VARIANCE = 0.6  # pixels squared, by which lines must be narrower than the model's
+_LEAST_BLUR = 0.3  # the Gaussian sigma in pixels, below which a stated blur is not tested
 
 
 def h_alpha_emission(flux: NormalisedFlux) -> np.ndarray:
-    """Mark the spectra in which H alpha clearly rises a fifth above the continuum and above its surroundings."""
+    """Mark the spectra in which H-alpha rises by 20% of the continuum, and by four sigma, above its surroundings."""
     window, centre = flux.window, HYDROGEN[0]
     core = window.pixels_between(centre - _CORE_ANGSTROMS, centre + _CORE_ANGSTROMS)
     around = window.pixels_between(centre - _SIDE_ANGSTROMS, centre + _SIDE_ANGSTROMS)
@@ -32,6 +30,9 @@ def h_alpha_emission(flux: NormalisedFlux) -> np.ndarray:
 
 
 def too_sharp(fit: Residuals, blur: np.ndarray) -> np.ndarray:
-    """Mark the spectra that are said to have a `blur`, but whose lines clearly lack most of it."""
+    """Mark the spectra whose lines are clearly narrower than their stated resolution allows.
+
+    `blur` is the extra broadening that the stated resolution implies, as a Gaussian sigma in pixels.
+    """
     missing = -fit.broadening - 2 * fit.broadening_err
-    return (blur > _LEAST_BLUR) & (missing > np.maximum(_SHARPER, 0.7 * blur**2))
+    return (blur > _LEAST_BLUR) & (missing > np.maximum(_LEAST_MISSING_VARIANCE, 0.7 * blur**2))

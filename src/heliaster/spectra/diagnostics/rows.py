@@ -1,4 +1,4 @@
-"""The rows of a stellar catalogue: measurements beside what each spectrum's file says."""
+"""Assemble the table of measured stars from the measurements and from each spectrum's header."""
 
 from collections.abc import Sequence
 
@@ -15,33 +15,34 @@ COLUMNS = {
     "dec": ("deg", "Declination"),
     "mjd": ("d", "Modified Julian date of the observation, in UTC"),
     "rv": ("km/s", "Radial velocity, in the frame of the wavelengths"),
-    "rv_err": ("km/s", "One sigma of rv"),
+    "rv_err": ("km/s", "One-sigma error of rv"),
     "snr": ("", "Mean signal-to-noise ratio of a pixel"),
     "chi2": ("", "Reduced chi-squared against the model spectrum at the labels"),
     "good": ("", "True for a trustworthy row, which is one without flags"),
     "flags": ("", "Reasons for doubt; empty for a trustworthy row"),
     "rv_file": ("km/s", "The velocity that the file states"),
-    "rv_source": ("", "file if the file's velocity stands, and else measured"),
+    "rv_source": ("", "'file' if the file's velocity agrees with rv, and otherwise 'measured'"),
     "problem": ("", "Why the file could not be read"),
 }
-"""The unit and the meaning of each column but the labels."""
+"""The unit and the meaning of each column, apart from the model's labels."""
 
 
 def catalogue_rows(
     spectra: Sequence[Spectrum], labels: Sequence[str], parts: Sequence[tuple[np.ndarray, Measurements]]
 ) -> pd.DataFrame:
-    """Return a row for each spectrum.
+    """Build the table of measured stars, with a row for each spectrum.
 
-    Each of `parts` holds the numbers of some rows and their measurements. A later part replaces an earlier one.
+    Each item of `parts` holds the indices of some spectra and their measured columns. If a spectrum was measured
+    twice, the later part wins. A spectrum that is in no part gets NaN, and the flag `unreadable` or `empty`.
     """
     label_columns = [name + ending for name in labels for ending in ("", "_err")]
     names = ["rv", "rv_err", *label_columns, "snr", "chi2", "flags", *correlation_names(labels), "rv_file"]
     measured: Measurements = {name: np.full(len(spectra), np.nan) for name in names}
     measured["flags"] = np.array([spectrum.flag or "empty" for spectrum in spectra], object)
     measured["rv_source"] = np.full(len(spectra), "", object)
-    for places, part in parts:
+    for indices, part in parts:
         for name, column in measured.items():
-            column[places] = part[name]
+            column[indices] = part[name]
     _restore_velocities(spectra, measured)
     rows = pd.DataFrame(
         {
@@ -59,9 +60,10 @@ def catalogue_rows(
 
 
 def _restore_velocities(spectra: Sequence[Spectrum], measured: Measurements) -> None:
-    """Give the spectra that their archive moved to rest the velocity that it took out, or none if that is unknown.
+    """Set, in place, the velocity columns of the spectra that their archive had already shifted to the rest frame.
 
-    What was measured of such a spectrum is only the error of that velocity. It is added if it is significant.
+    Such a spectrum gets the velocity that the archive removed, or NaN if its file does not say. Our own measurement
+    finds only what the archive's velocity missed, and is added only if that remainder is significant.
     """
     for row, spectrum in enumerate(spectra):
         if spectrum.removed_velocity is None:
@@ -79,5 +81,5 @@ def _restore_velocities(spectra: Sequence[Spectrum], measured: Measurements) -> 
 
 
 def _printable(text: str) -> str:
-    """Spell out the bytes of a file name that are not UTF-8."""
+    """Replace the bytes of a file name that are not valid UTF-8 with backslash escapes."""
     return text.encode(errors="backslashreplace").decode()

@@ -22,7 +22,7 @@ simulated/ holds toy spectra in LAMOST's format. They are for trying commands an
 
 
 def write_examples(folder: Path) -> list[str]:
-    """Write the inputs into `folder/spectra`, and return commands to try on them."""
+    """Write the example spectra and labels into `folder/spectra`, and return shell commands to try on them."""
     folder = folder / "spectra"
     stars, arrays = pd.read_parquet(MILES_SAMPLES), ["wavelength_air", "flux"]
     write_table(stars[["file", *arrays]], folder / "miles.parquet")

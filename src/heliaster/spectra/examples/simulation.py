@@ -1,4 +1,4 @@
-"""Simulated stars in LAMOST's file formats, for tests, examples and timing. They are toys, not physics."""
+"""Simulated spectra in LAMOST's file format, for tests, examples and timing. Their lines follow no real physics."""
 
 import gzip
 import io
@@ -20,7 +20,7 @@ _HEADER_CARDS = 130  # as in the survey's files, so that timings are fair
 
 
 def simulate(count: int, seed: int = 0) -> tuple[list[Spectrum], pd.DataFrame]:
-    """Return noisy spectra and a catalogue of their labels. Every tenth repeats the star before it."""
+    """Return `count` noisy simulated spectra and a table of their labels. Every tenth is a star's second visit."""
     generator = np.random.default_rng(seed)
     star = np.arange(count) - (np.arange(count) % 10 == 9)
     ranges = {"teff": (4500, 7500), "logg": (2, 4.8), "feh": (-1.5, 0.4), "ra": (0, 360), "dec": (-5, 60)}
@@ -40,7 +40,7 @@ def simulate(count: int, seed: int = 0) -> tuple[list[Spectrum], pd.DataFrame]:
 
 
 def write_simulated_survey(folder: Path, count: int, seed: int = 0) -> None:
-    """Write .fits.gz files and their labels.csv."""
+    """Write `count` simulated spectra into `folder` as .fits.gz files, with their labels in labels.csv."""
     spectra, labels = simulate(count, seed)
     for spectrum in spectra:
         write_bytes(folder / f"{spectrum.file}.gz", gzip.compress(lamost_file(spectrum), 1, mtime=0))
@@ -48,7 +48,7 @@ def write_simulated_survey(folder: Path, count: int, seed: int = 0) -> None:
 
 
 def lamost_file(spectrum: Spectrum) -> bytes:
-    """Return a FITS file in the table layout of DR9 and later."""
+    """Return the bytes of a FITS file that holds the spectrum in the table layout of LAMOST DR9 and later."""
     from astropy.io import fits
 
     cards = {"DATA_V": "SIMULATED", "OBSID": spectrum.obsid, "RA": spectrum.ra, "DEC": spectrum.dec}
@@ -67,15 +67,16 @@ def lamost_file(spectrum: Spectrum) -> bytes:
 
 
 def _flux(wavelength: np.ndarray, teff: float, logg: float, feh: float) -> np.ndarray:
-    heat, metals = teff / 5800, 10 ** (feh / 2)
+    """Return a toy spectrum: a power law times Lorentzian lines whose depths and widths depend on the labels."""
+    relative_teff, metals = teff / 5800, 10 ** (feh / 2)
 
     def lines(centres: tuple[float, ...], strength: float, width: float) -> np.ndarray:
         return strength * (1 / (1 + ((wavelength[:, None] - centres) / width) ** 2)).sum(axis=1)
 
     opacity = (
-        lines(_HYDROGEN, 0.5 * heat**2, 2.5 * heat**3)
-        + lines(_CALCIUM, 1.5 * metals / heat, 6 / heat**2)
-        + lines(_MAGNESIUM_AND_SODIUM, 0.08 * logg * metals / heat**3, 2)
-        + lines(_IRON, 0.35 * metals / heat**3, 1.8)
+        lines(_HYDROGEN, 0.5 * relative_teff**2, 2.5 * relative_teff**3)
+        + lines(_CALCIUM, 1.5 * metals / relative_teff, 6 / relative_teff**2)
+        + lines(_MAGNESIUM_AND_SODIUM, 0.08 * logg * metals / relative_teff**3, 2)
+        + lines(_IRON, 0.35 * metals / relative_teff**3, 1.8)
     )
-    return (wavelength / 5500) ** (2 - 3 * heat) * np.exp(-opacity)
+    return (wavelength / 5500) ** (2 - 3 * relative_teff) * np.exp(-opacity)
