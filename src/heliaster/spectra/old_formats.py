@@ -1,7 +1,7 @@
-"""Model files of formats 1 and 2, converted when they are opened so that they give the labels that they did.
+"""Open stellar models of file formats 1 and 2, so that they give the same labels as when they were saved.
 
-Both formats lie on LAMOST's grid from 3,750 to 6,860 A, and use the standard velocity templates. Format 2 only
-lacks the arrays that say so. Format 1 also prepared, predicted and checked in simpler ways, which live here.
+Both formats use LAMOST's pixels from 3,750 to 6,860 A and the standard velocity templates, and neither stores that.
+Format 1 also had simpler preprocessing, prediction and error estimates, which this module keeps.
 """
 
 from collections.abc import Sequence
@@ -31,13 +31,13 @@ from heliaster.spectra.stored_arrays import arrays_of
 
 _LINE_WIDTHS = (3.0, 4.05)  # angstroms, in the blue arm and in the red
 _VELOCITY_FLOOR = 2.7  # km/s
-_FORMAT_1_REACH = 14  # pixels of the velocity search
+_FORMAT_1_SEARCH_PIXELS = 14  # the largest shift that the velocity search of format 1 tries
 _RED_PIXELS = slice(1660, None)
 _REGION_WIDTH, _NEIGHBOURS, _LEAST_COVERAGE = 0.4, 5, 0.7
 
 
 def converted(stored: ModelFile) -> "tuple[Preparation, Method, Checks | Format1Checks]":
-    """Return the parts of a model whose file describes no grid."""
+    """Return the preprocessing, the regression method and the checks of a model file of format 1 or 2."""
     arrays, standard = stored.arrays, standard_templates()
     grid = replace(LAMOST, fwhm=np.where(LAMOST.wavelength < LAMOST_ARM_JOIN, *_LINE_WIDTHS))
     templates = Templates(standard.values, replace(standard.window, grid=grid))
@@ -63,7 +63,7 @@ def converted(stored: ModelFile) -> "tuple[Preparation, Method, Checks | Format1
 
 
 def _missing_arrays(stored: ModelFile, bands: int) -> dict[str, np.ndarray]:
-    """Return the arrays that today's methods store, with the values that the old ones took for granted."""
+    """Return the arrays that a current model file stores and an old one lacks, with the values the old code assumed."""
     learned = arrays_of(stored.arrays, "method")
     if stored.card["method"] in ("paper", "svr"):
         pixels = LAMOST.pixels_between(*PAPER_RANGE)
@@ -84,30 +84,34 @@ def _missing_arrays(stored: ModelFile, bands: int) -> dict[str, np.ndarray]:
 
 
 class Format1Preparation(Preparation):
-    """A file's velocity is taken unchecked, and cosmic rays are left in."""
+    """The preprocessing of format 1, which trusts the velocity in a spectrum's file and does not mask cosmic rays."""
 
     def at_rest(
         self, spectra: Sequence[Spectrum], velocities: np.ndarray | None
     ) -> tuple[np.ndarray, NormalisedFlux]:
-        speeds = stated_velocities(spectra)
-        if (unknown := np.isnan(speeds)).any():
+        velocities_found = stated_velocities(spectra)
+        if (unknown := np.isnan(velocities_found)).any():
             flux = normalise(
                 list(compress(spectra, unknown)), np.zeros(unknown.sum()), self.window, despike=False
             )
-            beyond_reach = self.templates.reach - _FORMAT_1_REACH
+            beyond_reach = self.templates.reach - _FORMAT_1_SEARCH_PIXELS
             curves = self.templates.correlations(flux)[:, beyond_reach:-beyond_reach]
-            speeds[unknown] = self.templates.peak_velocities(curves)
-        return speeds, normalise(spectra, speeds, self.window, despike=False)
+            velocities_found[unknown] = self.templates.peak_velocities(curves)
+        return velocities_found, normalise(spectra, velocities_found, self.window, despike=False)
 
 
 class Format1Ensemble(RidgeAndNetworks):
-    """The networks are told only the noise of the two arms, and every spectrum gets the same shares."""
+    """The method "ensemble" of format 1.
+
+    Of the observing conditions, its networks are told only the noise in LAMOST's two arms. Kernel ridge has the same
+    weight for every spectrum.
+    """
 
     def _inputs(self, batch: Batch) -> np.ndarray:
         noise = np.column_stack([batch.flux.noise(), batch.flux.noise(_RED_PIXELS)])
         return np.hstack([3 * self._points(batch), (np.log(noise) + 3.5) / 1.5])
 
-    def _shares(self, batch: Batch, by_networks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _mixing_weights(self, batch: Batch, by_networks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.full((len(batch), 1), 0.5), np.full((len(batch), 1), 0.4)
 
     def _kernel_points(self, batch: Batch) -> np.ndarray:
@@ -116,13 +120,21 @@ class Format1Ensemble(RidgeAndNetworks):
 
 @dataclass(frozen=True)
 class Format1Checks:
-    """Variance = a floor + a term in the noise + a term in the distance from training, each by kind of star.
+    """The errors and flags of format 1.
+
+    A label's variance is the sum of a floor, a term in the noise, and a term in the distance to the nearest training
+    spectrum. The size of each term varies smoothly between regions of label space.
 
     Attributes
     ----------
-    coefficients, labels : of the training spectra; the labels standardised.
-    limits : the largest usual misfit, distance in coefficients and distance in labels.
-    regions, log_sizes : (regions, labels) centres, and (labels, regions, 3) sizes of the three terms there.
+    coefficients, labels : ndarray
+        The PCA coefficients and the standardised labels of the training spectra.
+    limits : ndarray of shape (3,)
+        The flags' thresholds for the misfit, the distance in PCA coefficients and the distance in labels.
+    regions : ndarray of shape (regions, labels)
+        The centres of the regions.
+    log_sizes : ndarray of shape (labels, regions, 3)
+        The logarithm of the size of each term in each region.
     """
 
     coefficients: np.ndarray
@@ -133,34 +145,34 @@ class Format1Checks:
 
     @cached_property
     def emulator(self) -> Emulator:
-        """The file holds all that is needed to make model spectra."""
+        """The emulator of model spectra. Format 1 stores none, so it is fitted to the stored training spectra."""
         return Emulator.fit(self.labels.astype(float), self.coefficients, np.ones(len(self.labels)))
 
     def assess(self, batch: Batch, predicted: np.ndarray) -> Assessment:
+        """Return the errors and flags of the `predicted` standardised labels, which have shape (spectra, labels)."""
         flux, pca = batch.flux, batch.pca
-        distance = distance_to_nearest(batch.coefficients, self.coefficients) / pca.line_strength(
-            batch.coefficients
-        )
+        distance = distance_to_nearest(batch.coefficients, self.coefficients)
+        distance = distance / pca.line_strength(batch.coefficients)
         squared = ((predicted[:, None] - self.regions) ** 2).sum(axis=2)
         closeness = np.exp((squared.min(axis=1, keepdims=True) - squared) / (2 * _REGION_WIDTH**2))
         sizes = np.exp((closeness / closeness.sum(axis=1, keepdims=True)) @ self.log_sizes)
         terms = np.column_stack([np.ones(len(batch)), flux.noise() / 0.03, distance / 0.15]) ** 2
 
-        most_misfit, most_distance, most_gap = self.limits
+        most_misfit, most_distance, most_label_distance = self.limits
         misfit = block_misfit(
             flux.ivar * (flux.values - pca.inverse_transform(batch.coefficients)), flux.ivar
         )
         beyond = ((predicted < self.labels.min(axis=0)) | (predicted > self.labels.max(axis=0))).any(axis=1)
-        gap = distance_to_nearest(predicted.astype(np.float32), self.labels, rank=_NEIGHBOURS)
+        label_distance = distance_to_nearest(predicted.astype(np.float32), self.labels, rank=_NEIGHBOURS)
         flags = {
             "masked": batch.coverage < _LEAST_COVERAGE,
             "low_resolution": batch.blur > 0.5,
             "poor_fit": misfit > most_misfit,
             "outside_training": (distance > most_distance) | beyond,
-            "thinly_covered": gap > most_gap,
+            "thinly_covered": label_distance > most_label_distance,
         }
         unknown = np.full((len(batch), len(label_pairs(predicted.shape[1]))), np.nan)
         residuals = Residuals.of(batch, predicted, self.emulator)
-        # Format 1 neither refines nor doubts a velocity.
+        # Format 1 neither corrects a velocity nor flags one.
         residuals = replace(residuals, shift=np.zeros(len(batch)), explained=np.ones(len(batch)))
         return Assessment(residuals, np.sqrt((sizes * terms).sum(axis=2)).T, unknown, flags)

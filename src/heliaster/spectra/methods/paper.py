@@ -17,7 +17,10 @@ _MOST_TUNING_STARS = 4000
 def tuned_ridge(
     features: np.ndarray, targets: np.ndarray, gamma: float | None = None, **fitting: np.ndarray
 ) -> Any:
-    """Return a fitted `KernelRidgeCV`. The paper gives neither width nor penalty."""
+    """Fit RBF kernel ridge, choosing its width and penalty by cross-validation, because the paper states neither.
+
+    If `gamma` is given, only the penalty is chosen. `fitting` is passed to `KernelRidgeCV.fit`.
+    """
     gammas = _WIDTHS if gamma is None else [gamma]
     ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=gammas, fit_intercept=False, loss="absolute")
     return ridge.fit(features, targets, **fitting)
@@ -25,7 +28,10 @@ def tuned_ridge(
 
 @dataclass
 class Paper(WaveletPca):
-    """Kernel ridge, tuned by leaving out one star at a time. With many stars, a sample narrows the choice first."""
+    """The method "paper": RBF kernel ridge regression on principal components of the wavelet-denoised flux.
+
+    The kernel's width and the penalties are chosen by leaving out one star at a time, among at most 4,000 stars.
+    """
 
     def _fit_kernel(
         self,

@@ -12,10 +12,18 @@ from heliaster.spectra.methods.wavelet_pca import KernelFit, WaveletPca
 
 @dataclass
 class Svr(WaveletPca):
-    """One RBF support vector regression for each standardised label.
+    """The method "svr": one RBF support vector regression for each standardised label.
 
-    The paper gives no settings. These are scikit-learn's kernel width for such features, with a cost and
-    a tube that suit labels of unit spread.
+    The paper states no settings, so the defaults are chosen to suit features and labels of unit spread.
+
+    Parameters
+    ----------
+    gamma : float
+        The kernel's inverse squared width, in exp(-gamma * distance^2).
+    cost : float
+        The penalty on errors, which scikit-learn calls C.
+    tube : float
+        The size of error that costs nothing, in standard deviations of the label. scikit-learn calls it epsilon.
     """
 
     gamma: float = setting(2.0, 1e-6, 1e6)

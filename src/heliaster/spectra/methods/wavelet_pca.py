@@ -1,4 +1,4 @@
-"""What the paper's method and its baseline share."""
+"""The base class of the methods "paper" and "svr", which use the same features and the same form of prediction."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -14,7 +14,19 @@ from heliaster.spectra.preprocessing.wavelets import denoised_flux, paper_pixels
 
 
 class KernelFit(NamedTuple):
-    """An RBF kernel's gamma, dual coefficients (spectra, labels), offsets (labels,) and held-out predictions."""
+    """A fitted RBF kernel regression.
+
+    Attributes
+    ----------
+    gamma : float
+        The kernel's inverse squared width.
+    dual : ndarray of shape (spectra, labels)
+        The coefficient of each training spectrum's kernel.
+    offset : ndarray of shape (labels,)
+        The intercepts.
+    held_out : ndarray of shape (spectra, labels)
+        The cross-validated predictions for the training spectra.
+    """
 
     gamma: float
     dual: np.ndarray
@@ -24,7 +36,11 @@ class KernelFit(NamedTuple):
 
 @dataclass
 class WaveletPca(Method):
-    """A sum of RBF kernels on the paper's features. Subclasses choose the coefficients."""
+    """A regression that sums RBF kernels on the principal components of the wavelet-denoised flux.
+
+    A subclass decides how the kernels' coefficients are fitted. The setting `components` is the number of
+    principal components.
+    """
 
     components: int = setting(300, 1, 3000)
     takes_missing_labels = True
@@ -38,9 +54,13 @@ class WaveletPca(Method):
         self.dual_, self.held_out_ = np.zeros((2, *targets.shape))
         self.offset_, gamma = np.zeros(targets.shape[1]), None
         for rows, labels in label_groups(targets):
-            cells, numbers = np.ix_(rows, labels), np.unique(stars[rows], return_inverse=True)[1]
-            fit = self._fit_kernel(self.centres_[rows], targets[cells], numbers, weights[rows], gamma)
-            gamma, self.dual_[cells], self.offset_[labels], self.held_out_[cells] = fit
+            cells = np.ix_(rows, labels)
+            star_numbers = np.unique(stars[rows], return_inverse=True)[1]
+            fit = self._fit_kernel(self.centres_[rows], targets[cells], star_numbers, weights[rows], gamma)
+            gamma = fit.gamma
+            self.dual_[cells] = fit.dual
+            self.offset_[labels] = fit.offset
+            self.held_out_[cells] = fit.held_out
         self.gamma_ = np.array([gamma])
         if (missing := np.isnan(targets)).any():
             self.held_out_[missing] = self.predict(batch)[missing]
@@ -60,4 +80,4 @@ class WaveletPca(Method):
         weights: np.ndarray,
         gamma: float | None,
     ) -> KernelFit:
-        """Fit labels that all these spectra have. `gamma` is given once other labels have settled it."""
+        """Fit one group of labels, none of them missing. `gamma` is None unless an earlier group has fixed the width."""

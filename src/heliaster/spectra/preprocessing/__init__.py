@@ -1,1 +1,1 @@
-"""From spectra as observed to what methods learn from: rest frame, continuum and PCA coefficients."""
+"""Prepare observed spectra for regression: shift them to the rest frame, normalise them, and fit PCA coefficients."""

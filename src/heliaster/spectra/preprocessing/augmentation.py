@@ -1,4 +1,4 @@
-"""Training spectra as they might have come out on another night, or from another instrument."""
+"""Data augmentation: copies of the training spectra as another night or another instrument might have given them."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -21,18 +21,18 @@ from heliaster.spectra.preprocessing.continuum import (
 Alter: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 AT_ONCE = 50
-"""Spectra to re-observe in one call. They share an instrument and a resolution."""
+"""The number of copies that are made in one call. They share a simulated instrument and resolution."""
 MOST_BLUR = 1.7
 """The largest `excess_blur` that is measured without a flag. On LAMOST's grid it is a resolving power of 950."""
 LEAST_COVERAGE = 0.03
-"""The smallest share of the window that copies are cut down to."""
+"""The smallest fraction of the window to which a copy is truncated."""
 
 _SHIFT_PIXELS, _LINE_WIDTH, _RIPPLE, _RESPONSE = 0.07, 0.07, 0.01, 0.2
 _SHARE_OTHER_INSTRUMENT, _SHARE_OF_THOSE_BLURRED = 0.28, 0.45
 _SHARE_CUT = 0.15, 0.55  # of copies from the same instrument, and from another
 _SHARE_NOISELESS, _SHARE_MISSTATED, _SHARE_COMPLETED = 0.3, 0.15, 0.5
 _SHARE_NARROW_INSTRUMENT = 0.45  # of the copies that are cut
-# Ca II, Na I and the strongest diffuse bands: wavelength, sigma in LAMOST's pixels, depth at a reddening of 0.3.
+# Interstellar Ca II, Na I and diffuse bands: the wavelength, the sigma in LAMOST pixels, the depth at E(B-V) = 0.3.
 _INTERSTELLAR = np.array(
     [
         *((3934.8, 1.4, 0.06), (3969.6, 1.4, 0.03), (4429.5, 8, 0.025), (5782.2, 1.4, 0.035)),
@@ -42,9 +42,10 @@ _INTERSTELLAR = np.array(
 
 
 class Reobserver:
-    """Makes copies of a training batch's spectra, with other noise, masks, resolution and coverage.
+    """Makes copies of training spectra with different noise, masks, resolution and wavelength coverage.
 
-    The noise is real: what the PCA leaves of other spectra, with their sky lines, spikes and correlated pixels.
+    The added noise is real. It is the residual of another training spectrum from its PCA fit, and so has sky lines,
+    spikes and correlated pixels.
     """
 
     def __init__(self, batch: Batch) -> None:
@@ -64,11 +65,14 @@ class Reobserver:
         self._donors = np.flatnonzero(native if native.any() else whole)
 
     def light(self, rows: np.ndarray) -> np.ndarray:
-        """Return flux at rest, (rows, pixels), of about unit size, with masked pixels filled in."""
+        """Return the rest-frame flux of the training spectra at `rows`, with a mean of about 1 and no masked pixels."""
         return (1 + self._filled[rows]) * self._continuum[rows]
 
     def __call__(self, rows: np.ndarray, seed: int, alter: Alter | None = None) -> Batch:
-        """Return a copy of each of `rows`. With the same seed, copies differ only by what `alter` does."""
+        """Return a batch with one copy of each training spectrum at `rows`.
+
+        `alter` changes the flux before noise is added. Two calls with the same `seed` differ only by that alteration.
+        """
         generator, batch, continuum = np.random.default_rng(seed), self.batch, self._continuum[rows]
         blur, other_instrument = batch.blur[rows], batch.other_instrument[rows]
         as_other_instrument = generator.random() < _SHARE_OTHER_INSTRUMENT
@@ -76,7 +80,7 @@ class Reobserver:
             other_instrument = np.ones_like(other_instrument)
         light = self._recalibrated(self._filled[rows], other_instrument, generator) * continuum
         if as_other_instrument:
-            light *= self._responses(len(rows), generator)
+            light *= self._throughputs(len(rows), generator)
         if alter:
             light = alter(light)
         if as_other_instrument and generator.random() < _SHARE_OF_THOSE_BLURRED:
@@ -85,45 +89,58 @@ class Reobserver:
             light = self._blurred(light, added, generator)
             blur = np.hypot(blur, np.float32(added))
         noise, ivar = self._noise(rows, generator)
-        ivar = self._cut(ivar * self.window.usable, _SHARE_CUT[as_other_instrument], generator)
+        ivar = self._truncated(ivar * self.window.usable, _SHARE_CUT[as_other_instrument], generator)
         flux = divide_by_continuum(light + noise * continuum, ivar / continuum**2, self.window)
         return Batch(
             [], batch.velocities[rows], flux, batch.pca, batch.pca.transform(flux), blur, other_instrument
         )
 
-    def _responses(self, count: int, generator: Generator) -> np.ndarray:
-        """Return slow waves of an uncalibrated throughput, (count, pixels). They show at the ends of a spectrum."""
+    def _throughputs(self, count: int, generator: Generator) -> np.ndarray:
+        """Return `count` slowly varying throughput curves of an uncalibrated instrument, with shape (count, pixels).
+
+        Normalisation removes such a curve everywhere but at the ends of a spectrum.
+        """
         height, phase = generator.standard_normal((2, count, 1), dtype=np.float32)
         return np.exp(_RESPONSE * height * np.sin(9 * self.window.position + 10 * phase))
 
     def _blurred(self, light: np.ndarray, sigma: float, generator: Generator) -> np.ndarray:
-        """Blur unevenly. Some instruments keep their resolving power along the spectrum, and others their width."""
-        place = np.arange(len(self.window), dtype=np.float32) / max(len(self.window), 2624)
-        tilt = (0.5 + generator.uniform(-1.4, 0.5) * (place - 0.47)).clip(-0.3, 1.3)
+        """Blur spectra by about `sigma` pixels, with a width that changes along the spectrum.
+
+        The change is random, because some instruments have a constant resolving power and others a constant FWHM.
+        """
+        position = np.arange(len(self.window), dtype=np.float32) / max(len(self.window), 2624)
+        tilt = (0.5 + generator.uniform(-1.4, 0.5) * (position - 0.47)).clip(-0.3, 1.3)
         return tilt * blurred(light, 1.3 * sigma) + (1 - tilt) * blurred(light, 0.7 * sigma)
 
     def _noise(self, rows: np.ndarray, generator: Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return noise to add to normalised flux, and the inverse variance that the sum would claim."""
-        count, donors = len(rows), generator.choice(self._donors, len(rows))
+        """Return noise to add to the normalised spectra at `rows`, and the inverse variance that the copies will state.
+
+        Some copies get no noise, and some misstate their noise, as real files do.
+        """
+        count = len(rows)
+        donors = generator.choice(self._donors, count)
         sizes = generator.lognormal(0, 0.55, count) * (generator.random(count) > _SHARE_NOISELESS)
         misstated = 10 ** (generator.uniform(-1.2, 0.3, count) * (generator.random(count) < _SHARE_MISSTATED))
-        # A kind of star that only a shorter spectrum shows must also be learned whole. The PCA supplies the rest.
+        # Some kinds of star have only short spectra, but must be learned at full length too. The PCA fit fills in.
         completed = (self.batch.coverage[rows] < 0.85) & (generator.random(count) < _SHARE_COMPLETED)
         own_variance = self._variance[rows]
         own_variance[completed] = np.where(own_variance[completed] > 1e4, 1e-5, own_variance[completed])
         sizes[completed] = sizes[completed].clip(min=0.5)
         sizes, misstated = np.array([sizes, misstated], np.float32)[:, :, None]
-        # In place, residuals hold none of the components that were fitted, and so would change no coefficient.
+        # In position, residuals hold none of the components that were fitted, and so would change no coefficient.
         slide = int(generator.choice([-1, 1]) * generator.integers(3, 12))
         variance = own_variance + sizes**2 * np.roll(self._variance[donors], slide, axis=1)
-        return sizes * np.roll(self._residuals[donors], slide, axis=1), (
-            variance < 1e4
-        ) * misstated / variance
+        noise = sizes * np.roll(self._residuals[donors], slide, axis=1)
+        is_unmasked = variance < 1e4
+        return noise, is_unmasked * misstated / variance
 
     def _recalibrated(
         self, values: np.ndarray, other_instrument: np.ndarray, generator: Generator
     ) -> np.ndarray:
-        """Return normalised flux that is shifted, blurred, rippled and seen through gas, each a little."""
+        """Return normalised flux with small random errors of wavelength, line width and flux calibration.
+
+        Some copies also get interstellar lines. `values` is normalised flux minus one, of shape (spectra, pixels).
+        """
 
         def normal(columns: int) -> np.ndarray:
             return generator.standard_normal((len(values), columns), dtype=np.float32)
@@ -133,25 +150,29 @@ class Reobserver:
         steps = np.diff(values, axis=1)
         slope[:, 1:-1], curvature[:, 1:-1] = (steps[:, 1:] + steps[:, :-1]) / 2, np.diff(steps, axis=1)
         # Less is known of another instrument's calibration than of the one that the model is trained on.
-        doubt = 1 + 0.7 * (other_instrument - self.batch.other_instrument.min())[:, None]
-        flux = 1 + values + ((_SHIFT_PIXELS * doubt * normal(4)) @ ramps) * slope
+        miscalibration = 1 + 0.7 * (other_instrument - self.batch.other_instrument.min())[:, None]
+        flux = 1 + values + ((_SHIFT_PIXELS * miscalibration * normal(4)) @ ramps) * slope
         # LAMOST's fibres differ in resolution. Elsewhere, the width of the lines may be the very label to learn.
         if self.window.grid.is_lamost:
-            flux += ((_LINE_WIDTH * doubt * (normal(4) + normal(1))) @ ramps) * curvature
+            flux += ((_LINE_WIDTH * miscalibration * (normal(4) + normal(1))) @ ramps) * curvature
         ripples, gas = self._ripples_and_gas
-        amounts = [
-            _RIPPLE * normal(1) * normal(len(ripples)),
-            -0.5 * normal(1) ** 2 * (normal(1) > 0.5) * normal(len(gas)) ** 2,
-        ]
-        return flux * (1 + np.hstack(amounts) @ np.vstack([ripples, gas])).clip(min=0.3)
+        ripple_heights = _RIPPLE * normal(1) * normal(len(ripples))
+        gas_depths = -0.5 * normal(1) ** 2 * (normal(1) > 0.5) * normal(len(gas)) ** 2
+        transmission = 1 + np.hstack([ripple_heights, gas_depths]) @ np.vstack([ripples, gas])
+        return flux * transmission.clip(min=0.3)
 
-    def _cut(self, ivar: np.ndarray, share: float, generator: Generator) -> np.ndarray:
-        """Mask all but a part of some spectra: a well-known instrument's range, or any range, perhaps with a gap."""
+    def _truncated(self, ivar: np.ndarray, share: float, generator: Generator) -> np.ndarray:
+        """Mask all but part of the range in a fraction `share` of the spectra, by zeroing `ivar` in place.
+
+        The part that is kept is the range of a known narrow instrument, or a random range that may have a gap.
+        """
         rows = np.flatnonzero(generator.random(len(ivar)) < share)
-        place = self.window.position
+        position = self.window.position
         centre, length, gap, gap_length, kind = generator.random((5, len(rows), 1), dtype=np.float32)
         length = 1.6 * (2 * LEAST_COVERAGE) ** length**1.5
-        kept = (np.abs(place - centre**1.3) < length / 2) & (np.abs(place - gap) > 0.2 * gap_length - 0.12)
+        kept = (np.abs(position - centre**1.3) < length / 2) & (
+            np.abs(position - gap) > 0.2 * gap_length - 0.12
+        )
         if len(ranges := self.window.instrument_ranges):
             instrument = ranges[generator.integers(len(ranges), size=len(rows))]
             kept = np.where(kind < _SHARE_NARROW_INSTRUMENT, instrument, kept)
@@ -162,7 +183,9 @@ class Reobserver:
 
     @cached_property
     def _ripples_and_gas(self) -> tuple[np.ndarray, np.ndarray]:
-        """What a bad flux calibration leaves once the continuum is divided out, and interstellar lines."""
+        """Two sets of shapes, each (shapes, pixels): the ripples that a bad flux calibration leaves in a normalised
+        spectrum, and interstellar absorption lines.
+        """
         width = smoothing_width(self.window)
         humps = self.window.line_profiles(
             self.window.wavelength[:: round(0.75 * width)], width / 2 / self.window.oversampling

@@ -1,4 +1,4 @@
-"""What every method starts from: spectra with their velocities, normalised flux and PCA coefficients."""
+"""Batches of spectra that are prepared for regression, with velocities, normalised flux and PCA coefficients."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -26,14 +26,24 @@ _VELOCITY_FLOOR_PIXELS = 0.056
 
 @dataclass(frozen=True)
 class Batch:
-    """Spectra made ready for a method.
+    """Spectra that are prepared for a regression method.
 
     Attributes
     ----------
-    spectra : as observed, on the model's grid. Simulated re-observations have none.
-    velocities : (spectra,) the km/s that were taken out of `flux`.
-    coefficients : (spectra, components) of `pca`.
-    blur, other_instrument : (spectra,) the `excess_blur` and `other_instrument` of each `Spectrum`.
+    spectra : sequence of Spectrum
+        The observed spectra, resampled to the model's grid. The list is empty in a batch of simulated copies.
+    velocities : ndarray of shape (spectra,)
+        The radial velocities, in km/s, that were removed from `flux`.
+    flux : NormalisedFlux
+        The continuum-normalised flux in the rest frame.
+    pca : Pca
+        The model's principal components.
+    coefficients : ndarray of shape (spectra, components)
+        The fitted coefficients of those components.
+    blur : ndarray of shape (spectra,)
+        How much broader each spectrum's lines are than the grid's, as a Gaussian sigma in pixels.
+    other_instrument : ndarray of shape (spectra,)
+        0 for a spectrum from LAMOST's low-resolution spectrographs, and 1 for any other.
     """
 
     spectra: Sequence[Spectrum]
@@ -48,7 +58,7 @@ class Batch:
         return len(self.coefficients)
 
     def __getitem__(self, rows: np.ndarray) -> "Batch":
-        """Return the spectra that a mask selects."""
+        """Return a batch of the spectra that the boolean mask `rows` selects."""
         return Batch(
             list(compress(self.spectra, rows)),
             self.velocities[rows],
@@ -66,25 +76,31 @@ class Batch:
 
     @cached_property
     def pixel_counts(self) -> np.ndarray:
-        """The number of pixels in each band that are not masked, (spectra, bands)."""
+        """The number of unmasked pixels in each of the window's bands, with shape (spectra, bands)."""
         unmasked = (self.flux.ivar > 0).view(np.uint8).reshape(len(self), self.window.bands, -1)
         return unmasked.sum(axis=2, dtype=np.uint32).astype(np.float32)
 
     @cached_property
     def coverage(self) -> np.ndarray:
-        """The share of the window's usable pixels that are not masked, (spectra,)."""
+        """The fraction of the window's usable pixels that are unmasked, with shape (spectra,)."""
         return self.pixel_counts.sum(axis=1) / np.float32(self.window.usable.sum())
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        """The share of each band that lies in gaps, (spectra, bands). Scattered masked pixels cost far less."""
+        """The fraction of each band that lies in fully masked blocks of 8 pixels, with shape (spectra, bands).
+
+        Single masked pixels are not counted, because they lose far less information than a gap does.
+        """
         usable = self.window.usable.reshape(self.window.bands, -1, _GAP_PIXELS).any(axis=2)
         empty_blocks = ((self._block_ivar == 0) & usable).sum(axis=2, dtype=np.float32)
         return empty_blocks / usable.sum(axis=1, dtype=np.float32).clip(min=1)
 
     @cached_property
     def conditions(self) -> np.ndarray:
-        """How each was observed, in numbers of about unit size: each band's noise and gaps, all masks, and the blur."""
+        """The observing conditions as network inputs of about unit size, with shape (spectra, 2 * bands + 2).
+
+        The columns are each band's log noise, each band's `gaps`, the overall masked fraction, and the `blur`.
+        """
         noise = 1.5 - np.log(self._block_ivar.mean(axis=2) + 1) / 4
         return np.column_stack([noise, self.gaps, 2 * (1 - self.coverage), self.blur])
 
@@ -95,11 +111,16 @@ class Batch:
 
 @dataclass(frozen=True)
 class Preparation:
-    """A model's way from spectra on its grid to a `Batch`.
+    """The preprocessing that a model has learned, which turns spectra on the model's grid into a `Batch`.
 
     Attributes
     ----------
-    velocity_floor : the km/s below which no velocity's error falls.
+    templates : Templates
+        The templates with which radial velocities are found.
+    pca : Pca
+        The principal components of the normalised flux.
+    velocity_floor : float
+        The smallest error that a radial velocity is given, in km/s.
     """
 
     templates: Templates
@@ -116,9 +137,9 @@ class Preparation:
         """Learn principal components and velocity templates from spectra on the window's grid."""
         from sklearn.cluster import KMeans
 
-        speeds, zero_point_error = training_velocities(spectra, window)
-        known = np.isfinite(speeds)
-        flux = normalise(list(compress(spectra, known)), speeds[known], window)
+        velocities, zero_point_error = training_velocities(spectra, window)
+        known = np.isfinite(velocities)
+        flux = normalise(list(compress(spectra, known)), velocities[known], window)
         window = window.restricted_to((flux.ivar > 0).mean(axis=0) >= _LEAST_SHARE_COVERING)
         flux = NormalisedFlux(flux.values * window.usable, flux.ivar * window.usable, window)
         pca = Pca.learn(flux)
@@ -137,34 +158,34 @@ class Preparation:
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
-        """Take back what `dump` gave."""
+        """Rebuild the preprocessing from the arrays of `dump`."""
         templates = Templates(arrays["velocity.templates"], Window.restore(arrays_of(arrays, "window")))
         return cls(templates, Pca(**arrays_of(arrays, "pca")), float(arrays["velocity.floor"]))
 
     def batch(self, spectra: Sequence[Spectrum], velocities: np.ndarray | None = None) -> Batch:
-        """Prepare spectra that lie on the window's grid. Without `velocities` in km/s, these are found first."""
+        """Prepare spectra that lie on the model's grid. If `velocities` (km/s) are not given, they are measured."""
         velocities, flux = self.at_rest(spectra, velocities)
         blur, other_instrument = np.array(
-            [(one.excess_blur, one.other_instrument) for one in spectra], np.float32
+            [(spectrum.excess_blur, spectrum.other_instrument) for spectrum in spectra], np.float32
         ).T
         return Batch(spectra, velocities, flux, self.pca, self.pca.transform(flux), blur, other_instrument)
 
     def at_rest(
         self, spectra: Sequence[Spectrum], velocities: np.ndarray | None
     ) -> tuple[np.ndarray, NormalisedFlux]:
-        """Return the velocities, and the normalised flux with those velocities taken out."""
+        """Return the spectra's radial velocities in km/s, and their normalised flux in the rest frame."""
         if velocities is None:
             return self.templates.brought_to_rest(spectra)
         return velocities, normalise(spectra, velocities, self.window)
 
 
 def is_empty(spectrum: Spectrum, window: Window) -> bool:
-    """Tell whether a spectrum on the window's grid has next to no flux in the window."""
+    """Tell whether a spectrum on the model's grid has fewer than 30 pixels with flux inside the window."""
     return bool(np.count_nonzero(spectrum.flux[window.pixels] != 0) < _FEWEST_PIXELS)
 
 
 def clipped(spectra: Sequence[Spectrum], window: Window) -> np.ndarray:
-    """Mark the spectra of which many pixels share the highest flux, as saturation or a cut at the continuum leaves."""
+    """Mark the spectra in which over 3% of the pixels have the maximum flux, as after saturation or clipping."""
     step = min(8, len(window) // 300 + 1)
     flux = np.array([spectrum.flux[window.pixels][::step] for spectrum in spectra])
     top = flux.max(axis=1, keepdims=True)
@@ -173,9 +194,9 @@ def clipped(spectra: Sequence[Spectrum], window: Window) -> np.ndarray:
 
 
 def signal_to_noise(spectra: Sequence[Spectrum], window: Window) -> np.ndarray:
-    """Return the mean S/N of the unmasked pixels from 4,000 to 5,500 A, like LAMOST's SNRG.
+    """Return each spectrum's mean S/N over its unmasked pixels from 4,000 to 5,500 A, like LAMOST's SNRG.
 
-    A spectrum that has under a third of those pixels is judged on all the window's pixels.
+    For a spectrum that has under a third of that range, the mean is taken over the whole window.
     """
     grid = window.grid
     ratios, counts = _mean_signal_to_noise(spectra, grid.pixels_between(*_G_BAND))
@@ -186,7 +207,7 @@ def signal_to_noise(spectra: Sequence[Spectrum], window: Window) -> np.ndarray:
 
 
 def _mean_signal_to_noise(spectra: Sequence[Spectrum], pixels: slice) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean over the unmasked among `pixels`, and the number of those."""
+    """Return each spectrum's mean S/N over the unmasked pixels in `pixels`, and the number of those pixels."""
     root = np.sqrt([spectrum.ivar[pixels] for spectrum in spectra])
     counts = np.count_nonzero(root > 0, axis=1)
     sums = np.vecdot(np.array([spectrum.flux[pixels] for spectrum in spectra]), root)

@@ -1,4 +1,4 @@
-"""Spectra at rest and divided by their continuum, which removes reddening and flux calibration."""
+"""Shift spectra to the rest frame and divide them by a pseudo-continuum, which removes reddening and calibration."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,20 +14,27 @@ from heliaster.spectra.preprocessing.window import CALCIUM, HYDROGEN, Window
 # Stored models depend on the numbers of this module.
 NOISE_FLOOR = 0.01
 _SMOOTHING_PIXELS = 40
-_DEEPEST = 1.5
+_LARGEST_VALUE = 1.5
 _SPIKE_HEIGHT, _SPIKE_SIGMAS = 0.45, 6
-_BRIDGE_STEP, _LEAST_BEND = 4, 1e-3  # LAMOST's pixels, and a share of the flux
+_STRAIGHT_STEP, _LEAST_BEND = (
+    4,
+    1e-3,
+)  # Flux is straight if, over such pixels, it bends by under this fraction.
 _PIXELS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
 class NormalisedFlux:
-    """Spectra at rest on the pixels of a `window`.
+    """Continuum-normalised spectra in the rest frame, on the pixels of a window.
 
     Attributes
     ----------
-    values : (spectra, pixels) float32 flux over continuum, less one. The continuum and masked pixels are zero.
-    ivar : its inverse variance, zero where masked. It never exceeds that of 1% noise.
+    values : ndarray of shape (spectra, pixels)
+        Flux / continuum - 1, as float32. It is zero on the continuum and at masked pixels.
+    ivar : ndarray of shape (spectra, pixels)
+        The inverse variance of `values`, which is zero at masked pixels. The variance includes a floor of 1% noise.
+    window : Window
+        The pixels' wavelengths.
     """
 
     values: np.ndarray
@@ -43,36 +50,41 @@ class NormalisedFlux:
         return (self[start : start + step] for start in range(0, len(self.values), step))
 
     def noise(self, pixels: slice | None = None) -> np.ndarray:
-        """Return the typical error among some `pixels`, by default the green ones, (spectra,). Masks raise it."""
+        """Return each spectrum's typical flux error, as a fraction of the continuum. Masked pixels raise the value.
+
+        The error is averaged over `pixels`, or by default over `Window.green`.
+        """
         return (self.ivar[:, pixels or self.window.green].mean(axis=1) + 1) ** -0.5
 
 
 def at_rest(
     spectra: Sequence[Spectrum], velocities: np.ndarray, window: Window, pixels: slice | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return flux and inverse variance, (spectra, pixels), with `velocities` in km/s taken out.
+    """Shift spectra to the rest frame, and return their flux and inverse variance, each of shape (spectra, pixels).
 
-    The spectra lie on the window's grid, where a velocity is one shift for all pixels. The shift is done by
-    four-point cubic interpolation. Other `pixels` of the grid may be asked for in place of the window's.
+    `velocities` are in km/s. The spectra must lie on the window's logarithmic grid, where a velocity shifts every
+    pixel equally. The flux is interpolated with a four-point cubic. The result covers the grid's `pixels`, which are
+    by default those of the window.
     """
     pixels = pixels or window.pixels
     shifts = np.log10(1 + velocities / LIGHT_KM_S) / window.grid.log_step
-    x = shifts % 1
+    fraction = shifts % 1
     taps = np.stack(
         [
-            -x * (x - 1) * (x - 2) / 6,
-            (x * x - 1) * (x - 2) / 2,
-            -x * (x + 1) * (x - 2) / 2,
-            x * (x * x - 1) / 6,
+            -fraction * (fraction - 1) * (fraction - 2) / 6,
+            (fraction * fraction - 1) * (fraction - 2) / 2,
+            -fraction * (fraction + 1) * (fraction - 2) / 2,
+            fraction * (fraction * fraction - 1) / 6,
         ],
         axis=1,
     ).astype(np.float32)
     flux, ivar = np.empty((2, len(spectra), pixels.stop - pixels.start), np.float32)
     for row, spectrum in enumerate(spectra):
-        whole = math.floor(shifts[row])
-        reach = slice(pixels.start + whole - 1, pixels.stop + whole + 2)
-        flux[row] = np.correlate(spectrum.flux[reach], taps[row])
-        pairs = np.minimum(spectrum.ivar[reach][:-1], spectrum.ivar[reach][1:])
+        whole_pixels = math.floor(shifts[row])
+        source = slice(pixels.start + whole_pixels - 1, pixels.stop + whole_pixels + 2)
+        flux[row] = np.correlate(spectrum.flux[source], taps[row])
+        # A shifted pixel gets the smallest inverse variance of the four pixels that it is made from.
+        pairs = np.minimum(spectrum.ivar[source][:-1], spectrum.ivar[source][1:])
         np.minimum(pairs[:-2], pairs[2:], out=ivar[row])
     return flux, ivar
 
@@ -80,22 +92,25 @@ def at_rest(
 def normalise(
     spectra: Sequence[Spectrum], velocities: np.ndarray, window: Window, despike: bool = True
 ) -> NormalisedFlux:
-    """Bring spectra to rest and divide each by a smoothed copy of its unmasked pixels.
+    """Shift spectra to the rest frame by their `velocities` in km/s, and divide each by its pseudo-continuum.
 
-    With `despike`, cosmic rays and gaps that were filled with a straight line are masked.
+    If `despike` is true, cosmic rays are masked, and so are gaps that a pipeline filled with a straight line.
     """
     flux, ivar = at_rest(spectra, velocities, window)
     ivar *= window.usable
     # At a higher resolution, a true continuum is straight between the lines.
     if despike and window.grid.is_lamost:
-        _mask_bridges(flux, ivar)
+        _mask_straight_runs(flux, ivar)
     return divide_by_continuum(flux, ivar, window, despike)
 
 
 def divide_by_continuum(
     flux: np.ndarray, ivar: np.ndarray, window: Window, despike: bool = True
 ) -> NormalisedFlux:
-    """Normalise (spectra, pixels) at rest. Cosmic rays are masked in `ivar`, so that they lift no continuum."""
+    """Divide rest-frame spectra, of shape (spectra, pixels), by their pseudo-continuum.
+
+    If `despike` is true, cosmic rays are masked in `ivar`, in place, and the continuum is found again without them.
+    """
     continuum = continuum_of(flux, ivar, window)
     with np.errstate(all="ignore"):
         values = flux / continuum - 1
@@ -105,53 +120,58 @@ def divide_by_continuum(
     if despike and len(rows := _mask_spikes(values, weight, ivar, window)):
         again = divide_by_continuum(flux[rows], ivar[rows], window, despike=False)
         values[rows], weight[rows] = again.values, again.ivar
-    return NormalisedFlux(values.clip(-_DEEPEST, _DEEPEST, out=values), weight, window)
+    return NormalisedFlux(values.clip(-_LARGEST_VALUE, _LARGEST_VALUE, out=values), weight, window)
 
 
 def continuum_of(flux: np.ndarray, ivar: np.ndarray, window: Window) -> np.ndarray:
-    """Return a smoothed copy of the unmasked pixels, (spectra, pixels). It is NaN far from any."""
+    """Return the pseudo-continuum of each spectrum, which is its unmasked flux smoothed. It is NaN in wide gaps."""
     unmasked = (ivar > 0).astype(np.float32)
     with np.errstate(all="ignore"):
         return smoothed(flux * unmasked, window) / smoothed(unmasked, window)
 
 
 def smoothed(values: np.ndarray, window: Window) -> np.ndarray:
-    """Smooth (spectra, pixels) on the scale of the continuum, by projecting on Gaussian bumps and back.
+    """Smooth spectra of shape (spectra, pixels) on the scale of the continuum.
 
-    The work is done a band at a time, since most bumps are zero in any one band.
+    The spectra are projected on Gaussian basis functions and back. This is done one band of the window at a time,
+    because most basis functions are zero in any one band.
     """
-    bands = _bumps_by_band(window)
+    bands = _basis_by_band(window)
     heights, smooth = np.zeros((len(values), bands[-1][1].stop), np.float32), np.empty_like(values)
-    for pixels, among, bumps in bands:
-        heights[:, among] += values[:, pixels] @ bumps
-    for pixels, among, bumps in bands:
-        np.matmul(heights[:, among], bumps.T, out=smooth[:, pixels])
+    for pixels, functions, basis in bands:
+        heights[:, functions] += values[:, pixels] @ basis
+    for pixels, functions, basis in bands:
+        np.matmul(heights[:, functions], basis.T, out=smooth[:, pixels])
     return smooth
 
 
 def smoothing_width(window: Window) -> float:
-    """Return the sigma of the continuum's smoothing in pixels: 2,800 km/s, or less in a short, fine window."""
+    """Return the Gaussian sigma of the continuum's smoothing, in pixels.
+
+    The sigma is 2,800 km/s or a tenth of the window, whichever is less, but at least 40 pixels.
+    """
     return max(_SMOOTHING_PIXELS, min(_SMOOTHING_PIXELS * window.oversampling, len(window) / 10))
 
 
 def block_means(values: np.ndarray, width: int) -> np.ndarray:
-    """Average (spectra, pixels) over each `width` pixels in turn."""
+    """Average each spectrum over consecutive blocks of `width` pixels, giving shape (spectra, pixels / width)."""
     return (values.reshape(-1, width) @ np.full(width, 1 / width, np.float32)).reshape(len(values), -1)
 
 
 def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
-    """Smooth (spectra, pixels) with a Gaussian of `sigma` pixels."""
+    """Convolve spectra of shape (spectra, pixels) with a Gaussian of `sigma` pixels."""
     from scipy.ndimage import gaussian_filter1d
 
     return gaussian_filter1d(values, min(float(sigma), 200), axis=1)
 
 
 @lru_cache(maxsize=8)
-def _bumps_by_band(window: Window) -> list[tuple[slice, slice, np.ndarray]]:
-    """Return each band's pixels, the bumps that reach into the band, and their values (pixels, bumps).
+def _basis_by_band(window: Window) -> list[tuple[slice, slice, np.ndarray]]:
+    """Return, for each band of the window, the Gaussian basis functions that `smoothed` uses.
 
-    Projecting on the bumps and back is a Gaussian smoothing. On LAMOST's grid they are half as wide where the
-    two arms join, because the flux often has a hump there.
+    Each item holds the band's pixels, the slice of the functions that reach the band, and their values with shape
+    (pixels, functions). On LAMOST's grid the functions are half as wide where the blue and red arms join, because the
+    flux often has a hump there.
     """
     at_join = np.exp(-(((window.wavelength - LAMOST_ARM_JOIN - 100) / 200) ** 4)) * window.grid.is_lamost
     position = np.cumsum(1 + at_join) / smoothing_width(window)
@@ -159,16 +179,19 @@ def _bumps_by_band(window: Window) -> list[tuple[slice, slice, np.ndarray]]:
     bands, width = [], len(window) // window.bands
     for start in range(0, len(window), width):
         pixels = slice(start, start + width)
-        bumps = np.exp(-((position[pixels, None] - centres) ** 2))
-        bumps[bumps < 1e-6] = 0
-        bumps /= bumps.sum(axis=1, keepdims=True)
-        first, *_, last = np.flatnonzero(bumps.any(axis=0))
-        bands.append((pixels, slice(first, last + 1), bumps[:, first : last + 1].astype(np.float32)))
+        basis = np.exp(-((position[pixels, None] - centres) ** 2))
+        basis[basis < 1e-6] = 0
+        basis /= basis.sum(axis=1, keepdims=True)
+        first, *_, last = np.flatnonzero(basis.any(axis=0))
+        bands.append((pixels, slice(first, last + 1), basis[:, first : last + 1].astype(np.float32)))
     return bands
 
 
 def _mask_spikes(values: np.ndarray, weight: np.ndarray, ivar: np.ndarray, window: Window) -> np.ndarray:
-    """Zero `ivar` around high, narrow peaks that are no emission lines, and return the rows that had one."""
+    """Mask cosmic rays by zeroing `ivar` in place, and return the indices of the spectra that had any.
+
+    A cosmic ray is a high, narrow, significant peak that is not at a hydrogen or calcium line.
+    """
     last = values.shape[1] - 1
     rows, pixels = np.divmod(np.flatnonzero(values > _SPIKE_HEIGHT), last + 1)
     height = values[rows, pixels]
@@ -179,9 +202,9 @@ def _mask_spikes(values: np.ndarray, weight: np.ndarray, ivar: np.ndarray, windo
     return np.unique(rows[spike])
 
 
-def _mask_bridges(flux: np.ndarray, ivar: np.ndarray) -> None:
-    """Zero `ivar` where flux is a straight line for 20 pixels: a gap that was filled in, or clipped flux."""
-    step = _BRIDGE_STEP
+def _mask_straight_runs(flux: np.ndarray, ivar: np.ndarray) -> None:
+    """Zero `ivar` in place where the flux is straight for 20 pixels, as in an interpolated gap or in clipped flux."""
+    step = _STRAIGHT_STEP
     samples = flux[:, ::step].copy()
     middle = samples[:, 1:-1]
     straight = np.abs(samples[:, :-2] + samples[:, 2:] - 2 * middle) <= _LEAST_BEND * np.abs(middle)
@@ -194,4 +217,5 @@ def _mask_bridges(flux: np.ndarray, ivar: np.ndarray) -> None:
 
 @lru_cache(maxsize=8)
 def _near_emission_lines(window: Window) -> np.ndarray:
+    """Return a mask of the window's pixels around the hydrogen and calcium lines, where a peak may be real emission."""
     return window.line_profiles([*HYDROGEN, *CALCIUM], 1).max(axis=0) > 0

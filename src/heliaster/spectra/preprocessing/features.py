@@ -1,4 +1,4 @@
-"""Linear maps from PCA coefficients to what the default method reads: points for distances, and depths of lines."""
+"""Linear functions of the PCA coefficients that the default method uses: a distance metric, and depths of lines."""
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from heliaster.spectra.preprocessing.window import Window
 
 _BROAD_PIXELS, _BROAD_LEFT_OUT = 8, 0.5  # broad shapes owe more to the calibration than lines do
 _TRIPLET, _TRIPLET_SHAPES = (8460, 8700), 10
-# The last metal lines to vanish: Mg I, Ca II K, Fe I, Ca I, CH, Fe I, Mg b, Fe I and the calcium triplet.
-_LAST_LINES = (
+# The metal lines that remain in very metal-poor stars:
+# Mg I, Ca II K, Fe I, Ca I, CH, Fe I, Mg b, Fe I and the calcium triplet.
+_STRONG_METAL_LINES = (
     (3830.4, 3839.4),
     (3934.8,),
     (3821.5, 3861.0, 4046.9, 4064.7),
@@ -23,7 +24,11 @@ _LAST_LINES = (
 
 
 def distance_metric(batch: Batch) -> np.ndarray:
-    """Return the matrix that turns PCA coefficients into points, of which two are typically one apart."""
+    """Return the matrix, of shape (components, components), that maps PCA coefficients to points for kernel ridge.
+
+    Distances between the points give less weight to broad shapes and to badly calibrated wavelengths. The typical
+    distance between two training spectra is 1.
+    """
     components, window = batch.pca.components, batch.window
     broad_shapes = blurred(components, _BROAD_PIXELS * max(window.oversampling, 1))
     emphasised = ((components - _BROAD_LEFT_OUT * broad_shapes) * _emphasis(window)).astype(float)
@@ -33,10 +38,13 @@ def distance_metric(batch: Batch) -> np.ndarray:
 
 
 def line_probes(batch: Batch) -> np.ndarray:
-    """Return (components + 1, groups): the depth of each group of lines, as a linear function of the coefficients."""
+    """Return the linear map from PCA coefficients to the depth of each group of strong metal lines in the window.
+
+    The map has shape (components + 1, groups), and its last row is the intercept.
+    """
     window, (blue, red) = batch.window, batch.window.ends
     probes = np.zeros((0, len(window)), np.float32)
-    for lines in _LAST_LINES:
+    for lines in _STRONG_METAL_LINES:
         if blue < min(lines) and max(lines) < red:
             core, around = (window.line_profiles(lines, width).sum(axis=0) for width in (1.5, 6))
             probes = np.vstack([probes, around / around.sum() - core / core.sum()])
@@ -44,9 +52,10 @@ def line_probes(batch: Batch) -> np.ndarray:
 
 
 def triplet_probes(batch: Batch) -> np.ndarray:
-    """Return (components + 1, shapes): the main shapes around the calcium triplet, each of unit scatter.
+    """Return the linear map from PCA coefficients to the principal components of the calcium triplet's region.
 
-    The far red counts for little beside the blue, but a spectrum from Gaia's RVS has nothing else.
+    The map has shape (components + 1, shapes), and its last row is the intercept. Each output has unit scatter. The
+    far red counts for little in the distance metric, but a spectrum from Gaia RVS has nothing else.
     """
     window, pca = batch.window, batch.pca
     pixels = window.between(*_TRIPLET) & window.usable
@@ -61,7 +70,7 @@ def triplet_probes(batch: Batch) -> np.ndarray:
 
 
 def _emphasis(window: Window) -> np.ndarray:
-    """Return how much each pixel counts, (pixels,). On LAMOST's grid, the worst calibrated parts count less."""
+    """Return each pixel's weight in the distance metric. On LAMOST's grid, badly calibrated regions count less."""
     if not window.grid.is_lamost:
         return np.ones(len(window))
     emphasis = np.clip((window.wavelength - 3750) / 800, 0.1, 1)

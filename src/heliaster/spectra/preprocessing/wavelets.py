@@ -11,19 +11,23 @@ _MEDIAN_TO_SIGMA = 0.6745
 
 
 def paper_pixels(window: Window) -> slice:
-    """Return the grid's pixels from 3,850 to 8,800 A, or those of the window if it lacks any of that range."""
+    """Return the grid's pixels in the paper's range, 3,850 to 8,800 A, or the whole window if it lacks part of that."""
     blue, red = window.ends
     has_range = blue <= PAPER_RANGE[0] and red >= PAPER_RANGE[1]
     return window.grid.pixels_between(*(PAPER_RANGE if has_range else (blue, red)))
 
 
 def denoised_flux(batch: Batch, grid_pixels: slice) -> np.ndarray:
-    """Return the batch's `denoised` flux at rest, on some pixels of its grid."""
+    """Shift the batch's spectra to the rest frame, and return their wavelet-denoised flux on the given pixels."""
     return denoised(*at_rest(batch.spectra, batch.velocities, batch.window, grid_pixels))
 
 
 def denoised(flux: np.ndarray, ivar: np.ndarray) -> np.ndarray:
-    """Return (spectra, pixels) of unit length. The paper names no wavelet: this is db4, softly thresholded."""
+    """Denoise spectra of shape (spectra, pixels) with wavelets, and scale each to a Euclidean norm of 1.
+
+    Masked pixels of `flux` are first interpolated, in place. The paper names no wavelet, so this uses db4 to level
+    3, with the soft universal threshold.
+    """
     import pywt
 
     pixels = np.arange(flux.shape[1])
@@ -39,7 +43,10 @@ def denoised(flux: np.ndarray, ivar: np.ndarray) -> np.ndarray:
 
 
 def principal_axes(flux: np.ndarray, components: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean (pixels,) and axes (pixels, components), scaled so that spectra lie about one apart."""
+    """Return the mean spectrum, of shape (pixels,), and the principal axes, of shape (pixels, components).
+
+    The axes are scaled so that the typical distance between two projected spectra is 1.
+    """
     from sklearn.decomposition import PCA
 
     pca = PCA(min(components, len(flux) - 1), svd_solver="randomized", random_state=0).fit(flux)

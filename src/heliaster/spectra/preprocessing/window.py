@@ -1,4 +1,4 @@
-"""The wavelengths that a model reads: a stretch of a grid, in the star's rest frame."""
+"""The window of a stellar model: the part of its wavelength grid that the model reads, in the star's rest frame."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _GREEN = (4000, 5496)
 _BANDS = 12
 _PIXEL_MULTIPLE = 96  # so that bands and blocks of pixels are whole
 _MARGIN_KM_S = 1850  # the reach of the velocity search, and of its refinement
-_PIXELS_PER_FWHM = 2.75, 3.0  # what spectrographs usually have, and the most that a grid needs
+_PIXELS_PER_FWHM = 2.75, 3.0  # the usual sampling of a spectrograph, and the finest that a grid needs
 _FINEST_ESTIMATE = 0.1  # angstroms: with smaller pixels, the flux does not tell the resolution
 _FEWEST_PIXELS = 40
 _SPECTRA_SAMPLED = 400
@@ -37,13 +37,20 @@ _SPECTRA_SAMPLED = 400
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """A run of a grid's pixels. The grid reaches further, so that a moving star can be brought to rest.
+    """The consecutive pixels of a wavelength grid that a model reads.
+
+    The grid extends beyond both ends of the window, so that a moving star can be shifted to its rest frame.
 
     Attributes
     ----------
-    first : the grid's pixel at which the window starts.
-    usable : (pixels,) false where the model ignores the flux, as in telluric bands.
-    bands : the number of equal parts for which noise and gaps are summed up.
+    grid : Grid
+        The model's wavelength grid.
+    first : int
+        The index in the grid of the window's first pixel.
+    usable : ndarray of shape (pixels,)
+        False at the pixels that the model ignores, such as those in telluric bands.
+    bands : int
+        The number of equal parts of the window for which noise and gaps are summarised.
     """
 
     grid: Grid
@@ -60,25 +67,26 @@ class Window:
 
     @classmethod
     def for_spectra(cls, spectra: Sequence[Spectrum], wanted: Range | None = None) -> Self:
-        """Return a window with the pixels and resolution of the typical spectrum.
+        """Choose the window for a set of training spectra, with the pixel size and resolution of the typical spectrum.
 
-        The window spans what half of the spectra cover, or the part of that which lies in the `wanted` range.
+        The window spans the wavelengths that half of the spectra cover, limited to the `wanted` range if one is given.
         """
         sample = [
             spectrum for spectrum in spectra[:: len(spectra) // _SPECTRA_SAMPLED + 1] if spectrum.ivar.any()
         ]
         if not sample:
-            raise InputError("None of the labelled spectra has any flux. Check the files.")
+            raise InputError(
+                "None of the labelled spectra has an unmasked pixel to train on. Check the flux, errors and masks in the files."
+            )
         blue, red = _common_range(sample, wanted)
         reaching = [spectrum for spectrum in sample if len(_pixels_in(spectrum, blue, red)) >= _FEWEST_PIXELS]
         if not reaching:
             raise InputError(
-                f"The spectra have under {_FEWEST_PIXELS} pixels from {blue:,.0f} to {red:,.0f} A. "
-                "Give a wider `wavelength_range=`."
+                f"The spectra have under {_FEWEST_PIXELS} pixels from {blue:,.0f} to {red:,.0f} A, which is too few "
+                "to train on. Give a wider `wavelength_range=`."
             )
-        typical = sorted(reaching, key=lambda spectrum: _nominal_fwhm(spectrum, blue, red))[
-            len(reaching) // 2
-        ]
+        by_resolution = sorted(reaching, key=lambda spectrum: _nominal_fwhm(spectrum, blue, red))
+        typical = by_resolution[len(by_resolution) // 2]
         if typical.other_instrument:
             return cls._around(_own_grid(typical, blue, red), blue, red)
         if wanted is None:
@@ -99,45 +107,52 @@ class Window:
 
     @classmethod
     def _around(cls, grid: Grid, blue: float, red: float) -> Self:
+        """Return the window of `grid` from `blue` to `red`, padded with unusable pixels to a multiple of 96."""
         inside = grid.pixels_between(blue, red)
         count = inside.stop - inside.start
         usable = np.arange(math.ceil(count / _PIXEL_MULTIPLE) * _PIXEL_MULTIPLE) < count
         return cls(grid, inside.start, usable)
 
     def restricted_to(self, usable: np.ndarray) -> Self:
-        """Return the window with no other usable pixels than those marked."""
+        """Return a copy of the window in which a pixel is usable only if it is also true in `usable`."""
         return type(self)(self.grid, self.first, self.usable & usable, self.bands)
 
     @property
     def pixels(self) -> slice:
-        """The window's pixels among the grid's."""
+        """The slice of the grid's pixels that the window covers."""
         return slice(self.first, self.first + len(self))
 
     @cached_property
     def wavelength(self) -> np.ndarray:
-        """Angstroms in vacuum, (pixels,)."""
+        """The vacuum wavelength of each pixel, in angstroms."""
         return self.grid.wavelength[self.pixels]
 
     @property
     def ends(self) -> Range:
-        """The first and the last usable wavelength."""
+        """The wavelengths of the first and the last usable pixel, in angstroms."""
         blue, red = self.wavelength[self.usable][[0, -1]].tolist()
         return blue, red
 
     @cached_property
     def position(self) -> np.ndarray:
-        """Each pixel's place from 0 to 1, (pixels,)."""
+        """The position of each pixel, from 0 at the window's blue end to 1 at its red end."""
         return np.linspace(0, 1, len(self), dtype=np.float32)
 
     @cached_property
     def green(self) -> slice:
-        """The pixels whose noise says most about the labels' errors: 4,000 to 5,500 A, or else all."""
+        """The pixels from 4,000 to 5,500 A, whose noise best predicts the labels' errors.
+
+        If that range is under a quarter of the window, the slice covers the whole window.
+        """
         start, stop = np.searchsorted(self.wavelength, _GREEN).tolist()
         return slice(start, stop) if stop - start > len(self) / 4 else slice(None)
 
     @cached_property
     def instrument_ranges(self) -> np.ndarray:
-        """(instruments, pixels), true where each well-known narrow instrument that the window spans has flux."""
+        """A mask, of shape (instruments, pixels), of the range of each narrow instrument that lies within the window.
+
+        The instruments are Gaia RVS, RAVE and LAMOST's medium-resolution spectrographs.
+        """
         blue, red = self.ends
         spanned = [arms for arms in _NARROW_INSTRUMENTS if blue <= arms[0][0] and arms[-1][1] <= red]
         ranges = [np.any([self.between(*arm) for arm in arms], axis=0) for arms in spanned]
@@ -145,19 +160,22 @@ class Window:
 
     @property
     def oversampling(self) -> float:
-        """How many pixels make up one of LAMOST's, which spans 69 km/s."""
+        """The number of the window's pixels in one LAMOST pixel, which is 69 km/s wide."""
         return LAMOST.log_step / self.grid.log_step
 
     def pixels_between(self, blue: float, red: float) -> slice:
-        """Return the window's pixels between two wavelengths."""
+        """Return the slice of the window's pixels between two wavelengths in angstroms."""
         return slice(*np.searchsorted(self.wavelength, [blue, red]).tolist())
 
     def between(self, blue: float, red: float) -> np.ndarray:
-        """Mark the pixels between two wavelengths, (pixels,)."""
+        """Return a boolean mask of the window's pixels between two wavelengths in angstroms."""
         return (self.wavelength > blue) & (self.wavelength < red)
 
     def line_profiles(self, wavelengths: ArrayLike, sigmas: ArrayLike) -> np.ndarray:
-        """Return (lines, pixels) Gaussians of unit height, at `wavelengths` with `sigmas` in LAMOST's pixels."""
+        """Return a Gaussian of unit height for each line, with shape (lines, pixels).
+
+        The centres `wavelengths` are in angstroms, and the widths `sigmas` are in LAMOST pixels of 69 km/s.
+        """
         offsets = np.log10(self.wavelength[:, None] / wavelengths) / LAMOST.log_step / sigmas
         return np.where(np.abs(offsets) < 5, np.exp(-0.5 * offsets.clip(-5, 5) ** 2), 0).T.astype(np.float32)
 
@@ -183,14 +201,14 @@ class Window:
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self:
-        """Take back what `dump` gave."""
+        """Rebuild the window from the arrays of `dump`."""
         log_start, log_step, own_log_step = arrays["steps"].tolist()
         grid = Grid(log_start, log_step, arrays["fwhm"], own_log_step)
         return cls(grid, int(arrays["first"]), arrays["usable"], int(arrays["bands"]))
 
 
 def _common_range(spectra: Sequence[Spectrum], wanted: Range | None) -> Range:
-    """Return the stretch that half of the spectra cover, cut to the `wanted` range."""
+    """Return the median blue and red ends of the spectra, in angstroms, limited to the `wanted` range."""
     ends = np.array([spectrum.wavelength[np.flatnonzero(spectrum.ivar)[[0, -1]]] for spectrum in spectra])
     if wanted is None:
         blue, red = np.median(ends, axis=0).tolist()
@@ -199,7 +217,7 @@ def _common_range(spectra: Sequence[Spectrum], wanted: Range | None) -> Range:
     if not len(reaching):
         raise InputError(
             f"`wavelength_range={wanted[0]:g}-{wanted[1]:g}` lies outside the spectra, which run from "
-            f"{ends.min():,.0f} to {ends.max():,.0f} A. Give angstroms within those."
+            f"{ends.min():,.0f} to {ends.max():,.0f} A. Give a range in angstroms between those wavelengths."
         )
     blue, red = np.median(reaching, axis=0).tolist()
     return max(blue, wanted[0]), min(red, wanted[1])
@@ -210,14 +228,14 @@ def _pixels_in(spectrum: Spectrum, blue: float, red: float) -> np.ndarray:
 
 
 def _nominal_fwhm(spectrum: Spectrum, blue: float, red: float) -> float:
-    """Return the stated line width in the middle of a range, or else what is usual for such pixels."""
+    """Return a spectrum's stated line FWHM at the middle of a range, or 2.75 pixels if none is stated, in angstroms."""
     if spectrum.fwhm is not None:
         return float(np.interp((blue + red) / 2, spectrum.wavelength, spectrum.fwhm))
     return _PIXELS_PER_FWHM[0] * float(np.median(np.diff(_pixels_in(spectrum, blue, red))))
 
 
 def _own_grid(spectrum: Spectrum, blue: float, red: float) -> Grid:
-    """Return a grid with the pixel size and the line width of a spectrum from any instrument."""
+    """Return a logarithmic grid from `blue` to `red` with the pixel size and the resolution of the given spectrum."""
     pixels = _pixels_in(spectrum, blue, red)
     own_log_step = float(np.median(np.diff(np.log10(pixels))))
     log_step, fwhm = own_log_step, spectrum.fwhm
@@ -231,6 +249,7 @@ def _own_grid(spectrum: Spectrum, blue: float, red: float) -> Grid:
 
 
 def _estimated_fwhm(spectrum: Spectrum, blue: float, red: float) -> float:
+    """Estimate a spectrum's line FWHM in angstroms from its flux, or from its pixel size if the flux cannot tell."""
     nominal = _nominal_fwhm(spectrum, blue, red)
     if nominal < _PIXELS_PER_FWHM[0] * _FINEST_ESTIMATE:
         return nominal
@@ -240,12 +259,15 @@ def _estimated_fwhm(spectrum: Spectrum, blue: float, red: float) -> float:
 
 
 def _margin(log_step: float) -> int:
-    """Return the pixels that a grid needs on either side of its window."""
+    """Return the number of pixels that a grid needs on each side of its window, for the largest velocity shift."""
     return math.ceil(np.log10(1 + _MARGIN_KM_S / LIGHT_KM_S) / log_step * 1.02) + 3
 
 
 def _padded_grid(log_pixel: float, log_step: float, blue: float, red: float) -> Grid:
-    """Return a grid at LAMOST's resolution that has a pixel at `log_pixel`, and room around a range."""
+    """Return a grid at LAMOST's resolution that covers `blue` to `red`, with margins for velocity shifts.
+
+    One pixel lies at the wavelength 10 ** `log_pixel`, and the pixels are `log_step` apart in log10 wavelength.
+    """
     margin = _margin(log_step)
     first = math.floor((np.log10(blue) - log_pixel) / log_step) - margin
     last = math.ceil((np.log10(red) - log_pixel) / log_step) + _PIXEL_MULTIPLE + margin

@@ -1,1 +1,1 @@
-"""Array regressions that the methods and the diagnostics share."""
+"""Regressions on plain arrays, which the stellar methods and their error estimates share."""

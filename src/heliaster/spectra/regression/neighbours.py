@@ -1,9 +1,9 @@
-"""How far points lie from those of a training set, and what that says of their labels."""
+"""Nearest-neighbour distances, and their use to find duplicate spectra and doubtful training labels."""
 
 import numpy as np
 
 _ROWS_AT_ONCE = 256
-_TWIN_RATIO, _ROUNDING = 3, 1e-3
+_DUPLICATE_RATIO, _ROUNDING = 3, 1e-3
 
 
 def distance_to_nearest(
@@ -13,10 +13,11 @@ def distance_to_nearest(
     rank: int = 1,
     stars: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Return each point's distance to its `rank`-th nearest among `others`, (points,).
+    """Return the Euclidean distance from each row of `points` to its `rank`-th nearest row of `others`.
 
-    `stars` numbers the stars of both sets, and keeps a star from being its own neighbour.
+    `stars` holds the star numbers of `points` and of `others`. If it is given, a star is not its own neighbour.
     """
+    # |p - o|^2 = |p|^2 + (|o|^2 - 2 p.o), and only the bracket decides which neighbour is nearest.
     norms = (others**2).sum(axis=1)
     nearest = (points**2).sum(axis=1)
     for start in range(0, len(points), _ROWS_AT_ONCE):
@@ -30,21 +31,23 @@ def distance_to_nearest(
 
 
 def has_duplicate(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Mark the points that are among `others`, or nearly so, (points,).
+    """Mark the rows of `points` that also occur, exactly or nearly, in `others`.
 
-    Such a point is three times nearer to one of them than to the next, and than they usually are to each other.
+    A point counts as a duplicate if its nearest neighbour is three times closer than its second nearest, and three
+    times closer than neighbours in `others` usually are.
     """
     points, others = points.astype(float), others.astype(float)
     usual = np.median(distance_to_nearest(others[:_ROWS_AT_ONCE], others, rank=2))
     nearest, second = (distance_to_nearest(points, others, rank=rank) for rank in (1, 2))
-    return nearest < np.minimum(second, usual) / _TWIN_RATIO + _ROUNDING
+    return nearest < np.minimum(second, usual) / _DUPLICATE_RATIO + _ROUNDING
 
 
 def label_weights(residuals: np.ndarray, isolation: np.ndarray) -> np.ndarray:
-    """Return weights that fall for labels that are probably wrong.
+    """Return a weight from 0 to 1 for each training spectrum, which is low if its labels are probably wrong.
 
-    A rare star is predicted badly even when its label is right, so it is allowed a larger residual.
-    `residuals` (spectra, labels) is NaN where a label is missing.
+    `residuals` holds the cross-validation errors, of shape (spectra, labels), with NaN for a missing label.
+    `isolation` is each spectrum's distance to the nearest other star. An isolated star is predicted badly even if
+    its labels are right, so it is allowed larger residuals.
     """
     surprise = np.abs(residuals) / np.maximum(isolation, np.median(isolation) + 1e-9)[:, None]
     surprise /= np.nanmedian(surprise, axis=0) + 1e-9
