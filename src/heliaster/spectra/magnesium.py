@@ -259,7 +259,7 @@ def _blue_pixels(window: Window) -> slice:
 
 
 def _without_broad_shapes(values: np.ndarray) -> np.ndarray:
-    """Subtract a smoothed copy from each spectrum, because broad shapes come more from calibration than from the star."""
+    """Subtract a smoothed copy from each spectrum, because broad shapes come mostly from the calibration."""
     return values - blurred(values, _BROAD_PIXELS)
 
 

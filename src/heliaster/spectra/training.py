@@ -31,9 +31,8 @@ log = logging.getLogger(__name__)
 
 MAX_TRAINING_SPECTRA = 50_000
 MAX_TRAINING_PIXELS = 400_000_000
-_CROP_MARGIN = (
-    1.05  # A cropped spectrum keeps 5% more wavelength at each end, for resampling and velocity shifts.
-)
+# A cropped spectrum keeps 5% more wavelength at each end, for resampling and velocity shifts.
+_CROP_MARGIN = 1.05
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class TrainingSet:
     weights : ndarray of shape (spectra,), optional
         How much each spectrum counts in training.
     published : DataFrame, optional
-        The labels as they were published, if `labels` were shifted onto spectrum scale.
+        The labels as they were published, if `labels` were shifted onto one scale.
     """
 
     spectra: list[Spectrum]

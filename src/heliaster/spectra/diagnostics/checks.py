@@ -22,9 +22,8 @@ from heliaster.spectra.stored_arrays import arrays_of
 
 CAUSES = ("composite", "emission", "broad_lines", "shallow_lines", "deep_lines", "poor_fit")
 NEIGHBOURS = 5
-_HALF_WEIGHT_LOG_ODDS = (
-    3.5  # This far below a flag's threshold, errors include half of an alteration's effect.
-)
+# This far below a flag's threshold, errors include half of an alteration's effect.
+_HALF_WEIGHT_LOG_ODDS = 3.5
 _BLUR_WITH_CAUSES = 0.8  # Above this fraction of the largest allowed blur, no alteration is named.
 _MOST_OF_INSTRUMENT = 0.8  # A spectrum with this fraction of a narrow instrument's range counts as complete.
 # How far labels move, in units of their errors, when H-alpha, H-beta or H-gamma is masked.

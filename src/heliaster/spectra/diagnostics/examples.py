@@ -106,7 +106,7 @@ class HeldOutStars:
         return residuals, inputs
 
     def pairs(self, predict: HeldOutPredictor, copies: int) -> Iterator[tuple[Examples, Examples]]:
-        """Yield about `copies` noisy copies of training spectra in groups, each group beside the same copies altered."""
+        """Yield about `copies` noisy copies of training spectra in groups, each beside its altered version."""
         reobserve, generator = Reobserver(self.batch), np.random.default_rng(1)
         noise = self.batch.flux.noise()
         companions = self.companions / (1 + (noise / np.median(noise)) ** 4)

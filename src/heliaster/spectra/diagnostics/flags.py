@@ -1,4 +1,4 @@
-"""The quality flags of a stellar measurement, and the assessment that holds its errors and flags."""
+"""The quality flags of a stellar measurement, and what each flag means."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

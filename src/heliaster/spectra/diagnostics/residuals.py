@@ -15,7 +15,8 @@ _MOST_PER_PIXEL = 25  # the most that a pixel adds to chi-squared, so that one b
 _BLOCK, _CORRELATED_PIXELS, _BLOCK_ERROR = 16, 2, 0.01
 _NOISE_ALLOWED, _LEAST_SIGNAL = 1.5, 100  # in chi-squared, for each pixel and in all
 _METAL_LINES = (4227.9, 4305.0, 4384.8, 5174.1, 5185.0, 5894.6, 8544.4, 8664.5)
-# This factor on the formal velocity error was fitted so that 68% of the training stars lie within one sigma of LAMOST's own velocities.
+# This factor on the formal velocity error was fitted so that 68% of the training stars
+# lie within one sigma of LAMOST's own velocities.
 _VELOCITY_SCALE = 1.7
 
 

@@ -101,7 +101,7 @@ class Method(BaseMethod, ABC):
     def fit_predict(
         self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        """Fit the method, and return a cross-validated prediction for each training spectrum, with its star held out."""
+        """Fit the method, and return a prediction for each training spectrum that was made with its star held out."""
         complete = np.isfinite(targets).all(axis=1)
         if not (self.takes_missing_labels or complete.all()):
             return self._fit_predict_complete(batch, targets, stars, weights, complete)

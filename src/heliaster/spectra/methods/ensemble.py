@@ -236,7 +236,7 @@ class RidgeAndNetworks(Method):
         )
 
     def _fit_kernel(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> None:
-        """Fit kernel ridge, and record how much each training star contributes to the prediction for its own spectra."""
+        """Fit kernel ridge, and record how much each training star contributes to its own prediction."""
         kept, points = sample_of_stars(stars, self.kernel_stars, self.seed), self._kernel_points(batch)
         # The few stars that have a rare label must not be lost to the sampling.
         groups = label_groups(targets)

@@ -80,4 +80,4 @@ class WaveletPca(Method):
         weights: np.ndarray,
         gamma: float | None,
     ) -> KernelFit:
-        """Fit one group of labels, none of them missing. `gamma` is None unless an earlier group has fixed the width."""
+        """Fit one group of labels, none missing. `gamma` is None unless an earlier group has fixed the width."""

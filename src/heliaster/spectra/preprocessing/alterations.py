@@ -131,7 +131,7 @@ class Alterations:
         return continuum_of(flux, np.ones_like(flux), self.window)
 
     def _veil(self, flux: np.ndarray) -> np.ndarray:
-        """Return featureless light that is as bright as the star, with the star's colour or a somewhat different one."""
+        """Return featureless light as bright as the star, with the star's colour or a somewhat different one."""
         position = self.window.position
         broad = np.cos(
             np.pi * position * np.arange(self.generator.integers(8, 22), dtype=np.float32)[:, None]

@@ -127,7 +127,7 @@ class Reobserver:
         own_variance[completed] = np.where(own_variance[completed] > 1e4, 1e-5, own_variance[completed])
         sizes[completed] = sizes[completed].clip(min=0.5)
         sizes, misstated = np.array([sizes, misstated], np.float32)[:, :, None]
-        # In position, residuals hold none of the components that were fitted, and so would change no coefficient.
+        # A residual is orthogonal to the PCA components, so it must be shifted before it can change a coefficient.
         slide = int(generator.choice([-1, 1]) * generator.integers(3, 12))
         variance = own_variance + sizes**2 * np.roll(self._variance[donors], slide, axis=1)
         noise = sizes * np.roll(self._residuals[donors], slide, axis=1)

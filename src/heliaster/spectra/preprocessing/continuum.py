@@ -16,10 +16,8 @@ NOISE_FLOOR = 0.01
 _SMOOTHING_PIXELS = 40
 _LARGEST_VALUE = 1.5
 _SPIKE_HEIGHT, _SPIKE_SIGMAS = 0.45, 6
-_STRAIGHT_STEP, _LEAST_BEND = (
-    4,
-    1e-3,
-)  # Flux is straight if, over such pixels, it bends by under this fraction.
+# Flux counts as straight if, sampled at every fourth pixel, it bends by under a thousandth of its value.
+_STRAIGHT_STEP, _LEAST_BEND = 4, 1e-3
 _PIXELS_AT_ONCE = 2**20
 
 

@@ -31,7 +31,7 @@ class LabelScale:
         return (values - self.centre) / self.spread
 
     def restore(self, standard: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Convert standardised labels and their errors to physical units, rounded far below any spectrum's precision."""
+        """Convert standardised labels and their errors to physical units, rounded far below their precision."""
         values = standard * self.spread + self.centre
         np.exp(values, where=self.logarithmic, out=values)
         errors = errors * self.spread * np.where(self.logarithmic, values, 1)

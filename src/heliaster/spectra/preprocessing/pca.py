@@ -47,7 +47,7 @@ class Pca:
         The PCA is repeated, and each time the noisy pixels are drawn towards the previous PCA's fit.
         """
         flux = flux[:: len(flux.values) // _MOST_SPECTRA + 1]
-        # With more components than this, each training spectrum's noise would get one of its count_in_part.
+        # With more components than this, each training spectrum's noise would get one of its own.
         count = min(_MOST_COMPONENTS, len(flux.values) // 4, flux.window.usable.sum() // 4)
         cleaned = _with_missing_parts(flux.values * flux.ivar / (flux.ivar + 0.2**-2), flux, count // 2)
         for _ in range(2):
@@ -85,7 +85,7 @@ class Pca:
         return coefficients @ self.components[: coefficients.shape[1]] + self.mean
 
     def transform(self, flux: NormalisedFlux) -> np.ndarray:
-        """Return the most probable coefficients, of shape (spectra, components), given each pixel's noise and the prior.
+        """Return the most probable coefficients, of shape (spectra, components), given the noise and the prior.
 
         The weights are averaged over blocks of pixels, which makes the normal equations 16 times cheaper to build.
         Within a block, a masked pixel or a spike is replaced by a rough first fit.
@@ -104,7 +104,7 @@ class Pca:
         diagonal = np.einsum("sii->si", precision)
         diagonal += self.spreads**-2
 
-        # The residual from the rough fit has each pixel's count_in_part weight, and the rough fit has its block's weight.
+        # The residual from the rough fit has each pixel's own weight, and the rough fit has its block's weight.
         weighted_flux = weight * (flux.values - rough)
         rough -= self.mean
         rough_blocks = rough.reshape(len(rough), -1, self._block)
@@ -147,7 +147,7 @@ def _red_parts(window: Window) -> list[tuple[np.ndarray, int]]:
 
 
 def _project_parts(values: np.ndarray, parts: list[tuple[np.ndarray, int]]) -> None:
-    """Replace, in place, each wavelength region of the spectra by its projection on that region's count_in_part components.
+    """Replace, in place, each wavelength region of the spectra by its projection on its own components.
 
     The far red is full of sky lines and molecular bands. With shared components, these features would crowd out
     the metal lines of the blue, and a fault in the red would change the fit in the blue.

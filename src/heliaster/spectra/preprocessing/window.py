@@ -76,7 +76,8 @@ class Window:
         ]
         if not sample:
             raise InputError(
-                "None of the labelled spectra has an unmasked pixel to train on. Check the flux, errors and masks in the files."
+                "None of the labelled spectra has an unmasked pixel to train on. "
+                "Check the flux, errors and masks in the files."
             )
         blue, red = _common_range(sample, wanted)
         reaching = [spectrum for spectrum in sample if len(_pixels_in(spectrum, blue, red)) >= _FEWEST_PIXELS]

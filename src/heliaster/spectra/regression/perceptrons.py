@@ -16,9 +16,7 @@ Loss: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 BATCH = 128
 _MOST_STACKED_WEIGHTS = 25_000  # A larger stack of networks no longer fits in the processor's cache.
-_WORK_FOR_PROCESSES = (
-    2e8  # the number of weights times steps from which it pays to train in several processes
-)
+_WORK_FOR_PROCESSES = 2e8  # From this many weights times steps, it pays to train in several processes.
 _WARM_UP_STEPS = 100
 _HUBER_DELTA = 0.02
 
