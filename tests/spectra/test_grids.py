@@ -42,7 +42,7 @@ def rotating_stars(count, start, power, seed, pixels=3000, stated=True):
     return stars, labels
 
 
-@pytest.mark.filterwarnings("ignore:The spectra state no velocities")
+@pytest.mark.filterwarnings("ignore:The training spectra state no radial velocities")
 @pytest.mark.parametrize("stated", [True, False], ids=["stated", "nothing stated"])
 def test_rotation_is_recovered_at_high_resolution(tmp_path, stated):
     training = rotating_stars(250, 6000, 115_000, seed=1, stated=stated)

@@ -49,7 +49,7 @@ function describeStar(cell, settings) {
   });
   byId("star-values").replaceChildren(...entries);
   const flags = cell("Flags").split(" ").filter(Boolean);
-  const reasons = [...flags.map((flag) => `${flag}: ${settings.meanings[flag]}.`), cell("Problem")];
+  const reasons = [...flags.map((flag) => `${flag}: ${settings.meanings[flag]}`), cell("Problem")];
   byId("star-flags").textContent = reasons.join("\n").trim();
   byId("star-flags").hidden = !flags.length;
 }
