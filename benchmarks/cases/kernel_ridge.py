@@ -11,7 +11,6 @@ FEATURES, HIDDEN, NOISE = 300, 6, 0.1
 SETTINGS = {"kernel": "rbf", "gamma": 1 / FEATURES, "alpha": NOISE**2}
 SPLITS, PEER_SPLITS = 50, 2
 EXACT_ROWS = 14_000
-ALPHAS = np.logspace(-4, 1, 6)
 
 
 def simulate(n_rows, seed, dtype=np.float64):
@@ -127,19 +126,26 @@ def all_splits_at_once(folder, size):
     return lambda: scores(hold_out_residuals(model, X, y, sets)[:PEER_SPLITS])
 
 
-def grid_search(folder, size):
+def grid_search(X):
+    """Return a five-fold search of four penalties, and three widths around scikit-learn's usual one."""
     from sklearn.model_selection import GridSearchCV
 
-    search = GridSearchCV(scikit_learn(), {"alpha": ALPHAS}, scoring="neg_mean_squared_error")
-    return partial(search.fit, *simulate(size, 1))
+    usual_gamma = 1 / (X.shape[1] * X.var())
+    settings = {"alpha": [1e-3, 1e-2, 1e-1, 1], "gamma": usual_gamma * np.array([0.1, 0.3, 1])}
+    return GridSearchCV(scikit_learn(), settings, scoring="neg_mean_squared_error")
 
 
-def leave_one_out(folder, size):
+def default_search(X):
     from heliaster.kernel_ridge import KernelRidgeCV
 
-    return partial(
-        KernelRidgeCV(ALPHAS, gammas=[SETTINGS["gamma"]], fit_intercept=False).fit, *simulate(size, 1)
-    )
+    return KernelRidgeCV()
+
+
+def tune(make_search, data, folder, size):
+    """Choose the settings on `size` rows, fit them, and predict 2,000 other rows."""
+    (X, y), (X_test, y_test) = data(size, 1), data(2000, 2)
+    search = make_search(X)
+    return lambda: scores(y_test - search.fit(X, y).predict(X_test))
 
 
 def beyond_memory(most_rows, folder, size):
@@ -184,11 +190,27 @@ CASES = [
         {"small": 200, "usual": 2000, "large": 20_000},
         {"scikit-learn float64": refit_each_split, "Python": all_splits_at_once},
     ),
+    *(
+        Case(
+            name,
+            "rows",
+            {"small": 1000, "usual": 3000, "large": 10_000},
+            {
+                "scikit-learn 5-fold search": partial(tune, grid_search, data),
+                "Python": partial(tune, default_search, data),
+            },
+        )
+        for name, data in {"kernel-ridge-tuning": simulate, "kernel-ridge-tuning-friedman": friedman}.items()
+    ),
     Case(
-        "kernel-ridge-tuning",
+        "kernel-ridge-tuning-nystrom",
         "rows",
-        {"small": 200, "usual": 700, "large": 7000},
-        {"scikit-learn 5-fold search": grid_search, "Python": leave_one_out},
+        {"large": 50_000},
+        {
+            "Python, 300 features": partial(tune, default_search, simulate),
+            "Python, friedman": partial(tune, default_search, friedman),
+        },
+        has_peer=False,
     ),
     Case(
         "kernel-ridge-beyond-memory",

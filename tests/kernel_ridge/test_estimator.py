@@ -17,6 +17,7 @@ from heliaster.kernel_ridge import KernelRidge, KernelRidgeCV
         KernelRidge(kernel="precomputed"),
         KernelRidge(kernel="rbf", solver="nystrom"),
         KernelRidgeCV(),
+        KernelRidgeCV([0.01], gammas=[0.1], solver="nystrom"),
     ],
 )
 def test_scikit_learn_checks(estimator, check):

@@ -101,7 +101,7 @@ def test_a_penalty_too_small_to_invert_with_is_passed_over(simulate):
 @pytest.mark.parametrize(
     ("settings", "groups", "message"),
     [
-        ({"alphas": [0]}, None, "larger alphas"),
+        ({"alphas": [0]}, None, "larger `alphas=`"),
         ({"alphas": []}, None, "alpha must be"),
         ({"gammas": 0.1}, None, "gammas"),
         ({"loss": "huber"}, None, "'loss' parameter"),
@@ -119,6 +119,6 @@ def test_bad_tuning_settings_are_named(simulate, settings, groups, message):
 def test_more_rows_than_memory_allows_are_refused():
     X, y = np.zeros((10**6, 1)), np.zeros(10**6)
     with pytest.raises(InputError, match="over the limit"):
-        KernelRidgeCV().fit(X, y)
+        KernelRidgeCV(solver="exact").fit(X, y)
     with pytest.raises(InputError, match="over the limit"):
         hold_out_residuals(KernelRidge(), X, y, [[0]])

@@ -22,6 +22,7 @@ def test_every_operation_matches_dense_numpy(size, width, n_vectors):
     np.testing.assert_array_equal(stored(matrix, width).take(rows).dense(), matrix[np.ix_(rows, rows)])
     np.testing.assert_allclose(stored(matrix, width).factor(1).solve(vectors), inverse @ vectors, atol=1e-10)
     np.testing.assert_allclose(stored(matrix, width).factor(1).invert().dense(), inverse, atol=1e-10)
+    np.testing.assert_allclose(stored(matrix, width).factor(1).inverse_diagonal(), inverse.diagonal())
 
 
 def test_an_indefinite_matrix_has_no_factor():

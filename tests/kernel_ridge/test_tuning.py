@@ -76,7 +76,6 @@ def test_tuned_errors_are_in_the_unit_of_the_target(simulate):
     assert 0.58 < np.mean(np.abs(y_new[:, 0] - mean) < np.sqrt(error**2 + noise)) < 0.78
 
 
-@pytest.mark.parametrize("settings", [{"kernel": "precomputed"}, {"kernel": "rbf", "solver": "nystrom"}])
-def test_errors_that_cannot_be_known_are_refused(settings):
-    with pytest.raises(InputError, match="return_std needs"):
-        KernelRidge(**settings).fit(np.eye(3), [1, 2, 3]).predict(np.eye(3), return_std=True)
+def test_errors_that_cannot_be_known_are_refused():
+    with pytest.raises(InputError, match="precomputed kernel lacks"):
+        KernelRidge(kernel="precomputed").fit(np.eye(3), [1, 2, 3]).predict(np.eye(3), return_std=True)

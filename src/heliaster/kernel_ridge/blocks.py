@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
@@ -17,6 +18,11 @@ Result = TypeVar("Result")
 
 # BLAS's thread count belongs to the process, so only one caller at a time may change and restore it.
 _blas_lock = threading.Lock()
+
+
+def as_dense(matrix: Any) -> Array:
+    """Return a SciPy sparse matrix as a NumPy array, and a NumPy array as it is."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def slices(length: int, step: int) -> list[slice]:

@@ -1,44 +1,56 @@
-"""The drop-in for scikit-learn's `KernelRidge`."""
+"""A drop-in replacement for scikit-learn's `KernelRidge`."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
-from heliaster.errors import HeliasterWarning, InputError, warn
-from heliaster.kernel_ridge.base import KernelRegressor, at_least, one_of
+from heliaster.kernel_ridge.base import KernelRegressor, at_least
 from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.kernels import AnyKernel
 from heliaster.kernel_ridge.pairwise import choose_kernel
 from heliaster.kernel_ridge.solvers.exact import solve_exact
-from heliaster.kernel_ridge.solvers.memory import bytes_allowed, has_room, require_room
-from heliaster.kernel_ridge.solvers.nystrom import centres_within, solve_nystrom
+from heliaster.kernel_ridge.solvers.memory import bytes_allowed
+from heliaster.kernel_ridge.solvers.nystrom_iterative import solve_nystrom
 from heliaster.kernel_ridge.solvers.problem import Problem
-from heliaster.kernel_ridge.solvers.variance import posterior_variance
 
 
 class KernelRidge(KernelRegressor):
     """Kernel ridge regression, with scikit-learn's parameters, defaults and results.
 
+    The dual coefficients c solve ``(K + alpha I) c = y``, where K is the kernel matrix of the training rows.
+
     Parameters
     ----------
-    alpha : the penalty, or one for each target.
-    kernel : "rbf", "matern", "laplacian", any other of scikit-learn's names, "precomputed", or a function
-        of two rows.
-    gamma, degree, coef0, kernel_params : as in scikit-learn.
-    nu : the Matern kernel's smoothness: 0.5, 1.5 or 2.5.
-    solver : "exact", "nystrom", or "auto", which is exact whenever that fits in `memory_limit`.
-    memory_limit : bytes for the solver's matrices, the data aside. None means half of the machine's memory.
-    n_centres : how many rows the Nystrom solver builds on. None means 4,000, or what the limit allows.
-    random_state : seeds the choice of those rows.
+    alpha
+        The ridge penalty, or one penalty for each target. A larger penalty gives a smoother fit.
+    kernel
+        "rbf", "matern", "laplacian", any other kernel name of scikit-learn, "precomputed", or a function of
+        two rows.
+    gamma, degree, coef0, kernel_params
+        The kernel's parameters, as in scikit-learn. A larger `gamma` gives a narrower kernel.
+    nu
+        The smoothness of the Matern kernel: 0.5, 1.5 or 2.5.
+    solver
+        "exact", "nystrom" or "auto". The Nystrom approximation builds the fit on a random sample of the rows,
+        called centres, and trains it on all rows. "auto" is exact whenever `memory_limit` allows.
+    memory_limit
+        The bytes that the solver may use for its matrices, not counting the data. None means half of the
+        machine's memory.
+    n_centres
+        The number of Nystrom centres. None means 4,000, or fewer if `memory_limit` requires.
+    random_state
+        The seed for drawing the centres.
 
     Attributes
     ----------
-    X_fit_ : (m, features) the training rows, or the Nystrom solver's centres.
-    dual_coef_ : (m,) or (m, targets) their coefficients.
-    solver_ : "exact" or "nystrom".
+    X_fit_
+        The training rows, or the Nystrom centres, of shape (m, features).
+    dual_coef_
+        The coefficient of each of those rows, of shape (m,) or (m, targets).
+    solver_
+        The solver that was used: "exact" or "nystrom".
 
     Examples
     --------
@@ -50,9 +62,6 @@ class KernelRidge(KernelRegressor):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = KernelRegressor._parameter_constraints | {
         "alpha": [at_least(0), "array-like"],
         "gamma": [at_least(0), None],
-        "solver": [one_of(["auto", "exact", "nystrom"])],
-        "n_centres": [at_least(1, Integral), None],
-        "random_state": ["random_state"],
     }
 
     def __init__(
@@ -83,37 +92,41 @@ class KernelRidge(KernelRegressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit y (n,) or (n, targets) to X (n, features), with an optional weight for each row."""
+        """Fit the model to training rows.
+
+        Parameters
+        ----------
+        X
+            The features (n, features), or the kernel matrix (n, n) if the kernel is "precomputed".
+        y
+            The targets, of shape (n,) or (n, targets). There is no intercept, so centre the targets.
+        sample_weight
+            A weight (n,) for each row. A row with a weight of zero has no effect.
+
+        Returns
+        -------
+        KernelRidge
+            This estimator, fitted.
+        """
         rows, targets = self._training_data(X, y)
         problem = Problem.of(choose_kernel(self, self.gamma, rows), rows, targets, sample_weight)
-        limit = bytes_allowed(self.memory_limit)
-        solver = self._choose_solver(problem.size, limit)
+        solver = self._choose_solver(problem.size, triangles=1)
         if solver == "exact":
-            centres, dual_coef = rows, solve_exact(problem, self.alpha, limit)
+            dual_coef = solve_exact(problem, self.alpha, bytes_allowed(self.memory_limit))
+            self.X_fit_ = rows
+            self._weights = problem.weights
+            self._moments = None
         else:
-            n_centres, random = self.n_centres or centres_within(limit), check_random_state(self.random_state)
-            centres, dual_coef = solve_nystrom(problem, self.alpha, n_centres, random)
-        self.solver_, self.gamma_, self.X_fit_ = solver, self.gamma, centres
+            shuffled_rows = self._shuffled_rows(problem.size)
+            fit = solve_nystrom(problem, self.alpha, shuffled_rows, self._centre_count())
+            dual_coef = fit.dual_coef
+            self.X_fit_ = fit.centres
+            self._weights = None
+            self._moments = fit.moments
+        self.solver_ = solver
+        self.gamma_ = self.gamma
         self.dual_coef_ = dual_coef.reshape(-1, *targets.shape[1:])
-        self._weights = problem.weights if solver == "exact" else None
         return self
 
-    def _variance(self, problem: Problem, rows: Array) -> Array:
-        return posterior_variance(problem, self.alpha, rows)
-
-    def _choose_solver(self, n_rows: int, limit: float) -> str:
-        if self.kernel == "precomputed":
-            if self.solver == "nystrom":
-                raise InputError("the Nystrom solver needs features, not a precomputed kernel")
-            return "exact"
-        if self.solver == "exact":
-            require_room(n_rows, 1, limit, "raise memory_limit, or use solver='nystrom'")
-        if self.solver != "auto":
-            return self.solver
-        if has_room(n_rows, 1, limit):
-            return "exact"
-        warn(
-            f"An exact fit of {n_rows:,} rows is over memory_limit: using the Nystrom solver",
-            HeliasterWarning,
-        )
-        return "nystrom"
+    def _variance(self, kernel: AnyKernel, rows: Array) -> Array:
+        return self._unit_variance(kernel, rows, self.alpha, intercept=False)

@@ -124,6 +124,12 @@ def _squared_distances(centres: Array, scale: float, any_order: bool) -> Basis:
     return lambda rows, first: left[first:] @ extended(rows, -1).T
 
 
+def kernel_diagonal(kernel: AnyKernel, X: Array) -> Array:
+    """Return k(x, x), of shape (n,), for each row x of X (n, features)."""
+    blocks = [X[rows] for rows in slices(X.shape[0], 128)]
+    return np.concatenate([kernel.basis(block)(block, 0).diagonal().copy() for block in blocks])
+
+
 def predict(kernel: AnyKernel, X: Array, centres: Array, dual_coef: Array) -> Array:
     """Return kernel(X, centres) @ dual_coef, without ever holding that matrix.
 

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from heliaster.errors import InputError
-from heliaster.kernel_ridge.blocks import Array
+from heliaster.kernel_ridge.blocks import Array, as_dense
 from heliaster.kernel_ridge.kernels import NAMES, AnyKernel, Basis, Kernel
 
 KERNELS = {*NAMES, *kernel_metrics(), "precomputed"}
@@ -27,7 +27,7 @@ def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKern
         return Kernel(name, gamma, settings.nu)
     if name == "matern":
         matern = Kernel(name, gamma, settings.nu)
-        return _Blockwise(lambda centres, rows: matern(_dense(centres), _dense(rows)))
+        return _Blockwise(lambda centres, rows: matern(as_dense(centres), as_dense(rows)))
     # On small inputs scikit-learn spends longer checking the rows again than computing these two.
     if name == "linear":
         return _Blockwise(_products)
@@ -41,11 +41,7 @@ def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKern
 
 
 def _products(centres: Array, rows: Array) -> Array:
-    return _dense(centres @ rows.T)
-
-
-def _dense(matrix: Any) -> Array:
-    return matrix.toarray() if issparse(matrix) else matrix
+    return as_dense(centres @ rows.T)
 
 
 @dataclass(frozen=True)
@@ -83,4 +79,4 @@ class _Precomputed:
     def basis(self, centres: Array) -> Basis:
         if centres.shape[0] != centres.shape[1]:
             raise InputError(f"a precomputed kernel must be square, not of shape {centres.shape}")
-        return lambda rows, first: np.array(_dense(rows[:, first:]).T, dtype=np.float64, order="C")
+        return lambda rows, first: np.array(as_dense(rows[:, first:]).T, dtype=np.float64, order="C")

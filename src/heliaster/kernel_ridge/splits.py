@@ -46,7 +46,7 @@ def hold_out_residuals(
     checked = [_distinct_rows(test, problem.size) for test in test_sets]
     if not checked:
         return []
-    require_room(problem.size, 2.5, bytes_allowed(model.memory_limit), "raise the model's memory_limit")
+    require_room(problem.size, 2.5, bytes_allowed(model.memory_limit), "Raise the model's `memory_limit=`.")
     sets, gram = [distinct for distinct, _ in checked], problem.gram()
     residuals = [np.empty((len(test), problem.y.shape[1])) for test in sets]
     for alpha, columns in problem.penalties(model.alpha):

@@ -23,6 +23,12 @@ ROUGH_TOLERANCE = 1e-5
 ROUGH_STEPS = 100
 
 
+def require_invertible(gram: Symmetric, alpha: float) -> None:
+    """Raise `LinAlgError` if the penalty is too small for inv(gram + alpha I) to be trusted in float64."""
+    if alpha <= INVERSE_MARGIN * rounding_noise(np.float64, gram):
+        raise np.linalg.LinAlgError("The penalty is lost in rounding errors.")
+
+
 def inverse_residuals(
     problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array], *, intercept: bool = False
 ) -> list[Array]:
@@ -31,8 +37,7 @@ def inverse_residuals(
     With `intercept`, each fit has an unpenalised constant of its own, and B becomes B - B 1 1^T B / (1^T B 1).
     Raises `LinAlgError` if the penalty is too small for the inverse to be trusted.
     """
-    if alpha <= INVERSE_MARGIN * rounding_noise(np.float64, gram):
-        raise np.linalg.LinAlgError("the penalty is lost in rounding")
+    require_invertible(gram, alpha)
     factor = gram.scaled_copy(1, np.float64).factor(alpha)
     solution, solved_ones = factor.solve(problem.rhs), factor.solve(problem.root_weights)
     inverse = factor.invert()

@@ -26,7 +26,8 @@ def require_room(n_rows: int, triangles: float, limit: float, remedy: str) -> No
     if not has_room(n_rows, triangles, limit):
         needed = triangles * _triangle_bytes(n_rows)
         raise InputError(
-            f"{n_rows:,} rows need {needed / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f} MB: {remedy}"
+            f"The kernel matrices of {n_rows:,} rows need {needed / 1e6:,.0f} MB, "
+            f"over the limit of {limit / 1e6:,.0f} MB. {remedy}"
         )
 
 

@@ -47,13 +47,19 @@ class Problem:
         return self.root_weights[:, 0] ** 2
 
     @property
-    def counted(self) -> Array:
-        """Marks the rows whose weight was not zero."""
-        return self.weights > 2 * LEAST_WEIGHT * self.weights.max()
+    def n_weighted_rows(self) -> int:
+        """The number of rows whose sample weight was not zero."""
+        return int(np.count_nonzero(self.weights > 2 * LEAST_WEIGHT * self.weights.max()))
 
     @property
     def rhs(self) -> Array:
+        """The right-hand side S y, of shape (n, targets)."""
         return self.root_weights * self.y
+
+    @property
+    def rhs_and_ones(self) -> Array:
+        """The right-hand side, with a last column for a target that is 1 in every row. An intercept needs that."""
+        return np.hstack([self.rhs, self.root_weights])
 
     def spread(self) -> Array:
         """Return each target's weighted standard deviation, or a trace of its size if it is constant."""
@@ -63,13 +69,11 @@ class Problem:
 
     def penalties(self, alpha: ArrayLike) -> Iterator[tuple[float, Array]]:
         """Yield each distinct penalty, largest first, with a mask of the targets that have it."""
-        alphas, n_targets = checked_penalties(alpha), self.y.shape[1]
-        if (alphas == alphas[0]).all():
-            alphas = np.full(n_targets, alphas[0])
-        if len(alphas) != n_targets:
-            raise InputError(f"alpha has {len(alphas)} values for {n_targets} targets: give one, or one each")
-        for value in sorted(set(alphas.tolist()), reverse=True):
-            yield value, alphas == value
+        return penalty_groups(alpha, self.y.shape[1])
+
+    def take(self, rows: Array) -> "Problem":
+        """Return the same problem on only these rows."""
+        return Problem(self.kernel, self.X[rows], self.y[rows], self.root_weights[rows])
 
     def gram(self) -> Symmetric:
         """Build S K S in float64."""
@@ -86,6 +90,19 @@ class Problem:
         if not np.isfinite(gram.diagonal()).all():
             raise InputError("the kernel is not finite on these rows: scale the features")
         return gram
+
+
+def penalty_groups(alpha: ArrayLike, n_targets: int) -> Iterator[tuple[float, Array]]:
+    """Yield each distinct penalty, largest first, with a mask (targets,) of the targets that have that penalty."""
+    alphas = checked_penalties(alpha)
+    if (alphas == alphas[0]).all():
+        alphas = np.full(n_targets, alphas[0])
+    if len(alphas) != n_targets:
+        raise InputError(
+            f"`alpha=` has {len(alphas)} values for {n_targets} targets. Give one value, or one for each target."
+        )
+    for penalty in np.unique(alphas)[::-1]:
+        yield float(penalty), alphas == penalty
 
 
 def checked_penalties(alpha: ArrayLike) -> Array:

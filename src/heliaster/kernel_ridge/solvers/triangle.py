@@ -129,20 +129,31 @@ class Symmetric(Panels):
 
         Raises `LinAlgError` if that is not positive definite.
         """
-        potrf = get_lapack_funcs("potrf", dtype=self.dtype)
-        for place, (_, block, below) in enumerate(self.blocks()):
-            block.flat[:: len(block) + 1] += shift
-            if potrf(block.T, overwrite_a=True)[1]:
-                raise np.linalg.LinAlgError("the matrix is not positive definite")
-            if self.dtype == np.float32 and below.size and np.ptp(np.log10(block.diagonal())) < 1:
-                # Thrice as fast as dividing, and with pivots so alike exact enough for a preconditioner.
-                strmm(1, strtri(block.T)[0], below.T, trans_a=True, overwrite_b=True)
-            else:
-                _divide(below, block, side=0, transposed=True)
-            for later in self.panels[place + 1 :]:
-                rows = below[-len(later) :]
-                add_product(later, rows, rows[: later.shape[1]].T, -1)
+        for place in range(len(self.panels)):
+            self.eliminate(place, shift)
         return Cholesky(self.panels)
+
+    def eliminate(self, place: int, shift: float) -> None:
+        """Take one step of `factor`: factor the panel at `place`, and update the later panels.
+
+        The later panels then hold the Schur complement, to whose diagonal `shift` has yet to be added.
+        """
+        panel = self.panels[place]
+        block, below = np.split(panel, [panel.shape[1]])
+        block.flat[:: len(block) + 1] += shift
+        potrf = get_lapack_funcs("potrf", dtype=panel.dtype)
+        _, failed = potrf(block.T, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        pivots = block.diagonal()
+        if panel.dtype == np.float32 and below.size and pivots.max() < 10 * pivots.min():
+            # Multiplying by the inverse is three times as fast as solving, and is safe with such even pivots.
+            strmm(1, strtri(block.T)[0], below.T, trans_a=True, overwrite_b=True)
+        else:
+            _divide(below, block, side=0, transposed=True)
+        for later in self.panels[place + 1 :]:
+            rows = below[-len(later) :]
+            add_product(later, rows, rows[: later.shape[1]].T, -1)
 
 
 class Cholesky(Panels):
@@ -175,3 +186,22 @@ class Cholesky(Panels):
                 np.negative(product, out=below)
             block[:] = np.tril(block) + np.tril(block, -1).T
         return Symmetric(self.panels)
+
+    def inverse_diagonal(self) -> Array:
+        """Return the diagonal of inv(A), with half of the arithmetic of `invert`. The factor is overwritten.
+
+        The diagonal holds the squared length of each column of M = inv(L). M is built from the last panel to
+        the first: M11 = inv(L11) and M21 = -M22 L21 M11.
+        """
+        trtri = get_lapack_funcs("trtri", dtype=self.dtype)
+        trmm = get_blas_funcs("trmm", dtype=self.dtype)
+        for place, (_, block, below) in reversed(list(enumerate(self.blocks()))):
+            # `factor` has left zeros above the diagonal, so the block can be used as a full matrix.
+            trtri(block.T, overwrite_c=True)
+            if below.size:
+                scaled = trmm(-1, block.T, below.T).T
+                below[:] = 0
+                for later in self.panels[place + 1 :]:
+                    first = len(below) - len(later)
+                    add_product(below[first:], later, scaled[first : first + later.shape[1]])
+        return np.concatenate([np.einsum("ij,ij->j", panel, panel) for panel in self.panels])

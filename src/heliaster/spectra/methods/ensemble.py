@@ -248,7 +248,12 @@ class RidgeAndNetworks(Method):
             used = rows & kept
             known = targets[np.ix_(used, labels)]
             ridge = kernel_ridge.KernelRidgeCV(
-                _PENALTIES, gammas=[_GAMMA], fit_intercept=False, kernel="matern", loss="absolute"
+                _PENALTIES,
+                gammas=[_GAMMA],
+                fit_intercept=False,
+                kernel="matern",
+                loss="absolute",
+                solver="exact",
             )
             ridge.fit(points[used], known, weights[used], stars[used])
             self.dual_[np.ix_(used[kept], labels)] = ridge.dual_coef_

@@ -22,7 +22,9 @@ def tuned_ridge(
     If `gamma` is given, only the penalty is chosen. `fitting` is passed to `KernelRidgeCV.fit`.
     """
     gammas = _WIDTHS if gamma is None else [gamma]
-    ridge = kernel_ridge.KernelRidgeCV(_PENALTIES, gammas=gammas, fit_intercept=False, loss="absolute")
+    ridge = kernel_ridge.KernelRidgeCV(
+        _PENALTIES, gammas=gammas, fit_intercept=False, loss="absolute", solver="exact"
+    )
     return ridge.fit(features, targets, **fitting)
 
 
