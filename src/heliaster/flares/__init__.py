@@ -1,4 +1,9 @@
-"""Solar flare forecasts from SHARP keywords, region summaries and flare history."""
+"""Solar flare forecasts from SHARP keywords, region summaries and flare history.
+
+`forecast` gives the probability of a flare for each active region and for the full disk. `train` makes a model from
+your own observations, `compare` tests several methods on the same cases, and `verify` scores forecasts against the
+flares that followed.
+"""
 
 from heliaster.flares.comparison.ranking import Ranking, rank
 from heliaster.flares.comparison.result import Comparison

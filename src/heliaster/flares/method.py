@@ -1,4 +1,4 @@
-"""What a flare method provides, and the methods by name."""
+"""The base class of all flare-forecasting methods, and the registry in which a method is looked up by name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -38,13 +38,20 @@ _TARGETS_NOT_STATED = (M48,)
 
 
 class Chances(NamedTuple):
-    """Probabilities, with one column for each target.
+    """The flare probabilities of samples, of their HARPs and of the full disk.
+
+    Each array has one column for each target, which is a flare class with a horizon.
 
     Attributes
     ----------
-    of_samples : one row for each sample.
-    of_harps : for samples of regions, one row for each HARP of `samples.regions`.
-    of_disk : one row for each of `samples.times`.
+    of_samples
+        The probabilities of the samples, with one row for each sample.
+    of_harps
+        If the samples are NOAA regions, the probabilities of the HARPs in `samples.regions`, with one row for each
+        HARP. It is None if the method does not forecast HARPs itself.
+    of_disk
+        The probabilities of a flare anywhere on the Sun, with one row for each issue time in `samples.times`. It is
+        None if the method does not forecast the full disk itself.
     """
 
     of_samples: np.ndarray
@@ -54,19 +61,33 @@ class Chances(NamedTuple):
 
 @dataclass
 class Method(BaseMethod):
-    """A forecaster of regions or HARPs. A subclass provides `fit` and `predict_proba`, and the rest is optional.
+    """The base class of all methods that forecast flares for NOAA regions or HARPs.
 
-    Training adds the full disk, alert thresholds and consistency between the targets. To wrap a scikit-learn
-    estimator, subclass `Classifier` instead.
+    A subclass must provide `fit` and `predict_proba`, and everything else is optional. `train` then adds the
+    full-disk forecast and the alert thresholds, and ensures that a stronger or sooner flare is never given a higher
+    probability. To use a scikit-learn estimator, subclass `Classifier` instead.
+
+    Parameters
+    ----------
+    keywords
+        The columns of the SHARP records to learn from. These may be SHARP keywords, your own numeric columns, or
+        the names of functions given to `register_feature`.
+    targets
+        What to forecast, as pairs of a flare class and a horizon in hours, such as ("M", 48).
+    seed
+        The seed of the random numbers in training.
+    without
+        The groups of features, such as "history", or the single keywords to leave out. Leaving an input out shows
+        how much skill it adds. A subclass that obeys this setting must set `honours_without = True`.
 
     Attributes
     ----------
-    keywords : the SHARP keywords, other columns of the records and feature functions to learn from.
-    targets : the pairs of a class and a horizon to forecast.
-    without : the groups of features, or single keywords, to leave out for an ablation.
-    thresholds_ : (targets,) probabilities at which alerts begin, which `fit` sets.
-    held_out_ : (samples, targets) probabilities of the training samples, each made without learning from that
-        sample's region, and NaN where there is none. `fit` may set them.
+    thresholds_
+        The probability at which an alert begins, for each target. If `fit` sets no thresholds, `train` sets them.
+    held_out_
+        The (samples, targets) probabilities of the training samples, each from a fit that did not see the sample's
+        region, with NaN where there is no such fit. `fit` may set this attribute, and the method must then
+        calibrate its own probabilities.
     """
 
     keywords: tuple[str, ...] = CORE_KEYWORDS
@@ -80,23 +101,25 @@ class Method(BaseMethod):
     sample_every: ClassVar = STEP
     """The time between the training samples of one HARP."""
     region_sample_every: ClassVar = pd.Timedelta(hours=7)
-    """The same for a region. Seven is coprime with 24, so training sees summaries of every age."""
+    """The time between the training samples of one NOAA region. Seven is coprime with 24, so the samples fall at
+    every hour after the daily region summary."""
     usual_by: ClassVar = "harp"
-    """What the method is trained by when there are no summaries and the user does not say."""
+    """Whether a sample is a "harp" or a "region", when the user gives neither `by=` nor region summaries."""
     reads_history: ClassVar = False
     """Whether the method learns from earlier flares even when it is trained by HARP without summaries."""
     reads_images: ClassVar = False
+    """Whether the method learns from magnetograms or other images."""
     honours_without: ClassVar = False
-    """A subclass sets this to True if its features leave out what `without` names."""
+    """Whether the method really leaves out the features named in `without`. If not, that setting is refused."""
     threshold_days = 365
-    """Alerts for the best true skill statistic begin at the flare rate of this many last days of training."""
+    """The number of days, at the end of training, whose flare rate sets the alert threshold of the rule "tss"."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         keywords = parse_keywords(self.keywords)
         targets = tuple(parse_target(*given) for given in self.targets)
         without = parse_without(self.without, keywords)
-        # scikit-learn's `clone` wants settings that are already right to stay the same objects.
+        # scikit-learn's `clone` checks that the constructor keeps its arguments, so only a changed one is replaced.
         for name, value in (("keywords", keywords), ("targets", targets), ("without", without)):
             if repr(value) != repr(getattr(self, name)):
                 setattr(self, name, value)
@@ -109,47 +132,79 @@ class Method(BaseMethod):
         self.held_out_: np.ndarray | None = None
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
-        """Learn from (samples, targets) labels of 0 or 1."""
+        """Train the method. Every subclass must provide this.
+
+        Parameters
+        ----------
+        samples
+            The training samples, each of which is one NOAA region or HARP at one issue time. `samples.table` has a
+            row for each sample, and `feature_table(samples, self.keywords, self.without)` gives their features.
+        labels
+            An array of shape (samples, targets), with 1 where a flare of the target's class followed within the
+            target's horizon, and 0 where none did.
+
+        Returns
+        -------
+        Method
+            The method itself, now fitted.
+        """
         raise NotImplementedError
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
-        """Return (samples, targets) probabilities."""
+        """Return the probability of a flare for each sample and target. Every subclass must provide this.
+
+        Parameters
+        ----------
+        samples
+            The NOAA regions or HARPs to forecast, each at one issue time.
+
+        Returns
+        -------
+        numpy.ndarray
+            Probabilities from 0 to 1, of shape (samples, targets), with the columns in the order of `self.targets`.
+        """
         raise NotImplementedError
 
     def predict(self, samples: Samples) -> np.ndarray:
-        """Return (samples, targets) alerts."""
+        """Return the (samples, targets) alerts, which are True where the probability reaches `thresholds_`."""
         return self.predict_proba(samples) >= self.thresholds_
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
-        """Return how far each driver moves the (samples, targets) log odds. Keywords have these `typical` values."""
+        """Return how much each input raises or lowers each forecast, for the forecast table's column `drivers`.
+
+        The result maps the name of each input, or driver, to a (samples, targets) array. The array holds the log odds
+        of a flare, minus the log odds with that input at its typical value. `typical` gives the typical value of each
+        keyword. By default, a method does not explain its forecasts and the result is empty.
+        """
         return {}
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
-        """Return a mask of the samples for each caveat that is particular to this method."""
+        """Return the flags that only this method raises, each with a boolean mask of the samples that get the flag."""
         return {}
 
     def image_networks(self) -> list[Any]:
         """Return the fitted convolutional networks, so that a report can show where they looked."""
         return []
 
-    # A method that has its own model of the full disk, or of other classes and horizons, overrides the next four.
+    # A method that forecasts the full disk itself, or any class and horizon, overrides the next four members.
 
     @property
     def learned_targets(self) -> tuple[Target, ...]:
-        """The targets for which training sets alert thresholds."""
+        """The classes and horizons that the method has learned. Training sets an alert threshold for each."""
         return self.targets
 
     def check_targets(self, targets: Sequence[Target]) -> None:
-        """Refuse the targets that the fitted method cannot forecast."""
+        """Raise an `InputError` if the fitted method cannot forecast one of these classes and horizons."""
         for flare_class, hours in targets:
             if (flare_class, hours) not in self.targets:
                 raise InputError(
-                    f"This {self.name} model does not forecast {flare_class} within {hours} h. Train it for that "
-                    "`flare_class=` and `horizon_h=`, or use the shipped model."
+                    f"This {self.name} model does not forecast {flare_class} within {hours} h, because it was trained "
+                    "for other flare classes or horizons. Train a model with that `flare_class=` and `horizon_h=`, "
+                    "or use the shipped model."
                 )
 
     def chances(self, samples: Samples, targets: Sequence[Target]) -> Chances:
-        """Return the probabilities of these `targets`."""
+        """Return the probabilities from `predict_proba`, with a column for each of the requested `targets`."""
         if not len(samples):
             return Chances(np.empty((0, len(targets))))
         probability = np.asarray(self.predict_proba(samples), np.float64)
@@ -158,25 +213,33 @@ class Method(BaseMethod):
                 f"The method {self.name} gave probabilities of shape {probability.shape} for {len(samples):,} "
                 f"samples and {len(self.targets)} targets. Return a row for each sample and a column for each target."
             )
-        return Chances(probability[:, [self.targets.index(target) for target in targets]])
+        columns = [self.targets.index(target) for target in targets]
+        return Chances(probability[:, columns])
 
     def held_out_chances(self) -> Chances | None:
-        """Return the held-out probabilities of the `learned_targets`, if `fit` made any."""
+        """Return the probabilities that `fit` made for training samples that it had held out, or None if it made none.
+
+        There is a column for each of the `learned_targets`.
+        """
         return None if self.held_out_ is None else Chances(self.held_out_)
 
     def usual_targets(self, by: str) -> tuple[Target, ...]:
-        """Return what to train for if the user names no class or horizon. By region, the outlook wants them all."""
+        """Return the targets to train for when the user names no flare class or horizon.
+
+        A model of NOAA regions can make the daily outlook, so it learns C, M and X flares within 24, 48 and 72 hours.
+        """
         return ALL_TARGETS if by == "region" and self.targets is _TARGETS_NOT_STATED else self.targets
 
     def step_between_samples(self, by: str) -> pd.Timedelta:
-        """Return the time between the training samples of one region, or of one HARP."""
+        """Return the time between the training samples of one NOAA region, or of one HARP if `by` is "harp"."""
         return self.region_sample_every if by == "region" else self.sample_every
 
     def check_images(self, images: object) -> None:
-        """Refuse the user's `images=` if this method would not look at them."""
+        """Raise an `InputError` if the user gave `images=` to a method that does not use images."""
         if not self.reads_images:
             refuse_without_effect(
-                f"the method {self.name} does not look at images, as fusion does", images=images
+                f"the method {self.name} does not look at images, unlike a method such as fusion",
+                images=images,
             )
 
 
@@ -184,7 +247,22 @@ register = Method.registry.register
 
 
 def make_method(name: str, /, **settings: Any) -> Method:
-    """Return the method called `name`, unfitted.
+    """Return a new, unfitted flare method, to give to `train` or `compare`.
+
+    Parameters
+    ----------
+    name
+        The name of a built-in method, such as "rate", "logistic" or "lstm", or of a method that you have registered.
+    **settings
+        The method's settings, such as `keywords`, `seed` or `without`. An unknown setting raises an `InputError`.
+
+    Returns
+    -------
+    Method
+        The method with those settings.
+
+    Examples
+    --------
 
     >>> make_method("logistic", steps=1, without="history").without
     ('history',)
@@ -193,6 +271,9 @@ def make_method(name: str, /, **settings: Any) -> Method:
 
 
 def default_method(flare_list: bool, horizon_h: int | None = None) -> str:
-    """Name the best method. The default one needs a `flare_list`, and a horizon from 6 to 72 hours."""
-    in_reach = horizon_h is None or horizon_h in _DEFAULT_METHOD_HORIZONS_H
-    return DEFAULT_METHOD if flare_list and in_reach else "ensemble"
+    """Return the name of the method to use when the user names none.
+
+    This is "rate" if there is a `flare_list` and the horizon is from 6 to 72 hours, and otherwise "ensemble".
+    """
+    has_supported_horizon = horizon_h is None or horizon_h in _DEFAULT_METHOD_HORIZONS_H
+    return DEFAULT_METHOD if flare_list and has_supported_horizon else "ensemble"

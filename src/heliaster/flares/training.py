@@ -1,4 +1,4 @@
-"""From records, summaries and flares to a trained model."""
+"""Train a flare model from SHARP records, region summaries and a flare list."""
 
 import logging
 from collections.abc import Sequence
@@ -56,21 +56,51 @@ def train(
     covers: Covers = None,
     **settings: Any,
 ) -> FlareModel:
-    """Train a flare model.
+    """Train a flare model on your own observations.
 
     Parameters
     ----------
-    sharp, series, harps, images, columns, timezone, time_format : the records, as for `read_sharp`.
-    events, reprocessed, covers : the flares, as for `read_events`.
-    summaries : SWPC's region summaries, as for `read_summaries`. Training by region needs these, the records or both.
-    by : "region" or "harp". It is "region" with summaries or for the default method, and otherwise "harp".
-    flare_class, horizon_h : what the model is to forecast. By region, the default is C, M and X within 24, 48 and
-        72 hours. The default method learns every class and horizon, and gives these unless it is asked for others.
-    label : the column of the table's own labels, in place of `events`. SWAN-SF needs neither. With no flare list,
-        the default method is the ensemble.
-    until : use nothing later than this, neither as an input nor as a label.
-    method, settings : a method's name with its settings, such as `keywords` and `without`, or an unfitted method.
-    scale : label by classes on today's scale ("modern"), or as "listed", as papers before 2020 did.
+    sharp
+        The SHARP keyword records, as files, folders or DataFrames. See `read_sharp`.
+    events
+        The flare list, which gives the labels and each region's flare history. See `read_events`.
+    summaries
+        SWPC's daily Solar Region Summaries. See `read_summaries`. Training by region needs the summaries, the
+        SHARP records or both.
+    by
+        Whether the model forecasts each NOAA "region" or each "harp". The default is "region" if there are
+        summaries or the method is "rate", and otherwise "harp".
+    until
+        The end of the training data. Nothing that was observed later is used, either as an input or as a label.
+    label
+        The column of the `sharp` table that holds your own labels, in place of labels from a flare list. SWAN-SF
+        files need neither `label` nor `events`.
+    method
+        A method's name, an unfitted `Method`, or a scikit-learn classifier. The default is "rate", or "ensemble"
+        if there is no flare list.
+    flare_class
+        The flare class or classes to forecast, such as "M" for M1.0 or stronger. By region, the default is C, M and
+        X. By HARP, each method has its own default, which for most is M.
+    horizon_h
+        The length or lengths of the forecast window, in hours. By region, the default is 24, 48 and 72. By HARP, it
+        is 48 for most methods. A "rate" model of regions can later be asked for other classes and horizons too.
+    scale
+        The GOES scale on which flares are classed for the labels. "modern" is today's scale. "listed" keeps the
+        classes as they were listed at the time, as papers before 2020 did.
+    series, harps, images
+        The SHARP series, the table of HARPs' NOAA regions, and the magnetograms. See `read_sharp`.
+    columns, timezone, time_format
+        How to read tables whose headers or times are not recognised. See `read_sharp`.
+    reprocessed, covers
+        Whether the flare list is already on today's scale, and the period in which it is complete. See
+        `read_events`.
+    **settings
+        The method's settings, such as `keywords`, `without` or `seed`.
+
+    Returns
+    -------
+    FlareModel
+        The trained model. Give it to `forecast`, or write it to a file with its method `save`.
 
     Examples
     --------
@@ -78,20 +108,26 @@ def train(
     >>> model.card["training"]["to"] < "2031-02-10"
     True
     """
-    method = as_method(default_method(events is not None) if method is None else method, **settings)
+    if method is None:
+        method = default_method(flare_list=events is not None)
+    method = as_method(method, **settings)
     method.check_images(images)
     if sharp is None:
         refuse_without_effect("no SHARP records are given", label=label, keywords=settings.get("keywords"))
     check_by(by)
     if sharp is not None and (events is None or label is not None):
-        refuse_without_effect("the table brings its own labels", reprocessed=reprocessed, covers=covers)
+        refuse_without_effect("the table has its own labels", reprocessed=reprocessed, covers=covers)
         if summaries is not None or by == "region":
             raise InputError(
-                "Regions and summaries have no labels of their own. Give `events=`, and no `label=`."
+                "Training by region or with `summaries=` cannot use a table's own labels, because it takes its "
+                "labels from a flare list. Give `events=`, and no `label=`."
             )
         target, *others = parse_targets(flare_class, horizon_h, [M48])
         if others:
-            raise InputError("A table's own labels are of one class and horizon. Give one of each.")
+            raise InputError(
+                "A table's own labels are of one class and horizon, so the model cannot learn several. Give one "
+                "`flare_class=` and one `horizon_h=`."
+            )
         with reading_choices(columns, timezone, time_format) as choices:
             cases = read_cases(
                 sharp,
@@ -108,14 +144,19 @@ def train(
                 choices=choices,
             ).cases
         cases = cases.thinned(method.sample_every)
-        model = fit_samples(method.set_params(targets=[cases.target]), cases.samples, cases.labels[:, None])
+        method.set_params(targets=[cases.target])
+        model = fit_samples(method, cases.samples, cases.labels[:, None])
         model.card["data"] = checksums(sharp, harps)
         return model
 
     by = by or _usual_by(method, summaries is not None)
-    if events is None or (sharp is None and (summaries is None or by == "harp")):
+    has_observations = sharp is not None or (summaries is not None and by == "region")
+    if events is None or not has_observations:
         needed = "`sharp=`, `summaries=` or both" if by == "region" else "`sharp=`"
-        raise InputError(f"Training {method.name} needs `events=`, and {needed}. Give them.")
+        raise InputError(
+            f"Training the method {method.name} needs a flare list and observations of the active regions. Give "
+            f"`events=`, and {needed}."
+        )
     method.set_params(targets=parse_targets(flare_class, horizon_h, method.usual_targets(by)))
     inputs = read_inputs(
         sharp,
@@ -139,28 +180,43 @@ def train(
 def fit_model(
     method: Method, inputs: Inputs, by: str | None = None, until: TimeLike | None = None
 ) -> FlareModel:
-    """Fit `method` itself, for its own targets, to inputs that are already read. See `train`."""
+    """Train a model on inputs that have already been read. `train` describes `by` and `until`.
+
+    The given `method` is fitted in place, for the classes and horizons in its `targets`.
+    """
     by = by or _usual_by(method, inputs.summaries is not None)
     inputs = with_usable_records(inputs, method.keywords)
     if until is not None:
         last = parse_time(until, "`until=`")
         inputs = inputs.until(last)
-        if not {"sharp", "summaries" if by == "region" else "sharp"} & set(inputs.times()):
-            raise InputError(f"There is no record or summary before {iso(last)}. Choose a later `until=`.")
+        sources_of_samples = {"sharp", "summaries"} if by == "region" else {"sharp"}
+        if sources_of_samples.isdisjoint(inputs.times()):
+            raise InputError(
+                f"There is no SHARP record or region summary before {iso(last)} to train on. Choose a later `until=`."
+            )
+    # An input that has no rows is dropped, so that the model does not claim to have learned from it.
     inputs = inputs.only([*inputs.times(), "flares"])
-    return fit_samples(method, training_samples(inputs, by, method.step_between_samples(by)))
+    samples = training_samples(inputs, by, method.step_between_samples(by))
+    return fit_samples(method, samples)
 
 
 def fit_samples(method: Method, samples: Samples, labels: np.ndarray | None = None) -> FlareModel:
-    """Fit `method` to the samples whose outcome is known, and add calibration, the full disk and the alerts.
+    """Fit `method` to the samples whose outcome is known, and return it as a complete model.
 
-    Without (samples, targets) `labels` of their own, the samples are labelled by their flare list.
+    The model adds the calibration, the full-disk forecast, the alert thresholds and the forecasts for each UTC day.
+    `labels` has the shape (samples, targets), and holds 1, 0, or NaN for an unknown outcome. By default, the labels
+    come from the samples' flare list.
     """
     from_flare_list = labels is None
     if labels is None:
         labels = _labels_from_flare_list(method, samples)
     labelled = ~np.isnan(labels).any(axis=1)
-    log.info(f"Training {method.name} on {labelled.sum():,} samples; {(~labelled).sum():,} have no label.")
+    progress = f"Training the method {method.name} on {labelled.sum():,} samples."
+    if not labelled.all():
+        progress += (
+            f" Another {(~labelled).sum():,} are left out, because it is unknown whether a flare followed."
+        )
+    log.info(progress)
     method.fit(samples[labelled], labels[labelled])
     percentiles = training_percentiles(samples[labelled & samples.active], method.keywords)
     model = FlareModel(method, None, describe_training(method, samples[labelled]), percentiles=percentiles)
@@ -169,8 +225,10 @@ def fit_samples(method: Method, samples: Samples, labels: np.ndarray | None = No
     if from_flare_list and chances.of_disk is None:
         calibrated = model.completed(samples, chances, method.targets).of_samples
         model.disk = FullDisk.fit(samples, calibrated, labels, method.targets)
-    on_grid = method.learned_targets != method.targets
-    _set_alerts(model, samples, chances, labels_of(samples, method.learned_targets) if on_grid else labels)
+    learned_labels = labels
+    if method.learned_targets != method.targets:
+        learned_labels = labels_of(samples, method.learned_targets)
+    _set_alerts(model, samples, chances, learned_labels)
     if from_flare_list:
         model.days = _fit_days(model, samples, chances)
     model.card["scores"] = held_out_scores(method, samples[labelled], labels[labelled])
@@ -182,24 +240,32 @@ def _usual_by(method: Method, has_summaries: bool) -> str:
 
 
 def _labels_from_flare_list(method: Method, samples: Samples) -> np.ndarray:
-    """Label the samples, after taking from the method any target whose class the list does not reach down to."""
+    """Return the (samples, targets) labels from the samples' flare list.
+
+    If the list does not hold flares as weak as a target's class, that target is first removed from the method.
+    """
     flares, scale = samples.flares, samples.inputs.scale
     assert flares is not None
-    if unlisted := [target for target in method.targets if not flares.lists_class(target.flare_class, scale)]:
+    unlisted = [target for target in method.targets if not flares.lists_class(target.flare_class, scale)]
+    if unlisted:
         why = flares.why_unsettled(unlisted[-1].flare_class, scale)
         if len(unlisted) == len(method.targets):
-            raise InputError(f"{flares.name}: cannot label the training cases. {why}")
+            raise InputError(f"{flares.name}: this flare list cannot label the training cases. {why}")
         classes = " or ".join(dict.fromkeys(target.flare_class for target in unlisted))
         warn(f"{flares.name}: the model will not forecast {classes} flares. {why}")
         method.targets = tuple(target for target in method.targets if target not in unlisted)
     if not len(samples):
         why = flares.why_unsettled(method.targets[0].flare_class, scale)
-        raise InputError(f"{flares.name}: no flare follows any record or summary. {why}")
-    labels = labels_of(samples, method.targets)
-    if not labels[~np.isnan(labels).any(axis=1)].any():
         raise InputError(
-            f"{flares.name}: no flare follows any record or summary in its NOAA regions. Check that the list has "
-            "region numbers and covers their dates, and that the records have NOAA_ARS or `harps=`."
+            f"{flares.name}: this flare list covers no time after a SHARP record or region summary. {why}"
+        )
+    labels = labels_of(samples, method.targets)
+    labelled = ~np.isnan(labels).any(axis=1)
+    if not labels[labelled].any():
+        raise InputError(
+            f"{flares.name}: no flare follows any record or summary of the same NOAA region, so there is nothing to "
+            "learn. Check that the flare list has region numbers and covers the dates of the observations. If the "
+            "SHARP records have no column NOAA_ARS, give `harps=`."
         )
     return labels
 
@@ -207,28 +273,28 @@ def _labels_from_flare_list(method: Method, samples: Samples) -> np.ndarray:
 def _held_out_chances(
     model: FlareModel, samples: Samples, labels: np.ndarray, labelled: np.ndarray
 ) -> Chances:
-    """Return the method's held-out probabilities for all the samples, with NaN where it has none.
+    """Return the probabilities of the training samples from fits that did not see them, with NaN where there are none.
 
-    By region, a method that holds nothing out is fitted once more without a fifth of the time, and is calibrated on
-    that fifth.
+    If a method that is trained by region makes no such probabilities itself, a copy of it is fitted to four fifths of
+    the time. The copy forecasts the remaining fifth, and those forecasts also set the model's calibration.
     """
     method = model.method
     chances = method.held_out_chances()
     if chances is None and samples.by == "region":
-        own_samples, own_labels = samples[labelled], labels[labelled]
+        labelled_samples, known_labels = samples[labelled], labels[labelled]
         main = method.targets.index(ranking_target(method.targets))
-        held = calibration.regions_to_hold_out(own_samples, own_labels[:, main], method.seed)
-        calibration.check_both_outcomes(method.name, own_labels[:, main], held)
+        held = calibration.regions_to_hold_out(labelled_samples, known_labels[:, main], method.seed)
+        calibration.check_both_outcomes(method.name, known_labels[:, main], held)
         copy = replace(method)
-        copy.fit(own_samples[~held], own_labels[~held])
-        probability = copy.chances(own_samples[held], method.targets).of_samples
-        model.scalings = calibration.fit_scalings(logit(probability), own_labels, held, main)
+        copy.fit(labelled_samples[~held], known_labels[~held])
+        probability = copy.chances(labelled_samples[held], method.targets).of_samples
+        model.scalings = calibration.fit_scalings(logit(probability), known_labels, held, main)
         chances = Chances(calibration.expand_to_all_rows(probability, held))
     if chances is None:
         return Chances(np.full(labels.shape, np.nan))
 
     of_samples = calibration.expand_to_all_rows(chances.of_samples, labelled)
-    # The method learned nothing from a sample that has no label, and the full disk needs those samples too.
+    # The full disk sums over all samples. The method never saw those without a label, so they count as held out.
     held_times = samples[labelled].times[held_out_times(samples[labelled], chances.of_samples)]
     unlabelled = ~labelled & np.isin(samples.issue_times, held_times)
     if chances.of_disk is None and unlabelled.any():
@@ -237,13 +303,15 @@ def _held_out_chances(
 
 
 def _set_alerts(model: FlareModel, samples: Samples, chances: Chances, labels: np.ndarray) -> None:
-    """Choose the thresholds of the samples, their HARPs and the full disk.
+    """Set the model's alert thresholds for the samples, for their HARPs and for the full disk.
 
-    The held-out `chances` and the `labels` are those of the method's `learned_targets`.
+    The held-out `chances` and the `labels` have a column for each of the method's `learned_targets`.
     """
-    method, targets, flares = model.method, model.method.learned_targets, samples.flares
+    method, flares = model.method, samples.flares
+    targets = method.learned_targets
     of_samples, of_harps, of_disk = model.completed(samples, chances, targets)
     active = samples.active
+    # Each scope has its held-out probabilities, its labels and its issue times.
     scopes = {samples.by: (of_samples[active], labels[active], samples.issue_times[active])}
     if isinstance(samples, RegionSamples) and of_harps is not None:
         harps = samples.regions.harps
@@ -255,25 +323,27 @@ def _set_alerts(model: FlareModel, samples: Samples, chances: Chances, labels: n
     if of_disk is not None and flares is not None:
         if chances.of_disk is None:
             of_disk[~held_out_times(samples, of_samples)] = np.nan
-        scopes["disk"] = (
-            of_disk,
-            disk_labels(samples.times, flares, targets, samples.inputs.scale),
-            samples.times,
-        )
+        labels_of_disk = disk_labels(samples.times, flares, targets, samples.inputs.scale)
+        scopes["disk"] = of_disk, labels_of_disk, samples.times
     for scope, arrays in scopes.items():
         for rule, thresholds in best_thresholds(*arrays, method.threshold_days).items():
             model.alerts[f"{scope}_{rule}"] = thresholds
 
-    # A method that holds nothing out has chosen its thresholds in its own way, and keeps them.
-    keeps_own = hasattr(method, "thresholds_") and (samples.by == "harp" or method.held_out_ is None)
-    if not keeps_own:
+    # A method keeps the thresholds that its `fit` set, if it is trained by HARP or has no held-out probabilities.
+    keeps_own_thresholds = hasattr(method, "thresholds_") and (
+        samples.by == "harp" or method.held_out_ is None
+    )
+    if not keeps_own_thresholds:
         rule = "hss" if "region_hss" in model.alerts else "tss"
         method.thresholds_ = model.thresholds(samples.by, rule, method.targets)
     method.thresholds_ = np.asarray(method.thresholds_, np.float64).reshape(len(method.targets))
 
 
 def _fit_days(model: FlareModel, samples: Samples, chances: Chances) -> Days | None:
-    """Fit the chance of each UTC day to the held-out `chances` of the method's `learned_targets`."""
+    """Fit the regressions that give the probability of a flare on each coming UTC day.
+
+    They are fitted to the held-out `chances`. Return None if the method has no target with a 24-hour horizon.
+    """
     targets = model.method.learned_targets
     if not any(target.horizon_h == DAY_H for target in targets):
         return None

@@ -1,1 +1,1 @@
-"""The built-in flare methods, and the parts that they are composed of. See `heliaster.flares.method`."""
+"""The built-in flare methods and their shared parts. `heliaster.flares.method` defines their base class."""

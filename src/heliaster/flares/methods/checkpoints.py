@@ -1,4 +1,4 @@
-"""Where a network's training is kept between epochs, so that a killed run resumes."""
+"""Name the file that holds a network's state after each epoch, so that an interrupted training run can resume."""
 
 from pathlib import Path
 
@@ -8,5 +8,8 @@ from heliaster.services.settings import cache_folder
 
 
 def checkpoint_file(*run: object) -> Path:
-    """Return a path that changes with any of the settings and data in `run`."""
+    """Return the path of a training run's checkpoint in the cache folder.
+
+    `run` holds the run's settings and data. The file is named by their hash, so only an identical run resumes from it.
+    """
     return cache_folder() / "checkpoints" / f"{joblib.hash(run)}.pt"

@@ -1,4 +1,4 @@
-"""A method composed of three parts: features, a plain estimator, and Platt scaling of its scores."""
+"""The base class that turns a scikit-learn classifier into a flare method, with features and calibration."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -17,21 +17,30 @@ from heliaster.flares.methods.features import Features, StandardisedWindows
 from heliaster.flares.methods.logistic_fit import logit
 from heliaster.flares.methods.thresholds import corner_threshold, rate_thresholds
 
-# A class in which fewer regions flared is ranked better by the main estimator than by one of its own.
+# If fewer regions had a flare of some class, the main estimator predicts that class better than a separate one would.
 _FLARING_REGIONS_FOR_OWN_ESTIMATOR = 100
 
 
 @dataclass
 class Classifier(Method):
-    """A method made of an estimator. A subclass provides `make_estimator`, and may replace `make_features`.
+    """The base class of flare methods that are built on an estimator, such as a scikit-learn classifier.
 
-    The main estimator learns M flares within 24 hours, or the target nearest to that. Each other class that is
-    common enough gets an estimator too. A fifth of the data is held out, to turn the estimators' scores into each
-    target's probability and to set the thresholds.
+    A subclass provides `make_estimator`, and may override `make_features`. This class makes the features, fits the
+    estimator, and calibrates the estimator's scores into probabilities.
 
-    Attributes
+    The main estimator learns M flares within 24 hours, or the target nearest to that. Another flare class gets its
+    own estimator if at least 100 regions had such a flare. A fifth of the training data is held out from the
+    estimators, and serves to fit each target's calibration (Platt scaling) and alert threshold.
+
+    Parameters
     ----------
-    steps, step_minutes : the records in a window, and the time between them. With one step, only the latest counts.
+    keywords, targets, seed, without
+        The settings of every `Method`.
+    steps
+        The number of SHARP records in each sample's window, which ends at the latest record. With 1, the estimator
+        sees only the latest record.
+    step_minutes
+        The time between the records of a window, in minutes.
 
     Examples
     --------
@@ -50,7 +59,7 @@ class Classifier(Method):
 
     honours_without: ClassVar = True
     one_estimator: ClassVar = False
-    """Whether the main estimator serves every class, because a second one would take too long to train."""
+    """Whether the main estimator serves every flare class, because more estimators would train too slowly."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,41 +68,65 @@ class Classifier(Method):
 
     @property
     def main_target(self) -> Target:
-        """The target that the main estimator learns."""
+        """The class and horizon that the main estimator learns: M within 24 hours, or the target nearest to that."""
         return ranking_target(self.targets)
 
     @property
     def main_column(self) -> int:
-        """The place of the `main_target` among the targets."""
+        """The index of `main_target` in `targets`, which is also its column in the labels and probabilities."""
         return self.targets.index(self.main_target)
 
     def input_width(self, steps: int) -> int:
-        """Return how many numbers the built-in features give for `steps` records, once they are fitted."""
+        """Return the number of inputs that the fitted default features give for a window of `steps` records."""
         return steps * len(kept_keywords(self.keywords, self.without)) + self.features_.table_width
 
     def make_features(self) -> Features:
-        """Return what makes the estimator's inputs: by default, standardised windows as flat arrays."""
+        """Return the unfitted object that turns samples into the estimator's inputs.
+
+        By default, a sample's inputs are its standardised window of keywords, as one row of steps x keywords
+        numbers with the oldest record first. When training by region or with summaries, the features of the spots,
+        the flare history and the position follow in the same row.
+
+        Returns
+        -------
+        Features
+            An instance of `heliaster.flares.methods.features.Features`, or of your own subclass of it.
+        """
         return StandardisedWindows(self.keywords, self.steps, self.step_minutes, without=self.without)
 
     def make_estimator(self) -> Any:
-        """Return an unfitted estimator with `fit(inputs, labels)`, and `decision_function` or `predict_proba`."""
+        """Return a new, unfitted estimator. Every subclass must provide this.
+
+        Returns
+        -------
+        object
+            An estimator with `fit(inputs, labels)`, and either `decision_function(inputs)` or
+            `predict_proba(inputs)`. If its `fit` also takes `validation`, that argument receives the held-out inputs
+            and labels, for early stopping.
+        """
         raise NotImplementedError
 
     def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
-        """Learn, then calibrate and set the thresholds on the mask `held_out`: by default a fifth of the data."""
+        """Fit the estimators, and then fit the calibration and the alert thresholds to the held-out samples.
+
+        `held_out` is a boolean mask of the samples to hold out. By default, it marks a fifth of the regions, or a
+        fifth of the time when the samples are NOAA regions.
+        """
         flared = labels[:, self.main_column]
         held = calibration.regions_to_hold_out(samples, flared, self.seed) if held_out is None else held_out
         calibration.check_both_outcomes(self.name, flared, held)
         inputs = self.fit_estimator(samples, flared, held)
         self.other_estimators_ = {}
         for flare_class, column in self._other_classes(samples, labels, held).items():
-            self.other_estimators_[flare_class] = estimator = self.make_estimator()
+            estimator = self.make_estimator()
             estimators.fit_estimator(estimator, inputs, labels[:, column].astype(np.int64), held)
+            self.other_estimators_[flare_class] = estimator
 
         scores = self._target_scores(inputs[held])
         self.scalings_ = calibration.fit_scalings(scores, labels, held, self.main_column)
         probability = consistent(calibration.scaled(self.scalings_, scores), self.targets)
         self.held_out_ = calibration.expand_to_all_rows(probability, held)
+        # The ROC curve needs both outcomes among the held-out samples. Other targets alert from their flare rate.
         self.thresholds_ = rate_thresholds(samples.table, labels)
         for column, outcomes in enumerate(labels[held].T):
             if 0 < outcomes.mean() < 1:
@@ -101,14 +134,20 @@ class Classifier(Method):
         return self
 
     def fit_estimator(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> Any:
-        """Fit the features and the main estimator outside the mask `held`. Return the inputs of all the samples."""
+        """Fit the features and the main estimator to the samples that the mask `held` does not hold out.
+
+        `flared` holds the main target's labels. Return the estimator's inputs for all samples, held out or not.
+        """
         if samples.records_alone and not (kept_keywords(self.keywords, self.without) or self.reads_images):
-            raise InputError(f"The method {self.name} has no keywords to learn from. Name at least one.")
+            raise InputError(
+                f"The method {self.name} has no keywords to learn from. Name at least one in `keywords=`."
+            )
         self.features_ = self.make_features().fit(samples[~held])
         if tuple(self.features_.without) != self.without:
             raise InputError(
-                f"The method {self.name} makes its own features, so `without=` would change nothing. Give them "
-                "`self.without` as their attribute `without`, and pass that to `feature_table`."
+                f"The method {self.name} makes its own features, so `without=` would change nothing. In "
+                "`make_features`, set the attribute `without` of the features to `self.without`, and have the "
+                "features pass that attribute to `feature_table`."
             )
         self.estimator_ = self.make_estimator()
         inputs = self.features_.transform(samples)
@@ -116,7 +155,7 @@ class Classifier(Method):
         return inputs
 
     def scores(self, samples: Samples) -> np.ndarray:
-        """Return the main estimator's (samples,) scores, before calibration."""
+        """Return the main estimator's score for each sample, before calibration. A higher score means more risk."""
         return estimators.estimator_scores(self.estimator_, self.features_.transform(samples))
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
@@ -124,26 +163,29 @@ class Classifier(Method):
         return consistent(calibration.scaled(self.scalings_, scores), self.targets)
 
     def influences(self, samples: Samples, typical: dict[str, float]) -> dict[str, np.ndarray]:
-        """Return how far each driver moves the log odds of the main target, for every target alike."""
+        """Return the change in the log odds of a flare that each input causes, relative to its typical value.
+
+        The change is computed for the main target, and is repeated in every column of each (samples, targets) array.
+        """
 
         def log_odds(inputs: Any) -> np.ndarray:
             scores = estimators.estimator_scores(self.estimator_, inputs)
             return logit(self.scalings_[self.main_column].probability(scores))
 
         actual = log_odds(self.features_.transform(samples))
-        return {
-            driver: (actual - log_odds(inputs))[:, None].repeat(len(self.targets), axis=1)
-            for driver, inputs in self.features_.made_typical(samples, typical)
-        }
+        influences = {}
+        for driver, typical_inputs in self.features_.made_typical(samples, typical):
+            change = actual - log_odds(typical_inputs)
+            influences[driver] = change[:, None].repeat(len(self.targets), axis=1)
+        return influences
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
         return self.features_.flags(samples)
 
     def dump(self) -> State:
         arrays, weights = estimators.dump_estimator(self.estimator_, self.make_estimator)
-        arrays = (
-            arrays | self.features_.dump() | {"calibration": calibration.scalings_as_array(self.scalings_)}
-        )
+        arrays = arrays | self.features_.dump()
+        arrays["calibration"] = calibration.scalings_as_array(self.scalings_)
         for flare_class, estimator in self.other_estimators_.items():
             own_arrays, own_weights = estimators.dump_estimator(estimator, self.make_estimator)
             arrays = arrays | estimators.prefixed(f"class_{flare_class}_", own_arrays)
@@ -161,17 +203,16 @@ class Classifier(Method):
             if own_arrays or own_weights:
                 estimator = estimators.restore_estimator(self.make_estimator(), own_arrays, own_weights)
                 self.other_estimators_[flare_class] = estimator
-        # Parts that do not fit together fail here, where that is reported as a damaged file.
+        # If the stored parts do not fit together, this trial fails, and the caller reports a damaged file.
         self._target_scores(self.features_.blank())
 
     def _other_classes(self, samples: Samples, labels: np.ndarray, held: np.ndarray) -> dict[str, int]:
-        """Return each class that gets an estimator beside the main one, with the column of labels that it learns."""
+        """Return the flare classes that get their own estimator, each with the column of `labels` that it learns."""
         if self.one_estimator:
             return {}
+        classes = {target.flare_class for target in self.targets}
         columns = {}
-        for flare_class in sorted(
-            {target.flare_class for target in self.targets} - {self.main_target.flare_class}
-        ):
+        for flare_class in sorted(classes - {self.main_target.flare_class}):
             of_class = [target for target in self.targets if target.flare_class == flare_class]
             column = self.targets.index(ranking_target(of_class))
             flaring_regions = samples.table["noaa_ars"][labels[:, column] == 1].nunique()
@@ -180,7 +221,7 @@ class Classifier(Method):
         return columns
 
     def _target_scores(self, inputs: Any) -> np.ndarray:
-        """Return (samples, targets) scores, each from the estimator of the target's class, or else the main one."""
+        """Return the (samples, targets) scores. A flare class with no estimator of its own takes the main scores."""
         main = estimators.estimator_scores(self.estimator_, inputs)
         others = {
             name: estimators.estimator_scores(each, inputs) for name, each in self.other_estimators_.items()
@@ -190,7 +231,11 @@ class Classifier(Method):
 
 @dataclass
 class GivenEstimator(Classifier):
-    """A copy of a user's `estimator`, called by its class's name. Only a registered subclass can be saved."""
+    """The flare method that wraps an estimator which the user gave directly to `train` or `compare`.
+
+    The method trains a copy of the `estimator`, and is named after the estimator's class. Its models cannot be saved.
+    To save a model, register a subclass of `Classifier` instead.
+    """
 
     estimator: Any = None
 
@@ -205,14 +250,15 @@ class GivenEstimator(Classifier):
 
 
 def as_method(given: Any, **settings: Any) -> Method:
-    """Return a new unfitted method from a name, a method, or an estimator in scikit-learn's manner."""
+    """Return a new, unfitted method with these settings, from a method's name, a `Method` or a scikit-learn estimator."""
     if isinstance(given, str):
         return make_method(given, **settings)
     if isinstance(given, Method):
         return replace(given).set_params(**settings)
     if not estimators.is_estimator(given):
+        name = getattr(given, "__name__", type(given).__name__)
         raise InputError(
-            f"{getattr(given, '__name__', type(given).__name__)} is not a method. Give a method's name, or an "
-            "instance of a classifier that has fit, and predict_proba or decision_function."
+            f"{name} is not a method for flare forecasts. Give a method's name, such as 'logistic', or an instance "
+            "of a classifier that has fit, and either predict_proba or decision_function."
         )
     return GivenEstimator(estimator=given).set_params(**settings)

@@ -1,4 +1,4 @@
-"""Fit, score and store anything in the manner of a scikit-learn classifier."""
+"""Fit, apply, save and load any estimator that has the interface of a scikit-learn classifier."""
 
 import inspect
 from collections.abc import Callable
@@ -14,7 +14,7 @@ Part = TypeVar("Part")
 
 _SCORED_AT_ONCE = 2048
 _WEIGHTS = "estimator.skops"
-# What common estimators hold once fitted, beyond the types that skops trusts unasked.
+# Common estimators hold objects of these types once they are fitted, and skops does not trust them by default.
 _FITTED_PARTS = (
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
@@ -26,32 +26,46 @@ _FITTED_PARTS = (
 
 
 def is_estimator(candidate: object) -> bool:
-    """Tell whether this is an instance with `fit`, and `decision_function` or `predict_proba`."""
-    scores = hasattr(candidate, "decision_function") or hasattr(candidate, "predict_proba")
-    return scores and hasattr(candidate, "fit") and not isinstance(candidate, type)
+    """Tell whether an object is a classifier instance, with `fit` and either `decision_function` or `predict_proba`."""
+    gives_scores = hasattr(candidate, "decision_function") or hasattr(candidate, "predict_proba")
+    return gives_scores and hasattr(candidate, "fit") and not isinstance(candidate, type)
 
 
 def fit_estimator(estimator: Any, inputs: Any, labels: np.ndarray, held: np.ndarray) -> None:
-    """Fit outside the mask `held`. An estimator whose `fit` takes `validation` gets those to stop early on."""
+    """Fit an estimator to the rows that the boolean mask `held` does not hold out.
+
+    If the estimator's `fit` takes `validation`, it receives the held-out inputs and labels, for early stopping.
+    """
     stops_early = "validation" in inspect.signature(estimator.fit).parameters
     validation = {"validation": (inputs[held], labels[held])} if stops_early else {}
     estimator.fit(inputs[~held], labels[~held], **validation)
 
 
 def estimator_scores(estimator: Any, inputs: Any) -> np.ndarray:
-    """Return (inputs,) scores that rise with the risk, about as log odds do."""
+    """Return the estimator's score for each row of inputs. A higher score means that a flare is more likely.
+
+    The score is the estimator's `decision_function` if it has one, and otherwise the log odds of its `predict_proba`.
+    """
 
     def of_batch(start: int) -> np.ndarray:
         batch = inputs[start : start + _SCORED_AT_ONCE]
         if hasattr(estimator, "decision_function"):
             return np.reshape(estimator.decision_function(batch), len(batch))
-        return logit(np.asarray(estimator.predict_proba(batch), np.float64).reshape(len(batch), -1)[:, -1])
+        # An estimator may give a column for each outcome, or only the probability of a flare.
+        probabilities = np.asarray(estimator.predict_proba(batch), np.float64).reshape(len(batch), -1)
+        return logit(probabilities[:, -1])
 
-    return np.concatenate([np.empty(0), *map(of_batch, range(0, len(inputs), _SCORED_AT_ONCE))])
+    batches = [of_batch(start) for start in range(0, len(inputs), _SCORED_AT_ONCE)]
+    # The empty array lets the concatenation succeed when there are no inputs.
+    return np.concatenate([np.empty(0), *batches])
 
 
 def dump_estimator(fitted: Any, make: Callable[[], Any]) -> State:
-    """Return a fitted estimator's own `dump`, or else the estimator in skops's format, which holds no code."""
+    """Return the arrays and bytes that save a fitted estimator in a model file.
+
+    An estimator that has a method `dump` saves itself. Any other is stored in the format of the skops library, which
+    holds no code. `make` returns an unfitted estimator of the same kind, and serves to check that the bytes will load.
+    """
     if hasattr(fitted, "dump"):
         return fitted.dump()
     import skops.io
@@ -61,14 +75,14 @@ def dump_estimator(fitted: Any, make: Callable[[], Any]) -> State:
         skops.io.loads(content, _trusted_types(make()))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(
-            f"{type(fitted).__name__} holds objects that a model file cannot. Give it the methods `dump` and "
-            "`restore`."
+            f"The estimator {type(fitted).__name__} cannot be saved, because it holds objects that a model file "
+            "cannot store. Give its class the methods `dump` and `restore`."
         ) from error
     return {}, {_WEIGHTS: content}
 
 
 def restore_estimator(unfitted: Any, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> Any:
-    """Return the estimator that `dump_estimator` was given."""
+    """Rebuild the fitted estimator that `dump_estimator` saved. `unfitted` is a new estimator of the same kind."""
     if hasattr(unfitted, "restore"):
         unfitted.restore(arrays, weights)
         return unfitted
@@ -78,17 +92,20 @@ def restore_estimator(unfitted: Any, arrays: dict[str, np.ndarray], weights: dic
 
 
 def prefixed(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
-    """Put `prefix` before each name, so that the stored parts of several estimators can share a file."""
+    """Put `prefix` before each key of a dictionary, so that the arrays of several estimators can share a model file."""
     return {prefix + name: part for name, part in parts.items()}
 
 
 def parts_with_prefix(prefix: str, parts: dict[str, Part]) -> dict[str, Part]:
-    """Take back what `prefixed` gave."""
+    """Return the entries whose keys begin with `prefix`, with the prefix removed. This undoes `prefixed`."""
     return {name.removeprefix(prefix): part for name, part in parts.items() if name.startswith(prefix)}
 
 
 def _trusted_types(unfitted: Any) -> list[str]:
-    """The registered code says which types a file may hold, never the file itself."""
+    """Return the Python types that may be loaded from a model file.
+
+    For safety, the types come from the user's own `unfitted` estimator and from a fixed list, never from the file.
+    """
     import skops.io
 
     return [*skops.io.get_untrusted_types(data=skops.io.dumps(unfitted)), *_FITTED_PARTS]

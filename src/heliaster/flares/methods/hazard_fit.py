@@ -1,4 +1,4 @@
-"""Regression on the logarithm of a hazard, whose result is a plain array."""
+"""Fit a linear correction to the logarithm of a hazard. An event with the probability P has the hazard -ln(1 - P)."""
 
 import numpy as np
 
@@ -17,9 +17,15 @@ def fit_log_hazard(
 
     Parameters
     ----------
-    regressors, offset : (n, d) and (n,).
-    happened : (n,) outcomes of 0 or 1. A row with NaN in its outcome or its offset is skipped.
-    prior, penalty : the loss gains penalty / 2 * |w - prior|^2, so with few events w stays near `prior`.
+    regressors
+        The values of d regressors for each of n rows, of shape (n, d).
+    offset
+        The log hazard of each row before the correction, of shape (n,).
+    happened
+        The outcome of each row: 1 if the event happened, and 0 if not. A row with NaN in its outcome or its offset
+        is skipped.
+    prior, penalty
+        The term `penalty / 2 * |w - prior|^2` is added to the loss, so with few events the weights stay near `prior`.
     """
     known = ~np.isnan(happened + offset)
     regressors, offset, happened = regressors[known], offset[known], happened[known]

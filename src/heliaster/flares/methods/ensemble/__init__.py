@@ -1,1 +1,1 @@
-"""The method `ensemble`: logistic regression and boosted trees on a HARP's keywords and flare history."""
+"""The method `ensemble`, which averages logistic regression and boosted trees on keywords and flare history."""
