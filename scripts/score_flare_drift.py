@@ -1,6 +1,6 @@
-"""Print how the default flare forecaster fares through the cycle and as it ages, beside a plain peer.
+"""Print the default flare method's skill in each year, and as its training ages, beside that of a simple peer.
 
-The peer is the mean of a logistic regression and XGBoost, which are given the default's own features.
+The peer is the mean of a logistic regression and XGBoost, which are given the same features as the default method.
 
 python -m scripts.score_flare_drift $HELIASTER_DATA/flares
 """
@@ -25,13 +25,14 @@ from heliaster.flares.methods.rate.method import Rate
 from heliaster.flares.training import fit_model
 from scripts.score_flare_years import RESAMPLES, brier_skill, expected_over_observed, read_archive
 
+# These are the test years after each last year of training.
 # The years around the minimum of 2019 have too few M flares to be scored.
 TESTED_AFTER = {2012: [2013, 2014, 2015], 2015: [2016, 2017, 2022], 2022: [2023, 2024]}
 TARGETS = (Target("C", 24), Target("M", 24))
 
 
 def plain_mean(training: Samples, tested: Samples, keywords: tuple[str, ...]) -> np.ndarray:
-    """Return the peer's (tested, targets) probabilities."""
+    """Train the peer, and return its probabilities for the `tested` samples, with a column for each target."""
     features, tested_features = (feature_table(own, keywords).to_numpy() for own in (training, tested))
     columns = []
     for flared in labels_of(training, TARGETS).T:
@@ -47,7 +48,7 @@ def plain_mean(training: Samples, tested: Samples, keywords: tuple[str, ...]) ->
 
 
 def forecast_years(inputs: Inputs, last_trained: int, years: list[int]) -> pd.DataFrame:
-    """Train both forecasters until that year's December, and forecast each spotted region of the `years` daily."""
+    """Train both methods until mid-December of `last_trained`, and forecast each region with spots daily in `years`."""
     until = pd.Timestamp(last_trained, 12, 15)
     model = fit_model(Rate(), inputs, "region", until)
     inputs = model.kept(inputs)
@@ -74,7 +75,7 @@ def forecast_years(inputs: Inputs, last_trained: int, years: list[int]) -> pd.Da
 
 
 def lead_over_peer(cases: pd.DataFrame) -> str:
-    """Return the default's Brier skill less the peer's, with a 95% interval from whole regions."""
+    """Return the default's Brier skill score minus the peer's, with a 95% interval from resampling whole regions."""
     happened = cases["happened"]
     gains = (cases["peer"] - happened) ** 2 - (cases["probability"] - happened) ** 2
     parts = pd.DataFrame({"gain": gains, "variance": (happened - happened.mean()) ** 2})
@@ -90,9 +91,11 @@ def scores(cases: pd.DataFrame) -> pd.Series:
         {
             "flared": int(cases["happened"].sum()),
             "BSS": brier_skill(cases),
-            "less the peer's": lead_over_peer(cases),
+            "BSS minus the peer's": lead_over_peer(cases),
             "expected over observed": expected_over_observed(cases),
-            "the same for the peer": expected_over_observed(cases.assign(probability=cases["peer"])),
+            "the peer's expected over observed": expected_over_observed(
+                cases.assign(probability=cases["peer"])
+            ),
         }
     )
 

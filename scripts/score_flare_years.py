@@ -1,4 +1,6 @@
-"""Print the default flare forecaster's walk-forward skill and reliability, for each mix of inputs.
+"""Print the default flare method's skill and reliability for each combination of inputs.
+
+Each test year is forecast by a model that was trained on earlier years only.
 
 python scripts/score_flare_years.py $HELIASTER_DATA/flares
 """
@@ -39,15 +41,17 @@ RESAMPLES = 2000
 
 
 def read_archive(data: Path) -> Inputs:
+    """Read all the SHARP records, flare lists and region summaries in the flare data folder."""
     sharp = sorted(data.glob("sharp/*_96min_*.parquet"))
     events = sorted(data.glob("events/swpc_flares_*.csv"))
     return read_inputs(sharp, events, data / "regions" / "srs_regions_1996_2026.csv")
 
 
 def walk_forward(inputs: Inputs, first_year: int, last_year: int, method: Rate) -> pd.DataFrame:
-    """Train until the December before, and forecast the numbered regions in view through those years.
+    """Train until the December before `first_year`, and forecast the numbered regions in view until `last_year` ends.
 
-    The result has a row for each mix of inputs, region, issue time and target, with what `happened`.
+    The result has a row for each combination of inputs (`mix`), region, issue time and target, with the `probability`
+    and whether a flare `happened`.
     """
     model = fit_model(method, inputs, "region", f"{first_year - 1}-12-15")
     times = pd.date_range(f"{first_year}-01-01T01:00", f"{last_year}-12-30", freq="11h")
@@ -66,12 +70,13 @@ def walk_forward(inputs: Inputs, first_year: int, last_year: int, method: Rate) 
 
 
 def brier_skill(cases: pd.DataFrame) -> float:
+    """Return the Brier skill score, against a constant forecast of these cases' own flare rate."""
     error = ((cases["probability"] - cases["happened"]) ** 2).mean()
     return round(float(1 - error / cases["happened"].var(ddof=0)), 3)
 
 
 def expected_over_observed(cases: pd.DataFrame) -> str:
-    """Return the flaring cases that were forecast over those that came, with a 95% interval from whole regions."""
+    """Return the expected number of flaring cases over the observed one, with a 95% interval from resampled regions."""
     sums = cases.groupby("noaa_ar")[["probability", "happened"]].sum().to_numpy()
     draws = np.random.default_rng(0).integers(len(sums), size=(RESAMPLES, len(sums)))
     expected, observed = sums[draws].sum(axis=1).T

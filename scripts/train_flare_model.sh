@@ -1,6 +1,6 @@
 #!/bin/sh
 # Make the shipped flare model from all labelled data in $HELIASTER_DATA.
-# It serves for years, so its thresholds for the true skill statistic come from four years of the cycle, not from one.
+# The model serves for years, so its thresholds for `--alert-at tss` come from the last four years, not the usual one.
 set -eu
 data="$HELIASTER_DATA/flares"
 heliaster flares train \

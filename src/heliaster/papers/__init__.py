@@ -1,1 +1,1 @@
-"""The four published protocols, each a short recipe made of the subjects' parts."""
+"""Reproductions of four published papers. Each subpackage runs one paper's experiment and writes a report on it."""

@@ -1,10 +1,13 @@
-"""`heliaster reproduce`."""
+"""The command group `heliaster reproduce`, which has one command for each of the four papers."""
 
 import typer
 
 from heliaster.cli.reproduce import cycle_lstm, flare_lstm, flare_multimodal, spectra_krr
 
-app = typer.Typer(help="Run a published method by its own protocol.", no_args_is_help=True)
+app = typer.Typer(
+    help="Repeat the experiment of a published paper, and compare the results with the paper's.",
+    no_args_is_help=True,
+)
 app.command()(cycle_lstm.cycle_lstm)
 app.command()(flare_lstm.flare_lstm)
 app.command()(flare_multimodal.flare_multimodal)

@@ -1,4 +1,4 @@
-"""`heliaster reproduce flare-lstm`."""
+"""The command `heliaster reproduce flare-lstm`, which repeats the experiment of He et al.'s LSTM paper."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +11,25 @@ from heliaster.cli.output import check_outputs, save, save_page, show
 
 def flare_lstm(
     data: Annotated[
-        Path, typer.Option(help="The flare data folder, with papers_split/, sharp/ and events/.")
+        Path,
+        typer.Option(
+            help="The folder of flare data. It must hold the benchmark SOLAR-STORM2 in papers_split/, SHARP records in "
+            "sharp/ and a flare list in events/."
+        ),
     ],
-    out: Annotated[Path, typer.Option(help="The folder for the tables, the plots and the page.")],
-    quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
+    out: Annotated[
+        Path, typer.Option(help="The folder to write the tables, the plots and the HTML report to.")
+    ],
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help="Train briefly on few samples, only to check that the command runs."),
+    ] = False,
 ) -> None:
-    """Flares by an LSTM on SHARP keywords, and five baselines, under three splits."""
+    """Reproduce He et al.'s forecasts of M flares by an LSTM network on SHARP keywords.
+
+    The LSTM and five baseline methods are tested on the benchmark SOLAR-STORM2, on the paper's random split within
+    each region, and on regions that were left out of training.
+    """
     from heliaster.core.files import replacing
     from heliaster.papers.flare_lstm.page import QUICK, SHOWN, page, summary
     from heliaster.papers.flare_lstm.plots import figures
@@ -24,7 +37,8 @@ def flare_lstm(
 
     check_outputs([out / "report.html"], [])
     result = reproduce(data, quick)
-    scores, plots = result.scores, figures(result)
+    scores = result.scores
+    plots = figures(result)
     tables = {
         "scores": scores,
         "seeds": result.seeds,
@@ -38,4 +52,6 @@ def flare_lstm(
             figure.savefig(draft, format="png", dpi=110)
     save_page(page(result), out / "report.html")
     show(scores[["split", "method", *SHOWN]], formats=dict.fromkeys(SHOWN, ".3f"))
-    say(f"{summary(result)} {QUICK * quick}")
+    say(summary(result))
+    if quick:
+        say(QUICK)

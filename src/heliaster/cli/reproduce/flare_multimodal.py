@@ -1,4 +1,4 @@
-"""`heliaster reproduce flare-multimodal`."""
+"""The command `heliaster reproduce flare-multimodal`, which repeats the experiment of Ma et al.'s paper."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,14 +11,29 @@ from heliaster.errors import InputError
 
 
 def flare_multimodal(
-    data: Annotated[Path, typer.Option(help="The folder of SOLAR-STORM2, or of the EUV patches of 2012.")],
-    out: Annotated[Path, typer.Option(help="The folder for the tables and the page.")],
-    quick: Annotated[bool, typer.Option("--quick", help="Only check that it runs.")] = False,
+    data: Annotated[
+        Path,
+        typer.Option(
+            help="The folder of images: either the benchmark SOLAR-STORM2, or the extreme-ultraviolet patches of 2012."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The folder to write the tables and the HTML report to.")],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Train the networks briefly, only to check that the command runs.")
+    ] = False,
     full: Annotated[
-        bool, typer.Option("--full", help="Use the paper's sizes and epochs. Wants a GPU.")
+        bool,
+        typer.Option(
+            "--full",
+            help="Use the paper's image sizes and numbers of epochs, in place of smaller ones. This needs a GPU.",
+        ),
     ] = False,
 ) -> None:
-    """Flares from images and keywords: ResNet34, Inception V4, a keyword network and their fusion."""
+    """Reproduce Ma et al.'s flare forecasts from solar images and SHARP keywords together.
+
+    The command trains two image networks, ResNet34 and Inception V4, and a network on the keywords. It then scores
+    each network, and the paper's rule that combines their alerts.
+    """
     from heliaster.papers.flare_multimodal.page import (
         finding,
         gains,
@@ -30,9 +45,16 @@ def flare_multimodal(
     from heliaster.papers.flare_multimodal.protocol import reproduce
 
     if quick and full:
-        raise InputError("--quick and --full are different sizes. Give one.")
+        raise InputError(
+            "--quick and --full ask for different sizes of the experiment. Give only one of them."
+        )
     check_outputs([out / "report.html"], [])
-    result = reproduce(data, "quick" if quick else "full" if full else "reduced")
+    size = "reduced"
+    if quick:
+        size = "quick"
+    elif full:
+        size = "full"
+    result = reproduce(data, size)
     save(result.comparison.scores, out / "scores.csv")
     save(result.comparison.cases, out / "cases.csv")
     save(trainings_table(result.comparison), out / "trainings.csv")

@@ -107,7 +107,7 @@ def regions_to_hold_out(samples: Samples, flared: np.ndarray, seed: int) -> np.n
 
 
 def check_both_outcomes(method: str, flared: np.ndarray, held: np.ndarray) -> None:
-    """Raise an `InputError` unless the held-out samples and the other samples each include a flare and a quiet case."""
+    """Raise an `InputError` unless the held-out samples and the others each include a flare and a quiet case."""
     if min(len(np.unique(flared[part])) for part in (held, ~held)) < 2:
         raise InputError(
             f"The method {method} needs samples with and without a flare, both in the regions that it learns from "
@@ -117,7 +117,7 @@ def check_both_outcomes(method: str, flared: np.ndarray, held: np.ndarray) -> No
 
 
 def expand_to_all_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return a (samples, targets) array that holds `values` in the rows that the mask `rows` marks, and NaN elsewhere."""
+    """Return a (samples, targets) array with `values` in the rows that the mask `rows` marks, and NaN elsewhere."""
     whole = np.full((len(rows), values.shape[1]), np.nan)
     whole[rows] = values
     return whole

@@ -250,7 +250,7 @@ class GivenEstimator(Classifier):
 
 
 def as_method(given: Any, **settings: Any) -> Method:
-    """Return a new, unfitted method with these settings, from a method's name, a `Method` or a scikit-learn estimator."""
+    """Return a new, unfitted method with these settings, from a name, a `Method` or a scikit-learn estimator."""
     if isinstance(given, str):
         return make_method(given, **settings)
     if isinstance(given, Method):

@@ -57,7 +57,7 @@ class Features:
         return {}
 
     def blank(self) -> Any:
-        """Return dummy inputs of the right width, on which a loaded estimator is tried to detect a damaged model file."""
+        """Return dummy inputs of the right width. A loaded estimator is tried on them, to detect a damaged file."""
         return []
 
     def dump(self) -> dict[str, np.ndarray]:
@@ -135,7 +135,7 @@ class StandardisedTable:
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self | None:
-        """Rebuild the statistics from a model file's arrays. Return None if the model does not use the feature table."""
+        """Rebuild the statistics from a model file's arrays. Return None if the model has no feature table."""
         if "table_names" not in arrays:
             return None
         return cls(

@@ -1,1 +1,1 @@
-"""Flares by an LSTM on SHARP keywords: the protocol, its cases and its page."""
+"""The reproduction of He et al.'s paper, which forecasts M flares within 48 hours by an LSTM on SHARP keywords."""

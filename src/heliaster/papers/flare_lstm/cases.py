@@ -1,4 +1,4 @@
-"""The two sets of cases on which the LSTM paper is reproduced."""
+"""Read the two data sets on which He et al.'s LSTM is reproduced: SOLAR-STORM2, and the one that they describe."""
 
 from pathlib import Path
 
@@ -24,31 +24,42 @@ _SPAN = (pd.Timestamp("2010-05-01"), pd.Timestamp("2017-06-01"))
 
 @without_input_notes()
 def solar_storm2_trial(data: Path) -> Trial:
-    """Return SOLAR-STORM2's training and test rows with their own labels, as one fold."""
-    parts = [_labelled_rows(data / "papers_split" / f"{part}.parquet") for part in ("train", "test")]
-    rows = pd.concat([parts[0].assign(test=False), parts[1].assign(test=True)])
+    """Read the benchmark SOLAR-STORM2, with its own labels and its own split into training and test rows.
+
+    `data` is the flare data folder, which holds papers_split/train.parquet and papers_split/test.parquet.
+    """
+    training_rows = _labelled_rows(data / "papers_split" / "train.parquet")
+    test_rows = _labelled_rows(data / "papers_split" / "test.parquet")
+    rows = pd.concat([training_rows.assign(test=False), test_rows.assign(test=True)])
     records = read_sharp(rows, series="definitive", clean=False)
-    answers = records[["harpnum", "time"]].merge(rows.drop_duplicates(["harpnum", "time"]))
-    cases = Cases(samples_of_records(records), answers["label"].to_numpy(np.float32), M48)
-    test = answers["test"].to_numpy()
+    # Reading sorts the records, so the labels are matched to them again.
+    matched = records[["harpnum", "time"]].merge(rows.drop_duplicates(["harpnum", "time"]))
+    cases = Cases(samples_of_records(records), matched["label"].to_numpy(np.float32), M48)
+    test = matched["test"].to_numpy()
     return Trial(cases, [Fold("test", ~test, test)], PAPER_KEYWORDS, "SOLAR-STORM2's split")
 
 
 def _labelled_rows(path: Path) -> pd.DataFrame:
+    """Read the paper's ten keywords and the label from one of SOLAR-STORM2's files. Skip rows with no keywords."""
     table = read_table(path, {**COLUMNS, "label": []})
     table.require("label", *PAPER_KEYWORDS)
     labels = table.numbers("label")
-    if (bad := ~labels.isin([0, 1])).any():
-        table.refuse("label", bad, "is not 0 or 1. Correct it.")
+    bad = ~labels.isin([0, 1])
+    if bad.any():
+        table.refuse("label", bad, "is not 0 or 1. Write 1 where a flare followed, and 0 where none did.")
     values = pd.DataFrame(table.numbers_of(PAPER_KEYWORDS))
     rows = values.assign(harpnum=harp_numbers(table), time=record_times(table), label=labels)
-    # A patch with no strong field has no means. Zeros keep it among the published number of test rows.
+    # A patch with no strong field lacks the keywords that are means. Zeros keep that row, as in the published test set.
     return rows[values.notna().any(axis=1)].fillna(0)
 
 
 def described_cases(data: Path) -> Cases:
-    """Return what the text describes: all regions from May 2010 to May 2017, with classes as listed then."""
+    """Build the data set that the paper describes: all regions from May 2010 to May 2017, every 96 minutes.
+
+    The label is an M flare within 48 hours, by the classes as they were listed at the time.
+    """
     records = read_sharp(data / "sharp" / "definitive_96min_2010_2019.parquet")
-    records = with_keywords(records[records["time"].between(*_SPAN)].reset_index(drop=True), PAPER_KEYWORDS)
+    records = records[records["time"].between(*_SPAN)].reset_index(drop=True)
+    records = with_keywords(records, PAPER_KEYWORDS)
     flares = read_events(data / "events" / "swpc_flares_2010_2024.csv")
     return Cases.of(Inputs(records, flares=flares, scale=LISTED), M48, STEP)

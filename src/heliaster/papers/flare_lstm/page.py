@@ -1,4 +1,4 @@
-"""The page of the LSTM paper's reproduction."""
+"""The HTML report on the reproduction of He et al.'s LSTM paper."""
 
 import numpy as np
 import pandas as pd
@@ -26,28 +26,35 @@ from heliaster.reports.kit import axes
 from heliaster.reports.kit.chart import Chart
 from heliaster.reports.page import Page
 
-QUICK = "This is a quick run, trained briefly on a sample a day. It shows that the recipe runs, not how well."
+QUICK = (
+    "This is a quick run, in which the methods trained briefly on one sample a day for each region. It shows that the "
+    "command works, and its scores are no test of the paper."
+)
 SHOWN = ("recall", "false_alarm_rate", "accuracy", "tss", "f1", "bss")
 
 _AS_PUBLISHED = "lstm, as published"
 
 
 def summary(result: Reproduction) -> str:
-    """Set the main results beside the published ones."""
+    """Return a few sentences for the terminal that compare the main results with the published ones."""
     seeds, scores = result.seeds, result.splits[STORM].scores.set_index("method")
     return (
-        f"Over {len(seeds)} seeds the LSTM's TSS is {seeds['tss'].mean():.3f} (standard deviation "
-        f"{seeds['tss'].std():.3f}, {seeds['tss'].min():.3f} to {seeds['tss'].max():.3f}) and its recall "
-        f"{seeds['recall'].mean():.3f}; the paper's are {PUBLISHED['tss']} and {PUBLISHED['recall']}. Heliaster's "
-        f"ensemble has TSS {scores.at[OURS, 'tss']:.3f} and F1 {scores.at[OURS, 'f1']:.2f}, or F1 "
-        f"{scores.at[OURS_FOR_F1, 'f1']:.2f} with a threshold set for that score; the best published F1 on these "
-        f"years is {BEST_PUBLISHED_F1:.2f}."
+        f"On SOLAR-STORM2, the LSTM was trained with {len(seeds)} random seeds. Its mean true skill statistic (TSS) is "
+        f"{seeds['tss'].mean():.3f} (standard deviation {seeds['tss'].std():.3f}, from {seeds['tss'].min():.3f} to "
+        f"{seeds['tss'].max():.3f}), and its mean recall is {seeds['recall'].mean():.3f}. The paper reports a TSS of "
+        f"{PUBLISHED['tss']} and a recall of {PUBLISHED['recall']}.\n"
+        f"Heliaster's method ensemble has a TSS of {scores.at[OURS, 'tss']:.3f} and an F1 score of "
+        f"{scores.at[OURS, 'f1']:.2f}. With an alert threshold chosen for F1, its F1 score is "
+        f"{scores.at[OURS_FOR_F1, 'f1']:.2f}. The best published F1 score on these years is {BEST_PUBLISHED_F1:.2f}."
     )
 
 
 def page(result: Reproduction) -> Page:
-    """Return the finding, the scores under each split, the keyword ranking and the paper's two cases."""
-    report = Page("Flare forecasts by an LSTM: He et al., reproduced", "M1.0 or stronger within 48 hours.")
+    """Return the report, with the main finding, the scores under each split, the keyword ranking and two examples."""
+    report = Page(
+        "Flare forecasts by an LSTM: He et al., reproduced",
+        "Each forecast is for a flare of class M1.0 or stronger within 48 hours.",
+    )
     if result.quick:
         report.warn([QUICK])
     if result.splits[WITHIN].simulated:
@@ -63,8 +70,9 @@ def page(result: Reproduction) -> Page:
     )
     report.heading("The paper's two cases")
     report.text(
-        "The paper names no region, so each case is the largest region with that outcome nearest that time. The "
-        "LSTM had not seen the region."
+        "The paper shows one forecast that an M flare followed, and one that none did. It gives their times but not "
+        "their regions, so each case here is the largest region that had the same outcome at the nearest time. The "
+        "LSTM was trained without that region."
     )
     for case in plots.illustrations(result):
         report.heading(f"{case.title}: the LSTM gave {case.probability:.0%}", 3)
@@ -75,9 +83,9 @@ def page(result: Reproduction) -> Page:
 def _add_finding(report: Page, result: Reproduction) -> None:
     seeds, scores = result.seeds, result.splits[STORM].scores.set_index("method")
     report.finding(
-        f"Over {len(seeds)} seeds, the LSTM's true skill statistic is {seeds['tss'].mean():.3f} (standard deviation "
-        f"{seeds['tss'].std():.3f}), and the paper reports {PUBLISHED['tss']}. Heliaster's ensemble has "
-        f"{scores.at[OURS, 'tss']:.3f}."
+        f"Over {len(seeds)} random seeds, the LSTM's true skill statistic is {seeds['tss'].mean():.3f} "
+        f"(standard deviation {seeds['tss'].std():.3f}), and the paper reports {PUBLISHED['tss']}. Heliaster's "
+        f"ensemble has {scores.at[OURS, 'tss']:.3f}."
     )
     rows = {
         _AS_PUBLISHED: pd.Series(PUBLISHED),
@@ -98,10 +106,11 @@ def _add_finding(report: Page, result: Reproduction) -> None:
 
 def _add_storm(report: Page, result: Reproduction) -> None:
     storm = result.splits[STORM]
-    report.heading("The SOLAR-STORM2 rows")
+    report.heading("Scores on the benchmark SOLAR-STORM2")
     report.text(
         f"{extent(storm)} {explain_intervals(storm.scores)} Epochs, calibration and thresholds come from held-out "
-        "training regions. The ensemble takes all ten keywords and no flare history. The LSTM is that of seed 0."
+        "training regions. The ensemble uses all ten of the paper's keywords, and no flare history. The LSTM's row "
+        "is for the seed 0."
     )
     report.table(tables.score_table(named_scores(storm), "Method", SHOWN))
 
@@ -113,7 +122,9 @@ def _add_storm(report: Page, result: Reproduction) -> None:
     roc.read_out_points([false_alarm_rate], [recall], [text])
     roc.label([false_alarm_rate], [recall], ["as published"], "alarm beside")
     report.chart(
-        roc, charts.reliability_chart(curves), caption="The dot on each ROC curve is that method's alert."
+        roc,
+        charts.reliability_chart(curves),
+        caption="The dot on each ROC curve marks that method's alert threshold.",
     )
 
     with report.folded(f"The LSTM with each of {len(result.seeds)} seeds"):
@@ -122,23 +133,25 @@ def _add_storm(report: Page, result: Reproduction) -> None:
         raw = {"Raw threshold": seeds["raw_threshold"], "Raw Brier skill score": seeds["raw_bss"]}
         report.table(table.assign(Epochs=seeds["epochs"], **raw), dict.fromkeys(raw, ".3f"))
         report.text(
-            f"The raw threshold is on the network's own output, like the paper's {PUBLISHED['raw_threshold']}. The "
-            "raw Brier skill score rates that output as if it were a probability."
+            "The raw threshold is the alert threshold on the network's output before calibration, which is "
+            f"{PUBLISHED['raw_threshold']} in the paper. The raw Brier skill score rates that output as if it were a "
+            "probability."
         )
 
 
 def _add_inflation(report: Page, result: Reproduction) -> None:
-    report.heading("What the split within regions adds")
+    report.heading("How much the paper's split overstates skill")
     report.text(
-        "The paper draws a tenth of each region's samples for testing. Their neighbours, which share 15 of their 16 "
-        "records and nearly always their label, stay in training, so a flexible method can recognise the region "
-        "without forecasting it. Here the same cases are also predicted from other regions alone. "
+        "The paper splits the samples within regions: it tests on a random tenth of each region's samples. A test "
+        "sample's neighbours in time stay in training, though they share 15 of its 16 records and nearly always its "
+        "label. So a flexible method can score well just by recognising the region. The region-disjoint split "
+        "forecasts the same test cases with models that were trained on other regions only. "
         f"{extent(result.splits[WITHIN])} {explain_intervals(result.splits[WITHIN].scores)}"
     )
     split_charts = [_split_chart(result, name) for name in plots.INFLATED]
     report.chart(*split_charts[:2])
     report.chart(*split_charts[2:])
-    report.heading("The scores within regions less the region-disjoint ones", 3)
+    report.heading("Each score within regions minus the region-disjoint score", 3)
     inflation = result.inflation
     report.table(
         tables.difference_table(inflation.assign(name=inflation["method"]), "Method", plots.INFLATED)
@@ -149,13 +162,13 @@ def _add_inflation(report: Page, result: Reproduction) -> None:
 
 
 def _split_chart(result: Reproduction, name: str) -> Chart:
-    """Draw one score of each method under both splits."""
-    fair, leaky = (result.splits[split].scores.set_index("method")[name] for split in (DISJOINT, WITHIN))
-    chart = charts.rows_chart(SCORES[name].title, axes.numbers(fair, leaky), fair.index.tolist())
+    """Return a chart of each method's score `name`, under the region-disjoint split and the split within regions."""
+    disjoint, within = (result.splits[split].scores.set_index("method")[name] for split in (DISJOINT, WITHIN))
+    chart = charts.rows_chart(SCORES[name].title, axes.numbers(disjoint, within), disjoint.index.tolist())
     chart.legend = {"C dot": DISJOINT, "M dot": WITHIN}
-    places = np.arange(len(fair))
-    chart.segments(fair, places, leaky, places, "faint")
-    for values, split, style in ((fair, DISJOINT, "C"), (leaky, WITHIN, "M")):
+    places = np.arange(len(disjoint))
+    chart.segments(disjoint, places, within, places, "faint")
+    for values, split, style in ((disjoint, DISJOINT, "C"), (within, WITHIN, "M")):
         chart.dot(values, places, style)
         chart.read_out_points(
             values, places, (f"{method}, {split}\n{value:.3f}" for method, value in values.items())
@@ -164,6 +177,7 @@ def _split_chart(result: Reproduction, name: str) -> Chart:
 
 
 def _keyword_chart(keywords: pd.DataFrame) -> Chart:
+    """Return a chart of the SHARP keywords that the LSTM read for one example forecast."""
     x = axes.numbers(keywords.index, title="Hours from the forecast")
     chart = Chart(
         "The window that the LSTM read", x, axes.numbers(keywords, title="Keyword divided by its mean"), 160
@@ -180,12 +194,9 @@ def _keyword_chart(keywords: pd.DataFrame) -> Chart:
 
 
 def _flare_chart(flares: pd.DataFrame) -> Chart:
-    x = axes.Axis(
-        0,
-        plots.HORIZON_H,
-        [(hour, str(hour)) for hour in range(0, plots.HORIZON_H + 1, 12)],
-        title="Hours from the forecast",
-    )
+    """Return a chart of the region's flares in the 48 hours after one example forecast."""
+    ticks = [(hour, str(hour)) for hour in range(0, plots.HORIZON_H + 1, 12)]
+    x = axes.Axis(0, plots.HORIZON_H, ticks, title="Hours from the forecast")
     classes = [(CLASS_FLUX[letter], letter) for letter in "CMX"]
     y = axes.Axis(*plots.FLUX_RANGE, classes, logarithmic=True, title="Class, as listed")
     chart = Chart("The region's flares that followed", x, y, 160)

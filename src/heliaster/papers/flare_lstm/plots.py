@@ -1,4 +1,4 @@
-"""The reproduction's pictures as Matplotlib draws them, and the data that the page's charts share with them."""
+"""The Matplotlib figures of the LSTM paper's reproduction, and the data that the report's charts share with them."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,21 +26,29 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 INFLATED = ("tss", "f1", "auc", "bss")
+"""The scores that are compared between the split within regions and the region-disjoint split."""
 PUBLISHED_ALERT = PUBLISHED["recall"] - PUBLISHED["tss"], PUBLISHED["recall"]
 """The false-alarm rate and the recall of the paper's LSTM."""
 HORIZON_H = 48
 FLUX_RANGE = 3e-7, 3e-3
+"""The range of the plots' axis of peak X-ray flux, in W/m2."""
 
 _HOUR = pd.Timedelta(hours=1)
 
 
 class Illustration(NamedTuple):
-    """One of the paper's two cases. Both tables are indexed by the hours from the forecast.
+    """One of the paper's two example forecasts. Both of its tables are indexed by the hours from the issue time.
 
     Attributes
     ----------
-    keywords : the window that the LSTM read, with each keyword divided by its mean.
-    flares : the `goes_class` and the `flux` in W/m2, as listed, of the region's flares within the horizon.
+    title
+        The NOAA region and the issue time.
+    probability
+        The LSTM's probability of an M flare within 48 hours.
+    keywords
+        The window of SHARP keywords that the LSTM read, with each keyword divided by its mean in the window.
+    flares
+        The region's flares within the 48 hours, with their `goes_class` and their peak `flux` in W/m2, as listed.
     """
 
     title: str
@@ -50,15 +58,17 @@ class Illustration(NamedTuple):
 
 
 def illustrations(result: Reproduction) -> list[Illustration]:
-    """Return the paper's two cases."""
+    """Return the paper's two example forecasts: one that an M flare followed, and one that none did."""
     samples = result.illustrated.samples
     flares = samples.flares
     assert flares is not None
     listed = flares.table[["goes_class"]].assign(flux=flares.flux("listed"))
     cases = []
     for place, rows in enumerate(samples.window_rows(16)):
-        case, window = samples.table.iloc[place], samples.records.take(rows)
-        keywords = window[list(SIX_KEYWORDS)].set_axis((window["time"] - case["issue_time"]) / _HOUR)
+        case = samples.table.iloc[place]
+        window = samples.records.take(rows)
+        record_hours = (window["time"] - case["issue_time"]) / _HOUR
+        keywords = window[list(SIX_KEYWORDS)].set_axis(record_hours)
         hours = (flares.table["start"] - case["issue_time"]) / _HOUR
         _, regions = explode_regions(pd.Series([case["noaa_ars"]]))
         followed = np.isin(flares.regions, regions) & hours.between(0, HORIZON_H)
@@ -71,13 +81,13 @@ def illustrations(result: Reproduction) -> list[Illustration]:
 
 
 def distinct_curves(result: Reproduction) -> Comparison:
-    """Return the methods on SOLAR-STORM2, but the ensemble only once: its second threshold has the same curve."""
+    """Return the comparison on SOLAR-STORM2 without the ensemble's second threshold, whose ROC curve is the same."""
     storm = result.splits[STORM]
     return replace(storm, cases=storm.cases[storm.cases["method"] != OURS_FOR_F1])
 
 
 def figures(result: Reproduction) -> dict[str, "Figure"]:
-    """Return the plots by name."""
+    """Return the report's four Matplotlib figures, under the names "ranking", "roc", "inflation" and "cases"."""
     roc = distinct_curves(result).plot()
     roc.axes[0].plot(*PUBLISHED_ALERT, "*", color=RED, markersize=12, label="lstm, as published")
     roc.axes[0].legend(loc="lower right", frameon=False, fontsize="small")
@@ -90,12 +100,13 @@ def figures(result: Reproduction) -> dict[str, "Figure"]:
 
 
 def _plot_splits(result: Reproduction) -> "Figure":
+    """Plot each method's scores under the region-disjoint split and under the split within regions."""
     figure, panels = new_figure(1, len(INFLATED), size=(9, 3.2), sharey=True)
-    fair, leaky = result.splits[DISJOINT].scores, result.splits[WITHIN].scores
+    disjoint, within = result.splits[DISJOINT].scores, result.splits[WITHIN].scores
     for panel, name in zip(panels, INFLATED, strict=True):
-        panel.hlines(fair["method"], fair[name], leaky[name], color=GREY, linewidth=1)
-        panel.plot(fair[name], fair["method"], "o", color=BLUE, label=DISJOINT)
-        panel.plot(leaky[name], leaky["method"], "o", color=ORANGE, label=WITHIN)
+        panel.hlines(disjoint["method"], disjoint[name], within[name], color=GREY, linewidth=1)
+        panel.plot(disjoint[name], disjoint["method"], "o", color=BLUE, label=DISJOINT)
+        panel.plot(within[name], within["method"], "o", color=ORANGE, label=WITHIN)
         panel.set_xlabel(name.upper())
     panels[0].axvline(PUBLISHED["tss"], color=RED, linestyle=":", label="published LSTM")
     panels[0].invert_yaxis()
@@ -104,6 +115,7 @@ def _plot_splits(result: Reproduction) -> "Figure":
 
 
 def _plot_cases(result: Reproduction) -> "Figure":
+    """Plot the keywords before each of the paper's two example forecasts, and the flares after it."""
     figure, panels = new_figure(2, 2, size=(9, 5.6), sharex="col")
     for (before, after), case in zip(panels, illustrations(result), strict=True):
         for keyword, values in case.keywords.items():

@@ -1,1 +1,1 @@
-"""The default method. `method.Rate` gives its equations, and each other module is one of its parts."""
+"""The default flare method, `rate`. The class `method.Rate` gives its equations, and the other modules its parts."""

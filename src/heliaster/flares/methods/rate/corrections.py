@@ -1,4 +1,7 @@
-"""The three corrections of the regions' rates, in the order in which they are made."""
+"""The three corrections that the default method applies to the regions' rates, in the order of their use.
+
+The rates are scaled towards those of the region's HARP, averaged with boosted trees, and calibrated for strong flares.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -15,17 +18,19 @@ from heliaster.flares.methods.rate.rows import Rows
 from heliaster.flares.methods.rate.trees import Trees
 
 HARP_WEIGHT = 0.5
-"""How far, in the logarithm, the regions of a HARP are moved towards adding up to the HARP's own rates."""
+"""A region's rates are multiplied by (its HARP's rate / the summed rate of the HARP's regions) to this power."""
 TREE_WEIGHTS = np.where(HOURS <= 24, 0.4, 0.2)
-"""The trees' share in the mean with the networks, in each bin of lead time. They learn only the first 24 hours."""
+"""The weight of the boosted trees in their mean with the networks, for each bin of lead time. The weight is lower
+after 24 hours, because the trees learn only the first day."""
 
 _FIRST_TWO_DAYS = HOURS <= 48
-# The classes that the trees forecast, with the log odds from which they start for a day in view.
+# The trees forecast these classes, and start from these log odds for a region that is in view all day.
 _TREE_PRIORS = {"C": -1, "M": -4}
-# With fewer training rows before an M flare, trees would only pull the networks towards the mean.
+# If an M flare follows fewer training rows than this, trees would only pull the forecasts towards their mean.
 _FEWEST_ROWS_BEFORE_M_FLARES = 1000
-# The trees are not shown keywords that count for less than this.
+# Near the limb, where the keywords' weight is below this, the trees get NaN in place of the keywords.
 _LEAST_KEYWORD_WEIGHT = 0.3
+# This flux, in W/m2, lies between the grid's M1 and M5.
 _STRONG_FLUX = 2e-5
 _STRONG_PENALTY = 10
 
@@ -33,27 +38,39 @@ _STRONG_PENALTY = 10
 def scaled_to_harps(
     regions: Regions, rates: np.ndarray, of_numbered_harps: np.ndarray | None, keyword_weight: np.ndarray
 ) -> np.ndarray:
-    """Scale each HARP's regions towards the HARP's own rates, which need no guess of how the field is shared."""
+    """Scale the regions' rates so that their sum in each HARP comes nearer to the HARP's own rate.
+
+    The SHARP keywords describe a whole HARP, so the HARP's own forecast needs no guess of how the magnetic field is
+    shared among its regions. Near the limb the scaling fades out, in step with `keyword_weight`.
+
+    `rates` has the shape (regions, classes, bins). `of_numbered_harps` holds the rates of the HARPs that have a NOAA
+    number, or is None if the model has no networks for HARPs.
+    """
     if of_numbered_harps is None:
         return rates
     numbered = regions.harps.numbered
-    own_total = of_numbered_harps[..., _FIRST_TWO_DAYS].sum(axis=-1) + TINY
-    summed_total = regions.by_harp(rates[..., _FIRST_TWO_DAYS].sum(axis=-1))[numbered] + TINY
+    total_of_harp = of_numbered_harps[..., _FIRST_TWO_DAYS].sum(axis=-1) + TINY
+    total_of_regions = regions.by_harp(rates[..., _FIRST_TWO_DAYS].sum(axis=-1))[numbered] + TINY
     # The extra last row serves the regions that have no HARP, whose `harp` is -1.
     ratios = np.ones((len(regions.harps) + 1, rates.shape[1]))
-    ratios[np.flatnonzero(numbered)] = own_total / summed_total
+    ratios[np.flatnonzero(numbered)] = total_of_harp / total_of_regions
     exponent = HARP_WEIGHT * keyword_weight * regions.neighbours_known * regions.numbered
     return _scaled(rates, ratios[regions["harp"]] ** exponent[:, None])
 
 
 class TreeInput(NamedTuple):
-    """What the trees are given. They forecast only regions whose flare history is known, and gain nothing for others.
+    """The input of the boosted trees.
+
+    It holds only the regions whose flare history is known, because the trees add no skill for other regions.
 
     Attributes
     ----------
-    rows : the positions of those regions among all.
-    features : their (rows, features) values, with NaN for the keywords of a region near the limb.
-    log_days_in_view : the logarithm of the part of the next 24 hours for which each is in view.
+    rows
+        The indices of these regions among all the regions.
+    features
+        Their (rows, features) values, with NaN for the keywords of a region near the limb.
+    log_days_in_view
+        The logarithm of the share of the next 24 hours for which each region is in view.
     """
 
     rows: np.ndarray
@@ -62,19 +79,20 @@ class TreeInput(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, has_history: np.ndarray) -> Self:
-        """Take the input from the regions' `rows`."""
+        """Make the trees' input from the networks' `rows`, for the regions that the mask `has_history` marks."""
         chosen = np.flatnonzero(has_history)
         features = np.ascontiguousarray(rows.features.to_numpy()[chosen])
         near_limb = rows.keyword_weight[chosen] < _LEAST_KEYWORD_WEIGHT
         features[np.ix_(near_limb, rows.from_records)] = np.nan
-        return cls(chosen, features, np.log(first_day(np.exp(rows.offsets[chosen, 0]))))
+        days_in_view = first_day(np.exp(rows.offsets[chosen, 0]))
+        return cls(chosen, features, np.log(days_in_view))
 
 
 @dataclass
 class TreeForecast:
-    """Boosted trees for a C flare and for an M flare within 24 hours, whose hazards are averaged with the networks'.
+    """Boosted trees that forecast a C flare and an M flare within 24 hours, to be averaged with the networks.
 
-    The ratio of the two hazards of an M flare also serves for all stronger flares.
+    Stronger classes have no trees of their own. Their rates are multiplied by the same factor as those of M flares.
     """
 
     trees: dict[str, Trees]
@@ -90,15 +108,18 @@ class TreeForecast:
         usable: np.ndarray,
         seed: int,
     ) -> tuple[Self | None, np.ndarray]:
-        """Fit the trees, and return them with the held-out `rates` after the mean. Too few flares give no trees.
+        """Fit the trees. Return them, and the networks' held-out `rates` after averaging with the trees.
 
-        The arrays have a row for every region. For the held-out mean, trees are also fitted to each half of the folds.
+        If there are too few M flares, return None and the unchanged rates. `strongest`, `folds` and `usable` are as
+        in `TrainingSet`, with a row for every region. So that the returned rates are still held out, further trees
+        are fitted to the even folds and to the odd folds, and each half is averaged with the other half's trees.
         """
         happened = grid.happened(strongest[given.rows])[..., DAY_HORIZON]
         labels = {name: happened[:, grid.classes.index(name)] for name in _TREE_PRIORS}
         if (labels["M"] & usable[given.rows]).sum() < _FEWEST_ROWS_BEFORE_M_FLARES:
             return None, rates
-        # Most rows are of quiet regions and teach little, so a row is drawn by the networks' chance of a C flare.
+        # Most rows are of quiet regions and teach little. So the trees learn from a random subset, in which a row's
+        # chance of being drawn is the networks' probability of a C flare.
         # The draw does not look at the outcome, so it leaves the probabilities unbiased.
         chance_of_c_flare = -np.expm1(-first_day(rates[given.rows, 0]))
         draws = np.random.default_rng(seed).random(len(given.rows))
@@ -119,23 +140,24 @@ class TreeForecast:
         return cls(of_all), rates
 
     def averaged(self, grid: Grid, given: TreeInput, rates: np.ndarray) -> np.ndarray:
-        """Return the (regions, sizes, bins) `rates`, with those of the `given` regions moved towards the trees'."""
-        own_rates = rates[given.rows]
+        """Return the networks' (regions, classes, bins) `rates`, averaged with the trees' for the `given` regions."""
+        network_rates = rates[given.rows]
         log_ratios = []
         for name, prior in _TREE_PRIORS.items():
             log_odds = self.trees[name].log_odds(given.features) + given.log_days_in_view + prior
-            hazard = np.logaddexp(0, log_odds)
-            log_ratios.append(np.log(hazard / (first_day(own_rates[:, grid.classes.index(name)]) + TINY)))
+            tree_hazard = np.logaddexp(0, log_odds)
+            network_hazard = first_day(network_rates[:, grid.classes.index(name)]) + TINY
+            log_ratios.append(np.log(tree_hazard / network_hazard))
         of_c, of_m = log_ratios
-        # This is 0 at C1 and 1 from M1 on.
+        # The log ratio is interpolated in log flux between C1 and M1, and stays constant above M1.
         nearness_to_m = ramp(np.log10(grid.fluxes), -6, -5)
         ratios = np.exp(np.outer(of_c, 1 - nearness_to_m) + np.outer(of_m, nearness_to_m))
         rates = rates.copy()
-        rates[given.rows] = own_rates * (1 - TREE_WEIGHTS + TREE_WEIGHTS * ratios[..., None])
+        rates[given.rows] = network_rates * (1 - TREE_WEIGHTS + TREE_WEIGHTS * ratios[..., None])
         return rates
 
     def dump(self) -> dict[str, np.ndarray]:
-        """Return the arrays to store."""
+        """Return the arrays of the trees by name, to be saved in a model file."""
         arrays: dict[str, np.ndarray] = {}
         for name, trees in self.trees.items():
             arrays |= prefixed(f"trees.{name}.", vars(trees))
@@ -143,20 +165,23 @@ class TreeForecast:
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray]) -> Self | None:
-        """Take back what `dump` gave, if the model has trees."""
+        """Rebuild the trees from a model file's arrays. Return None if the model has no trees."""
         if not parts_with_prefix("trees.", arrays):
             return None
         return cls({name: Trees(**parts_with_prefix(f"trees.{name}.", arrays)) for name in _TREE_PRIORS})
 
 
 def strong_flare_regressors(longitude: np.ndarray, due: np.ndarray, has_history: np.ndarray) -> np.ndarray:
-    """Return the (regions, 4) circumstances in which strong flares are a larger share of all than the networks learn.
+    """Return the (regions, 4) regressors that calibrate the rates of M5 and stronger flares.
 
-    They are a constant, a missing flare history, and nearness to the east and to the west limb. The networks miss
-    these effects, because the many weak flares dominate their loss.
+    The columns are a constant, a missing flare history, nearness to the east limb, and nearness to the west limb. In
+    these cases, strong flares are a larger share of all flares than the networks predict. The networks miss this,
+    because the many weak flares dominate their loss. `due` marks the regions that are still on the far side.
     """
-    in_view = np.nan_to_num(longitude) * ~due
-    return np.column_stack([np.ones(len(due)), ~has_history, ramp(in_view, -50, -80), ramp(in_view, 50, 80)])
+    longitude_in_view = np.nan_to_num(longitude) * ~due
+    near_east_limb = ramp(longitude_in_view, -50, -80)
+    near_west_limb = ramp(longitude_in_view, 50, 80)
+    return np.column_stack([np.ones(len(due)), ~has_history, near_east_limb, near_west_limb])
 
 
 def fit_strong_flares(
@@ -166,7 +191,7 @@ def fit_strong_flares(
     strong = grid.fluxes > _STRONG_FLUX
     hazards = first_day(rates[:, strong]) + TINY
     happened = grid.happened(strongest)[:, strong, DAY_HORIZON]
-    # The two weakest of these sizes, M5 and X1, have nearly all the flares.
+    # Only the two weakest of these classes, M5 and X1, are fitted, since they have nearly all the flares.
     return fit_log_hazard(
         np.vstack([regressors, regressors]),
         np.log(hazards[:, :2].T.ravel()),
@@ -184,5 +209,5 @@ def with_strong_flares_calibrated(
 
 
 def _scaled(rates: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Multiply (rows, sizes, bins) rates by (rows, sizes) factors."""
+    """Multiply (rows, classes, bins) rates by (rows, classes) factors."""
     return rates * factors[..., None].astype(rates.dtype)

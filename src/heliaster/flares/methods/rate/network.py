@@ -8,7 +8,7 @@ import numpy as np
 from heliaster.flares.methods.rate.grid import HOURS, TINY, Grid
 
 _STORED = ("centre", "scale", "first", "first_bias", "second", "linear", "bias")
-_LARGEST_SCORE = 6
+_LARGEST_SCORE = 6  # Standardised features are clipped at this many standard deviations from the mean.
 _LEARNING_RATE, _WARM_UP_STEPS = 4e-3, 30
 _BATCHES_AN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH = 250, 8, 256
 # Multiplying by this matrix sums the rates of the bins up to each horizon.
@@ -17,18 +17,30 @@ _UP_TO_EACH_HORIZON = np.triu(np.ones((HOURS.size, HOURS.size), np.float32))
 
 @dataclass
 class Network:
-    """Several member networks, whose outputs are averaged. For a row's standard scores z, a member gives
+    """A set of small neural networks, called members, whose outputs are averaged and turned into flare rates.
 
-        outputs = relu(z @ first + first_bias) @ second + z @ linear + bias.
+    For a row's standardised features z, each member computes::
 
-    The outputs are the coefficients of the grid's basis, and the rates are softplus(outputs @ basis + offsets). The
-    linear path keeps the most extreme regions from being levelled off.
+        outputs = relu(z @ first + first_bias) @ second + z @ linear + bias
+
+    The outputs are the coefficients of the grid's polynomial basis, and the rates are
+    softplus(outputs @ basis + offsets). The linear term lets the rates keep rising for the most extreme regions.
 
     Attributes
     ----------
-    centre, scale : (features,), so that z = (features - centre) * scale. The scale is 0 for a constant feature.
-    first, first_bias : (members, features, hidden) and (members, 1, hidden).
-    second, linear, bias : (members, hidden, terms), (members, features, terms) and (members, 1, terms).
+    grid
+        The flare classes and the polynomial basis.
+    centre, scale
+        The mean of each feature and one over its standard deviation, so that z = (features - centre) * scale. The
+        scale is 0 for a constant feature.
+    first, first_bias
+        The hidden layer's weights and biases, of shapes (members, features, hidden) and (members, 1, hidden).
+    second
+        The weights from the hidden layer to the outputs, of shape (members, hidden, terms).
+    linear
+        The weights from the features directly to the outputs, of shape (members, features, terms).
+    bias
+        The outputs' biases, of shape (members, 1, terms).
     """
 
     grid: Grid
@@ -50,15 +62,18 @@ class Network:
         generator: np.random.Generator,
         usable: np.ndarray,
     ) -> Self:
-        """Start from random weights, and standardise by the `usable` rows of the (n, features) values."""
+        """Return `members` networks with random weights, each with `hidden` hidden units.
+
+        The mean and the scale of each feature come from the rows of the (n, features) values that `usable` marks.
+        """
         feature_count, terms = features.shape[1], len(grid.basis)
         centre = np.zeros(feature_count, np.float32)
         scale = np.zeros(feature_count, np.float32)
-        for place, column in enumerate(features.T):
+        for index, column in enumerate(features.T):
             known = column[usable & np.isfinite(column)].astype(np.float64)
             if len(known) and known.min() < known.max():
-                centre[place] = known.mean()
-                scale[place] = 1 / known.std()
+                centre[index] = known.mean()
+                scale[index] = 1 / known.std()
         first = generator.normal(0, 0.5 / np.sqrt(feature_count), (members, feature_count, hidden))
         second = generator.normal(0, 0.3 / np.sqrt(hidden), (members, hidden, terms))
         return cls(
@@ -78,7 +93,7 @@ class Network:
         return [self.first, self.first_bias, self.second, self.linear, self.bias]
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
-        """Return the (n, features) standard scores, with 0 for a value that is not known."""
+        """Standardise (n, features) values and clip them to the range from -6 to 6. A missing value becomes 0."""
         scores = features - self.centre
         scores *= self.scale
         np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores)
@@ -86,7 +101,10 @@ class Network:
         return scores
 
     def rates(self, scores: np.ndarray, offsets: np.ndarray, members: slice = slice(None)) -> np.ndarray:
-        """Return the (n, sizes, bins) rates. The `offsets` are broadcast and added to their logarithms."""
+        """Return the (n, classes, bins) flare rates from the mean output of the chosen `members`, by default all.
+
+        `scores` holds the (n, features) standardised features. The `offsets` are added to the log rates.
+        """
         _, outputs = self._forward(scores, members)
         return self._as_rates(outputs.mean(axis=0), offsets)
 
@@ -101,12 +119,22 @@ class Network:
         generator: np.random.Generator,
         usable: np.ndarray,
     ) -> np.ndarray:
-        """Learn from the `usable` rows by AdamW, and return each row's rates from the member that did not see it.
+        """Train the members by AdamW, and return each row's (classes, bins) rates from the member that did not see it.
 
         Parameters
         ----------
-        strongest : (n, horizons) peak flux, in W/m2, of the strongest flare within each horizon.
-        folds : (n,) the member that is kept from each row.
+        scores, offsets
+            The standardised features and the offsets of the log rates, as for `rates`.
+        strongest
+            The peak flux, in W/m2, of the strongest flare within each horizon, of shape (n, horizons).
+        folds
+            For each row, the index of the member that must not learn from the row.
+        epochs, weight_decay
+            The number of passes over the usable rows, and the weight decay of AdamW.
+        generator
+            The random numbers that shuffle the rows.
+        usable
+            A boolean mask of the rows that may be learned from.
         """
         batches = _batches(folds, usable, len(self.first), epochs, generator)
         self.bias[:] = self._base_outputs(offsets[usable], strongest[usable])
@@ -117,6 +145,7 @@ class Network:
         for step, rows in enumerate(batches, 1):
             learning_rate = _LEARNING_RATE * (1 - step / len(batches)) * min(1, step / _WARM_UP_STEPS)
             gradients = self.gradients(scores.take(rows, axis=0), offsets.take(rows, axis=0), strongest[rows])
+            # This is Adam, with decay rates of 0.9 and 0.99 for the running means of the gradient and its square.
             for array, gradient, mean, square in zip(
                 self.weights, gradients, mean_gradients, mean_squares, strict=True
             ):
@@ -128,15 +157,16 @@ class Network:
 
         held_out = np.empty((len(scores), *self.grid.shape), np.float32)
         for member in range(len(self.first)):
-            own = folds == member
-            held_out[own] = self.rates(scores[own], offsets[own], slice(member, member + 1))
+            in_fold = folds == member
+            held_out[in_fold] = self.rates(scores[in_fold], offsets[in_fold], slice(member, member + 1))
         return held_out
 
     def gradients(self, scores: np.ndarray, offsets: np.ndarray, strongest: np.ndarray) -> list[np.ndarray]:
-        """Differentiate the loss by each of the `weights`, on (members, batch, ...) rows.
+        """Return the gradient of the loss with respect to each of the `weights`, by backpropagation.
 
-        The loss is the cross-entropy of every size and horizon, summed over the grid and averaged over the batch.
-        Each `by_` array is the loss's derivative by the quantity that it names.
+        Each member has its own batch, so the arguments have the shape (members, batch, ...). The loss is the
+        cross-entropy, summed over every class and horizon and averaged over the batch. Each array named `by_X` is
+        the derivative of the loss with respect to X.
         """
         members, batch, _ = scores.shape
         hidden, outputs = self._forward(scores)
@@ -160,16 +190,16 @@ class Network:
         ]
 
     def dump(self, prefix: str) -> dict[str, np.ndarray]:
-        """Return the arrays to store, under names that begin with `prefix`."""
+        """Return the networks' arrays for a model file, under names that begin with `prefix`."""
         return {f"{prefix}_{name}": getattr(self, name) for name in _STORED}
 
     @classmethod
     def restore(cls, grid: Grid, prefix: str, arrays: dict[str, np.ndarray]) -> Self:
-        """Take back what `dump` gave."""
+        """Rebuild the networks that `dump` saved under this `prefix`."""
         return cls(grid, *(arrays[f"{prefix}_{name}"] for name in _STORED))
 
     def _forward(self, scores: np.ndarray, members: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        """Return the members' hidden layers and outputs."""
+        """Return the (members, n, hidden) activations and the (members, n, terms) outputs of the chosen members."""
         hidden = scores @ self.first[members]
         hidden += self.first_bias[members]
         np.maximum(hidden, 0, out=hidden)
@@ -181,13 +211,14 @@ class Network:
         return _softplus(log_rates + offsets)
 
     def _base_outputs(self, offsets: np.ndarray, strongest: np.ndarray) -> np.ndarray:
-        """Return the outputs that give every row about the mean rates of all the rows. Training starts from them."""
+        """Return the initial output biases, which give every row about the mean flare rates of the training set."""
         happened = self.grid.happened(strongest)
         first_flares = np.diff(happened.sum(axis=0), prepend=0)
-        # Half a flare on the usual power law keeps a size that never occurred from being called impossible.
+        # Half a flare, spread by the usual power law, keeps a class that never occurred from getting the rate 0.
         first_flares = first_flares + 0.5 * self.grid.power_law * 24 / HOURS[-1]
         exposure = (~happened * _softplus(offsets)).sum(axis=0) + first_flares
         log_rates = np.log(first_flares / exposure).ravel()
+        # The basis is fitted to these log rates by least squares, with less weight for cells that have few flares.
         weights = np.minimum(first_flares, 10).ravel() ** 0.25
         return np.linalg.lstsq(self.grid.basis.T * weights[:, None], log_rates * weights)[0]
 
@@ -195,7 +226,7 @@ class Network:
 def _batches(
     folds: np.ndarray, usable: np.ndarray, members: int, epochs: float, generator: np.random.Generator
 ) -> np.ndarray:
-    """Return the (steps, members, batch) rows of training. No member gets a row of its own fold."""
+    """Return the row indices of every batch, of shape (steps, members, batch). No member gets a row of its own fold."""
     batch = int(np.clip(usable.sum() // _BATCHES_AN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH))
     steps = max(int(epochs * usable.sum() / batch), _WARM_UP_STEPS)
     of_members = []
@@ -206,4 +237,5 @@ def _batches(
 
 
 def _softplus(values: np.ndarray) -> np.ndarray:
+    """Return ln(1 + exp(x)), which is about exp(x) for very negative x and about x for large x."""
     return np.log1p(np.exp(np.clip(values, -25, 25)))

@@ -1,4 +1,4 @@
-"""What the rate networks are given for each HARP, each region and the full disk."""
+"""The inputs of the default method's networks, for HARPs, for NOAA regions and for the full disk."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -18,22 +18,26 @@ from heliaster.flares.methods.rate.network import Network
 BIN_OFFSETS = np.log(WIDTHS / 24).astype(np.float32)
 """The logarithm of the length of each bin of lead time, in days."""
 
-# The keywords count fully up to the first of these degrees from the central meridian, and not at all from the second.
+# The weight of the SHARP keywords falls from 1 to 0 between these distances from the central meridian, in degrees.
 _KEYWORDS_GOOD_TO, _KEYWORDS_USELESS_FROM = 55, 90
-# When no region is known, the full disk builds on this small rate, in C flares a day.
+# This rate, in C flares a day, is added to the regions' sum, so that the full disk's rate is never 0.
 _RATE_FLOOR = 0.01
 _DAILY_TARGETS = [Target(flare_class, 24) for flare_class in "CMX"]
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A network's input.
+    """The input of one set of networks, with a row for each region, HARP or full disk at each issue time.
 
     Attributes
     ----------
-    features : a feature table, as from `features.groups`.
-    keyword_weight : (rows,) how much the SHARP keywords count, from 1 on the disc to 0 at the limb.
-    offsets : what is known of the log rates beforehand, as (rows, 1 or sizes, bins).
+    features
+        The feature table, from `features.groups`.
+    keyword_weight
+        The weight of each row's SHARP keywords, which falls from 1 on the disk to 0 at the limb.
+    offsets
+        The known part of the log rates, which is added to the network's part. The shape is (rows, 1, bins), or
+        (rows, classes, bins) for the full disk.
     """
 
     features: pd.DataFrame
@@ -42,16 +46,20 @@ class Rows:
 
     @classmethod
     def of_harps(cls, features: pd.DataFrame) -> Self:
-        """Make rows whose offsets are each bin's length."""
+        """Make the rows of HARPs from their feature table. The offsets are the log of each bin's length in days."""
         return cls(features, np.ones(len(features), np.float32), np.tile(BIN_OFFSETS, (len(features), 1, 1)))
 
     @classmethod
     def of_regions(cls, regions: Regions, keywords: Sequence[str], without: Collection[str]) -> Self:
-        """Make rows whose offsets are each bin's length, less the part that the region spends behind the limb."""
+        """Make the rows of NOAA regions.
+
+        The offsets are the log of each bin's length in days times the share of the region's flares that can then be
+        seen. So a region's rates fall as it rotates behind the west limb.
+        """
         longitude = known_longitude(regions, without)
         record_age_days = regions.of_harp(regions.harps.record_age / pd.Timedelta(days=1))
-        measured_at = np.nan_to_num(np.abs(longitude - DEGREES_A_DAY * record_age_days))
-        keyword_weight = groups.ramp(measured_at, _KEYWORDS_USELESS_FROM, _KEYWORDS_GOOD_TO)
+        distance_when_measured = np.nan_to_num(np.abs(longitude - DEGREES_A_DAY * record_age_days))
+        keyword_weight = groups.ramp(distance_when_measured, _KEYWORDS_USELESS_FROM, _KEYWORDS_GOOD_TO)
 
         longitude_in_bins = longitude[:, None] + DEGREES_A_DAY * MIDDLES / 24
         offsets = np.log(share_in_view(longitude_in_bins) * WIDTHS / 24)[:, None]
@@ -60,7 +68,10 @@ class Rows:
 
     @classmethod
     def of_disk(cls, grid: Grid, regions: Regions, rates: np.ndarray, without: Collection[str]) -> Self:
-        """Make rows whose offsets are the sum of the regions' `rates`, so the network learns only what that misses."""
+        """Make one row of the full disk for each issue time, from the regions' (regions, classes, bins) `rates`.
+
+        The offsets reproduce the sum of the regions' rates, so the network learns only a correction to that sum.
+        """
         floor = _RATE_FLOOR * grid.power_law
         total = regions.total(rates) + floor
         of_due_regions = regions.total(rates * regions["due"][:, None, None]) + floor
@@ -77,7 +88,7 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Put several sets of rows below one another."""
+        """Concatenate several sets of rows into one."""
         return cls(
             pd.concat([part.features for part in parts], ignore_index=True),
             np.concatenate([part.keyword_weight for part in parts]),
@@ -86,28 +97,31 @@ class Rows:
 
     @property
     def from_records(self) -> np.ndarray:
-        """Marks the features that are made from the columns of the records."""
+        """A boolean mask of the feature columns that are computed from the SHARP records."""
         drivers = self.features.columns.get_level_values("driver")
         return np.asarray(drivers.str.startswith(("field", "trend", groups.COLUMN)))
 
     def selected(self, names: np.ndarray) -> Self:
-        """Keep the features of these `names`, in that order."""
+        """Return the same rows with only the named features, in the order of `names`."""
         return replace(self, features=groups.select_features(self.features, names))
 
     def rates(self, network: Network) -> np.ndarray:
-        """Return each row's (sizes, bins) rates."""
+        """Return the flare rates that the network gives to these rows, of shape (rows, classes, bins)."""
         # In single precision, a row's last digits would depend on how many others are forecast with it.
         return network.rates(self.scores(network).astype(np.float64), self.offsets)
 
     def scores(self, network: Network, values: np.ndarray | None = None) -> np.ndarray:
-        """Standardise the features, or other `values` of them, and fade the keywords towards the limb."""
+        """Return the standardised features, with those from SHARP records multiplied by `keyword_weight`.
+
+        If (rows, features) `values` are given, they are used in place of the rows' own features.
+        """
         scores = network.standardise(self.features.to_numpy() if values is None else values)
         scores[:, self.from_records] *= self.keyword_weight[:, None]
         return scores
 
 
 def known_longitude(regions: Regions, without: Collection[str]) -> np.ndarray:
-    """Return each region's longitude in degrees west, or NaN if the method does `without` positions."""
+    """Return each region's longitude in degrees west, or NaN for every region if `without` holds "position"."""
     return np.full(len(regions), np.nan) if "position" in without else regions["longitude"]
 
 
@@ -116,7 +130,8 @@ def _disk_groups(regions: Regions) -> dict[str, groups.Columns]:
     sun = regions.sun
     features = groups.sun_groups(regions)
     regions_known = (sun["sharp"] | sun["summaries"]).to_numpy()
-    # Where no region is known, the Sun's flares have no sum to correct: they are the whole forecast.
+    # Where no region is known, the whole Sun's features must make the forecast alone, and not just correct the
+    # regions' sum. A second copy of those features lets the network weigh them differently in that case.
     for group in ("history", "spots"):
         for (_, name), values in list(features[group].items()):
             features[group]["sun alone", name] = np.where(regions_known, np.nan, values)

@@ -28,17 +28,21 @@ _ROWS_AT_ONCE = 256
 
 @dataclass
 class Trees:
-    """The nodes of all the trees of one classifier, numbered in one sequence.
+    """The nodes of all the boosted trees of one classifier, numbered in one sequence.
 
-    A row at a node goes to `left_child` if its `feature` is below `threshold`, and otherwise to the node after
+    At each node, a row goes to `left_child` if its `feature` is below `threshold`, and otherwise to the node after
     `left_child`. A leaf is its own left child and has a threshold that no feature reaches, so a row stays there.
 
     Attributes
     ----------
-    roots : (trees,) the first node of each tree.
-    feature, threshold, left_child : (nodes,) the split at each node.
-    missing_goes_right : (nodes,) where a row goes if its feature is NaN.
-    value : (nodes,) what a row that ends at each node adds to its log odds.
+    roots
+        The index of each tree's first node, of shape (trees,).
+    feature, threshold, left_child
+        The split at each node, of shape (nodes,).
+    missing_goes_right
+        Whether a row goes right at each node if its feature is NaN.
+    value
+        The amount that each leaf adds to the log odds of the rows that reach it.
     """
 
     roots: np.ndarray
@@ -50,7 +54,10 @@ class Trees:
 
     @classmethod
     def fit(cls, features: np.ndarray, labels: np.ndarray, prior_log_odds: np.ndarray, seed: int) -> Self:
-        """Learn what to add to the (n,) `prior_log_odds` of the labels, from (n, features) values."""
+        """Train boosted trees on (n, features) values and labels of 0 or 1.
+
+        The trees learn a correction, which is added to each row's `prior_log_odds`.
+        """
         import xgboost
 
         data = xgboost.QuantileDMatrix(features, labels, base_margin=prior_log_odds, max_bin=_BINS, nthread=1)
@@ -58,7 +65,7 @@ class Trees:
 
     @classmethod
     def of_booster(cls, booster: "xgboost.Booster") -> Self:
-        """Copy the trees out of a trained booster."""
+        """Copy the trees of a trained XGBoost model into arrays."""
         trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
 
         def of_all_nodes(field: str) -> np.ndarray:
@@ -80,8 +87,9 @@ class Trees:
         )
 
     def log_odds(self, features: np.ndarray) -> np.ndarray:
-        """Return the sum of all the trees for each row of the (n, features) values, in float32."""
-        # Each feature is laid out twice, with NaN once below and once above every threshold.
+        """Return the trees' summed correction to the log odds, for each row of the float32 (n, features) values."""
+        # Each feature is laid out twice, with NaN as -inf in the first copy and as +inf in the second. A node reads
+        # the copy that sends a missing value to the correct side.
         column = self.feature + features.shape[1] * self.missing_goes_right
         sums = np.zeros(len(features))
         for start in range(0, len(features), _ROWS_AT_ONCE):

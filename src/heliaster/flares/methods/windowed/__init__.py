@@ -1,1 +1,1 @@
-"""The LSTM paper's six methods. Each classifies a window of one region's records."""
+"""The six methods of He et al.'s LSTM paper. Each classifies a time window of one region's SHARP records."""

@@ -1,4 +1,4 @@
-"""Logistic regression on a window of keywords."""
+"""The method `logistic`: ridge logistic regression on a time window of SHARP keywords."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,13 @@ from heliaster.flares.methods.logistic_fit import fit_logistic, logits_of
 
 @dataclass
 class Logistic(Classifier):
-    """`penalty` is the ridge on the standardised inputs: 1 / C in scikit-learn's terms."""
+    """A flare method that fits a ridge logistic regression.
+
+    Attributes
+    ----------
+    penalty
+        The strength of the ridge penalty on the standardised inputs, which is 1 / C in scikit-learn's terms.
+    """
 
     penalty: float = setting(100.0, 1e-6, 1e9)
 
@@ -21,6 +27,8 @@ class Logistic(Classifier):
 
 @dataclass
 class RidgeLogistic:
+    """The estimator of the method `logistic`. It keeps its weights as an array, which a model file can hold."""
+
     penalty: float
 
     def fit(self, inputs: np.ndarray, labels: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""The LSTM that He et al. published for M flares within 48 hours."""
+"""The method `lstm`: the long short-term memory network that He et al. published for M flares within 48 hours."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -16,12 +16,23 @@ if TYPE_CHECKING:
 
 @dataclass
 class LSTM(Classifier):
-    """Two LSTM layers, with flares weighted by the class ratio. A killed training run resumes.
+    """A flare method that reads a time window of SHARP keywords with two LSTM layers.
+
+    If training is interrupted, the same call resumes from the last finished epoch.
 
     Attributes
     ----------
-    epochs, patience : train for at most `epochs`, and stop after `patience` without a better validation loss.
-    positive_weight : a flare's weight in the loss. 0 stands for the ratio of the classes; the paper's is 25.
+    units
+        The number of units in each LSTM layer.
+    epochs
+        The largest number of passes over the training samples.
+    patience
+        Training stops after this many epochs without a lower loss on the held-out samples.
+    batch_size, learning_rate
+        The number of samples in each step of the Adam optimiser, and the optimiser's learning rate.
+    positive_weight
+        The weight in the loss of a sample that a flare followed, relative to a quiet sample. The default, 0, selects
+        the number of quiet samples divided by the number of flaring ones. The paper used 25.
     """
 
     units: int = setting(128, 1, 1024)
@@ -41,9 +52,17 @@ class LSTM(Classifier):
     def make_estimator(self) -> "LSTMNetwork":
         from heliaster.flares.methods.windowed.lstm_network import LSTMNetwork, Recipe
 
-        recipe = Recipe(*(getattr(self, name) for name in Recipe._fields))
+        recipe = Recipe(
+            units=self.units,
+            epochs=self.epochs,
+            patience=self.patience,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            positive_weight=self.positive_weight,
+            seed=self.seed,
+        )
         return LSTMNetwork(self.input_width(1), recipe)
 
     def uncalibrated(self, probability: np.ndarray) -> np.ndarray:
-        """Return the network's own output that a probability stands for: the scale of the paper's threshold."""
+        """Convert calibrated probabilities back to the network's raw output, on which the paper set its threshold."""
         return sigmoid(self.scalings_[self.main_column].score(probability))

@@ -1,4 +1,4 @@
-"""A support vector machine with a Gaussian kernel, on a window of keywords."""
+"""The method `svm`: a support vector machine with a Gaussian kernel, on a time window of SHARP keywords."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,18 @@ from heliaster.kernel_ridge import Kernel, predict
 
 @dataclass
 class SVM(Classifier):
-    """The two classes weigh the same.
+    """A flare method that fits a support vector machine, with equal total weights for flaring and quiet samples.
 
     Attributes
     ----------
-    cost : the C of the soft margin.
-    width : the kernel is exp(-mean squared difference of the standardised inputs / `width`).
-    per_class : learn from at most this many random samples of each class, as the time grows with their square.
+    cost
+        The penalty C for samples that violate the margin. A higher cost fits the training samples more closely.
+    width
+        The width of the kernel, exp(-d / width), where d is the mean squared difference between two samples'
+        standardised inputs.
+    per_class
+        The largest number of flaring samples, and of quiet samples, to learn from. They are drawn at random, because
+        the training time grows with the square of their number.
     """
 
     cost: float = setting(1.0, 1e-6, 1e6)
@@ -31,6 +36,8 @@ class SVM(Classifier):
 
 @dataclass
 class SubsampledSVC:
+    """The estimator of the method `svm`: scikit-learn's SVC, fitted to at most `per_class` rows of each outcome."""
+
     cost: float
     gamma: float
     per_class: int
@@ -40,12 +47,15 @@ class SubsampledSVC:
         from sklearn.svm import SVC
 
         shuffled = np.random.default_rng(self.seed).permutation(len(labels))
-        rows = np.concatenate([shuffled[labels[shuffled] == kind][: self.per_class] for kind in (0, 1)])
+        quiet_rows = shuffled[labels[shuffled] == 0]
+        flaring_rows = shuffled[labels[shuffled] == 1]
+        rows = np.concatenate([quiet_rows[: self.per_class], flaring_rows[: self.per_class]])
         machine = SVC(C=self.cost, gamma=self.gamma, class_weight="balanced").fit(inputs[rows], labels[rows])
-        self.vectors_, self.dual_coef_ = inputs[rows[machine.support_]], machine.dual_coef_[0]
+        self.vectors_ = inputs[rows[machine.support_]]
+        self.dual_coef_ = machine.dual_coef_[0]
 
     def decision_function(self, inputs: np.ndarray) -> np.ndarray:
-        """Leave out the intercept, which the calibration stands in for."""
+        """Return the SVM's score for each row. The score omits the intercept, because the calibration fits its own."""
         vectors = self.vectors_.astype(np.float64)
         return predict(Kernel("rbf", self.gamma), inputs.astype(np.float64), vectors, self.dual_coef_)
 

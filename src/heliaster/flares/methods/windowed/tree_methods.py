@@ -1,4 +1,4 @@
-"""A C4.5 decision tree and a random forest, on a window of keywords."""
+"""The methods `c45` and `random-forest`: decision trees on a time window of SHARP keywords."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,13 +11,21 @@ from heliaster.flares.methods.classifier import Classifier
 from heliaster.flares.methods.logistic_fit import logit
 from heliaster.flares.methods.windowed.trees import Trees
 
-# A unanimous vote is not certainty, and its log odds would lever the calibration.
-_DOUBT = 0.002
+# The trees' mean is kept this far from 0 and 1, because the extreme log odds there would dominate the calibration.
+_PROBABILITY_MARGIN = 0.002
 
 
 @dataclass
 class TreeVote:
-    """The estimator of the trees that `grow` makes from inputs of `features` columns and their labels."""
+    """An estimator whose score is the log odds of the mean prediction of one or more decision trees.
+
+    Attributes
+    ----------
+    grow
+        The function that makes the trees from the inputs and their labels.
+    features
+        The number of input columns, against which the trees of a model file are checked.
+    """
 
     grow: Callable[[np.ndarray, np.ndarray], Trees]
     features: int
@@ -26,7 +34,8 @@ class TreeVote:
         self.trees_ = self.grow(inputs, labels)
 
     def decision_function(self, inputs: np.ndarray) -> np.ndarray:
-        return logit(_DOUBT + (1 - 2 * _DOUBT) * self.trees_.predict(inputs))
+        mean_prediction = self.trees_.predict(inputs)
+        return logit(_PROBABILITY_MARGIN + (1 - 2 * _PROBABILITY_MARGIN) * mean_prediction)
 
     def dump(self) -> State:
         return self.trees_.dump(), {}
@@ -37,12 +46,14 @@ class TreeVote:
 
 @dataclass
 class C45(Classifier):
-    """The defaults are Quinlan's.
+    """A flare method that fits one C4.5 decision tree. The default settings are those of Quinlan's own program.
 
     Attributes
     ----------
-    min_cases : the fewest samples on either side of a split.
-    confidence : the lower it is, the more is pruned.
+    min_cases
+        The fewest samples on either side of a split.
+    confidence
+        The confidence factor of the pruning. A lower value prunes more of the tree.
     """
 
     min_cases: int = setting(2, 1, 1_000_000)
@@ -59,12 +70,17 @@ class C45(Classifier):
 
 @dataclass
 class RandomForest(Classifier):
-    """scikit-learn's forest, kept as arrays.
+    """A flare method that fits scikit-learn's random forest, and keeps the trees as plain arrays.
 
     Attributes
     ----------
-    min_cases : the fewest samples in a leaf.
-    per_tree : draw at most this many samples for each tree. Neighbouring samples are nearly copies anyway.
+    trees
+        The number of trees.
+    min_cases
+        The fewest samples in a leaf.
+    per_tree
+        The largest number of samples that are drawn for each tree. This limit loses little, because consecutive
+        samples of a region are nearly equal.
     """
 
     trees: int = setting(100, 1, 10_000)
@@ -84,9 +100,11 @@ class RandomForest(Classifier):
             random_state=self.seed,
             n_jobs=-1,
         )
-        return Trees.join([_as_arrays(member.tree_) for member in forest.fit(inputs, labels)])
+        forest.fit(inputs, labels)
+        return Trees.join([_as_arrays(member.tree_) for member in forest.estimators_])
 
 
 def _as_arrays(tree: Any) -> Trees:
+    """Copy the nodes of one fitted scikit-learn tree into a `Trees` object."""
     children = np.column_stack([tree.children_left, tree.children_right])
     return Trees(np.zeros(1, int), children, tree.feature, tree.threshold, tree.value[:, 0, 1])

@@ -1,4 +1,4 @@
-"""Boosted trees on a window of keywords."""
+"""The method `xgboost`: gradient-boosted trees on a time window of SHARP keywords."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,17 @@ _BINS = 64
 
 @dataclass
 class XGBoost(Classifier):
-    """At most `rounds` trees of `depth` levels, cut back to the number with the least validation loss."""
+    """A flare method that fits gradient-boosted trees with XGBoost.
+
+    Attributes
+    ----------
+    rounds
+        The largest number of trees. The model keeps the number that gives the lowest loss on the held-out samples.
+    depth
+        The largest depth of each tree.
+    learning_rate
+        The factor by which each tree's contribution is shrunk.
+    """
 
     rounds: int = setting(300, 1, 100_000)
     depth: int = setting(4, 1, 20)
@@ -29,6 +39,8 @@ class XGBoost(Classifier):
 
 @dataclass
 class BoostedTrees:
+    """The estimator of the method `xgboost`. Training stops after 20 rounds without a lower validation loss."""
+
     rounds: int
     options: dict[str, float]
 
