@@ -1,4 +1,4 @@
-"""The one object that holds what is known of the Sun, and how the user's files are read into it."""
+"""The inputs of a flare forecast, and the functions that read them from the user's files."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,9 +7,9 @@ from typing import Self
 
 import pandas as pd
 
-from heliaster.errors import InputError, refuse_without_effect
+from heliaster.errors import refuse_without_effect
 from heliaster.flares.data.events import EventSources, FlareInProgress, FlareList, read_events
-from heliaster.flares.data.events.classes import LISTED, MODERN
+from heliaster.flares.data.events.classes import MODERN, check_scale
 from heliaster.flares.data.events.coverage import Covers, split_covers
 from heliaster.flares.data.sharp import read_records
 from heliaster.flares.data.sources import Sources, each_source
@@ -24,20 +24,32 @@ _LONGEST_HARP_LIFE = pd.Timedelta(days=30)
 
 @dataclass(frozen=True, repr=False)
 class Inputs:
-    """SHARP records, region summaries and flares, from files or from the archives. Any of them may be missing.
+    """The observations from which flares are forecast: SHARP records, region summaries and a flare list.
+
+    Any of the three may be None. They come from the user's files, or from the archives in a live forecast.
 
     Attributes
     ----------
-    records, summaries, flares : as from `read_sharp`, `read_summaries` and `read_events`.
-    scale : the GOES scale on which labels judge the flares: today's ("modern"), or as they were "listed".
-    swpc : SWPC's own full-disk forecasts, which the outlook shows. No method sees them.
-    origins, problems : where each input came from, and what went wrong with it. The keys are those of `INPUTS`,
-        and "swpc".
-    current_harps : the HARPs in JSOC's newest frame: `harpnum`, `noaa_ars`, and any `problem` with their records.
-    late_since : the time from which the flares have no region yet, if SWPC's edited list lags.
-    in_progress : the flare that is going on at the issue time of a live run, if there is one.
-    region_images : the `image` (a location), `noaa_ars` and `time` of each image of a NOAA region, in time order.
-        The images of HARPs are in the records' column `image`.
+    records, summaries, flares
+        The results of `read_sharp`, `read_summaries` and `read_events`.
+    scale
+        The GOES scale on which flare classes are judged: "modern" for today's, or "listed" for the list's own.
+    swpc
+        SWPC's own full-disk forecasts. The outlook shows them for comparison, and no method uses them.
+    origins, problems
+        Text that says where each input came from, and what went wrong in fetching it. The keys are "sharp",
+        "summaries", "flares" and "swpc".
+    current_harps
+        The HARPs that JSOC lists at its latest time, with the columns `harpnum`, `noaa_ars` and `problem`, which
+        says why a HARP's records could not be fetched.
+    late_since
+        The time since which SWPC's edited flare list has fallen behind, so that later flares have no region yet.
+        It is None if the list is up to date.
+    in_progress
+        The flare that is going on at the issue time of a live forecast, if there is one.
+    region_images
+        The magnetograms of NOAA regions in time order, with the columns `image` (the file's location), `noaa_ars`
+        and `time`. The magnetograms of HARPs are in the column `image` of `records`.
     """
 
     records: pd.DataFrame | None = None
@@ -53,20 +65,19 @@ class Inputs:
     region_images: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        if self.scale not in (MODERN, LISTED):
-            raise InputError(f"There is no scale {self.scale!r}. Choose {MODERN} or {LISTED}.")
+        check_scale(self.scale)
 
     def __repr__(self) -> str:
         return f"<Inputs: {', '.join(self.given) or 'none'}>"
 
     @property
     def given(self) -> tuple[str, ...]:
-        """The names of the `INPUTS` that are present."""
+        """The names of the inputs that are present, from "sharp", "summaries" and "flares"."""
         parts = (self.records, self.summaries, self.flares)
         return tuple(name for name, part in zip(INPUTS, parts, strict=True) if part is not None)
 
     def only(self, names: Collection[str]) -> Self:
-        """Keep only the named `INPUTS`."""
+        """Return a copy that has only the named inputs, from "sharp", "summaries" and "flares"."""
         return replace(
             self,
             records=self.records if "sharp" in names else None,
@@ -75,7 +86,7 @@ class Inputs:
         )
 
     def until(self, time: pd.Timestamp) -> Self:
-        """Leave out the records, summaries and flares that came after `time`."""
+        """Return a copy without the SHARP records, region summaries and flares that became known after `time`."""
         records, summaries, flares = self.records, self.summaries, self.flares
         if records is not None:
             records = records[records["time"] <= time].reset_index(drop=True)
@@ -86,14 +97,17 @@ class Inputs:
         return replace(self, records=records, summaries=summaries, flares=flares)
 
     def since(self, time: pd.Timestamp) -> Self:
-        """Leave out the records that are too old to matter to a forecast at `time` or later."""
+        """Return a copy without the SHARP records from over 30 days before `time`, which no later forecast needs."""
         if self.records is None:
             return self
         recent = self.records[self.records["time"] > time - _LONGEST_HARP_LIFE]
         return replace(self, records=recent.reset_index(drop=True) if len(recent) else None)
 
     def times(self) -> dict[str, pd.Series]:
-        """Return when each record, summary and flare became known, for the inputs that are not empty."""
+        """Return the time at which each record, summary and flare became known, in a dict by the name of the input.
+
+        Inputs that are missing or empty are left out.
+        """
         times = {
             "sharp": None if self.records is None else self.records["time"],
             "summaries": None if self.summaries is None else self.summaries["valid"] + ISSUED_AFTER,
@@ -117,7 +131,10 @@ def read_inputs(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> Inputs:
-    """Read whichever of the three inputs are given. The arguments are as for `flares.train`."""
+    """Read the SHARP records, flare list and region summaries that are given, into one `Inputs`.
+
+    `flares.train` describes the arguments.
+    """
     if sharp is None:
         refuse_without_effect("no SHARP records are given", series=series, harps=harps)
     if events is None:
@@ -149,24 +166,38 @@ def read_sharp(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> pd.DataFrame:
-    """Read SHARP records from CSV, Parquet, JSOC replies, folders of them or DataFrames.
+    """Read SHARP keyword records into one clean table, sorted by HARP and time.
 
     Parameters
     ----------
-    series : "nrt" or "definitive", for inputs that do not say which they are.
-    harps : JSOC's HARP-to-NOAA file or an `mharp` reply, for records with no NOAA_ARS of their own.
-        These may also stand among `sources`.
-    images : magnetograms, as files, folders, zip files or index tables. They give the column `image`.
-    clean : drop records with zero flux or bad QUALITY.
-    columns : a table's own column for a role, such as {"time": "t_end"}.
-    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
+    sources
+        One or more CSV or Parquet files, JSON replies from JSOC, folders of these, or DataFrames. The returned
+        table is itself a valid input.
+    series
+        "nrt" (near-real-time) or "definitive", for files that do not say which SHARP series they hold.
+    harps
+        A table of HARPs and their NOAA regions, for records that have no column NOAA_ARS. This may be JSOC's
+        all_harps_with_noaa_ars.txt, or a JSOC reply for an `mharp` series. It may also be one of the `sources`.
+    images
+        Magnetograms of the records, as files, folders, zip files or index tables. Their locations become the
+        column `image`.
+    clean
+        Whether to drop the records that have no values, zero flux or a bad QUALITY flag.
+    columns
+        The table's header for each standard column that is not recognised, such as {"time": "t_end"}.
+    timezone
+        The time zone of times that state none, such as "Asia/Tokyo". The default is TAI for JSOC's T_REC and
+        T_OBS, and otherwise UTC.
+    time_format
+        The format of the times where it is ambiguous, such as "%d/%m/%Y %H:%M".
 
     Returns
     -------
-    One row a record, sorted by `series`, `harpnum` and `time` (UTC), with `noaa_ars` ("13664,13668" or ""),
-    the keywords in JSOC's units, and `LAT_FWT` and `LON_FWT` (degrees, west positive) where given.
-    Every other column of numbers is kept under its own name.
-    Such a table is itself a valid input. Its `attrs["dropped"]` counts what was left out, by cause.
+    pandas.DataFrame
+        One row for each record, sorted by `series`, `harpnum` and `time` (UTC). `noaa_ars` lists the HARP's NOAA
+        regions, such as "13664,13668", or is "". The keywords are in JSOC's units. `LAT_FWT` and `LON_FWT` are
+        the position in degrees, north and west positive, if the input gives one. Every other column of numbers is
+        kept under its own name. `attrs["dropped"]` counts the records that were left out, by cause.
 
     Examples
     --------
@@ -186,7 +217,7 @@ def read_sharp(
 
 
 def _as_table(source: Path | pd.DataFrame) -> Path | pd.DataFrame:
-    """Read SOLAR-STORM2's parameter files, which have no header, with their own reader."""
+    """Read a parameter file of the SOLAR-STORM2 data set, which has no header. Return any other source unchanged."""
     if not (isinstance(source, Path) and "para_input" in source.name):
         return source
     from heliaster.flares.images.solar_storm2 import read_solar_storm2

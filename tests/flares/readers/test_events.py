@@ -257,7 +257,7 @@ def test_a_flare_without_a_region_does_not_take_that_of_a_weaker_one_in_its_list
 
 @pytest.mark.parametrize("other", [("M1.0", 11992), ("M5.0", 11991)])
 def test_the_first_list_wins_a_conflict_with_a_warning(other):
-    with pytest.warns(DataWarning, match=f"disagree on 1 flares.*M1.0 of region 11991.*{other[0]} of region"):
+    with pytest.warns(DataWarning, match=f"disagree on 1 flare,.*M1.0 of region 11991.*{other[0]} of region"):
         table = read_events([one_flare("M1.0", 11991), one_flare(*other)]).table
     assert table[["goes_class", "noaa_ar"]].to_numpy().tolist() == [["M1.0", 11991]]
 

@@ -61,7 +61,7 @@ def test_a_forecaster_called_noaa_is_no_region():
 
 def test_rival_forecasts_are_told():
     others = "".join(f"2024-05-08,{region},0.1\n" for region in range(13665, 13670))
-    with pytest.warns(DataWarning, match="1 rows forecast a case again"):
+    with pytest.warns(DataWarning, match="1 row with the time, region and class of another row"):
         read(f"date,region,p\n{others}2024-05-08,13664,0.9\n2024-05-08,13664,0.8")
 
 

@@ -98,7 +98,7 @@ def test_positions_are_used_where_their_signs_are_sure(header, longitudes, used)
 
 
 def test_records_that_conflict_are_told(tmp_path):
-    with pytest.warns(DataWarning, match="1 SHARP records are given twice with different values"):
+    with pytest.warns(DataWarning, match="1 SHARP record given twice with different values"):
         read_sharp(write(tmp_path / "nrt.csv", HEADER + ROWS))
 
 

@@ -1,4 +1,4 @@
-"""The flare example: a few weeks of simulated regions."""
+"""The example files for flare forecasts, which hold two months of simulated active regions."""
 
 import shlex
 from pathlib import Path
@@ -12,21 +12,27 @@ _LAST_RECORD = pd.Timestamp("2031-03-02")
 
 
 def example_tables() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Return the simulated records, flares and summaries."""
+    """Return the example's simulated SHARP records, flare list and region summaries, in that order."""
     records, flares = simulate(30)
     records = records[records["T_REC"] <= _LAST_RECORD]
-    return records, flares[flares["start"] <= _LAST_RECORD], summaries_of(records)
+    flares = flares[flares["start"] <= _LAST_RECORD]
+    return records, flares, summaries_of(records)
 
 
 def write_examples(folder: Path) -> list[str]:
-    """Write simulated records, summaries and flares, and return commands to try on them."""
-    records, flares, days = example_tables()
-    sharp, events = folder / "flares" / "simulated_sharp.csv", folder / "flares" / "simulated_flares.csv"
-    numbers = records.select_dtypes("float").map(lambda value: float(f"{value:.5g}"))
-    write_table(records.assign(**numbers, T_REC=records["T_REC"].dt.strftime("%Y.%m.%d_%H:%M:%S_TAI")), sharp)
-    write_table(flares, events)
-    write_table(days, summaries := folder / "flares" / "simulated_summaries.csv")
-    inputs = ["--sharp", str(sharp), "--summaries", str(summaries), "--events", str(events)]
+    """Write the simulated example files below `folder`, and return shell commands that use them."""
+    records, flares, summaries = example_tables()
+    sharp_path = folder / "flares" / "simulated_sharp.csv"
+    flares_path = folder / "flares" / "simulated_flares.csv"
+    summaries_path = folder / "flares" / "simulated_summaries.csv"
+
+    rounded = records.select_dtypes("float").map(lambda value: float(f"{value:.5g}"))
+    jsoc_times = records["T_REC"].dt.strftime("%Y.%m.%d_%H:%M:%S_TAI")
+    write_table(records.assign(**rounded, T_REC=jsoc_times), sharp_path)
+    write_table(flares, flares_path)
+    write_table(summaries, summaries_path)
+
+    inputs = ["--sharp", str(sharp_path), "--summaries", str(summaries_path), "--events", str(flares_path)]
     return [
         shlex.join(["heliaster", "flares", "forecast", *inputs, "--report", str(folder / "flares.html")]),
         shlex.join(["heliaster", "outlook", "--offline", *inputs, "--out", str(folder / "outlook")]),

@@ -8,10 +8,12 @@ import pandas as pd
 
 
 class Keyword(NamedTuple):
+    """The description of one SHARP keyword: its `meaning` in words, and the `unit` in which JSOC gives it."""
+
     meaning: str
     unit: str
     floor: float | None = None
-    """For a keyword that spans decades: a value too small to matter, added before taking its logarithm."""
+    """A negligible value, in the keyword's unit, that is added before taking log10. None means no logarithm."""
 
 
 KEYWORDS = {
@@ -35,8 +37,9 @@ KEYWORDS = {
     "MEANALP": Keyword("mean twist", "1/Mm"),
 }
 CORE_KEYWORDS = ("TOTUSJH", "TOTPOT", "TOTUSJZ", "ABSNJZH", "SAVNCPP", "USFLUX")
+"""The six SHARP keywords that the shipped model uses, and that methods use by default."""
 PAPER_KEYWORDS = (*CORE_KEYWORDS, "AREA_ACR", "MEANPOT", "R_VALUE", "SHRGT45")
-# Each says how stressed a region is for its size.
+"""The ten SHARP keywords that the two published flare methods use."""
 STRESS_RATIOS = (
     ("TOTPOT", "USFLUX"),
     ("TOTUSJH", "USFLUX"),
@@ -44,18 +47,25 @@ STRESS_RATIOS = (
     ("TOTUSJH", "TOTUSJZ"),
     ("SAVNCPP", "TOTUSJZ"),
 )
+"""Pairs of (numerator, denominator) keywords whose ratio measures how non-potential a region is for its size."""
 SIGNED_KEYWORDS = ("MEANJZD", "MEANJZH", "MEANALP")
+"""The SHARP keywords that can be negative. A negative value of any other keyword marks missing data."""
 
 
 def about(column: str) -> Keyword:
-    """Return what is known of a column: only its name, if it is the user's own."""
+    """Return the meaning and unit of a SHARP keyword. Any other column gets its own name as meaning, and no unit."""
     return KEYWORDS.get(column, Keyword(column, ""))
 
 
 def log_values(records: pd.DataFrame, keywords: Sequence[str]) -> np.ndarray:
-    """Return (records, keywords) in float32, as log10 for the SHARP keywords that span decades."""
+    """Return the values of `keywords` as a float32 array of shape (records, keywords).
+
+    A SHARP keyword that spans several orders of magnitude becomes log10(value + floor), with the floor from
+    `KEYWORDS`. All other columns are returned unchanged.
+    """
     values = np.empty((len(records), len(keywords)), np.float32)
     for column, keyword in enumerate(keywords):
-        raw, floor = records[keyword].to_numpy(np.float64), about(keyword).floor
+        raw = records[keyword].to_numpy(np.float64)
+        floor = about(keyword).floor
         values[:, column] = raw if floor is None else np.log10(raw + floor)
     return values

@@ -1,4 +1,7 @@
-"""Which SHARP series a table holds. The two series differ in their values and in their HARP numbers."""
+"""Find out whether SHARP records are of JSOC's near-real-time (nrt) series or of its definitive series.
+
+The two series differ both in their keyword values and in their HARP numbers, so they must not be confused.
+"""
 
 import re
 from pathlib import PurePath
@@ -14,9 +17,10 @@ _JSOC_SERIES = re.compile(r"hmi[._][ms]harp(_cea)?_720s")
 
 
 def named_series(name: str) -> str | None:
-    """Return the series of a cell or a file name that has the word "nrt" or "definitive", or is a name of JSOC's.
+    """Return the SHARP series, "nrt" or "definitive", that a text such as a file name refers to, or None.
 
-    JSOC's name for a definitive series, such as hmi.sharp_cea_720s, is that of the other series without "_nrt".
+    The text must hold one of the two words, or a JSOC series name. A JSOC name without "_nrt", such as
+    hmi.sharp_cea_720s, is definitive. A text with both words, or with a negation, gives None.
     """
     name = re.sub("near.real.time", NRT, name.lower())
     words = set(re.findall("[a-z]+", name))
@@ -29,7 +33,7 @@ def named_series(name: str) -> str | None:
 
 
 def declared_series(table: Table) -> pd.Series:
-    """Return the series that each row declares, in a column or else in the file's name. NaN is no declaration."""
+    """Return each row's SHARP series as a column, or else the file's name, gives it. NaN means that neither does."""
     column = next((column for column in ("series", "record") if column in table), None)
     if column is None:
         return pd.Series(named_series(PurePath(table.name).name), table.frame.index, dtype="str")
@@ -39,18 +43,23 @@ def declared_series(table: Table) -> pd.Series:
 
 
 def series_of(table: Table, stated: str | None) -> pd.Series:
-    """Return each row's series: the one that the user `stated`, or else the one that the table declares."""
+    """Return each row's SHARP series: the series that the user `stated`, or else the one that the file gives."""
     declared = declared_series(table)
     if stated is None:
         if declared.isna().any():
             raise InputError(
-                f"{table.name}: nothing says whether all of these records are near-real-time or definitive, and "
-                "the two differ. Add `series='nrt'` or `series='definitive'`."
+                f"{table.name}: the file does not say whether all its records are of the near-real-time or the "
+                "definitive SHARP series, whose values differ. Add `series='nrt'` or `series='definitive'`."
             )
         return declared
     series = named_series(stated)
     if series is None:
-        raise InputError(f"`series=` {stated!r} is not a series. Choose nrt or definitive.")
+        raise InputError(
+            f"`series=` {stated!r} is not a series of SHARP records. Choose nrt (near-real-time) or definitive."
+        )
     if (declared.notna() & (declared != series)).any():
-        warn(f"{table.name}: read as {series}, as `series=` says, although the file names the other series.")
+        warn(
+            f"{table.name}: the records are read as {series}, as `series=` says, although the file names the "
+            "other series. Leave out `series=` if the file is right."
+        )
     return pd.Series(series, table.frame.index, dtype="str")

@@ -1,4 +1,4 @@
-"""Lists of GOES X-ray flares, from any source, as one table."""
+"""Read lists of GOES X-ray flares from any supported format into one table."""
 
 from heliaster.flares.data.events.flare_list import FlareList
 from heliaster.flares.data.events.in_progress import FlareInProgress

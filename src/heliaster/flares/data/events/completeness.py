@@ -1,7 +1,8 @@
-"""Tell what a flare list covers: from the user's word, from its format, or else from its flares.
+"""Work out when a flare list is complete: from `covers=`, from the file's own headers, or from its flares.
 
-The time between two successive flares is covered, unless the pause is longer than the Sun could have made it.
-The limits below lie just beyond what SWPC's complete lists of 1996 to 2024 show.
+A pause is the time between two successive flares. A pause counts as covered, unless it is longer than a quiet Sun
+can explain, in which case it is a gap in the data. The limits below lie just beyond the extremes of SWPC's
+complete lists of 1996 to 2024.
 """
 
 from collections.abc import Sequence
@@ -18,36 +19,42 @@ from heliaster.flares.data.events.classes import (
     least_flux,
     reaches,
 )
-from heliaster.flares.data.events.coverage import DAY, SHORT_LAG, Coverage, Statement
+from heliaster.flares.data.events.coverage import DAY, SHORT_LAG, Coverage, StatedCoverage
 
 # With B flares listed, the longest real pause is 28 days, and 2.7 days while the X-ray background is bright.
 _SHORTEST_GAP_DAYS, _LONGEST_PAUSE_DAYS = 3, 30
 _BRIGHT_FLUX, _FLARES_FOR_BACKGROUND = 7e-7, 10
-# In lists from B or from C up, no real pause is 5.5 times the third longest of the 300 on either side of it.
+# In lists that reach down to B or C, no real pause is 5.5 times the third longest of the 600 pauses around it.
 _NEIGHBOURS, _GAP_RATIO, _FEWEST_PAUSES = 300, 6, 20
 # Real storms bring up to 21 M and X flares in a row, within 2.4 days.
 _STRONG_RUN_FLARES, _STRONG_RUN_DAYS = 10, 7
-# Up to 36 flares in a row have no region.
+# In SWPC's lists, up to 36 flares in a row have no region.
 _UNASSIGNED_RUN_FLARES = 50
 _ROTATION_DAYS = 27
-# The sizes at which lists are cut. A list from M1.0 up on the scale of before 2020 begins at today's M1.4.
+# The sizes below which lists usually leave flares out. A cut at M1.0 on the pre-2020 scale is M1.4 today.
 _USUAL_CUTS = (1, 1.4, *range(2, 11))
 _FOREVER = np.array(["0001", "9999"], "datetime64[us]")
 
 
-def coverage_of(flares: pd.DataFrame, statements: Sequence[Statement] = ()) -> Coverage:
-    """Return what a table of flares covers. The user's `statements`, if there are any, settle the times."""
+def coverage_of(flares: pd.DataFrame, statements: Sequence[StatedCoverage] = ()) -> Coverage:
+    """Return the periods in which a table of flares is complete.
+
+    The periods are those that the user gave in `statements`. Without any, they run from the first flare to the
+    last, except for the pauses that are too long for a quiet Sun.
+    """
     pauses = _pauses(flares)
     if statements:
-        return Coverage(_merge_alike(pd.concat([_stated(pauses, statement) for statement in statements])))
+        stated = pd.concat([_stated_periods(pauses, statement) for statement in statements])
+        return Coverage(_merge_alike(stated))
     if flares.empty:
         return Coverage(pauses[:0])
     starts = flares["start"].to_numpy()
     is_gap = _gaps(flares)
     # A flare between two gaps covers its own instant, which lets a forecast use it for a while.
     instants = pauses[1:].assign(end=starts)[np.r_[True, is_gap]]
-    periods = _merge_alike(pd.concat([pauses[1:-1][~is_gap], instants]))
-    return Coverage(periods, starts[-1] + _usual_silence(starts))
+    covered_pauses = pauses[1:-1][~is_gap]
+    periods = _merge_alike(pd.concat([covered_pauses, instants]))
+    return Coverage(periods, starts[-1] + _grace_period(starts))
 
 
 def declared_coverage(spans: Sequence[tuple[pd.Timestamp, pd.Timestamp]]) -> Coverage:
@@ -57,7 +64,7 @@ def declared_coverage(spans: Sequence[tuple[pd.Timestamp, pd.Timestamp]]) -> Cov
 
 
 def _pauses(flares: pd.DataFrame) -> pd.DataFrame:
-    """Describe the time before the first flare, between each pair of flares, and after the last."""
+    """Return the times before, between and after the flares, as rows with the columns of `Coverage.periods`."""
     edges = np.r_[_FOREVER[0], flares["start"].to_numpy(), _FOREVER[1]]
     listed = _weakest_listed(flares, class_flux(flares["goes_class"]).to_numpy())
     modern = _weakest_listed(flares, flares["flux"].to_numpy())
@@ -70,7 +77,8 @@ def _pauses(flares: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"start": edges[:-1], "end": edges[1:]} | columns)
 
 
-def _stated(pauses: pd.DataFrame, statement: Statement) -> pd.DataFrame:
+def _stated_periods(pauses: pd.DataFrame, statement: StatedCoverage) -> pd.DataFrame:
+    """Return the pauses cut to a period that the user stated, with the user's weakest class if one was given."""
     inside = pauses[(pauses["end"] >= statement.start) & (pauses["start"] <= statement.end)]
     inside = inside.assign(
         start=inside["start"].clip(lower=statement.start), end=inside["end"].clip(upper=statement.end)
@@ -81,7 +89,7 @@ def _stated(pauses: pd.DataFrame, statement: Statement) -> pd.DataFrame:
 
 
 def _merge_alike(periods: pd.DataFrame) -> pd.DataFrame:
-    """Join the periods that touch and have the same limits."""
+    """Join the periods that touch and that agree in their weakest flux and in whether regions are assigned."""
     periods = periods.sort_values(["start", "end"], ignore_index=True)
     limits = periods[[MODERN, LISTED, "regions"]]
     is_new = (periods["start"] != periods["end"].shift()) | (limits != limits.shift()).any(axis=1)
@@ -90,18 +98,21 @@ def _merge_alike(periods: pd.DataFrame) -> pd.DataFrame:
 
 
 def _gaps(flares: pd.DataFrame) -> np.ndarray:
-    """Mark the pauses between successive flares that are too long to be a quiet Sun."""
+    """Return True for each pause between successive flares that is too long for a quiet Sun, so data is missing."""
     pause_days = np.diff(flares["start"].to_numpy()) / DAY
     if len(pause_days) < _FEWEST_PAUSES:
         return pause_days > _LONGEST_PAUSE_DAYS
     flux = class_flux(flares["goes_class"]).to_numpy()
     years = flares["start"].dt.year.to_numpy()
-    b_flares = np.bincount(years, ~reaches(flux, "C"))[years]
+    b_flares_in_year = np.bincount(years, ~reaches(flux, "C"))[years]
     is_gap = np.zeros(len(pause_days), bool)
     for place in np.flatnonzero(pause_days > _SHORTEST_GAP_DAYS):
-        before, after = pause_days[:place][-_NEIGHBOURS:], pause_days[place + 1 :][:_NEIGHBOURS]
-        longest_days = _GAP_RATIO * np.sort(np.r_[before, after])[-3]
-        if min(b_flares[place : place + 2]) >= 3:
+        before = pause_days[:place][-_NEIGHBOURS:]
+        after = pause_days[place + 1 :][:_NEIGHBOURS]
+        third_longest = np.sort(np.r_[before, after])[-3]
+        longest_days = _GAP_RATIO * third_longest
+        lists_b_flares = min(b_flares_in_year[place : place + 2]) >= 3
+        if lists_b_flares:
             # B flares come into view as the Sun grows quiet, so a real pause has weak flares on one side.
             flux_before = np.median(flux[: place + 1][-_FLARES_FOR_BACKGROUND:])
             flux_after = np.median(flux[place + 1 :][:_FLARES_FOR_BACKGROUND])
@@ -111,15 +122,19 @@ def _gaps(flares: pd.DataFrame) -> np.ndarray:
     return is_gap
 
 
-def _usual_silence(starts: np.ndarray) -> np.timedelta64:
-    """Return how long after its last flare a list may still be up to date: ten of its recent pauses."""
+def _grace_period(starts: np.ndarray) -> np.timedelta64:
+    """Return how long after its last flare a list counts as up to date: ten mean pauses, from 1 to 30 days."""
     recent = starts[-41:]
     mean_pause = (recent[-1] - recent[0]) / max(len(recent) - 1, 1)
     return np.clip(10 * mean_pause, DAY, _LONGEST_PAUSE_DAYS * DAY)
 
 
 def _weakest_listed(flares: pd.DataFrame, flux: np.ndarray) -> np.ndarray:
-    """Return, at each flare, the flux from which the list was holding flares, on the scale of `flux`."""
+    """Return, for each flare, the weakest peak flux that the list was including at that time, in W/m2.
+
+    A long run of M and X flares alone shows a stretch in which weaker flares were left out, and is judged by
+    itself.
+    """
     starts, is_strong = flares["start"].to_numpy(), flares["goes_class"].str[0].isin(["M", "X"]).to_numpy()
     runs = _long_runs(is_strong, starts, _STRONG_RUN_FLARES, _STRONG_RUN_DAYS)
     weakest = np.zeros(len(flares))
@@ -129,13 +144,17 @@ def _weakest_listed(flares: pd.DataFrame, flux: np.ndarray) -> np.ndarray:
 
 
 def _lower_limit(flux: np.ndarray, starts: np.ndarray) -> float:
-    """Return the flux at which these flares were cut: the start of a letter, or a class such as M5."""
+    """Return the flux, such as that of M1 or M5, below which a list evidently leaves flares out.
+
+    The result is 0 if the list has flares below C.
+    """
     letters = [letter for letter in CLASS_FLUX if reaches(flux.min(), letter)]
     if "C" not in letters:
         return 0.0
     letter_flux = CLASS_FLUX[letters[-1]]
     size = flux.min() / letter_flux
-    # One flare in `size` exceeds that size, so this is the chance that all the flares of a full list do.
+    # By the power law of flare sizes, a share 1 / size of a letter's flares exceeds `size`. So this is the chance
+    # that all the flares would exceed it if the list were complete from the start of the letter.
     chance = size ** -float(len(flux))
     is_brief = starts[-1] - starts[0] < _ROTATION_DAYS * DAY
     hidden_by_background = letters[-1] == "C" and (is_brief or size < 2)
@@ -145,15 +164,19 @@ def _lower_limit(flux: np.ndarray, starts: np.ndarray) -> float:
 
 
 def _unassigned(flares: pd.DataFrame) -> np.ndarray:
-    """Mark the flares at which the list was not assigning regions. Flares below C often have none anyway."""
+    """Return True for the flares in a long run without NOAA regions, in which the list was not assigning any."""
     has_no_region = flares["noaa_ar"].isna().to_numpy()
+    # Flares below C often have no region anyway, so a list of only those shows nothing.
     if not reaches(flares["flux"].to_numpy(), "C").any():
         return np.zeros(len(flares), bool)
     return _long_runs(has_no_region, flares["start"].to_numpy(), _UNASSIGNED_RUN_FLARES, 0) > 0
 
 
 def _long_runs(marked: np.ndarray, starts: np.ndarray, fewest_flares: int, fewest_days: int) -> np.ndarray:
-    """Number the unbroken runs of `marked` flares that are long, or are the whole list. Other flares get 0."""
+    """Give each long, unbroken run of `marked` flares its own positive number, and all other flares 0.
+
+    A run is long if it has `fewest_flares` and lasts `fewest_days`, or if it is the whole list.
+    """
     firsts, stops = np.flatnonzero(np.diff(np.r_[0, marked, 0])).reshape(-1, 2).T
     lengths = stops - firsts
     is_long = (lengths >= fewest_flares) & (starts[stops - 1] - starts[firsts] >= fewest_days * DAY)

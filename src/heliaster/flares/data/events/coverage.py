@@ -1,4 +1,8 @@
-"""What an input covers: the times at which it is complete, and from which flare class up."""
+"""The coverage of a flare list or of region summaries: the times at which the input is complete.
+
+A time without a row can mean a quiet Sun or missing data, and the coverage tells the two apart. A span is a pair
+of start and end times, and several spans are held in an array of shape (spans, 2).
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,22 +19,25 @@ from heliaster.tables import TimeLike, iso, parse_time
 DAY = np.timedelta64(1, "D")
 NEVER = np.datetime64("NaT", "us")
 SHORT_LAG = np.timedelta64(4, "h")
-"""A forecast still uses an input that lacks no more than this, as it does a SHARP record of that age."""
+"""A forecast ignores a break in an input's coverage that is no longer than this."""
 _NO_TIME = np.timedelta64(0, "D")
 
 Covers: TypeAlias = str | Sequence[Any] | None
-"""The user's statement of what an input covers, or a list of such statements. See `parse_covers`."""
+"""The value of `covers=`, with which a user states when an input is complete. `parse_covers` lists its forms."""
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """The periods in which an input is complete, so that having no row means that the Sun was quiet.
+    """The periods in which an input is complete, so that a time without a row means that the Sun was quiet.
 
     Attributes
     ----------
-    periods : one row a period, from `start` to `end`. `modern` and `listed` are the peak flux, in W/m2 on each
-        GOES scale, from which flares are listed. `regions` says whether flares are assigned to regions.
-    current_until : a time after the last period until which a forecast still takes the input as up to date.
+    periods
+        One row for each period, from `start` to `end`. The columns `modern` and `listed` give the weakest peak
+        flux that the list holds, in W/m2, on today's GOES scale and on the list's own. `regions` says whether the
+        list assigns its flares to NOAA regions in that period.
+    current_until
+        The time until which a forecast treats the input as up to date, although its last period has ended.
     """
 
     periods: pd.DataFrame
@@ -38,14 +45,21 @@ class Coverage:
 
     @classmethod
     def complete(cls, spans: np.ndarray) -> Self:
-        """Make the coverage of an input that holds everything within the (k, 2) start and end times."""
+        """Return the coverage of an input that lacks nothing within `spans`, an array of (start, end) times."""
         periods = pd.DataFrame(join_spans(spans.astype("datetime64[us]")), columns=["start", "end"])
         return cls(periods.assign(**{MODERN: 0.0, LISTED: 0.0}, regions=True))
 
     def spans(self, flare_class: str | None = None, scale: str = MODERN, regions: bool = False) -> np.ndarray:
-        """Return the (k, 2) start and end times that are covered from `flare_class` up, or for any class.
+        """Return the start and end times of the covered periods, as an array of shape (spans, 2).
 
-        With `regions`, the times at which flares are not assigned to regions are left out.
+        Parameters
+        ----------
+        flare_class
+            Count only the periods in which all flares of this class or stronger are listed.
+        scale
+            The GOES scale of `flare_class`: "modern" for today's, or "listed" for the list's own.
+        regions
+            Count only the periods in which flares are assigned to NOAA regions.
         """
         periods = self.periods
         if flare_class is not None:
@@ -55,19 +69,22 @@ class Coverage:
         return join_spans(periods[["start", "end"]].to_numpy())
 
     def days_running(self, times: np.ndarray, flare_class: str = "C", regions: bool = False) -> np.ndarray:
-        """Return for how many days the input had been complete at each time, or NaN where it is not."""
+        """Return, for each time, the number of days for which the input had been complete without a break.
+
+        The result is NaN at a time that is not covered. `flare_class` and `regions` are as for `spans`.
+        """
         spans = join_spans(self.spans(flare_class, regions=regions), SHORT_LAG)
         is_last = spans[:, 1] == self.periods["end"].max()
         spans[is_last, 1] = np.fmax(spans[is_last, 1], self.current_until)
         return (times - span_start(spans, times, times)) / DAY
 
     def joined(self, other: Self) -> Self:
-        """Return what this input and another cover between them."""
+        """Return the union of this coverage and another."""
         periods = pd.concat([self.periods, other.periods], ignore_index=True)
         return replace(self, periods=periods, current_until=np.fmax(self.current_until, other.current_until))
 
     def until(self, time: np.datetime64) -> Self:
-        """Return the coverage with nothing after `time`."""
+        """Return the coverage cut off at `time`, as if the input ended then."""
         begun = self.periods[self.periods["start"] <= time]
         periods = begun.assign(end=begun["end"].clip(upper=time))
         has_ended = time >= self.periods["end"].max()
@@ -76,31 +93,43 @@ class Coverage:
 
 
 def join_spans(spans: np.ndarray, pause: np.timedelta64 = _NO_TIME) -> np.ndarray:
-    """Merge the (k, 2) spans of time that overlap, or that lie within `pause` of each other."""
+    """Merge the (start, end) spans of time that overlap or lie within `pause` of each other, and sort them."""
     if not len(spans):
         return spans.copy()
     spans = spans[np.argsort(spans[:, 0])]
-    reach = np.maximum.accumulate(spans[:, 1])
-    breaks = spans[1:, 0] - reach[:-1] > pause
-    return np.column_stack([spans[np.r_[True, breaks], 0], reach[np.r_[breaks, True]]])
+    latest_end = np.maximum.accumulate(spans[:, 1])
+    is_break = spans[1:, 0] - latest_end[:-1] > pause
+    starts = spans[np.r_[True, is_break], 0]
+    ends = latest_end[np.r_[is_break, True]]
+    return np.column_stack([starts, ends])
 
 
 def span_start(spans: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Return the start of the span that holds each whole window, or NaT where no span does."""
-    # The extra last row answers for the windows before the first span.
+    """For each interval from `starts` to `ends`, return the start of the span that contains it, or NaT if none does."""
+    # An interval before the first span gets the index -1, which selects this extra row.
     padded = np.concatenate([spans, [[NEVER, NEVER]]])
-    holder = padded[np.searchsorted(spans[:, 0], starts, side="right") - 1]
-    return np.where(ends <= holder[:, 1], holder[:, 0], NEVER)
+    candidate = padded[np.searchsorted(spans[:, 0], starts, side="right") - 1]
+    return np.where(ends <= candidate[:, 1], candidate[:, 0], NEVER)
 
 
 def within(spans: np.ndarray, times: np.ndarray, hours: float = 0) -> np.ndarray:
-    """Mark the times that lie within one of the spans, together with the `hours` that follow them."""
+    """Return True for each time that lies in one of the (start, end) `spans` and stays in it for `hours` more."""
     ends = times + np.timedelta64(round(hours * 3600), "s")
     return ~np.isnat(span_start(spans, times, ends))
 
 
-class Statement(NamedTuple):
-    """The user's word that an input is complete from `start` to `end`, and from `flare_class` up if that is given."""
+class StatedCoverage(NamedTuple):
+    """One period in which the user says, with `covers=`, that an input is complete.
+
+    Attributes
+    ----------
+    start, end
+        The first and the last time of the period, in UTC.
+    flare_class
+        The weakest class from which the flare list is complete, or None if the user gave no class.
+    of_summaries
+        Whether the period is that of the region summaries, and not of the flare list.
+    """
 
     start: pd.Timestamp
     end: pd.Timestamp
@@ -108,48 +137,54 @@ class Statement(NamedTuple):
     of_summaries: bool = False
 
 
-def parse_covers(covers: Covers) -> list[Statement]:
-    """Read "FROM/TO", "FROM/TO/CLASS", "summaries:FROM/TO", the same as a tuple, or a list of any of these.
+def parse_covers(covers: Covers) -> list[StatedCoverage]:
+    """Parse the value of `covers=` into a list of periods.
+
+    A period is written "FROM/TO", "FROM/TO/CLASS" or "summaries:FROM/TO", or as a tuple (FROM, TO) or (FROM, TO,
+    CLASS). Several periods are given as a list.
 
     >>> [statement.flare_class for statement in parse_covers(["2023-01-01/2024-01-01/M1", ("2024-02", "2024-03")])]
     ['M', None]
     """
     if not covers:
         return []
-    if isinstance(covers, Statement):
+    if isinstance(covers, StatedCoverage):
         return [covers]
     if isinstance(covers, str):
         times = covers.removeprefix("summaries:")
-        return [_statement(times.split("/"), of_summaries=times != covers)]
+        return [_parse_period(times.split("/"), of_summaries=times != covers)]
     first = covers[0]
     if isinstance(first, list | tuple) or (isinstance(first, str) and re.search(r"/\d{4}-", first)):
         return [statement for each in covers for statement in parse_covers(each)]
-    return [_statement(covers, of_summaries=False)]
+    return [_parse_period(covers, of_summaries=False)]
 
 
 def split_covers(covers: Covers, has_flares: bool, has_summaries: bool) -> tuple[Covers, Covers]:
-    """Return the statements about the flare list, and those about the summaries.
+    """Split the periods of `covers=` into those of the flare list and those of the region summaries.
 
-    A statement is about the flare list, unless it says "summaries:" or no flare list is given.
+    A period belongs to the flare list, unless it begins with "summaries:" or no flare list is given.
     """
     statements = parse_covers(covers)
     of_flares = [statement for statement in statements if has_flares and not statement.of_summaries]
     of_summaries = [statement for statement in statements if statement not in of_flares]
     if of_summaries and not has_summaries:
         raise InputError(
-            "`covers=` has no effect, because the input that it speaks of is not given. Leave it out."
+            "`covers=` has no effect, because the flare list or the region summaries whose dates it states "
+            "are not given. Add that input, or leave out `covers=`."
         )
     return of_flares, of_summaries
 
 
-def _statement(parts: Sequence[TimeLike], of_summaries: bool) -> Statement:
+def _parse_period(parts: Sequence[TimeLike], of_summaries: bool) -> StatedCoverage:
+    """Parse the parts FROM, TO and the optional CLASS of one period of `covers=`."""
     if len(parts) != 2 and (of_summaries or len(parts) != 3):
         raise InputError(
-            "`covers=` takes the first and the last time, and for a flare list its weakest class if you wish. "
-            "Write it like 2024-01-01/2024-12-31, 2024-01-01/2024-12-31/M1 or summaries:2019-01-01/2019-12-31."
+            "`covers=` takes the first and the last time at which an input is complete, and optionally the "
+            "weakest class in a flare list. Write it like 2024-01-01/2024-12-31, 2024-01-01/2024-12-31/M1 or "
+            "summaries:2019-01-01/2019-12-31."
         )
     start, end = parse_time(parts[0], "`covers=`"), parse_time(parts[1], "`covers=`")
     if end < start:
-        raise InputError(f"`covers=` ends at {iso(end)}, before it starts. Swap its times.")
+        raise InputError(f"`covers=` ends at {iso(end)}, before it starts. Give the earlier time first.")
     flare_class = parse_class(str(parts[2])) if len(parts) == 3 else None
-    return Statement(start, end, flare_class, of_summaries)
+    return StatedCoverage(start, end, flare_class, of_summaries)

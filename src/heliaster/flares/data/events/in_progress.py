@@ -7,13 +7,16 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class FlareInProgress:
-    """A flare that has not ended. As text, it is a whole sentence.
+    """A flare that has begun and not yet ended. `str()` describes the flare in sentences for a bulletin.
 
     Attributes
     ----------
-    start : when it began, in UTC.
-    goes_class : its class at the peak or, while it is rising, at the latest measurement.
-    is_rising : whether SWPC has yet to give its peak.
+    start
+        The time at which the flare began, in UTC.
+    goes_class
+        The GOES class at the peak or, while the flux is still rising, at the latest measurement.
+    is_rising
+        Whether the flare has yet to peak, according to SWPC.
     """
 
     start: pd.Timestamp

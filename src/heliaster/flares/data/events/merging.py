@@ -1,4 +1,4 @@
-"""Merge the reports of one flare, which two satellites or two lists may give a little differently."""
+"""Merge duplicate reports of a flare, whose times and classes may differ between satellites or between lists."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,17 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.core.wording import counted
 from heliaster.errors import warn
 from heliaster.tables import iso
 
 _SAME_PEAK = pd.Timedelta(minutes=2)
 _SAME_SIZE = 1.5
-"""The largest ratio of two fluxes of one flare. Satellites and GOES scales differ by up to 1 / 0.7."""
+"""The largest ratio of two peak fluxes that can be of one flare. The GOES scales alone differ by 1 / 0.7."""
 _CONFLICTING_SIZE = 1.2
-"""Two fluxes that differ by more than this ratio disagree."""
+"""Two lists disagree on a flare if their peak fluxes differ by more than this ratio."""
 
 
 class _Report(NamedTuple):
+    """One row of one flare list. `source` numbers the list, `region` is 0 for none, and `start` is in seconds."""
+
     row: int
     source: int
     region: int
@@ -26,10 +29,10 @@ class _Report(NamedTuple):
 
 
 def merge_reports(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
-    """Return one row a flare, sorted by start, with the place in `tables` of its `source`.
+    """Merge several tables of flares into one table with a row for each flare, sorted by start time.
 
-    The first table that reports a flare gives its values, and later ones fill in what that table leaves blank.
-    Within a table, the strongest report counts.
+    The first table that reports a flare gives its values, and later tables fill in the blanks. Within one table,
+    the strongest report counts. The added column `source` is the index of the table that gave the values.
     """
     reports = pd.concat(tables, keys=range(len(tables)), names=["source"]).reset_index("source")
     reports = reports.drop_duplicates(tables[0].columns)
@@ -41,8 +44,10 @@ def merge_reports(tables: Sequence[pd.DataFrame], names: Sequence[str]) -> pd.Da
 
 
 def _leading_rows(reports: pd.DataFrame) -> np.ndarray:
-    """Return, for each report, the first row that reports the same flare."""
-    peaks = reports["peak"].fillna(reports.groupby("start")["peak"].transform("min")).fillna(reports["start"])
+    """Return, for each row of `reports`, the number of the first row that reports the same flare."""
+    peak_of_same_start = reports.groupby("start")["peak"].transform("min")
+    peaks = reports["peak"].fillna(peak_of_same_start).fillna(reports["start"])
+    # Only reports that peak at nearly the same time can be of one flare, so only those are compared.
     cluster = (peaks.sort_values().diff() > _SAME_PEAK).cumsum().sort_index()
     crowded = reports[cluster.duplicated(keep=False)]
     starts = crowded["start"].astype("datetime64[s]").astype("int64")
@@ -63,7 +68,7 @@ def _leading_rows(reports: pd.DataFrame) -> np.ndarray:
 
 
 def _are_one_flare(first: _Report, second: _Report) -> bool:
-    """Judge two reports that peak together."""
+    """Tell whether two reports that peak at nearly the same time describe the same flare."""
     both_assigned = first.region > 0 and second.region > 0
     if both_assigned and first.region == second.region:
         return True
@@ -77,7 +82,7 @@ def _are_one_flare(first: _Report, second: _Report) -> bool:
 
 
 def _warn_of_conflicts(reports: pd.DataFrame, kept: pd.DataFrame, names: Sequence[str]) -> None:
-    """Tell the user where a later list was overruled. `kept` has the merged flare of each report."""
+    """Warn if two lists disagree on a flare's region or class. `kept` holds the merged flare for each report."""
     other_region = (reports["noaa_ar"] != kept["noaa_ar"]).fillna(False)
     other_size = np.abs(np.log(reports["flux"] / kept["flux"])) > np.log(_CONFLICTING_SIZE)
     overruled = reports[(reports["source"] != kept["source"]) & (other_region | other_size)]
@@ -86,12 +91,13 @@ def _warn_of_conflicts(reports: pd.DataFrame, kept: pd.DataFrame, names: Sequenc
     row = overruled["flux"].idxmax()
     loser, winner = reports.loc[row], kept.loc[row]
     warn(
-        f"The flare lists disagree on {len(overruled):,} flares, and the list given first wins. For example, the "
-        f"flare of {iso(winner['start'])} is {_described(winner)} in {names[winner['source']]}, but "
-        f"{_described(loser)} in {names[loser['source']]}."
+        f"The flare lists disagree on {counted(len(overruled), 'flare')}, and the values of the list given "
+        f"first are used. For example, the flare of {iso(winner['start'])} is {_described(winner)} in "
+        f"{names[winner['source']]}, but {_described(loser)} in {names[loser['source']]}."
     )
 
 
 def _described(flare: pd.Series) -> str:
+    """Return a flare's class and region as words for a message, such as "M1.0 of region 11991"."""
     region = "" if pd.isna(flare["noaa_ar"]) else f" of region {flare['noaa_ar']}"
     return f"{flare['goes_class']}{region}"

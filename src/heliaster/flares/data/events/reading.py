@@ -14,7 +14,7 @@ from heliaster.errors import InputError, warn
 from heliaster.flares.data.events import native
 from heliaster.flares.data.events.classes import LISTED, MODERN, PRE_2020, reaches
 from heliaster.flares.data.events.completeness import coverage_of, declared_coverage
-from heliaster.flares.data.events.coverage import Covers, Statement, parse_covers
+from heliaster.flares.data.events.coverage import Covers, StatedCoverage, parse_covers
 from heliaster.flares.data.events.flare_list import FlareList
 from heliaster.flares.data.events.merging import merge_reports
 from heliaster.flares.data.events.native import Span
@@ -45,18 +45,33 @@ def read_events(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> FlareList:
-    """Read NGDC reports, SWPC daily files or JSON, HEK and SSW exports, plain tables, or folders or tars of them.
+    """Read lists of GOES X-ray flares into one `FlareList`.
 
-    A flare that is listed twice is kept once. Where lists disagree, the one given first wins, with a warning.
+    A flare that is listed twice is kept once. Where lists disagree, the list given first is used, with a warning.
 
     Parameters
     ----------
-    reprocessed : the classes are on today's scale throughout, as in NCEI's science-quality lists.
-    covers : the times for which the list is complete, as ("2024-01-01", "2024-12-31") or
-        "2024-01-01/2024-12-31". A third part, such as "M1", gives the class from which the list is complete.
-        Give a list for several periods. By default, the coverage is told from the flares.
-    columns : a table's own column for a role, such as {"noaa_ar": "AR number"}.
-    timezone, time_format : the zone and the spelling of a table's times, such as "Asia/Tokyo" and "%d/%m/%Y %H:%M".
+    sources
+        One or more files, folders, tar archives or DataFrames. They may be NGDC's yearly reports, SWPC's daily
+        event files or JSON feeds, HEK or SSW exports, or any table with a start time and a GOES class.
+    reprocessed
+        Whether all classes are already on today's GOES scale, as in NCEI's science-quality lists. By default,
+        classes measured by GOES 15 or earlier are converted to today's scale.
+    covers
+        The period in which the list is complete, as ("2024-01-01", "2024-12-31") or "2024-01-01/2024-12-31". A
+        third part, such as "M1", gives the weakest class that is listed in full. Give a list for several periods.
+        By default, the periods are inferred from the times of the flares.
+    columns
+        The table's header for each standard column that is not recognised, such as {"noaa_ar": "AR number"}.
+    timezone
+        The time zone of times that state none, such as "Asia/Tokyo". The default is UTC.
+    time_format
+        The format of the times where it is ambiguous, such as "%d/%m/%Y %H:%M".
+
+    Returns
+    -------
+    FlareList
+        The flares, and the periods in which the list is complete.
 
     Examples
     --------
@@ -67,7 +82,10 @@ def read_events(
     """
     statements = parse_covers(covers)
     if any(statement.of_summaries for statement in statements):
-        raise InputError("`covers=` speaks of summaries, but none are read here. Leave that part out.")
+        raise InputError(
+            "`covers=` has a period that begins with summaries:, but only a flare list is read here. Leave "
+            "that period out."
+        )
     with reading_choices(columns, timezone, time_format) as choices:
         if isinstance(sources, FlareList):
             flares = (
@@ -85,7 +103,10 @@ def read_events(
     return flares
 
 
-def _read_all(inputs: list[Path | pd.DataFrame], statements: list[Statement], choices: Choices) -> FlareList:
+def _read_all(
+    inputs: list[Path | pd.DataFrame], statements: list[StatedCoverage], choices: Choices
+) -> FlareList:
+    """Read and merge several flare lists, and work out the periods in which they are complete."""
     names, reports, daily_spans, is_daily = [], [], [], []
     for source in inputs:
         table, spans = _read_one(source, choices)
@@ -100,7 +121,8 @@ def _read_all(inputs: list[Path | pd.DataFrame], statements: list[Statement], ch
         coverage = coverage_of(flares, statements)
     else:
         # The flares of daily files say nothing of the days between those files.
-        inferred = coverage_of(flares[~np.array(is_daily)[flares["source"]]])
+        from_daily_file = np.array(is_daily)[flares["source"]]
+        inferred = coverage_of(flares[~from_daily_file])
         coverage = inferred.joined(declared_coverage(daily_spans))
     name = "the flare table" if isinstance(inputs[0], pd.DataFrame) else names[0]
     others = f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
@@ -108,7 +130,7 @@ def _read_all(inputs: list[Path | pd.DataFrame], statements: list[Statement], ch
 
 
 def _read_one(source: Path | pd.DataFrame, choices: Choices) -> tuple[Table, list[Span]]:
-    """Return a source's table, and the times that its format declares it to cover."""
+    """Read one flare list, and return its table and the periods that its headers say it covers, if any."""
     content, name = source_content(source), str(source)
     if isinstance(content, pd.DataFrame):
         return read_table(content, COLUMNS, choices), []
@@ -120,16 +142,17 @@ def _read_one(source: Path | pd.DataFrame, choices: Choices) -> tuple[Table, lis
 
 
 def _report(flares: FlareList, is_stated: bool) -> None:
-    """Tell the user what the list holds, and where it has gaps that they have not stated."""
+    """Log what the flare list holds, and warn of its gaps unless the user stated its coverage."""
     table, spans = flares.table, flares.coverage.spans()
     if not len(spans):
-        warn(f"{flares.name}: no flares are listed.")
+        warn(f"{flares.name}: no flares are listed. Check that this is the right file.")
     if len(spans) > 1 and not is_stated:
         longest = np.argmax(spans[1:, 0] - spans[:-1, 1])
         gaps = "a gap" if len(spans) == 2 else f"{len(spans) - 1:,} gaps, the longest"
         warn(
-            f"{flares.name}: has {gaps} from {iso(spans[longest, 1])} to {iso(spans[longest + 1, 0])}. The flares "
-            "of a gap count as unknown. If the Sun was quiet then, give `covers=FROM/TO`."
+            f"{flares.name}: the flare list has {gaps} from {iso(spans[longest, 1])} to "
+            f"{iso(spans[longest + 1, 0])}. Data is taken to be missing there, so the flares of that time "
+            "count as unknown. If the Sun was quiet, state when the list is complete with `covers=FROM/TO`."
         )
     if table.empty:
         return

@@ -1,4 +1,4 @@
-"""Bring any table of flares to the standard columns."""
+"""Convert a table of flares in any layout to the standard columns of a `FlareList`."""
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ _TIME_NAMES = (
 
 
 def _time_names(*words: str) -> list[str]:
+    """Return the headers that tables use for a time, given its words, such as "start" and "begin"."""
     return [name.format(word) for name in _TIME_NAMES.split() for word in words]
 
 
@@ -44,7 +45,7 @@ _POSITION = r"[NS]\d\d? ?[EW]\d\d?"
 
 
 def standard_flares(table: Table) -> pd.DataFrame:
-    """Return the columns of `FlareList.table`, without the events that have no class yet."""
+    """Convert one table of flares to the columns of `FlareList.table`, leaving out rows that have no class."""
     table = with_classes(_archive_layout(table).dated("start"))
     table.require("start", "goes_class", remedy="A flare list needs each flare's start time and class.")
     table = table.where(table.text("goes_class").notna())
@@ -55,13 +56,14 @@ def standard_flares(table: Table) -> pd.DataFrame:
     days_alone = "peak" not in table and (start == start.dt.normalize()).all()
     if days_alone and classes.groupby(start).nunique().max() > 2:
         raise InputError(
-            f"{table.name}: {table.header('start')} gives each flare's day, but no time of day. Add that."
+            f"{table.name}: the column {table.header('start')} gives each flare's day, but no time of day. "
+            "Give the start times in full, like 2024-05-08T10:00."
         )
     return pd.DataFrame(
         {
             "start": start,
-            "peak": _after(start, table, "peak"),
-            "end": _after(start, table, "end"),
+            "peak": _time_after_start(start, table, "peak"),
+            "end": _time_after_start(start, table, "end"),
             "goes_class": classes,
             "noaa_ar": _regions(table, start),
             "scale": scale,
@@ -71,7 +73,7 @@ def standard_flares(table: Table) -> pd.DataFrame:
 
 
 def _archive_layout(table: Table) -> Table:
-    """Apply what SWPC's table of events and NCEI's flare report declare by their own column names."""
+    """Handle two archive formats: keep only X-ray flares of SWPC's events, and mark NCEI's report as modern scale."""
     if type_column := table.find("type"):
         is_flare = table.text(type_column) == "XRA"
         # SWPC's events are of many types, and at a quiet time none is a flare.
@@ -85,8 +87,11 @@ def _archive_layout(table: Table) -> Table:
     return table
 
 
-def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
-    """Mend times that passed midnight but kept the start's date. Other impossible times are unknown."""
+def _time_after_start(start: pd.Series, table: Table, column: str) -> pd.Series:
+    """Read the flares' peak or end times, which must lie within a day after their start, or else become NaT.
+
+    A time after midnight that still carries the date of the start is moved to the next day.
+    """
     if column not in table:
         return pd.Series(pd.NaT, start.index, start.dtype)
     times = table.times(column, table.zone("start"))
@@ -95,13 +100,16 @@ def _after(start: pd.Series, table: Table, column: str) -> pd.Series:
 
 
 def _regions(table: Table, start: pd.Series) -> pd.Series:
-    """Return each flare's full NOAA number, missing where it has none."""
+    """Return each flare's NOAA region number in full, or a missing value if the flare has no region."""
     if "noaa_ar" not in table and "noaa_ar" not in table.chosen:
         table = _with_regions_of_positions(table)
     table = with_regions(_plain_regions(table), "noaa_ar", start)
     if "noaa_ar" not in table:
         if len(table) and table.unused and "noaa_ar" not in table.chosen:
-            warn(f"{table.name}: no column of NOAA regions, so no flare has one.{table.offer('noaa_ar')}")
+            warn(
+                f"{table.name}: there is no column of NOAA regions, so the flares count only for the full "
+                f"disk.{table.offer('noaa_ar')}"
+            )
         return pd.Series(pd.NA, index=start.index, dtype="Int64")
     listed = _plain_regions(table).integers("noaa_ar").to_numpy(np.int64, na_value=0)
     numbers = pd.Series(full_numbers(listed, start.to_numpy()), start.index, "Int64")
@@ -110,7 +118,10 @@ def _regions(table: Table, start: pd.Series) -> pd.Series:
 
 
 def _plain_regions(table: Table) -> Table:
-    """SSW puts the position here when there is no region, and names the main one first when there are two."""
+    """Reduce each cell of the column `noaa_ar` to one number, without any position or prefix such as "AR".
+
+    SSW's lists give a position where a flare has no region, and name the main region first where it has two.
+    """
     if "noaa_ar" not in table or pd.api.types.is_numeric_dtype(table.frame["noaa_ar"]):
         return table
     text = table.text("noaa_ar")
@@ -125,7 +136,7 @@ def _plain_regions(table: Table) -> Table:
 
 
 def _with_regions_of_positions(table: Table) -> Table:
-    """SSW's pages write "S26W41 ( 1039 )", under a header that changes over the years."""
+    """Take the column `noaa_ar` from cells like "S26W41 ( 1039 )", which SSW's lists have under various headers."""
     with_region = rf"{_POSITION} *\( *\d{{4,5}} *\)"
     columns = [
         column for column in table.unused if first_cells(table, column).str.fullmatch(with_region).any()
@@ -137,7 +148,7 @@ def _with_regions_of_positions(table: Table) -> Table:
 
 
 def _scales(table: Table, start: pd.Series) -> pd.Series:
-    """Return each class's scale: as the table states it, or else by its satellite, or else by its date."""
+    """Return the GOES scale of each flare's class: as the table states it, or else by its satellite or its date."""
     if "scale" in table and table.text("scale").isin([MODERN, PRE_2020]).all():
         return table.text("scale")
     is_old = start < _FIRST_MODERN_DAY

@@ -24,13 +24,19 @@ _COLUMNS = [
 
 
 def read_scoreboard(paths: Sequence[Path]) -> pd.DataFrame:
-    """Return the messages' forecasts as a table of text, with one row for each region and class or stronger."""
+    """Read Flare Scoreboard messages into a forecast table, with a row for each window, region and flare class.
+
+    Each probability is that of a flare of the row's class or stronger.
+    """
     rows, summed = [], False
     for path in paths:
         for header, group in _groups(path):
             region = _region(group)
             if region is None:
-                warn(f"{header[0]}: its forecasts of regions with no NOAA number are left out.")
+                warn(
+                    f"The forecasts by {header[0]} for regions with no NOAA number are left out, because no "
+                    "flare can be matched to them."
+                )
                 continue
             bins = _bins(group, path)
             chances = _class_or_stronger(bins)
@@ -40,27 +46,34 @@ def read_scoreboard(paths: Sequence[Path]) -> pd.DataFrame:
     table.attrs["name"] = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     if summed:
         warn(
-            f"{table.attrs['name']}: a bin such as M excludes stronger flares. The chance of M or stronger is taken "
-            "as the sum of the bins M and X, as on the Scoreboard."
+            f"{table.attrs['name']}: the probability given for a class such as M excludes stronger flares. The "
+            "chance of M or stronger is taken as the sum of the M and X probabilities, as on the Flare "
+            "Scoreboard."
         )
     return table
 
 
 def _groups(path: Path) -> Iterator[tuple[tuple[str, ...], ElementTree.Element]]:
-    """Yield each group of forecasts, with its method, its issue time, and the start and end of its window."""
+    """Yield a header and the XML element for each region's or the full disk's forecasts in one Scoreboard message.
+
+    The header holds the forecast method, the issue time, and the start and end of the forecast window.
+    """
     try:
         root = ElementTree.fromstring(read_bytes(path, _LARGEST_MESSAGE_BYTES))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path}: not whole XML ({error}). Fetch it again.") from error
+        raise InputError(f"{path}: the file is not whole XML ({error}). Download it again.") from error
     if root.find(".//predictionwindow") is None:
         raise InputError(
-            f"{path}: not a Flare Scoreboard message, which has a predictionwindow. Check the file."
+            f"{path}: the file is not a Flare Scoreboard message, because it has no <predictionwindow> "
+            "element. Check that this is the right file."
         )
     for forecast in root.iter("forecast"):
         # Senders give the window's two ends various tags, but the start is the earlier one.
         window = sorted(_iso(end.text) for end in forecast.iterfind("predictionwindow/*"))
         if len(window) != 2:
-            raise InputError(f"{path}: the predictionwindow needs a start and an end. Correct it.")
+            raise InputError(
+                f"{path}: a <predictionwindow> element needs a start and an end time. Correct the file."
+            )
         method = forecast.findtext("method", path.stem).strip()
         issued = _iso(forecast.findtext("issuetime", window[0]))
         for group in forecast.iter("group"):
@@ -69,7 +82,7 @@ def _groups(path: Path) -> Iterator[tuple[tuple[str, ...], ElementTree.Element]]
 
 
 def _iso(time: str | None) -> str:
-    """Mend a clock that is written as in a file name, such as 08-59-56."""
+    """Return an ISO time with colons in its clock, which some senders write with hyphens, as in T08-59-56."""
     return re.sub(r"T(\d\d)-(\d\d)-(\d\d)", r"T\1:\2:\3", (time or "").strip())
 
 
@@ -104,7 +117,10 @@ def _bins(group: ElementTree.Element, path: Path) -> dict[str, float]:
 
 
 def _class_or_stronger(bins: dict[str, float]) -> dict[str, float]:
-    """Return the chance of each class or stronger. The bin "M+" states that, while "M" is of M flares alone."""
+    """Convert the probabilities of a Scoreboard message to those of each flare class or stronger.
+
+    The bin "M+" already means M or stronger. The bin "M" means M flares alone, so the chance of X is added to it.
+    """
     chances = {
         name.removesuffix("+"): probability for name, probability in bins.items() if name.endswith("+")
     }

@@ -19,12 +19,13 @@ _DAY = pd.Timedelta(days=1)
 
 
 def read_swpc_forecasts(source: TableSource, choices: Choices | None = None) -> pd.DataFrame:
-    """Read solar_probabilities.json, or a table with its columns.
+    """Read SWPC's three-day full-disk flare forecasts from solar_probabilities.json, or a table with its columns.
 
     Returns
     -------
-    One row for each `issued` time, UTC `day` (its midnight) and `flare_class`, with the `probability` of a
-    flare on that day alone. Day 1 is the day after the row's date.
+    pandas.DataFrame
+        One row for each `issued` time, forecast `day` (its midnight in UTC) and `flare_class`, with the
+        `probability` of a flare on that day. The first forecast day is the day after the date in SWPC's row.
     """
     table = read_table(source, COLUMNS, choices)
     table.require(*COLUMNS, remedy="Give SWPC's solar_probabilities.json.")
@@ -32,8 +33,8 @@ def read_swpc_forecasts(source: TableSource, choices: Choices | None = None) -> 
 
 
 def feed_forecasts(table: Table) -> pd.DataFrame | None:
-    """Return the forecasts of either feed in the usual columns of a forecast table, or None for any other table."""
-    # The feeds are known by their own exact headers, whichever roles those were given.
+    """Convert solar_probabilities.json or solar_regions.json to a forecast table. Any other table gives None."""
+    # The feeds are recognised by their exact headers, so the renaming to standard columns is undone.
     feed = Table(table.name, table.frame.rename(columns=table.headers))
     if all(field in feed for field in COLUMNS):
         forecasts = _full_disk(feed)
@@ -48,6 +49,7 @@ def feed_forecasts(table: Table) -> pd.DataFrame | None:
 
 
 def _full_disk(table: Table) -> pd.DataFrame:
+    """Return the full-disk forecasts of solar_probabilities.json, with a row for each date, day ahead and class."""
     dates = table.days("date")
     parts = [
         _forecasts(table, field, dates, flare_class, day) for field, (flare_class, day) in _FIELDS.items()
@@ -57,6 +59,7 @@ def _full_disk(table: Table) -> pd.DataFrame:
 
 
 def _regions(table: Table) -> pd.DataFrame:
+    """Return the next day's forecasts in solar_regions.json, with a row for each region, date and class."""
     dates = table.days("observed_date")
     parts = [
         _forecasts(table, field, dates, flare_class, 1).assign(noaa_ars=table.text("region"))
@@ -67,6 +70,7 @@ def _regions(table: Table) -> pd.DataFrame:
 
 
 def _forecasts(table: Table, field: str, dates: pd.Series, flare_class: str, day: int) -> pd.DataFrame:
+    """Convert one of SWPC's columns of percentages to forecasts of `flare_class` for `day` days after each date."""
     columns = {
         "issued": dates + _ISSUED_AT,
         "day": dates + day * _DAY,

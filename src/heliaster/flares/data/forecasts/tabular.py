@@ -48,8 +48,9 @@ COLUMNS: Columns = {
     "lead": ["lead_time", "lead_h", "lead_hours", "lead_day", "lead_days", "forecast_day", "days_ahead"],
 }
 CASE = ["issue_time", "series", "harpnum", "noaa_ars", "flare_class", "horizon_h"]
-MOST_REPEATS = 0.2
-"""Where a larger share of rows forecasts a case again, the table pools several kinds of forecast."""
+"""The columns that together say what is forecast: the window, the region and the flare class."""
+MAX_REPEATED_SHARE = 0.2
+"""If a larger share of rows repeats another row's `CASE`, the table must mix several forecasters or lead times."""
 
 # How a table with one column for each class names that column. The Scoreboard's "M" excludes X flares, so
 # "MPlus" comes first.
@@ -66,7 +67,7 @@ _UNITS = dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], "h") | dict.fromkeys
 
 
 def columns_for(flare_class: str | None) -> Columns:
-    """Return the `COLUMNS`, with the names that a table gives to its column of that class's probabilities."""
+    """Return the accepted headers of a forecast table, with those for one class's probabilities, such as "MPlus"."""
     class_columns = [name.format(flare_class) for name in _CLASS_COLUMNS] if flare_class else []
     return {**COLUMNS, "probability": [*COLUMNS["probability"], *class_columns]}
 
@@ -74,26 +75,32 @@ def columns_for(flare_class: str | None) -> Columns:
 def forecasts_in(
     table: Table, flare_class: str | None, horizon_h: int | None, threshold: float | None
 ) -> pd.DataFrame:
-    """Return the columns of `read_forecasts` for one table. `forecaster` is NaN where the table names none."""
+    """Convert one table to the columns of `read_forecasts`. `forecaster` is NaN where the table names none."""
     table = _with_window(table)
     table.require(
         "probability",
-        remedy="For a column of each class, give `flare_class=`, and for one of each forecaster, `forecasters=`.",
+        remedy="If the table has a column of probabilities for each class, choose one with `flare_class=`. If it "
+        "has a column for each forecaster, name those columns with `forecasters=`.",
     )
     if not len(table):
-        raise InputError(f"{table.name}: has a header but no forecasts. Export it again.")
+        raise InputError(
+            f"{table.name}: the file has a header but no forecasts. Check that this is the right file."
+        )
     if flare_class is None:
         table.require("flare_class", remedy="Say which class is forecast, with `flare_class=`.")
     if horizon_h is None:
-        table.require("horizon_h", remedy="Say how many hours are forecast, with `horizon_h=`.")
+        table.require(
+            "horizon_h", remedy="Give the length of the forecast window in hours, with `horizon_h=`."
+        )
     table = with_regions(table, "noaa_ars", table.frame["window_start"])
     if "harpnum" in table:
-        table.require("noaa_ars", remedy="Flares are assigned by NOAA region, so add it.")
+        table.require(
+            "noaa_ars", remedy="Flare lists name NOAA regions and not HARPs, so add each HARP's NOAA numbers."
+        )
 
     defaults = dict.fromkeys(_OPTIONAL_COLUMNS) | {"flare_class": flare_class, "horizon_h": horizon_h}
-    rows = _rows(
-        table.assign(**{name: value for name, value in defaults.items() if name not in table}), threshold
-    )
+    absent_columns = {name: value for name, value in defaults.items() if name not in table}
+    rows = _standard_rows(table.assign(**absent_columns), threshold)
     rows["lead"] = _lead_names(table, rows)
     rows["issued"] = table.frame["issue_time"]
     if "noaa_ars" not in table and "noaa_ars" not in table.chosen:
@@ -102,7 +109,7 @@ def forecasts_in(
 
 
 def _with_window(table: Table) -> Table:
-    """Give every row its `window_start` and, where the table tells them, its `issue_time` and `horizon_h`."""
+    """Return the table with the columns `window_start` and `issue_time`, and `horizon_h` if the table gives it."""
     if "window_start" not in table:
         table = table.dated("issue_time")
         table.require("issue_time")
@@ -120,9 +127,9 @@ def _with_window(table: Table) -> Table:
 
 
 def _time_to_window(table: Table) -> pd.Series | pd.Timedelta:
-    """Return the time from a table's only time to the start of its window.
+    """Return the delay from `issue_time` to the start of the window, for a table that has no `window_start`.
 
-    That is none, unless the time is called the time of issue and has leads beside it.
+    The delay is zero, unless the header calls the time an issue time and a column gives different lead times.
     """
     is_issue = {"issue", "issued"} & _header_words(table, "issue_time")
     if not is_issue or "lead" not in table or table.text("lead").nunique() < 2:
@@ -130,42 +137,48 @@ def _time_to_window(table: Table) -> pd.Series | pd.Timedelta:
     hours = _hours(table, "lead", None)
     if hours.min() != 0:
         raise InputError(
-            f"{table.name}: {table.header('lead')} does not say when each window opens, which takes hours or days "
-            f"that count from 0. Add a column window_start, or name one with {choice('window_start')}."
+            f"{table.name}: the column {table.header('lead')} does not say when each forecast window starts. "
+            "That needs lead times in hours or days that count from 0. Add a column window_start, or name "
+            f"that column with {choice('window_start')}."
         )
     return hours * _HOUR
 
 
 def _hours(table: Table, column: str, usual_unit: str | None) -> pd.Series:
-    """Read durations such as 24, "24 h" or "1d". A bare number has the unit of its header, or else `usual_unit`."""
+    """Read durations such as 24, "24 h" or "1d" as hours. A bare number has its header's unit, or `usual_unit`."""
     unit = next((_UNITS[word] for word in _header_words(table, column) if word in _UNITS), usual_unit)
     hours_in = {"h": 1.0, "d": 24.0, None: np.nan}
     if (numbers := table.plain_numbers(column)) is not None:
         return numbers * hours_in[unit]
     parts = table.text(column).str.lower().str.extract(rf"^(.*?) ?({'|'.join(_UNITS)})?$")
     numbers = table.assign(**{column: parts[0]}).numbers(column)
-    return numbers * parts[1].map(_UNITS).map(hours_in).where(parts[1].notna(), hours_in[unit])
+    cell_unit_hours = parts[1].map(_UNITS).map(hours_in)
+    return numbers * cell_unit_hours.where(parts[1].notna(), hours_in[unit])
 
 
 def _lead_names(table: Table, rows: pd.DataFrame) -> pd.Series:
-    """Name how far ahead of its window each forecast was issued, such as "24 h"."""
+    """Return each forecast's lead time as text, such as "24 h": the time from its issue to the start of its window."""
     if "lead" in table:
         return table.text("lead").str.removesuffix(".0").fillna("")
-    hours = (
-        ((rows["issue_time"] - table.frame["issue_time"][rows.index]) / _HOUR).round().clip(lower=0).fillna(0)
-    )
+    window_start = rows["issue_time"]
+    issued = table.frame["issue_time"][rows.index]
+    hours = ((window_start - issued) / _HOUR).round().clip(lower=0).fillna(0)
     # A forecast for tomorrow is the same product whether it comes at 21:00 or at 22:00. So leads are counted in
     # whole windows, unless that would pool forecasts of the same case.
     whole_windows = hours // rows["horizon_h"] * rows["horizon_h"]
-    pooled = rows.assign(lead=whole_windows).duplicated(["forecaster", "lead", *CASE]).mean() > MOST_REPEATS
+    pooled = (
+        rows.assign(lead=whole_windows).duplicated(["forecaster", "lead", *CASE]).mean() > MAX_REPEATED_SHARE
+    )
     return (hours if pooled else whole_windows).astype("int64").astype("str") + " h"
 
 
 def _header_words(table: Table, column: str) -> set[str]:
+    """Return the lower-case words, and any % sign, in a column's original header."""
     return set(re.findall("[a-z]+|%", table.header(column).lower()))
 
 
-def _rows(table: Table, threshold: float | None) -> pd.DataFrame:
+def _standard_rows(table: Table, threshold: float | None) -> pd.DataFrame:
+    """Read and check the standard columns of a forecast table, leaving out the rows that have no probability."""
     times = table.frame["window_start"]
     probability = _probability(table)
     rows = pd.DataFrame(
@@ -199,7 +212,7 @@ def _rows(table: Table, threshold: float | None) -> pd.DataFrame:
 
 
 def _classes(text: pd.Series) -> pd.Series:
-    """Read M, M1.0, M+ and >=M alike. A cell that is no class becomes NaN."""
+    """Return flare classes in their standard spelling, such as M for M1.0, M+ or >=M. Other cells become NaN."""
     classes = {}
     for cell in text.dropna().unique():
         with suppress(InputError):
@@ -208,7 +221,7 @@ def _classes(text: pd.Series) -> pd.Series:
 
 
 def _probability(table: Table) -> pd.Series:
-    """Return fractions. A percentage has the sign % in its cell, or % or "percent" in its header."""
+    """Read the probabilities as fractions. A percentage needs % in its cell, or % or "percent" in its header."""
     percent_header = bool({"%", "percent", "percentage"} & _header_words(table, "probability"))
     percent_cells = pd.Series(False, table.frame.index)
     if (values := table.plain_numbers("probability")) is None:
@@ -217,8 +230,9 @@ def _probability(table: Table) -> pd.Series:
         values = table.assign(probability=text.str.rstrip("% ")).numbers("probability")
     if percent_header and not percent_cells.any() and values.max() <= 1 and values.nunique() > 2:
         raise InputError(
-            f"{table.name}: {table.header('probability')} never exceeds 1, so it could hold fractions or "
-            "percentages. Correct the header, or write % in the cells."
+            f"{table.name}: the header {table.header('probability')} says percent, but the column never "
+            "exceeds 1, so it could hold fractions or percentages. Correct the header if they are fractions, "
+            "or write % in the cells."
         )
     values = values.mask(percent_cells | percent_header, values / 100)
     # One negative value, such as the Scoreboard's -1, stands for no forecast.
@@ -227,7 +241,9 @@ def _probability(table: Table) -> pd.Series:
     # The Scoreboard's MPlus is the sum of a forecaster's M and X, which can pass 1.
     if table.header("probability") in ("CPlus", "MPlus") and 1 < values.max() <= 2:
         warn(
-            f"{table.name}: {(values > 1).sum():,} values of {table.header('probability')} above 1 are taken as 1."
+            f"{table.name}: {(values > 1).sum():,} values of {table.header('probability')} above 1 are taken "
+            "as 1. The Flare Scoreboard adds up the probabilities of several classes, and their sum can "
+            "exceed 1."
         )
         values = values.clip(upper=1)
     if (bad := (values < 0) | (values > 1)).any():
@@ -238,13 +254,17 @@ def _probability(table: Table) -> pd.Series:
 
 
 def _alerts(table: Table, probability: pd.Series, threshold: float | None) -> pd.Series:
+    """Return 1 for each alert and 0 otherwise: by `threshold`, or else the table's `alert` column, or else from 0.5."""
     if threshold is None and "alert" in table:
         return table.text("alert").str.lower().map(_ALERT_WORDS)
     return (probability >= (0.5 if threshold is None else threshold)).astype("int64")
 
 
 def _check_full_disk(table: Table, rows: pd.DataFrame) -> None:
-    """Refuse a table with no column of regions, if its forecasts may be of regions all the same."""
+    """Refuse a table that has no column of NOAA regions but looks like forecasts of single regions.
+
+    Without this check, such forecasts would be scored against the flares of the whole Sun.
+    """
 
     def has_region_numbers(column: str) -> bool:
         cells = table.text(column)[rows.index].dropna().head(_CELLS_JUDGED)
@@ -263,6 +283,7 @@ def _check_full_disk(table: Table, rows: pd.DataFrame) -> None:
     else:
         return
     raise InputError(
-        f"{table.name}: {sign}, but no column of NOAA regions.{table.offer('noaa_ars')} If all its rows are of "
-        f"the full disk, give {choice('noaa_ars', repr(''))}."
+        f"{table.name}: the table {sign}, as forecasts of single regions do, but no column of NOAA "
+        f"regions.{table.offer('noaa_ars')} If all its rows are full-disk forecasts, give "
+        f"{choice('noaa_ars', repr(''))}."
     )

@@ -1,4 +1,4 @@
-"""SHARP keyword records, from any source, as one table."""
+"""Read SHARP keyword records from any supported format into one table."""
 
 from heliaster.flares.data.sharp.keys import COLUMNS, HARP, STEP, harp_numbers, harp_starts, record_times
 from heliaster.flares.data.sharp.numbering import noaa_ars_at

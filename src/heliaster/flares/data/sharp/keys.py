@@ -1,4 +1,4 @@
-"""What a SHARP table's columns are called, and which HARP and time each row belongs to."""
+"""Identify each row of a SHARP table by its HARP number and its time, which JSOC calls the prime keys."""
 
 import re
 from pathlib import PurePath
@@ -26,10 +26,12 @@ COLUMNS: Columns = {
     "next_noaa_ars": [],
     "renumbered_at": [],
 } | {keyword: [] for keyword in KEYWORDS}
+"""The standard columns of a SHARP table, each with the other headers that are accepted for it."""
 TIME_COLUMNS = ("T_REC", "time")
 HARP = ["series", "harpnum"]
+"""The columns that identify a HARP. The two SHARP series number their HARPs independently."""
 STEP = pd.Timedelta(minutes=96)
-"""The cadence of the papers' records and images, which is every eighth of JSOC's."""
+"""The usual time between two SHARP records in a table: every eighth of JSOC's 12-minute records."""
 
 _JSOC_RECORD_NAME = r"hmi\.sharp\w*[.\[](\d+)(?:\.|\]\[)([\d._:]+_TAI)"
 _JSOC_CADENCE = "12min"
@@ -40,7 +42,10 @@ _HARP_IN_FILE_NAME = r"(?i)(?:^(?=\d+\.)|(?<![a-z])harp(?:num)?[-_ ]?|_ar(?=\d+_
 
 
 def with_prime_keys(table: Table) -> Table:
-    """Take a missing HARP number or time from a column of JSOC's record names, or the HARP from the file's name."""
+    """Return the table with its HARP numbers and times filled in, if it has no columns for them.
+
+    Both can come from a column of JSOC's record names. The HARP number can also come from the name of the file.
+    """
     if "HARPNUM" in table and has_times(table):
         return table
     for column, cells in table.frame.head(1).items():
@@ -59,24 +64,31 @@ def with_prime_keys(table: Table) -> Table:
         is_region = number > 10_000 and near_regions(pd.Series(str(number), times.index[:1]), times)
         if not times.is_unique or is_region or (times.dt.year == number).any():
             return table
-        warn(f"{table.name}: no HARPNUM column, so the records are taken to be of HARP {number}.")
+        warn(
+            f"{table.name}: there is no HARPNUM column, so the records are taken to be of HARP {number}, from "
+            "the file's name. Add the column if that is wrong."
+        )
     return table.assign(HARPNUM=number)
 
 
 def has_times(table: Table) -> bool:
+    """Tell whether a SHARP table has a column of times, either T_REC or a time in UTC."""
     return any(column in table for column in TIME_COLUMNS)
 
 
 def is_swan_sf(table: Table) -> bool:
-    """Tell whether a table is of SWAN-SF (Angryk et al. 2020), which was made from the definitive series."""
+    """Tell whether a table comes from the SWAN-SF data set (Angryk et al. 2020), whose records are definitive."""
     return "IS_TMFI" in table and "XR_MAX" in table
 
 
 def harp_numbers(table: Table) -> pd.Series:
-    table.require("HARPNUM", remedy="Add it to the export.")
+    """Return the HARP number of each row, and refuse a table in which any row lacks one."""
+    table.require(
+        "HARPNUM", remedy="Each SHARP record needs its HARP number, so add that column to the file."
+    )
     numbers = table.integers("HARPNUM")
     if numbers.isna().any():
-        table.refuse("HARPNUM", numbers.isna(), "is missing. Fill it in or remove the row.")
+        table.refuse("HARPNUM", numbers.isna(), "is missing. Fill in the HARP number, or remove the row.")
     return numbers.astype("int64")
 
 
@@ -93,28 +105,34 @@ def record_times(table: Table) -> pd.Series:
     if (bad := ~times.between(pd.Timestamp("1990"), pd.Timestamp("2200"))).any():
         table.refuse(column, bad, "is not a time of observation. Correct it or remove the row.")
     if name in ("T_OBS", "DATE-OBS", "DATE_OBS", "DATE__OBS"):
-        # An observation lies some seconds from its record's slot, and windows and duplicates go by the slot.
-        slots = tai_to_utc(times.dt.round(_JSOC_CADENCE))
-        return times.mask((times - slots).abs() < pd.Timedelta(minutes=2), slots)
+        # An observation lies some seconds from its record's nominal time, T_REC. Duplicates and windows are found
+        # by the nominal time, so the observation is moved there.
+        nominal_times = tai_to_utc(times.dt.round(_JSOC_CADENCE))
+        return times.mask((times - nominal_times).abs() < pd.Timedelta(minutes=2), nominal_times)
     return times
 
 
 def _time_column(table: Table) -> str:
+    """Return the name of the column that holds the time of observation, preferring one that the user chose."""
     present = [column for column in TIME_COLUMNS if column in table]
     chosen = [column for column in present if column in table.chosen]
     if present:
         return (chosen or present)[0]
     column = table.find("date_obs", "issue_time", "date")
     if column is None:
-        raise InputError(f"{table.name}: no column T_REC or time. Add it to the export.{table.offer('time')}")
+        raise InputError(
+            f"{table.name}: there is no column T_REC or time. Each SHARP record needs its time of observation, "
+            f"so add that column to the file.{table.offer('time')}"
+        )
     if column == "DATE":
         raise InputError(
-            f"{table.name}: JSOC's DATE is when a record was processed, often weeks after it was observed. "
-            f"Export T_REC, or if DATE is the time of observation, give {choice('time', repr('DATE'))}."
+            f"{table.name}: the only time column is DATE, which at JSOC is when a record was processed, often "
+            "weeks after it was observed. Download the records again with T_REC. Or, if DATE is the time of "
+            f"observation, give {choice('time', repr('DATE'))}."
         )
     return column
 
 
 def harp_starts(records: pd.DataFrame) -> np.ndarray:
-    """Mark the first record of each HARP."""
+    """Return True for the first record of each HARP, in a table of records that is sorted by HARP."""
     return (records[HARP] != records[HARP].shift()).any(axis=1).to_numpy()

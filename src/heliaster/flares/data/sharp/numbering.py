@@ -1,4 +1,7 @@
-"""Give records the NOAA numbers of a separate HARP-to-NOAA table, no sooner than those were known."""
+"""Add NOAA region numbers to SHARP records from a separate table of HARPs and their regions.
+
+A record gets only the numbers that had been assigned by its own time, so that no forecast sees the future.
+"""
 
 import numpy as np
 import pandas as pd
@@ -9,32 +12,42 @@ from heliaster.flares.data.series import DEFINITIVE, series_of
 from heliaster.flares.data.sharp.keys import HARP, harp_numbers, has_times, record_times
 from heliaster.tables import Table
 
-_STANDS_FOR = pd.Timedelta(days=1)
+_RECORD_LIFETIME = pd.Timedelta(days=1)
 
 
-def numbered(records: pd.DataFrame, tables: list[Table], series: str | None) -> pd.DataFrame:
-    """Fill each empty `noaa_ars` with the last numbering of its HARP that is no later than the record.
+def with_noaa_numbers(records: pd.DataFrame, tables: list[Table], series: str | None) -> pd.DataFrame:
+    """Fill in each empty `noaa_ars` of the records with the NOAA numbers that its HARP had at that time.
 
-    A record stands until the next. Where the numbers change in that time, the record also gets
-    `next_noaa_ars` and `renumbered_at`, which `noaa_ars_at` reads.
+    A forecast uses a record until the HARP's next record, for at most a day. If the HARP's numbers change in that
+    time, the record also gets the new numbers as `next_noaa_ars`, and the time of the change as `renumbered_at`.
     """
     parts = [_numbering(table, series, records) for table in tables]
     numbering = pd.concat(parts).astype({"time": records["time"].dtype}).sort_values("time", kind="stable")
-    numbering = numbering[numbering["noaa_ars"] != numbering.groupby(HARP)["noaa_ars"].shift()]
-    numbering = numbering.assign(since=numbering["time"])
-    wanted = records.loc[records["noaa_ars"] == "", [*HARP, "time"]].sort_values("time")
-    before, after = (
-        pd.merge_asof(wanted, numbering, on="time", by=HARP, **way).set_axis(wanted.index)
-        for way in ({}, {"direction": "forward", "allow_exact_matches": False, "tolerance": _STANDS_FOR})
+    is_change = numbering["noaa_ars"] != numbering.groupby(HARP)["noaa_ars"].shift()
+    changes = numbering[is_change]
+    changes = changes.assign(since=changes["time"])
+
+    unnumbered = records.loc[records["noaa_ars"] == "", [*HARP, "time"]].sort_values("time")
+    last_change = pd.merge_asof(unnumbered, changes, on="time", by=HARP).set_axis(unnumbered.index)
+    records = records.assign(
+        noaa_ars=last_change["noaa_ars"].reindex(records.index).fillna(records["noaa_ars"])
     )
-    records = records.assign(noaa_ars=before["noaa_ars"].reindex(records.index).fillna(records["noaa_ars"]))
-    after = after[after["since"].notna()]
-    after = after[~(after["since"] > records.groupby(HARP)["time"].shift(-1)[after.index])]
-    return (
-        records.assign(next_noaa_ars=after["noaa_ars"], renumbered_at=after["since"])
-        if len(after)
-        else records
-    )
+
+    next_change = pd.merge_asof(
+        unnumbered,
+        changes,
+        on="time",
+        by=HARP,
+        direction="forward",
+        allow_exact_matches=False,
+        tolerance=_RECORD_LIFETIME,
+    ).set_axis(unnumbered.index)
+    next_change = next_change[next_change["since"].notna()]
+    next_record_time = records.groupby(HARP)["time"].shift(-1)[next_change.index]
+    next_change = next_change[~(next_change["since"] > next_record_time)]
+    if next_change.empty:
+        return records
+    return records.assign(next_noaa_ars=next_change["noaa_ars"], renumbered_at=next_change["since"])
 
 
 def noaa_ars_at(records: pd.DataFrame, rows: np.ndarray, times: np.ndarray | np.datetime64) -> pd.Series:
@@ -46,6 +59,7 @@ def noaa_ars_at(records: pd.DataFrame, rows: np.ndarray, times: np.ndarray | np.
 
 
 def _numbering(table: Table, series: str | None, records: pd.DataFrame) -> pd.DataFrame:
+    """Read a table of HARPs and their NOAA regions into the columns `series`, `harpnum`, `time` and `noaa_ars`."""
     timed = has_times(table)
     numbering = pd.DataFrame(
         {
@@ -58,7 +72,8 @@ def _numbering(table: Table, series: str | None, records: pd.DataFrame) -> pd.Da
     )
     if not numbering["series"].isin(records["series"].unique()).any():
         raise InputError(
-            f"{table.name}: has no effect, because its HARP numbers are of another series than the records. "
-            "Leave it out."
+            f"{table.name}: this table of NOAA regions has no effect, because its HARP numbers are of another "
+            "series than the records. Near-real-time and definitive HARPs are numbered differently. Give a "
+            "table of the records' series, or leave this one out."
         )
     return numbering

@@ -1,4 +1,4 @@
-"""Where a SHARP record lies on the disc, in degrees from its centre, with north and west positive."""
+"""Read the position of each SHARP record, in degrees from the centre of the disc, with north and west positive."""
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ _JUDGED_ROWS = 20_000
 
 
 def read_positions(table: Table, harps: pd.Series, times: pd.Series) -> dict[str, pd.Series]:
-    """Return `LAT_FWT` and `LON_FWT`, or nothing where their signs are in doubt.
+    """Return the records' latitudes and longitudes in degrees, under the keys `LAT_FWT` and `LON_FWT`.
 
-    JSOC's names and the user's choice say what the signs mean. A column that is only called "longitude" may be
-    unsigned or east positive, so it is used only if the Sun's rotation shows that it grows towards the west.
+    The signs of a column with JSOC's name, or one that the user chose, are trusted. A column that is only called
+    "longitude" may be unsigned or east positive, so it is used only if its values grow as the Sun rotates. If
+    they do not, the result is empty and a warning says so.
     """
     positions = {}
     for role in _FARTHEST_DEGREES:
@@ -30,12 +31,13 @@ def read_positions(table: Table, harps: pd.Series, times: pd.Series) -> dict[str
     header = table.header("LON_FWT")
     if "LON_FWT" not in table or "LON_FWT" in table.chosen or header.upper() == "LON_FWT":
         return positions
-    if _daily_drift(positions["LON_FWT"], harps, times).between(*_ROTATION_DEGREES_A_DAY).mean() > 0.9:
+    drift = _daily_drift(positions["LON_FWT"], harps, times)
+    if drift.between(*_ROTATION_DEGREES_A_DAY).mean() > 0.9:
         return positions
     warn(
-        f"{table.name}: the positions are not used, because {header} does not show the regions turning from east "
-        f"(negative) to west (positive), so it may have no sign. If it has those signs, give "
-        f"{choice('LON_FWT', repr(header))}."
+        f"{table.name}: the positions are not used, because the column {header} does not show the regions "
+        "moving from east (negative) to west (positive) as the Sun rotates. If its longitudes do have those "
+        f"signs, give {choice('LON_FWT', repr(header))}."
     )
     return {}
 
@@ -51,10 +53,10 @@ def _daily_drift(longitudes: pd.Series, harps: pd.Series, times: pd.Series) -> p
 
 
 def _check_range(degrees: pd.Series, role: str, name: str) -> None:
-    """Refuse Carrington longitudes, arcseconds and pixels, which would put regions beyond the limb."""
+    """Refuse positions that lie far beyond the limb, as Carrington longitudes, arcseconds and pixels do."""
     beyond = degrees[(np.abs(degrees) > _FARTHEST_DEGREES[role]) & (degrees > _FILL_VALUE)]
     if len(beyond) > 0.05 * len(degrees):
         raise InputError(
-            f"{name}: the column for {role} holds {beyond.iloc[0]:.4g}, so it is not in degrees from the centre "
-            f"of the disc. Convert it, or leave it out with {choice(role, repr(''))}."
+            f"{name}: the position {role} has values such as {beyond.iloc[0]:.4g}, so it is not in degrees "
+            f"from the centre of the disc. Convert the column, or ignore it with {choice(role, repr(''))}."
         )

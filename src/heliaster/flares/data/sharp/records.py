@@ -18,7 +18,7 @@ from heliaster.flares.data.sharp.keys import (
     record_times,
     with_prime_keys,
 )
-from heliaster.flares.data.sharp.numbering import numbered
+from heliaster.flares.data.sharp.numbering import with_noaa_numbers
 from heliaster.flares.data.sharp.positions import read_positions
 from heliaster.flares.data.sharp.units import check_proportions, check_sizes
 from heliaster.flares.data.sources import Sources, each_source
@@ -26,9 +26,9 @@ from heliaster.tables import Choices, Table, read_table
 
 # Lower QUALITY bits are notes; JSOC's advice is to drop records with any of the upper sixteen.
 _BAD_QUALITY = 0x10000
-_LOOKED_AT = 1000
+_ROWS_INSPECTED = 1000
 _LIKE_A_NUMBER = r"\W?[\d.,][^A-Za-z:/_-]*([eE][-+]?\d+)?[-)]?"
-_NO_MEASURES = [
+_BOOKKEEPING_COLUMNS = [
     *HARP,
     "time",
     "noaa_ars",
@@ -48,7 +48,7 @@ def read_records(
     clean: bool = True,
     choices: Choices,
 ) -> pd.DataFrame:
-    """Return the table of `flares.read_sharp`, without its images."""
+    """Read SHARP records from files or DataFrames. `flares.read_sharp` describes the arguments and the result."""
     numbers = [*KEYWORDS, "LAT_FWT", "LON_FWT"]
     tables = [read_table(source, COLUMNS, choices, numbers=numbers) for source in each_source(sources)]
     return records_of(tables, series=series, harps=harps, clean=clean)
@@ -57,20 +57,23 @@ def read_records(
 def records_of(
     tables: list[Table], *, series: str | None = None, harps: Sources | None = None, clean: bool = True
 ) -> pd.DataFrame:
-    """Do what `read_records` does, for tables that are already read with the `COLUMNS`."""
-    # Beside tables of keywords, a table with no keyword but with NOAA numbers is there to give those numbers.
+    """Clean and merge SHARP tables that `read_table` has already read, into the table that `read_sharp` returns."""
+    # Among tables of keywords, a table that has NOAA numbers and no keyword is a HARP-to-NOAA table.
     any_keywords = any(map(_keywords_of, tables))
     numberings = [
         table for table in tables if any_keywords and "NOAA_ARS" in table and not _keywords_of(table)
     ]
     measured = [table for table in tables if len(table) and not any(table is other for other in numberings)]
     if not measured:
-        raise InputError(f"{tables[0].name}: holds no SHARP keyword records. Check the file or the query.")
+        raise InputError(
+            f"{tables[0].name}: the file holds no SHARP keyword records. Check the file, or the JSOC query "
+            "that made it."
+        )
     for source in [] if harps is None else each_source(harps):
         numberings.append(read_table(source, COLUMNS, tables[0].choices))
         numberings[-1].require("NOAA_ARS", remedy="Give a table of HARPs and their NOAA regions.")
     name = measured[0].name + (f" and {len(measured) - 1} more" if len(measured) > 1 else "")
-    parts = [_records(table, series, seek_regions=not numberings) for table in measured]
+    parts = [_standard_records(table, series, seek_regions=not numberings) for table in measured]
     records = pd.concat(parts, ignore_index=True)
     usable, dropped = _without_faults(records, clean)
     records = records.take(_sorted_rows(records, usable)).reset_index(drop=True)
@@ -80,21 +83,32 @@ def records_of(
     dropped["duplicate"] = int(usable.sum()) - len(records)
     dropped = {cause: count for cause, count in dropped.items() if count}
     if records.empty:
-        raise InputError(f"{name}: no record is usable ({_spell(dropped)}). Check the file or the query.")
+        raise InputError(
+            f"{name}: no record is usable, because all were left out ({_counts_in_words(dropped)}). Check the "
+            "file, or the JSOC query that made it."
+        )
     if numberings:
-        records = numbered(records, numberings, series)
+        records = with_noaa_numbers(records, numberings, series)
     elif not any("NOAA_ARS" in table for table in measured) and (records["noaa_ars"] == "").all():
-        input_notes.info(f"{name}: no column of NOAA regions.{measured[0].offer('NOAA_ARS')}")
+        input_notes.info(
+            f"{name}: there is no column of NOAA regions, so no flare can be matched to these "
+            f"records.{measured[0].offer('NOAA_ARS')}"
+        )
     _report(records, dropped, name)
     records.attrs = {"name": name, "dropped": dropped}
     return records
 
 
 def _keywords_of(table: Table) -> list[str]:
+    """Return the names of the SHARP keywords that a table has."""
     return [keyword for keyword in KEYWORDS if keyword in table]
 
 
-def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFrame:
+def _standard_records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFrame:
+    """Convert one SHARP table to the standard columns, and check its units and times.
+
+    With `seek_regions`, a column of NOAA regions that has an unknown header is looked for by its values.
+    """
     keywords = table.numbers_of(_keywords_of(table))
     check_sizes(keywords, table.name)
     table = with_prime_keys(table)
@@ -112,7 +126,8 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
     }
     for keyword, values in keywords.items():
         # Fill values such as -9999 are impossible for an unsigned quantity.
-        possible = np.isfinite(raw := values.to_numpy()) & ((raw >= 0) | (keyword in SIGNED_KEYWORDS))
+        raw = values.to_numpy()
+        possible = np.isfinite(raw) & ((raw >= 0) | (keyword in SIGNED_KEYWORDS))
         columns[keyword] = values if possible.all() else values.where(possible)
     columns |= read_positions(table, harpnum, times)
     if "simulated" in table:
@@ -124,27 +139,33 @@ def _records(table: Table, series: str | None, seek_regions: bool) -> pd.DataFra
     if "next_noaa_ars" in table and "renumbered_at" in table:
         columns["next_noaa_ars"] = region_lists(table, "next_noaa_ars")
         columns["renumbered_at"] = table.times("renumbered_at")
-    records = pd.DataFrame(
-        columns | {name: values for name, values in own.items() if name not in columns}, copy=False
-    )
+    columns |= {name: values for name, values in own.items() if name not in columns}
+    records = pd.DataFrame(columns, copy=False)
     check_proportions(records, table.name)
     _check_clock(records, table.name)
     return records
 
 
 def _check_clock(records: pd.DataFrame, name: str) -> None:
-    """Refuse times whose clock was cut off, which would make duplicates of a whole day's records."""
-    minutes = (records["time"].to_numpy()[:_LOOKED_AT] + np.timedelta64(1, "m")).astype("datetime64[m]")
-    if (minutes.astype(np.int64) % (24 * 60) <= 1).all():
-        distinct = records.head(_LOOKED_AT).filter([*HARP, "time", *KEYWORDS]).drop_duplicates()
-        if distinct.duplicated([*HARP, "time"]).mean() > 0.6:
-            raise InputError(f"{name}: gives each record's day, but no time of day. Export T_REC in full.")
+    """Refuse records that have a date and no time of day, because a whole day's records would pass for duplicates."""
+    first_records = records.head(_ROWS_INSPECTED)
+    # Midnight in TAI is 23:59 in UTC, so a minute is added, and both 00:00 and 00:01 count as midnight.
+    minutes = (first_records["time"].to_numpy() + np.timedelta64(1, "m")).astype("datetime64[m]")
+    minute_of_day = minutes.astype(np.int64) % (24 * 60)
+    if (minute_of_day > 1).any():
+        return
+    distinct = first_records.filter([*HARP, "time", *KEYWORDS]).drop_duplicates()
+    if distinct.duplicated([*HARP, "time"]).mean() > 0.6:
+        raise InputError(
+            f"{name}: the file gives each record's day, but no time of day. Save T_REC in full, like "
+            "2024.05.08_01:36:00_TAI."
+        )
 
 
 def _own_columns(table: Table) -> dict[str, pd.Series]:
-    """Return the columns of numbers, or of true and false, that play no role, such as TOTBSQ."""
+    """Return the table's other columns of numbers or of true and false, such as TOTBSQ, which may serve as features."""
     own = {}
-    first_rows = table.where(slice(_LOOKED_AT))
+    first_rows = table.where(slice(_ROWS_INSPECTED))
     for column in table.unused:
         values = table.plain_numbers(column)
         cells = first_rows.text(column).dropna()
@@ -161,6 +182,7 @@ def _own_columns(table: Table) -> dict[str, pd.Series]:
 
 
 def _bad_quality(table: Table) -> np.ndarray:
+    """Return True for each record whose QUALITY has one of the upper 16 bits set, which JSOC advises against using."""
     codes, cells = pd.factorize(table.text("QUALITY").fillna("0").str.lower().str.removesuffix(".0"))
     readable = np.asarray(cells.str.fullmatch(r"0x[0-9a-f]{1,8}|-?[0-9]{1,10}"))
     if not readable.all():
@@ -170,7 +192,10 @@ def _bad_quality(table: Table) -> np.ndarray:
 
 
 def _without_faults(records: pd.DataFrame, clean: bool) -> tuple[np.ndarray, dict[str, int]]:
-    """Mark the usable records, and count the others, each under its first fault."""
+    """Return a mask of the usable records, and the number of unusable records for each cause.
+
+    A record with several faults counts under the first. If `clean` is false, every record is usable.
+    """
     faults = {
         "bad QUALITY": records["bad_quality"].eq(True) if "bad_quality" in records else False,
         "no values": _measurements(records).isna().all(axis=1),
@@ -184,7 +209,7 @@ def _without_faults(records: pd.DataFrame, clean: bool) -> tuple[np.ndarray, dic
 
 
 def _sorted_rows(records: pd.DataFrame, usable: np.ndarray) -> np.ndarray:
-    """Return the places of the usable records, by series, HARP and time.
+    """Return the row positions of the usable records, sorted by series, HARP and time, without duplicates.
 
     Of a repeated record only the last is kept, as JSOC keeps its latest version.
     """
@@ -193,23 +218,26 @@ def _sorted_rows(records: pd.DataFrame, usable: np.ndarray) -> np.ndarray:
     rows = np.lexsort(keys)
     rows = rows[usable[rows]]
     repeated = np.flatnonzero(np.all([np.diff(key[rows].astype(np.int64)) == 0 for key in keys], axis=0))
-    earlier, later = (
-        _measurements(records.take(rows[places])).to_numpy(np.float64) for places in (repeated, repeated + 1)
-    )
-    if conflicts := (~np.isclose(earlier, later, rtol=1e-3, equal_nan=True)).any(axis=1).sum():
+    earlier = _measurements(records.take(rows[repeated])).to_numpy(np.float64)
+    later = _measurements(records.take(rows[repeated + 1])).to_numpy(np.float64)
+    differs = ~np.isclose(earlier, later, rtol=1e-3, equal_nan=True)
+    conflicts = differs.any(axis=1).sum()
+    if conflicts:
         warn(
-            f"{conflicts:,} SHARP records are given twice with different values. The one given last is used."
+            f"Found {counted(conflicts, 'SHARP record')} given twice with different values, for the same HARP "
+            "and time. The values given last are used."
         )
     return np.delete(rows, repeated)
 
 
 def _measurements(records: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns of keywords, or in a table without any, the user's own columns of numbers."""
+    """Return the columns of SHARP keywords or, if the records have none, the user's own columns of numbers."""
     keywords = records.filter(list(KEYWORDS))
-    return keywords if len(keywords.columns) else records.drop(columns=_NO_MEASURES, errors="ignore")
+    return keywords if len(keywords.columns) else records.drop(columns=_BOOKKEEPING_COLUMNS, errors="ignore")
 
 
 def _report(records: pd.DataFrame, dropped: dict[str, int], name: str) -> None:
+    """Log how many SHARP records were read, and tell the user how many were left out and why."""
     first = harp_starts(records)
     gaps = (~first & (records["time"].diff() > pd.Timedelta(minutes=100))).sum()
     unnumbered = (records["noaa_ars"] == "").sum()
@@ -218,8 +246,15 @@ def _report(records: pd.DataFrame, dropped: dict[str, int], name: str) -> None:
         f"{counted(gaps, 'gap')} of over 96 minutes. Of these records, {unnumbered:,} have no NOAA number."
     )
     if dropped:
-        input_notes.info(f"{name}: left out {counted(sum(dropped.values()), 'record')} ({_spell(dropped)}).")
+        input_notes.info(
+            f"{name}: left out {counted(sum(dropped.values()), 'record')} ({_counts_in_words(dropped)})."
+        )
 
 
-def _spell(dropped: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {cause}" for cause, count in dropped.items()) or "none"
+def _counts_in_words(dropped: dict[str, int]) -> str:
+    """Return the counts of dropped records for a message, such as "3 with zero flux, 2 given twice"."""
+    phrases = [
+        f"{count:,} given twice" if cause == "duplicate" else f"{count:,} with {cause}"
+        for cause, count in dropped.items()
+    ]
+    return ", ".join(phrases)

@@ -1,4 +1,8 @@
-"""Refuse keywords that are not in JSOC's units, which a column's name does not show."""
+"""Detect SHARP keywords that are not in JSOC's units, such as logarithms, z-scores or SI values.
+
+A header does not show the unit, so two checks look at the values. `check_sizes` compares each keyword with its
+real range, and `check_proportions` compares the ratios between keywords with theirs.
+"""
 
 from collections.abc import Mapping
 from typing import NoReturn
@@ -10,7 +14,7 @@ from heliaster.errors import InputError, warn
 from heliaster.flares.data.keywords import KEYWORDS, SIGNED_KEYWORDS
 
 # The usual range of each keyword's size. Each holds all but a few of 470,000 real records.
-_SIZES = {
+_REAL_RANGES = {
     **{"TOTUSJH": (1e-3, 1e5), "TOTPOT": (1e15, 1e26), "TOTUSJZ": (1e7, 1e16), "ABSNJZH": (1e-4, 3e4)},
     **{"SAVNCPP": (1e6, 1e15), "USFLUX": (2e16, 1e24), "AREA_ACR": (1e-2, 2e4), "MEANPOT": (5, 1e6)},
     **{"R_VALUE": (0.02, 6.5), "SHRGT45": (0, 100), "MEANGAM": (4, 90), "MEANSHR": (3, 180)},
@@ -21,10 +25,15 @@ _NEGATIVE = "many of its values are negative, as z-scores are"
 _FILL_BELOW = -90  # as -99 and -9999 are
 _JUDGED_ROWS = 5000
 
-# Sums over a region grow together, so their ratios show much smaller errors. Each is judged by the percentile of its
-# log10 that real records move least. Its limits are for a few records, ten that are 96 minutes apart, five regions,
-# and 75 such records of five regions. They leave room for every cut of 460,000 real records of both series by
-# region and time, and for tables of the largest or smallest regions alone.
+# Keywords that are sums over a region grow together, so their ratios reveal much smaller errors than their sizes do.
+# Each entry gives the percentile of log10(ratio) that varies least among real tables, and then that percentile's
+# (low, high) limits for four sizes of table:
+#   0. a few records,
+#   1. at least ten records that are 96 minutes apart,
+#   2. at least five regions,
+#   3. at least 75 such records of at least five regions.
+# The limits admit every selection by region and time from 460,000 real records of both series, and tables of only
+# the largest or only the smallest regions.
 _PROPORTIONS = {
     "TOTUSJH/TOTUSJZ": (50, (-11.2, -9.7), (-11.1, -9.7), (-11, -9.9), (-10.95, -9.9)),
     "TOTUSJZ/USFLUX": (10, (-10.2, -7.4), (-9.65, -7.5), (-9.65, -7.7), (-9.5, -8.3)),
@@ -41,13 +50,16 @@ _PROPORTIONS = {
     "MEANGAM": (50, (0.9, 2), (1.1, 2), (1.1, 2), (1.2, 2)),
     "MEANSHR": (50, (0.6, 2), (0.9, 2), (0.9, 2), (1.1, 2)),
 }
-# In a region below both of these, noise rules the ratios.
+# In a region below both of these values, noise dominates the ratios, so the region is not judged.
 _LEAST_JUDGED = {"USFLUX": 1e21, "TOTUSJZ": 1.5e12}
 _MANY_REGIONS = 5
 
 
 def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
-    """Refuse the table `name` if many values of one of its `keywords` are values that no real region has."""
+    """Refuse a table in which a SHARP keyword has many values outside the range of real active regions.
+
+    `keywords` maps each keyword to its column, and `name` is the table's name in the message.
+    """
     symptoms = {keyword: _symptom(keyword, column) for keyword, column in keywords.items()}
     wrong = [keyword for keyword, symptom in symptoms.items() if symptom]
     if wrong:
@@ -58,10 +70,10 @@ def check_sizes(keywords: Mapping[str, pd.Series], name: str) -> None:
 
 
 def check_proportions(records: pd.DataFrame, name: str) -> None:
-    """Refuse the table `name` if one keyword of its `records` is out of proportion to the others throughout.
+    """Refuse a table in which one SHARP keyword is too large or too small relative to the others.
 
-    Another unit spoils a whole column. If the earliest records are sound there is only a warning, so that a forecast
-    never depends on records that come after it.
+    A wrong unit affects a whole column. If the earliest records are in proportion and only later ones are not,
+    there is a warning in place of the error, so that a forecast never depends on records that come after it.
     """
     sample = records.iloc[:: len(records) // _JUDGED_ROWS + 1]
     harps, times = sample["harpnum"].to_numpy(), sample["time"].to_numpy()
@@ -83,11 +95,18 @@ def check_proportions(records: pd.DataFrame, name: str) -> None:
         _refuse(name, *_rescaled_keyword(wrong_throughout, offsets))
     if wrong_later:
         keyword, symptom = _rescaled_keyword(wrong_later, offsets)
-        warn(f"{name}: check {keyword} after the earliest records: {symptom}.")
+        warn(
+            f"{name}: check the unit of {keyword} after the earliest records, which look right. In the later "
+            f"records {symptom}."
+        )
 
 
 def out_of_proportion(latest: pd.DataFrame, times: np.ndarray) -> np.ndarray:
-    """Mark the `times` at which the HARPs' `latest` records, taken together, have a keyword out of proportion."""
+    """Return True for each record at whose issue time some SHARP keyword seems to be in a wrong unit.
+
+    `latest` holds one record for each HARP and issue time, and `times` holds those issue times. The ratios
+    between keywords are judged over all the records of one issue time together.
+    """
     time_index, distinct_times = pd.factorize(times)
     marked = np.zeros(len(distinct_times), bool)
     for ratio, values in _log_ratios(latest).items():
@@ -95,22 +114,26 @@ def out_of_proportion(latest: pd.DataFrame, times: np.ndarray) -> np.ndarray:
         known = ~np.isnan(values)
         counts = np.bincount(time_index[known], minlength=len(distinct_times))
         # The values are sorted by time and then by size, so each time's percentile has a known place among them.
-        ranked = np.append(values[known][np.lexsort([values[known], time_index[known]])], np.nan)
-        place = np.cumsum(counts) - counts + np.maximum(counts - 1, 0) * percentile / 100
+        order = np.lexsort([values[known], time_index[known]])
+        ranked = np.append(values[known][order], np.nan)
+        first_of_time = np.cumsum(counts) - counts
+        place = first_of_time + np.maximum(counts - 1, 0) * percentile / 100
         low, high = np.where((counts >= _MANY_REGIONS)[:, None], limits[2], limits[0]).T
         # Of the two records beside the percentile, both must be beyond a limit.
-        beyond = (ranked[np.ceil(place).astype(int)] < low) | (ranked[np.floor(place).astype(int)] > high)
-        marked |= beyond & (counts > 0)
+        too_low = ranked[np.ceil(place).astype(int)] < low
+        too_high = ranked[np.floor(place).astype(int)] > high
+        marked |= (too_low | too_high) & (counts > 0)
     return marked[time_index]
 
 
 def _log_ratios(records: pd.DataFrame) -> dict[str, np.ndarray]:
-    """Return log10 of each of `_PROPORTIONS` that the records have, NaN where one is too poor to be judged."""
+    """Return log10 of each keyword ratio in `_PROPORTIONS`, with NaN for records of bad quality or tiny regions."""
     judged = ~records["bad_quality"].to_numpy() if "bad_quality" in records else True
-    if sizes := [
+    large_enough = [
         records[each].to_numpy() > least for each, least in _LEAST_JUDGED.items() if each in records
-    ]:
-        judged &= np.any(sizes, axis=0)
+    ]
+    if large_enough:
+        judged &= np.any(large_enough, axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = {each: np.log10(records[each].to_numpy()) for each in KEYWORDS if each in records}
         ratios = {
@@ -122,14 +145,16 @@ def _log_ratios(records: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _earliest(times: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Mark the first day of the `known` records, or the first two-hundredth of them if that is more."""
+    """Return True for the `known` records of the table's first day, or for their earliest 0.5% if those are more."""
     ordered = np.sort(times[known])
     return known & (times <= max(ordered[0] + np.timedelta64(1, "D"), ordered[len(ordered) // 200]))
 
 
 def _size_of_sample(harps: np.ndarray, times: np.ndarray) -> int:
-    """Return the place, from 0 to 3, of the limits in `_PROPORTIONS` that hold for so many records and regions."""
-    records = len(np.unique(harps * 10**7 + times.astype("datetime64[96m]").astype(np.int64)))
+    """Return which of the four sizes of table in `_PROPORTIONS`, from 0 to 3, these records amount to."""
+    # Records of one HARP within the same 96 minutes are nearly identical, so they count once.
+    step_number = times.astype("datetime64[96m]").astype(np.int64)
+    records = len(np.unique(harps * 10**7 + step_number))
     if len(np.unique(harps)) >= _MANY_REGIONS:
         return 3 if records >= 75 else 2
     return 1 if records >= 10 else 0
@@ -142,7 +167,7 @@ def _powers(ratio: str) -> dict[str, int]:
 
 
 def _symptom(keyword: str, column: pd.Series) -> str:
-    """Say what is wrong with a keyword's values, or return ""."""
+    """Return words that say why a keyword's values cannot be in JSOC's units, or "" if they look right."""
     sample = column.to_numpy()[:: len(column) // _JUDGED_ROWS + 1]
     values = sample[np.isfinite(sample) & (sample != 0) & (sample > _FILL_BELOW)]
     if keyword not in SIGNED_KEYWORDS:
@@ -150,7 +175,7 @@ def _symptom(keyword: str, column: pd.Series) -> str:
         if len(np.unique(values[values < 0])) > max(1, 0.05 * len(sample)):
             return _NEGATIVE
         values = values[values != -1]
-    low, high = _SIZES[keyword]
+    low, high = _REAL_RANGES[keyword]
     odd = values[(np.abs(values) < low) | (np.abs(values) > high)]
     # In a table that was joined from several, only a part may be rescaled. A forecast flags the few too large values.
     is_partly_rescaled = len(np.unique(odd[np.abs(odd) < low])) > max(2, len(values) / 10)
@@ -179,11 +204,12 @@ def _rescaled_keyword(wrong: list[str], offsets: dict[str, float]) -> tuple[str,
     keyword = max(explained, key=explained.__getitem__)
     factor = float(f"{10 ** abs(shifts[keyword]):.1g}")
     size = f"it is about {factor:,g} times too {'large' if shifts[keyword] > 0 else 'small'}"
-    return keyword, f"{size} beside the other keywords, as in another unit or a logarithm"
+    return keyword, f"{size} relative to the other keywords, which suggests another unit or a logarithm"
 
 
 def _refuse(name: str, keyword: str, symptom: str) -> NoReturn:
+    """Raise the error for a keyword in a wrong unit. `symptom` says what is wrong with its values."""
     raise InputError(
-        f"{name}: {keyword} is not in its physical units, {KEYWORDS[keyword].unit}: {symptom}. "
-        "Give the keywords as JSOC does, or give such a column another name."
+        f"{name}: {keyword} is not in its physical units, {KEYWORDS[keyword].unit}: {symptom}. Give the "
+        "keyword in JSOC's units. To use a rescaled keyword as a feature, give its column another name."
     )

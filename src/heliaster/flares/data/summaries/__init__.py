@@ -1,4 +1,4 @@
-"""SWPC's daily Solar Region Summaries, from any source, as one table."""
+"""Read SWPC's daily Solar Region Summaries from any supported format into one table."""
 
 from heliaster.flares.data.summaries.completeness import ISSUED_AFTER
 from heliaster.flares.data.summaries.reading import SWPC_PERCENT, percentages, read_summaries

@@ -1,4 +1,4 @@
-"""Check spot areas against their McIntosh classes, which shows a wrong unit."""
+"""Detect sunspot areas in a wrong unit, by comparing them with the usual areas of their McIntosh classes."""
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,16 @@ _LARGEST_MEDIAN_RATIO, _SMALLEST_MEDIAN_RATIO, _ROWS_FOR_MEDIAN = 6, 0.22, 5
 
 
 def too_large(summaries: pd.DataFrame) -> np.ndarray:
-    """Mark the rows whose area no real group of their class has."""
+    """Return True for each region summary whose spot area is larger than any real group of its McIntosh class."""
     return (summaries["area"] > _by_penumbra(summaries, _LARGEST_AREA)).to_numpy()
 
 
 def check_areas(table: Table, summaries: pd.DataFrame) -> None:
-    """Refuse a table in which most areas are too large or too small for their classes."""
+    """Refuse region summaries in which most spot areas are too large or too small for their McIntosh classes."""
     usual = _by_penumbra(summaries, _USUAL_AREA)
     # Areas are rounded to tens, and the smallest to zero.
     ratio = (summaries["area"] + 10) / (usual + 10)
-    remedy = "for a group of its class. Give areas in millionths of a hemisphere."
+    remedy = "for a group of its class. Give sunspot areas in millionths of a solar hemisphere, as SWPC does."
     large = ratio > _LARGEST_MEDIAN_RATIO if ratio.count() >= _ROWS_FOR_MEDIAN else too_large(summaries)
     if large.sum() > ratio.count() / 2:
         table.refuse("area", large, f"is too large {remedy}")
@@ -34,4 +34,5 @@ def check_areas(table: Table, summaries: pd.DataFrame) -> None:
 
 
 def _by_penumbra(summaries: pd.DataFrame, areas: dict[str, int]) -> pd.Series:
+    """Look up each row's value in `areas` by the second letter of its McIntosh class, which is its penumbra."""
     return summaries["spot_class"].str[1].map(areas).astype("float64")

@@ -1,7 +1,7 @@
-"""Tell the spotless days of region summaries from the days that are missing.
+"""Tell the spotless days in a table of region summaries from the days whose summary is missing.
 
-A table of regions has no row for either. A spell without rows is spotless if it lies within the table, the
-spots before it could have set or faded overnight, and NOAA numbered few regions meanwhile.
+The table has no row for either kind of day. A run of days without rows counts as spotless if it lies inside the
+table, the last spots before it could have set or faded overnight, and NOAA numbered few regions in the meantime.
 """
 
 import numpy as np
@@ -10,9 +10,9 @@ import pandas as pd
 from heliaster.flares.data.events.coverage import DAY, Coverage
 
 ISSUED_AFTER = np.timedelta64(30, "m")
-"""How long after the midnight that it describes a summary comes out."""
+"""SWPC issues each region summary this long after the midnight at which it is valid."""
 NO_REGION = 0
-"""The `noaa_ar` of a row that states its day to be spotless."""
+"""The value of `noaa_ar` in a row that only records that its day was spotless."""
 
 # In degrees west. Spots beyond this are lost to view within a day.
 _SETTING_LONGITUDE = 70
@@ -23,10 +23,10 @@ _NEW_NUMBERS, LONGEST_SPOTLESS = 8, 100 * DAY
 
 
 def daily_totals(summaries: pd.DataFrame) -> pd.DataFrame:
-    """Sum up each day that has spots or is stated to have none, indexed by when its summary was issued.
+    """Return one row of totals for each day that has spots or is known to be spotless, indexed by its issue time.
 
-    The columns are the spot `area`, the number of `groups`, the `highest` NOAA number so far, and whether
-    all the spots `may_vanish` by the next day.
+    `area` is the total spot area in millionths of a hemisphere, `groups` the number of spot groups, and `highest`
+    the highest NOAA number so far. `may_vanish` says whether all the spots could set or fade by the next day.
     """
     has_spots = summaries["spot_class"].notna()
     rows = summaries[has_spots | (summaries["noaa_ar"] == NO_REGION)]
@@ -43,28 +43,35 @@ def daily_totals(summaries: pd.DataFrame) -> pd.DataFrame:
 
 
 def coverage_of(days: pd.DataFrame, last_valid: pd.Timestamp) -> Coverage:
-    """Return the times for which a summary is known, given the `daily_totals` and the table's last day."""
+    """Return the periods for which a region summary is known, including the spotless days that have no row.
+
+    `days` comes from `daily_totals`, and `last_valid` is the last day in the table of summaries.
+    """
     issued = days.index.to_numpy("datetime64[us]")
     table_end = pd.Timestamp(last_valid).to_datetime64() + ISSUED_AFTER + DAY
     next_issued = np.append(issued, table_end)[1:]
     few_new_numbers = ~(days["highest"].shift(-1) - days["highest"] > _NEW_NUMBERS)
     then_spotless = days["may_vanish"] & few_new_numbers & (next_issued - issued <= LONGEST_SPOTLESS)
-    return Coverage.complete(np.column_stack([issued, np.where(then_spotless, next_issued, issued + DAY)]))
+    covered_until = np.where(then_spotless, next_issued, issued + DAY)
+    return Coverage.complete(np.column_stack([issued, covered_until]))
 
 
 def with_spotless_days(summaries: pd.DataFrame, days: pd.DatetimeIndex) -> pd.DataFrame:
-    """State that each of the `days` on which the summaries show no spots was spotless."""
+    """Return the summaries with an added row that records a spotless Sun, for each of `days` that has no spots."""
     days = days.difference(daily_totals(summaries).index - ISSUED_AFTER)
     stated = pd.DataFrame({"noaa_ar": NO_REGION, "valid": days.as_unit("us")})
     if "simulated" in summaries:
         stated["simulated"] = False
-    return pd.concat([stated, summaries])[summaries.columns].sort_values(
-        ["noaa_ar", "valid"], ignore_index=True
-    )
+    rows = pd.concat([stated, summaries])[summaries.columns]
+    return rows.sort_values(["noaa_ar", "valid"], ignore_index=True)
 
 
 def continued_to(summaries: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
-    """Add the spotless days that follow the last spots of a feed, which reaches to the time it was `fetched`."""
+    """Extend the summaries from SWPC's live feed with spotless days, from their last spots until `fetched`.
+
+    Nothing is added if those last spots were too large or too many to vanish overnight, since the feed must be
+    late.
+    """
     days = daily_totals(summaries)
     if len(days) and not days["may_vanish"].iloc[-1]:
         return summaries

@@ -1,4 +1,4 @@
-"""Where a summary's regions are: as `location` (S20W09), and as `latitude` and `longitude` in degrees."""
+"""Read the positions in region summaries, into `location` (such as S20W09), `latitude` and `longitude`."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ _LOCATION = r"^([NS])([0-9]{1,2})([EW])([0-9]{1,3})$"
 
 
 def from_locations(table: Table) -> dict[str, pd.Series]:
-    """Read positions such as S20W09. North and west become positive degrees."""
+    """Read positions written like S20W09, and add their latitude and longitude in degrees, north and west positive."""
     text = table.text("location").str.upper().str.replace(r" |\(.*", "", regex=True)
     # SWPC spells a longitude of 100 degrees or more with an asterisk.
     parts = convert_distinct(
@@ -26,18 +26,27 @@ def from_locations(table: Table) -> dict[str, pd.Series]:
 
 
 def from_degrees(table: Table, regions: pd.Series, days: pd.Series) -> dict[str, pd.Series]:
-    """Read positions in degrees. Tables differ on which side is positive, but every region drifts west."""
+    """Read positions given as latitude and longitude in degrees, and add their `location`, such as S20W09.
+
+    Tables differ on whether east or west is positive. Every region drifts west, so the drift shows the sign, and
+    the longitudes that are returned are west positive.
+    """
     latitude, longitude = table.numbers("latitude"), table.numbers("longitude")
     steps = longitude[days.sort_values().index].groupby(regions).diff().dropna()
     westward = (steps > 0).mean()
-    if not (westward > 0.8 or westward < 0.2) or steps.abs().median() < 5 or (longitude.abs() > 180).any():
+    drifts_one_way = westward > 0.8 or westward < 0.2
+    if not drifts_one_way or steps.abs().median() < 5 or (longitude.abs() > 180).any():
         raise InputError(
-            f"{table.name}: {table.header('longitude')} does not show regions crossing the disc in degrees, so "
-            "east cannot be told from west. Give positions such as S20W09."
+            f"{table.name}: the column {table.header('longitude')} does not show regions crossing the disc at "
+            "about 13 degrees a day, so east cannot be told from west. Give a column of positions such as "
+            "S20W09."
         )
     longitude *= 1 if westward > 0.5 else -1
-    parts = [
-        np.where(degrees < 0, *letters) + degrees.abs().round().astype("Int64").astype("str").str.zfill(2)
-        for degrees, letters in ((latitude, "SN"), (longitude, "EW"))
-    ]
-    return {"location": parts[0] + parts[1], "latitude": latitude, "longitude": longitude}
+    location = _with_letter(latitude, "S", "N") + _with_letter(longitude, "E", "W")
+    return {"location": location, "latitude": latitude, "longitude": longitude}
+
+
+def _with_letter(degrees: pd.Series, negative: str, positive: str) -> pd.Series:
+    """Write signed degrees with a letter in place of the sign, such as S20 for a latitude of -20."""
+    digits = degrees.abs().round().astype("Int64").astype("str").str.zfill(2)
+    return np.where(degrees < 0, negative, positive) + digits
