@@ -124,7 +124,7 @@ def test_damaged_files_are_fetched_again(past):
 
 def test_images_get_their_keywords_and_missing_ones_are_counted(past):
     past.on("SUM1/D3/", 404)
-    with pytest.warns(DataWarning, match="lacks 1 of 15 images"):
+    with pytest.warns(DataWarning, match="1 of the 15 images .* are missing or damaged"):
         folder = fetch("2020-01-01", "2020-01-01", "got", segments=["br"]).images / "2020-01"
     assert len(contents(folder)) == 14
     with fits.open(folder / "hmi.sharp_cea_720s.90001.20200101_013600_TAI.Br.fits") as hdus:

@@ -320,5 +320,5 @@ def test_flares_forecast_without_files_uses_the_archives_then_the_fallback_then_
     travel(AT + 2 * DAY)
     today.on("", 500)
     failed = heliaster("flares", "forecast", "--out", "none.csv")
-    assert (failed.code, failed.err.splitlines()[-1][:21]) == (1, "Error: No fresh data.")
+    assert (failed.code, failed.err.splitlines()[-1][:21]) == (1, "Error: No fresh data ")
     assert not Path("none.csv").exists()

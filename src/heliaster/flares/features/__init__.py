@@ -1,1 +1,1 @@
-"""What is known of a region or a HARP at an issue time, and what followed."""
+"""The features that describe a region or a HARP at an issue time, and the labels that say whether it then flared."""

@@ -1,4 +1,8 @@
-"""The columns of the records that a method learns from: SHARP keywords, the user's columns and feature functions."""
+"""Choose and check the columns of the SHARP records that a method learns from.
+
+A column may be a SHARP keyword, a column that the user added to the table, or the result of a feature function that
+the user registered.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from heliaster.core.progress import input_notes
+from heliaster.core.wording import counted
 from heliaster.errors import InputError
 from heliaster.flares.data.keywords import CORE_KEYWORDS, KEYWORDS
 from heliaster.flares.data.sharp import STEP, harp_starts
@@ -16,13 +21,16 @@ from heliaster.tables import iso
 
 FeatureFunction: TypeAlias = Callable[[pd.DataFrame], Any]
 
-# The causality test cuts this many tracks of records short, each after these shares of its records.
+# To test that a feature function uses no later records, it is run again on the first part of the longest tracks.
+# These are the number of tracks, and the fractions of each track that are kept.
 _TRACKS_TESTED = 8
-_SHARES_KEPT = (0.1, 0.35, 0.6, 0.85)
+_FRACTIONS_KEPT = (0.1, 0.35, 0.6, 0.85)
 _JSOC_CADENCE = pd.Timedelta(minutes=12)
 
 
 class _Registered(NamedTuple):
+    """A user's feature function, and the SHARP keywords that the function reads."""
+
     function: FeatureFunction
     needs: tuple[str, ...]
 
@@ -33,16 +41,26 @@ _registered: dict[str, _Registered] = {}
 def register_feature(
     name: str, needs: Sequence[str] = CORE_KEYWORDS
 ) -> Callable[[FeatureFunction], FeatureFunction]:
-    """Decorate a function that computes the column `name` from the records, in training and live forecasts alike.
+    """Return a decorator that registers your own feature, computed from the SHARP records.
 
-    The function is given the records of one HARP, oldest first, and returns one number for each. Of records that
-    are 12 minutes apart, it is given every eighth at a time. A number may depend on its own record and on earlier
-    ones. A function that looks at later records is refused.
+    The decorated function receives a DataFrame with the records of one HARP, oldest first, and returns one number
+    for each record. Each number may depend on its own record and on earlier records. A function that uses later
+    records is refused. The same function runs in training and in live forecasts.
+
+    Records that are 12 minutes apart are passed as eight separate series, each with a cadence of 96 minutes. A
+    function that counts records back therefore looks back equally far at both cadences.
 
     Parameters
     ----------
-    name : what the column is called among a method's `keywords`.
-    needs : the SHARP keywords that the function reads, which a live run asks JSOC for.
+    name
+        The name of the new column. List this name among a method's `keywords` to use the feature.
+    needs
+        The SHARP keywords that the function reads. A live forecast requests these keywords from JSOC.
+
+    Returns
+    -------
+    callable
+        A decorator that registers the function and returns it unchanged.
 
     Examples
     --------
@@ -56,7 +74,8 @@ def register_feature(
     """
     if not isinstance(name, str) or not name.strip() or name.upper() in KEYWORDS:
         raise InputError(
-            'A feature needs a name that no SHARP keyword has. Decorate its function with @register_feature("growth").'
+            "A feature needs a name that no SHARP keyword has. Decorate the feature's function like this: "
+            '@register_feature("growth").'
         )
 
     def add(function: FeatureFunction) -> FeatureFunction:
@@ -67,7 +86,7 @@ def register_feature(
 
 
 def parse_keywords(keywords: str | Sequence[str]) -> tuple[str, ...]:
-    """Return the columns that a user asked for, each once, with SHARP keywords in JSOC's spelling."""
+    """Return the column names in a list or a comma-separated text, each once, with SHARP keywords in upper case."""
     if isinstance(keywords, str):
         # Between commas, a user's own column may have spaces in its name.
         keywords = keywords.split("," if "," in keywords else None)
@@ -76,13 +95,15 @@ def parse_keywords(keywords: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def columns_to_fetch(keywords: Sequence[str]) -> tuple[str, ...]:
-    """Return the `keywords`, with each feature function replaced by the keywords that it needs."""
-    each = [_registered[name].needs if name in _registered else [name] for name in keywords]
-    return tuple(dict.fromkeys(name for names in each for name in names))
+    """Return the keywords to request from JSOC: each feature function is replaced by the keywords that it reads."""
+    needed: list[str] = []
+    for name in keywords:
+        needed.extend(_registered[name].needs if name in _registered else [name])
+    return tuple(dict.fromkeys(needed))
 
 
 def with_usable_records(inputs: Inputs, keywords: Sequence[str]) -> Inputs:
-    """Apply `with_keywords` to the records of the inputs, if there are any."""
+    """Return the inputs with the feature functions computed, and only the SHARP records that have all `keywords`."""
     if inputs.records is None:
         return inputs
     return replace(inputs, records=with_keywords(inputs.records, keywords))
@@ -94,47 +115,56 @@ def with_keywords(records: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFram
     for name in keywords:
         if name in _registered and name not in records:
             records = with_keywords(records, _registered[name].needs)
-            records = records.assign(**{name: _computed(name, records)})
+            records = records.assign(**{name: _compute_feature(name, records)})
     spellings = {keyword.lower(): keyword for keyword in keywords if keyword not in records}
     if spellings:
         records = records.rename(columns=lambda column: spellings.get(column.lower(), column))
     numeric = records.select_dtypes("number")
     missing = [keyword for keyword in keywords if keyword not in numeric or numeric[keyword].isna().all()]
     if missing:
-        plugin = "" if set(missing) <= set(KEYWORDS) else ", or load the plugin that computes them"
+        plugin = "" if set(missing) <= set(KEYWORDS) else ", or load the plugin that computes the column"
         raise InputError(
-            f"{source}: no values of {', '.join(missing)}, which the model needs. Add them to the export{plugin}."
+            f"{source}: there are no values of {', '.join(missing)}, which the model needs. Give SHARP records "
+            f"that have a column of numbers for each of these names{plugin}."
         )
     huge = [keyword for keyword in keywords if numeric[keyword].abs().max() > np.finfo(np.float32).max]
     if huge:
-        raise InputError(f"{source}: {huge[0]} has values beyond 3e38. Give its logarithm, or another unit.")
+        raise InputError(
+            f"{source}: the column {huge[0]} has values beyond 3e38, the limit of the 32-bit numbers that the models "
+            "use. Give the column's logarithm, or use a larger unit."
+        )
     complete = records[list(keywords)].notna().all(axis=1)
     if complete.all():
         return records
     if not complete.any():
-        raise InputError(f"{source}: no record has all of {', '.join(keywords)}. Export them together.")
+        raise InputError(
+            f"{source}: no record has a value for every one of {', '.join(keywords)}. Give a table that has all "
+            "these keywords in each row."
+        )
     input_notes.info(
-        f"{source}: dropped {(~complete).sum():,} records that lack one of {', '.join(keywords)}."
+        f"{source}: left out {counted((~complete).sum(), 'record')} with no value for one or more of "
+        f"{', '.join(keywords)}."
     )
     return records[complete].reset_index(drop=True)
 
 
-def _computed(name: str, records: pd.DataFrame) -> np.ndarray:
-    """Run a feature function on each track of records, after the causality test on the longest tracks."""
+def _compute_feature(name: str, records: pd.DataFrame) -> np.ndarray:
+    """Return a feature function's value for each record, after testing that the function uses no later records."""
     tracks = _tracks(records)
     for rows in sorted(tracks, key=len)[-_TRACKS_TESTED:]:
         _refuse_look_ahead(name, records.take(rows))
     values = np.empty(len(records))
     for rows in tracks:
-        values[rows] = _values(name, records.take(rows))
+        values[rows] = _feature_of_track(name, records.take(rows))
     return values
 
 
 def _tracks(records: pd.DataFrame) -> list[np.ndarray]:
-    """Return the positions of each HARP's records. Records 12 minutes apart make eight tracks, 96 minutes apart.
+    """Split the records into tracks, the time series that a feature function receives, and return their row numbers.
 
-    Live records come every 12 minutes, and most archives hold every eighth. A function that counts records back
-    must mean the same on both.
+    A track is the records of one HARP. If the records are 12 minutes apart, each HARP gives eight interleaved
+    tracks with a cadence of 96 minutes. Live records come every 12 minutes and most archives hold every eighth, and
+    a function that counts records back must mean the same on both.
     """
     harp = np.cumsum(harp_starts(records))
     phase = np.zeros(len(records))
@@ -144,25 +174,27 @@ def _tracks(records: pd.DataFrame) -> list[np.ndarray]:
     return list(records.groupby([harp, phase]).indices.values())
 
 
-def _values(name: str, harp: pd.DataFrame) -> np.ndarray:
+def _feature_of_track(name: str, harp: pd.DataFrame) -> np.ndarray:
+    """Run the feature function `name` on one track of records. An infinite result becomes NaN."""
     values = np.asarray(_registered[name].function(harp.reset_index(drop=True)), np.float64)
     if values.shape != (len(harp),):
         raise InputError(
-            f"The feature {name} gave {values.size} numbers for {len(harp)} records. Return one for each record."
+            f"The feature {name} gave {values.size} numbers for {len(harp)} records. Make its function return one "
+            "number for each record."
         )
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def _refuse_look_ahead(name: str, harp: pd.DataFrame) -> None:
     """Refuse a function whose values for a HARP's early records change when its later records are added."""
-    with_later_records = _values(name, harp)
-    for share in _SHARES_KEPT:
-        count = max(int(share * len(harp)), 1)
-        as_known_then = _values(name, harp.iloc[:count])
+    with_later_records = _feature_of_track(name, harp)
+    for fraction in _FRACTIONS_KEPT:
+        count = max(int(fraction * len(harp)), 1)
+        as_known_then = _feature_of_track(name, harp.iloc[:count])
         differs = ~np.isclose(as_known_then, with_later_records[:count], rtol=1e-6, atol=0, equal_nan=True)
         if differs.any():
             record = harp.iloc[differs.argmax()]
             raise InputError(
                 f"The feature {name} looks ahead: its value for HARP {record['harpnum']} at {iso(record['time'])} "
-                "changes when later records are added. Compute it from that record and earlier ones only."
+                "changes when later records are added. Compute each value from its own record and earlier records only."
             )

@@ -1,9 +1,11 @@
-"""The features of a region or a HARP, in named groups. Training and forecasts both come through this module.
+"""Compute the table of features of each region or HARP. Training and forecasts both use this module.
 
-The columns of a feature table are (group, driver, name). A group is what an ablation leaves out, and a driver is
-what a forecaster is told moved the forecast. A value that is not known is NaN.
+Each column of a feature table is labelled (group, driver, name). The group is the set of features that `without=`
+leaves out together, such as "spots". The driver is the cause under which a forecast's explanation reports the
+feature, such as "trend". A value that is not known is NaN.
 
-Stored models select their features by driver and name. So a feature may be added, but never changed in place.
+Stored models select their features by driver and name. A feature may therefore be added, but an existing feature's
+name and formula must never change.
 """
 
 from collections.abc import Collection, Sequence
@@ -29,16 +31,16 @@ from heliaster.flares.features.samples import DAY_OF_STEPS, Samples, pick
 from heliaster.flares.features.spots import Spots
 
 GROUPS = ("keywords", "spots", "history", "position", "columns")
-"""SHARP keywords, region summaries, earlier flares, the place on the disc, and the user's own columns."""
+"""The groups of features: SHARP keywords, sunspots, earlier flares, position on the disc and the user's columns."""
 
 ALWAYS = "always"
-"""The group of the features that no ablation removes, such as the era."""
+"""The group of the features that `without=` cannot leave out, such as whether the date is after 2020."""
 KNOWN = "known"
-"""The driver of the features that only say what is known. No forecast is explained by them."""
+"""The driver of the features that say which inputs are available. Explanations of forecasts never name it."""
 COLUMN = "column "
 """The driver of one of the user's columns is this prefix and then the column's name."""
 SUMMARY_DAYS, RETURN_DAYS = 2, 21
-"""For how many days the summaries must have run to show a region's changes, and to show its last rotation."""
+"""The days of region summaries that are needed to see a region's changes, and to see its previous rotation."""
 MCINTOSH_RANKS = {
     "group": {"A": 0, "H": 0, "B": 1, "C": 2, "D": 3, "E": 4, "F": 5},
     "penumbra": {"X": 0, "R": 1, "S": 2, "A": 3, "H": 3, "K": 4},
@@ -47,48 +49,61 @@ MCINTOSH_RANKS = {
 """The three letters of a McIntosh class, each ranked from simple to complex."""
 
 Columns: TypeAlias = dict[tuple[str, str], np.ndarray]
-"""The features of one group, by driver and name."""
+"""The features of one group: a mapping from (driver, name) to an array with one value for each row."""
 
-# The same spots go with more listed flares in each era: lists grew fuller, and then GOES 16 took over.
+# Similar sunspots have more listed flares after each of these years: the flare lists became more complete, and then
+# GOES 16 became the primary satellite.
 _ERAS = ("2010", "2020")
 
 
 def group_of(keyword: str) -> str:
-    """Name the group that a column of the records belongs to."""
+    """Return the feature group of a column of the records: "keywords" for a SHARP keyword, and otherwise "columns"."""
     return "keywords" if keyword in KEYWORDS else "columns"
 
 
 def driver_of(keyword: str) -> str:
-    """Name the driver of the latest value of a column of the records."""
+    """Return the driver under which a column's latest value is explained: "field" for any SHARP keyword."""
     return "field" if keyword in KEYWORDS else COLUMN + keyword
 
 
 def parse_without(without: str | Sequence[str] | None, keywords: Sequence[str]) -> tuple[str, ...]:
-    """Return the `GROUPS`, and those of a method's `keywords`, that a user asked to leave out."""
+    """Check the user's `without=`, and return the names of the feature groups and keywords to leave out."""
     texts = [without] if isinstance(without, str) else without or ()
     names = parse_keywords([name for text in texts for name in text.split(",")])
     names = tuple(name if name in keywords else name.lower() for name in names)
     for name in names:
         if name not in GROUPS and name not in keywords:
             raise InputError(
-                f"`without=` cannot be {name!r}. Choose a group ({', '.join(GROUPS)}), or one of the method's "
-                f"keywords ({', '.join(keywords)})."
+                f"`without=` cannot be {name!r}. Choose a group of features ({', '.join(GROUPS)}), or one of the "
+                f"method's keywords ({', '.join(keywords)})."
             )
     return names
 
 
 def kept_keywords(keywords: Sequence[str], without: Collection[str]) -> tuple[str, ...]:
-    """Return the `keywords` that `without` names neither by themselves nor by their group."""
+    """Return the `keywords` that remain after leaving out the keywords and feature groups named in `without`."""
     return tuple(name for name in keywords if name not in without and group_of(name) not in without)
 
 
 def feature_table(samples: Samples, keywords: Sequence[str], without: Collection[str] = ()) -> pd.DataFrame:
-    """Return one row of features for each sample, in float32, from what was known at its issue time.
+    """Compute the features of each sample from the data that was known at the sample's issue time.
 
     Parameters
     ----------
-    keywords : the columns of the records to make features from.
-    without : the names of the `GROUPS`, or of single columns, to leave out.
+    samples
+        The regions or HARPs at their issue times, as a method's `fit` and `predict_proba` receive them.
+    keywords
+        The SHARP keywords, and any other columns of the records, from which to make features.
+    without
+        The single keywords to leave out, or whole groups of features: "keywords", "spots", "history", "position" or
+        "columns".
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each sample and one float32 column for each feature, with NaN where a value is not known. The
+        columns have three levels: the feature's `group`, the `driver` under which a forecast's explanation reports
+        the feature, and the feature's `name`.
     """
     if isinstance(samples, RegionSamples):
         return region_table(samples.regions, keywords, without).take(samples.rows).reset_index(drop=True)
@@ -96,7 +111,7 @@ def feature_table(samples: Samples, keywords: Sequence[str], without: Collection
 
 
 def region_table(regions: Regions, keywords: Sequence[str], without: Collection[str] = ()) -> pd.DataFrame:
-    """Return the `feature_table` of every row of `regions`."""
+    """Return the table of features with one row for each row of `regions`. The table is computed once and cached."""
     key = tuple(keywords), frozenset(without)
     if key in regions.feature_tables:
         return regions.feature_tables[key]
@@ -109,32 +124,32 @@ def region_table(regions: Regions, keywords: Sequence[str], without: Collection[
     groups["position"] = _position(regions)
     groups[ALWAYS] = {(KNOWN, "numbered"): regions.numbered}
     for group, columns in sun_groups(regions).items():
-        groups[group] |= _take(columns, regions["time_index"])
+        groups[group] |= _take_rows(columns, regions["time_index"])
     regions.feature_tables[key] = as_table(groups, without)
     return regions.feature_tables[key]
 
 
 def harp_table(harps: Samples, keywords: Sequence[str], without: Collection[str] = ()) -> pd.DataFrame:
-    """Return the features that each HARP has from its own records and from the flares of all its regions."""
+    """Return a table of each HARP's features, from its SHARP records and the earlier flares of its NOAA regions."""
     known = region_history_known(harps.table, harps.flares)
     history = _own_flares(harps.table, NO_FLARES if harps.flares is None else harps.flares)
     groups = _record_groups(harps, kept_keywords(keywords, without))
-    groups["history"] = _where(known, history) | {(KNOWN, "flares"): known}
+    groups["history"] = _only_where(known, history) | {(KNOWN, "flares"): known}
     groups[ALWAYS] = {(KNOWN, "numbered"): harps.numbered}
     return as_table(groups, without)
 
 
 def sun_groups(regions: Regions) -> dict[str, Columns]:
-    """Return the features of the whole Sun at each of the regions' `times`, by group."""
+    """Return the features of the whole Sun at each issue time: its recent flares, its total spot area and the era."""
     return {
-        "history": _where(regions.sun["flares"].to_numpy(), _under("sun", regions.sun_activity)),
+        "history": _only_where(regions.sun["flares"].to_numpy(), _with_driver("sun", regions.sun_activity)),
         "spots": {("sun", "area"): np.log(regions.sun["area"].to_numpy() + 100)},
         ALWAYS: {(KNOWN, f"since_{year}"): regions.times >= np.datetime64(year) for year in _ERAS},
     }
 
 
 def as_table(groups: dict[str, Columns], without: Collection[str]) -> pd.DataFrame:
-    """Join the groups that `without` does not name into one table, whose columns are (group, driver, name)."""
+    """Join groups of features into one float32 table, and leave out the groups that are named in `without`."""
     kept = {
         (group, *name): values
         for group, columns in groups.items()
@@ -151,40 +166,53 @@ def feature_names(table: pd.DataFrame) -> np.ndarray:
 
 
 def select_features(table: pd.DataFrame, names: np.ndarray) -> pd.DataFrame:
-    """Return the columns that have these `feature_names`, in that order."""
+    """Return the columns of a feature table that have the stored `names`, such as "spots/area", in that order."""
     places = {name: place for place, name in enumerate(feature_names(table))}
     return table.take([places[name] for name in names], axis=1)
 
 
 def ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
-    """Return 0 at `start` and 1 at `end`, with a straight line between and constant values beyond."""
+    """Scale `values` linearly so that `start` becomes 0 and `end` becomes 1, and clip the result to [0, 1]."""
     return np.clip((values - start) / (end - start), 0, 1)
 
 
 def last_rotation_weight(regions: Regions) -> np.ndarray:
-    """Return how much each region's last rotation counts: 1 at the east limb, and 0 once it has its own past."""
+    """Return the weight, from 0 to 1, of the features that describe each region's previous rotation.
+
+    The weight is 1 east of E75. It falls linearly to 0 at E45, by when the region has been observed for several days.
+    """
     return np.nan_to_num(ramp(regions["longitude"], -45, -75))
 
 
 def area_share(regions: Regions) -> np.ndarray:
-    """Return each region's share of its HARP's spot area. A region without spots still gets a little."""
+    """Return each region's fraction of its HARP's spot area.
+
+    Five millionths of a hemisphere are added to each area, so that a region without spots has a fraction above 0.
+    """
     return _share(regions, regions.area + 5)
 
 
 def _harp_surroundings(harps: Samples, without: Collection[str]) -> pd.DataFrame:
-    """Describe each HARP by the spots and the position of its largest region, and by the whole Sun."""
+    """Return each HARP's features from the spots and position of its largest region, and from the whole Sun."""
     regions = Regions.around(harps, harps.times)
     largest = regions.rows_of(harps)
-    groups = {"spots": _take(_spots(regions), largest), "position": _take(_position(regions), largest)}
+    groups = {
+        "spots": _take_rows(_spots(regions), largest),
+        "position": _take_rows(_position(regions), largest),
+    }
     total_area = np.where(regions["summary"][largest] >= 0, regions.by_harp(regions.area), np.nan)
     groups["spots"]["spots", "total_area"] = np.log(total_area + 10)
     for group, columns in sun_groups(regions).items():
-        groups[group] = groups.get(group, {}) | _take(columns, regions.harp_time_index)
+        groups[group] = groups.get(group, {}) | _take_rows(columns, regions.harp_time_index)
     return as_table(groups, without)
 
 
 def _record_groups(harps: Samples, keywords: Sequence[str]) -> dict[str, Columns]:
-    """Return the groups `keywords` and `columns`: each one's latest value, and its peak and change over a day."""
+    """Return the feature groups "keywords" and "columns", which come from the SHARP records.
+
+    Each column gives three features on the scale of `log_values`: its latest value, its maximum over the last day,
+    and its latest value minus its mean over that day.
+    """
     used_records, window = np.unique(harps.window_rows(DAY_OF_STEPS), return_inverse=True)
     values = log_values(harps.records.reindex(columns=list(keywords)).take(used_records), keywords)
     groups: dict[str, Columns] = {}
@@ -207,8 +235,8 @@ def _record_groups(harps: Samples, keywords: Sequence[str]) -> dict[str, Columns
 
 
 def _position(regions: Regions) -> Columns:
-    """Return the group `position`: the longitude, and ramps that rise towards each limb."""
-    # The archives give no position of a HARP that has no number, so nothing can be learned about that pair.
+    """Return the feature group "position": the longitude in degrees, and ramps that rise towards each limb."""
+    # The training data has no position for a HARP without a NOAA number, so no model has learned from one.
     longitude = np.where(regions.numbered, regions["longitude"], np.nan)
     features = {(KNOWN, "position"): ~np.isnan(longitude), ("position", "longitude"): longitude}
     for degrees in (50, 70, 85):
@@ -218,7 +246,7 @@ def _position(regions: Regions) -> Columns:
 
 
 def _spots(regions: Regions) -> Columns:
-    """Return each region's latest summary, its change over two days, and the summary of its last rotation."""
+    """Return the features of each region's sunspots: now, their change over two days, and on the previous rotation."""
     spots, summary = regions.spots, regions["summary"]
     described = _describe_summaries(spots)
     features: Columns = {("spots", name): pick(values, summary) for name, values in described.items()}
@@ -246,7 +274,10 @@ def _spots(regions: Regions) -> Columns:
 
 
 def _describe_summaries(spots: Spots) -> dict[str, np.ndarray]:
-    """Turn every row of the summaries into numbers. B, G and D mark the magnetic classes beta, gamma and delta."""
+    """Turn each row of the region summaries into numerical features of its sunspot group.
+
+    The features B, G and D say whether the Mount Wilson magnetic class includes beta, gamma and delta.
+    """
     table = spots.table
     letters, magnetic_class = table["spot_class"].str, table["mag_class"]
     features = {
@@ -265,7 +296,7 @@ def _describe_summaries(spots: Spots) -> dict[str, np.ndarray]:
 
 
 def _spot_shares(regions: Regions) -> Columns:
-    """Return each region's share of the regions, the spot area and the spots of its HARP."""
+    """Return each region's fraction of its HARP's totals: the number of regions, the spot area and the spot count."""
     spot_count = np.nan_to_num(pick(regions.spots.table["spots"], regions["summary"]))
     share_of_area = area_share(regions)
     return {
@@ -277,20 +308,20 @@ def _spot_shares(regions: Regions) -> Columns:
 
 
 def _share(regions: Regions, amounts: np.ndarray) -> np.ndarray:
-    """Return each region's part of its HARP's total."""
+    """Divide each region's amount by the sum over its HARP's regions. The result is NaN where those are not known."""
     return np.where(regions.neighbours_known, amounts / regions.of_harp(regions.by_harp(amounts)), np.nan)
 
 
 def _own_flares(table: pd.DataFrame, flares: FlareList) -> Columns:
-    """Describe the recent flares of each row's `noaa_ars`."""
+    """Return the features of the recent flares in the NOAA regions that each row lists in `noaa_ars`."""
     past = region_past(table, flares)
-    return _under("flares", region_features(past)) | _under("flares", steadiness_features(past))
+    return _with_driver("flares", region_features(past)) | _with_driver("flares", steadiness_features(past))
 
 
 def _region_history(regions: Regions) -> Columns:
-    """Return each region's own flares, its share of its HARP's flares, and the flares of its last rotation."""
+    """Return the features of each region's flares: its own, its fraction of its HARP's, and its previous rotation's."""
     own_flares = _own_flares(regions.table, regions.flares)
-    features = _where(~regions["due"], own_flares)
+    features = _only_where(~regions["due"], own_flares)
 
     recent = np.expm1(own_flares["flares", "recent"])
     of_neighbours = np.maximum(regions.of_harp(regions.by_harp(recent)) - recent, 0)
@@ -305,20 +336,24 @@ def _region_history(regions: Regions) -> Columns:
     }
     past = region_past(pd.DataFrame(after_setting), regions.flares)
     for name, weights in {"C": past.size >= 1, "M": past.size >= 10, "flux": past.size}.items():
-        inherited = np.bincount(returned, np.log1p(past.decayed(weights, 4)), len(regions))
+        activity_at_setting = np.log1p(past.decayed(weights, 4))
+        inherited = np.bincount(returned, weights=activity_at_setting, minlength=len(regions))
         features["return", name] = inherited * last_rotation_weight(regions)
 
     has_history = regions.available["flares"].to_numpy()
-    return _where(has_history & regions.numbered, features) | {(KNOWN, "flares"): has_history}
+    return _only_where(has_history & regions.numbered, features) | {(KNOWN, "flares"): has_history}
 
 
-def _under(driver: str, table: pd.DataFrame) -> Columns:
+def _with_driver(driver: str, table: pd.DataFrame) -> Columns:
+    """Return the columns of `table` as features that belong to `driver`."""
     return {(driver, str(name)): values.to_numpy() for name, values in table.items()}
 
 
-def _where(known: np.ndarray, columns: Columns) -> Columns:
+def _only_where(known: np.ndarray, columns: Columns) -> Columns:
+    """Return the features with NaN in the rows where `known` is false."""
     return {name: np.where(known, values, np.nan) for name, values in columns.items()}
 
 
-def _take(columns: Columns, rows: np.ndarray) -> Columns:
+def _take_rows(columns: Columns, rows: np.ndarray) -> Columns:
+    """Return the given `rows` of each feature."""
     return {name: values[rows] for name, values in columns.items()}

@@ -8,7 +8,7 @@ from heliaster.errors import InputError, refuse_without_effect
 from heliaster.tables import TimeLike, iso, parse_time
 
 MAX_ISSUE_TIMES = 200_000
-_USUAL_STEP = "24h"
+_DEFAULT_STEP = "24h"
 
 
 def issue_times(
@@ -18,7 +18,12 @@ def issue_times(
     end: TimeLike | None,
     every: str | pd.Timedelta | None,
 ) -> pd.DatetimeIndex:
-    """Return the one time `at`, or a range whose missing end is that of the records, or else the latest record's."""
+    """Return the issue times that the user asked for.
+
+    These are the single time `at`, or the times from `start` to `end` in steps of `every`. A missing `start` or
+    `end` is taken from `record_times`, the times of the input data. If no time is given at all, the latest of the
+    `record_times` is used.
+    """
     latest = record_times.max().ceil("min")
     if start is None and end is None:
         refuse_without_effect("there is no range from `start=` to `end=`", every=every)
@@ -26,22 +31,22 @@ def issue_times(
     if at is not None:
         raise InputError("`at=` cannot be combined with `start=` or `end=`. Give one time or a range.")
     first = record_times.min().ceil("D") if start is None else parse_time(start, "`start=`")
-    last, step = (
-        latest if end is None else parse_time(end, "`end=`"),
-        parse_step(_USUAL_STEP if every is None else every),
-    )
+    last = latest if end is None else parse_time(end, "`end=`")
+    step = parse_step(_DEFAULT_STEP if every is None else every)
     if last < first:
         raise InputError(
             f"The range ends at {iso(last)}, before it starts at {iso(first)}. Check `start=` and `end=`."
         )
     if (last - first) / step > MAX_ISSUE_TIMES:
         raise InputError(
-            f"That is over the limit of {MAX_ISSUE_TIMES:,} issue times. Shorten the range or raise `every=`."
+            f"The range of times is over the limit of {MAX_ISSUE_TIMES:,} issue times for one forecast. Shorten the "
+            "range, or give a longer step with `every=`."
         )
     return pd.date_range(first, last, freq=step)
 
 
 def parse_step(every: str | pd.Timedelta, argument: str = "every") -> pd.Timedelta:
+    """Read a time step such as "96min", "6h" or "1d". `argument` is the name that an error message gives it."""
     problem = InputError(
         f"`{argument}=` {every} is not a step of a minute or more. Write it like 96min, 6h or 1d."
     )

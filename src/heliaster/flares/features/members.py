@@ -1,4 +1,4 @@
-"""Which HARP each NOAA region lies in: by the numbers that the HARP lists, or else by their positions."""
+"""Match NOAA regions to the HARPs that contain them, by the numbers that each HARP lists or else by position."""
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,12 @@ from heliaster.flares.data.series import DEFINITIVE
 from heliaster.flares.features.samples import DAY_OF_STEPS, STALE_AFTER, Samples, pick
 from heliaster.flares.features.spots import OVERDUE, Spots, rotated
 
-# A region and a HARP this close together are the same. It is about a small HARP's half-width, in degrees.
+# A region and a HARP that are closer than this many degrees are matched. It is about half a small HARP's width.
 _SAME_PLACE_DEGREES = 5
-# In Mx for each millionth of a hemisphere: a mean field of 1,000 G over the spots, and no flux outside them.
+# The least flux, in Mx, for each millionth of a hemisphere of spot area. It assumes a mean field of 1,000 G in the
+# spots, and no flux outside them.
 _LEAST_FLUX_OF_SPOTS = 3e19
-# A lower value, in Mx, is no measurement of a patch. It is in another unit, and the row is flagged for that.
+# No real HARP has less flux than this, in Mx. A lower value is in another unit, and its forecast is flagged for that.
 _LEAST_REAL_FLUX = 1e16
 REGION_KEYS = ["time_index", "noaa_ar"]
 
@@ -21,12 +22,26 @@ REGION_KEYS = ["time_index", "noaa_ar"]
 def members_of(
     harps: Samples, times: np.ndarray, spots: Spots, summarised: pd.DataFrame, highest_number: np.ndarray
 ) -> pd.DataFrame:
-    """Return a row of `time_index`, `noaa_ar` and `harp` for each HARP that a region lies in, its best HARP first.
+    """Return a table that pairs each NOAA region with each HARP that contains it, at each issue time.
 
     Parameters
     ----------
-    summarised : the regions that the summaries know at each of the `times`, as from `Spots.followed`.
-    highest_number : (times,) the highest NOAA number that had been given out by each time.
+    harps
+        The HARPs at their issue times.
+    times
+        The sorted issue times.
+    spots
+        The region summaries.
+    summarised
+        The regions that are known from the summaries at each of the `times`, as `Spots.followed` returns them.
+    highest_number
+        The highest NOAA number that had been assigned by each of the `times`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns `time_index`, `noaa_ar`, and `harp`, which is the row in `harps`. If a region lies in several
+        HARPs, those with recent records come first, and among them the HARP with the most flux.
     """
     by_number = _members_by_number(harps, times, highest_number)
     return pd.concat([by_number, _members_by_place(harps, times, spots, by_number, summarised)])
@@ -38,7 +53,7 @@ def time_index_of(harps: Samples, times: np.ndarray) -> np.ndarray:
 
 
 def _members_by_number(harps: Samples, times: np.ndarray, highest_number: np.ndarray) -> pd.DataFrame:
-    """Pair each `harp` with each `noaa_ar` that it lists. A region's fresh HARPs come first, and then large ones."""
+    """Pair each HARP with each NOAA region that it lists. HARPs with recent records come first, then larger HARPs."""
     rows, numbers = explode_regions(harps.table["noaa_ars"])
     members = pd.DataFrame(
         {"time_index": time_index_of(harps, times)[rows], "noaa_ar": numbers, "harp": rows}
@@ -55,9 +70,9 @@ def _members_by_number(harps: Samples, times: np.ndarray, highest_number: np.nda
 def _members_by_place(
     harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame, summarised: pd.DataFrame
 ) -> pd.DataFrame:
-    """Pair each region that no HARP lists with the nearest HARP that lists no region, if they lie at one place.
+    """Pair each region that no HARP lists with the nearest HARP that lists no region, if that is within 5 degrees.
 
-    JSOC numbers a HARP up to a day after SWPC has numbered its spots.
+    This is needed because JSOC gives a HARP its NOAA number up to a day after SWPC has numbered the sunspots.
     """
     harp_latitude, harp_longitude = harp_centres(harps)
     lone_harps = np.setdiff1d(np.flatnonzero(np.isfinite(harp_latitude + harp_longitude)), members["harp"])
@@ -77,11 +92,12 @@ def _members_by_place(
 
 
 def is_fragment(harps: Samples, times: np.ndarray, spots: Spots, members: pd.DataFrame) -> np.ndarray:
-    """Mark the `members` whose HARP has less magnetic flux than the region's spots alone must have.
+    """Mark the pairs in `members` whose HARP has too little magnetic flux to contain the region's sunspots.
 
-    Near the limbs, and while JSOC's tracking settles, a small patch may carry the number of a large region. Its
-    keywords would make that region look quiet. Once the HARP covers the whole region, the jump would look like fast
-    growth, so the HARP also counts as a fragment for as long as most of the last day's records are of one.
+    Near the limbs, and while JSOC's tracking settles, a small patch may carry the number of a large region. The
+    patch's keywords would make that region look quiet. Once the HARP covers the whole region, the jump in flux
+    would look like fast growth. A HARP therefore also counts as a fragment while its median flux over the last day
+    is too small.
     """
     if "USFLUX" not in harps.records or not len(spots) or not len(members):
         return np.zeros(len(members), bool)
@@ -95,6 +111,6 @@ def is_fragment(harps: Samples, times: np.ndarray, spots: Spots, members: pd.Dat
 
 
 def harp_centres(harps: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """Return each HARP's latitude and longitude at the issue time, in degrees."""
+    """Return each HARP's latitude and longitude in degrees, rotated from its latest record to the issue time."""
     latitude, longitude = harps.latest(["LAT_FWT", "LON_FWT"]).to_numpy(float).T
     return latitude, rotated(longitude, harps.record_age.to_numpy())

@@ -1,4 +1,4 @@
-"""The NOAA regions that are known at each issue time, from whichever inputs there are, and samples of them."""
+"""List the NOAA regions that are known at each issue time, from SHARP records or summaries, and make their samples."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,7 @@ from heliaster.flares.features.spots import Spots
 from heliaster.flares.inputs import Inputs
 
 SUMMARIES = "summaries"
-"""The `series` of a region that has no SHARP record."""
+"""The value in the column `series` for a region that is known only from the region summaries."""
 
 _NO_TIMES = np.array([], "datetime64[us]")
 NO_FLARES = FlareList(
@@ -36,24 +36,33 @@ NO_FLARES = FlareList(
 )
 """A flare list that covers no time, which stands in for a missing list."""
 
-# Samples of regions begin at 01:00, when the day's summary is out.
+# Samples of regions begin at 01:00, just after SWPC has issued the day's region summary.
 _FIRST_HOUR = pd.Timedelta(hours=1)
 
 
 @dataclass(frozen=True)
 class Regions:
-    """Every NOAA region, every HARP without a number and every region that is due to return, at each issue time.
+    """The regions on the Sun at each issue time.
+
+    These are the NOAA regions, the HARPs that have no NOAA number yet, and the regions that are due to return from
+    the far side. Arrays that are said to be "for each row" follow the rows of `table`.
 
     Attributes
     ----------
-    table : one row for each region and time. `time_index` is the position of `issue_time` in `times`. `noaa_ars` is
-        the NOAA number as text, and `noaa_ar` the same as an integer, 0 for none. `harp` and `summary` are the
-        region's row in `harps` and its latest row in `spots`, -1 for none. `due` marks a region that is due to
-        return. `latitude` and `longitude` are those at the issue time, in degrees.
-    times : the sorted issue times, including those without any region.
-    harps : the HARPs that have a usable record.
-    spots : the summaries.
-    members : pairs of a `region`, as a row of `table`, and a `harp` that it lies in. A region may lie in two HARPs.
+    table
+        One row for each region and issue time. `time_index` is the index of `issue_time` in `times`. `noaa_ars` is
+        the NOAA number as text, and `noaa_ar` is the same as an integer, or 0 for none. `harp` is the region's row
+        in `harps`, and `summary` is its latest row in `spots`; both are -1 for none. `due` marks a region that is
+        due to return. `latitude` and `longitude` give the position at the issue time, in degrees.
+    times
+        The sorted issue times, including times without any region.
+    harps
+        The HARPs that have a usable SHARP record at each issue time.
+    spots
+        The region summaries.
+    members
+        A table that pairs each `region`, as a row of `table`, with each `harp` that contains it. A region may lie
+        in two HARPs.
     """
 
     table: pd.DataFrame
@@ -64,19 +73,20 @@ class Regions:
 
     @classmethod
     def at(cls, inputs: Inputs, times: pd.DatetimeIndex, usable_for: pd.Timedelta = USABLE_FOR) -> Self:
-        """List the regions at the sorted `times`, from what was known at each."""
+        """List the regions at each of the sorted `times`, from the data that was known at that time."""
         return cls.around(harps_at(inputs, times, usable_for), times.to_numpy("datetime64[us]"))
 
     @classmethod
     def around(cls, harps: Samples, times: np.ndarray, use_fragments: bool = False) -> Self:
-        """List the regions of these HARPs, and of their inputs' summaries, at the sorted `times`.
+        """List the regions that lie in `harps` or appear in the region summaries, at each of the sorted `times`.
 
-        A region gets no records from a HARP that is only a fragment of it, unless `use_fragments` is true.
+        A HARP that covers only a fragment of a region is not used for that region, unless `use_fragments` is true.
         """
         spots = Spots(harps.inputs.summaries)
         sun = spots.sun(times)
         summarised = spots.followed(times)
-        summarised = summarised[sun["issued"].notna().to_numpy()[summarised["time_index"]]]
+        has_summary = sun["issued"].notna().to_numpy()
+        summarised = summarised[has_summary[summarised["time_index"]]]
         members = members_of(harps, times, spots, summarised, sun["highest"].to_numpy())
         members["fragment"] = is_fragment(harps, times, spots, members) & (not use_fragments)
 
@@ -94,8 +104,11 @@ class Regions:
         ).drop(columns="fragment")
 
         rows = table.reset_index(names="region")
-        members = pd.concat([members.merge(rows[["region", *REGION_KEYS]]), rows[rows["noaa_ar"] == 0]])
-        return cls(_located(table, times, harps, spots), times, harps, spots, members[["region", "harp"]])
+        numbered_members = members.merge(rows[["region", *REGION_KEYS]])
+        members = pd.concat([numbered_members, rows[rows["noaa_ar"] == 0]])
+        return cls(
+            _with_positions(table, times, harps, spots), times, harps, spots, members[["region", "harp"]]
+        )
 
     def __len__(self) -> int:
         return len(self.table)
@@ -104,7 +117,7 @@ class Regions:
         return self.table[column].to_numpy()
 
     def samples(self, by: str) -> Samples:
-        """Return one sample for each row if `by` is "region", or for each HARP if it is "harp"."""
+        """Return one sample for each region and issue time if `by` is "region", or for each HARP if `by` is "harp"."""
         if by == "harp":
             return self.harps
         of_harp = self.harps.table.astype({"harpnum": "Int64"}).reindex(self["harp"]).reset_index(drop=True)
@@ -127,7 +140,11 @@ class Regions:
 
     @cached_property
     def sun(self) -> pd.DataFrame:
-        """For each of `times`, `Spots.sun`, and whether `sharp`, `summaries` and `flares` each cover that time."""
+        """A table of the whole Sun, with one row for each of `times`.
+
+        It has the columns of `Spots.sun`. The further columns `sharp`, `summaries` and `flares` say whether each
+        input has data for that time.
+        """
         sun = self.spots.sun(self.times)
         return sun.assign(
             sharp=self.total(self["harp"] >= 0) > 0,
@@ -142,7 +159,7 @@ class Regions:
 
     @cached_property
     def available(self) -> pd.DataFrame:
-        """For each row, whether the inputs `sharp`, `summaries` and `flares` each say something of it."""
+        """A table that says, for each row, whether the inputs `sharp`, `summaries` and `flares` have data on it."""
         has_history = self.sun["flares"].to_numpy() & regions_listed(self.times, self.flares)
         columns = {
             "sharp": self["harp"] >= 0,
@@ -153,35 +170,36 @@ class Regions:
 
     @property
     def numbered(self) -> np.ndarray:
-        """Marks the rows that have a NOAA number."""
+        """For each row, whether the region has a NOAA number."""
         return self["noaa_ar"] > 0
 
     @cached_property
     def spotted(self) -> np.ndarray:
-        """Marks the rows to which the summary in force gives spots."""
+        """For each row, whether the current region summary lists sunspots in the region."""
         return pick(self.spots.issued, self["summary"], NEVER) == self.of_sun("issued")
 
     @cached_property
     def active(self) -> np.ndarray:
-        """Marks the regions that a forecaster would list: numbered, and with spots or, lacking summaries, records."""
+        """For each row, whether it is a NOAA region with sunspots or, if there are no summaries, with SHARP records."""
         return self.numbered & np.where(self.available["summaries"], self.spotted, self.available["sharp"])
 
     @cached_property
     def nrt(self) -> np.ndarray:
-        """Marks the rows whose HARP is a near-real-time one."""
+        """For each row, whether the region's HARP is from the near-real-time SHARP series."""
         return self.of_harp((self.harps.table["series"] == NRT).to_numpy(), False)
 
     @property
     def neighbours_known(self) -> np.ndarray:
-        """Marks the rows for which it is known which other regions share their HARP at the issue time.
+        """For each row, whether it is known which other regions share the region's HARP at the issue time.
 
-        A definitive HARP lists every region that it will ever hold, so only summaries tell which exist yet.
+        A definitive HARP lists every region that it will ever contain, so only the summaries tell which of those
+        regions exist yet.
         """
         return self.available["summaries"].to_numpy() | self.nrt
 
     @cached_property
     def previous(self) -> np.ndarray:
-        """The row of `spots` with which each region last went over the west limb, -1 for none."""
+        """For each row, the region's last row in `spots` before it set on its previous rotation, or -1 for none."""
         return np.where(self["due"], self["summary"], pick(self.spots.predecessor, self["summary"], -1))
 
     @cached_property
@@ -191,52 +209,52 @@ class Regions:
 
     @cached_property
     def harp_time_index(self) -> np.ndarray:
-        """The position in `times` of each of `harps`."""
+        """For each sample in `harps`, the index of its issue time in `times`."""
         return time_index_of(self.harps, self.times)
 
     @cached_property
     def feature_tables(self) -> dict[Any, pd.DataFrame]:
-        """The tables that `groups.region_table` has made for these regions, so that each is made once."""
+        """The cache of the feature tables that `groups.region_table` has computed for these regions."""
         return {}
 
     @property
     def list_is_late(self) -> np.ndarray:
-        """Marks those of `times` at which the latest flares have not been assigned to their regions yet."""
+        """For each of `times`, whether SWPC's flare list is behind, so that the latest flares have no region."""
         inputs = self.harps.inputs
         if inputs.late_since is None or inputs.flares is None:
             return np.zeros(len(self.times), bool)
         return self.times > inputs.late_since.to_datetime64()
 
     def rows_of(self, samples: Samples) -> np.ndarray:
-        """Return the row that describes each of these regions' `samples`. For a HARP, that is its largest region."""
+        """Return the row of `table` for each of the `samples`. For a HARP, this is the row of its largest region."""
         return samples.rows if isinstance(samples, RegionSamples) else self.leading(self.area)
 
     def leading(self, weight: np.ndarray) -> np.ndarray:
-        """Return, for each of `harps`, the row of its region with the largest (rows,) `weight`."""
+        """Return, for each HARP, the row of its region with the largest `weight`, which has one value for each row."""
         heaviest_first = self.members.take(np.argsort(-weight[self.members["region"]], kind="stable"))
         return heaviest_first.drop_duplicates("harp").sort_values("harp")["region"].to_numpy()
 
     def of_harp(self, values: np.ndarray | pd.Series, missing: object = np.nan) -> np.ndarray:
-        """Give each row the value of its HARP, from one value for each of `harps`."""
+        """Turn `values`, one for each HARP, into one value for each row. A region with no HARP gets `missing`."""
         return pick(values, self["harp"], missing)
 
     def of_sun(self, column: str) -> np.ndarray:
-        """Give each row that column of `sun` at its issue time."""
+        """Return, for each row, the value of a column of the table `sun` at the row's issue time."""
         return self.sun[column].to_numpy()[self["time_index"]]
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """Sum (rows, ...) values over the regions at each of `times`."""
+        """Sum `values` of shape (rows, ...) over all regions at each issue time, giving the shape (times, ...)."""
         return group_sums(values, self["time_index"], len(self.times))
 
     def by_harp(self, values: np.ndarray) -> np.ndarray:
-        """Sum (rows, ...) values over the regions in each of `harps`."""
+        """Sum `values` of shape (rows, ...) over the regions of each HARP, giving the shape (harps, ...)."""
         return group_sums(values[self.members["region"]], self.members["harp"].to_numpy(), len(self.harps))
 
     @cached_property
     def flaring_numbers(self) -> pd.DataFrame:
-        """Pairs of a `region` row and a `noaa_ar` whose coming flares are that row's.
+        """A table that pairs each row (`region`) with each NOAA number (`noaa_ar`) whose flares label that row.
 
-        A region that is due to return, or that has no number yet, has the flares of the numbers that it gets later.
+        A region that is due to return, or that has no number yet, is paired with the numbers that it gets later.
         """
         table = self.table.reset_index(names="region")
         in_view = table[self.numbered & ~table["due"]]
@@ -251,12 +269,15 @@ class Regions:
 
 @dataclass(frozen=True, repr=False)
 class RegionSamples(Samples):
-    """Regions at issue times. A region has the records of its HARP, which other regions may share.
+    """NOAA regions at issue times. Each region uses the SHARP records of its HARP, which other regions may share.
 
     Attributes
     ----------
-    table : as for `Samples`, with `region`, the sample's row in `regions`, and that row's `due` and `active`.
-    regions : all the regions at these issue times, including any that are not among the samples.
+    table
+        The columns of `Samples.table`, and three more: `region` is the sample's row in `regions`, `due` marks a
+        region that is due to return from the far side, and `active` marks a region that counts towards scores.
+    regions
+        All the regions at these issue times, including any that are not among the samples.
     """
 
     regions: Regions
@@ -291,7 +312,7 @@ class RegionSamples(Samples):
 
 
 def check_by(by: str | None) -> None:
-    """Refuse a `by=` that is neither of the two kinds of sample."""
+    """Raise an `InputError` unless `by` is "region", "harp" or None."""
     if by not in (None, "region", "harp"):
         raise InputError(f"`by=` cannot be {by!r}. Choose region or harp.")
 
@@ -302,11 +323,14 @@ def samples_at(inputs: Inputs, times: pd.DatetimeIndex, by: str) -> Samples:
 
 
 def training_samples(inputs: Inputs, by: str, every: pd.Timedelta) -> Samples:
-    """Make samples of each region, or of each HARP that has a fresh record, `every` so often through the inputs."""
+    """Make samples of each region or HARP over the whole period of the inputs, at issue times that are `every` apart.
+
+    A HARP is sampled only at times when its latest record is at most 4 hours old, and no older than `every`.
+    """
     known = inputs.only(["sharp"] if by == "harp" else ["sharp", "summaries"]).times()
     if not known:
-        needed = "record" if by == "harp" else "record or summary"
-        raise InputError(f"There is no {needed} to learn from. Give some, or choose a later `until=`.")
+        needed = "SHARP record" if by == "harp" else "SHARP record or region summary"
+        raise InputError(f"There is no {needed} to learn from. Give such data, or choose a later `until=`.")
     seen = pd.concat(known.values())
     midnight, last = seen.min().floor("D"), seen.max() + STALE_AFTER
     if by == "harp":
@@ -319,14 +343,14 @@ def training_samples(inputs: Inputs, by: str, every: pd.Timedelta) -> Samples:
 
 
 def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """Sum (rows, ...) values into (count, ...), where `groups` gives each row's place in the result."""
+    """Sum `values` of shape (rows, ...) into `count` groups. `groups` holds each row's group, counted from 0."""
     columns = values.reshape(len(values), int(np.prod(values.shape[1:]))).T
     sums = np.column_stack([np.bincount(groups, column, count) for column in columns])
     return sums.reshape(count, *values.shape[1:])
 
 
-def _located(table: pd.DataFrame, times: np.ndarray, harps: Samples, spots: Spots) -> pd.DataFrame:
-    """Add each row's issue time, summary and position. The position is from the summaries, or else the HARP's."""
+def _with_positions(table: pd.DataFrame, times: np.ndarray, harps: Samples, spots: Spots) -> pd.DataFrame:
+    """Add each row's issue time, latest summary and position. Without a summary, the HARP's position is used."""
     issued, harp = times[table["time_index"]], table["harp"].to_numpy()
     summary = spots.latest(table["noaa_ar"].to_numpy(), issued)
     latitude, longitude = spots.position(summary, issued)

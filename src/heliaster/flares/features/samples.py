@@ -1,7 +1,7 @@
-"""Samples: what every flare method is fitted to and predicts for.
+"""Samples, which are what every flare method is fitted to and predicts for.
 
-A sample is one HARP at one issue time, seen through the records that were made until then. `regions.py` extends
-this to NOAA regions.
+A sample is one HARP at one issue time, described by the SHARP records that were made until then. `regions.py`
+extends samples to NOAA regions.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from heliaster.flares.data.sharp import STEP, harp_starts, noaa_ars_at
 from heliaster.flares.inputs import Inputs
 
 STALE_AFTER = pd.Timedelta(hours=4)
-"""A record that is older than this at the issue time is flagged."""
+"""A forecast is flagged `stale` if its latest SHARP record is older than this at the issue time."""
 DAY_OF_STEPS = 16
 """The number of records, 96 minutes apart, that span a day."""
 USABLE_FOR = pd.Timedelta(hours=24)
@@ -31,24 +31,30 @@ _NO_RECORDS = pd.DataFrame(columns=["series", "harpnum", "time", "noaa_ars"]).as
 
 
 def timeline(owners: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Return int64 keys that sort by owner, such as a region, and then by time. One unit is one second."""
+    """Combine region or HARP numbers (`owners`) and `times` into int64 keys that sort by number and then by time.
+
+    One binary search of these keys finds a time within one region. Two keys of the same region differ by the time
+    between them, in seconds.
+    """
     return (owners.astype(np.int64) << 34) + times.astype("datetime64[s]").astype(np.int64)
 
 
 def pick(values: Any, rows: np.ndarray, missing: Any = np.nan) -> np.ndarray:
-    """Return `values[rows]`, with `missing` where a row is -1."""
+    """Return `values[rows]`, but with the value `missing` wherever `rows` is -1, which stands for no row."""
     return np.append(values, missing)[rows]
 
 
 @dataclass(frozen=True, repr=False)
 class Samples:
-    """HARPs at issue times, with the inputs that describe them.
+    """HARPs at issue times, together with the observations that describe them.
 
     Attributes
     ----------
-    table : one row a sample: `issue_time`, `series`, `harpnum`, `noaa_ars`, and `record`, which is the position in
-        `records` of the HARP's latest record at that time, or -1 if the sample has none.
-    inputs : all the inputs. A method may look at what was known at a sample's issue time, and at nothing later.
+    table
+        One row for each sample, with the columns `issue_time`, `series`, `harpnum`, `noaa_ars` and `record`.
+        `record` is the row in `records` of the HARP's latest record at the issue time, or -1 if there is none.
+    inputs
+        All SHARP records, region summaries and flares. A method may use only what was known at a sample's issue time.
     """
 
     table: pd.DataFrame
@@ -57,7 +63,7 @@ class Samples:
     by: ClassVar[str] = "harp"
     """What one sample is: a "harp" or a "region"."""
     identity: ClassVar[list[str]] = ["series", "harpnum"]
-    """The columns of `table` that say which HARP or region a sample is of."""
+    """The columns of `table` that identify a sample's HARP or region."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -71,7 +77,7 @@ class Samples:
 
     @property
     def records(self) -> pd.DataFrame:
-        """The SHARP records, as from `read_sharp`. The table is empty if none were given."""
+        """The table of SHARP records that `read_sharp` returned. It is empty if no records were given."""
         return _NO_RECORDS if self.inputs.records is None else self.inputs.records
 
     @property
@@ -86,27 +92,35 @@ class Samples:
 
     @cached_property
     def times(self) -> np.ndarray:
-        """The sorted issue times. Samples of regions also count the times at which the Sun had no region."""
+        """The distinct issue times, sorted. For samples of regions, times at which the Sun had no region are
+        included.
+        """
         return np.unique(self.issue_times)
 
     @property
     def spotless(self) -> np.ndarray:
-        """Marks those of `times` at which the summaries show a Sun without spots."""
+        """For each of `times`, whether the region summaries show no sunspots. It is always false for samples of
+        HARPs.
+        """
         return np.zeros(len(self.times), bool)
 
     @property
     def numbered(self) -> np.ndarray:
-        """Marks the samples that have a NOAA number."""
+        """For each sample, whether it has a NOAA region number."""
         return (self.table["noaa_ars"] != "").to_numpy()
 
     @property
     def active(self) -> np.ndarray:
-        """Marks the samples that a forecaster would list. Scores and alert thresholds come from these."""
+        """For each sample, whether it counts towards scores and alert thresholds.
+
+        Every HARP counts. A NOAA region counts if it has sunspots or, without region summaries, if it has SHARP
+        records.
+        """
         return np.ones(len(self), bool)
 
     @property
     def records_alone(self) -> bool:
-        """Whether these are HARPs with no summaries, which is the setting of the published methods."""
+        """Whether the samples are HARPs and no region summaries were given, as in the published methods."""
         return self.by == "harp" and self.inputs.summaries is None
 
     @property
@@ -116,10 +130,11 @@ class Samples:
 
     @property
     def images(self) -> pd.Series:
-        """The location of each sample's latest image, NaN where it has none.
+        """The file location of each sample's latest magnetogram, or NaN if the sample has none.
 
-        A region takes an image that names it, or else an image of its whole HARP. A HARP takes the images that
-        name it. If the images name NOAA regions only, they serve the HARPs that hold a single region.
+        A region uses an image that is labelled with its NOAA number, or else an image of its whole HARP. A HARP
+        uses an image that is labelled with its HARP number. If the images are labelled only with NOAA numbers, they
+        are used for the HARPs that contain a single region.
         """
         of_harps = self.latest(["image"])["image"]
         listed = self.inputs.region_images
@@ -129,13 +144,13 @@ class Samples:
         wanted = wanted.astype(listed[["time", "noaa_ars"]].dtypes.to_dict()).sort_values("time")
         found = pd.merge_asof(wanted, listed, on="time", by="noaa_ars", tolerance=USABLE_FOR)
         of_regions = found["image"].set_axis(wanted.index).sort_index()
-        # A HARP's image that names other regions is no image of this one.
+        # A HARP's image that is labelled with other NOAA regions must not stand in for this region.
         of_whole_harps = of_harps.mask(of_harps.isin(listed["image"])).astype("str")
         return of_regions.fillna(of_whole_harps)
 
     @property
     def simulated(self) -> pd.Series:
-        """Marks the samples whose data says that it is simulated."""
+        """For each sample, whether its input data is marked as simulated."""
         return self.latest(["simulated"])["simulated"].eq(True)
 
     def latest(self, columns: Sequence[str]) -> pd.DataFrame:
@@ -144,26 +159,26 @@ class Samples:
         return values.reindex(self.table["record"].to_numpy()).reset_index(drop=True)
 
     def records_only(self) -> "Samples":
-        """Return the same rows as samples of their HARPs that have no input but the records."""
+        """Return the same rows as samples of HARPs, with the SHARP records as their only input."""
         return Samples(self.table, self.inputs.only(["sharp"]))
 
     def with_records(self, records: pd.DataFrame) -> Self:
-        """Return the same samples with other values in their records."""
+        """Return the same samples with another table of SHARP records, which must have the same HARPs and times."""
         changed = replace(self, inputs=replace(self.inputs, records=records))
         changed._windows.update(self._windows)
         return changed
 
     @cached_property
     def _windows(self) -> dict[tuple[int, pd.Timedelta], np.ndarray]:
-        """What `window_rows` has given, because explaining a forecast asks again for each driver."""
+        """The cached results of `window_rows`. Explaining a forecast needs the same windows again for each driver."""
         return {}
 
     def flaring_numbers(self) -> tuple[np.ndarray, np.ndarray]:
-        """Pair the position of each sample with each NOAA number whose coming flares are that sample's."""
+        """Return the NOAA regions whose flares label each sample, as arrays of sample index and region number."""
         return explode_regions(self.table["noaa_ars"])
 
     def first_in_period(self, period: pd.Timedelta) -> np.ndarray:
-        """Mark the first sample of each HARP or region in every period of that length."""
+        """Mark the first sample of each HARP or region in each interval of the length `period`."""
         periods = self.table[self.identity].assign(period=self.table["issue_time"].dt.floor(period))
         return ~periods.duplicated().to_numpy()
 
@@ -180,11 +195,12 @@ class Samples:
         return (latest - pick(times, self.first_records(), NEVER)) / DAY
 
     def window_rows(self, steps: int, step: pd.Timedelta = STEP) -> np.ndarray:
-        """Return (samples, steps) positions in `records`: oldest first, `step` apart, and ending at the latest.
+        """Return the rows of `records` that form each sample's time series, with the shape (samples, steps).
 
-        A slot with no record of its own takes the record before it, and slots before the HARP's first record
-        take that first one. So windows never cross HARPs, and 12 and 96-minute tables give the same window.
-        A sample with no record has -1 throughout.
+        The time slots are `step` apart, oldest first, and end at the sample's latest record. A slot with no record
+        of its own repeats the record before it, and slots before the HARP's first record repeat that first record.
+        A window therefore never mixes HARPs, and tables with cadences of 12 and 96 minutes give the same window. A
+        sample with no record has -1 throughout.
         """
         if (steps, step) in self._windows:
             return self._windows[steps, step]
@@ -196,13 +212,14 @@ class Samples:
         rows = np.empty((len(self), steps), np.int32)
         for slot in range(steps):
             slot_time = window_end - (steps - 1 - slot) * int(step.total_seconds())
-            rows[:, slot] = np.maximum(np.searchsorted(keys, slot_time, side="right") - 1, first)
+            record_in_slot = np.searchsorted(keys, slot_time, side="right") - 1
+            rows[:, slot] = np.maximum(record_in_slot, first)
         self._windows[steps, step] = np.minimum(rows, latest[:, None], out=rows)
         return rows
 
 
 def harps_at(inputs: Inputs, times: pd.DatetimeIndex, usable_for: pd.Timedelta = USABLE_FOR) -> Samples:
-    """Make a sample of each HARP at each of the sorted `times` at which its latest record is still usable."""
+    """Make a sample of each HARP at each of the sorted `times`, if its latest record is at most `usable_for` old."""
     records = _NO_RECORDS if inputs.records is None else inputs.records
     made = records["time"].to_numpy()
     issued = times.to_numpy().astype(made.dtype)
@@ -215,12 +232,13 @@ def harps_at(inputs: Inputs, times: pd.DatetimeIndex, usable_for: pd.Timedelta =
 
 
 def samples_of_records(records: pd.DataFrame, flares: FlareList | None = None) -> Samples:
-    """Make one sample of each record, issued at the record's own time, as the papers do."""
+    """Make one sample of each SHARP record, with the record's own time as the issue time, as published studies do."""
     table = _table_of(records, np.arange(len(records)), records["time"].to_numpy())
     return Samples(table, Inputs(records, flares=flares))
 
 
 def _table_of(records: pd.DataFrame, rows: np.ndarray, issue_times: np.ndarray) -> pd.DataFrame:
+    """Return the table of a `Samples` in which the given `rows` of the records are the latest at the `issue_times`."""
     table = records[["series", "harpnum"]].take(rows).reset_index(drop=True)
     table.insert(0, "issue_time", issue_times)
     return table.assign(noaa_ars=noaa_ars_at(records, rows, issue_times), record=rows)

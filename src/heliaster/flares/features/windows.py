@@ -1,4 +1,4 @@
-"""Windows of keywords, held as positions in one table and gathered a batch at a time."""
+"""Time series of SHARP keywords for each sample, stored as row numbers so that overlapping windows share memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,13 +16,17 @@ STEPS = 16
 
 @dataclass(frozen=True)
 class Windows:
-    """Each sample's last records, at a fixed cadence.
+    """The window of each sample: its HARP's most recent SHARP records, at a fixed cadence.
 
     Attributes
     ----------
-    values : (records, keywords) in float32, as from `log_values`.
-    rows : (samples, steps) positions in `values`, oldest first, as from `Samples.window_rows`.
-    context : (samples, features) that hold for a whole window, such as the region's spots, or None.
+    values
+        The keywords of all records on the scale of `log_values`, in float32, with the shape (records, keywords).
+    rows
+        The rows of `values` that make up each window, oldest first, with the shape (samples, steps).
+    context
+        Features that are constant over a window, such as the region's spot area, with the shape (samples,
+        features). It is None if there are no such features.
     """
 
     values: np.ndarray
@@ -33,7 +37,7 @@ class Windows:
     def of(
         cls, samples: Samples, keywords: Sequence[str], steps: int = STEPS, step: pd.Timedelta = STEP
     ) -> Self:
-        """Make the windows of these samples. The window of a region that has no record is NaN."""
+        """Make a window of `steps` records, `step` apart, for each sample. A region with no record gets NaN."""
         values = log_values(samples.records.reindex(columns=list(keywords)), keywords)
         rows = samples.window_rows(steps, step)
         if (rows[:, -1] < 0).any():
@@ -50,20 +54,20 @@ class Windows:
         return replace(self, rows=self.rows[chosen], context=context)
 
     def standardised(self, centre: np.ndarray, spread: np.ndarray) -> Self:
-        """Return the windows as standard scores, in which a missing value is 0."""
+        """Return windows of (value - centre) / spread for each keyword. A missing value becomes 0."""
         scores = ((self.values - centre) / spread).astype(np.float32)
         scores[np.isnan(scores)] = 0
         return replace(self, values=scores)
 
     def sequences(self) -> np.ndarray:
-        """Return (samples, steps, keywords). Any context follows the keywords at every step."""
+        """Return an array of shape (samples, steps, keywords). Context features follow each step's keywords."""
         sequences = self.values.take(self.rows, axis=0)
         if self.context is None:
             return sequences
         return np.concatenate([sequences, self.context[:, None].repeat(sequences.shape[1], axis=1)], axis=2)
 
     def flat(self) -> np.ndarray:
-        """Return (samples, steps x keywords), the oldest record's keywords first. Any context follows once."""
+        """Return an array of shape (samples, steps x keywords), oldest record first. Any context features come last."""
         width = self.rows.shape[1] * self.values.shape[1]
         flat = self.values.take(self.rows, axis=0).reshape(len(self), width)
         return flat if self.context is None else np.hstack([flat, self.context])

@@ -1,4 +1,4 @@
-"""Download SHARP records, their images and the flares that label them."""
+"""Download past SHARP records, their magnetograms and the flare lists for the same days."""
 
 from heliaster.flares.fetch.records import Fetched, fetch
 

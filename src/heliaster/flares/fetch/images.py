@@ -1,4 +1,4 @@
-"""Download SHARP images. JSOC stores them without keywords, so those are put into each header here."""
+"""Download SHARP images. JSOC stores its FITS files without keywords, so this module adds them to each header."""
 
 import io
 import re
@@ -26,44 +26,54 @@ _NUMBER_CARDS = (
 
 
 def check_segments(segments: Sequence[str]) -> list[str]:
-    """Return the segments as JSOC spells them."""
+    """Check the names of SHARP segments (the images of a record), and return them in JSOC's spelling."""
     known = {segment.lower(): segment for segment in SEGMENTS}
     if unknown := [segment for segment in segments if segment.lower() not in known]:
-        raise InputError(f"There is no segment {unknown[0]!r}. Choose from: {', '.join(SEGMENTS)}.")
+        raise InputError(
+            f"SHARP records have no segment (kind of image) called {unknown[0]!r}. Choose from: {', '.join(SEGMENTS)}."
+        )
     return list(dict.fromkeys(known[segment.lower()] for segment in segments))
 
 
 def fetch_images(
     session: Session, days: pd.DatetimeIndex, segments: Sequence[str], folder: Path, nrt: bool
 ) -> None:
-    """Write the `segments` of each record of `days`, under JSOC's file names, into a folder for the month."""
+    """Download the images `segments` of every SHARP record of `days`, which lie in one month.
+
+    The files go into the month's subfolder of `folder`, under JSOC's file names. Undamaged files that are already
+    there are not downloaded again.
+    """
     listing = jsoc.records(session, days[0], len(days), _TEXT_CARDS + _NUMBER_CARDS, segments, nrt=nrt)
-    series, month = jsoc.sharp_series(nrt=nrt, remapped=True), f"{days[0]:%Y-%m}"
-    wanted = [
-        (path, record, record[segment])
-        for record in listing.to_dict("records")
-        for segment in segments
-        if not checks.passes(
-            checks.fits, path := folder / month / f"{series}.{_record_name(record)}.{segment}.fits"
-        )
-    ]
+    series = jsoc.sharp_series(nrt=nrt, remapped=True)
+    month = f"{days[0]:%Y-%m}"
+    wanted = []
+    for record in listing.to_dict("records"):
+        for segment in segments:
+            path = folder / month / f"{series}.{_record_name(record)}.{segment}.fits"
+            if not checks.passes(checks.fits, path):
+                wanted.append((path, record, record[segment]))
+    missing = 0
     with side_by_side(partial(_download, session), [source for _, _, source in wanted]) as contents:
-        written = sum(
-            content is not None and _write(path, content, record)
-            for (path, record, _), content in zip(track(wanted, f"Images of {month}"), contents, strict=True)
-        )
-    if missing := len(wanted) - written:
+        for (path, record, _), content in zip(track(wanted, f"Images of {month}"), contents, strict=True):
+            was_written = content is not None and _write(path, content, record)
+            missing += not was_written
+    if missing:
         warn(
-            f"{month}: JSOC lacks {missing:,} of {len(listing) * len(segments):,} images, or has damaged ones."
+            f"{missing:,} of the {len(listing) * len(segments):,} images of {month} are missing or damaged at JSOC, "
+            "and were skipped."
         )
 
 
 def _record_name(record: Mapping[str, str]) -> str:
-    """Return "377.20110215_020000_TAI". No dot or slash of the reply gets into it."""
+    """Return a record's part of a file name, such as "377.20110215_020000_TAI".
+
+    All punctuation in JSOC's reply is removed, so that a reply cannot lead to a file outside the folder.
+    """
     return ".".join(re.sub(r"\W", "", record[key], flags=re.ASCII) for key in ("HARPNUM", "T_REC"))
 
 
 def _download(session: Session, source: str) -> bytes | None:
+    """Return the content of the image at JSOC's path `source`, or None if JSOC does not have the image."""
     try:
         # In place of a path JSOC may give a word, such as NoDataDirectory.
         return jsoc.segment(session, source) if source.startswith("/") else None
@@ -72,7 +82,7 @@ def _download(session: Session, source: str) -> bytes | None:
 
 
 def _write(path: Path, content: bytes, record: Mapping[str, str]) -> bool:
-    """Tell whether the file was sound enough to be written."""
+    """Write a FITS image with the record's keywords in its header. Return False if the download is damaged."""
     from astropy.io import fits
 
     try:
@@ -88,9 +98,10 @@ def _write(path: Path, content: bytes, record: Mapping[str, str]) -> bool:
 
 
 def _cards(record: Mapping[str, str]) -> dict[str, str | float]:
-    numbers = {name: record.get(name, "") for name in _NUMBER_CARDS}
-    return {name: record[name] for name in _TEXT_CARDS if name in record} | {
-        name: int(cell) if cell.isdecimal() else float(cell)
-        for name, cell in numbers.items()
-        if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", cell)
-    }
+    """Return a record's keywords as FITS header cards. A numeric keyword that has no valid number is left out."""
+    cards: dict[str, str | float] = {name: record[name] for name in _TEXT_CARDS if name in record}
+    for name in _NUMBER_CARDS:
+        cell = record.get(name, "")
+        if re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", cell):
+            cards[name] = int(cell) if cell.isdecimal() else float(cell)
+    return cards

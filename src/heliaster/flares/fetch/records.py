@@ -1,4 +1,4 @@
-"""Download SHARP records and the flares that label them, a month at a time."""
+"""Download SHARP records, and the flare lists for the same days, one month at a time."""
 
 import logging
 from collections.abc import Sequence
@@ -30,12 +30,15 @@ _FIRST_DAY = pd.Timestamp("2010-05-01")
 _DAY = pd.Timedelta(days=1)
 # Forecasts look back on a month of flares, and their labels look three days ahead.
 _FLARES_BEFORE, _FLARES_AFTER = 30 * _DAY, 4 * _DAY
-# A file that was fetched sooner than this after its last day may still grow.
+# The archives may add to a file for this long after its last day, so a copy made sooner is downloaded again.
 _SETTLES_IN = {DEFINITIVE: 90 * _DAY, NRT: 3 * _DAY, "events": 14 * _DAY}
 
 
 class Fetched(NamedTuple):
-    """The folders to give `train` as `sharp`, `events` and `images`."""
+    """The folders that `fetch` filled, to pass to `flares.train` as `sharp`, `events` and `images`.
+
+    `images` is None if no images were requested.
+    """
 
     sharp: Path
     events: Path
@@ -51,19 +54,34 @@ def fetch(
     segments: Sequence[str] = (),
     session: Session | None = None,
 ) -> Fetched:
-    """Download the days from `start` to `end`, both included. What `out` already holds is not asked for again.
+    """Download the SHARP records and flare lists of a range of days, to train or test a flare model.
+
+    Files that are already in `out` are not downloaded again, so an interrupted download resumes where it stopped.
 
     Parameters
     ----------
-    nrt : near-real-time records in place of definitive ones.
-    segments : the images to fetch with each record, such as "magnetogram" or "Br".
+    start, end
+        The first and the last day, such as "2014-10-01". Both are included.
+    out
+        The folder to fill. It gets the subfolders `sharp`, `events` and, if images are requested, `images`.
+    nrt
+        Whether to download the near-real-time SHARP series in place of the definitive series.
+    segments
+        The images to download for each record, by JSOC's segment names, such as "magnetogram" or "Br".
+    session
+        A `heliaster.services.Session` with your own time limits and retries.
+
+    Returns
+    -------
+    Fetched
+        The folders, as the attributes `sharp`, `events` and `images`. `flares.train` takes them under these names.
 
     Examples
     --------
     >>> fetched = fetch("2014-10-01", "2014-10-31", "archive")  # doctest: +SKIP
     >>> fetch("2003-10-01", "2003-10-31", "archive")
     Traceback (most recent call last):
-    heliaster.errors.InputError: SHARP records run from 2010-05-01 to today. Choose days between.
+    heliaster.errors.InputError: SHARP records run from 2010-05-01 to today. Choose days within that period.
     """
     first, last = _days(start, end)
     segments, session = check_segments(segments), session or Session()
@@ -76,34 +94,41 @@ def fetch(
             if fetched.images:
                 fetch_images(session, days, segments, fetched.images, nrt)
         if not count:
-            remedy = "Check the dates." if nrt else "Definitive ones lag by over a month: try `nrt=True`."
-            raise InputError(f"JSOC has no records from {first:%Y-%m-%d} to {last:%Y-%m-%d}. {remedy}")
-        log.info(f"{fetched.sharp}: {count:,} records from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+            remedy = (
+                "Check the dates."
+                if nrt
+                else "Definitive records appear over a month late. For near-real-time records, try `nrt=True`."
+            )
+            raise InputError(f"JSOC has no SHARP records from {first:%Y-%m-%d} to {last:%Y-%m-%d}. {remedy}")
+        log.info(f"{fetched.sharp} now holds {count:,} records from {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
         months = pd.period_range(first - _FLARES_BEFORE, min(last + _FLARES_AFTER, now()), freq="M")
         for month in track(months, "Flare lists"):
             _fetch_flares(session, month, fetched.events)
-    # Reading them reports the share of M and X flares that have no region.
+    # Reading the lists tells the user of any gaps, and of an unusual share of M and X flares with no region.
     read_events(fetched.events)
     return fetched
 
 
 def _days(start: TimeLike, end: TimeLike) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """Return the first and the last day to download, limited to the period in which SHARP records exist."""
     first, last = parse_time(start, "`start=`").normalize(), parse_time(end, "`end=`").normalize()
     if last < first:
         raise InputError(f"`end=` {last:%Y-%m-%d} is before `start=` {first:%Y-%m-%d}. Swap them.")
     first, last = max(first, _FIRST_DAY), min(last, pd.Timestamp(now()).normalize())
     if last < first:
-        raise InputError(f"SHARP records run from {_FIRST_DAY:%Y-%m-%d} to today. Choose days between.")
+        raise InputError(
+            f"SHARP records run from {_FIRST_DAY:%Y-%m-%d} to today. Choose days within that period."
+        )
     return first, last
 
 
 def _is_final(path: Path, last_day: pd.Timestamp, kind: str, check: Check) -> bool:
-    """Tell whether a file is there, undamaged, and can no longer grow."""
+    """Tell whether a file exists, is undamaged, and was downloaded after the archive stopped adding to it."""
     return checks.passes(check, path) and modified(path) > last_day + _SETTLES_IN[kind]
 
 
 def _fetch_records(session: Session, days: pd.DatetimeIndex, folder: Path, nrt: bool) -> int:
-    """Store JSOC's cells as they came, and return how many records there are."""
+    """Store the SHARP records of `days` in a Parquet file, as JSOC's own text, and return the number of records."""
     series = NRT if nrt else DEFINITIVE
     path = folder / f"{series}_{days[0]:%Y-%m-%d}_{days[-1]:%Y-%m-%d}.parquet"
     if not _is_final(path, days[-1], series, checks.parquet):
@@ -113,10 +138,11 @@ def _fetch_records(session: Session, days: pd.DatetimeIndex, folder: Path, nrt: 
 
 
 def _fetch_flares(session: Session, month: pd.Period, folder: Path) -> None:
-    """Store SWPC's daily lists, which give the most flares a region, and other lists where days are missing.
+    """Store one month's flare lists in `folder`.
 
-    The names sort in the order of preference that `read_events` follows. The daily file is written last,
-    so it marks the month as done.
+    SWPC's daily lists are preferred, because they give a region for the most flares. Missing days are filled from
+    SWPC's live feed, NGDC's yearly report or HEK. The file names sort in this order of preference, which
+    `read_events` follows. The daily file is written last, so that it marks the month as complete.
     """
     daily = folder / f"daily_{month}.txt"
     if _is_final(daily, month.end_time, "events", ngdc.check_daily):
@@ -137,6 +163,7 @@ def _fetch_flares(session: Session, month: pd.Period, folder: Path) -> None:
 
 
 def _daily_report(session: Session, day: date) -> bytes:
+    """Return SWPC's list of one day's events, or empty bytes if the archive has no list for that day."""
     try:
         return ngdc.daily_events(session, day)
     except NotFoundError:

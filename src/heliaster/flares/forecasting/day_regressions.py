@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from heliaster.flares.data.events.classes import reaches
-from heliaster.flares.features.history import Past, sun_past
+from heliaster.flares.features.history import FlareHistory, sun_past
 from heliaster.flares.features.labels import Target
 from heliaster.flares.features.regions import group_sums
 from heliaster.flares.features.samples import Samples
@@ -74,7 +74,7 @@ class Circumstances:
         return np.log((count + 0.5) / (daily_hazard * watched_days + 0.5))
 
     @cached_property
-    def _sun_past(self) -> Past:
+    def _sun_past(self) -> FlareHistory:
         assert self.samples.flares is not None
         return sun_past(self.samples.times, self.samples.flares)
 

@@ -11,7 +11,7 @@ from heliaster.flares.data.events.coverage import DAY, NEVER
 from heliaster.flares.data.keywords import KEYWORDS, log_values
 from heliaster.flares.features.groups import COLUMN, area_share, kept_keywords
 from heliaster.flares.features.history import (
-    Past,
+    FlareHistory,
     region_features,
     region_history_known,
     region_past,
@@ -251,11 +251,11 @@ def _log_area(regions: Regions, rows: np.ndarray) -> np.ndarray:
     return np.log(pick(regions.spots.area, regions["summary"][rows]) + 10).astype(np.float32)
 
 
-def _log_flare_flux(past: Past) -> np.ndarray:
+def _log_flare_flux(past: FlareHistory) -> np.ndarray:
     return region_features(past)["flux_1d"].to_numpy(np.float32)
 
 
-def _counted_flares(past: Past, days: int = 2) -> list[str]:
+def _counted_flares(past: FlareHistory, days: int = 2) -> list[str]:
     """Count each sample's flares in words, such as "1 X, 3 M in 48 h"."""
     at_least = np.column_stack([past.count(flare_class, days) for flare_class in "XMC"])
     span = "48 h" if days == 2 else f"{days} days"

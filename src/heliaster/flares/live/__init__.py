@@ -1,4 +1,4 @@
-"""The flare forecast of the moment, from whichever inputs are fresh."""
+"""Live flare forecasts, made from whichever inputs are up to date at the issue time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,18 +24,26 @@ from heliaster.services import Session
 from heliaster.services.cache import now
 from heliaster.tables import ColumnChoices, PerFile, TableSource, TimeLike, iso, parse_time, reading_choices
 
-_USUAL = Request()
+_DEFAULT_REQUEST = Request()
 
 
 @dataclass(frozen=True)
 class Nowcast:
-    """A forecast and what it was made from.
+    """A flare forecast for one issue time, with the inputs and the model that made it.
 
     Attributes
     ----------
-    table : as from `flares.forecast`, without stale records. None if no input of the model is fresh.
-    model : the model that made the table.
-    why_no_sharp : why SHARP records were not used, or "" if they were.
+    at
+        The issue time.
+    inputs
+        The observations, including any that were too old to use.
+    table
+        The forecast, in the format of `flares.forecast`. SHARP records over 4 hours old are not used for it. It is
+        None if no input that the model uses is up to date.
+    model
+        The model that made the forecast.
+    why_no_sharp
+        A sentence that says why no SHARP records were used, or "" if they were used.
     """
 
     at: pd.Timestamp
@@ -63,8 +71,25 @@ def read_observations(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> Inputs:
-    """Read files or DataFrames for the outlook, in place of the archives. The options are as for `flares.forecast`.
+    """Read your own observations, so that the outlook uses them in place of the archives.
 
+    Parameters
+    ----------
+    sharp, events, summaries
+        The SHARP records, flare lists and SWPC region summaries. Each may be one or more files, folders or
+        DataFrames.
+    swpc
+        SWPC's own full-disk forecasts (solar_probabilities.json), which the outlook shows for comparison.
+    series, harps, covers, columns, timezone, time_format
+        Options that say how to read the files, as for `flares.forecast`.
+
+    Returns
+    -------
+    Inputs
+        The observations in one object, to pass to the outlook.
+
+    Examples
+    --------
     >>> read_observations("demo/flares/simulated_sharp.csv", "demo/flares/simulated_flares.csv")
     <Inputs: sharp, flares>
     """
@@ -79,7 +104,7 @@ def read_observations(
 
 
 def issue_time(at: TimeLike | None) -> pd.Timestamp:
-    """Return `at`, or else the present minute."""
+    """Return the issue time of a live forecast in UTC: `at` if it is given, or else the current minute."""
     return pd.Timestamp(now()).floor("min") if at is None else parse_time(at, "`at=`")
 
 
@@ -88,25 +113,27 @@ def forecast_now(
     *,
     model: PathLike | FlareModel | None = None,
     session: Session | None = None,
-    request: Request = _USUAL,
+    request: Request = _DEFAULT_REQUEST,
 ) -> Nowcast:
-    """Forecast from the archives. Raises ServiceError if they have no fresh data that the model takes.
+    """Download the latest data from the archives, and forecast flares from it.
 
-    `at` may lie up to a day back, and is the present by default.
+    The issue time `at` is the present by default, and may be up to a day earlier. If only some archives fail, the
+    forecast is made with a warning. A `ServiceError` is raised if no input that the model uses is up to date.
     """
     time, model = issue_time(at), load_model(model)
     inputs = observe(time, session or Session.quick(), model.method.keywords)
     result = nowcast(inputs, time, model, request)
     if result.table is None:
-        why_no_summaries = inputs.problems["summaries"] or "SWPC has no current summary."
+        why_no_summaries = inputs.problems["summaries"] or "SWPC has no current region summary."
         if not _forecasts_from_summaries(model):
-            why_no_summaries = f"This {model.method.name} model cannot forecast from summaries alone."
+            why_no_summaries = f"This {model.method.name} model cannot forecast from region summaries alone."
         raise ServiceError(
-            f"No fresh data. {result.why_no_sharp} {why_no_summaries} Or give files with `sharp=`."
+            f"No fresh data is available for a forecast. {result.why_no_sharp} {why_no_summaries} You can give your "
+            "own SHARP records with `sharp=`."
         )
     if result.why_no_sharp:
         warn(
-            f"This forecast rests on region summaries and flare history alone. {result.why_no_sharp}",
+            f"This forecast uses only region summaries and flare history. {result.why_no_sharp}",
             StaleDataWarning,
         )
     for problem in dict.fromkeys(inputs.problems[name] for name in INPUTS):
@@ -115,8 +142,10 @@ def forecast_now(
     return result
 
 
-def nowcast(inputs: Inputs, at: pd.Timestamp, model: FlareModel, request: Request = _USUAL) -> Nowcast:
-    """Forecast from the data that is fresh at `at`. Nothing later is used."""
+def nowcast(
+    inputs: Inputs, at: pd.Timestamp, model: FlareModel, request: Request = _DEFAULT_REQUEST
+) -> Nowcast:
+    """Forecast flares at the issue time `at`, from the inputs that are up to date then. No later data is used."""
     table = _fresh_table(inputs, pd.DatetimeIndex([at]), model, request)
     return Nowcast(at, inputs, table if len(table) else None, model, _why_no_sharp(inputs, at, model))
 
@@ -128,29 +157,35 @@ def forecast_times(
     targets: Sequence[Target] | None = None,
     drivers: bool = True,
 ) -> pd.DataFrame:
-    """Do as `nowcast` does at each of the sorted `times`. A time that has no fresh input has no rows."""
+    """Return a forecast table for the sorted `times`, each made from the inputs that were up to date at that time.
+
+    A time at which no input was up to date has no rows.
+    """
     return _fresh_table(inputs, times, model, Request(tuple(targets or ()) or None, drivers=drivers))
 
 
 def _fresh_table(
     inputs: Inputs, times: pd.DatetimeIndex, model: FlareModel, request: Request
 ) -> pd.DataFrame:
+    """Return the forecast table for those `times` that have recent SHARP records or a usable region summary."""
     inputs = model.kept(inputs)
     is_fresh = times.isin(harps_at(inputs, times, STALE_AFTER).times)
     if _forecasts_from_summaries(model):
         sun = Spots(inputs.summaries).sun(times.to_numpy())
         has_todays_spots = (times.to_numpy() - sun["issued"] < USABLE_FOR) & ~sun["spotless"]
-        # Without a running flare list, a spotless Sun could be a feed that has stopped.
+        # A feed that has stopped looks like a spotless Sun, so a current flare list must confirm such a summary.
         is_confirmed = sun["issued"].notna() & sun_history_known(times.to_numpy(), inputs.flares)
         is_fresh |= (has_todays_spots | is_confirmed).to_numpy()
     return forecast_table(model, inputs, times[is_fresh], request, usable_for=STALE_AFTER)
 
 
 def _forecasts_from_summaries(model: FlareModel) -> bool:
+    """Tell whether the model can forecast from region summaries when there are no SHARP records."""
     return model.by == "region" and "summaries" in model.takes
 
 
 def _why_no_sharp(inputs: Inputs, at: pd.Timestamp, model: FlareModel) -> str:
+    """Return a sentence that says why a forecast at `at` cannot use the SHARP records, or "" if it can."""
     if inputs.records is None:
         return inputs.problems.get("sharp") or "No SHARP records were given."
     if "sharp" not in model.takes:
@@ -160,5 +195,5 @@ def _why_no_sharp(inputs: Inputs, at: pd.Timestamp, model: FlareModel) -> str:
     if pd.isna(newest):
         return f"The SHARP records begin after {iso(at)}."
     if at - newest > STALE_AFTER:
-        return f"The newest SHARP record is of {iso(newest)}, too old for a forecast at {iso(at)}."
+        return f"The newest SHARP record is from {iso(newest)}, which is too old for a forecast at {iso(at)}."
     return ""

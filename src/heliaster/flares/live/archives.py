@@ -1,4 +1,4 @@
-"""Ask JSOC and SWPC for the Sun of the moment. An archive that fails costs only its own part."""
+"""Download the current observations from JSOC and SWPC. If one archive fails, the others' data is still used."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +25,10 @@ _FEED_DAYS = 30
 
 
 def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_KEYWORDS) -> Inputs:
-    """Fetch the HARPs on the disc, the last month's flares and SWPC's summaries and forecasts, side by side.
+    """Download the current HARPs' records, the last month's flares, and SWPC's region summaries and forecasts.
+
+    The requests run in parallel. An input that cannot be downloaded is None in the result, and the result's
+    `problems` gives the cause.
 
     >>> observe(pd.Timestamp("2024-05-08"), Session(offline=True)).problems["summaries"]
     'SWPC was not asked, because this run is offline.'
@@ -33,11 +36,11 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
     (sharp, harps), (flares, late_since, in_progress), summaries, forecasts = together(
         lambda: latest_records(at, session, keywords),
         lambda: latest_flares(at, session),
-        lambda: read_feed(swpc.regions, session, _summaries),
-        lambda: read_feed(swpc.probabilities, session, _forecasts),
+        lambda: read_feed(swpc.regions, session, _read_summary_feed),
+        lambda: read_feed(swpc.probabilities, session, _read_forecast_feed),
     )
     if summaries.data is not None and summaries.data.empty:
-        summaries = _of_empty_feed(summaries, flares.data, at)
+        summaries = _interpret_empty_feed(summaries, flares.data, at)
     sources: dict[str, Fetched[Any]] = {
         "sharp": sharp,
         "summaries": summaries,
@@ -57,28 +60,35 @@ def observe(at: pd.Timestamp, session: Session, keywords: Sequence[str] = CORE_K
     )
 
 
-def _of_empty_feed(
+def _interpret_empty_feed(
     summaries: Fetched[pd.DataFrame], flares: FlareList | None, at: pd.Timestamp
 ) -> Fetched[pd.DataFrame]:
-    """Take a month without regions as spotless if the flare list shows a quiet Sun too, and else as a fault."""
+    """Interpret a feed of region summaries that lists no region for a whole month.
+
+    The Sun is taken to be spotless if the flare list is current and has no flare of class C or stronger in the last
+    week. Otherwise the feed is taken to be faulty.
+    """
     assert summaries.data is not None
-    moment = np.array([at.to_datetime64()])
-    if (
-        flares is None
-        or not sun_history_known(moment, flares)[0]
-        or sun_past(moment, flares).count("C", 7)[0]
-    ):
-        return Fetched(problem=summaries.problem or f"{summaries.origin} lists no region.")
+    times = np.array([at.to_datetime64()])
+    is_quiet = (
+        flares is not None
+        and sun_history_known(times, flares)[0]
+        and sun_past(times, flares).count("C", days=7)[0] == 0
+    )
+    if not is_quiet:
+        problem = f"{summaries.origin} lists no region, and the flare list does not confirm a quiet Sun."
+        return Fetched(problem=summaries.problem or problem)
     days = pd.date_range(end=at.floor("D"), periods=_FEED_DAYS)
     return replace(summaries, data=with_spotless_days(summaries.data, days))
 
 
-# Both feeds hold placeholders for the day on which they are fetched.
-def _summaries(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
+def _read_summary_feed(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
+    """Read SWPC's feed of region summaries, without its placeholder rows for the day of the download."""
     summaries = read_summaries(cells if len(cells) else pd.DataFrame(columns=list(COLUMNS), dtype="str"))
     return continued_to(summaries[summaries["valid"] <= fetched], fetched)
 
 
-def _forecasts(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
+def _read_forecast_feed(cells: pd.DataFrame, fetched: pd.Timestamp) -> pd.DataFrame:
+    """Read SWPC's feed of full-disk forecasts, without its placeholder rows for the day of the download."""
     forecasts = read_swpc_forecasts(cells)
     return forecasts[forecasts["issued"] <= fetched]

@@ -1,4 +1,4 @@
-"""Read a reply of an archive, so that a fault costs only that one input."""
+"""Read the archives' replies so that a faulty reply loses only its own input, and does not stop the forecast."""
 
 import json
 from collections.abc import Callable
@@ -17,13 +17,23 @@ from heliaster.tables import iso
 
 Data = TypeVar("Data")
 
-# With more odd rows than both of these, an archive has changed its format.
-_ODD_ROWS, _ODD_SHARE = 2, 0.05
+# A reply with more unreadable rows than both this count and this fraction is refused: its format has probably changed.
+_UNREADABLE_ROWS, _UNREADABLE_FRACTION = 2, 0.05
 
 
 @dataclass(frozen=True)
 class Fetched(Generic[Data]):
-    """The `data` of one source, if it gave any, with where it came from and, in one line, what went wrong."""
+    """The result of fetching one input.
+
+    Attributes
+    ----------
+    data
+        The input's data, or None if there is none.
+    origin
+        The name of the feed or file that the data came from.
+    problem
+        A sentence on what went wrong, or "". There may be both data and a problem, as when a cached copy is used.
+    """
 
     data: Data | None = None
     origin: str = ""
@@ -31,14 +41,18 @@ class Fetched(Generic[Data]):
 
 
 def given_input(read: Callable[[Any], Data], sources: Sources | None) -> Fetched[Data]:
-    """Read a user's files, if there are any. A fault in them is an error."""
+    """Read the user's files with the function `read`, if any were given. Unlike a faulty feed, a bad file raises."""
     return Fetched() if sources is None else Fetched(read(sources), origin_of(sources))
 
 
 def read_feed(
     fetch: Callable[[Session], Download], session: Session, read: Callable[[pd.DataFrame, pd.Timestamp], Data]
 ) -> Fetched[Data]:
-    """Fetch one of SWPC's feeds, and `read` it with the time of its copy. A fault is only a problem."""
+    """Download one of SWPC's JSON feeds with `fetch`, and parse it with `read`.
+
+    `read` receives the feed's rows as text, and the time of the download. A failure is not raised, but is returned
+    as the result's `problem`.
+    """
     try:
         download = fetch(session)
         fetched, name = pd.Timestamp(download.fetched), f"SWPC's {download.path.name}"
@@ -46,33 +60,38 @@ def read_feed(
         data = read_reply(lambda rows: read(rows, fetched), cells, name)
     except HeliasterError as error:
         return Fetched(problem=str(error))
-    return Fetched(
-        data, f"{name} as cached at {iso(fetched)}" if download.problem else name, download.problem
-    )
+    origin = f"{name} as cached at {iso(fetched)}" if download.problem else name
+    return Fetched(data, origin, download.problem)
 
 
 def read_reply(read: Callable[[pd.DataFrame], Data], cells: pd.DataFrame, name: str) -> Data:
-    """`read` an archive's cells. Nobody here can correct them, so a few odd rows are skipped and counted."""
-    kept, most = cells.reset_index(drop=True), max(_ODD_ROWS, _ODD_SHARE * len(cells))
-    kept.attrs["name"], skipped = name, 0
+    """Parse the rows of an archive's reply with `read`, and skip a few unreadable rows with a warning.
+
+    The user cannot correct an archive's rows, so a few bad rows must not stop the forecast. The error is raised if
+    more than two rows, and more than 5% of the rows, are unreadable.
+    """
+    kept = cells.reset_index(drop=True)
+    kept.attrs["name"] = name
+    most_skipped = max(_UNREADABLE_ROWS, _UNREADABLE_FRACTION * len(cells))
+    skipped = 0
     while True:
         try:
             with without_input_notes():
                 data = read(kept)
             break
         except CellError as error:
-            odd = kept.index.isin(error.rows)
-            skipped += odd.sum()
-            if skipped > most or odd.all() or not odd.any():
+            unreadable = kept.index.isin(error.rows)
+            skipped += unreadable.sum()
+            if skipped > most_skipped or unreadable.all() or not unreadable.any():
                 raise
-            kept = kept[~odd].reset_index(drop=True)
+            kept = kept[~unreadable].reset_index(drop=True)
     if skipped:
         warn(f"{name}: skipped {skipped} of {len(cells):,} rows, which could not be read.")
     return data
 
 
 def origin_of(sources: Sources) -> str:
-    """Name files without their folders, because pages get published."""
+    """Return the names of input files for display. Folders are left out of the names, because pages get published."""
     if isinstance(sources, pd.DataFrame):
         return Path(sources.attrs.get("name", "a DataFrame")).name
     if isinstance(sources, list | tuple):
