@@ -1,10 +1,12 @@
-"""`heliaster flares`."""
+"""The commands of `heliaster flares`."""
 
 import typer
 
 from heliaster.cli.flares import compare, fetch, forecast, keywords, rank, train, verify
 
-app = typer.Typer(help="Forecast solar flares from SHARP keywords and magnetograms.", no_args_is_help=True)
+app = typer.Typer(
+    help="Forecast solar flares, and train, compare and verify flare models.", no_args_is_help=True
+)
 app.command()(forecast.forecast)
 app.command()(keywords.keywords)
 app.command()(train.train)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.flares.scores import ScoresOut, save_scores
+from heliaster.cli.flares.scores import ScoresOut, explain_scores, save_scores, show_scores
 from heliaster.cli.messages import say
 from heliaster.cli.output import (
     Column,
@@ -18,7 +18,6 @@ from heliaster.cli.output import (
     check_outputs,
     reading_options,
     save_page,
-    show,
 )
 from heliaster.cli.settings import Plugins, Settings
 from heliaster.core.plugins import run_plugins
@@ -37,43 +36,63 @@ def compare(
     method: Annotated[
         list[str] | None,
         typer.Option(
-            help="Methods, repeated or with commas between. Write rate:without=spots for an ablation of one method."
+            help="The methods to compare, separated by commas. The default is rate,logistic. To test a method without "
+            "one group of features, write it like rate:without=spots."
         ),
     ] = None,
     reference: Annotated[
         str | None,
-        typer.Option(help="The method that the others are measured against. By default the first."),
+        typer.Option(help="The method that the others are compared with. The default is the first method."),
     ] = None,
     without: options.Without = None,
     seeds: Annotated[
-        int, typer.Option(help="Run each method with this many seeds, and give the mean scores.")
+        int, typer.Option(help="Run each method with this many random seeds, and give the mean scores.")
     ] = 1,
     predictions: Annotated[
         list[Path] | None,
-        typer.Option(help="Predictions made elsewhere for the test cases. May be repeated."),
+        typer.Option(
+            help="A table of your own model's probabilities for the cases that --export wrote, to score beside the "
+            f"methods. {options.REPEAT}"
+        ),
     ] = None,
-    recalibrate: Annotated[bool, typer.Option(help="Calibrate those predictions on earlier folds.")] = True,
+    recalibrate: Annotated[
+        bool,
+        typer.Option(help="Calibrate the probabilities from --predictions on the outcomes of earlier folds."),
+    ] = True,
     split: Annotated[
         str | None,
         typer.Option(
-            help="Test each year on a model of the earlier years (years, the default), or split whole regions "
-            "into folds (regions)."
+            help="How to split the cases for testing. With years (the default), each year is tested on a model of the "
+            "earlier years. With regions, whole regions are split into cross-validation folds."
         ),
     ] = None,
-    years: Annotated[str | None, typer.Option(help="The years to test on: 2013-2015,2023.")] = None,
+    years: Annotated[str | None, typer.Option(help="The years to test on, such as 2013-2015,2023.")] = None,
     folds: Annotated[
-        str | None, typer.Option(help="How many folds of regions (5), or your own column of folds.")
+        str | None,
+        typer.Option(
+            help="The number of folds to split the regions into, 5 by default, or the name of your table's own column "
+            "of folds."
+        ),
     ] = None,
     flare_class: options.Classes = None,
     horizon: Annotated[
-        list[int] | None, typer.Option(help="Hours ahead. By default 48. May be repeated.")
+        list[int] | None,
+        typer.Option(
+            help=f"Forecast flares that start within this many hours. The default is 48. {options.REPEAT}"
+        ),
     ] = None,
     every: Annotated[
         str | None,
-        typer.Option(help="The time between a region's cases. By default 24h by region, and 96min by HARP."),
+        typer.Option(
+            help="The time between the issue times of a region's cases. The default is 24h for regions, and 96min for "
+            "HARPs."
+        ),
     ] = None,
     keywords: options.Keywords = None,
-    select: Annotated[int | None, typer.Option(help="Keep this many keywords, ranked in each fold.")] = None,
+    select: Annotated[
+        int | None,
+        typer.Option(help="Use only this many keywords: the most important in each fold's training data."),
+    ] = None,
     settings: Settings = None,
     images: options.Images = None,
     series: options.Series = None,
@@ -82,12 +101,22 @@ def compare(
     reprocessed: options.Reprocessed = False,
     covers: options.Covers = None,
     export: Annotated[
-        Path | None, typer.Option(help="Only write the labelled cases: as a table, or as windows to .npz.")
+        Path | None,
+        typer.Option(
+            help="Write the labelled cases to this file for your own model, and compare nothing. A .npz file gets each "
+            "case's time series of keywords, and a table format such as .csv gets one row for each case."
+        ),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(help="The records in an exported window. By default 16.")
+        int | None,
+        typer.Option(
+            help="The number of records in each time series that --export writes to a .npz file. The default is 16."
+        ),
     ] = None,
-    cadence: Annotated[str | None, typer.Option(help="The time between them. By default 96min.")] = None,
+    cadence: Annotated[
+        str | None,
+        typer.Option(help="The time between the records of each exported time series. The default is 96min."),
+    ] = None,
     scheduler: Scheduler = None,
     column: Column = None,
     timezone: Timezone = None,
@@ -96,7 +125,7 @@ def compare(
     report: Report = None,
     plugin: Plugins = None,
 ) -> None:
-    """Compare methods on the same cases and inputs, with paired intervals. By default, rate and logistic."""
+    """Train and score several flare methods on the same cases, with 95% intervals on their differences."""
     from heliaster import flares
     from heliaster.cluster import workers
     from heliaster.flares.features.labels import M48, parse_targets
@@ -110,9 +139,10 @@ def compare(
     }
     if window and not (export and export.suffix == ".npz"):
         raise InputError(
-            "--steps and --cadence go with --export F.npz. For methods, --set steps and step_minutes."
+            "--steps and --cadence go with --export FILE.npz only. To change the time series that a method uses, give "
+            "--set steps=N or --set step_minutes=N."
         )
-    of_a_comparison = (
+    comparison_options = (
         method,
         reference,
         without,
@@ -122,9 +152,15 @@ def compare(
         images,
         select,
         settings,
+        scheduler,
+        out,
+        report,
     )
-    if export and any((*of_a_comparison, scheduler, out, report)):
-        raise InputError("--export only writes the cases. Run the comparison as a second command.")
+    if export and any(comparison_options):
+        raise InputError(
+            "--export only writes the cases, so options for a comparison, such as --method or --out, have no effect. "
+            "Run the comparison as a second command."
+        )
 
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
         trial_options: dict[str, Any] = options.method_settings(keywords, None) | {
@@ -136,7 +172,7 @@ def compare(
             "label": label,
             "by": by,
             "split": split,
-            "years": None if years is None else _years(years),
+            "years": None if years is None else _parse_years(years),
             "folds": int(folds) if folds and folds.isdecimal() else folds,
             "every": every,
             "scale": scale,
@@ -156,7 +192,7 @@ def compare(
             return
         with workers(scheduler):
             result = flares.compare(
-                methods=_listed(method) if method else None,
+                methods=_method_names(method) if method else None,
                 reference=reference,
                 flare_class=flare_class or None,
                 horizon_h=horizon or None,
@@ -168,15 +204,16 @@ def compare(
                 settings=options.method_settings(None, settings),
                 **trial_options,
             )
-    _deliver(result, out, report)
+    _write_and_show(result, out, report)
 
 
-def _listed(values: list[str]) -> list[str]:
-    """Split a repeated option at its commas and spaces."""
+def _method_names(values: list[str]) -> list[str]:
+    """Return the method names in the values of --method, which may be separated by commas or spaces."""
     return " ".join(values).replace(",", " ").split()
 
 
-def _years(text: str) -> list[int]:
+def _parse_years(text: str) -> list[int]:
+    """Turn the text of --years, such as "2013-2015,2023", into a list of years."""
     spans = [re.fullmatch(r"([0-9]{4})(?:-([0-9]{4}))?", part) for part in text.replace(",", " ").split()]
     years = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
     if not years or not all(years):
@@ -184,8 +221,9 @@ def _years(text: str) -> list[int]:
     return [year for span in years for year in span]
 
 
-def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> None:
-    from heliaster.flares.verification.display import explain_intervals
+def _write_and_show(result: "Comparison", out: Path | None, report: Path | None) -> None:
+    """Write the files that the user asked for, and print the scores for each flare class and horizon."""
+    from heliaster.flares.verification.display import MAIN_SCORES, explain_intervals
     from heliaster.reports.flare_comparison import (
         comparison_page,
         difference_table,
@@ -198,14 +236,15 @@ def _deliver(result: "Comparison", out: Path | None, report: Path | None) -> Non
         save_page(comparison_page(result), report)
     if out:
         save_scores(result, out)
-    title = result.description + " (simulated data)" * result.simulated
+    title = f"{result.description} (simulated data)" if result.simulated else result.description
     targets = result.each_target()
     for part in targets:
         if len(targets) > 1:
             title += f"\n{target_heading(part)}"
-        show(score_table(part), title)
+        show_scores(score_table(part), title)
         if len(part.scores) > 1:
-            show(difference_table(part), f"\nDifferences from {part.reference}")
+            show_scores(difference_table(part), f"\nDifferences from {part.reference}")
         say(extent(part))
         title = ""
+    explain_scores(MAIN_SCORES)
     say(explain_intervals(result.scores))

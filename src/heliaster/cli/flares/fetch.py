@@ -10,20 +10,37 @@ from heliaster.cli.messages import say
 
 
 def fetch(
-    start: Annotated[str, typer.Option("--from", help="The first day, such as 2014-10-01.")],
-    end: Annotated[str, typer.Option("--to", help="The last day.")],
-    out: Annotated[Path, typer.Option(help="The folder to fill. Running again takes up where it stopped.")],
-    nrt: Annotated[bool, typer.Option("--nrt", help="Near-real-time records, not definitive ones.")] = False,
-    images: Annotated[bool, typer.Option("--images", help="Also each record's magnetogram.")] = False,
+    start: Annotated[str, typer.Option("--from", help="The first day to download, such as 2014-10-01.")],
+    end: Annotated[str, typer.Option("--to", help="The last day to download.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            help="The folder to download into. If you run the command again, it resumes where it stopped."
+        ),
+    ],
+    nrt: Annotated[
+        bool,
+        typer.Option(
+            "--nrt", help="Download the near-real-time SHARP series in place of the definitive series."
+        ),
+    ] = False,
+    images: Annotated[
+        bool, typer.Option("--images", help="Also download the magnetogram of each record.")
+    ] = False,
     segment: Annotated[
-        list[str] | None, typer.Option(help="Also this image of each record, such as Br. Repeat for more.")
+        list[str] | None,
+        typer.Option(
+            help="Also download this image of each record, by its JSOC segment name, such as Br for the radial field. "
+            "You may repeat this option."
+        ),
     ] = None,
 ) -> None:
-    """Download SHARP records and the flares that label them."""
+    """Download the SHARP records and flare lists of a range of days, to train or test a model."""
     from heliaster.flares.fetch import fetch as download
 
-    fetched = download(start, end, out, nrt=nrt, segments=["magnetogram"] * images + (segment or []))
+    segments = ["magnetogram"] if images else []
+    fetched = download(start, end, out, nrt=nrt, segments=segments + (segment or []))
     inputs = shlex.join(["--sharp", str(fetched.sharp), "--events", str(fetched.events)])
-    say(f"To train on them: heliaster flares train {inputs} --out flares.model")
+    say(f"To train a model on these files, run: heliaster flares train {inputs} --out flares.model")
     if fetched.images:
         say(f"The images are in {fetched.images}.")

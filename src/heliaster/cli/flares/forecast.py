@@ -31,30 +31,51 @@ def forecast(
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
     summaries: options.Summaries = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
-    model: Annotated[Path | None, typer.Option(help="A model file. By default, the shipped model.")] = None,
-    at: Annotated[
-        str | None, typer.Option(help="The issue time, UTC. By default, now or the latest record's.")
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            help="A model file from heliaster flares train. The default is the model that comes with Heliaster."
+        ),
     ] = None,
-    start: Annotated[str | None, typer.Option("--from", help="The first issue time of a range.")] = None,
-    end: Annotated[str | None, typer.Option("--to", help="The last issue time of a range.")] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(
+            help="The issue time in UTC, at which the forecast window opens. The default is the time of the latest "
+            "data in your files or, without files, the present."
+        ),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", help="Forecast at a range of issue times, which begins at this time."),
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", help="The last issue time of the range.")] = None,
     every: Annotated[
-        str | None, typer.Option(help="The step of a range, such as 96min or 6h. By default 24h.")
+        str | None,
+        typer.Option(
+            help="The step between the issue times of the range, such as 96min or 6h. The default is 24h."
+        ),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(help="A row for each region, or for each harp. By default, as the model was trained."),
+        typer.Option(
+            metavar="region|harp",
+            help="Forecast for each NOAA region, or for each HARP. The default is what the model was trained for.",
+        ),
     ] = None,
     flare_class: options.Classes = None,
     horizon: options.Horizons = None,
     days: Annotated[
         int | None,
-        typer.Option(help="Give the chance on each UTC day apart, for up to 3 days, in place of --horizon."),
+        typer.Option(
+            help="Give a separate probability for each of the next 1, 2 or 3 UTC days, in place of --horizon."
+        ),
     ] = None,
     alert_at: Annotated[
         str | None,
         typer.Option(
             metavar="P|tss",
-            help="Alert from this probability, or for the best TSS. By default, the best HSS.",
+            help="Give an alert if the probability is at least P, such as 0.3 or 30%. With tss, the threshold is "
+            "chosen for the best true skill statistic. By default it gives the best Heidke skill score.",
         ),
     ] = None,
     series: options.Series = None,
@@ -71,7 +92,10 @@ def forecast(
     report: Report = None,
     plugin: Plugins = None,
 ) -> None:
-    """Give each region's and the full disk's chance of a flare. Without files, from the archives."""
+    """Forecast the probability of a flare for each region and for the full disk.
+
+    Without input files, the latest data is downloaded from the archives.
+    """
     from heliaster import flares
     from heliaster.flares.inputs import Inputs
 
@@ -116,42 +140,51 @@ def forecast(
 
 
 def _alert_level(text: str | None) -> float | str | None:
-    """Read 0.3 or 30%. Anything else is for the library to judge."""
+    """Turn --alert-at into a probability if it is a number such as 0.3 or 30%. Other text is left to the library."""
+    if text is None:
+        return None
     try:
-        return None if text is None else float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        number = float(text.removesuffix("%"))
     except ValueError:
-        return str(text).lower()
+        return text.lower()
+    return number / 100 if text.endswith("%") else number
 
 
-def _without_weak_later_days(shown: "pd.DataFrame") -> "pd.DataFrame":
-    """Keep a table of C, M and X flares by day narrow: day 0 only for M flares, and only day 1 for C flares."""
-    if not {"C day 1", "M day 1", "X day 1"} <= set(shown):
-        return shown
-    return shown.drop(columns=["C day 0", "C day 2", "C day 3", "X day 0"], errors="ignore")
+def _narrowed(shown: "pd.DataFrame") -> "pd.DataFrame":
+    """Drop the least useful columns from a forecast of all three flare classes, so that it fits a terminal."""
+    if {"C 72 h", "X 24 h"} <= set(shown):
+        return shown.drop(columns=["C 48 h", "C 72 h", "X 72 h"], errors="ignore")
+    if {"C day 1", "M day 1", "X day 1"} <= set(shown):
+        return shown.drop(columns=["C day 0", "C day 2", "C day 3", "X day 0"], errors="ignore")
+    return shown
 
 
 def show_forecast(table: "pd.DataFrame") -> None:
-    """Print one row a region, narrow enough for a terminal, and then what drives the riskiest."""
+    """Print a forecast with one row for each region, the drivers of the three riskiest regions, and the flags'
+    meanings.
+    """
     from heliaster.flares.forecasting.display import summarise
     from heliaster.flares.forecasting.flags import MEANINGS
     from heliaster.tables import iso
 
     summary = summarise(table)
-    shown = summary.drop(columns=["harpnum", "drivers"])
-    if {"C 72 h", "X 24 h"} <= set(shown):
-        shown = shown.drop(columns=["C 48 h", "C 72 h", "X 72 h"], errors="ignore")
-    title = "Chance of a flare of each class or stronger (* alert)"
-    if "day" in table:
-        shown = _without_weak_later_days(shown)
+    shown = _narrowed(summary.drop(columns=["harpnum", "drivers"]))
+    title = "Chance of a flare of each class or stronger (* marks an alert)"
     if summary["issue_time"].nunique() == 1:
-        title, shown = (
-            f"{iso(shown['issue_time'].iloc[0])}: {title.lower()}",
-            shown.drop(columns="issue_time"),
-        )
-    show(shown, title)
-    if "issue_time" not in shown:
-        for row in (
-            summary[(summary["region"] != "Full disk") & (summary["drivers"] != "")].head(3).itertuples()
-        ):
-            print(f"{row.region}: {row.drivers}")
+        issued = iso(shown["issue_time"].iloc[0])
+        show(shown.drop(columns="issue_time"), f"{issued}: {title.lower()}")
+        _show_drivers(summary)
+    else:
+        show(shown, title)
+    if "day" in table:
+        print("\nDay 1 is the first whole UTC day from the issue time, and day 0 is the time until then.")
     explain_flags(shown, MEANINGS)
+
+
+def _show_drivers(summary: "pd.DataFrame") -> None:
+    """Print the inputs that most raised or lowered the probability of each of the three riskiest regions."""
+    is_explained = (summary["region"] != "Full disk") & (summary["drivers"] != "")
+    if is_explained.any():
+        print("\nWhat raised or lowered the chances of the riskiest regions:")
+    for row in summary[is_explained].head(3).itertuples():
+        print(f"  {row.region}: {row.drivers}")

@@ -8,65 +8,118 @@ import typer
 from heliaster.cli.settings import parse_settings
 from heliaster.errors import InputError
 
-SHARP = typer.Option(help="SHARP records: CSV, Parquet, a JSOC reply or a folder. May be repeated.")
-EVENTS = typer.Option(help="A flare list: NGDC, SWPC, HEK, CSV or a folder. May be repeated.")
+REPEAT = "You may repeat this option."
+
+SHARP = typer.Option(
+    help="SHARP records, which are JSOC's magnetic field parameters for each active region patch (HARP). Give a CSV "
+    f"or Parquet file, a JSON reply from JSOC, or a folder. {REPEAT}"
+)
+EVENTS = typer.Option(
+    help=f"A list of GOES X-ray flares. Give a file from SWPC, NGDC or HEK, your own table, or a folder. {REPEAT}"
+)
 SUMMARIES = typer.Option(
-    help="SWPC's region summaries: SRS files, a folder, JSON or a table. May be repeated."
+    help="SWPC's daily Solar Region Summaries, which describe each sunspot group. Give an SRS text file, SWPC's "
+    f"JSON feed, a table, or a folder. {REPEAT}"
 )
 
 Sharp = Annotated[list[Path], SHARP]
 Events = Annotated[list[Path], EVENTS]
-Series = Annotated[str | None, typer.Option(help="nrt or definitive, for records that do not say.")]
-Harps = Annotated[Path | None, typer.Option(help="JSOC's HARP-to-NOAA file, for records with no NOAA_ARS.")]
+Summaries = Annotated[list[Path] | None, SUMMARIES]
+Series = Annotated[
+    str | None,
+    typer.Option(
+        help="The SHARP series that the records come from, if the files do not say: nrt (near-real-time) or "
+        "definitive."
+    ),
+]
+Harps = Annotated[
+    Path | None,
+    typer.Option(
+        help="JSOC's table of the NOAA regions in each HARP. It is needed if the SHARP records have no column "
+        "NOAA_ARS."
+    ),
+]
 Images = Annotated[
     list[Path] | None,
     typer.Option(
-        help="Images of regions, such as magnetograms: FITS, JPEG or PNG in a folder or zip, or an index table. "
-        "May be repeated."
+        help="Images of the regions, such as magnetograms. Give a folder or zip file of FITS, JPEG or PNG images, "
+        f"or a table that lists the images. {REPEAT}"
     ),
 ]
-Scale = Annotated[str, typer.Option(help="Judge classes on today's scale (modern), or as listed.")]
+Scale = Annotated[
+    str,
+    typer.Option(
+        help="The GOES scale on which flare classes are judged. With modern, classes from before 2020 are converted "
+        "to today's scale. With listed, they are taken as the flare list gives them."
+    ),
+]
 Reprocessed = Annotated[
-    bool, typer.Option("--reprocessed", help="The list's classes before 2020 are already on today's scale.")
+    bool,
+    typer.Option(
+        "--reprocessed",
+        help="State that the flare list's classes from before 2020 are already on today's GOES scale, so that they "
+        "are not converted.",
+    ),
 ]
 Covers = Annotated[
     list[str] | None,
     typer.Option(
         metavar="FROM/TO[/CLASS]",
-        help="The flare list is complete for these times, and from this class up: 2024-01-01/2024-12-31/M1. "
-        "Write summaries:FROM/TO for the summaries. May be repeated.",
+        help="State the period in which the flare list is complete and, if you wish, the weakest class that it lists "
+        f"in full, as in 2024-01-01/2024-12-31/M1. For the region summaries, write summaries:FROM/TO. {REPEAT}",
     ),
 ]
 FlareClass = Annotated[
-    str, typer.Option("--class", help="Forecast this class or stronger, from C1 to X10: M, M5.")
+    str,
+    typer.Option(
+        "--class", help="Predict flares of this class or stronger, from C1 to X10, such as M or M5."
+    ),
 ]
-Horizon = Annotated[int, typer.Option(help="Forecast this many hours ahead.")]
-Summaries = Annotated[list[Path] | None, SUMMARIES]
 Classes = Annotated[
     list[str] | None,
-    typer.Option("--class", help="This class or stronger, from C1 to X10: M5. May be repeated."),
+    typer.Option(
+        "--class",
+        help=f"Forecast flares of this class or stronger, from C1 to X10, such as M or M5. {REPEAT}",
+    ),
 ]
-Horizons = Annotated[list[int] | None, typer.Option(help="This many hours ahead. May be repeated.")]
+Horizons = Annotated[
+    list[int] | None,
+    typer.Option(help=f"Forecast flares that start within this many hours of the issue time. {REPEAT}"),
+]
 Label = Annotated[
-    str | None, typer.Option(help="The column of the table's own labels, in place of --events.")
+    str | None,
+    typer.Option(
+        help="The column of the SHARP table that says whether a flare followed each record. Use it in place of "
+        "--events."
+    ),
 ]
 By = Annotated[
     str | None,
     typer.Option(
         metavar="region|harp",
-        help="Forecast each NOAA region, or each whole HARP. With --summaries, regions.",
+        help="Forecast for each NOAA region, or for each HARP, which may contain several regions. With --summaries, "
+        "the default is region.",
     ),
 ]
 Without = Annotated[
     list[str] | None,
     typer.Option(
         metavar="GROUP",
-        help="Leave out a group of features (keywords, spots, history, position, columns) or one keyword. "
-        "May be repeated.",
+        help="Leave out one SHARP keyword, or one group of features: keywords, spots, history (earlier flares), "
+        f"position, or columns (your own). {REPEAT}",
     ),
 ]
 Keywords = Annotated[
-    str | None, typer.Option(help="The keywords or other numeric columns to use, with commas between.")
+    str | None,
+    typer.Option(
+        help="The SHARP keywords, or other columns of numbers, to use. Separate the names with commas."
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        min=0.1, max=3600, help="How many seconds to wait for an archive's first answer. The default is 7."
+    ),
 ]
 
 
@@ -79,13 +132,11 @@ def method_settings(
     settings = parse_settings(assignments)
     if given := {"keywords", "targets"} & set(settings):
         raise InputError(
-            f"--set {min(given)}: that has its own options. Use --keywords, --class and --horizon."
+            f"--set cannot change {min(given)}, because that setting has its own options. Use --keywords, --class "
+            "and --horizon."
         )
     if without:
         settings["without"] = without
-    return settings | ({} if keywords is None else {"keywords": parse_keywords(keywords)})
-
-
-Timeout = Annotated[
-    float | None, typer.Option(min=0.1, max=3600, help="Seconds to wait for an archive's first answer: 7.")
-]
+    if keywords is not None:
+        settings["keywords"] = parse_keywords(keywords)
+    return settings

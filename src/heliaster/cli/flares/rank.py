@@ -22,16 +22,30 @@ from heliaster.cli.output import (
 )
 from heliaster.errors import refuse_without_effect
 
+_MEASURES_EXPLAINED = """
+What the measures mean, for XGBoost's decision trees:
+  weight  The number of splits that use the keyword.
+  gain    The mean improvement of the fit at those splits.
+  cover   The mean number of cases at those splits, each weighted by how uncertain its forecast still is.
+"""
+
 
 def rank(
     sharp: options.Sharp,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
     label: options.Label = None,
-    until: Annotated[str | None, typer.Option(help="Use nothing later, to keep that for testing.")] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(
+            help="Use no data after this time, so that later data remains a fair test of the selection."
+        ),
+    ] = None,
     keep: Annotated[int, typer.Option(help="How many keywords to select.")] = 6,
     keywords: options.Keywords = None,
     flare_class: options.FlareClass = "M",
-    horizon: Annotated[int | None, typer.Option(help="Hours ahead. By default 48.")] = None,
+    horizon: Annotated[
+        int | None, typer.Option(help="Predict flares that start within this many hours. The default is 48.")
+    ] = None,
     series: options.Series = None,
     harps: options.Harps = None,
     scale: options.Scale = "modern",
@@ -43,7 +57,7 @@ def rank(
     out: Out = None,
     report: Report = None,
 ) -> None:
-    """Rank keywords and your own columns by XGBoost's weight, gain and cover, and select the best."""
+    """Rank SHARP keywords and your own columns by their importance to an XGBoost flare model, and select the best."""
     from heliaster import flares
     from heliaster.tables import reading_choices
 
@@ -51,11 +65,12 @@ def rank(
     if not events:
         refuse_without_effect("no flare list is given", reprocessed=reprocessed, covers=covers)
     with reading_choices(**reading_options(column, timezone, time_format)) as choices:
+        flare_list = None
+        if events:
+            flare_list = flares.read_events(events, reprocessed=reprocessed, covers=covers, columns=choices)
         ranking = flares.rank(
             sharp,
-            flares.read_events(events, reprocessed=reprocessed, covers=covers, columns=choices)
-            if events
-            else None,
+            flare_list,
             label=label,
             keep=keep,
             until=until,
@@ -74,7 +89,11 @@ def rank(
     if out:
         save(ranking.table, out)
     else:
-        show(ranking.table, "Keywords, the most important first" + " (simulated data)" * ranking.simulated)
-    # Without a comma, a space would part two names.
-    names = ",".join(ranking.selected) + "," * (len(ranking.selected) == 1 and " " in ranking.selected[0])
+        simulated = " (simulated data)" if ranking.simulated else ""
+        show(ranking.table, f"Keywords, the most important first{simulated}")
+        say(_MEASURES_EXPLAINED)
+    names = ",".join(ranking.selected)
+    if " " in names and "," not in names:
+        # Without any comma, --keywords would split a single name at its spaces.
+        names += ","
     say(f"To train on the selection, add: --keywords {shlex.quote(names)}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heliaster.cli.flares import options
-from heliaster.cli.flares.scores import ScoresOut, save_scores
+from heliaster.cli.flares.scores import ScoresOut, explain_scores, save_scores, show_scores
 from heliaster.cli.messages import say
 from heliaster.cli.output import (
     Column,
@@ -16,51 +16,75 @@ from heliaster.cli.output import (
     check_outputs,
     reading_options,
     save_page,
-    show,
 )
 from heliaster.errors import refuse_without_effect
 
 if TYPE_CHECKING:
     from heliaster.flares import Verification
 
+_BASELINES_EXPLAINED = (
+    "Two baselines are scored too. Climatology always forecasts the average flare rate of these cases. Persistence "
+    "forecasts a flare if there was one in the window before."
+)
+
 
 def verify(
     forecasts: Annotated[
         list[Path],
         typer.Argument(
-            help="Anyone's forecasts: tables, Flare Scoreboard XML, SWPC's JSON, or folders of them."
+            help="The forecasts to score, from any forecaster. Give tables, XML files of CCMC's Flare Scoreboard, "
+            "SWPC's JSON feeds, or folders of these."
         ),
     ],
     events: options.Events,
     flare_class: Annotated[
-        str | None, typer.Option("--class", help="Only this class, from C1 to X10: M, M5.")
+        str | None,
+        typer.Option(
+            "--class",
+            help="Score only the forecasts of this flare class, such as M or M5. If the table has no column of "
+            "classes, this states its class.",
+        ),
     ] = None,
-    horizon: Annotated[int | None, typer.Option(help="Only this horizon, in hours.")] = None,
+    horizon: Annotated[
+        int | None,
+        typer.Option(
+            help="Score only the forecasts whose window is this many hours long. If the table does not give that "
+            "length, this states it."
+        ),
+    ] = None,
     forecaster: Annotated[
         list[str] | None,
         typer.Option(
-            help="Score only this forecaster, or this column of probabilities. The first is the "
-            "reference. May be repeated."
+            help="Score only this forecaster, or this column of probabilities. You may repeat this option. The "
+            "first forecaster is the reference that the others are compared with."
         ),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="Alert from this probability. By default the table's alerts, or 0.5.")
+        float | None,
+        typer.Option(
+            help="Count a forecast as an alert if its probability is at least this. By default the table's own alerts "
+            "are used, or else 0.5."
+        ),
     ] = None,
     sharp: Annotated[
         list[Path] | None,
-        typer.Option(help="SHARP records, from which Heliaster forecasts the same cases. May be repeated."),
+        typer.Option(
+            help=f"SHARP records, from which Heliaster forecasts the same cases for comparison. {options.REPEAT}"
+        ),
     ] = None,
     summaries: Annotated[
         list[Path] | None,
         typer.Option(
-            help="Region summaries, from which Heliaster forecasts the same cases. May be repeated."
+            help="SWPC's region summaries, from which Heliaster forecasts the same cases for comparison. "
+            f"{options.REPEAT}"
         ),
     ] = None,
     same_day_summaries: Annotated[
         bool,
         typer.Option(
             "--same-day-summaries",
-            help="Give Heliaster the summary of 00:30 at 21:00 before, as SWPC has it.",
+            help="Let Heliaster use each region summary from 21:00 UTC on the evening before its release at 00:30, as "
+            "SWPC's own forecasters can.",
         ),
     ] = False,
     series: options.Series = None,
@@ -74,9 +98,11 @@ def verify(
     out: ScoresOut = None,
     report: Report = None,
 ) -> None:
-    """Score each forecaster and lead against the flares that followed, beside climatology and persistence.
+    """Score flare forecasts against the flares that followed.
 
-    With --sharp or --summaries, Heliaster's default is trained before each year and becomes the reference.
+    Each forecaster and lead time is scored beside two baselines, climatology and persistence. With --sharp or
+    --summaries, Heliaster's default method forecasts the same cases and becomes the reference. For each year, it is
+    trained on the earlier data only.
     """
     from heliaster.flares.comparison.issued import with_default_forecasts
     from heliaster.flares.data.forecasts import read_forecasts
@@ -118,22 +144,25 @@ def verify(
     if out:
         save_scores(result, out)
     else:
-        _show_scores(result)
+        _show_verification(result)
 
 
-def _show_scores(result: "Verification") -> None:
+def _show_verification(result: "Verification") -> None:
+    """Print a table of scores for each flare class and horizon, and then explain the scores and their intervals."""
     from heliaster.flares.verification.display import INTERVALS_EXPLAINED, MAIN_SCORES, with_intervals
     from heliaster.flares.verification.result import KIND
     from heliaster.reports.flare_verification import difference_table, heading
 
     for _, scores in result.scores.groupby(KIND, sort=False):
         names = scores[[*result.entry_columns, "cases"]]
-        show(names.join(with_intervals(scores, MAIN_SCORES)), f"\n{heading(scores)}")
+        show_scores(names.join(with_intervals(scores, MAIN_SCORES)), f"\n{heading(scores)}")
         differences = difference_table(result, scores)
         if len(differences):
-            show(differences, "\nDifferences from the reference, on the cases that both forecast")
+            show_scores(differences, "\nDifferences from the reference, on the cases that both forecast")
+    explain_scores(MAIN_SCORES)
+    say(_BASELINES_EXPLAINED)
     for note in filter(None, result.scores["interval_note"].unique()):
         say(note)
     if (result.scores["interval_note"] == "").any():
         say(INTERVALS_EXPLAINED)
-    say("--out and --report give the confusion matrix and every other score.")
+    say("For the confusion matrix and every other score, add --out FILE or --report FILE.html.")
