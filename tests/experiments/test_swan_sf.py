@@ -148,7 +148,7 @@ def test_empty_and_damaged_instances(tmp_path):
 def test_what_the_names_cannot_tell_is_refused(folder):
     with pytest.raises(InputError, match="labelled for 24 hours"):
         flares.make_trial(folder, horizon_h=48)
-    with pytest.raises(InputError, match="unpack"):
+    with pytest.raises(InputError, match="Unpack it, and give its folder"):
         flares.make_trial("partition1_instances.tar.gz")
 
 

@@ -1,1 +1,1 @@
-"""Cases with their labels, which come from a flare list, from a column of the table, or from SWAN-SF."""
+"""Read labelled cases. The labels come from a flare list, from a column of the user's table, or from SWAN-SF."""

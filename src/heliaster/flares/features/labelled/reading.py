@@ -1,4 +1,4 @@
-"""From a flare list, a column of labels or SWAN-SF to labelled cases."""
+"""Read the inputs of an experiment into labelled cases, with labels from a flare list, a column or SWAN-SF."""
 
 import re
 from collections.abc import Sequence
@@ -26,16 +26,28 @@ from heliaster.flares.images.index import read_images
 from heliaster.flares.inputs import Inputs, read_inputs, read_sharp
 from heliaster.tables import Choices, TimeLike, iso, parse_time
 
-_USUAL_STEPS = {"harp": STEP, "region": pd.Timedelta(days=1)}
+_DEFAULT_STEPS = {"harp": STEP, "region": pd.Timedelta(days=1)}
 _NO_FEATURE = re.compile(
     rf"harpnum|{LABEL}|{FOLD}|(LAT|LON)(DT|_)\w+|CR(VAL|LN_|LT_|PIX)\w+|HC_ANGLE|CAR_ROT|QUALITY|SPEI|IS_TMFI"
     r"|NOAA_\w+|[BCMX]FLARE\w*|XR_\w+|ERR\w+|Unnamed.*|index|group|"
 )
-"""JSOC's and SWAN-SF's keys, positions, errors and flare counts, which are features only when asked for."""
+"""The columns of identifiers, positions, errors and flare counts, which are features only if the user names them."""
 
 
 class Labelled(NamedTuple):
-    """`cases` that all have `keywords`, the `outcome` in words, and each case's `own_folds` if the input names them."""
+    """The labelled cases that `read_cases` returns.
+
+    Attributes
+    ----------
+    cases
+        The samples and their labels.
+    keywords
+        The columns of the records that methods are to use.
+    outcome
+        What a label of 1 means, in words, such as "M or stronger within 48 h".
+    own_folds
+        The name of each case's fold if the input defines folds, and otherwise None.
+    """
 
     cases: Cases
     keywords: tuple[str, ...]
@@ -65,30 +77,37 @@ def read_cases(
     covers: Covers = None,
     choices: Choices | None = None,
 ) -> Labelled:
-    """Read and label the inputs of `make_trial`, which explains the arguments.
+    """Read the inputs of an experiment, and return its cases with their labels. `make_trial` describes the arguments.
 
-    Without `keywords`, take the usual six, or `feature_columns` if those are absent or `all_features` are wanted.
+    Without `keywords`, the six default SHARP keywords are used. If the records lack one of those, or if
+    `all_features` is true, all the columns that `feature_columns` finds are used.
     """
     check_by(by)
     by = by or ("harp" if summaries is None else "region")
     choices = choices or Choices()
     instances = None if sharp is None else swan_sf.list_instances(sharp)
     if sum(given is not None for given in (events, label, instances)) > 1:
-        raise InputError("Labels come from one place. Give `events=`, `label=` or SWAN-SF's instances alone.")
+        raise InputError(
+            "The labels must come from one place. Give only one of `events=`, `label=` and SWAN-SF's instances."
+        )
     if sharp is None and (summaries is None or by == "harp"):
-        raise InputError("There are no cases. Give `sharp=`, or `summaries=` for cases of NOAA regions.")
+        raise InputError(
+            "There are no cases to learn from. Give SHARP records with `sharp=` or, for cases of NOAA regions, region "
+            "summaries with `summaries=`."
+        )
     if events is None:
         if summaries is not None or by == "region":
             raise InputError(
-                "Regions and summaries have no labels of their own. Give a flare list as `events=`."
+                "Cases of NOAA regions, or from region summaries, can be labelled only by a flare list. Give one "
+                "with `events=`."
             )
         refuse_without_effect("no flare list is given", scale=None if scale == MODERN else scale)
         refuse_without_effect("no flare list is given", reprocessed=reprocessed, covers=covers)
     if instances is not None:
         refuse_without_effect("SWAN-SF's instances bring their own labels", harps=harps)
-    usual_horizon = M48.horizon_h if instances is None else swan_sf.HORIZON_H
-    target = parse_target(flare_class, usual_horizon if horizon_h is None else horizon_h)
-    step = _USUAL_STEPS[by] if every is None else parse_step(every)
+    default_horizon = M48.horizon_h if instances is None else swan_sf.HORIZON_H
+    target = parse_target(flare_class, default_horizon if horizon_h is None else horizon_h)
+    step = _DEFAULT_STEPS[by] if every is None else parse_step(every)
     asked = None if keywords is None else parse_keywords(keywords)
     if label is not None and label.lower() in (keyword.lower() for keyword in asked or ()):
         raise InputError(f"{label} is the label, so it cannot be a feature. Leave it out of `keywords=`.")
@@ -111,8 +130,8 @@ def read_cases(
         else:
             records = read_sharp(sharp, series=series, harps=harps, columns=choices)
         if asked is None:
-            usual = not all_features and all(keyword in records for keyword in CORE_KEYWORDS)
-            asked = CORE_KEYWORDS if usual else feature_columns(records)
+            has_defaults = all(keyword in records for keyword in CORE_KEYWORDS)
+            asked = CORE_KEYWORDS if has_defaults and not all_features else feature_columns(records)
         records = with_keywords(records, asked)
     region_images = None
     if images is not None:
@@ -136,9 +155,10 @@ def read_cases(
             cases = swan_sf.series_cases(records, counts, target, step)
         else:
             raise InputError(
-                "Nothing says what followed. Give a flare list as `events=`, or a column as `label=`."
+                "Nothing says whether a flare followed each record. Give a flare list with `events=`, or name a "
+                "column of labels with `label=`."
             )
-        cases = _settled(cases if every is None else cases.thinned(step), until)
+        cases = _with_closed_windows(cases if every is None else cases.thinned(step), until)
         inputs = replace(cases.samples.inputs, region_images=region_images)
         cases = replace(cases, samples=replace(cases.samples, inputs=inputs))
 
@@ -151,29 +171,36 @@ def read_cases(
 
 
 def feature_columns(records: pd.DataFrame, least_share: float = 0.9) -> tuple[str, ...]:
-    """Return the numeric columns that describe a region, and that most of the records have."""
+    """Return the numeric columns of the records that can serve as features.
+
+    Identifiers, positions and errors are left out. So is a column that has under `least_share` times as many values
+    as the fullest column.
+    """
     shares = records.select_dtypes("number").notna().mean()
     shares = shares[[not _NO_FEATURE.fullmatch(column) for column in shares.index]]
     return tuple(shares.index[(shares >= least_share * shares.max()) & (shares > 0)])
 
 
 def _known_until(inputs: Inputs, until: TimeLike | None) -> Inputs:
+    """Return the inputs without the data that became known after `until`, and refuse a time before all the data."""
     if until is None:
         return inputs
     last = parse_time(until, "`until=`")
     known = inputs.until(last)
     if not known.only(["sharp", "summaries"]).times():
-        raise InputError(f"There is no record or summary before {iso(last)}. Choose a later `until=`.")
+        raise InputError(
+            f"There is no SHARP record or region summary before {iso(last)}. Choose a later `until=`."
+        )
     return known
 
 
-def _settled(cases: Cases, until: TimeLike | None) -> Cases:
-    """Keep the cases whose windows had closed by `until`."""
+def _with_closed_windows(cases: Cases, until: TimeLike | None) -> Cases:
+    """Return the cases whose forecast windows had closed by `until`, and refuse them if all have the same label."""
     if until is not None:
         closes = cases.samples.table["issue_time"] + pd.Timedelta(hours=cases.target.horizon_h)
         cases = cases[(closes <= parse_time(until, "`until=`")).to_numpy()]
     if len(np.unique(cases.labels)) < 2:
         raise InputError(
-            "The cases need some with a flare and some without. Check `flare_class=` and `until=`."
+            "The cases must include some with a flare and some without. Check `flare_class=` and `until=`."
         )
     return cases

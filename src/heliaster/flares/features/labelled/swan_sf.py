@@ -1,4 +1,9 @@
-"""SWAN-SF (Angryk et al. 2020, Scientific Data 7, 227): its labelled instances, and its whole-HARP series."""
+"""Read the SWAN-SF benchmark data set (Angryk et al. 2020, Scientific Data 7, 227).
+
+The data set comes in two forms. An instance is a file with 12 hours of one HARP's records, and its name gives the
+strongest flare of the next 24 hours. A whole-HARP series is a file with all of a HARP's records, and has columns
+that count the flares at each record.
+"""
 
 import os
 import re
@@ -47,11 +52,17 @@ _NO_FLARE = ["FQ", "NF"]
 
 
 def list_instances(sources: Sources) -> pd.DataFrame | None:
-    """Return each instance's `path`, `partition`, `harpnum`, `start`, `end` and `strongest` flare, or None."""
+    """Return a table of the SWAN-SF instance files among `sources`, or None if there are no such files.
+
+    The columns come from each file's name and folder: `path`, `partition`, `harpnum`, `start`, `end`, and
+    `strongest`, which is the class of the strongest flare that followed.
+    """
     given = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources
     paths = [Path(source) for source in given if not isinstance(source, pd.DataFrame)]
     if packed := [path for path in paths if re.fullmatch(r"partition\d+_instances\.tar.*", path.name)]:
-        raise InputError(f"{packed[0]}: unpack this partition of SWAN-SF, and give its folder.")
+        raise InputError(
+            f"{packed[0]}: this is a packed partition of SWAN-SF. Unpack it, and give its folder."
+        )
     files = [
         file
         for path in paths
@@ -74,7 +85,7 @@ def list_instances(sources: Sources) -> pd.DataFrame | None:
         instances[column] = pd.to_datetime(digits, format="%Y%m%d%H%M%S", errors="coerce")
         if (bad := instances[column].isna()).any():
             raise InputError(
-                f"{instances['path'][bad.idxmax()]}: a time in its name does not exist. Correct it."
+                f"{instances['path'][bad.idxmax()]}: a time in this file's name does not exist. Correct the name."
             )
     return instances.drop_duplicates(["harpnum", "end"]).sort_values(["harpnum", "start"], ignore_index=True)
 
@@ -87,13 +98,13 @@ def _name_parts(path: str) -> tuple[str, ...] | None:
 
 
 def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> pd.DataFrame:
-    """Return the instances' records for `read_sharp`: those `keywords`, or else all 24 magnetic ones."""
+    """Read the instances into one table of records for `read_sharp`, with `keywords` or else all 24 magnetic ones."""
     first = instances["path"][0]
     header = read_bytes(first).partition(b"\n")[0].decode(errors="replace").strip().split("\t")
     asked = MAGNETIC_KEYWORDS if keywords is None else [keyword.upper() for keyword in keywords]
     if missing := [column for column in ("Timestamp", *asked) if column not in header]:
         raise InputError(
-            f"{first}: no column {', '.join(missing)} in its tab-separated header. Check the file."
+            f"{first}: there is no column {', '.join(missing)} in the file's tab-separated header. Check the file."
         )
     types = {"Timestamp": pa.timestamp("us")} | dict.fromkeys(asked, pa.float64())
     options = arrow_csv.ConvertOptions(column_types=types, include_columns=list(types))
@@ -109,21 +120,26 @@ def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> p
 
 
 def _covering(instances: pd.DataFrame) -> np.ndarray:
-    """Mark enough instances to hold every record. They are slices of one series, and overlap by eleven hours."""
-    starts, ends = (
-        timeline(instances["harpnum"].to_numpy(), instances[end].to_numpy()) for end in ("start", "end")
-    )
-    needed, reached = np.zeros(len(instances), bool), 0
+    """Mark a subset of the instances that together hold every record, so that the others need not be read.
+
+    A HARP's instances are slices of one time series, and each overlaps the next by eleven hours.
+    """
+    harps = instances["harpnum"].to_numpy()
+    starts = timeline(harps, instances["start"].to_numpy())
+    ends = timeline(harps, instances["end"].to_numpy())
+    needed = np.zeros(len(instances), bool)
+    reached = 0
     for place, (start, end) in enumerate(zip(starts, ends, strict=True)):
-        next_serves = (
+        next_covers_it = (
             place + 1 < len(starts) and starts[place + 1] <= max(reached, start) and ends[place + 1] >= end
         )
-        if end > reached and not next_serves:
+        if end > reached and not next_covers_it:
             needed[place], reached = True, end
     return needed
 
 
 def _read_instance(options: arrow_csv.ConvertOptions, path: str) -> pa.Table:
+    """Read the columns that `options` names from one instance's tab-separated file."""
     try:
         return arrow_csv.read_csv(
             pa.BufferReader(read_bytes(path)),
@@ -133,43 +149,48 @@ def _read_instance(options: arrow_csv.ConvertOptions, path: str) -> pa.Table:
         )
     except pa.ArrowException as error:
         raise InputError(
-            f"{path}: not a whole SWAN-SF instance ({str(error)[:80]!r}). Unpack it again."
+            f"{path}: this is not a whole SWAN-SF instance ({str(error)[:80]!r}). Unpack the partition again."
         ) from error
 
 
 def instance_cases(instances: pd.DataFrame, records: pd.DataFrame, target: Target) -> Cases:
-    """Make a case of each instance, issued at its end, which sees its own records only."""
+    """Make a case of each instance. The case is issued at the instance's end, and sees only the instance's records."""
     if target.horizon_h != HORIZON_H:
         raise InputError(f"SWAN-SF's instances are labelled for {HORIZON_H} hours. Leave out `horizon_h=`.")
-    made, harps = (
-        timeline(records["harpnum"].to_numpy(), records["time"].to_numpy()),
-        instances["harpnum"].to_numpy(),
-    )
+    made = timeline(records["harpnum"].to_numpy(), records["time"].to_numpy())
+    harps = instances["harpnum"].to_numpy()
     first = np.searchsorted(made, timeline(harps, instances["start"].to_numpy()))
     last = np.searchsorted(made, timeline(harps, instances["end"].to_numpy()), side="right") - 1
     table = instances[["harpnum", "partition"]].assign(
         issue_time=instances["end"], series=records["series"][0], noaa_ars="", record=last, first_record=first
     )
-    flared = reaches(
-        class_flux(instances["strongest"].replace(_NO_FLARE, "A")).to_numpy(), target.flare_class
-    )
+    strongest_flux = class_flux(instances["strongest"].replace(_NO_FLARE, "A")).to_numpy()
+    flared = reaches(strongest_flux, target.flare_class)
     if empty := (last < first).sum():
         warn(f"Left out {empty:,} of {len(table):,} instances, in which no record has all the keywords.")
     return Cases(Instances(table, Inputs(records)), flared.astype(np.float32), target)[first <= last]
 
 
 def series_cases(records: pd.DataFrame, counts: pd.DataFrame, target: Target, every: pd.Timedelta) -> Cases:
-    """Label `records` by the `FLARE_COUNTS` of whole-HARP series. `counts` also has the records that were dropped."""
+    """Make cases from SWAN-SF's whole-HARP series, and label them from its columns of flare counts.
+
+    `counts` is the same table as `records` before any record was left out, so that no flare is lost. A case whose
+    window runs past the end of its HARP's series is left out.
+    """
     if target.flare_class not in CLASSES:
         raise InputError(
-            f"SWAN-SF's series count flares by letter. For {target.flare_class}, give `events=`."
+            f"SWAN-SF's series count flares only by the letter of their class. For {target.flare_class}, give a flare "
+            "list with `events=`."
         )
     samples = training_samples(Inputs(records), "harp", every)
     issued = timeline(samples.table["harpnum"].to_numpy(), samples.table["issue_time"].to_numpy())
     closes = issued + target.horizon_h * 3600
     made = timeline(counts["harpnum"].to_numpy(), counts["time"].to_numpy())
-    flares = made[counts[FLARE_COUNTS[CLASSES.index(target.flare_class) :]].sum(axis=1) > 0]
+    strong_enough = FLARE_COUNTS[CLASSES.index(target.flare_class) :]
+    flares = made[counts[strong_enough].sum(axis=1) > 0]
     flared = np.searchsorted(flares, closes, side="right") > np.searchsorted(flares, issued, side="right")
-    starts = harp_starts(counts)
-    ends = made[np.roll(starts, -1)][np.searchsorted(counts["harpnum"][starts], samples.table["harpnum"])]
-    return Cases(samples, flared.astype(np.float32), target)[closes <= ends]
+    is_first_of_harp = harp_starts(counts)
+    end_of_each_harp = made[np.roll(is_first_of_harp, -1)]
+    harp_of_sample = np.searchsorted(counts["harpnum"][is_first_of_harp], samples.table["harpnum"])
+    is_complete = closes <= end_of_each_harp[harp_of_sample]
+    return Cases(samples, flared.astype(np.float32), target)[is_complete]
