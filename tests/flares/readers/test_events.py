@@ -111,7 +111,7 @@ def test_short_numbers_do_not_identify_a_column_of_regions():
 @pytest.mark.parametrize("text", [SWPC_DAY + "1250  0100  ?  G15 5   XRA  1-8A\n", NGDC[:50] + "\n" + NGDC])
 def test_an_odd_line_is_skipped_and_counted(tmp_path, text):
     (tmp_path / "odd.txt").write_text(text)
-    with pytest.warns(DataWarning, match="skipped 1 lines"):
+    with pytest.warns(DataWarning, match="skipped 1 line that"):
         assert len(read_events(tmp_path / "odd.txt")) == 1
 
 

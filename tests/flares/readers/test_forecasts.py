@@ -84,14 +84,14 @@ def test_the_window_is_the_one_that_the_table_states(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("window_start,window_end,p\n2024-05-08,2024-05-10,0.9", "It holds M in 48 h"),
+        ("window_start,window_end,p\n2024-05-08,2024-05-10,0.9", "The input holds M in 48 h"),
         ("date,p (%)\n2024-05-08,0.9\n2024-05-09,0.5\n2024-05-10,0.1", "fractions or percentages"),
         (
             "date,region,who,p\n"
             + "".join(
                 f"2024-05-08,{region},{model}\n" for region in (3664, 3667) for model in ("a,1", "b,0")
             ),
-            "again.*forecaster",
+            "repeat the time.*forecaster",
         ),
     ],
 )

@@ -223,7 +223,7 @@ def test_a_factor_of_ten_shows_in_one_real_day(data, keyword, factor):
 def test_a_keyword_that_changes_scale_later_is_read_with_a_warning(simulated, keyword):
     records = simulated[0]
     factors = np.where(records["T_REC"] > "2031-01-05", 0.02, 1)
-    with pytest.warns(DataWarning, match=f"check {keyword} after the earliest records"):
+    with pytest.warns(DataWarning, match=f"check the unit of {keyword} after the earliest records"):
         assert len(read_sharp(records.assign(**{keyword: factors * records[keyword]}))) == len(records)
 
 
