@@ -178,7 +178,7 @@ def test_command_writes_table_and_page(heliaster, inputs, tmp_path):
         ("--select 0", "at least one"),
         ("--export cases.npz", "only writes the cases"),
         ("--steps 4", "go with --export"),
-        ("--label TOTPOT", "Labels come from one place"),
+        ("--label TOTPOT", "labels must come from one place"),
     ],
 )
 def test_bad_options_get_one_line_and_no_output(heliaster, inputs, tmp_path, options, message):

@@ -32,7 +32,7 @@ def test_a_keyword_that_most_records_lack_is_no_candidate(simulated):
 
 
 def test_until_before_the_data_is_refused(simulated):
-    with pytest.raises(InputError, match="no record or summary before"):
+    with pytest.raises(InputError, match="no SHARP record or region summary before"):
         flares.rank(*simulated, until="2020-01-01")
 
 
