@@ -166,13 +166,16 @@ def training_set(
     has_flux = [not is_empty(spectrum, window) for spectrum in spectra]
     spectra, rows = list(compress(spectra, has_flux)), list(compress(rows, has_flux))
     notes.report(notes.notes_of(spectra), len(spectra))
-    log.info(
-        "Using %d of %d spectra. %d are unreadable or have no labels, and %d have no flux in the model's range.",
-        len(spectra),
-        read_count,
-        read_count - labelled_count,
-        labelled_count - len(spectra),
-    )
+    if len(spectra) == read_count:
+        log.info("Using all %d spectra.", read_count)
+    else:
+        log.info(
+            "Using %d of %d spectra. %d are unreadable or have no labels, and %d have no flux in the model's range.",
+            len(spectra),
+            read_count,
+            read_count - labelled_count,
+            labelled_count - len(spectra),
+        )
     values = values.loc[rows].reset_index(drop=True)
     if not targets:
         values = _without_rare_labels(values)

@@ -88,7 +88,7 @@ def calibrate(
     sigma, correlations = errors_and_correlations(
         errors.held_out(error_inputs[real], training.folds), label_count
     )
-    log_sigma_bias = errors.layers[-1][:, -1, :label_count]
+    log_sigma_bias = errors.layers[-1][:, -1, :label_count]  # This is a view, so the networks change with it.
     for _ in range(4):
         ratios = np.abs(misses[real]) / np.hypot(sigma, visible[real])
         factor = np.nanquantile(ratios, ONE_SIGMA, axis=0).clip(0.5, 2)

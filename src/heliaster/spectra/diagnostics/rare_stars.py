@@ -88,7 +88,8 @@ def covered_by_floors(values: np.ndarray, floors: Sequence[ErrorFloor]) -> np.nd
 
 def _inside(values: np.ndarray, floor: ErrorFloor) -> np.ndarray:
     """Mark the stars whose labels all lie in the region to which an error floor applies."""
-    return ((values >= floor["lower"]) & (values < floor["upper"])).all(axis=1)
+    within_bounds = (values >= floor["lower"]) & (values < floor["upper"])
+    return np.asarray(within_bounds.all(axis=1))
 
 
 def rare_star_flags(

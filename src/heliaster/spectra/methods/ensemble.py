@@ -71,8 +71,8 @@ class RidgeAndNetworks(Method):
         widths = self.hidden if isinstance(self.hidden, list | tuple) else [0]
         if not all(type(width) is int and 0 < width <= 4096 for width in widths):
             raise InputError(
-                f"The setting hidden cannot be {self.hidden}. Give the widths of the networks' hidden layers, "
-                "each from 1 to 4,096, as a list such as [64,64]."
+                f"The setting hidden cannot be {self.hidden}. Give a list of widths for the networks' hidden layers, "
+                "each from 1 to 4,096, such as [64,64]."
             )
 
     def fit(self, batch: Batch, targets: np.ndarray, stars: np.ndarray, weights: np.ndarray) -> Self:
