@@ -1,1 +1,1 @@
-"""From files and catalogues to spectra on LAMOST's wavelength grid."""
+"""Read spectra and catalogues from files, and resample the spectra onto a model's wavelength grid."""

@@ -1,4 +1,4 @@
-"""A catalogue as LAMOST exports it, joined to spectra on file name or obsid."""
+"""Read a catalogue of stars, and match its rows to spectra by file name or by obsid (LAMOST's id of a spectrum)."""
 
 import contextlib
 import hashlib
@@ -14,19 +14,31 @@ from heliaster.errors import InputError, warn
 from heliaster.spectra.io.instrument import Instrument
 from heliaster.tables import ColumnNames, Columns, Table, TableSource, choice, read_table, reading_choices
 
-MISSING = -9999
-# A plus sign, a leading zero or more digits than a float holds belong to a name.
-_WHOLE, _DECIMAL = r"0|-?[1-9]\d*", r"-?(0|[1-9]\d{0,14})([.,]\d+([eE][-+]?\d+)?|[eE][-+]\d+)?"
-_PREFIXES = ("catalogue", "stellar", "combined")
-_NAME_PARTS = ("lmjd", "planid", "spid", "fiberid")
+MISSING = -9999  # LAMOST's value for a missing number
+# These patterns match plain numbers only. Text with a plus sign, a leading zero or more digits than a float can
+# hold is a star's name, and must stay text.
+_WHOLE = r"0|-?[1-9]\d*"
+_DECIMAL = r"-?(0|[1-9]\d{0,14})([.,]\d+([eE][-+]?\d+)?|[eE][-+]\d+)?"
+_PREFIXES = ("catalogue", "stellar", "combined")  # LAMOST's exports put these before the column names
+_NAME_PARTS = ("lmjd", "planid", "spid", "fiberid")  # a LAMOST file's name is made from these columns
 STAR_IDS = ("star_id", "uid", "gaia_source_id")
 _OTHER_NAMES = {"filename": ("file", "obsfits_file", "fits_file"), "teff": ("t_eff",), "feh": ("fe_h",)}
 
 
 class Catalogue:
-    """A table with a row for each spectrum. `labels` names the columns to find whatever their spelling.
+    """A table with one row for each spectrum, which holds known stellar parameters or any other columns.
 
-    With `as_text`, a text file's other columns pass through as text, for output that is text too.
+    Parameters
+    ----------
+    source
+        A file or DataFrame with a column `filename` or `obsid`, by which its rows are matched to spectra.
+    labels
+        Stellar parameters, such as "teff", whose columns should also be found under other usual spellings.
+    columns
+        The table's own column name for any standard name, such as `{"teff": "T_lit"}`.
+    as_text
+        Whether a text file's columns are copied to the results exactly as typed. Otherwise a column of plain
+        numbers is converted to numbers.
     """
 
     def __init__(
@@ -43,22 +55,27 @@ class Catalogue:
             self.table = read_table(source, spellings_of(known), choices)
         if not self._keys:
             raise InputError(
-                f"{self.table.name}: no column obsid or filename to match the spectra by, only "
-                f"{', '.join(self.table.unused[:12])}. Name one with {choice('filename')}."
+                f"{self.table.name}: the catalogue has no column obsid or filename, so its rows cannot be matched to "
+                f"the spectra. Its columns include {', '.join(self.table.unused[:12])}. Say which column holds the "
+                f"file names with {choice('filename')}."
             )
         self._folder_of_row: dict[int, str] = {}
 
     def rows_of(self, files: pd.Series, obsids: pd.Series) -> np.ndarray:
-        """Return the first catalogue row of each spectrum, or -1 where it has none.
+        """Return the number of each spectrum's catalogue row, or -1 for a spectrum that is not listed.
 
-        A name in the catalogue fits the files whose path ends in it. So star.csv fits a/star.csv, and
-        b/star.csv does not. A spectrum that no name fits is matched by its obsid.
+        `files` and `obsids` hold one value for each spectrum. A file name in the catalogue matches any path that ends
+        in that name: star.csv matches a/star.csv, and b/star.csv does not. A spectrum that matches no name is matched
+        by its obsid. If a spectrum is listed twice, its first row is used.
         """
         rows = np.full(len(files), -1)
         if "obsid" in self._keys:
             known = self._keys["obsid"].dropna().drop_duplicates()
-            rows = pd.Series(known.index, pd.Index(known)).reindex(obsids).fillna(-1).to_numpy(int, copy=True)
-        for place, file in enumerate(files if "name" in self._keys else ()):
+            row_of_obsid = pd.Series(known.index, pd.Index(known))
+            rows = row_of_obsid.reindex(obsids).fillna(-1).to_numpy(int, copy=True)
+        if "name" not in self._keys:
+            return rows
+        for place, file in enumerate(files):
             path = _plain_path(os.path.abspath(file))  # noqa: PTH100 (Path objects are slow by the million)
             row = self._row_named(path)
             if row is not None and row != rows[place]:
@@ -67,7 +84,7 @@ class Catalogue:
         return rows
 
     def _row_named(self, path: str) -> int | None:
-        """Return the row of the longest name that fits, with the same extension or else with any."""
+        """Return the row with the longest file name that matches `path`. A name with the same extension is preferred."""
         by_name, by_stem = self._rows_by_name
         for ending in _endings(path):
             if ending in by_name:
@@ -75,40 +92,42 @@ class Catalogue:
         return next((by_stem[ending] for ending in _endings(_stem(path)) if ending in by_stem), None)
 
     def _refuse_second_folder(self, row: int, path: str) -> None:
-        """Refuse a name that fits files in two folders, since only one of them can be the row's star."""
+        """Raise an error if a row's file name matches files in two folders, since only one can be that row's star."""
         folder = path.rpartition("/")[0]
         if (first := self._folder_of_row.setdefault(row, folder)) != folder:
             raise InputError(
-                f"{self.table.name}: the name {self._keys['name'][row]} fits a file in /{first} and another in "
-                f"/{folder}. Write each file's folder before its name."
+                f"{self.table.name}: the name {self._keys['name'][row]} matches a file in /{first} and another in "
+                f"/{folder}. Write each file's folder before its name in the catalogue."
             )
 
     def has(self, name: str) -> bool:
-        """Tell whether there is such a column, with something in it."""
+        """Tell whether the catalogue has the column `name`, with at least one value in that column."""
         return name in self.table and bool(self.table.text(name).notna().any())
 
     def labels(self, names: Sequence[str]) -> pd.DataFrame:
-        """Return the named columns as numbers, NaN where missing, for every row."""
+        """Return the stellar parameters `names` for every catalogue row, as numbers. A missing value is NaN."""
         self.table.require(*names)
         values = pd.DataFrame(self.table.numbers_of(names), self.table.frame.index)
         values = values.where(np.isfinite(values) & (values != MISSING))
         kind, key = next(iter(self._keys.items()))
-        disagreeing = key.notna() & key.duplicated() & ~values.assign(_key=key).duplicated()
+        repeats_key = key.notna() & key.duplicated()
+        repeats_key_and_values = values.assign(_key=key).duplicated()
+        disagreeing = repeats_key & ~repeats_key_and_values
         if disagreeing.any():
             raise InputError(
-                f"{self.table.name}: the {kind} {key[disagreeing].iloc[0]} is listed twice with different "
-                "labels. Keep one row."
+                f"{self.table.name}: the spectrum with the {kind} {key[disagreeing].iloc[0]} is listed twice, with "
+                "different stellar parameters. Delete one of the two rows."
             )
         return values
 
     def stars(self) -> pd.Series:
-        """Return each row's star as text, NaN where the catalogue does not say."""
+        """Return the id of each row's star as text, or NaN where the catalogue gives no id."""
         return star_ids(self.table)
 
     def names(self, measured: pd.DataFrame) -> pd.DataFrame:
-        """Return, for each measured row, the text of every column that could name its star.
+        """Return the catalogue's names for the star of each `measured` row, as text, so that a report can search them.
 
-        Those are the columns of words or whole numbers, other than the file name and the obsid.
+        Every column of words or whole numbers counts as a name, apart from the file name and the obsid.
         """
         names = {}
         for column in self.table.frame.columns.difference(["filename", "obsid"], sort=False):
@@ -123,17 +142,25 @@ class Catalogue:
         return pd.DataFrame(names, self.table.frame.index).reindex(rows).set_axis(measured.index)
 
     def checksum(self) -> str:
+        """Return the SHA-256 checksum of the catalogue's contents."""
         return hashlib.sha256(self.table.frame.to_csv().encode()).hexdigest()
 
     def beside(self, measured: pd.DataFrame) -> pd.DataFrame:
-        """Add the catalogue's columns to measured rows. One whose name is taken gets `_catalogue` appended."""
+        """Return the `measured` rows with the catalogue's columns added.
+
+        A catalogue column whose name is already in use gets the suffix `_catalogue`. The catalogue also fills in any
+        obsid, position or date that a spectrum's file did not give.
+        """
         rows = self.rows_of(measured["file"], measured["obsid"])
         if missing := int((rows < 0).sum()):
-            warn(f"{self.table.name} has no row for {missing:,} of {len(rows):,} spectra.")
-        added = self._typed.reindex(rows).set_axis(measured.index)
+            warn(
+                f"The catalogue {self.table.name} has no row for {missing:,} of {len(rows):,} spectra, so its columns "
+                "are empty for those spectra."
+            )
+        added = self._output_columns.reindex(rows).set_axis(measured.index)
         if "obsid" in added:
             measured = measured.assign(obsid=measured["obsid"].fillna(added.pop("obsid")))
-        # Many files state no position or date, without which their visits cannot be told apart.
+        # Many files give no position or date, and both are needed to combine repeated visits of a star.
         for name in ("ra", "dec", "mjd"):
             column = self.table.find(name)
             if column and measured[name].isna().any():
@@ -142,39 +169,44 @@ class Catalogue:
                     measured = measured.assign(**{name: measured[name].fillna(known.where(known != MISSING))})
         columns = {name.lower(): values for name, values in measured.items()}
         for name, values in added.items():
-            free = self.table.header(name) or "unnamed"
-            while free.lower() in columns:  # FITS ignores letter case
-                free += "_catalogue"
-            columns[free.lower()] = values.rename(free)
+            output_name = self.table.header(name) or "unnamed"
+            while output_name.lower() in columns:  # FITS ignores letter case
+                output_name += "_catalogue"
+            columns[output_name.lower()] = values.rename(output_name)
         return pd.concat(columns.values(), axis=1)
 
     @cached_property
     def _keys(self) -> dict[str, pd.Series]:
-        """What each row can be matched by. DR1 and DR2 files have no obsid, so names are also rebuilt."""
+        """The columns by which rows are matched to spectra: "name" (the file name), "obsid" or both.
+
+        LAMOST's DR1 and DR2 files have no obsid, so a missing file name is rebuilt from the columns that make it up.
+        """
         table, keys = self.table, {}
         if "filename" in table:
             keys["name"] = table.text("filename").map(_plain_path, na_action="ignore")
         elif all(part in table for part in _NAME_PARTS):
-            day, unit, fibre = (table.integers(part).astype("str") for part in ("lmjd", "spid", "fiberid"))
+            night = table.integers("lmjd").astype("str")
             plan = table.text("planid")
-            keys["name"] = "spec-" + day + "-" + plan + "_sp" + unit.str.zfill(2) + "-" + fibre.str.zfill(3)
+            spectrograph = table.integers("spid").astype("str").str.zfill(2)
+            fibre = table.integers("fiberid").astype("str").str.zfill(3)
+            keys["name"] = "spec-" + night + "-" + plan + "_sp" + spectrograph + "-" + fibre
         if "obsid" in table:
             keys["obsid"] = table.integers("obsid")
         return keys
 
     @cached_property
     def _rows_by_name(self) -> tuple[dict[str, int], dict[str, int]]:
-        """The first row of each name, and of each stem that belongs to one name alone."""
+        """Two look-ups of the row number: by file name, and by name without its extension where that is unique."""
         names = self._keys["name"].dropna().drop_duplicates()
         stems = names.map(_stem).drop_duplicates(keep=False)
         return dict(zip(names, names.index, strict=True)), dict(zip(stems, stems.index, strict=True))
 
     @cached_property
-    def _typed(self) -> pd.DataFrame:
-        return pd.DataFrame({name: self._column(name) for name in self.table.frame})
+    def _output_columns(self) -> pd.DataFrame:
+        return pd.DataFrame({name: self._output_column(name) for name in self.table.frame})
 
-    def _column(self, name: str) -> pd.Series:
-        """Return a column as numbers if plain numbers are all that it holds, and else as it was typed."""
+    def _output_column(self, name: str) -> pd.Series:
+        """Return a column as numbers if every cell is a plain number. Otherwise return the text as it was typed."""
         cells = self.table.frame[name]
         if name == "obsid" or cells.dtype.kind == "i":
             return self.table.integers(name)
@@ -189,21 +221,21 @@ class Catalogue:
                 return self.table.integers(name)
             if given.str.fullmatch(_DECIMAL).all():
                 numbers = self.table.numbers(name)
-                # 1.1 and 1.10 in one column are names.
+                # If two spellings give one number, as 1.1 and 1.10 do, the cells are names.
                 if numbers.nunique() == given.nunique():
                     return numbers
         return text
 
 
 def spellings_of(names: Iterable[str]) -> Columns:
-    """Return the other names of some columns, such as those with the prefixes of LAMOST's exports."""
+    """Return the other accepted spellings of each column name, such as `stellar_teff` and `t_eff` for `teff`."""
     return {
         name: (*_OTHER_NAMES.get(name, ()), *(f"{prefix}_{name}" for prefix in _PREFIXES)) for name in names
     }
 
 
 def star_ids(table: Table) -> pd.Series:
-    """Return each row's star as text, NaN where the table does not say."""
+    """Return the id of each row's star as text, from the first column of `STAR_IDS` that the table has, or NaN."""
     for name in STAR_IDS:
         if name in table:
             ids = table.text(name)
@@ -212,17 +244,17 @@ def star_ids(table: Table) -> pd.Series:
 
 
 def _plain_path(path: str) -> str:
-    """Spell a path with forward slashes, and without a leading ./ or ../ or a compression suffix."""
+    """Return a path with forward slashes, and without a leading ./ or ../ or a compression suffix."""
     return re.sub(r"^(\.{0,2}/)+|\.[gf]z$", "", path.replace("\\", "/"))
 
 
 def _stem(path: str) -> str:
-    """Also leave out the extension and the letter case."""
+    """Return a path in lower case and without its extension."""
     return re.sub(r"\.(fits?|fts|e?csv|tsv|txt|dat|asc(ii)?)$", "", path.lower())
 
 
 def _endings(path: str) -> Iterator[str]:
-    """Yield a/b/c, then b/c, then c."""
+    """Yield ever shorter endings of a path: a/b/c, then b/c, then c."""
     while path:
         yield path
         path = path.partition("/")[2]

@@ -1,4 +1,4 @@
-"""Wavelength grids with even steps in the logarithm, and LAMOST's own."""
+"""Wavelength grids with equal steps in log wavelength, and the grid of LAMOST's low-resolution survey."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,24 +10,31 @@ Medium: TypeAlias = Literal["air", "vacuum"]
 
 LIGHT_KM_S = 299_792.458
 FWHM_PER_SIGMA = 2.3548
-LAMOST_ARM_JOIN = 5800.0
-# The widths at which broadened MILES stars best match bright LAMOST stars, in the blue arm and in the red.
+LAMOST_ARM_JOIN = 5800.0  # angstroms; LAMOST's blue and red spectrograph arms meet here
+# The FWHM in angstroms at which broadened MILES stars best match bright LAMOST stars, in the blue and the red arm.
 _LAMOST_FWHM = (3.0, 4.05)
-_LAMOST_POWER_IN_FAR_RED = 1835  # from the calcium triplet of its giants, against synthetic spectra
-_SAME_PIXEL = 0.02
+# The resolving power at which synthetic spectra best match the calcium triplet of LAMOST's giants.
+_LAMOST_POWER_IN_FAR_RED = 1835
+_SAME_PIXEL = 0.02  # two pixels coincide if their centres are within this fraction of a pixel
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Pixels at the vacuum wavelengths 10 ** (log_start + log_step * i) angstroms, with a resolution.
+    """The pixels and the spectral resolution that a model works with.
 
-    A velocity shifts every pixel of such a grid by the same amount.
+    Pixel i lies at the vacuum wavelength `10 ** (log_start + log_step * i)` angstroms. On such a grid, a radial
+    velocity shifts every line by the same number of pixels.
 
     Attributes
     ----------
-    fwhm : (pixels,) the width of an unresolved line in angstroms. Sharper spectra are blurred to this width.
-    own_log_step : the pixel size of the instrument that the grid was made for, or 0 for LAMOST. A spectrum with
-        such pixels is taken to have the grid's resolution, unless it states another.
+    log_start, log_step
+        The log10 of the first wavelength in angstroms, and the step in log10 from one pixel to the next.
+    fwhm
+        The full width at half maximum of an unresolved line in angstroms, shape (pixels,). A spectrum with sharper
+        lines is blurred to this width.
+    own_log_step
+        The pixel size, in log10 of wavelength, of the instrument that the grid was made for, or 0 for LAMOST. A
+        spectrum with pixels of this size is assumed to have the grid's resolution, unless it states its own.
     """
 
     log_start: float
@@ -50,7 +57,7 @@ class Grid:
 
     @property
     def pixel_km_s(self) -> float:
-        """The velocity that shifts a spectrum by one pixel."""
+        """The radial velocity, in km/s, that shifts a spectrum by one pixel."""
         return float(LIGHT_KM_S * self.log_step * np.log(10))
 
     def pixels_between(self, blue: float, red: float) -> slice:
@@ -58,18 +65,18 @@ class Grid:
         return slice(*np.searchsorted(self.wavelength, [blue, red]).tolist())
 
     def position(self, wavelength: np.ndarray) -> np.ndarray:
-        """Return where vacuum wavelengths in angstroms fall on the grid, in pixels."""
+        """Return the fractional pixel numbers of vacuum wavelengths in angstroms."""
         return (np.log10(wavelength) - self.log_start) / self.log_step
 
     def first_pixel(self, wavelength: np.ndarray) -> int | None:
-        """Return the pixel at which `wavelength` starts, or None unless it follows the grid pixel for pixel."""
+        """Return the grid pixel at which a spectrum starts, or None if its pixels do not coincide with the grid's."""
         samples = np.array([0, len(wavelength) // 2, len(wavelength) - 1])
         starts = (self.position(wavelength[samples]) - samples).tolist()
         first = round(starts[0])
         return first if all(abs(start - first) < _SAME_PIXEL for start in starts) else None
 
     def place(self, values: np.ndarray, first: int) -> np.ndarray:
-        """Put values that start at pixel `first` on the grid, as float32. Other pixels are zero."""
+        """Return a float32 array of the grid's length, with `values` from pixel `first` on and zeros elsewhere."""
         if first == 0 and len(values) == len(self):
             return values.astype(np.float32, copy=False)
         placed = np.zeros(len(self), np.float32)
@@ -80,12 +87,11 @@ class Grid:
 
 
 def lamost_fwhm(wavelength: np.ndarray) -> np.ndarray:
-    """Return the width in angstroms of an unresolved line in LAMOST's low-resolution survey."""
-    blue_arm, red_arm = _LAMOST_FWHM
-    return np.where(
-        wavelength < LAMOST_ARM_JOIN, blue_arm, np.maximum(red_arm, wavelength / _LAMOST_POWER_IN_FAR_RED)
-    )
+    """Return the FWHM of an unresolved line in LAMOST's low-resolution survey. Input and result are in angstroms."""
+    blue_fwhm, narrowest_red_fwhm = _LAMOST_FWHM
+    red_fwhm = np.maximum(narrowest_red_fwhm, wavelength / _LAMOST_POWER_IN_FAR_RED)
+    return np.where(wavelength < LAMOST_ARM_JOIN, blue_fwhm, red_fwhm)
 
 
 LAMOST = Grid(3.5682, 1e-4, lamost_fwhm(10 ** (3.5682 + 1e-4 * np.arange(3909))))
-"""The pixels of LAMOST's low-resolution survey, from 3,700 to 9,099 A."""
+"""The pixels of LAMOST's low-resolution survey, from 3,700 to 9,099 angstroms."""

@@ -1,4 +1,4 @@
-"""What a user states about their spectra. Each statement outranks what a file declares."""
+"""The options with which a user describes their spectra. An option overrides what a file declares."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,31 +11,34 @@ from heliaster.errors import InputError
 from heliaster.spectra.io.grid import Medium
 from heliaster.spectra.io.wavelengths import is_wavelength_unit
 
-# The roles of a spectrum's columns. The roles of one kind stand in for each other.
+# A column's role is the quantity that it holds. The roles in each of the first three groups are alternatives.
 WAVELENGTHS = ("wavelength", "loglam")
 FLUXES = ("flux", "magnitude")
 NOISE = ("ivar", "flux_err", "variance")
 PER_PIXEL = (*WAVELENGTHS, *FLUXES, *NOISE, "mask", "dataqual", "fwhm")
 
 Range: TypeAlias = str | Sequence[float]
-"""Wavelengths from one to another, in angstroms: "6550-6580" or (6550, 6580)."""
+"""A range of wavelengths in angstroms, written as "6550-6580" or as (6550, 6580)."""
 
 Ranges: TypeAlias = Range | Sequence[Range] | None
 
 
 def parse_range(given: Range, option: str) -> tuple[float, float]:
-    """Return the two ends of a range. `option` names it in the message."""
+    """Return the two ends of a wavelength range in angstroms. `option` is the argument's name, for the error message."""
     try:
         first, last = map(float, re.split("[-:,\N{EN DASH}]", given) if isinstance(given, str) else given)
     except (TypeError, ValueError):
         first = last = np.nan
     if not 0 < first < last < np.inf:
-        raise InputError(f"`{option}={given}` is no range of wavelengths. Give angstroms, as in 6550-6580.")
+        raise InputError(
+            f"`{option}={given}` is not a range of wavelengths. Give its two ends in angstroms, the shorter "
+            "wavelength first, as in 6550-6580."
+        )
     return first, last
 
 
 def parse_mask(mask: Ranges) -> tuple[tuple[float, float], ...]:
-    """Return the ranges of the argument `mask=`, which may be one range or several."""
+    """Return the two ends of each wavelength range in the argument `mask`, which may hold one range or several."""
     if mask is None or not len(mask):
         return ()
     is_one_range = isinstance(mask, str) or isinstance(mask[0], int | float | np.number)
@@ -45,16 +48,23 @@ def parse_mask(mask: Ranges) -> tuple[tuple[float, float], ...]:
 
 @dataclass(frozen=True)
 class Instrument:
-    """The reading options of `measure`, `train` and `read_spectra`.
+    """The options of `measure`, `train` and `read_spectra` that say how to read a spectrum's file.
 
     Attributes
     ----------
-    medium : whether the wavelengths are in "air" or in "vacuum".
-    fwhm : the full width at half maximum of an unresolved line, in angstroms.
-    resolving_power : wavelength over that width, in place of `fwhm`.
-    columns : the name or number of the column for roles such as `flux`. Other roles belong to a catalogue.
-    wavelength_unit : such as "angstrom", "nm" or "um".
-    mask : the ranges to leave out, each (first, last) in angstroms, in vacuum and as observed.
+    medium
+        Whether the wavelengths are in "air" or in "vacuum".
+    fwhm
+        The full width at half maximum of an unresolved line, in angstroms.
+    resolving_power
+        R = wavelength / FWHM, as an alternative to `fwhm`.
+    columns
+        The name or number of the column that holds each quantity, such as `{"flux": "f_corrected"}`. A quantity that
+        is not part of a spectrum, such as `teff`, refers to a column of the catalogue.
+    wavelength_unit
+        The unit of the wavelengths, such as "angstrom", "nm" or "um".
+    mask
+        The wavelength ranges to leave out. Each is (first, last) in angstroms, in vacuum and in the observed frame.
     """
 
     medium: Medium | None = None
@@ -66,40 +76,45 @@ class Instrument:
 
     def __post_init__(self) -> None:
         if self.medium not in (None, "air", "vacuum"):
-            raise InputError(f"`medium=` is air or vacuum, not {self.medium!r}.")
+            raise InputError(f"`medium={self.medium!r}` is not a medium for wavelengths. Give air or vacuum.")
         if self.fwhm is not None and self.resolving_power is not None:
-            raise InputError("Give `fwhm=` or `resolving_power=`, not both.")
+            raise InputError(
+                "`fwhm=` and `resolving_power=` both set the spectral resolution. Give only one of them."
+            )
         if self.fwhm is not None and not 0 < self.fwhm <= 100:
             raise InputError(
-                f"`fwhm={self.fwhm:g}` is no line width in angstroms, from 0 to 100. For R, use `resolving_power=`."
+                f"`fwhm={self.fwhm:g}` is out of range: the line width must be above 0 and at most 100 angstroms. "
+                "If you meant the resolving power R, give `resolving_power=`."
             )
         if self.resolving_power is not None and not self.resolving_power >= 50:
             raise InputError(
-                f"`resolving_power={self.resolving_power:g}` is below 50. For a width in angstroms, use `fwhm=`."
+                f"`resolving_power={self.resolving_power:g}` is too low: the resolving power must be at least 50. "
+                "If you meant a line width in angstroms, give `fwhm=`."
             )
         if self.wavelength_unit is not None and not is_wavelength_unit(self.wavelength_unit):
             raise InputError(
-                f"`wavelength_unit={self.wavelength_unit}` is no unit of wavelength. Give angstrom, nm or um."
+                f"`wavelength_unit={self.wavelength_unit}` is not a unit of wavelength. Give a unit such as "
+                "angstrom, nm or um."
             )
 
     @property
     def states_optics(self) -> bool:
-        """Whether the user stated the medium or the resolution."""
+        """Whether the user gave the medium (air or vacuum) or the spectral resolution."""
         return bool(self.medium or self.fwhm or self.resolving_power)
 
     @property
     def states_layout(self) -> bool:
-        """Whether the user chose a spectrum's column, or the unit of its wavelengths."""
+        """Whether the user named a column of the spectra or gave the unit of their wavelengths."""
         return bool(self.pixel_columns or self.wavelength_unit)
 
     @property
     def pixel_columns(self) -> dict[str, str]:
-        """The choices of column that concern spectra."""
+        """The entries of `columns` that refer to a spectrum's table, such as `flux`."""
         return {role: str(name) for role, name in self.columns.items() if role in PER_PIXEL}
 
     @property
     def catalogue_columns(self) -> dict[str, str]:
-        """The choices of column that concern a catalogue."""
+        """The entries of `columns` that refer to a catalogue, such as `filename` or `teff`."""
         return {role: str(name) for role, name in self.columns.items() if role not in PER_PIXEL}
 
     def line_widths(self, wavelength: np.ndarray) -> np.ndarray | None:

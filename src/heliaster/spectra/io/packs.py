@@ -1,4 +1,7 @@
-"""Collections of LAMOST spectra packed as NAME.npz beside NAME.csv: what the shipped model is made from."""
+"""Read a pack: many LAMOST spectra in one file NAME.npz, with their catalogue in NAME.csv.
+
+The shipped stellar model is trained on packs, and `heliaster reproduce spectra-krr` accepts one.
+"""
 
 import zipfile
 from pathlib import Path
@@ -14,11 +17,12 @@ from heliaster.spectra.io.spectrum import Spectrum
 
 
 def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
-    """Return the spectra of a .npz file, on LAMOST's whole grid, and their catalogue, row for row."""
+    """Return the spectra of the .npz file `path` on LAMOST's wavelength grid, and their catalogue in the same order."""
     try:
         catalogue = pd.read_csv(path.with_suffix(".csv"))
         with np.load(path, allow_pickle=False) as pack:
-            flux, ivar = pack["flux"], pack["ivar_scaled"] * pack["ivar_scale"][:, None].astype(np.float32)
+            flux = pack["flux"]
+            ivar = pack["ivar_scaled"] * pack["ivar_scale"][:, None].astype(np.float32)
             ivar[(pack["andmask"] | pack["ormask"]) > 0] = 0
         spectra = [
             Spectrum.from_lamost(
@@ -35,4 +39,7 @@ def read_pack(path: Path) -> tuple[list[Spectrum], pd.DataFrame]:
         ]
         return list(on_grid(spectra, LAMOST)), catalogue
     except (OSError, ValueError, LookupError, AttributeError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path}: not a whole pack of spectra with its .csv. Copy both again.") from error
+        raise InputError(
+            f"{path}: this .npz file of spectra, or the .csv catalogue of the same name, is missing or damaged. "
+            "Copy both files again."
+        ) from error

@@ -1,6 +1,6 @@
-"""From what a user points at to chunks of spectra, which are small and can be read in any process."""
+"""Find the spectra in a user's files and folders, and divide them into chunks that any process can read."""
 
-# Plain strings and os.path, because Path objects are slow by the million.
+# This module uses plain strings and os.path, because Path objects are too slow for millions of files.
 # ruff: noqa: PTH112, PTH113, PTH118, PTH123
 
 import os
@@ -35,11 +35,13 @@ _TABLE_SUFFIXES = tuple(
     for packed in ("", ".gz")
 )
 SUFFIXES = FITS_SUFFIXES + _TABLE_SUFFIXES
-_UNSTATED = Instrument()
+_NO_OPTIONS = Instrument()
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _TableRows:
+    """Consecutive rows of a Parquet table with one spectrum per row, starting at row `first` of `total`."""
+
     rows: pa.RecordBatch
     file: str
     first: int
@@ -50,7 +52,7 @@ class _Rows:
 class Chunk:
     """About `CHUNK_SIZE` spectra, yet to be read. Paths keep their meaning on a worker that started elsewhere."""
 
-    items: list[str | Spectrum | _Rows]
+    items: list[str | Spectrum | _TableRows]
     instrument: Instrument
     working_folder: str = field(default_factory=os.getcwd)
 
@@ -67,29 +69,32 @@ class Chunk:
     def continued(self) -> bool:
         """Whether it ends inside a table."""
         last = self.items[-1]
-        return isinstance(last, _Rows) and last.first + len(last.rows) < last.total
+        return isinstance(last, _TableRows) and last.first + len(last.rows) < last.total
 
     def __len__(self) -> int:
-        return sum(len(item.rows) if isinstance(item, _Rows) else 1 for item in self.items)
+        return sum(len(item.rows) if isinstance(item, _TableRows) else 1 for item in self.items)
 
     def read(self) -> Iterator[Spectrum]:
         """Yield the spectra. One that cannot be read comes as a stand-in that carries the message."""
         for item in self.items:
-            for spectrum in [item] if isinstance(item, Spectrum) else self._read_or_stand_in(item):
+            for spectrum in [item] if isinstance(item, Spectrum) else self._read_item(item):
                 yield _masked(spectrum, self.instrument.mask) if self.instrument.mask else spectrum
 
-    def _read_or_stand_in(self, item: str | _Rows) -> list[Spectrum]:
+    def _read_item(self, item: str | _TableRows) -> list[Spectrum]:
         file = item if isinstance(item, str) else item.file
         path = os.path.join(self.working_folder, file)
         try:
-            if isinstance(item, _Rows):
+            if isinstance(item, _TableRows):
                 return read_flux_arrays(item.rows, file, item.first, self.instrument)
             spectra = _read_file(path, self.instrument)
         except InputError as error:
             return [Spectrum.unreadable(file, str(error).replace(path, file))]
         except Exception as error:  # the libraries raise every kind of error, and the batch must go on
             cause = f"{type(error).__name__}: {error}".strip().partition("\n")[0]
-            return [Spectrum.unreadable(file, f"{file}: reading it failed ({cause}). Check the file.")]
+            problem = (
+                f"{file}: the file could not be read ({cause}). Check that the file is an undamaged spectrum."
+            )
+            return [Spectrum.unreadable(file, problem)]
         for spectrum in spectra:
             spectrum.file = file + spectrum.file.removeprefix(path)
         return spectra
@@ -99,11 +104,13 @@ def _masked(spectrum: Spectrum, ranges: Iterable[tuple[float, float]]) -> Spectr
     """Return a copy of `spectrum` whose pixels in `ranges` are masked."""
     if spectrum.problem:
         return spectrum
-    flux, ivar, notes = spectrum.flux.copy(), spectrum.ivar.copy(), set[str]()
+    flux, ivar = spectrum.flux.copy(), spectrum.ivar.copy()
+    notes: tuple[str, ...] = ()
     for first, last in ranges:
         inside = (spectrum.wavelength >= first) & (spectrum.wavelength <= last)
         flux[inside] = ivar[inside] = 0
-        notes |= set() if inside.any() else {OUTSIDE_MASK}
+        if not inside.any():
+            notes = (OUTSIDE_MASK,)
     return replace(spectrum, flux=flux, ivar=ivar, notes=(*spectrum.notes, *notes))
 
 
@@ -113,16 +120,16 @@ def _read_file(path: str, instrument: Instrument) -> list[Spectrum]:
     else:
         spectra = read_pixel_table(path, instrument)
     if not spectra:
-        raise InputError(f"{path}: holds no spectrum. Check the file.")
+        raise InputError(f"{path}: the file holds no spectrum. Check that this is the file you meant.")
     return spectra
 
 
-def chunks(sources: Sources, instrument: Instrument = _UNSTATED) -> Iterator[Chunk]:
+def chunks(sources: Sources, instrument: Instrument = _NO_OPTIONS) -> Iterator[Chunk]:
     """Yield the chunks of `sources`, always in the same order, listing no more than one folder ahead."""
-    waiting: list[str | Spectrum | _Rows] = []
+    waiting: list[str | Spectrum | _TableRows] = []
     for item in _items(sources, instrument):
         waiting.append(item)
-        if len(waiting) == CHUNK_SIZE or isinstance(item, _Rows):
+        if len(waiting) == CHUNK_SIZE or isinstance(item, _TableRows):
             yield Chunk(waiting, instrument)
             waiting = []
     if waiting:
@@ -149,8 +156,12 @@ def read_spectra(
     [<Spectrum demo/spectra/mu_leonis.csv: 3,5... to 7,4... A>]
     """
     instrument = Instrument(medium, fwhm, resolving_power, columns or {}, wavelength_unit, parse_mask(mask))
-    work = chunks(sources, instrument)
-    spectra = (one for chunk in work for one in chunk.read()) if files is None else _chosen(work, set(files))
+    all_chunks = chunks(sources, instrument)
+    spectra: Iterator[Spectrum]
+    if files is None:
+        spectra = (spectrum for chunk in all_chunks for spectrum in chunk.read())
+    else:
+        spectra = _spectra_named(all_chunks, set(files))
     read = list(islice(spectra, limit))
     if files is None and limit is None:
         refuse_idle_options(notes_of(read), sum(not spectrum.problem for spectrum in read))
@@ -162,45 +173,46 @@ def count_spectra(sources: Sources) -> int:
 
     Spectra in memory count as none, and so does an iterator, which counting would use up.
     """
-    paths = _each_once(_leaves(sources, list | tuple), _files_in)
+    paths = _each_once(_flatten(sources, list | tuple), _files_in)
     return sum(count_flux_arrays(path) or 1 for path in paths if isinstance(path, str))
 
 
-def _chosen(work: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
+def _spectra_named(work: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
     paths = files | {name.rpartition("#")[0] for name in files}
     for chunk in work:
         items = [item for item in chunk.items if not isinstance(item, str) or item in paths]
         yield from (one for one in replace(chunk, items=items).read() if one.file in files)
 
 
-def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _Rows]:
+def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _TableRows]:
     has_options = instrument.states_optics or instrument.states_layout
-    for source in _each_once(_leaves(sources, Iterable), partial(_spectra_in, instrument=instrument)):
+    for source in _each_once(_flatten(sources, Iterable), partial(_spectra_in, instrument=instrument)):
         if isinstance(source, str):
             total = count_flux_arrays(source)
             yield from _table_rows(source, total) if total else [source]
         elif isinstance(source, Spectrum):
             yield replace(source, notes=(*source.notes, ALREADY_READ)) if has_options else source
         elif hasattr(source, "spectral_axis"):
-            yield from _of_specutils(source, instrument)
+            yield from _from_specutils(source, instrument)
         else:
             raise InputError(
-                f"A {type(source).__name__} is no spectrum. For arrays, use Spectrum.from_arrays."
+                f"An object of type {type(source).__name__} cannot be read as a spectrum. Give a file, a folder or a "
+                "Spectrum. To make a Spectrum from arrays, use Spectrum.from_arrays."
             )
 
 
-def _table_rows(file: str, total: int) -> Iterator[_Rows | Spectrum]:
+def _table_rows(file: str, total: int) -> Iterator[_TableRows | Spectrum]:
     """Yield a Parquet table of spectra a few hundred rows at a time, and a stand-in where damage ends it."""
     first = 0
     try:
         for rows in flux_array_rows(file, CHUNK_SIZE // 2):
-            yield _Rows(rows, file, first, total)
+            yield _TableRows(rows, file, first, total)
             first += len(rows)
     except InputError as error:
         yield Spectrum.unreadable(file, str(error))
 
 
-def _of_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
+def _from_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
     parts = [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux)))
     for part in parts:
         yield Spectrum.from_specutils(
@@ -212,12 +224,12 @@ def _of_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
         )
 
 
-def _leaves(source: Sources, containers: Any) -> Iterator[Any]:
+def _flatten(source: Sources, containers: Any) -> Iterator[Any]:
     if isinstance(source, str | os.PathLike):
         yield os.fspath(source)
     elif isinstance(source, containers) and not hasattr(source, "shape"):
         for part in source:
-            yield from _leaves(part, containers)
+            yield from _flatten(part, containers)
     else:
         yield source
 
@@ -264,7 +276,10 @@ def _spectra_in(folder: str, instrument: Instrument) -> Iterator[str]:
         else:
             tables.append(file)
     if not has_fits and not tables:
-        raise InputError(f"{folder}: holds no FITS files and no tables. Check the folder, or name the files.")
+        raise InputError(
+            f"{folder}: the folder holds no FITS files and no tables. Check the path. If your spectra have an unusual "
+            "extension, name the files instead of their folder."
+        )
     problems = []
     for file in tables:
         error = _table_error(file, instrument) if has_fits else None
@@ -274,14 +289,14 @@ def _spectra_in(folder: str, instrument: Instrument) -> Iterator[str]:
             problems.append(error)
     if problems:
         warn(
-            f"{folder}: {len(problems):,} of the tables beside its FITS files could not be read as spectra, and "
-            f"are left out. The first: {problems[0]}"
+            f"{folder}: {len(problems):,} of the tables beside the FITS files could not be read as spectra, and "
+            f"were skipped. The first problem was in {problems[0]}"
         )
 
 
 def is_catalogue(file: str) -> bool:
     """Tell whether a table lists stars or files, as the output of `measure` does."""
-    return isinstance(_table_error(file, _UNSTATED), CatalogueError)
+    return isinstance(_table_error(file, _NO_OPTIONS), CatalogueError)
 
 
 def _table_error(file: str, instrument: Instrument) -> InputError | None:
@@ -296,6 +311,6 @@ def _table_error(file: str, instrument: Instrument) -> InputError | None:
 
 def _starts_as_fits(path: str) -> bool:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return False  # the other reader will say what is wrong
+        return False  # the table reader will report the missing or unreadable file
     with open(path, "rb") as stream:
         return stream.read(9) == b"SIMPLE  ="

@@ -1,4 +1,4 @@
-"""One spectrum on its own pixels, and the way there from arrays."""
+"""The class `Spectrum`, and the steps that turn raw arrays into spectra."""
 
 import math
 from collections.abc import Iterator
@@ -17,31 +17,50 @@ from heliaster.spectra.io.orders import rising_order
 from heliaster.spectra.io.wavelengths import air_to_vacuum, in_angstroms
 
 MAX_PIXELS = 2_000_000
-AIR_TO_VACUUM_KM_S = 83.0
+AIR_TO_VACUUM_KM_S = 83.0  # the velocity error from mistaking air wavelengths for vacuum ones
 PIXELS_AT_ONCE = 2**17  # keeps the working arrays in the processor's cache
 
 
 @dataclass
 class Spectrum:
-    """A spectrum as observed. Make one with `from_arrays`, `from_specutils` or `read_spectra`.
+    """One observed spectrum. Make a spectrum with `read_spectra`, `from_arrays` or `from_specutils`.
 
     Attributes
     ----------
-    wavelength : (pixels,) angstroms in vacuum, rising.
-    flux, ivar : (pixels,) float32 flux in any unit, and its inverse variance. Both are zero at a masked pixel.
-    fwhm : (pixels,) the width of an unresolved line in angstroms, or None if nothing states it.
-    file : the name that its row carries.
-    ra, dec : degrees.
-    mjd : the modified Julian date of the observation, or NaN.
-    rv : the velocity that its file states for these pixels, in km/s, or NaN.
-    removed_velocity : for a spectrum that its archive has moved to rest, the km/s that were taken out and their
-        error. Both are NaN if the file does not say.
-    flag, problem : for a file that could not be read, a word and the message. Such a spectrum has no pixels.
-    other_instrument : whether it comes from another instrument than LAMOST's low-resolution spectrographs.
-    rv_floor : the km/s by which its wavelength scale is in doubt.
-    notes : what had to be assumed in reading it.
-    excess_blur : once it is on a model's grid, by how much its lines are broader than the grid's, as the sigma
-        of a Gaussian in pixels.
+    wavelength
+        Vacuum wavelengths in angstroms, in increasing order, shape (pixels,).
+    flux, ivar
+        The flux in an arbitrary unit, and its inverse variance, as float32 of shape (pixels,). Both are zero at a
+        masked pixel.
+    fwhm
+        The full width at half maximum of an unresolved line in angstroms, shape (pixels,), or None if unknown.
+    file
+        The name under which the spectrum appears in results and messages.
+    obsid
+        The archive's id of the spectrum, or None.
+    ra, dec
+        Right ascension and declination in degrees, or NaN.
+    mjd
+        The modified Julian date of the observation, or NaN.
+    rv
+        The radial velocity in km/s that the file states, or NaN. It is 0 if the archive has already shifted the
+        spectrum to the star's rest frame.
+    removed_velocity
+        For a spectrum that its archive has shifted to the rest frame: the velocity that was removed and its error, in
+        km/s. Both are NaN if the file does not give them. For any other spectrum, None.
+    flag, problem
+        For a file that could not be read: the flag "unreadable", and a message that gives the cause. Such a spectrum
+        has no pixels. Otherwise both are empty.
+    other_instrument
+        Whether the spectrum comes from any instrument other than LAMOST's low-resolution spectrographs.
+    rv_floor
+        The systematic error of the wavelength scale in km/s, such as 83 if it is not known whether the wavelengths
+        are in air or in vacuum. This error is added in quadrature to the error of the measured velocity.
+    notes
+        The assumptions that were made in reading the spectrum. `measure` reports them as warnings.
+    excess_blur
+        How much broader the lines are than the model expects, as the sigma of a Gaussian in the model's pixels. This
+        value is set when the spectrum is resampled onto the model's wavelength grid.
     """
 
     wavelength: np.ndarray
@@ -71,7 +90,10 @@ class Spectrum:
     def from_lamost(
         cls, flux: np.ndarray, ivar: np.ndarray, log_start: float = LAMOST.log_start, **details: Any
     ) -> Self:
-        """Take values on LAMOST's own pixels, of which the first lies at 10 ** `log_start` angstroms."""
+        """Make a spectrum from flux and inverse variance (pixels,) that have LAMOST's pixel size and resolution.
+
+        The first pixel lies at `10 ** log_start` angstroms. `details` are other attributes, such as `file` and `rv`.
+        """
         with np.errstate(all="ignore"):
             flux, ivar = flux.astype(np.float32), ivar.astype(np.float32)
             masked = ~((ivar > 0) & np.isfinite(flux * flux * ivar))
@@ -93,18 +115,36 @@ class Spectrum:
         wavelength_unit: str | None = None,
         **details: Any,
     ) -> "Spectrum":
-        """Make a spectrum from arrays.
+        """Make a spectrum from arrays of wavelength and flux.
 
         Parameters
         ----------
-        wavelength : (pixels,) heliocentric, in angstroms or as an astropy quantity.
-        flux, ivar : (pixels,). Without inverse variances, the noise is estimated from the flux.
-        medium : "air" or "vacuum". Without it, the velocity is in doubt by 83 km/s.
-        mask : (pixels,) true or non-zero where a pixel is bad.
-        fwhm, resolving_power : the width of a line in angstroms, or wavelength over that. Without either, the
-            width is estimated from the flux.
-        wavelength_unit : such as "nm". It is needed only for plain numbers from 900 to 2,500.
-        details : `file`, `obsid`, `ra`, `dec`, `mjd` and `rv`.
+        wavelength
+            Heliocentric wavelengths, shape (pixels,), as plain numbers or as an astropy quantity.
+        flux
+            Flux per unit wavelength, counts or normalised flux, shape (pixels,).
+        ivar
+            The inverse variance of the flux, shape (pixels,). By default, the noise is estimated from the flux.
+        medium
+            Whether the wavelengths are in "air" or in "vacuum". By default air is assumed, and 83 km/s is added to
+            the error of the velocity.
+        mask
+            True or non-zero where a pixel is bad, shape (pixels,).
+        fwhm
+            The full width at half maximum of an unresolved line, in angstroms. If you give neither `fwhm` nor
+            `resolving_power`, the resolution is estimated from the flux.
+        resolving_power
+            R = wavelength / FWHM, as an alternative to `fwhm`.
+        wavelength_unit
+            The unit of the wavelengths, such as "nm". The unit is needed only for plain numbers from 900 to 2,500,
+            which could be either angstroms or nanometres.
+        **details
+            Any of the attributes `file`, `obsid`, `ra`, `dec`, `mjd` and `rv`.
+
+        Returns
+        -------
+        Spectrum
+            The spectrum, with vacuum wavelengths in angstroms, and with its flux scaled to a mean of about 1.
 
         Examples
         --------
@@ -114,12 +154,25 @@ class Spectrum:
         instrument = Instrument(medium, fwhm, resolving_power, wavelength_unit=wavelength_unit)
         name = details.get("file") or "the spectrum"
         rows: list[Any] = [None if part is None else np.ma.asarray(part)[None] for part in (flux, ivar, mask)]
-        observed = Observed(name, in_angstroms(name, wavelength, wavelength_unit or ""), *rows)
-        return observed.spectra(instrument, [details])[0]
+        angstroms = in_angstroms(name, wavelength, wavelength_unit or "")
+        return Observed(name, angstroms, *rows).spectra(instrument, [details])[0]
 
     @classmethod
     def from_specutils(cls, spectrum: Any, **options: Any) -> "Spectrum":
-        """Take a one-dimensional `specutils.Spectrum` with its uncertainty and mask; see `from_arrays`."""
+        """Make a spectrum from a specutils object, keeping its uncertainty and its mask.
+
+        Parameters
+        ----------
+        spectrum : specutils.Spectrum
+            A spectrum with one-dimensional flux.
+        **options
+            The keyword arguments of `from_arrays`, such as `medium` and `fwhm`.
+
+        Returns
+        -------
+        Spectrum
+            The spectrum, with vacuum wavelengths in angstroms, and with its flux scaled to a mean of about 1.
+        """
         return cls.from_arrays(
             spectrum.spectral_axis,
             spectrum.flux.value,
@@ -130,23 +183,32 @@ class Spectrum:
 
     @classmethod
     def unreadable(cls, file: str, problem: str) -> Self:
-        """Stand in for a spectrum that could not be read, so that it still gets its row."""
+        """Return an empty placeholder for a spectrum that could not be read, so that the results still list its file."""
         nothing = np.zeros(0, np.float32)
         return cls(nothing, nothing, nothing, file=file, flag="unreadable", problem=problem)
 
 
 @dataclass
 class Observed:
-    """Spectra that share their wavelengths, with what their file declares.
+    """The raw arrays of one or more spectra with the same wavelengths, before they are sorted and cleaned.
 
     Attributes
     ----------
-    name : the file's name in messages.
-    wavelength : (pixels,) angstroms, in any order.
-    flux, ivar, mask : (spectra, pixels).
-    medium, fwhm : the declared medium, and the declared line width (pixels,) in angstroms.
-    usual_medium : the medium to assume if nothing states one.
-    rv_floor, notes : as on a `Spectrum`.
+    name
+        The file's name, for messages.
+    wavelength
+        Wavelengths in angstroms, in any order, shape (pixels,).
+    flux, ivar, mask
+        The flux, its inverse variance, and non-zero marks at bad pixels, shape (spectra, pixels). `ivar` and `mask`
+        may be None.
+    medium
+        Whether the file declares wavelengths in "air" or in "vacuum", or None if it does not say.
+    fwhm
+        The line width in angstroms that the file declares, shape (pixels,), or None.
+    usual_medium
+        The medium to assume if neither the user nor the file states one.
+    rv_floor, notes
+        The attributes of the same names in `Spectrum`.
     """
 
     name: str
@@ -161,12 +223,13 @@ class Observed:
     notes: tuple[str, ...] = ()
 
     def spectra(self, instrument: Instrument, details: list[dict[str, Any]]) -> list[Spectrum]:
-        """Return a spectrum for each row, with that row's `details`: fields such as file, ra and rv."""
+        """Return a `Spectrum` for each row of flux. `details` holds each row's other attributes, such as file and rv."""
         shape = (len(details), self.wavelength.size)
         arrays = [part for part in (self.flux, self.ivar, self.mask) if part is not None]
         if self.wavelength.ndim != 1 or any(part.shape != shape for part in arrays):
             raise InputError(
-                f"{self.name}: wavelength, flux, noise and mask must be single rows of one length."
+                f"{self.name}: the arrays of wavelength, flux, noise and mask do not match in shape. Give "
+                "one-dimensional arrays that all have the same length."
             )
         check_pixel_count(self.name, shape[1])
         with np.errstate(all="ignore"):
@@ -176,11 +239,18 @@ class Observed:
             return [Spectrum(flux=flux, ivar=ivar, **(shared | given)) for (flux, ivar), given in rows]
 
     def _shared_fields(self, instrument: Instrument, order: np.ndarray | slice) -> dict[str, Any]:
-        """Settle the medium and the resolution: by the user's word, then by the file's, then by the pixels."""
+        """Return the `Spectrum` attributes that all rows share, such as their vacuum wavelengths and resolution.
+
+        The user's options decide the medium and the resolution. Next comes what the file declares. If neither says,
+        a spectrum with exactly LAMOST's pixels is taken to be a LAMOST spectrum.
+        """
         wavelength, notes, rv_floor = self.wavelength[order], list(self.notes), self.rv_floor
         medium = instrument.medium or self.medium
         if self.medium not in (None, medium):
-            notes.append(f"the file declares {self.medium} wavelengths, but `medium={medium}` was followed")
+            notes.append(
+                f"the file declares {self.medium} wavelengths, but they were read as {medium} wavelengths because you "
+                f"gave `medium={medium}`"
+            )
         fwhm = instrument.line_widths(wavelength)
         if fwhm is None and self.fwhm is not None:
             fwhm = self.fwhm[order]
@@ -192,7 +262,9 @@ class Observed:
         if medium is None:
             medium, rv_floor = self.usual_medium, math.hypot(rv_floor, AIR_TO_VACUUM_KM_S)
             notes.append(
-                f"the wavelengths are taken to be in {medium}, so rv is in doubt by 83 km/s. Give `medium=`"
+                f"nothing says whether the wavelengths are in air or in vacuum. They are taken to be in {medium}, "
+                f"which adds {AIR_TO_VACUUM_KM_S:.0f} km/s to the error of the radial velocity. Give `medium=air` or "
+                "`medium=vacuum`"
             )
         return {
             "wavelength": air_to_vacuum(wavelength) if medium == "air" else wavelength,
@@ -203,6 +275,7 @@ class Observed:
         }
 
     def _cleaned_rows(self, order: np.ndarray | slice) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each row's cleaned flux and inverse variance, for the pixels that `order` selects and sorts."""
         wavelength = self.wavelength[order]
         step = PIXELS_AT_ONCE // len(wavelength) + 1
         for start in range(0, len(self.flux), step):
@@ -215,7 +288,10 @@ class Observed:
 
 @lru_cache(maxsize=256)
 def lamost_pixels(log_start: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the wavelengths and line widths of a LAMOST file, in angstroms. Many files share these arrays."""
+    """Return the wavelengths and FWHMs, in angstroms, of `count` LAMOST pixels that start at `10 ** log_start`.
+
+    The arrays are cached and read-only, because many files share them.
+    """
     wavelength = 10 ** (log_start + LAMOST.log_step * np.arange(count))
     fwhm = lamost_fwhm(wavelength)
     wavelength.flags.writeable = fwhm.flags.writeable = False
@@ -235,4 +311,6 @@ def inverse_variance(spectrum: Any) -> np.ndarray | None:
 def check_pixel_count(name: str, count: int) -> None:
     """Refuse a spectrum of more than `MAX_PIXELS` pixels."""
     if count > MAX_PIXELS:
-        raise InputError(f"{name}: more than the limit of {MAX_PIXELS:,} pixels. Bin it first.")
+        raise InputError(
+            f"{name}: the spectrum has more than the limit of {MAX_PIXELS:,} pixels. Rebin it to fewer pixels."
+        )

@@ -1,4 +1,4 @@
-"""Wavelengths as files give them: in any unit or as logarithms, in air or in vacuum."""
+"""Convert wavelengths to angstroms from other units or from logarithms, and convert them from air to vacuum."""
 
 import re
 from collections.abc import Callable
@@ -20,17 +20,20 @@ _UNIT_SPELLINGS = {
     1e4: r"[u\u00b5\u03bc]m|microns?|micromet(er|re)s?",
     1e10: r"m|met(er|re)s?",
 }
-"""The angstroms in each common unit, with the ways to spell that unit."""
+"""The size of each common unit in angstroms, with a pattern that matches the unit's spellings."""
 _MEDIA: dict[str, Medium] = {"air": "air", "vac": "vacuum", "vacuum": "vacuum"}
 
 
 def medium_named(word: object) -> Medium | None:
-    """Return the medium if `word` is exactly air, vac or vacuum, in any letter case."""
+    """Return "air" or "vacuum" if `word` is air, vac or vacuum in any letter case. Otherwise return None."""
     return _MEDIA.get(str(word).strip().lower())
 
 
 def air_to_vacuum(wavelength: np.ndarray) -> np.ndarray:
-    """Convert angstroms with the IAU's refractive index (Morton 2000), to better than 0.001 A."""
+    """Convert wavelengths in angstroms from air to vacuum, with the IAU's refractive index (Morton 2000).
+
+    The error is below 0.001 angstroms.
+    """
     wavenumber_squared = (1e4 / wavelength.clip(min=2000)) ** 2
     refraction = 2.406147e-2 / (130 - wavenumber_squared) + 1.5998e-4 / (38.9 - wavenumber_squared)
     return wavelength * (1 + 8.34254e-5 + refraction)
@@ -42,11 +45,26 @@ def is_wavelength_unit(unit: str) -> bool:
 
 
 def in_angstroms(name: str, values: Any, unit: str = "", *, logarithmic: bool = False) -> np.ndarray:
-    """Convert wavelengths in `unit`, or those of an astropy quantity, to angstroms.
+    """Convert wavelengths to angstroms.
 
-    Without a unit, the values are tried as angstroms, nanometres, microns, metres and logarithms of angstroms.
-    Exactly one of these readings must lie between the Lyman limit and the K band. `logarithmic` says that the
-    values are logarithms to base 10 or e. `name` is the spectrum's name in messages.
+    If the unit is not known, the values are tried as angstroms, nanometres, microns, metres and logarithms of
+    angstroms. Exactly one of these readings must put the spectrum between 900 and 25,000 angstroms.
+
+    Parameters
+    ----------
+    name
+        The spectrum's name, for messages.
+    values
+        An array or an astropy quantity.
+    unit
+        The unit of the values. By default, the quantity's own unit.
+    logarithmic
+        Whether the values are known to be logarithms, to base 10 or e.
+
+    Returns
+    -------
+    numpy.ndarray
+        Wavelengths in angstroms, with the shape of `values`. Masked values are NaN.
     """
     convert = _conversion(unit or str(getattr(values, "unit", None) or ""))
     values = np.ma.asarray(getattr(values, "value", values), float).filled(np.nan)
@@ -62,16 +80,27 @@ def in_angstroms(name: str, values: Any, unit: str = "", *, logarithmic: bool = 
     if len(possible) == 1:
         return possible[0]
     known = values[np.isfinite(values)]
-    if len(known) < MIN_PIXELS:
-        raise InputError(f"{name}: holds fewer than {MIN_PIXELS} wavelengths. Check that it is a spectrum.")
+    check_enough_wavelengths(name, len(known))
     raise InputError(
-        f"{name}: its wavelengths run from {known.min():,.6g} to {known.max():,.6g}, and their unit is unclear. "
-        "Give `wavelength_unit=`."
+        f"{name}: the wavelengths run from {known.min():,.6g} to {known.max():,.6g}, and their unit is unclear. "
+        "Give `wavelength_unit=` with a unit such as angstrom, nm or um."
     )
 
 
+def check_enough_wavelengths(name: str, count: int) -> None:
+    """Refuse the spectrum `name` if its `count` of valid wavelengths is below `MIN_PIXELS`."""
+    if count < MIN_PIXELS:
+        raise InputError(
+            f"{name}: there are fewer than {MIN_PIXELS} valid wavelengths, which is too few for a spectrum. Check "
+            "that the data is a spectrum, and that the right column is read as the wavelength."
+        )
+
+
 def _is_stellar(wavelength: np.ndarray) -> bool:
-    """Tell whether these angstroms could be a star's spectrum. A model's spectrum may reach far beyond both ends."""
+    """Tell whether wavelengths in angstroms lie mostly between 900 and 25,000, as those of a stellar spectrum do.
+
+    Some may lie outside, because a synthetic spectrum can extend far into the ultraviolet and the infrared.
+    """
     known = wavelength[wavelength > 0]
     if len(known) < MIN_PIXELS:
         return False
@@ -79,7 +108,7 @@ def _is_stellar(wavelength: np.ndarray) -> bool:
 
 
 def _conversion(unit: str) -> Conversion | None:
-    """Return the function from `unit` to angstroms, or None if the text names no such unit."""
+    """Return a function that converts values in `unit` to angstroms, or None if `unit` is not a spectral unit."""
     unit = unit.strip()
     for scale, spelling in _UNIT_SPELLINGS.items():
         if re.fullmatch(spelling, unit.lower()):
