@@ -125,5 +125,5 @@ def test_a_mask_leaves_out_its_ranges_and_must_cover_something(stars):
     assert star.ivar[inside].any()
     with pytest.raises(InputError, match="has no effect"):
         spectra.read_spectra(star, mask="655-658")
-    with pytest.raises(InputError, match="no range of wavelengths"):
+    with pytest.raises(InputError, match="not a range of wavelengths"):
         spectra.read_spectra(star, mask="6580-6550")

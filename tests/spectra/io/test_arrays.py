@@ -201,7 +201,7 @@ def test_specutils_spectra_bring_units_noise_and_mask(model, unseen):
 def test_wrong_shapes_units_and_sizes_are_refused(monkeypatch):
     with pytest.raises(InputError, match="wavelength_unit"):
         Spectrum.from_arrays(LAMOST.wavelength / 3.7, LAMOST.wavelength, medium="air")
-    with pytest.raises(InputError, match="one length"):
+    with pytest.raises(InputError, match="same length"):
         Spectrum.from_arrays(LAMOST.wavelength, [1, 2], medium="air")
     with pytest.raises(InputError, match="from_arrays"):
         spectra.read_spectra(np.ones(50))

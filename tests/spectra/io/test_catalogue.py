@@ -40,7 +40,7 @@ def test_a_name_fits_only_the_files_whose_path_ends_in_it(tmp_path):
     none = pd.Series([None] * len(files), dtype="Int64")
     listed = catalogue(tmp_path, "file\n./a/star.csv\nb\\star.csv\na/star.txt\nother\n")
     assert listed.rows_of(files, none).tolist() == [1, 0, -1, 2, 3]
-    with pytest.raises(InputError, match=r"star.csv fits a file in .*b and another in .*a"):
+    with pytest.raises(InputError, match=r"star.csv matches a file in .*b and another in .*a"):
         catalogue(tmp_path, "file\nstar.csv\n").rows_of(files, none)
 
 

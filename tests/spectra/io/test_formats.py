@@ -307,7 +307,11 @@ def test_the_early_sdss_image_is_not_taken_for_lamost_s(tmp_path):
             lambda path: table(path, time=WAVE, flux=FLUX),
             "no columns wavelength and flux, only time, flux",
         ),
-        ("a.fits", lambda path: image(path, {"CRVAL1": 15000.0, "CDELT1": 0.5}), "from 15,004 to 17,005 A"),
+        (
+            "a.fits",
+            lambda path: image(path, {"CRVAL1": 15000.0, "CDELT1": 0.5}),
+            "from 15,004 to 17,005 angstroms",
+        ),
         ("a.ecsv", lambda path: table(path, wave=WAVE * units.nm, flux=FLUX), "outside the model's"),
         ("a.txt", lambda path: text(path, "", WAVE / 3, FLUX), "unit is unclear. Give `wavelength_unit=`"),
         ("a.txt", lambda path: text(path, "", WAVE, MAGNITUDES), "point upwards, as they do in magnitudes"),
@@ -316,7 +320,7 @@ def test_the_early_sdss_image_is_not_taken_for_lamost_s(tmp_path):
         (
             "a.txt",
             lambda path: text(path, "", WAVE, FLUX, FLUX, FLUX),
-            "of its 4 columns, none is named wavelength",
+            "has 4 columns, and none is named wavelength",
         ),
         ("a.txt", lambda path: text(path, "", np.tile(WAVE, 2), np.tile(FLUX, 2)), "appears twice"),
         ("a.txt", lambda path: path.write_text("a letter\n"), "no header line"),
@@ -362,6 +366,6 @@ def test_the_user_s_choice_of_columns_settles_any_case(tmp_path, name, save, col
     expected = Spectrum.from_arrays(WAVE, NOISY, ERROR**-2, fwhm=2)
     np.testing.assert_allclose([read.flux, read.ivar], [expected.flux, expected.ivar], rtol=1e-5)
     assert (
-        "names none of its columns"
+        "names none of the file's columns"
         in spectra.read_spectra(tmp_path / name, columns=chosen | {"flux": "typo"})[0].problem
     )

@@ -161,7 +161,7 @@ def test_parts_fail_if_nothing_is_read_and_a_part_of_nothing_is_tried_again(surv
     files, content = [tmp_path / f"in/{n}.fits" for n in range(7)], next(survey.glob("*.gz")).read_bytes()
     for file in files:
         file.write_text("<html>")
-    with pytest.raises(InputError, match=r"0\.fits: not a FITS file"):
+    with pytest.raises(InputError, match=r"0\.fits: this is not a FITS file"):
         spectra.measure_survey(files, tmp_path / "out", model)
     assert not list(tmp_path.glob("out/part-*"))
     for mended in (files[6:], files[:6]):

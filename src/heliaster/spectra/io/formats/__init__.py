@@ -1,1 +1,1 @@
-"""One reader for each kind of file that spectra come in."""
+"""The readers for each file format that spectra come in."""

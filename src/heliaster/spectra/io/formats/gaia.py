@@ -1,4 +1,4 @@
-"""Gaia's mean RVS spectra, with a row for each pixel or with arrays in a row for each star."""
+"""Read the mean spectra of Gaia's Radial Velocity Spectrometer (RVS), stored with a row per pixel or per star."""
 
 import re
 from collections.abc import Mapping
@@ -12,13 +12,13 @@ from heliaster.spectra.io.notes import with_fixed_layout
 from heliaster.spectra.io.spectrum import Observed, Spectrum
 
 RVS_WAVELENGTH = np.linspace(8460, 8700, 2401)
-"""In angstroms, in vacuum and at rest."""
+"""The wavelengths of every RVS mean spectrum, in angstroms, in vacuum and in the star's rest frame."""
 
 RVS_RESOLVING_POWER = 11_500
 
 
 def read_rvs(file: str, columns: Mapping[str, Any], instrument: Instrument) -> list[Spectrum] | None:
-    """Return the spectra in a table's `columns`, or None unless these have the names and pixels of Gaia's."""
+    """Return the RVS spectra in a table's `columns`, or None if the table lacks Gaia's column names and wavelengths."""
     columns = {name.lower(): values for name, values in columns.items()}
     if not {"flux", "flux_error"} <= columns.keys() or not columns.keys() & {"wavelength", "source_id"}:
         return None
@@ -39,7 +39,7 @@ def read_rvs(file: str, columns: Mapping[str, Any], instrument: Instrument) -> l
 
 
 def _numbers(column: Any) -> np.ndarray:
-    """Return all the numbers of a column in a row. CSV spells an array as "(0.99, 0.98, NaN)"."""
+    """Return all the numbers of a column as one flat array. A CSV cell may hold an array, as in "(0.99, 0.98, NaN)"."""
     if np.asarray(column).dtype.kind in "fiu":
         return np.ma.filled(np.ma.asarray(column).astype(float), np.nan).ravel()
     if len(column) and not isinstance(next(iter(column)), str):  # arrays of variable length
@@ -49,7 +49,10 @@ def _numbers(column: Any) -> np.ndarray:
 
 
 def _details(file: str, columns: Mapping[str, Any], star: int, stars: int) -> dict[str, Any]:
-    """Return what is known of a star. Its velocity is not in the file, and was taken out of the spectrum."""
+    """Return the `Spectrum` attributes of star number `star`, in a file that holds `stars` stars.
+
+    Gaia has shifted each spectrum to the rest frame, and the file does not give the velocity that was removed.
+    """
     details: dict[str, Any] = {"file": file if stars == 1 else f"{file}#{star + 1}"}
     for name, field, convert in (("source_id", "obsid", int), ("ra", "ra", float), ("dec", "dec", float)):
         values = np.ravel(columns.get(name, []))

@@ -1,7 +1,7 @@
-"""Just enough FITS for survey spectra: single cards, images and binary tables, found in place.
+"""A small, fast FITS parser for survey spectra, which finds single header cards, images and binary tables.
 
-A general library parses every card of every header, which takes longer than measuring the star.
-Damage surfaces as an EOFError, a ValueError or a LookupError.
+A general FITS library parses every card of every header, which takes longer than measuring the star. With this
+parser, a damaged file raises an EOFError, a ValueError or a LookupError.
 """
 
 import math
@@ -12,14 +12,24 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-CARD, BLOCK = 80, 2880
+CARD, BLOCK = 80, 2880  # the bytes in a header card, and in a block of the file
 _IMAGE_TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _COLUMN_TYPES = {"A": "S1", "L": "S1", "B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
 
 
 @dataclass(frozen=True)
 class Hdu:
-    """A header, its keywords laid end to end, and the rest of the file."""
+    """One header-and-data unit (HDU) of a FITS file.
+
+    Attributes
+    ----------
+    header
+        The bytes of the header's cards.
+    keywords
+        The first eight bytes of every card, joined, so that a keyword can be found by one search.
+    rest
+        The bytes from the start of this unit's data to the end of the file.
+    """
 
     header: bytes
     keywords: bytes
@@ -34,7 +44,7 @@ class Hdu:
         return (value[1:].partition("'")[0] if value.startswith("'") else value.partition("/")[0]).strip()
 
     def number(self, keyword: str, default: float = math.nan) -> float:
-        """Return a card's value, or `default` if it is missing or no number."""
+        """Return a card's value as a number, or `default` if the card is missing or does not hold a number."""
         try:
             return float(self.text(keyword).replace("D", "E"))
         except ValueError:
@@ -42,7 +52,7 @@ class Hdu:
 
     @cached_property
     def shape(self) -> list[int]:
-        """The lengths of the data's axes, slowest first."""
+        """The lengths of the data's axes in NumPy's order, which is the reverse of FITS's order."""
         lengths = [int(self.text(f"NAXIS{axis}")) for axis in range(int(self.text("NAXIS")), 0, -1)]
         if min(lengths, default=0) < 0:
             raise ValueError("an axis has a negative length")
@@ -50,18 +60,19 @@ class Hdu:
 
     @property
     def size(self) -> int:
-        """The bytes of its data."""
+        """The size of the unit's data in bytes."""
         values = math.prod(self.shape) + abs(int(self.text("PCOUNT") or 0)) if self.shape else 0
         return values * abs(int(self.text("BITPIX"))) // 8
 
     def image(self) -> np.ndarray:
+        """Return the unit's image, with the scale BSCALE and the offset BZERO applied."""
         shape = self.shape
         stored = np.frombuffer(self.rest, _IMAGE_TYPES[int(self.text("BITPIX"))], math.prod(shape))
         scale, zero = self.number("BSCALE", 1), self.number("BZERO", 0)
         return (stored if (scale, zero) == (1, 0) else stored * scale + zero).reshape(shape)
 
     def table(self) -> np.ndarray:
-        """Return the rows as they are stored, with column names in capitals."""
+        """Return the unit's binary table as a structured array of unscaled values, with column names in capitals."""
         rows, row_bytes = self.shape
         layout = _row_layout(self.header)
         if layout.itemsize != row_bytes:
@@ -69,7 +80,7 @@ class Hdu:
         return np.frombuffer(self.rest, layout, rows)
 
     def columns(self, *names: str) -> list[np.ndarray]:
-        """Return the values of these columns, flat, with TSCAL and TZERO applied."""
+        """Return each named column as a flat array, with the scale TSCAL and the offset TZERO applied."""
         rows = self.table()
         if b"TZERO" not in self.keywords and b"TSCAL" not in self.keywords:
             return [rows[name].ravel() for name in names]
@@ -80,6 +91,7 @@ class Hdu:
         ]
 
     def column_names(self) -> frozenset[str]:
+        """Return the names of the table's columns, in capitals."""
         return frozenset(_column_names(self.header).values())
 
 
@@ -87,7 +99,9 @@ def hdus(content: bytes) -> Iterator[Hdu]:
     """Yield a file's header-and-data units in turn."""
     start = 0
     while content.startswith((b"SIMPLE  =", b"XTENSION="), start):
-        keywords = np.ndarray((len(content) - start) // CARD, "u8", content, start, (CARD,)).tobytes()
+        # A strided view picks the first eight bytes of every card, without a loop in Python.
+        cards = (len(content) - start) // CARD
+        keywords = np.ndarray(cards, "u8", buffer=content, offset=start, strides=(CARD,)).tobytes()
         count = _card_number(keywords, "END")
         if count < 0:
             raise EOFError
@@ -100,11 +114,12 @@ def hdus(content: bytes) -> Iterator[Hdu]:
 
 
 def _whole_blocks(size: int) -> int:
+    """Round a size in bytes up to a whole number of FITS blocks."""
     return -(-size // BLOCK) * BLOCK
 
 
 def _card_number(keywords: bytes, keyword: str) -> int:
-    """Return the place of a keyword's first card, or -1."""
+    """Return the index of the first card with this keyword, or -1 if there is no such card."""
     padded = keyword.encode().ljust(8)
     place = keywords.find(padded)
     while place > 0 and place % 8:
@@ -114,6 +129,7 @@ def _card_number(keywords: bytes, keyword: str) -> int:
 
 @lru_cache(maxsize=64)
 def _column_names(header: bytes) -> dict[str, str]:
+    """Map each column's number, as text, to its name in capitals."""
     return {
         number: name.upper()
         for number, name in re.findall(r"TTYPE(\d+) *= *'([^' ]*)", header.decode("latin-1"))
@@ -122,6 +138,7 @@ def _column_names(header: bytes) -> dict[str, str]:
 
 @lru_cache(maxsize=64)
 def _row_layout(header: bytes) -> np.dtype:
+    """Return the NumPy type of one row of a binary table."""
     text, names = header.decode("latin-1"), _column_names(header)
     forms = sorted(re.findall(r"TFORM(\d+) *= *' *(\d*)(\w)", text), key=lambda form: int(form[0]))
     return np.dtype(

@@ -1,4 +1,4 @@
-"""What the cards of a FITS header, or the metadata of an ECSV file, declare about a spectrum."""
+"""Read the medium, resolution, position and date of a spectrum from a FITS header or from ECSV metadata."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _RESOLVING_POWER_CARDS = (
     *("SPEC_RES", "SPECRES", "SPEC_RP", "RESOLVING_POWER", "RESOLUTI"),
     *("SPE_RPOW", "BSS_ESRP", "BSS_ITRP"),
 )
-_LEAST_RESOLVING_POWER = 100  # a smaller number in such a card is a line width, in an unknown unit
+_MIN_RESOLVING_POWER = 100  # a smaller number in such a card is a line width, in an unknown unit
 _TIME_CARDS = ("MJD-AVG", "MJD-OBS", "MJD", "EXPTIME")
 _MJD_ZERO = datetime(1858, 11, 17)
 _ORBIT_KM_S = 21.0  # the Earth's speed towards a star on the ecliptic, as the root mean square over a year
@@ -28,12 +28,18 @@ _ORBIT_KM_S = 21.0  # the Earth's speed towards a star on the ecliptic, as the r
 
 @dataclass(frozen=True)
 class Header:
-    """What a file declares beside its columns.
+    """What a file's header declares about its spectrum.
 
     Attributes
     ----------
-    rv_floor : the km/s by which the frame of the wavelengths leaves a heliocentric velocity in doubt.
-    details : fields of a `Spectrum`, such as `ra` and `dec`.
+    medium
+        Whether the wavelengths are in "air" or in "vacuum", or None if the header does not say.
+    resolving_power
+        R = wavelength / FWHM, or None if the header does not say.
+    rv_floor
+        The velocity error, in km/s, from wavelengths that have not been corrected for the Earth's motion.
+    details
+        The `Spectrum` attributes `ra`, `dec` and `mjd`.
     """
 
     medium: Medium | None = None
@@ -43,7 +49,7 @@ class Header:
 
     @classmethod
     def of(cls, cards: Mapping[str, Any]) -> Self:
-        """Read FITS cards or ECSV metadata, with their keys in capitals."""
+        """Read the header from FITS cards or ECSV metadata. The keys of `cards` must be in capitals."""
         return cls(
             _medium(cards),
             _resolving_power(cards),
@@ -53,7 +59,7 @@ class Header:
 
 
 def mjd_of(time: str) -> float:
-    """Return the modified Julian date of an ISO 8601 time, or NaN if the text is none."""
+    """Return the modified Julian date of an ISO 8601 time, or NaN if the text is not such a time."""
     try:
         return (datetime.fromisoformat(time.removesuffix("Z")) - _MJD_ZERO) / timedelta(days=1)
     except (ValueError, TypeError):
@@ -61,11 +67,13 @@ def mjd_of(time: str) -> float:
 
 
 def _mjd(cards: Mapping[str, Any]) -> float:
-    """Return the middle of the exposure if the cards give it, and else the time that they give."""
+    """Return the modified Julian date of mid-exposure if the cards allow, or else the date that they give, or NaN."""
     numbers = {key: float(cards[key]) for key in _TIME_CARDS if isinstance(cards.get(key), int | float)}
+    if "MJD-AVG" in numbers:
+        return numbers["MJD-AVG"]
     start = numbers.get("MJD-OBS", mjd_of(str(cards.get("DATE-OBS"))))
     middle = start + numbers.get("EXPTIME", 0) / 2 / 86400
-    return numbers.get("MJD-AVG", numbers.get("MJD", np.nan) if np.isnan(middle) else middle)
+    return numbers.get("MJD", np.nan) if np.isnan(middle) else middle
 
 
 def _medium(cards: Mapping[str, Any]) -> Medium | None:
@@ -82,14 +90,17 @@ def _medium(cards: Mapping[str, Any]) -> Medium | None:
 def _resolving_power(cards: Mapping[str, Any]) -> float | None:
     for key in _RESOLVING_POWER_CARDS:
         value = cards.get(key)
-        if isinstance(value, int | float) and value >= _LEAST_RESOLVING_POWER:
+        if isinstance(value, int | float) and value >= _MIN_RESOLVING_POWER:
             return float(value)
     return None
 
 
-def _degrees(value: Any, per_first_part: int) -> float:
-    """Read degrees, or sexagesimal text whose first part counts `per_first_part` degrees."""
+def _degrees(value: Any, degrees_per_unit: int) -> float:
+    """Return an angle in degrees, from a number of degrees or from sexagesimal text such as "12:30:45".
+
+    `degrees_per_unit` is 15 if the text counts hours, and 1 if it counts degrees.
+    """
     if parts := re.fullmatch(r"\s*([-+]?)(\d+)[: ](\d+)[: ](\d+\.?\d*)\s*", str(value)):
-        size = per_first_part * (int(parts[2]) + int(parts[3]) / 60 + float(parts[4]) / 3600)
+        size = degrees_per_unit * (int(parts[2]) + int(parts[3]) / 60 + float(parts[4]) / 3600)
         return -size if parts[1] == "-" else size
     return float(value) if isinstance(value, int | float) else np.nan

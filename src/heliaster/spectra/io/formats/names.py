@@ -1,4 +1,4 @@
-"""The names that columns and FITS extensions go by, and what a name or its unit declares."""
+"""Recognise the quantity that a column or FITS extension holds, and its unit and medium, from its name."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "z": ("redshift",),
     **dict.fromkeys(("coeff0", "coeff1", "obsid", "ra", "dec", "mjd"), ()),
 }
-"""Each role with its other names, the likeliest first."""
+"""Each role (the quantity that a column holds), with the other column names that it goes by, likeliest first."""
 
 _PER_HERTZ = re.compile(r"(?i)[mnu\u00b5\u03bc]?jy|janskys?|hz|f_?nu|(nano)?magg(y|ies)")
 _MAGNITUDES = re.compile(r"(?i)(ab|st)?_?mags?|magnitudes?")
@@ -57,7 +57,7 @@ _MAGNITUDES = re.compile(r"(?i)(ab|st)?_?mags?|magnitudes?")
 
 @dataclass(frozen=True)
 class WavelengthLabel:
-    """What the header of a wavelength column declares, such as `wave_vac` or `Wavelength (nm, air)`."""
+    """The medium and unit that a wavelength column's name declares, as in `wave_vac` or `Wavelength (nm, air)`."""
 
     medium: Medium | None = None
     unit: str = ""
@@ -65,23 +65,28 @@ class WavelengthLabel:
 
 
 def roles_of(file: str, labels: Sequence[str], instrument: Instrument) -> dict[str, str]:
-    """Return the label of each role, by the user's choice or else by its name."""
+    """Map each role, such as "flux", to its column among `labels`. The user's choices come before the usual names."""
     choices = Choices(instrument.pixel_columns)
-    places = match_columns(labels, COLUMNS, choices)
-    return chosen_first(
-        file, {role: labels[at] for role, at in places.items() if at is not None}, labels, choices
-    )
+    positions = match_columns(labels, COLUMNS, choices)
+    roles = {role: labels[position] for role, position in positions.items() if position is not None}
+    return chosen_first(file, roles, labels, choices)
 
 
 def chosen_first(file: str, roles: dict[str, str], labels: Sequence[str], choices: Choices) -> dict[str, str]:
-    """Refuse a file that lacks a chosen column, and drop the roles that stand in for a chosen one."""
+    """Return `roles` without the alternatives to a role that the user chose, such as `ivar` if `flux_err` was chosen.
+
+    Raise an error if the user chose a column that is not among the file's `labels`.
+    """
     for role, name in choices.columns.items():
         if name and ("columns", role) not in choices.used:
             raise InputError(
-                f"{file}: {choice(role, name)} names none of its columns, {', '.join(labels[:12])}."
+                f"{file}: {choice(role, name)} names none of the file's columns. Choose from {', '.join(labels[:12])}."
             )
-    rivals = {role for kind in (WAVELENGTHS, FLUXES, NOISE) if choices.columns.keys() & kind for role in kind}
-    return {role: label for role, label in roles.items() if role in choices.columns or role not in rivals}
+    overridden: set[str] = set()
+    for alternatives in (WAVELENGTHS, FLUXES, NOISE):
+        if choices.columns.keys() & alternatives:
+            overridden |= set(alternatives) - choices.columns.keys()
+    return {role: label for role, label in roles.items() if role not in overridden}
 
 
 def holds_spectrum(roles: Mapping[str, object]) -> bool:
@@ -91,7 +96,11 @@ def holds_spectrum(roles: Mapping[str, object]) -> bool:
 
 @lru_cache(maxsize=256)
 def wavelength_label(label: str) -> WavelengthLabel:
-    """Read a whole known name, and brackets that hold nothing but a unit, a medium and the word log."""
+    """Return the medium and unit that the name of a wavelength column declares.
+
+    A name counts only if the whole of it is known, such as `wave_air`. Text in brackets counts only if it holds
+    nothing but a unit, a medium and the word log.
+    """
     spellings = dict.fromkeys(_WAVELENGTH_NAMES, ())
     known = next(iter(match_columns([label], spellings, Choices())), "")
     named_medium, named_unit = _WAVELENGTH_NAMES.get(known, ("", ""))

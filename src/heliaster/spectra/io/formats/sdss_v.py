@@ -1,4 +1,7 @@
-"""SDSS-V's mwmStar and mwmVisit files, which have a table for each instrument and site, and a row for each spectrum."""
+"""Read SDSS-V's mwmStar and mwmVisit files.
+
+These files have a table for each instrument and observatory, with a row for each spectrum.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -15,12 +18,15 @@ _APOGEE_BAD_BITS = 0xFF  # the higher bits are warnings, such as of persistence,
 
 
 def is_sdss_v(hdus: Any) -> bool:
-    """Tell whether a file holds observed spectra of the Milky Way Mapper. Astra's own results have `model_flux`."""
+    """Tell whether a file holds observed spectra from SDSS-V's Milky Way Mapper.
+
+    Files of results from Astra, the survey's analysis pipeline, have a column `model_flux`, and do not count.
+    """
     return "V_ASTRA" in hdus[0].header and not any("model_flux" in _column_names(hdu) for hdu in hdus[1:])
 
 
 def read_sdss_v(file: str, hdus: Any, instrument: Instrument) -> list[Spectrum]:
-    """Read the rows of every table that is not empty."""
+    """Return a spectrum for each row of each table in an SDSS-V file."""
     details = Header.of(hdus[0].header).details | {"file": file}
     spectra = []
     for hdu in hdus[1:]:
@@ -29,7 +35,9 @@ def read_sdss_v(file: str, hdus: Any, instrument: Instrument) -> list[Spectrum]:
             cells = {name: row[name] for name in names}
             spectra += _observed(file, hdu, cells).spectra(instrument, [details | _row_details(cells)])
     if not spectra:
-        raise InputError(f"{file}: all the tables of this SDSS-V file are empty.")
+        raise InputError(
+            f"{file}: all the tables of this SDSS-V file are empty, so it holds no spectrum. Leave the file out."
+        )
     if len(spectra) == 1:
         return spectra
     return [replace(spectrum, file=f"{file}#{number}") for number, spectrum in enumerate(spectra, 1)]
@@ -40,6 +48,7 @@ def _column_names(hdu: Any) -> list[str]:
 
 
 def _observed(file: str, hdu: Any, cells: dict[str, Any]) -> Observed:
+    """Return the raw arrays of one table row, whose values are in `cells`."""
     flux, ivar = (np.reshape(cells[name], (1, -1)) for name in ("flux", "ivar"))
     if "wavelength" in cells:
         wavelength = np.ravel(cells["wavelength"]).astype(float)
@@ -53,13 +62,18 @@ def _observed(file: str, hdu: Any, cells: dict[str, Any]) -> Observed:
 
 
 def _row_details(cells: dict[str, Any]) -> dict[str, Any]:
-    """Return a row's date and velocity. A visit that was left out of the stack has not been moved to rest."""
+    """Return a row's date and velocity as `Spectrum` attributes.
 
-    def first(*names: str) -> float:
+    SDSS-V shifts its spectra to the rest frame, except for the visits that it left out of the star's coadd.
+    """
+
+    def first_present(*names: str) -> float:
         return next((float(cells[name]) for name in names if name in cells), np.nan)
 
-    mjd = first("mjd") if "mjd" in cells else (first("min_mjd") + first("max_mjd")) / 2
+    mjd = (
+        first_present("mjd") if "mjd" in cells else (first_present("min_mjd") + first_present("max_mjd")) / 2
+    )
     if not cells.get("in_stack", True):
         return {"mjd": mjd}
-    velocity = first("v_rad", "xcsao_v_rad"), first("e_v_rad", "xcsao_e_v_rad", "e_v_rel")
+    velocity = first_present("v_rad", "xcsao_v_rad"), first_present("e_v_rad", "xcsao_e_v_rad", "e_v_rel")
     return {"mjd": mjd, "rv": 0.0, "removed_velocity": velocity}

@@ -1,4 +1,4 @@
-"""The FITS files of LAMOST and SDSS, which come by the million, and so are read without astropy."""
+"""Read the FITS files of LAMOST and SDSS. Users bring millions of these files, and astropy would be too slow."""
 
 import contextlib
 import math
@@ -15,16 +15,17 @@ from heliaster.spectra.io.instrument import Instrument
 from heliaster.spectra.io.notes import with_fixed_layout
 from heliaster.spectra.io.spectrum import Observed, Spectrum
 
-MAX_FITS_BYTES, MAX_MAPPED_BYTES = 2**26, 2**32
+MAX_FITS_BYTES = 2**26  # the largest file that is read or decompressed into memory
+MAX_MAPPED_BYTES = 2**32  # the largest file that astropy is left to memory-map
 _DAMAGE: tuple[Any, ...] = (zlib.error, EOFError, LookupError, OverflowError, ValueError)
 _GZIP, _FITS = b"\x1f\x8b", b"SIMPLE  ="
 _SDSS_COLUMNS = ("LOGLAM", "FLUX", "IVAR", "AND_MASK")
 
 
 def read_survey_file(file: str, instrument: Instrument) -> list[Spectrum]:
-    """Read a FITS file, gzipped or not. Return no spectra if it is whole but neither LAMOST's nor SDSS's.
+    """Read a LAMOST or SDSS FITS file, which may be gzipped. Return an empty list for any other undamaged FITS file.
 
-    Its structure decides the layout, not its name or data release.
+    The format is recognised from the file's structure, not from its name or data release.
     """
     try:
         content = _content(file)
@@ -33,7 +34,9 @@ def read_survey_file(file: str, instrument: Instrument) -> list[Spectrum]:
         parts = hdus(content)
         primary = next(parts, None)
         if primary is None:
-            raise InputError(f"{file}: not a FITS file. Check what it is, or fetch it again.")
+            raise InputError(
+                f"{file}: this is not a FITS file, despite its name. It may be a failed download, so download it again."
+            )
         if primary.shape:
             spectra = _from_image(file, primary, instrument)
         else:
@@ -44,21 +47,25 @@ def read_survey_file(file: str, instrument: Instrument) -> list[Spectrum]:
     except InputError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"{file}: the file is damaged or cut off. Fetch it again.") from error
+        raise InputError(
+            f"{file}: the file is damaged or cut off. Download or copy the file again."
+        ) from error
 
 
 def _content(file: str) -> bytes | None:
-    """Return the inflated file, or None for one that is so large that it is better mapped than read."""
+    """Return the file's bytes, decompressed if it is gzipped. Return None for a large file that astropy should map."""
     try:
         with open(file, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path costs more than the read)
             size = stream.seek(0, 2)
             stream.seek(0)
             content = stream.read(size if size <= MAX_FITS_BYTES else len(_FITS))
     except OSError as error:
-        raise InputError(f"{file}: {error.strerror}. Check the path.") from error
+        raise InputError(
+            f"{file}: the file cannot be opened ({error.strerror}). Check the path and the file's permissions."
+        ) from error
     if size > MAX_MAPPED_BYTES:
         raise InputError(
-            f"{file}: larger than the limit of {MAX_MAPPED_BYTES // 2**30} GiB. Split it into parts."
+            f"{file}: the file is larger than the limit of {MAX_MAPPED_BYTES // 2**30} GiB. Split it into smaller files."
         )
     if not content.startswith(_GZIP):
         return None if size > MAX_FITS_BYTES and content == _FITS else content
@@ -70,7 +77,8 @@ def _content(file: str) -> bytes | None:
     content = inflater.decompress(content, MAX_FITS_BYTES + 1)
     if max(size, len(content)) > MAX_FITS_BYTES:
         raise InputError(
-            f"{file}: inflates beyond the limit of {MAX_FITS_BYTES // 2**20} MiB. Unpack it first."
+            f"{file}: this gzipped file expands beyond the limit of {MAX_FITS_BYTES // 2**20} MiB. Decompress it "
+            "with gunzip first, because the limit for uncompressed FITS files is higher."
         )
     if not inflater.eof:
         raise EOFError
@@ -78,7 +86,8 @@ def _content(file: str) -> bytes | None:
 
 
 def _from_image(file: str, primary: Hdu, instrument: Instrument) -> list[Spectrum]:
-    # SDSS's early files have as many rows, with other contents.
+    # SDSS's early files also have five rows, but with other contents.
+    """Read LAMOST's older layout, an image of five rows. Return an empty list for any other image."""
     if primary.shape[:-1] != [5] or not primary.text("COEFF0") or primary.text("TELESCOP").startswith("SDSS"):
         return []
     flux, ivar, _, and_mask, or_mask = primary.image()
@@ -86,6 +95,7 @@ def _from_image(file: str, primary: Hdu, instrument: Instrument) -> list[Spectru
 
 
 def _from_table(file: str, primary: Hdu, extensions: Iterator[Hdu], instrument: Instrument) -> list[Spectrum]:
+    """Read a LAMOST or SDSS file whose spectrum is in binary tables. Return an empty list for any other file."""
     first = next(extensions, None)
     if first is None:
         return []
@@ -97,19 +107,22 @@ def _from_table(file: str, primary: Hdu, extensions: Iterator[Hdu], instrument: 
             lamost.low_resolution(file, primary, first.columns(*lamost.LOW_RESOLUTION_COLUMNS), instrument)
         ]
     if names.issuperset(_SDSS_COLUMNS):
-        return [_sdss(file, primary, first, next(extensions, None), instrument)]
+        return [_read_sdss(file, primary, first, next(extensions, None), instrument)]
     return []
 
 
-def _sdss(file: str, header: Hdu, pixels: Hdu, summary: Hdu | None, instrument: Instrument) -> Spectrum:
-    # The or-mask is left out: it marks what was bad in any one exposure, which the coadd has dropped.
+def _read_sdss(file: str, header: Hdu, pixels: Hdu, summary: Hdu | None, instrument: Instrument) -> Spectrum:
+    # The OR mask is ignored. It marks pixels that were bad in a single exposure, which the coadd has left out.
+    """Read an SDSS spec file from its table of `pixels`, and its redshift from the `summary` table."""
     loglam, flux, ivar, and_mask = pixels.columns(*_SDSS_COLUMNS)
-    has_redshift = summary and "Z" in summary.column_names()
+    redshift = math.nan
+    if summary is not None and "Z" in summary.column_names():
+        redshift = float(summary.columns("Z")[0][0])
     details = {
         "file": file,
         "ra": header.number("PLUG_RA"),
         "dec": header.number("PLUG_DEC"),
-        "rv": lamost.velocity_of(float(summary.columns("Z")[0][0])) if summary and has_redshift else math.nan,
+        "rv": lamost.velocity_of(redshift),
         "mjd": header.number("MJD"),
         "other_instrument": True,
     }

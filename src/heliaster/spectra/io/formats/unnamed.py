@@ -1,53 +1,67 @@
-"""Spectra in tables whose columns may lack known names. These are taken in order, where the values leave no doubt."""
+"""Read spectra from tables whose columns may have no names, or unknown ones.
+
+Such columns are taken in the order wavelength, flux and noise, but only where their values leave no doubt.
+"""
 
 import numpy as np
 
 from heliaster.errors import InputError
 from heliaster.spectra.io import estimation
-from heliaster.spectra.io.formats.cells import NUMERIC_ROLES, Cells
+from heliaster.spectra.io.formats.file_arrays import NUMERIC_ROLES, FileArrays
 from heliaster.spectra.io.formats.header import Header
 from heliaster.spectra.io.formats.names import chosen_first
 from heliaster.spectra.io.instrument import FLUXES, NOISE, WAVELENGTHS
 from heliaster.spectra.io.wavelengths import MIN_PIXELS
 from heliaster.tables import Table, choice
 
-# Lines add to the scatter of the flux, so true errors may lie well below it.
+# The plausible ratios of a stated error to the scatter of the flux. Spectral lines add to the scatter, so a true
+# error may lie well below it.
 _ERROR_OVER_SCATTER = (0.25, 2.0)
-_MAGNITUDES = (-3, 30)
-_UP_OVER_DOWN = 1.5
+_MAGNITUDES = (-3, 30)  # the range of values that could be stellar magnitudes
+_UP_OVER_DOWN = 1.5  # lines point upwards if the upward deviations exceed the downward ones by this factor
 
 
-def cells_of_table(table: Table, header: Header) -> Cells:
-    """Return a table's arrays by role. Columns with no known name fill the roles wavelength, flux and noise."""
-    file, all_labels = table.name, [table.header(column) for column in table.frame]
+def arrays_of_table(table: Table, header: Header) -> FileArrays:
+    """Collect a table's arrays under their roles. Columns without a known name become wavelength, flux and noise."""
+    file = table.name
+    all_labels = [table.header(column) for column in table.frame]
     labels = chosen_first(file, table.headers, all_labels, table.choices)
     arrays = {role: _values(table, role) for role in labels if role in NUMERIC_ROLES}
-    lacking = [roles[0] for roles in (WAVELENGTHS, FLUXES) if not arrays.keys() & roles]
-    spare = [column for column in table.unused if not _is_index(table, column)]
-    may_hold_noise = not table.has_header and len(spare) + len(arrays) == 3 and table.chosen.isdisjoint(NOISE)
-    if len(spare) < len(lacking):
-        raise InputError(f"{file}: holds no rows of wavelength and flux. Check that it is a spectrum.")
-    if lacking and len(spare) > len(lacking) + may_hold_noise:
+    missing_roles = [roles[0] for roles in (WAVELENGTHS, FLUXES) if not arrays.keys() & roles]
+    unnamed = [column for column in table.unused if not _is_index(table, column)]
+    has_three_columns = len(unnamed) + len(arrays) == 3
+    may_hold_noise = has_three_columns and not table.has_header and table.chosen.isdisjoint(NOISE)
+    if len(unnamed) < len(missing_roles):
         raise InputError(
-            f"{file}: of its {len(all_labels)} columns, none is named {lacking[0]}. Give its name or number with "
-            f"{choice(lacking[0])}."
+            f"{file}: the table has too few columns to hold both wavelength and flux. Check that the file is a "
+            "spectrum with a row for each pixel."
         )
-    for role, column in zip(lacking, spare, strict=False):
-        arrays[role], labels[role] = _values(table, column), column
-    if "flux" in lacking:
+    if missing_roles and len(unnamed) > len(missing_roles) + may_hold_noise:
+        role = missing_roles[0]
+        raise InputError(
+            f"{file}: the table has {len(all_labels)} columns, and none is named {role}. Give the name or number of "
+            f"the {role} column with {choice(role)}."
+        )
+    for role, column in zip(missing_roles, unnamed, strict=False):
+        arrays[role] = _values(table, column)
+        labels[role] = column
+    if "flux" in missing_roles:
         _refuse_magnitudes(file, arrays["flux"], labels["flux"])
 
-    third = table.plain_numbers(spare[-1]) if may_hold_noise and spare else None
+    third = table.plain_numbers(unnamed[-1]) if may_hold_noise and unnamed else None
     if third is None or not (third > 0).any():
-        return Cells(file, arrays, labels, header)
+        return FileArrays(file, arrays, labels, header)
     if "flux" in arrays and (noise := noise_role(arrays["flux"], third.to_numpy())):
-        return Cells(file, arrays | {noise: third.to_numpy()}, labels, header)
-    remedy = choice("flux_err", spare[-1])
-    note = f"column {spare[-1]} is not clearly the noise, and is left out. If it is, give {remedy}"
-    return Cells(file, arrays, labels, header, (note,))
+        return FileArrays(file, arrays | {noise: third.to_numpy()}, labels, header)
+    note = (
+        f"column {unnamed[-1]} has no name and is not clearly the noise, so it is ignored and the noise is estimated "
+        f"from the flux. If that column holds the errors of the flux, give {choice('flux_err', unnamed[-1])}"
+    )
+    return FileArrays(file, arrays, labels, header, (note,))
 
 
 def _values(table: Table, column: str) -> np.ndarray:
+    """Return a column as numbers. The column `mask` gives booleans, which are false for 0, False and blank cells."""
     if column != "mask":
         return table.numbers(column).to_numpy()
     marks = table.text("mask").str.lower()
@@ -55,7 +69,7 @@ def _values(table: Table, column: str) -> np.ndarray:
 
 
 def _is_index(table: Table, column: str) -> bool:
-    """Tell whether `column` is the first one, and only numbers the rows, from 0 or from 1."""
+    """Tell whether `column` is the table's first column and merely numbers the rows, from 0 or from 1."""
     values = table.plain_numbers(column) if column == table.frame.columns[0] else None
     return (
         values is not None
@@ -66,7 +80,7 @@ def _is_index(table: Table, column: str) -> bool:
 
 
 def _refuse_magnitudes(file: str, values: np.ndarray, column: str) -> None:
-    """Refuse unnamed values that could be magnitudes: they are of that size, and their lines point upwards."""
+    """Raise an error if an unnamed column could hold magnitudes: its values are of that size and its lines point up."""
     from scipy.ndimage import median_filter
 
     known = values[np.isfinite(values)]
@@ -74,22 +88,27 @@ def _refuse_magnitudes(file: str, values: np.ndarray, column: str) -> None:
         return
     # A few thousand pixels are enough to tell.
     known = known[:: len(known) // 4000 + 1]
-    down, up = np.quantile(known - median_filter(known, len(known) // 40 + 5, mode="nearest"), [0.02, 0.98])
+    continuum = median_filter(known, len(known) // 40 + 5, mode="nearest")
+    down, up = np.quantile(known - continuum, [0.02, 0.98])
     if up > _UP_OVER_DOWN * -down > 0:
         raise InputError(
-            f"{file}: the lines in column {column} point upwards, as they do in magnitudes. "
-            f"Give {choice('magnitude', column)}, or else {choice('flux', column)}."
+            f"{file}: the spectral lines in column {column} point upwards, as they do in magnitudes. If the column "
+            f"holds magnitudes, give {choice('magnitude', column)}. If it holds flux, give {choice('flux', column)}."
         )
 
 
 def noise_role(flux: np.ndarray, values: np.ndarray) -> str | None:
-    """Return "flux_err", "variance" or "ivar", if `values` match the scatter of the flux in that way alone."""
+    """Tell whether the unnamed `values` are errors ("flux_err"), variances ("variance") or inverse variances ("ivar").
+
+    Each reading is compared with the pixel-to-pixel scatter of `flux`. Return None unless exactly one reading matches.
+    """
     with np.errstate(all="ignore"):
         good = np.isfinite(flux) & (flux != 0) & (values > 0)
         if good.sum() < MIN_PIXELS:
             return None
-        unit, typical = np.abs(flux[good]).mean(), np.median(values[good])
-        scatter = unit * np.median(estimation.noise(flux[good][None] / unit))
+        scale = np.abs(flux[good]).mean()
+        scatter = scale * np.median(estimation.noise(flux[good][None] / scale))
+        typical = np.median(values[good])
         errors = {"flux_err": typical, "variance": typical**0.5, "ivar": typical**-0.5}
         least, most = _ERROR_OVER_SCATTER
         matching = [role for role, error in errors.items() if least < error / scatter < most]

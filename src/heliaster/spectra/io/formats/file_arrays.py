@@ -1,4 +1,7 @@
-"""From a file's arrays, each with its role, to the spectra that they make."""
+"""Turn the arrays that a reader found in a file into spectra.
+
+Each array has a role, which is the quantity that it holds, such as "wavelength", "flux" or "flux_err".
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,17 +23,29 @@ from heliaster.tables import choice, unit_of
 NUMERIC_ROLES = (*PER_PIXEL, "rv", "z")
 _NO_VELOCITY = -9999  # as LAMOST writes it
 _NO_MAGNITUDE = 90  # a missing magnitude is written as 99
+_BLAZE_REMOVED = (
+    "the echelle orders still had their blaze function, so they were divided by a fit to that function. This also "
+    "weakens broad lines, so prefer your pipeline's blaze-corrected spectrum"
+)
 
 
 @dataclass(frozen=True)
-class Cells:
-    """A file's arrays by role.
+class FileArrays:
+    """The arrays of one file, each under its role, with the units and header that say how to interpret them.
 
     Attributes
     ----------
-    arrays : each (pixels,) or (rows, pixels). The rows are the parts of one spectrum, or separate spectra.
-    labels : each role's label as typed, with any declared unit in brackets.
-    notes : as on a `Spectrum`.
+    file
+        The file's name.
+    arrays
+        The array for each role, of shape (pixels,) or (rows, pixels). The rows may be separate spectra, or the arms or
+        orders of one spectrum.
+    labels
+        The file's own column name for each role, followed by any declared unit in brackets.
+    header
+        What the file declares outside its columns.
+    notes
+        The assumptions that were made in reading the file.
     """
 
     file: str
@@ -40,38 +55,46 @@ class Cells:
     notes: tuple[str, ...] = ()
 
     def read(self, instrument: Instrument) -> list[Spectrum]:
-        """Return the file's one spectrum, or a spectrum for each row unless the rows are its arms or orders."""
-        brightness = next((role for role in FLUXES if role in self.arrays), None)
-        if brightness is None:
-            raise InputError(f"{self.file}: no column flux. Name it with {choice('flux')}.")
-        flux, wavelength = np.atleast_2d(self.arrays[brightness], self.wavelength(instrument))
+        """Return a spectrum for each row, or one joined spectrum if the rows are spectrograph arms or echelle orders."""
+        flux_role = next((role for role in FLUXES if role in self.arrays), None)
+        if flux_role is None:
+            raise self._missing_column("flux")
+        flux, wavelength = np.atleast_2d(self.arrays[flux_role], self.wavelength(instrument))
         if flux.ndim != 2 or wavelength.shape not in (flux.shape, (1, flux.shape[1])):
-            raise InputError(f"{self.file}: its wavelengths and fluxes differ in shape. Check the file.")
+            raise InputError(
+                f"{self.file}: the arrays of wavelength and flux differ in shape. Check that the file gives one "
+                "wavelength for each flux value."
+            )
         rows = {
             role: np.broadcast_to(values, flux.shape)
             for role, values in self.arrays.items()
             if role in PER_PIXEL and np.shape(values)[-1:] == flux.shape[1:]
         }
-        velocities = np.append(velocity(self.arrays, self.labels), np.nan)
-        details = self.header.details | {"file": self.file, "rv": float(velocities[0])}
+        # A file may give one velocity in all, one for each row, or one for each pixel.
+        velocities = np.ravel(velocity(self.arrays, self.labels)).tolist() or [np.nan]
+        details = self.header.details | {"file": self.file, "rv": velocities[0]}
         if len(flux) == 1:
             return self.observed(rows, wavelength[0]).spectra(instrument, [details])
         if are_parts(list(wavelength)):
             return self._joined(rows, wavelength, flux).spectra(instrument, [details])
         spectra = []
-        for row, pixels in enumerate(np.broadcast_to(wavelength, flux.shape)):
-            rv = velocities[row * (len(velocities) - 1) // len(flux)]
-            observed = self.observed({role: values[[row]] for role, values in rows.items()}, pixels)
-            spectra += observed.spectra(
-                instrument, [details | {"file": f"{self.file}#{row + 1}", "rv": float(rv)}]
-            )
+        for row, row_wavelength in enumerate(np.broadcast_to(wavelength, flux.shape)):
+            row_arrays = {role: values[[row]] for role, values in rows.items()}
+            row_velocity = velocities[row * len(velocities) // len(flux)]
+            row_details = details | {"file": f"{self.file}#{row + 1}", "rv": row_velocity}
+            spectra += self.observed(row_arrays, row_wavelength).spectra(instrument, [row_details])
         return spectra
 
+    def _missing_column(self, role: str) -> InputError:
+        return InputError(
+            f"{self.file}: no column is named {role}. Say which column holds the {role} with {choice(role)}."
+        )
+
     def wavelength(self, instrument: Instrument) -> np.ndarray:
-        """Return the wavelengths in angstroms, in the shape that the file has them."""
+        """Return the wavelengths in angstroms, with the same shape as in the file."""
         role = "wavelength" if "wavelength" in self.arrays else "loglam"
         if role not in self.arrays:
-            raise InputError(f"{self.file}: no column wavelength. Name it with {choice('wavelength')}.")
+            raise self._missing_column("wavelength")
         declared = wavelength_label(self.labels.get(role, ""))
         unit = instrument.wavelength_unit or declared.unit
         return in_angstroms(
@@ -79,7 +102,10 @@ class Cells:
         )
 
     def observed(self, rows: dict[str, Any], wavelength: np.ndarray) -> Observed:
-        """Make sense of arrays (spectra, pixels) that share `wavelength`."""
+        """Convert the file's arrays to flux per angstrom, inverse variance and mask, with their medium and resolution.
+
+        `rows` holds an array (spectra, pixels) for each role, and `wavelength` is (pixels,) in angstroms.
+        """
         with np.errstate(all="ignore"):
             flux, ivar = self._flux_per_angstrom(rows, wavelength)
         medium = wavelength_label(self.labels.get("wavelength", "")).medium or self.header.medium
@@ -87,7 +113,9 @@ class Cells:
         if "dataqual" in rows:  # CALSPEC's tables are in vacuum, and mark their good pixels
             medium = medium or "vacuum"
             mask = rows["dataqual"] == 0 if mask is None else mask
-        usual_medium: Medium = "vacuum" if "loglam" in rows else "air"  # the column is SDSS's invention
+        usual_medium: Medium = (
+            "vacuum" if "loglam" in rows else "air"
+        )  # SDSS, which coined loglam, uses vacuum
         fwhm = self._line_widths(rows, wavelength)
         return Observed(
             self.file,
@@ -103,26 +131,27 @@ class Cells:
         )
 
     def _joined(self, rows: dict[str, Any], wavelength: np.ndarray, flux: np.ndarray) -> Observed:
-        """Lay arms or orders end to end, without their padding and their blaze."""
+        """Join spectrograph arms or echelle orders into one row, after removing their padding and any blaze function."""
         padded = np.array([padding(*part) for part in zip(wavelength, flux, strict=True)])
         end_to_end = {role: values.reshape(1, -1) for role, values in rows.items()}
         observed = self.observed(end_to_end, np.where(padded, np.nan, wavelength).ravel())
-        if (arches := blaze(observed.flux.reshape(flux.shape))) is not None:
+        if (blaze_function := blaze(observed.flux.reshape(flux.shape))) is not None:
             with np.errstate(all="ignore"):
-                observed.flux = observed.flux / arches.ravel()
-            observed.ivar = None if observed.ivar is None else observed.ivar * arches.ravel() ** 2
-            observed.notes += ("the orders were divided by a fit to their blaze, which weakens broad lines",)
+                observed.flux = observed.flux / blaze_function.ravel()
+            observed.ivar = None if observed.ivar is None else observed.ivar * blaze_function.ravel() ** 2
+            observed.notes += (_BLAZE_REMOVED,)
         return observed
 
     def _flux_per_angstrom(self, rows: dict[str, Any], wavelength: np.ndarray) -> tuple[Any, Any]:
-        """Return flux and inverse variance from magnitudes, from flux per hertz or from any other flux."""
+        """Return the flux per unit wavelength and its inverse variance, converting magnitudes and flux per hertz."""
         label, ivar = self.labels.get("flux", ""), self._inverse_variance(rows)
         in_magnitudes = "flux" not in rows or is_in_magnitudes(label)
         flux = rows["flux" if "flux" in rows else "magnitude"]
         if in_magnitudes:
             flux = np.where(np.abs(flux) < _NO_MAGNITUDE, 10 ** (-0.4 * flux.astype(float)), np.nan)
             ivar = None if ivar is None else ivar / (0.4 * np.log(10) * flux) ** 2
-        # AB magnitudes are per hertz. Others differ by a smooth slope, which the continuum takes out.
+        # AB magnitudes measure flux per hertz. Other magnitudes differ from them by a smooth function of
+        # wavelength, which continuum normalisation removes.
         if in_magnitudes or is_per_hertz(label):
             per_angstrom = (5000 / wavelength) ** 2
             flux = flux * per_angstrom
@@ -130,17 +159,24 @@ class Cells:
         return flux, ivar
 
     def _inverse_variance(self, rows: dict[str, Any]) -> np.ndarray | None:
-        """Return the stated noise. Programs that know no noise write a column of zeros or blanks all the same."""
+        """Return the inverse variance from the file's noise column, or None if the file gives no noise.
+
+        Some programs write a noise column of zeros or blanks when the noise is unknown. Such a column is ignored.
+        """
         if "ivar" in rows and np.isfinite(rows["ivar"]).any():
-            return rows["ivar"] / self._variance_factor("ivar", -2)
+            return rows["ivar"] / self._unit_correction("ivar", -2)
         for role, power in (("flux_err", 1), ("variance", 2)):
             if role in rows and (rows[role] > 0).any():
                 values = rows[role].astype(float)
-                return np.where(values > 0, values ** (-2 / power), 0) / self._variance_factor(role, power)
+                return np.where(values > 0, values ** (-2 / power), 0) / self._unit_correction(role, power)
         return None
 
-    def _variance_factor(self, role: str, power: int) -> float:
-        """Return the factor on the variance, where the noise has another unit than flux ** `power`."""
+    def _unit_correction(self, role: str, power: int) -> float:
+        """Return the factor that brings the variance into the flux's unit squared, if the two columns differ in unit.
+
+        `power` is the power of the flux unit in the noise column: 1 for an error, 2 for a variance, and -2 for an
+        inverse variance.
+        """
         noise_unit, flux_unit = (unit_of(self.labels.get(column, "")) for column in (role, "flux"))
         if not noise_unit or not flux_unit or noise_unit == flux_unit:
             return 1.0
@@ -152,7 +188,10 @@ class Cells:
             return 1.0
 
     def _line_widths(self, rows: dict[str, Any], wavelength: np.ndarray) -> np.ndarray | None:
-        """Return the declared FWHM in angstroms. A column of widths is in the unit of the wavelengths."""
+        """Return the FWHM (pixels,) in angstroms that the file declares, or None if the file declares none.
+
+        A column `fwhm` is taken to have the same unit as the wavelengths.
+        """
         if "fwhm" in rows and (known := rows["fwhm"][0] > 0).any():
             widths = np.where(known, rows["fwhm"][0], np.median(rows["fwhm"][0][known]))
             angstroms_per_unit = (
@@ -163,7 +202,7 @@ class Cells:
 
 
 def velocity(values: Mapping[str, Any], labels: Mapping[str, str]) -> Any:
-    """Return km/s from the role `rv` or `z`, and NaN where there is none."""
+    """Return the radial velocity in km/s from a column `rv`, or else from a redshift `z`. A missing velocity is NaN."""
     if "rv" in values:
         in_metres = unit_of(labels.get("rv", "")).replace(" ", "") in ("m/s", "ms-1", "m.s**-1", "m.s-1")
         return np.where(values["rv"] == _NO_VELOCITY, np.nan, values["rv"] / (1000 if in_metres else 1))
