@@ -1,4 +1,4 @@
-"""The command `heliaster reproduce spectra-krr`, which repeats the experiment of Li et al.'s paper."""
+"""The command `heliaster reproduce spectra-krr`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,21 +13,22 @@ def spectra_krr(
     data: Annotated[
         Path,
         typer.Option(
-            help="A folder that holds either FITS spectra and a labels.csv of their stellar parameters, or the pack of "
-            "LAMOST DR10 spectra."
+            help="A folder of FITS spectra with a table labels.csv of their teff, logg and feh. The folder may instead "
+            "hold LAMOST DR10 spectra packed in lamost_dr10_afg.npz, with lamost_dr10_afg.csv."
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The folder to write the tables and the HTML report to.")],
+    out: Annotated[Path, typer.Option(help="Write the tables of results and report.html to this folder.")],
     quick: Annotated[
         bool,
         typer.Option(
-            "--quick", help="Run a small version of the experiment, only to check that the command runs."
+            "--quick", help="Use 3 splits of at most 400 stars, only to check that the command runs."
         ),
     ] = False,
 ) -> None:
     """Reproduce Li et al.'s measurement of stellar parameters from spectra by kernel ridge regression.
 
-    Kernel ridge regression and support vector regression are each trained and tested on 50 random splits of the stars.
+    Kernel ridge regression (krr) is compared with support vector regression (svr), over 50 random splits of the stars
+    into 70% for training and 30% for testing.
     """
     from heliaster.papers.spectra_krr.page import QUICK, page
     from heliaster.papers.spectra_krr.protocol import reproduce
@@ -38,8 +39,12 @@ def spectra_krr(
         save(getattr(result, name), out / f"{name}.csv")
     save_page(page(result), out / "report.html")
     show(
-        result.summary,
-        f"Each method's errors on the test stars, over random splits of {result.stars:,} stars",
+        result.summary, f"Errors on the test stars, averaged over the random splits of {result.stars:,} stars"
+    )
+    print(
+        "\nkrr is kernel ridge regression, and svr is support vector regression. teff is in K, and logg and feh in dex."
+        "\nmae is the mean absolute error, mae_sd its standard deviation between splits, "
+        "and mse the mean squared error."
     )
     if quick:
         say(QUICK)

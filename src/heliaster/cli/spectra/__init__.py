@@ -1,4 +1,4 @@
-"""`heliaster spectra`."""
+"""The group of commands `heliaster spectra`."""
 
 import typer
 

@@ -1,9 +1,8 @@
-"""`heliaster spectra evaluate`."""
+"""The command `heliaster spectra evaluate`."""
 
 from functools import partial
-from typing import Any
 
-from heliaster.cli.output import Column, Out, Report, Scheduler, chosen_columns, save, save_page
+from heliaster.cli.output import Column, Out, Report, Scheduler, save, save_page
 from heliaster.cli.settings import Plugins
 from heliaster.cli.spectra import options
 from heliaster.core.plugins import run_plugins
@@ -26,17 +25,22 @@ def evaluate(
     scheduler: Scheduler = None,
     plugin: Plugins = None,
 ) -> None:
-    """Score a model against known labels by S/N, type and metallicity, and between repeated visits."""
+    """Compare a model's measurements with known stellar parameters.
+
+    The errors are given for all spectra, and by signal-to-noise ratio, spectral type and metallicity. If a star was
+    observed more than once, the scatter between its visits is given too.
+    """
     from heliaster import spectra
 
     run_plugins(plugin)
-    options.protect([out, report], sources, model, labels)
+    options.check_output_paths([out, report], sources, model, labels)
     options.check_stars_shown(star, report)
     loaded = spectra.StellarModel.load(model)
-    reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
-    reading |= {"wavelength_unit": wavelength_unit, "columns": chosen_columns(column), "mask": mask}
+    reading = options.reading_arguments(medium, fwhm, resolving_power, wavelength_unit, column, mask)
     evaluation = spectra.evaluate(sources, labels, loaded, jobs=jobs, scheduler=scheduler, **reading)
-    options.show_evaluation(evaluation, "Measured against known", by_group=out is None)
+    options.show_evaluation(
+        evaluation, "Errors of the measurements against the known values", by_group=out is None
+    )
     if out:
         save(evaluation.repeats() if evaluation.overall().empty else evaluation.by_group(), out)
     if report:

@@ -1,4 +1,4 @@
-"""`heliaster spectra fetch`."""
+"""The command `heliaster spectra fetch`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,17 +12,30 @@ from heliaster.errors import ServiceError
 def fetch(
     targets: Annotated[
         list[str],
-        typer.Argument(help="LAMOST obsids, SDSS ids such as 266-51602-31, or catalogues that list either."),
+        typer.Argument(
+            help="The spectra to download: LAMOST obsids, SDSS ids of the form PLATE-MJD-FIBRE such as 266-51602-31, or "
+            "catalogue files that list either kind of id."
+        ),
     ],
-    out: Annotated[Path, typer.Option(help="The folder to fill. Running again takes up where it stopped.")],
-    release: Annotated[str, typer.Option(help="LAMOST's data release.")] = "dr10/v2.0",
+    out: Annotated[
+        Path,
+        typer.Option(
+            help="The folder to save the spectra in. Spectra that are already there are not downloaded again."
+        ),
+    ],
+    release: Annotated[
+        str, typer.Option(help="The LAMOST data release and version to download from.")
+    ] = "dr10/v2.0",
 ) -> None:
-    """Download LAMOST or SDSS spectra. A LAMOST token is read from HELIASTER_LAMOST_TOKEN."""
+    """Download spectra from the LAMOST or SDSS archive.
+
+    If the LAMOST release needs a token, put your token in the environment variable HELIASTER_LAMOST_TOKEN.
+    """
     from heliaster.spectra.fetch import fetch as download
 
     spectra = download(targets, out, release=release)
     failed = spectra[spectra["problem"] != ""]
-    summary = f"{out} holds {len(spectra) - len(failed):,} of {len(spectra):,} spectra."
+    summary = f"The folder {out} holds {len(spectra) - len(failed):,} of {len(spectra):,} spectra that you asked for."
     if failed.empty:
         say(summary)
         return

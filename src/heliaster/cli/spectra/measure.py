@@ -1,4 +1,4 @@
-"""`heliaster spectra measure`."""
+"""The command `heliaster spectra measure`."""
 
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,6 @@ from heliaster.cli.output import (
     Out,
     Report,
     Scheduler,
-    chosen_columns,
     explain_flags,
     known_format,
     save,
@@ -31,16 +30,28 @@ def measure(
     out: Out = None,
     per_star: Annotated[
         Path | None,
-        typer.Option(help="Also write a table with each star's visits combined.", callback=known_format),
+        typer.Option(
+            help="Write a table with one row for each star to this file. Repeated observations of a star are combined.",
+            callback=known_format,
+        ),
     ] = None,
     report: Report = None,
     star: options.Stars = None,
     parts: Annotated[
-        Path | None, typer.Option(help="Stream Parquet parts into this folder. A killed run resumes.")
+        Path | None,
+        typer.Option(
+            help="For a large survey, write the results to this folder as a series of Parquet files, in place of --out. "
+            "If the run is interrupted, repeat the command to resume it."
+        ),
     ] = None,
     catalogue: Annotated[
         Path | None,
-        typer.Option("--catalogue", "--catalog", help="A table whose columns are passed through."),
+        typer.Option(
+            "--catalogue",
+            "--catalog",
+            help="A table whose columns are added to the results. Its rows are matched to the spectra by a column "
+            "filename or obsid.",
+        ),
     ] = None,
     medium: options.Medium = None,
     fwhm: options.Fwhm = None,
@@ -52,7 +63,11 @@ def measure(
     scheduler: Scheduler = None,
     plugin: Plugins = None,
 ) -> None:
-    """Measure each spectrum's stellar parameters and velocity, with errors and flags."""
+    """Measure the stellar parameters and the radial velocity of each spectrum.
+
+    The shipped model gives effective temperature (teff), surface gravity (logg), [Fe/H] (feh) and [Mg/Fe] (mg_fe),
+    each with a one-sigma error. Flags mark the results that should not be trusted.
+    """
     import pandas as pd
 
     from heliaster import spectra
@@ -61,18 +76,23 @@ def measure(
     from heliaster.spectra.io.catalogue import Catalogue
 
     run_plugins(plugin)
-    options.protect([out, per_star, report], sources, model, catalogue)
+    options.check_output_paths([out, per_star, report], sources, model, catalogue)
     if parts and (out or report):
-        raise InputError("--parts takes the place of --out and --report. Give one or the other.")
+        raise InputError(
+            "--parts writes the results to a folder, and cannot be combined with --out or --report. Give one or the "
+            "other."
+        )
     options.check_stars_shown(star, report)
     loaded = spectra.StellarModel.load(model)
-    reading: dict[str, Any] = {"medium": medium, "fwhm": fwhm, "resolving_power": resolving_power}
-    reading |= {"wavelength_unit": wavelength_unit, "columns": chosen_columns(column), "mask": mask}
+    reading = options.reading_arguments(medium, fwhm, resolving_power, wavelength_unit, column, mask)
     as_text = out is not None and out.suffix.lower() == ".csv"
-    added = None if catalogue is None else Catalogue(catalogue, columns=reading["columns"], as_text=as_text)
-    settings: dict[str, Any] = reading | {"catalogue": added, "jobs": jobs, "scheduler": scheduler}
+    extra_columns = (
+        None if catalogue is None else Catalogue(catalogue, columns=reading["columns"], as_text=as_text)
+    )
+    settings: dict[str, Any] = reading | {"catalogue": extra_columns, "jobs": jobs, "scheduler": scheduler}
     if parts:
-        say(f"{parts} holds {spectra.measure_survey(sources, parts, loaded, **settings):,} rows.")
+        count = spectra.measure_survey(sources, parts, loaded, **settings)
+        say(f"The Parquet files in {parts} hold {count:,} rows, one for each spectrum.")
         if per_star:
             save(spectra.per_star(pd.read_parquet(parts)), per_star)
         return
@@ -88,4 +108,4 @@ def measure(
         from heliaster.reports.spectra.catalogue import catalogue_page
 
         read = partial(spectra.read_spectra, sources, **reading)
-        save_page(catalogue_page(rows, loaded, read, chosen=star or (), catalogue=added), report)
+        save_page(catalogue_page(rows, loaded, read, chosen=star or (), catalogue=extra_columns), report)

@@ -1,4 +1,4 @@
-"""`heliaster spectra train`."""
+"""The command `heliaster spectra train`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,18 +15,30 @@ from heliaster.core.plugins import run_plugins
 def train(
     sources: options.Spectra,
     labels: options.Labels,
-    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    out: Annotated[Path, typer.Option(help="Write the trained model to this file.")],
     target: Annotated[
         list[str] | None,
-        typer.Option(help="A column to learn. May be repeated. By default teff, logg, feh and mg_fe."),
+        typer.Option(
+            help="A column of the --labels table for the model to learn. You may repeat this option. By default, the "
+            "model learns those of teff, logg, feh and mg_fe that the table has."
+        ),
     ] = None,
     wavelength_range: Annotated[
         str | None,
         typer.Option(
-            "--range", help="The wavelengths to learn from, in angstroms, such as 8400-8800. By default, all."
+            "--range",
+            help="Train on this range of wavelengths only, in angstroms, such as 8400-8800. By default, the model uses the "
+            "whole range of the spectra.",
+            metavar="FROM-TO",
         ),
     ] = None,
-    method: Annotated[str, typer.Option(help="ensemble, paper, svr or one that you installed.")] = "ensemble",
+    method: Annotated[
+        str,
+        typer.Option(
+            help="The method to train: ensemble (kernel ridge with neural networks), paper (the published kernel ridge "
+            "method), svr (support vector regression), or a method of your own."
+        ),
+    ] = "ensemble",
     settings: Settings = None,
     report: Report = None,
     medium: options.Medium = None,
@@ -36,11 +48,14 @@ def train(
     column: Column = None,
     plugin: Plugins = None,
 ) -> None:
-    """Train a model on your own labels."""
+    """Train a model on your own spectra and their known stellar parameters.
+
+    The command prints the model's cross-validated errors. To use the model, give its file to `measure` with --model.
+    """
     from heliaster import spectra
 
     run_plugins(plugin)
-    options.protect([out, report], sources, labels)
+    options.check_output_paths([out, report], sources, labels)
     model = spectra.train(
         sources,
         labels,
@@ -56,7 +71,11 @@ def train(
     )
     model.save(out)
     evaluation = spectra.Evaluation(model.held_out, model.labels)
-    options.show_evaluation(evaluation, "Each star, as measured without it", by_group=False)
+    options.show_evaluation(
+        evaluation,
+        "Cross-validated errors: each star was left out of the fit that measured it",
+        by_group=False,
+    )
     say(f"Wrote the model to {out}.")
     if report:
         from heliaster.reports.spectra.evaluation import training_page

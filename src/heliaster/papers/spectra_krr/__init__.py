@@ -1,1 +1,1 @@
-"""Stellar parameters by kernel ridge regression: the protocol and its page."""
+"""A reproduction of the paper that measures stellar parameters by kernel ridge regression, with its report."""

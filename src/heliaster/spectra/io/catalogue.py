@@ -84,7 +84,7 @@ class Catalogue:
         return rows
 
     def _row_named(self, path: str) -> int | None:
-        """Return the row with the longest file name that matches `path`. A name with the same extension is preferred."""
+        """Return the row with the longest file name that matches `path`, preferring a name with the same extension."""
         by_name, by_stem = self._rows_by_name
         for ending in _endings(path):
             if ending in by_name:

@@ -24,7 +24,7 @@ Ranges: TypeAlias = Range | Sequence[Range] | None
 
 
 def parse_range(given: Range, option: str) -> tuple[float, float]:
-    """Return the two ends of a wavelength range in angstroms. `option` is the argument's name, for the error message."""
+    """Return the two ends of a wavelength range in angstroms. `option` is the argument's name, for messages."""
     try:
         first, last = map(float, re.split("[-:,\N{EN DASH}]", given) if isinstance(given, str) else given)
     except (TypeError, ValueError):

@@ -50,24 +50,34 @@ class _TableRows:
 
 @dataclass(frozen=True)
 class Chunk:
-    """About `CHUNK_SIZE` spectra, yet to be read. Paths keep their meaning on a worker that started elsewhere."""
+    """A group of up to about `CHUNK_SIZE` spectra that have not been read yet, with the options for reading them.
+
+    Attributes
+    ----------
+    items
+        File paths, spectra in memory, or rows of a Parquet table.
+    instrument
+        The user's options for reading the items.
+    working_folder
+        The folder that relative paths start from. A worker process may have started in another folder.
+    """
 
     items: list[str | Spectrum | _TableRows]
     instrument: Instrument
     working_folder: str = field(default_factory=os.getcwd)
 
     def names(self) -> list[str]:
-        """Say what the chunk holds, without reading it."""
+        """Return the file name of each item, without reading any spectrum."""
         return [item if isinstance(item, str) else item.file for item in self.items]
 
     @property
     def in_memory(self) -> bool:
-        """Whether it holds pixels, which would take as long to send to another process as to measure."""
+        """Whether the chunk holds flux arrays, which take as long to send to another process as to measure."""
         return not isinstance(self.items[-1], str)
 
     @property
     def continued(self) -> bool:
-        """Whether it ends inside a table."""
+        """Whether the chunk ends inside a Parquet table, so that more chunks will follow."""
         last = self.items[-1]
         return isinstance(last, _TableRows) and last.first + len(last.rows) < last.total
 
@@ -75,9 +85,10 @@ class Chunk:
         return sum(len(item.rows) if isinstance(item, _TableRows) else 1 for item in self.items)
 
     def read(self) -> Iterator[Spectrum]:
-        """Yield the spectra. One that cannot be read comes as a stand-in that carries the message."""
+        """Yield the chunk's spectra. An unreadable file gives a placeholder, with the cause in its `problem`."""
         for item in self.items:
-            for spectrum in [item] if isinstance(item, Spectrum) else self._read_item(item):
+            spectra = [item] if isinstance(item, Spectrum) else self._read_item(item)
+            for spectrum in spectra:
                 yield _masked(spectrum, self.instrument.mask) if self.instrument.mask else spectrum
 
     def _read_item(self, item: str | _TableRows) -> list[Spectrum]:
@@ -115,6 +126,7 @@ def _masked(spectrum: Spectrum, ranges: Iterable[tuple[float, float]]) -> Spectr
 
 
 def _read_file(path: str, instrument: Instrument) -> list[Spectrum]:
+    """Read all the spectra in one FITS file or table."""
     if path.lower().endswith(FITS_SUFFIXES) or _starts_as_fits(path):
         spectra = read_survey_file(path, instrument) or read_fits(path, instrument)
     else:
@@ -125,7 +137,7 @@ def _read_file(path: str, instrument: Instrument) -> list[Spectrum]:
 
 
 def chunks(sources: Sources, instrument: Instrument = _NO_OPTIONS) -> Iterator[Chunk]:
-    """Yield the chunks of `sources`, always in the same order, listing no more than one folder ahead."""
+    """Yield the spectra of `sources` in chunks, always in the same order. Folders are listed as they are reached."""
     waiting: list[str | Spectrum | _TableRows] = []
     for item in _items(sources, instrument):
         waiting.append(item)
@@ -148,10 +160,39 @@ def read_spectra(
     files: Collection[str] | None = None,
     limit: int | None = None,
 ) -> list[Spectrum]:
-    """Read spectra into memory: all, the first `limit`, or those whose `file` in a catalogue is among `files`.
+    """Read spectra from files or folders into memory. Each spectrum keeps the pixels of its file.
 
-    The other arguments are those of `measure`.
+    Parameters
+    ----------
+    sources
+        A file, a folder, a `Spectrum` or a specutils spectrum, or a list of these.
+    medium
+        Whether the wavelengths are in "air" or in "vacuum". By default, what the file declares.
+    fwhm
+        The full width at half maximum of an unresolved line, in angstroms. By default, what the file declares.
+    resolving_power
+        R = wavelength / FWHM, as an alternative to `fwhm`.
+    wavelength_unit
+        The unit of the wavelengths, such as "nm". By default, what the file declares, or else the only unit that
+        gives plausible wavelengths.
+    columns
+        The name or number of the column that holds each quantity, such as `{"flux": "f_corrected"}`.
+    mask
+        A wavelength range to leave out, such as "6550-6580", or a list of ranges. The ranges are in angstroms, in
+        vacuum and in the observed frame.
+    files
+        Read only the spectra with these names, as they appear in the column `file` of the result of `measure`.
+    limit
+        Stop after this many spectra.
 
+    Returns
+    -------
+    list of Spectrum
+        The spectra in the order of `sources`. A file that cannot be read gives a `Spectrum` with no pixels, whose
+        `problem` gives the cause.
+
+    Examples
+    --------
     >>> read_spectra("demo/spectra/mu_leonis.csv", fwhm=2.5)
     [<Spectrum demo/spectra/mu_leonis.csv: 3,5... to 7,4... A>]
     """
@@ -169,22 +210,25 @@ def read_spectra(
 
 
 def count_spectra(sources: Sources) -> int:
-    """Count the files, and the rows of Parquet tables, without reading them.
+    """Estimate the number of spectra without reading them: one for each file, or for each row of a Parquet table.
 
-    Spectra in memory count as none, and so does an iterator, which counting would use up.
+    Spectra in memory are not counted. Neither are the items of an iterator, because counting would use them up.
     """
     paths = _each_once(_flatten(sources, list | tuple), _files_in)
     return sum(count_flux_arrays(path) or 1 for path in paths if isinstance(path, str))
 
 
-def _spectra_named(work: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
-    paths = files | {name.rpartition("#")[0] for name in files}
-    for chunk in work:
+def _spectra_named(all_chunks: Iterable[Chunk], files: set[str]) -> Iterator[Spectrum]:
+    """Yield the spectra whose names are in `files`, skipping the files that cannot hold one of those names."""
+    paths = files | {name.rpartition("#")[0] for name in files}  # a.fits#2 is the second spectrum of a.fits
+    for chunk in all_chunks:
         items = [item for item in chunk.items if not isinstance(item, str) or item in paths]
-        yield from (one for one in replace(chunk, items=items).read() if one.file in files)
+        spectra = replace(chunk, items=items).read()
+        yield from (spectrum for spectrum in spectra if spectrum.file in files)
 
 
 def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _TableRows]:
+    """Yield the items that chunks are made of: file paths, spectra in memory, and rows of Parquet tables."""
     has_options = instrument.states_optics or instrument.states_layout
     for source in _each_once(_flatten(sources, Iterable), partial(_spectra_in, instrument=instrument)):
         if isinstance(source, str):
@@ -202,7 +246,7 @@ def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum 
 
 
 def _table_rows(file: str, total: int) -> Iterator[_TableRows | Spectrum]:
-    """Yield a Parquet table of spectra a few hundred rows at a time, and a stand-in where damage ends it."""
+    """Yield a Parquet table's rows a few hundred at a time. If the table is damaged, end with a placeholder."""
     first = 0
     try:
         for rows in flux_array_rows(file, CHUNK_SIZE // 2):
@@ -213,6 +257,7 @@ def _table_rows(file: str, total: int) -> Iterator[_TableRows | Spectrum]:
 
 
 def _from_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
+    """Yield a `Spectrum` for each row of flux in a specutils object."""
     parts = [source] if source.flux.ndim == 1 else (source[row] for row in range(len(source.flux)))
     for part in parts:
         yield Spectrum.from_specutils(
@@ -225,6 +270,7 @@ def _from_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
 
 
 def _flatten(source: Sources, containers: Any) -> Iterator[Any]:
+    """Yield the items of nested `containers`, such as lists. Paths become strings, and arrays are not unpacked."""
     if isinstance(source, str | os.PathLike):
         yield os.fspath(source)
     elif isinstance(source, containers) and not hasattr(source, "shape"):
@@ -235,28 +281,31 @@ def _flatten(source: Sources, containers: Any) -> Iterator[Any]:
 
 
 def _each_once(sources: Iterable[Any], files_in: Callable[[str], Iterator[str]]) -> Iterator[Any]:
-    """Put each folder's files in its place, and skip those that came before, however their path is spelt."""
-    real = lru_cache(maxsize=64)(os.path.realpath)
-    named: set[tuple[str, str]] = set()
-    listed: set[str] = set()  # a survey has too many files to remember, so its folders are remembered
+    """Yield `sources` with each folder replaced by its files. A file is yielded once, however its path is spelt."""
+    real_path = lru_cache(maxsize=64)(os.path.realpath)
+    named_files: set[tuple[str, str]] = set()
+    # A survey has too many files to remember, so its folders are remembered.
+    listed_folders: set[str] = set()
     for source in sources:
         if not isinstance(source, str):
             yield source
             continue
-        is_folder, parents = os.path.isdir(source), set()
+        is_folder = os.path.isdir(source)
         if not (is_folder or os.path.lexists(source)):
-            raise InputError(f"{source}: no such file or folder. Check the path.")
+            raise InputError(f"{source}: there is no such file or folder. Check the path.")
+        new_folders = set()
         for file in files_in(source) if is_folder else [source]:
-            parent, name = os.path.split(file)
-            parent = real(parent)
-            was_listed = parent in listed and name.lower().endswith(SUFFIXES)
-            if (parent, name) not in named and not was_listed:
+            folder, name = os.path.split(file)
+            folder = real_path(folder)
+            was_named = (folder, name) in named_files
+            was_listed = folder in listed_folders and name.lower().endswith(SUFFIXES)
+            if not (was_named or was_listed):
                 yield file
             if is_folder:
-                parents.add(parent)
+                new_folders.add(folder)
             else:
-                named.add((parent, name))
-        listed |= parents
+                named_files.add((folder, name))
+        listed_folders |= new_folders
 
 
 def _files_in(folder: str) -> Iterator[str]:
@@ -264,9 +313,9 @@ def _files_in(folder: str) -> Iterator[str]:
 
 
 def _spectra_in(folder: str, instrument: Instrument) -> Iterator[str]:
-    """Yield a folder's FITS files, and then its tables.
+    """Yield the paths of a folder's FITS files, and then those of its tables.
 
-    Tables beside FITS files are often catalogues or notes, so there they count only if they hold a spectrum.
+    Tables that lie beside FITS files are often catalogues or notes, so they are yielded only if they hold a spectrum.
     """
     tables, has_fits = [], False
     for file in _files_in(folder):
@@ -295,12 +344,12 @@ def _spectra_in(folder: str, instrument: Instrument) -> Iterator[str]:
 
 
 def is_catalogue(file: str) -> bool:
-    """Tell whether a table lists stars or files, as the output of `measure` does."""
+    """Tell whether a table is a catalogue, with a row for each star or file, such as the output of `measure`."""
     return isinstance(_table_error(file, _NO_OPTIONS), CatalogueError)
 
 
 def _table_error(file: str, instrument: Instrument) -> InputError | None:
-    """Return the reason why a table gives no spectrum, or None if it gives one."""
+    """Try to read a table as a spectrum. Return the error that this raises, or None if the table can be read."""
     try:
         if not count_flux_arrays(file):
             read_pixel_table(file, instrument)

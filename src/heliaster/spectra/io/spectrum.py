@@ -183,7 +183,7 @@ class Spectrum:
 
     @classmethod
     def unreadable(cls, file: str, problem: str) -> Self:
-        """Return an empty placeholder for a spectrum that could not be read, so that the results still list its file."""
+        """Return an empty placeholder for a spectrum that could not be read, so that the results still list it."""
         nothing = np.zeros(0, np.float32)
         return cls(nothing, nothing, nothing, file=file, flag="unreadable", problem=problem)
 
@@ -223,7 +223,7 @@ class Observed:
     notes: tuple[str, ...] = ()
 
     def spectra(self, instrument: Instrument, details: list[dict[str, Any]]) -> list[Spectrum]:
-        """Return a `Spectrum` for each row of flux. `details` holds each row's other attributes, such as file and rv."""
+        """Return a `Spectrum` for each row of flux. `details` holds each row's other attributes, such as `rv`."""
         shape = (len(details), self.wavelength.size)
         arrays = [part for part in (self.flux, self.ivar, self.mask) if part is not None]
         if self.wavelength.ndim != 1 or any(part.shape != shape for part in arrays):

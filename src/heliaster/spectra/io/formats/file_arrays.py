@@ -55,7 +55,7 @@ class FileArrays:
     notes: tuple[str, ...] = ()
 
     def read(self, instrument: Instrument) -> list[Spectrum]:
-        """Return a spectrum for each row, or one joined spectrum if the rows are spectrograph arms or echelle orders."""
+        """Return a spectrum for each row, or one joined spectrum if the rows are arms or echelle orders."""
         flux_role = next((role for role in FLUXES if role in self.arrays), None)
         if flux_role is None:
             raise self._missing_column("flux")
@@ -131,7 +131,7 @@ class FileArrays:
         )
 
     def _joined(self, rows: dict[str, Any], wavelength: np.ndarray, flux: np.ndarray) -> Observed:
-        """Join spectrograph arms or echelle orders into one row, after removing their padding and any blaze function."""
+        """Join spectrograph arms or echelle orders into one row, without their padding and any blaze function."""
         padded = np.array([padding(*part) for part in zip(wavelength, flux, strict=True)])
         end_to_end = {role: values.reshape(1, -1) for role, values in rows.items()}
         observed = self.observed(end_to_end, np.where(padded, np.nan, wavelength).ravel())

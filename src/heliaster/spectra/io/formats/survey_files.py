@@ -65,7 +65,8 @@ def _content(file: str) -> bytes | None:
         ) from error
     if size > MAX_MAPPED_BYTES:
         raise InputError(
-            f"{file}: the file is larger than the limit of {MAX_MAPPED_BYTES // 2**30} GiB. Split it into smaller files."
+            f"{file}: the file is larger than the limit of {MAX_MAPPED_BYTES // 2**30} GiB. "
+            "Split it into smaller files."
         )
     if not content.startswith(_GZIP):
         return None if size > MAX_FITS_BYTES and content == _FITS else content

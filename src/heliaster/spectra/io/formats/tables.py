@@ -89,8 +89,8 @@ def _refuse_catalogue(file: str, labels: Sequence[str]) -> None:
     roles = roles_of(file, labels, Instrument())
     if roles.keys() & {"file", "obsid"} and not roles.keys() & WAVELENGTHS:
         raise CatalogueError(
-            f"{file}: this table lists files or obsids, so it is a catalogue, not a spectrum. To add its columns to "
-            "the results, give the table with `catalogue=`."
+            f"{file}: this table lists files or obsids, so it is a catalogue, not a spectrum. Give a catalogue with "
+            "`catalogue=` when you measure, or with `labels=` when you train or evaluate."
         )
 
 
