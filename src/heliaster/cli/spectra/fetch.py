@@ -13,8 +13,8 @@ def fetch(
     targets: Annotated[
         list[str],
         typer.Argument(
-            help="The spectra to download: LAMOST obsids, SDSS ids of the form PLATE-MJD-FIBRE such as 266-51602-31, or "
-            "catalogue files that list either kind of id."
+            help="The spectra to download: LAMOST obsids, SDSS ids of the form PLATE-MJD-FIBRE such as 266-51602-31, "
+            "or catalogue files that list either kind of id."
         ),
     ],
     out: Annotated[

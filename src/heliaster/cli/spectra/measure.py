@@ -40,7 +40,7 @@ def measure(
     parts: Annotated[
         Path | None,
         typer.Option(
-            help="For a large survey, write the results to this folder as a series of Parquet files, in place of --out. "
+            help="For a large survey, write the results to this folder as a set of Parquet files, in place of --out. "
             "If the run is interrupted, repeat the command to resume it."
         ),
     ] = None,

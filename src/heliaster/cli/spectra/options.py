@@ -43,8 +43,8 @@ Medium = Annotated[
 Fwhm = Annotated[
     float | None,
     typer.Option(
-        help="The spectral resolution, as the full width at half maximum of an unresolved line in angstroms. By default, "
-        "the resolution is read from each file, or else estimated from the flux."
+        help="The spectral resolution, as the full width at half maximum of an unresolved line in angstroms. "
+        "By default, the resolution is read from each file, or else estimated from the flux."
     ),
 ]
 ResolvingPower = Annotated[

@@ -27,8 +27,8 @@ def train(
         str | None,
         typer.Option(
             "--range",
-            help="Train on this range of wavelengths only, in angstroms, such as 8400-8800. By default, the model uses the "
-            "whole range of the spectra.",
+            help="Train on this range of wavelengths only, in angstroms, such as 8400-8800. By default, the model "
+            "uses the whole range of the spectra.",
             metavar="FROM-TO",
         ),
     ] = None,
