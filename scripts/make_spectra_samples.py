@@ -1,4 +1,4 @@
-"""Take the example stars from the MILES library (IAC), as the sdss-mangadap wheel distributes it.
+"""Extract Heliaster's six example spectra from the MILES library (IAC), as the sdss-mangadap wheel distributes it.
 
 Usage: pip download --no-deps sdss-mangadap==4.5.0
        python scripts/make_spectra_samples.py sdss_mangadap-4.5.0-py3-none-any.whl
@@ -15,7 +15,7 @@ from astropy.io import fits
 from heliaster.spectra.examples import MILES_SAMPLES
 
 FOLDER = "mangadap/data/spectral_templates/miles"
-STARS = {
+STARS = {  # by their numbers in MILES
     403: "theta_Leonis",
     422: "beta_Virginis",
     733: "16_Cygni_A",

@@ -1,9 +1,9 @@
-"""Alter bright, ordinary test stars, and count the answers that go wrong with no flag.
+"""Test the shipped model's flags: distort the spectra of bright test stars, and count wrong answers with no flag.
 
 Usage: python scripts/score_spectra_alterations.py $HELIASTER_DATA
 
-An answer is silently wrong if it has no flag and a label moved by over three of its errors. Each star gets
-another companion, which is a test star too.
+An answer is silently wrong if it has no flag, although the distortion moved a stellar parameter by more than three
+times its stated error. Where a second star's light is added, that star is also a test star, and differs each time.
 """
 
 import sys
@@ -23,6 +23,7 @@ from heliaster.spectra.io.grid import LAMOST, LIGHT_KM_S
 from heliaster.spectra.io.packs import read_pack
 
 Alteration = Callable[[Spectrum], np.ndarray]
+"""A function that returns a star's distorted flux on LAMOST's grid."""
 
 LABELS = ["teff", "logg", "feh"]
 VISUAL, JOIN = LAMOST.pixels_between(5000, 5500), LAMOST.pixels_between(5800, 5900)
@@ -30,20 +31,24 @@ RED_ARM = LAMOST.wavelength > 5850
 
 
 def flux_of(star: Spectrum, km_s: float = 0) -> np.ndarray:
-    """Return its flux with masked pixels bridged, moved by `km_s`, and 1 in the visual."""
+    """Return a star's flux, interpolated across masked pixels, shifted by `km_s`, and scaled to 1 in `VISUAL`."""
     good = star.ivar > 0
     flux = np.interp(LAMOST.wavelength / (1 + km_s / LIGHT_KM_S), LAMOST.wavelength[good], star.flux[good])
     return flux / np.median(flux[VISUAL])
 
 
 def lines(depths: dict[float, float], sigma: float) -> np.ndarray:
+    """Return Gaussian lines of width `sigma` angstroms on LAMOST's grid. `depths` maps each wavelength to a depth."""
     return sum(
         depth * np.exp(-0.5 * ((LAMOST.wavelength - line) / sigma) ** 2) for line, depth in depths.items()
     )
 
 
 def alterations(stars: Callable[[str], list[Spectrum]]) -> dict[str, Alteration]:
+    """Return each distortion under its description. `stars` returns the test stars that match a pandas query."""
+
     def companion(kind: str, share: float, bound: bool = True) -> Alteration:
+        """Replace a `share` of the light by another star's. A `bound` companion has the first star's velocity."""
         others = cycle(stars(kind))
 
         def alter(star: Spectrum) -> np.ndarray:
@@ -53,6 +58,7 @@ def alterations(stars: Callable[[str], list[Spectrum]]) -> dict[str, Alteration]
         return alter
 
     def red_arm_of(kind: str) -> Alteration:
+        """Replace the red arm by that of another star, scaled to match where the arms join."""
         whole = companion(kind, 1)
 
         def alter(star: Spectrum) -> np.ndarray:
@@ -73,7 +79,7 @@ def alterations(stars: Callable[[str], list[Spectrum]]) -> dict[str, Alteration]
         "moonlight gives 25%": companion(sun, 0.25, bound=False),
         "the red arm is an F star's": red_arm_of(f_star),
         "the red arm is 30% too bright": of_flux(lambda flux: flux * (1 + 0.3 * RED_ARM)),
-        # The checks never learn from the kinds below.
+        # The model's checks were not trained on the distortions below.
         "a nebula's lines were taken off with the sky": of_flux(lambda flux: flux - nebula),
         "a running median of 5 pixels": of_flux(lambda flux: median_filter(flux, 5)),
         "a continuum fitted too closely": of_flux(lambda flux: flux * smooth(flux, 60) / smooth(flux, 20)),
@@ -99,11 +105,10 @@ def main(folder: Path) -> None:
     print(f"{len(before)} stars, of which {(before['flags'] != '').mean():.0%} are flagged as observed")
     for name, alter in alterations(stars).items():
         after = measure(alter)
-        far = [(after[label] - before[label]).abs() > 3 * after[f"{label}_err"] for label in LABELS]
+        moved = [(after[label] - before[label]).abs() > 3 * after[f"{label}_err"] for label in LABELS]
         flagged = after["flags"] != ""
-        print(
-            f"{name:46} {flagged.mean():4.0%} flagged {(np.any(far, axis=0) & ~flagged).mean():4.0%} silently wrong"
-        )
+        silently_wrong = np.any(moved, axis=0) & ~flagged
+        print(f"{name:46} {flagged.mean():4.0%} flagged {silently_wrong.mean():4.0%} silently wrong")
 
 
 if __name__ == "__main__":

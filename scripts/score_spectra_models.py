@@ -1,4 +1,4 @@
-"""Score the shipped stellar model and each method on stars that none was trained or tuned on.
+"""Score the shipped stellar model and each method on the test stars, and print the figures of the accuracy page.
 
 Usage: python scripts/score_spectra_models.py $HELIASTER_DATA
 """
@@ -28,11 +28,12 @@ def report(title: str, table: pd.DataFrame) -> None:
 
 
 def without_velocities(stars: list[spectra.Spectrum]) -> pd.DataFrame:
+    """Measure spectra as if their files stated no radial velocity, so that the model must find the velocity itself."""
     return spectra.measure([replace(star, rv=np.nan) for star in stars])
 
 
 def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
-    """Return the test stars with part of their range, or at a stated resolving power of 1,000."""
+    """Return named sets of the test stars, each cut to part of the wavelength range or blurred to R = 1,000."""
 
     def cut(blue: float, red: float) -> list[spectra.Spectrum]:
         return [
@@ -58,7 +59,7 @@ def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
 
 
 def faint(stars: list[spectra.Spectrum], snr: float) -> list[spectra.Spectrum]:
-    """Add white noise, as the sky does, to bring bright stars to about `snr` in the g band."""
+    """Add white noise, like that of the sky, to lower each star's signal-to-noise ratio in the g band to about `snr`."""
     generator, copies = np.random.default_rng(0), []
     for star in stars:
         sigma = np.median(star.flux[340:1720]) / snr
@@ -70,6 +71,7 @@ def faint(stars: list[spectra.Spectrum], snr: float) -> list[spectra.Spectrum]:
 def score_methods(
     training: list[spectra.Spectrum], test: list[spectra.Spectrum], table: pd.DataFrame
 ) -> None:
+    """Train each method, and print its errors and the shipped model's on the test stars."""
     in_range = table[table["teff"].between(*RANGES["teff"])]
     models = {"shipped": None, "ensemble": spectra.train(training, table)}
     models["ensemble, 8400-8800"] = spectra.train(training, table, wavelength_range="8400-8800")
@@ -82,16 +84,19 @@ def score_methods(
 
 
 def score_conditions(test: list[spectra.Spectrum], table: pd.DataFrame) -> None:
+    """Print the shipped model's errors by kind of star, on degraded and on faint spectra, and in radial velocity."""
     evaluation = spectra.evaluate(test, table)
     rows = evaluation.rows
     report("By group", evaluation.by_group())
     print("Flags:", rows["flags"].str.split().explode().value_counts().to_dict())
     metal_poor = rows["good"][rows["feh_true"] < -1]
     print(f"Of {len(metal_poor)} stars below -1 in [Fe/H], {1 - metal_poor.mean():.0%} are flagged.")
-    pulls = pd.DataFrame({name: (rows[name] - rows[f"{name}_true"]) / rows[f"{name}_err"] for name in LABELS})
+    standardised_errors = pd.DataFrame(
+        {name: (rows[name] - rows[f"{name}_true"]) / rows[f"{name}_err"] for name in LABELS}
+    )
     print(
-        "Correlations of the misses:",
-        pulls.corr("spearman").round(2),
+        "Rank correlations of the true errors, and then the mean correlations that the model states:",
+        standardised_errors.corr("spearman").round(2),
         rows.filter(like="_corr").mean(),
         sep="\n",
     )
@@ -100,14 +105,17 @@ def score_conditions(test: list[spectra.Spectrum], table: pd.DataFrame) -> None:
     giants = list(compress(test, (rows["logg_true"] < GIANT_LOGG) & (rows["snr"] > 30)))
     report("Giants at an S/N of 12", spectra.evaluate(faint(giants, 12), table).overall())
     measured = without_velocities(test)
-    miss = (measured["rv"] - rows["rv_file"]).abs()
+    difference = (measured["rv"] - rows["rv_file"]).abs()
     print(
-        f"\nVelocities against LAMOST's: median miss {miss.median():.1f} km/s, {(miss > 40).mean():.1%} beyond 40, "
-        f"{(miss <= measured['rv_err']).mean():.0%} within one sigma, {miss.isna().mean():.1%} with none."
+        f"\nVelocities against LAMOST's: median difference {difference.median():.1f} km/s, "
+        f"{(difference > 40).mean():.1%} beyond 40 km/s, "
+        f"{(difference <= measured['rv_err']).mean():.0%} within one sigma, "
+        f"{difference.isna().mean():.1%} with no velocity."
     )
 
 
 def score_other_stars(folder: Path) -> None:
+    """Print the shipped model's scores on repeated visits, against APOGEE, on unusual objects and on RR Lyrae stars."""
     packs = folder / "packs"
     report("Repeated visits", spectra.evaluate(*read_pack(packs / "lamost_dr8_repeats.npz")).repeats())
     stars, table = read_pack(packs / "lamost_mixed.npz")
@@ -119,18 +127,21 @@ def score_other_stars(folder: Path) -> None:
     report("Other objects", counts.groupby(classes["cls"]).sum().reset_index())
 
     stars, table = read_rr_lyrae(folder / "rr_lyrae.npz")
-    # The model learned their signature from the other half.
+    # Every second star is scored, because the model was trained to recognise RR Lyrae stars on the others.
     rows, table = spectra.measure(stars[1::2]), table[1::2].reset_index()
     shares = rows["flags"].str.split().explode().value_counts() / len(rows)
     excess = (rows["feh"] - table["feh"]).median()
     print(f"\nRR Lyrae: median log g {rows['logg'].median():.2f}, [Fe/H] off by {excess:+.2f}")
     print(shares.round(3).to_dict())
     cool = rows["flags"][rows["teff"] < 6500]
-    print(f"Below 6,500 K, {cool.str.contains('horizontal_branch').mean():.0%} of {len(cool)} are named.")
+    print(
+        f"Below 6,500 K, {cool.str.contains('horizontal_branch').mean():.0%} of {len(cool)} "
+        "have the flag horizontal_branch."
+    )
 
 
 def score_magnesium(folder: Path, test: list[spectra.Spectrum]) -> None:
-    """Print the repeat scatter of [Mg/Fe] above an S/N of 30, and draw its plane against [Fe/H]."""
+    """Print the scatter of [Mg/Fe] between visits above an S/N of 30, and plot [Mg/Fe] against [Fe/H] for the manual."""
     visits = spectra.evaluate(*read_pack(folder / "packs" / "lamost_dr8_repeats.npz"))
     report(
         "Repeated visits above S/N 30", spectra.Evaluation(visits.rows.query("snr > 30"), ["mg_fe"]).repeats()

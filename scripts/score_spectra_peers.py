@@ -6,8 +6,9 @@ Neither installs beside Heliaster, so this runs in an environment of its own, on
         'astropy<6' 'matplotlib<3.8'
     python scripts/score_spectra_peers.py $HELIASTER_DATA cannon    # or: slam
 
-Each setting is fitted to four fifths of the training stars and judged on the other fifth, by the sum over the
-labels of the log of their mean absolute errors. The best is fitted to all the training stars.
+Each combination of settings is fitted to four fifths of the training stars, and validated on the other fifth. Its
+score is the sum of log(mean absolute error) over Teff, log g and [Fe/H]. The best combination is then fitted to all
+the training stars.
 """
 
 import collections.abc
@@ -31,7 +32,7 @@ PAPER_RANGE_K = (3763, 8363)
 
 
 class Stars(NamedTuple):
-    """Normalised flux at rest and its inverse variance (stars, pixels), and labels (stars, 3)."""
+    """Normalised rest-frame flux and its inverse variance (stars, pixels), with Teff, log g and [Fe/H] (stars, 3)."""
 
     flux: np.ndarray
     ivar: np.ndarray
@@ -45,6 +46,7 @@ class Stars(NamedTuple):
 
 
 def read_stars(path):
+    """Return a pack's spectra in the rest frame, divided by their Gaussian-smoothed continuum, and its catalogue."""
     table, pack = pd.read_csv(path.with_suffix(".csv")), dict(np.load(path))
     weights = pack["ivar_scaled"] * pack["ivar_scale"][:, None] * ((pack["andmask"] | pack["ormask"]) == 0)
     flux, ivar = np.empty((2, len(table), len(WAVELENGTH)))
@@ -62,13 +64,14 @@ def read_stars(path):
     return Stars(*normalised, table[LABELS].to_numpy()), table
 
 
-def cannon(training, unknown, red_too, fewest_snr, hottest):
+def cannon(training, unknown, with_red_arm, min_snr, max_teff):
+    """Train The Cannon, and return its labels (stars, 3) for the `unknown` stars."""
     from TheCannon.dataset import Dataset
     from TheCannon.model import CannonModel
 
-    columns = BLUE_ARM | red_too
-    training = training.take(np.median(training.ivar[:, BLUE_ARM], axis=1) ** 0.5 >= fewest_snr)
-    training = training.take(training.labels[:, 0] <= hottest)
+    columns = BLUE_ARM | with_red_arm
+    training = training.take(np.median(training.ivar[:, BLUE_ARM], axis=1) ** 0.5 >= min_snr)
+    training = training.take(training.labels[:, 0] <= max_teff)
     training, unknown = training.pixels(columns), unknown.pixels(columns)
     data = Dataset(WAVELENGTH[columns], None, *training, None, unknown.flux, unknown.ivar)
     data.set_label_names(LABELS)
@@ -82,11 +85,12 @@ def cannon(training, unknown, red_too, fewest_snr, hottest):
 
 
 def slam(training, unknown, C, gamma, step=1):
+    """Train SLAM on every `step`-th pixel of the blue arm, and return its labels (stars, 3) for the `unknown` stars."""
     collections.Set, collections.Mapping = collections.abc.Set, collections.abc.Mapping  # gone in Python 3.10
     from slam import Slam, predict
     from slam.model import SlamModel
 
-    SlamModel.cross_val_score = lambda *_: 0  # its own fails on weights, and no label depends on it
+    SlamModel.cross_val_score = lambda *_: 0  # SLAM's own fails on weights, and no label needs it
     columns = np.flatnonzero(BLUE_ARM)[::step]
     training, unknown = training.pixels(columns), unknown.pixels(columns)
     model = Slam(WAVELENGTH[columns], *training, mask_conv=(1, 1))
@@ -95,15 +99,14 @@ def slam(training, unknown, C, gamma, step=1):
     own, predict.predict_spectrum = predict.predict_spectrum, all_pixels_at_once(model, gamma)
     trial = model.tr_labels_scaled[0]
     np.testing.assert_allclose(predict.predict_spectrum(model.sms, trial), own(model.sms, trial), atol=1e-8)
-    found = model.predict_labels_multi(
-        starts, unknown.flux, unknown.ivar, ivar_eps=1e-3
-    )  # 1 drops noisy stars
+    # An ivar_eps of 1 would drop the noisy stars.
+    found = model.predict_labels_multi(starts, unknown.flux, unknown.ivar, ivar_eps=1e-3)
     predict.predict_spectrum = own
     return np.array([np.ravel(star["x"]) for star in found])
 
 
 def all_pixels_at_once(model, gamma):
-    """Give SLAM's own model spectrum by one matrix product, not by a slow call for each pixel."""
+    """Return a function that gives SLAM's model spectrum by one matrix product, in place of a slow call per pixel."""
     machines = [pixel.regressor for pixel in model.sms]
     vectors = np.vstack([machine.support_vectors_ for machine in machines])
     centres, places = np.unique(vectors, axis=0, return_inverse=True)
@@ -119,11 +122,11 @@ def all_pixels_at_once(model, gamma):
     return spectrum
 
 
-# Each peer, its settings, and what makes their trials cheaper: SLAM's use every eighth pixel.
+# Each peer's function, the settings to try, and options that speed up the trials: SLAM's use every eighth pixel.
 PEERS = {
     "cannon": (
         cannon,
-        {"red_too": [False, True], "fewest_snr": [0, 30, 60], "hottest": [7500, 8363, 99999]},
+        {"with_red_arm": [False, True], "min_snr": [0, 30, 60], "max_teff": [7500, 8363, 99999]},
         {},
     ),
     "slam": (slam, {"C": [1, 3, 10], "gamma": [0.2, 0.5, 1.2]}, {"step": 8}),
@@ -131,19 +134,22 @@ PEERS = {
 
 
 def errors(peer, training, unknown, **settings):
+    """Return a peer's absolute errors (stars, 3) on the `unknown` stars."""
     with contextlib.redirect_stdout(io.StringIO()):
         return np.abs(peer(training, unknown, **settings) - unknown.labels)
 
 
 def main(data, name):
     stars, table = read_stars(data / "spectra/packs/lamost_dr10_afg.npz")
-    peer, choices, cheaper = PEERS[name]
+    peer, choices, trial_options = PEERS[name]
     training = (table["split"] == "train").to_numpy()
-    judging = training & (table["star_id"] % 5 == 0).to_numpy()
+    validation = training & (table["star_id"] % 5 == 0).to_numpy()
     trials = []
     for values in itertools.product(*choices.values()):
         settings = dict(zip(choices, values, strict=True))
-        found = errors(peer, stars.take(training & ~judging), stars.take(judging), **settings, **cheaper)
+        found = errors(
+            peer, stars.take(training & ~validation), stars.take(validation), **settings, **trial_options
+        )
         trials.append((np.log(found.mean(axis=0)).sum(), settings))
         print(settings, found.mean(axis=0).round(3), flush=True)
     best, test = min(trials, key=lambda trial: trial[0])[1], stars.take(~training)
