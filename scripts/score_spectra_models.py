@@ -59,7 +59,7 @@ def degraded(test: list[spectra.Spectrum]) -> dict[str, list[spectra.Spectrum]]:
 
 
 def faint(stars: list[spectra.Spectrum], snr: float) -> list[spectra.Spectrum]:
-    """Add white noise, like that of the sky, to lower each star's signal-to-noise ratio in the g band to about `snr`."""
+    """Add white noise, like the sky's, to lower each star's signal-to-noise ratio in the g band to about `snr`."""
     generator, copies = np.random.default_rng(0), []
     for star in stars:
         sigma = np.median(star.flux[340:1720]) / snr
@@ -141,7 +141,7 @@ def score_other_stars(folder: Path) -> None:
 
 
 def score_magnesium(folder: Path, test: list[spectra.Spectrum]) -> None:
-    """Print the scatter of [Mg/Fe] between visits above an S/N of 30, and plot [Mg/Fe] against [Fe/H] for the manual."""
+    """Print the scatter of [Mg/Fe] between visits above S/N 30, and plot [Mg/Fe] against [Fe/H] for the manual."""
     visits = spectra.evaluate(*read_pack(folder / "packs" / "lamost_dr8_repeats.npz"))
     report(
         "Repeated visits above S/N 30", spectra.Evaluation(visits.rows.query("snr > 30"), ["mg_fe"]).repeats()
