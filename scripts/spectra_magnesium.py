@@ -1,4 +1,4 @@
-"""Teach the shipped stellar model [Mg/Fe]. `train_spectra_model.py` calls this."""
+"""Add [Mg/Fe] to the shipped stellar model, from MILES stars. `train_spectra_model.py` calls `add_magnesium`."""
 
 from pathlib import Path
 
@@ -13,19 +13,21 @@ from heliaster.spectra.io.resampling import on_grid
 from heliaster.spectra.magnesium import FittedSpectra, Magnesium, MagnesiumFeatures, in_range
 
 LABELS = ["teff", "logg", "feh"]
+# The columns of published [Mg/Fe]: from the Hypatia Catalog, from Venn et al., and from JINAbase.
 SOURCES = ["mgfe_hyp", "mgfe_venn", "mgfe_jina"]
 # Teff, log g and [M/H] of the synthetic stars whose responses are averaged: cool ones, and weak-lined ones.
 COOL = [(4400, 2.0, 0.0), (4800, 2.5, -0.3), (5300, 3.4, 0.0)]
 WEAK_LINED = [(5800, 3.4, -0.3), (5000, 2.3, -1.3), (5700, 3.4, -1.2)]
 OTHER_ELEMENTS = ["tim", "cam", "mh", "nam", "cm"]
-STEP = 0.15
-LEAST_SNR = 50
+STEP = 0.15  # dex; an abundance is raised and lowered by this much to find the flux's response
+MIN_SNR = 50
 
 
 def on_one_scale(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Return each star's [Mg/Fe], and the offsets of the three sources that were taken off before averaging.
+    """Return each star's mean [Mg/Fe] over the three catalogues, and the zero-point offset of each catalogue.
 
-    The offsets are fitted to the stars that two sources share. Their mean over all values is zero.
+    The offsets are fitted to the stars that are in at least two catalogues, and are subtracted before averaging. Their
+    mean, weighted by the size of each catalogue, is zero.
     """
     values, offsets = table[SOURCES], pd.Series(0.0, SOURCES)
     shared = values[values.count(axis=1) > 1]
@@ -36,7 +38,7 @@ def on_one_scale(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 
 def synthetic_giant(weights: dict[str, np.ndarray], labels: np.ndarray) -> np.ndarray:
-    """Return the normalised flux of the giant emulator, which has a network for each of three temperature ranges."""
+    """Return the normalised flux of a synthetic giant. The emulator has a network for each of three Teff ranges."""
     part = int(np.searchsorted([4100, 4950], labels[0]))
     values = (labels - weights["xmin"][part]) / (weights["xmax"][part] - weights["xmin"][part]) - 0.5
     for layer in (0, 1):
@@ -46,7 +48,10 @@ def synthetic_giant(weights: dict[str, np.ndarray], labels: np.ndarray) -> np.nd
 
 
 def responses(folder: Path, wavelength: np.ndarray) -> np.ndarray:
-    """Return the relative change of the flux for one dex of magnesium, twice, and of each other element."""
+    """Return the fractional change of flux per dex of abundance, shape (7, pixels).
+
+    The first two rows are for magnesium, in cool and in weak-lined stars. The other rows are for `OTHER_ELEMENTS`.
+    """
     weights = dict(np.load(folder / "giant_emulator.npz"))
 
     def response(element: str, stars: list[tuple[float, float, float]]) -> np.ndarray:
@@ -66,28 +71,28 @@ def fitted(
     model: StellarModel, spectra: list[Spectrum], rows: pd.DataFrame, chosen: pd.Series
 ) -> FittedSpectra:
     """Return the `chosen` spectra with their model spectra at the labels in `rows`."""
-    some = on_grid([spectra[row] for row in np.flatnonzero(chosen)], model.window.grid)
-    batch, labels = model.preparation.batch(list(some)), rows.loc[chosen, LABELS].to_numpy()
-    return FittedSpectra(
-        batch, labels, Residuals.of(batch, model.scale.standardise(labels), model.checks.emulator)
-    )
+    resampled = on_grid([spectra[row] for row in np.flatnonzero(chosen)], model.window.grid)
+    batch = model.preparation.batch(list(resampled))
+    labels = rows.loc[chosen, LABELS].to_numpy()
+    residuals = Residuals.of(batch, model.scale.standardise(labels), model.checks.emulator)
+    return FittedSpectra(batch, labels, residuals)
 
 
 def trend(labels: pd.DataFrame, known: np.ndarray) -> np.ndarray:
-    """Guess each star's [Mg/Fe] from its published `labels`, and from other stars alone."""
+    """Predict each star's [Mg/Fe] from its published `labels` alone, by cross-validation, as a baseline."""
     scaled = (labels - labels.mean()) / labels.std()
     ridge, folds = KernelRidge(kernel="rbf", gamma=0.2, alpha=0.3), KFold(20, shuffle=True, random_state=0)
     return known.mean() + cross_val_predict(ridge, scaled, known - known.mean(), cv=folds)
 
 
 def held_out(
-    description: MagnesiumFeatures, stars: FittedSpectra, known: np.ndarray
+    features: MagnesiumFeatures, stars: FittedSpectra, known: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Measure each star with a regression that knows nothing of its value, not even which values look wrong."""
-    points, information = description(stars)
+    """Return each star's [Mg/Fe] and its error by 20-fold cross-validation. Each fold finds its own outliers."""
+    points, information = features(stars)
     values, errors = np.empty((2, len(known)))
     for kept, held in KFold(20, shuffle=True, random_state=0).split(known):
-        regression = Magnesium.learn(description, points[kept], known[kept])
+        regression = Magnesium.learn(features, points[kept], known[kept])
         values[held], errors[held] = regression.at(points[held], information[held])
     return values, errors
 
@@ -95,30 +100,33 @@ def held_out(
 def scores_of(
     measured: np.ndarray, errors: np.ndarray, known: np.ndarray, guess: np.ndarray
 ) -> dict[str, float]:
-    """Score `measured` values against the `known` ones, beside the `guess` of a trend. Each is (stars,), in dex."""
-    misses = np.abs(measured - known)
+    """Score the `measured` [Mg/Fe] and the baseline's `guess` against the `known` values. Each is (stars,), in dex."""
+    absolute_errors = np.abs(measured - known)
     scores = {
-        "mae": misses.mean(),
+        "mae": absolute_errors.mean(),
         "mae_of_trend": np.abs(guess - known).mean(),
         "correlation_of_departures": np.corrcoef(measured - guess, known - guess)[0, 1],
-        "within_1sigma": (misses <= errors).mean(),
+        "within_1sigma": (absolute_errors <= errors).mean(),
     }
     return {name: round(float(score), 4) for name, score in scores.items()}
 
 
 def add_magnesium(model: StellarModel, folder: Path, spectra: list[Spectrum], rows: pd.DataFrame) -> None:
-    """Add [Mg/Fe] to the model, and print its held-out scores. `rows` are the held-out rows of `spectra`."""
+    """Add [Mg/Fe] to the model, and print its cross-validated scores.
+
+    `rows` holds the cross-validated Teff, log g and [Fe/H] of the training `spectra`.
+    """
     table = pd.read_csv(folder / "miles_abundances.csv").set_index("miles_id")
     abundances, offsets = on_one_scale(table)
     known = rows["miles_id"].map(abundances)
-    ordinary = in_range(rows[LABELS].to_numpy()) & (rows["snr"] > LEAST_SNR) & (rows["flags"] == "")
-    description = MagnesiumFeatures.learn(
+    ordinary = in_range(rows[LABELS].to_numpy()) & (rows["snr"] > MIN_SNR) & (rows["flags"] == "")
+    features = MagnesiumFeatures.learn(
         fitted(model, spectra, rows, ordinary), responses(folder, model.window.wavelength)
     )
     stars, values = fitted(model, spectra, rows, known.notna()), known.dropna().to_numpy()
-    model.magnesium = Magnesium.learn(description, description(stars)[0], values)
+    model.magnesium = Magnesium.learn(features, features(stars)[0], values)
 
-    measured, errors = held_out(description, stars, values)
+    measured, errors = held_out(features, stars, values)
     published = rows.loc[known.notna(), [f"{name}_true" for name in LABELS]]
     guess = trend(published, values)
     scores = scores_of(measured, errors, values, guess)
