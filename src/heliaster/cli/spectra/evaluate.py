@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from heliaster.cli.output import Column, Out, Report, Scheduler, save, save_page
+from heliaster.cli.output import Out, Report, Scheduler, save, save_page
 from heliaster.cli.settings import Plugins
 from heliaster.cli.spectra import options
 from heliaster.core.plugins import run_plugins
@@ -20,7 +20,7 @@ def evaluate(
     resolving_power: options.ResolvingPower = None,
     wavelength_unit: options.WavelengthUnit = None,
     mask: options.Mask = None,
-    column: Column = None,
+    column: options.Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     plugin: Plugins = None,

@@ -8,7 +8,6 @@ import typer
 
 from heliaster.cli.messages import say
 from heliaster.cli.output import (
-    Column,
     Out,
     Report,
     Scheduler,
@@ -58,7 +57,7 @@ def measure(
     resolving_power: options.ResolvingPower = None,
     wavelength_unit: options.WavelengthUnit = None,
     mask: options.Mask = None,
-    column: Column = None,
+    column: options.Column = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     plugin: Plugins = None,

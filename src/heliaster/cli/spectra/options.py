@@ -58,6 +58,14 @@ ResolvingPower = Annotated[
 WavelengthUnit = Annotated[
     str | None, typer.Option(help="The unit of the wavelengths, such as angstrom, nm or um.")
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME",
+        help="Say which column of a spectrum or catalogue holds a quantity, as in flux=f_corrected or teff=T_lit. "
+        "In a table without a header, give the column's number. You may repeat this option.",
+    ),
+]
 Mask = Annotated[
     list[str] | None,
     typer.Option(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from heliaster.cli.messages import say
-from heliaster.cli.output import Column, Report, chosen_columns, save_page
+from heliaster.cli.output import Report, chosen_columns, save_page
 from heliaster.cli.settings import Plugins, Settings, parse_settings
 from heliaster.cli.spectra import options
 from heliaster.core.plugins import run_plugins
@@ -45,7 +45,7 @@ def train(
     fwhm: options.Fwhm = None,
     resolving_power: options.ResolvingPower = None,
     wavelength_unit: options.WavelengthUnit = None,
-    column: Column = None,
+    column: options.Column = None,
     plugin: Plugins = None,
 ) -> None:
     """Train a model on your own spectra and their known stellar parameters.

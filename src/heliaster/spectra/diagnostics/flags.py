@@ -28,7 +28,7 @@ MEANINGS = {
     "no_velocity": "No radial velocity within 1,500 km/s fits the spectrum.",
     "wrong_redshift": "The redshift in the file does not fit the spectrum, so the measured velocity was used.",
     "empty": "The spectrum has no usable flux in the model's wavelength range.",
-    "unreadable": "The file could not be read. The column problem gives the reason.",
+    "unreadable": "The file could not be read. The full table of results gives the reason in its column problem.",
 }
 """The meaning of each flag, in the order in which a row lists its flags."""
 
