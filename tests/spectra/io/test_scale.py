@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from heliaster import spectra
+from heliaster.core import parallel
 from heliaster.core.folder import claimed
 from heliaster.errors import InputError, OutputError
 from heliaster.spectra import measuring
@@ -113,12 +114,13 @@ def test_a_cluster_gives_the_serial_rows_although_a_worker_is_killed(survey, mod
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         pids, killed = client.run(os.getpid), []
+        shared_task = parallel._identity.__name__  # Dask names a task after its function
 
         def files():
             for number, path in enumerate(sorted(survey.glob("*.gz"))):
                 while number == 24 and not killed:
                     holders = client.who_has().items()
-                    killed.extend(held[0] for key, held in holders if key.startswith("_unchanged") and held)
+                    killed.extend(held[0] for key, held in holders if key.startswith(shared_task) and held)
                     time.sleep(0.01)
                 if number == 24:
                     os.kill(pids[killed[0]], signal.SIGKILL)
