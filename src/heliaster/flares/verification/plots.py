@@ -1,4 +1,4 @@
-"""ROC curves, and reliability diagrams that suit rare events."""
+"""Matplotlib plots of ROC curves and of reliability diagrams, with axes in log odds to suit rare events."""
 
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,10 @@ CLASS_COLOURS = {"C": BLUE, "M": ORANGE, "X": RED}
 
 
 def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) -> "Figure":
-    """Draw the ROC curve, the reliability and the cases in each bin, for each value of the column `by`."""
+    """Draw three panels: the ROC curve, the reliability diagram, and the number of cases in each bin.
+
+    Each value of the column `by`, such as each flare class or each method, gets its own line in every panel.
+    """
     figure, (roc, diagram, counts) = new_figure(1, 3, size=(11, 4.2), ax=ax, width_ratios=[3, 3, 2])
     curves = skill_curves(cases, by)
     colours = CLASS_COLOURS if all(curve.name in CLASS_COLOURS for curve in curves) else {}
@@ -32,7 +35,7 @@ def plot_skill(cases: pd.DataFrame, by: str = "flare_class", ax: Panels = None) 
         _draw_roc(roc, curve, line.get_color())
 
     roc.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    roc.set(title="ROC, with the alert as a dot", xlabel="False-alarm rate", ylabel="Recall")
+    roc.set(title="ROC curve (dot: alert threshold)", xlabel="False-alarm rate", ylabel="Recall")
     roc.legend(loc="lower right", frameon=False, fontsize="small")
     diagram.plot(limits, limits, color=GREY, linestyle=":", linewidth=1)
     diagram.set(title="Reliability, with 95% intervals", xscale="logit", yscale="logit")
@@ -52,7 +55,7 @@ def _draw_reliability(panel: "Axes", bins: pd.DataFrame, limits: tuple[float, fl
     panel.vlines(shown["probability"], shown["low"], shown["high"], color=colour, alpha=0.5)
     inside = shown[bins["observed"].between(0, 1, "neither")]
     panel.plot(inside["probability"], inside["observed"], "o-", color=colour, markersize=4)
-    # A bin in which no case flared, or in which every case did, lies off the axis. A triangle points to it.
+    # Log odds cannot show a frequency of 0 or 1, so a triangle on the edge of the panel marks such a bin.
     for frequency, marker in ((0, "v"), (1, "^")):
         outside = shown[bins["observed"] == frequency]
         panel.scatter(outside["probability"], outside["observed"], marker=marker, color=colour, clip_on=False)
@@ -61,7 +64,7 @@ def _draw_reliability(panel: "Axes", bins: pd.DataFrame, limits: tuple[float, fl
 def _draw_roc(panel: "Axes", curve: SkillCurves, colour: str) -> None:
     name, scores = literal(curve.name), curve.scores
     if curve.roc.empty:
-        panel.plot([], label=f"{name} (one outcome only)", color=colour)
+        panel.plot([], label=f"{name} (all cases had the same outcome)", color=colour)
         return
     label = f"{name} (AUC {scores['auc']:.3f})"
     panel.plot(curve.roc["false_alarm_rate"], curve.roc["recall"], label=label, color=colour)
