@@ -1,4 +1,4 @@
-"""Trials and their folds, methods compared on the same cases, and keywords ranked."""
+"""Comparisons of flare methods on the same cases and folds, and the ranking of SHARP keywords."""
 
 from heliaster.flares.comparison.issued import compare_issued
 

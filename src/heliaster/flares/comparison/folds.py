@@ -1,4 +1,4 @@
-"""Which cases a method learns from, and which it is tested on."""
+"""Cross-validation folds: the cases that a method is trained on, and the cases that it is tested on."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from heliaster.core.wording import counted
 from heliaster.errors import InputError, LeakageWarning, warn
 from heliaster.flares.features.cases import Cases
 from heliaster.flares.features.splits import group_folds
@@ -21,9 +22,17 @@ _TEST_NAMES = ("test", "testing")
 
 
 class Fold(NamedTuple):
-    """Masks of the cases to learn from and to test.
+    """One split of the cases into a training set and a test set.
 
-    A fold with an `until` stands for the model that `train` makes from all the inputs up to that time.
+    Attributes
+    ----------
+    name
+        The fold's label, such as "2013" or "1".
+    train, test
+        Boolean arrays of shape (cases,).
+    until
+        If this time is set, the fold's model is the one that `train` makes from all the inputs up to the
+        time. Otherwise the model is fitted to the training cases alone.
     """
 
     name: str
@@ -33,107 +42,122 @@ class Fold(NamedTuple):
 
 
 def year_folds(cases: Cases, years: Sequence[int] | None = None) -> list[Fold]:
-    """Test on each year, after learning from cases that were settled before it began.
+    """Return one fold for each test year, which trains on the cases whose outcome was known before that year.
 
-    By region, learning ends on the day on which the first of the tested regions appeared.
-    By default the years are all those that follow at least ten flaring regions.
+    No region is in both the training set and the test set. If the cases are NOAA regions, training ends on
+    the day on which the first tested region appeared. By default, a year is tested if at least ten regions
+    flared before it.
     """
     times = cases.samples.table["issue_time"]
     issued_in = times.dt.year.to_numpy()
-    closes = times + pd.Timedelta(hours=cases.target.horizon_h)
+    window_end = times + pd.Timedelta(hours=cases.target.horizon_h)
 
     def fold(year: int) -> Fold:
         test = issued_in == year
         if not test.any():
-            raise InputError(f"No labelled case lies in {year}. Choose `years=` that the inputs cover.")
+            raise InputError(
+                f"The year {year} cannot be tested, because no case in it has a known outcome. Choose "
+                "`years=` that the inputs cover."
+            )
         new_year = pd.Timestamp(year=year, month=1, day=1)
         of_tested_region = np.isin(cases.groups, cases.groups[test])
         if cases.samples.by == "harp":
-            return Fold(str(year), (closes < new_year).to_numpy() & ~of_tested_region, test)
+            return Fold(str(year), (window_end < new_year).to_numpy() & ~of_tested_region, test)
         first_seen = times[of_tested_region & (times > new_year - _ROTATION)].min()
         until = min(first_seen.floor("D"), new_year)
-        return Fold(str(year), (closes <= until).to_numpy() & ~of_tested_region, test, until)
+        return Fold(str(year), (window_end <= until).to_numpy() & ~of_tested_region, test, until)
 
     folds = [fold(year) for year in np.unique(issued_in if years is None else years)]
     needed = _FEWEST_FLARING_REGIONS if years is None else 1
     usable = [fold for fold in folds if _flaring_regions(cases, fold.train) >= needed]
     if not usable or (years is not None and len(usable) < len(folds)):
+        year = folds[0 if years else -1].name
         raise InputError(
-            f"Too few flaring regions come before {folds[0 if years else -1].name} to learn from. Give earlier "
-            "records, or use `split='regions'`."
+            f"Too few regions flared before {year} to train a model for that year. Give earlier records, or "
+            "use `split='regions'` to split the regions into folds."
         )
     return usable
 
 
 def region_folds(cases: Cases, count: int | None, seed: int = 0) -> list[Fold]:
-    """Deal the regions into `count` folds, and test on each after learning from the others.
+    """Split the regions into `count` folds, and test each fold with a model trained on the other folds.
 
-    By default there are five folds, or one for each flaring region if there are fewer of those.
+    All the cases of a region stay in one fold. The default is five folds, or one for each region that flared
+    if fewer than five did.
     """
     flaring = _flaring_regions(cases, np.ones(len(cases), bool))
     if count is None:
         count = max(min(_USUAL_FOLD_COUNT, flaring), 2)
     if not 2 <= count <= flaring:
         raise InputError(
-            f"Cannot make {count} folds of {flaring} flaring regions. Ask for two or more, and no more than that."
+            f"The regions cannot be split into {count} folds. At least 2 folds are needed, each fold needs "
+            f"a region that flared, and {flaring} flared. Change `folds=`, or give more records."
         )
-    dealt = group_folds(cases.groups, cases.labels, count, seed)
-    return [Fold(str(fold + 1), dealt != fold, dealt == fold) for fold in range(count)]
+    fold_of_case = group_folds(cases.groups, cases.labels, count, seed)
+    return [Fold(str(fold + 1), fold_of_case != fold, fold_of_case == fold) for fold in range(count)]
 
 
 def with_images_only(folds: Sequence[Fold], cases: Cases) -> list[Fold]:
-    """Test only the cases that have an image, because no other case can show what images add.
+    """Return the folds with their test sets reduced to the cases that have a magnetogram.
 
-    The methods still learn from all the training cases. A fold that is left with nothing to test is dropped.
+    Only those cases can show what the images add. The training sets are unchanged. A fold that is left with
+    no test case is dropped.
     """
     has_image = cases.samples.images.notna().to_numpy()
     kept = [fold._replace(test=fold.test & has_image) for fold in folds if (fold.test & has_image).any()]
     if not kept:
         raise InputError(
-            "No test case has an image. Check the images' times and regions. Images that name only NOAA regions "
-            "may need `by='region'`."
+            "No test case has a magnetogram. Check that the images have the same times and regions as the "
+            "cases. If the images are labelled only with NOAA region numbers, try `by='region'`."
         )
     return kept
 
 
 def named_folds(names: pd.Series, in_turn: bool = False) -> list[Fold]:
-    """Test each name's cases after learning from all others, or only from those that sort before it if `in_turn`.
+    """Return the folds that a column of the user's table defines. `names` gives each case's value in that column.
 
-    Names that only say "train", "validation" and "test" make one fold. Cases with no name are left out.
+    Each value's cases are tested with a model trained on all the other values. With `in_turn`, the model is
+    trained only on the values that sort earlier, and the first value is not tested. The values "train",
+    "validation" and "test" define a single fold. Cases with no value are left out.
     """
     roles = names.astype("str").str.lower()
-    train, test = roles.isin(_TRAINING_NAMES).to_numpy(), roles.isin(_TEST_NAMES).to_numpy()
+    train = roles.isin(_TRAINING_NAMES).to_numpy()
+    test = roles.isin(_TEST_NAMES).to_numpy()
     if train.any() or test.any():
-        if len(odd := names[~train & ~test].dropna()):
-            raise InputError(f"The fold {odd.iloc[0]!r} is none of train, validation and test. Correct it.")
-        if not (train.any() and test.any()):
+        other_names = names[~train & ~test].dropna()
+        if len(other_names):
             raise InputError(
-                "The column of folds needs rows that say train and rows that say test. Add both."
+                f"The column of folds mixes {other_names.iloc[0]!r} with values such as train or test. Use "
+                "only train, validation and test, or use only names of folds."
+            )
+        if not (train.any() and test.any()):
+            lacking = "test" if train.any() else "train"
+            raise InputError(
+                f"No row says {lacking} in the column of folds. Mark some rows as train and others as test."
             )
         return [Fold("test", train, test)]
-    order = sorted(names.dropna().unique(), key=in_order)
+
+    order = sorted(names.dropna().unique(), key=_natural_order)
     if not 2 <= len(order) <= _MOST_FOLDS:
         raise InputError(
-            f"The column of folds has {len(order):,} different values. Give from 2 to {_MOST_FOLDS}."
+            f"The column of folds has {counted(len(order), 'different value')}, and each value names one "
+            f"fold. Give a column with 2 to {_MOST_FOLDS} different values."
         )
-    return [
-        Fold(
-            name,
-            names.isin(order[:place] + order[place + 1 :] * (not in_turn)).to_numpy(),
-            (names == name).to_numpy(),
-        )
-        for place, name in enumerate(order)
-        if place or not in_turn
-    ]
+    folds = []
+    for index, name in enumerate(order):
+        training_names = order[:index] if in_turn else order[:index] + order[index + 1 :]
+        if training_names:
+            folds.append(Fold(name, names.isin(training_names).to_numpy(), (names == name).to_numpy()))
+    return folds
 
 
-def in_order(name: str) -> list[str | int]:
-    """Sort partition2 before partition10."""
+def _natural_order(name: str) -> list[str | int]:
+    """Return a sort key that compares digits as numbers, so that "partition2" precedes "partition10"."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def given_folds(splits: Iterable[tuple[Any, Any]], count: int) -> list[Fold]:
-    """Turn pairs of training and test positions, or masks, among `count` cases into folds."""
+    """Return folds from the user's pairs of training and test cases, as indices or boolean masks of `count` cases."""
 
     def mask(rows: Any) -> np.ndarray:
         marked = np.zeros(count, bool)
@@ -144,28 +168,40 @@ def given_folds(splits: Iterable[tuple[Any, Any]], count: int) -> list[Fold]:
         folds = [Fold(str(place), mask(train), mask(test)) for place, (train, test) in enumerate(splits, 1)]
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(
-            f"Each fold must be a pair of masks or positions among the {count:,} cases."
+            "Each fold must be a pair (training cases, test cases). Give each of the two as indices from 0 "
+            f"to {count - 1:,}, or as a boolean array of length {count:,}."
         ) from error
     if not (folds and all(fold.train.any() and fold.test.any() for fold in folds)):
-        raise InputError("Each fold needs cases to learn from and cases to test. Check the folds.")
-    if np.sum([fold.test for fold in folds], axis=0).max() > 1 or any(
-        (fold.train & fold.test).any() for fold in folds
-    ):
-        raise InputError("A case is tested twice, or by a fold that learns from it. Check the folds.")
+        raise InputError(
+            "The given folds are empty or incomplete. Give each fold both training and test cases."
+        )
+    if np.sum([fold.test for fold in folds], axis=0).max() > 1:
+        raise InputError("A case is tested twice in the given folds. Put each case in at most one test set.")
+    if any((fold.train & fold.test).any() for fold in folds):
+        raise InputError(
+            "A case is in both the training set and the test set of one fold. Remove it from one of the two."
+        )
     return folds
 
 
 def warn_of_shared_regions(cases: Cases, folds: list[Fold]) -> str:
-    """Warn if a fold tests a region that it also learns from, and return words for the split's description."""
+    """Warn if any fold has the same region in its training set and its test set.
+
+    The result is a clause that says so, to append to the description of the split, or "" if no region is shared.
+    """
     shared = np.any([fold.test & np.isin(cases.groups, cases.groups[fold.train]) for fold in folds], axis=0)
-    if shared.any():
-        warn(
-            f"{len(np.unique(cases.groups[shared])):,} regions lie on both sides of a fold, with {shared.sum():,} "
-            "test cases. A method can learn them by heart, so its scores will be too good.",
-            LeakageWarning,
-        )
-    return ", with regions on both sides" * bool(shared.any())
+    if not shared.any():
+        return ""
+    regions = counted(len(np.unique(cases.groups[shared])), "region")
+    warn(
+        f"The folds put {regions} in both a training set and its test set, which affects {shared.sum():,} "
+        "test cases. A method can memorise a region, so the scores will overstate its skill. Keep each "
+        "region in one fold.",
+        LeakageWarning,
+    )
+    return ", with some regions in both training and test sets"
 
 
 def _flaring_regions(cases: Cases, rows: np.ndarray) -> int:
+    """Count the regions that flared, among the cases that the boolean array `rows` selects."""
     return len(np.unique(cases.groups[rows & (cases.labels == 1)]))

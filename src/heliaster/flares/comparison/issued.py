@@ -1,4 +1,4 @@
-"""The default forecaster beside forecasts that others really issued."""
+"""Comparisons of Heliaster's default method with forecasts that other forecasters issued in real time."""
 
 import logging
 from collections.abc import Mapping
@@ -20,6 +20,7 @@ from heliaster.flares.forecasting.table import Request, forecast_table
 from heliaster.flares.inputs import Inputs, read_inputs
 from heliaster.flares.method import DEFAULT_METHOD, make_method
 from heliaster.flares.training import fit_model
+from heliaster.flares.verification.result import lead_order
 from heliaster.flares.verification.verifying import with_outcomes
 from heliaster.tables import TableSource
 
@@ -27,7 +28,8 @@ log = logging.getLogger(__name__)
 
 OURS = "heliaster"
 HEAD_START = pd.Timedelta(hours=3)
-"""Ours is made this long before a window opens. NOAA issues two hours ahead, and records take time to arrive."""
+"""Heliaster forecasts this long before a window opens. NOAA issues its forecasts two hours ahead, and SHARP
+records take time to arrive."""
 
 _WINDOW = ["issue_time", "flare_class", "horizon_h"]
 _CASE = [*_WINDOW, "noaa_ars"]
@@ -36,26 +38,38 @@ _CASE = [*_WINDOW, "noaa_ars"]
 def with_default_forecasts(
     issued: pd.DataFrame, inputs: Inputs, same_day_summaries: bool = False, threshold: float | None = None
 ) -> pd.DataFrame:
-    """Put the default forecaster first among issued forecasts, with a forecast of each of their cases.
+    """Return the issued forecasts, preceded by the default method's forecast of each of their cases.
 
-    The default is trained anew before each year, and forecasts `HEAD_START` before each window opens. A region that
-    the inputs do not know yet gets the median of the other regions, and the column `unknown` marks it.
+    For each year, the default method is trained on the observations before that year's first forecast. It
+    forecasts three hours before each window opens. A region that is not yet in the inputs gets the median
+    probability of the other regions, and True in the column `unknown`.
 
     Parameters
     ----------
-    issued : as from `read_forecasts`. Only each forecaster's shortest lead is kept, to match the default's.
-    same_day_summaries : SWPC forecasts at 22:00 from that day's sunspot reports, which it publishes as the summary
-        of 00:30. True gives the default that summary too, though records and flares still end before its forecast.
-    threshold : the probability from which the default alerts, in place of its own threshold.
+    issued
+        Forecasts from `read_forecasts`. Only each forecaster's shortest lead is kept, to match Heliaster's
+        lead.
+    inputs
+        The observations from which the default method is trained and forecasts.
+    same_day_summaries
+        SWPC forecasts at 22:00 UTC from that day's sunspot reports, which it publishes only at 00:30 as the
+        next summary. True gives Heliaster that summary too. The records and flares still end at Heliaster's
+        issue time.
+    threshold
+        The probability at which Heliaster's alerts begin. None takes the trained model's own thresholds.
     """
     if OURS in set(issued["forecaster"]):
-        raise InputError(f"One of the forecasters is called {OURS}, like the default. Give it another name.")
+        raise InputError(
+            f"One of the issued forecasters is called {OURS}, which is the name kept for Heliaster's own "
+            "forecasts. Give that forecaster another name."
+        )
     shortest_lead = issued.groupby("forecaster")["lead"].transform(
-        lambda leads: min(leads.unique(), key=lambda lead: (len(lead), lead))
+        lambda leads: min(leads.unique(), key=lead_order)
     )
     if (later := issued["lead"] != shortest_lead).any():
         log.info(
-            f"Left out {later.sum():,} rows that were issued further ahead than the default's forecasts."
+            f"{later.sum():,} forecasts with longer leads were not scored. Heliaster forecasts only three "
+            "hours ahead of each window, so it is compared with each forecaster's shortest lead."
         )
     issued = issued[~later].assign(lead="")
 
@@ -82,11 +96,33 @@ def compare_issued(
     same_day_summaries: bool = False,
     scale: str = MODERN,
 ) -> dict[str, Comparison]:
-    """Compare each table of issued forecasts with the default forecaster, trained anew before each year.
+    """Compare forecasts that others issued in real time with Heliaster's default method, on the same cases.
 
-    A row is one NOAA region or, without one, the full disk, and its `issue_time` is when its window opens. Both
-    forecasters alert at the default's threshold. Each table is the reference of its comparison, so a positive
-    difference in skill favours the default. `with_default_forecasts` says how the default's forecasts are made.
+    For each year, the default method is trained on the observations before that year's first forecast. It
+    forecasts three hours before each window opens. A region that is not yet in the inputs gets the median
+    probability of the other regions. Both forecasters alert at Heliaster's threshold.
+
+    Parameters
+    ----------
+    issued
+        A table of forecasts for each forecaster's name. A row forecasts one NOAA region, or the full disk if
+        it names no region. Its `issue_time` is the start of its forecast window.
+    sharp, events, summaries
+        The SHARP records, the flare list and SWPC's region summaries, as for `train`.
+    flare_class, horizon_h
+        The flare class and the horizon in hours that the tables forecast.
+    same_day_summaries
+        SWPC forecasts at 22:00 UTC from that day's sunspot reports, which it publishes only at 00:30 as the
+        next summary. True gives Heliaster that summary too.
+    scale
+        "modern" judges every flare by its class on today's GOES scale. "listed" uses the class that was
+        published at the time.
+
+    Returns
+    -------
+    dict
+        A `Comparison` for each forecaster's name. The issued forecasts are the reference, so a positive
+        difference in skill favours Heliaster.
     """
     inputs = read_inputs(sharp, events, summaries, scale=scale)
     assert inputs.flares is not None
@@ -101,7 +137,11 @@ def compare_issued(
 
 
 def _default_forecasts(cases: pd.DataFrame, inputs: Inputs, same_day_summaries: bool) -> pd.DataFrame:
-    """Train on what came before the `cases`, and forecast every region and the full disk for their windows."""
+    """Train the default method on the time before the `cases`, and forecast every region and the full disk for them.
+
+    The result has each forecast's `probability` and alert `threshold`. Its `issue_time` is the start of the
+    window.
+    """
     times = pd.DatetimeIndex(cases["issue_time"].unique()).sort_values() - HEAD_START
     targets = tuple(Target(*target) for target in cases[list(Target._fields)].drop_duplicates().to_numpy())
     model = fit_model(make_method(DEFAULT_METHOD), inputs, "region", times[0])
@@ -112,14 +152,15 @@ def _default_forecasts(cases: pd.DataFrame, inputs: Inputs, same_day_summaries: 
     if (rows["series"] == "").all():
         year = cases["issue_time"].iloc[0].year
         raise InputError(
-            f"No record or summary covers the forecasts of {year}. Add some, or leave those out."
+            f"No SHARP record or region summary covers the forecasts of {year}, so Heliaster cannot "
+            f"forecast the same cases. Add observations of {year}, or remove that year's forecasts."
         )
 
     rows = rows[is_full_disk(rows) | ((rows["noaa_ars"] != "") & rows["due_time"].isna())]
-    place = pd.MultiIndex.from_tuples(targets).get_indexer(
-        pd.MultiIndex.from_frame(rows[list(Target._fields)])
-    )
-    of_disk, of_region = (model.thresholds(scope, None, targets)[place] for scope in ("disk", "region"))
+    target_of_row = pd.MultiIndex.from_frame(rows[list(Target._fields)])
+    target_index = pd.MultiIndex.from_tuples(targets).get_indexer(target_of_row)
+    of_disk = model.thresholds("disk", None, targets)[target_index]
+    of_region = model.thresholds("region", None, targets)[target_index]
     return rows[[*_CASE, "probability"]].assign(
         issue_time=rows["issue_time"] + HEAD_START,
         threshold=np.where(is_full_disk(rows), of_disk, of_region),
@@ -128,15 +169,18 @@ def _default_forecasts(cases: pd.DataFrame, inputs: Inputs, same_day_summaries: 
 
 
 def _matched(cases: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
-    """Give each case the default's `probability` and `threshold`. Several regions in one case flare independently."""
+    """Return Heliaster's `probability` and alert `threshold` for each case of the issued forecasts.
+
+    A case that names several regions gets 1 - prod(1 - p), as if the regions flared independently.
+    """
     ours = ours.rename(columns={"noaa_ars": "region"})
     typical = ours[ours["region"] != ""].groupby(_WINDOW)[["probability", "threshold"]].median()
-    members = (
-        cases.assign(region=cases["noaa_ars"].str.split(",")).explode("region").astype({"region": "str"})
-    )
+    members = cases.assign(region=cases["noaa_ars"].str.split(","))
+    members = members.explode("region").astype({"region": "str"})
     members = members.merge(ours, how="left", on=[*_WINDOW, "region"])
     members["unknown"] = members["probability"].isna()
-    members = members.fillna(members[_WINDOW].join(typical, on=_WINDOW)).dropna(subset="probability")
+    medians = members[_WINDOW].join(typical, on=_WINDOW)
+    members = members.fillna(medians).dropna(subset="probability")
     members["quiet"] = 1 - members["probability"]
     matched = members.groupby(_CASE, as_index=False).agg(
         quiet=("quiet", "prod"), threshold=("threshold", "first"), unknown=("unknown", "all")
@@ -149,10 +193,17 @@ def _matched(cases: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
 
 
 def _paired(name: str, theirs: pd.DataFrame, ours: pd.DataFrame) -> Comparison:
+    """Return the comparison of one forecaster with Heliaster, on the cases that both forecast."""
     ours_beside = theirs[_CASE].merge(ours, on=_CASE)
-    if ours_beside.empty or ours_beside["scope"].nunique() > 1:
+    if ours_beside.empty:
         raise InputError(
-            f"{name}: give forecasts of either regions or the full disk, which the inputs cover."
+            f"{name}: none of these forecasts can be compared. Give observations and a flare list that "
+            "cover their dates."
+        )
+    if ours_beside["scope"].nunique() > 1:
+        raise InputError(
+            f"{name}: the table mixes forecasts of regions with forecasts of the full disk. Give the two "
+            "kinds as separate tables."
         )
     their_probability = theirs.merge(ours[_CASE], on=_CASE)["probability"]
     both = [ours_beside.assign(method=name, probability=their_probability), ours_beside.assign(method=OURS)]

@@ -1,4 +1,4 @@
-"""Predictions that were made elsewhere: lined up with a trial's cases, then calibrated as our own are."""
+"""Outside predictions: tables that the user's own model made, matched to a trial's cases and calibrated."""
 
 from collections.abc import Iterator
 
@@ -22,67 +22,87 @@ _FEWEST_FLARING_REGIONS = 3
 def outside_predictions(
     source: TableSource, trial: Trial, recalibrate: bool = True, choices: Choices | None = None
 ) -> pd.DataFrame:
-    """Return a `probability` and `alert` for each of `trial.test_cases()`.
+    """Read a table of predictions, and return a `probability` and an `alert` for each of `trial.test_cases()`.
 
-    Each fold's Platt scaling and best-TSS threshold come from the table's predictions for that fold's training
-    cases. The table's own alerts stand, and so do its probabilities unless they are to be `recalibrate`d.
+    For each fold, a Platt scaling and the threshold with the best true skill statistic are fitted to the table's
+    predictions of the fold's training cases. The scaling is applied only if `recalibrate` is True. The threshold
+    is used only if the table has no column of alerts.
     """
-    table, cases = read_table(source, COLUMNS, choices), trial.cases
+    table = read_table(source, COLUMNS, choices)
+    cases = trial.cases
     tested = np.any([fold.test for fold in trial.folds], axis=0)
-    given = _lined_up(table, cases, tested)
+    given = _match_to_cases(table, cases, tested)
     probability = given["probability"].to_numpy()
-    scores, calibrated, alert, uncalibrated = logit(probability), probability.copy(), np.zeros(len(cases)), 0
+    log_odds = logit(probability)
+
+    calibrated = probability.copy()
+    alert = np.zeros(len(cases))
+    uncalibrated_count = 0
     for fold in trial.folds:
-        for rows, known in _sources(cases, fold, tested, ~np.isnan(probability)):
-            if known is None:
+        for rows, fitting_rows in _calibration_sets(cases, fold, tested, ~np.isnan(probability)):
+            if fitting_rows is None:
                 alert[rows] = probability[rows] >= cases.labels[fold.train].mean()
-                uncalibrated += rows.sum()
+                uncalibrated_count += rows.sum()
                 continue
-            calibrated[rows] = PlattScaling.fit(scores[known], cases.labels[known]).probability(scores[rows])
-            alert[rows] = probability[rows] >= best_tss_threshold(cases.labels[known], probability[known])
-    if uncalibrated and (recalibrate or "alert" not in table):
+            labels = cases.labels[fitting_rows]
+            scaling = PlattScaling.fit(log_odds[fitting_rows], labels)
+            calibrated[rows] = scaling.probability(log_odds[rows])
+            alert[rows] = probability[rows] >= best_tss_threshold(labels, probability[fitting_rows])
+    if uncalibrated_count and (recalibrate or "alert" not in table):
         warn(
-            f"{table.name}: too few earlier predictions to calibrate the first {uncalibrated:,} test cases, which "
-            "stand as given. Add predictions for training cases that the model held out."
+            f"{table.name}: the first {uncalibrated_count:,} test cases are scored without calibration, "
+            "because there are too few earlier predictions to calibrate on. To avoid this, add predictions "
+            "for training cases that your model held out."
         )
+
     result = pd.DataFrame(
         {
             "probability": calibrated if recalibrate else probability,
             "alert": given["alert"] if "alert" in table else alert,
         }
     )
-    return pd.concat([result[fold.test] for fold in trial.folds], ignore_index=True).astype(
-        {"alert": "int64"}
-    )
+    in_fold_order = pd.concat([result[fold.test] for fold in trial.folds], ignore_index=True)
+    return in_fold_order.astype({"alert": "int64"})
 
 
-def _sources(
+def _calibration_sets(
     cases: Cases, fold: Fold, tested: np.ndarray, predicted: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """Yield masks of a fold's test cases, each with that of the cases that calibrate them, if there are enough."""
+    """Yield pairs of boolean arrays: some of the fold's test cases, and the cases on which to calibrate them.
+
+    The second array is None if too few regions flared among the cases that are available for calibration.
+    """
 
     def enough(rows: np.ndarray) -> bool:
         flaring = np.unique(cases.groups[rows & (cases.labels == 1)])
         return len(flaring) >= _FEWEST_FLARING_REGIONS and not cases.labels[rows].all()
 
-    # Only what another fold tested is known to have been predicted without being learned.
-    for known in (fold.train & tested, fold.train & predicted):
-        if enough(known):
-            yield fold.test, known
+    # Only what another fold tested is candidates to have been predicted without being learned.
+    for candidates in (fold.train & tested, fold.train & predicted):
+        if enough(candidates):
+            yield fold.test, candidates
             return
-    # A first fold has only its own past: each week, the cases whose windows had closed.
+    # The first fold has no earlier predictions. Each of its weeks is calibrated on the fold's own earlier cases.
     times = cases.samples.table["issue_time"]
-    weeks, closes = times.dt.floor("7D"), times + pd.Timedelta(hours=cases.target.horizon_h)
+    weeks = times.dt.floor("7D")
+    window_end = times + pd.Timedelta(hours=cases.target.horizon_h)
     for week in weeks[fold.test].unique():
-        past = known | (fold.test & (closes <= week).to_numpy())
+        past = candidates | (fold.test & (window_end <= week).to_numpy())
         yield fold.test & (weeks == week).to_numpy(), past if enough(past) else None
 
 
-def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
-    """Return each case's `probability` and `alert`, NaN for an untested case that has none or several."""
+def _match_to_cases(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
+    """Return the table's `probability` and `alert` for each case, in the order of the cases.
+
+    A test case must have exactly one prediction. Any other case gets NaN if it has none or several.
+    """
     wanted = cases.samples.table
     identity = "noaa_ars" if cases.samples.by == "region" else "harpnum"
-    table.require("issue_time", identity, remedy="Add it from the exported cases.")
+    table.require(
+        "issue_time",
+        identity,
+        remedy="Copy that column from the cases that `flares compare --export` writes.",
+    )
     frame = table.frame.assign(issue_time=table.times("issue_time"))
     if identity == "harpnum":
         frame["noaa_ars"] = ""
@@ -90,7 +110,10 @@ def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
     rows = read_forecasts(frame, flare_class=cases.target.flare_class, horizon_h=cases.target.horizon_h)
     keys = ["issue_time", identity]
     if identity == "harpnum" and wanted["series"].nunique() > 1:
-        table.require("series", remedy="Add it, because the two series' HARP numbers collide.")
+        table.require(
+            "series",
+            remedy="Add that column: the cases come from both SHARP series, which reuse each other's HARP numbers.",
+        )
         keys.append("series")
     rows = rows.dropna(subset=identity).drop_duplicates([*keys, "probability", "alert"])
     rows = rows.assign(several=rows.duplicated(keys, keep=False)).drop_duplicates(keys)
@@ -98,15 +121,19 @@ def _lined_up(table: Table, cases: Cases, tested: np.ndarray) -> pd.DataFrame:
     faults = {
         "two different predictions": (
             joined["several"].eq(True),
-            "Keep the one from the fold that tests it.",
+            "Keep only the prediction from the fold in which the case is a test case.",
         ),
-        "no prediction": (joined["probability"].isna(), "Export and compare with the same options."),
+        "no prediction": (
+            joined["probability"].isna(),
+            "Predict every exported test case, and run the comparison with the same options as the export.",
+        ),
     }
     for fault, (faulty, remedy) in faults.items():
         if len(found := joined[faulty & tested]):
             example = found.iloc[0]
             raise InputError(
-                f"{table.name}: {fault} for {len(found):,} of the {tested.sum():,} test cases, such as "
+                f"{table.name}: the table has {fault} for {len(found):,} of the {tested.sum():,} test "
+                "cases, such as "
                 f"{'HARP' if identity == 'harpnum' else 'region'} {example[identity]} at "
                 f"{iso(example['issue_time'])}. {remedy}"
             )

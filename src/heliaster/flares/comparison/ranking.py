@@ -1,4 +1,4 @@
-"""Keywords ranked by how XGBoost uses them, as the LSTM paper chose its inputs."""
+"""The ranking of SHARP keywords by XGBoost's feature importance, by which the LSTM paper chose its inputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MEASURES = {
-    "weight": "splits that use it",
+    "weight": "splits that use the keyword",
     "gain": "mean fall in loss at a split",
     "cover": "mean sample weight at a split",
 }
@@ -31,13 +31,20 @@ _ROUNDS = 100
 
 @dataclass(frozen=True)
 class Ranking:
-    """Keywords from the most important down.
+    """SHARP keywords in order of their importance for forecasting flares. `rank` returns this result.
 
     Attributes
     ----------
-    table : `keyword`, its `meaning`, XGBoost's `weight`, `gain` and `cover`, and whether it is `selected`.
-    outcome : what was predicted, in words.
-    span : the first and last issue time that the ranking learned from.
+    table
+        One row for each `keyword`, most important first, with its `meaning` and whether it is `selected`.
+        XGBoost's three measures of importance are `weight` (the number of tree splits that use the keyword),
+        `gain` (the mean fall in loss at those splits) and `cover` (the mean sample weight at those splits).
+    outcome
+        A phrase that says what was predicted, such as "M or stronger within 48 h".
+    span
+        The first and the last issue time of the cases that the ranking used.
+    simulated
+        True if the records were simulated.
     """
 
     table: pd.DataFrame
@@ -50,10 +57,22 @@ class Ranking:
 
     @property
     def selected(self) -> tuple[str, ...]:
+        """The names of the selected keywords, most important first."""
         return tuple(self.table.loc[self.table["selected"], "keyword"])
 
     def plot(self, ax: Panels = None) -> "Figure":
-        """Draw each measure, with the selected keywords in colour."""
+        """Draw a bar chart of each measure of importance, with the selected keywords in colour.
+
+        Parameters
+        ----------
+        ax
+            Three Matplotlib axes to draw on. By default a new figure is made.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure that holds the three panels.
+        """
         figure, panels = new_figure(1, 3, size=(9, 1.4 + 0.26 * len(self.table)), ax=ax)
         for panel, (measure, meaning) in zip(panels, MEASURES.items(), strict=True):
             rows = self.table.sort_values(measure)
@@ -83,16 +102,36 @@ def rank(
     timezone: PerFile = None,
     time_format: PerFile = None,
 ) -> Ranking:
-    """Rank keywords by XGBoost's weight, gain and cover, and select the best.
+    """Rank SHARP keywords by their importance for forecasting flares, and select the most important.
+
+    XGBoost fits 100 trees to each case's latest record, and measures each keyword's weight, gain and cover.
+    Keywords are ordered by their best rank in any of the three measures, and then by their mean rank.
 
     Parameters
     ----------
-    columns, timezone, time_format : as for `read_sharp`.
-    sharp, series, harps, events, label, flare_class, horizon_h, scale : as for `make_trial`.
-    keep : how many to select.
-    keywords : the candidates. By default the numeric columns that nine records in ten have, but for keys,
-        positions and errors.
-    until : use nothing later than this, so that later cases remain a fair test of the selection.
+    sharp
+        SHARP records: files, folders or DataFrames. See `read_sharp`.
+    events
+        The list of flares, which labels the cases. See `read_events`.
+    label
+        The column of `sharp` that holds your own labels, in place of `events`.
+    keep
+        The number of keywords to select.
+    keywords
+        The columns to rank. The default is every numeric column that at least 90% of the records have, except
+        for identifiers, positions and uncertainties.
+    until
+        Use no observation after this time, so that later cases remain a fair test of the selected keywords.
+    flare_class, horizon_h, scale
+        The flare class and the horizon in hours to predict, and the GOES scale of the classes. See
+        `make_trial`.
+    series, harps, columns, timezone, time_format
+        How to read the records. See `read_sharp`.
+
+    Returns
+    -------
+    Ranking
+        The keywords in order, with their measures of importance.
 
     Examples
     --------
@@ -119,21 +158,30 @@ def rank(
 
 
 def rank_cases(cases: Cases, keywords: Sequence[str], keep: int) -> Ranking:
-    """Rank by the best place in any measure, then by the mean place: the paper took each measure's leaders."""
+    """Rank the keywords on labelled cases, and select the first `keep`.
+
+    Keywords are ordered by their best rank in any measure, and then by their mean rank. This follows the
+    paper, which took the leading keywords of each measure.
+    """
     xgboost = import_xgboost()
 
     if keep < 1 or not keywords:
-        raise InputError(f"Cannot select {keep} of {len(keywords)} keywords. Ask for at least one.")
+        raise InputError(
+            f"It is not possible to select {keep} of {len(keywords)} keywords. Give at least one keyword to "
+            "rank, and select at least one."
+        )
     matrix = xgboost.DMatrix(log_values(cases.samples.latest(keywords), keywords), cases.labels)
     booster = xgboost.train({"objective": "binary:logistic"}, matrix, _ROUNDS)
     measured = {measure: booster.get_score(importance_type=measure) for measure in MEASURES}
-    table = pd.DataFrame(measured, [f"f{place}" for place in range(len(keywords))], dtype=float)
+    # XGBoost calls the features f0, f1 and so on, and omits any feature that no tree uses.
+    feature_names = [f"f{index}" for index in range(len(keywords))]
+    table = pd.DataFrame(measured, feature_names, dtype=float)
     table = table.set_axis(list(keywords)).fillna(0).astype({"weight": "int64"})
-    places = table.rank(ascending=False).to_numpy()
-    table = table.iloc[np.lexsort([places.mean(axis=1), places.min(axis=1)])].reset_index(names="keyword")
-    table.insert(
-        1, "meaning", [KEYWORDS[name].meaning if name in KEYWORDS else "" for name in table["keyword"]]
-    )
+    ranks = table.rank(ascending=False).to_numpy()
+    order = np.lexsort([ranks.mean(axis=1), ranks.min(axis=1)])
+    table = table.iloc[order].reset_index(names="keyword")
+    meanings = [KEYWORDS[name].meaning if name in KEYWORDS else "" for name in table["keyword"]]
+    table.insert(1, "meaning", meanings)
     times = cases.samples.table["issue_time"]
     return Ranking(
         table.assign(selected=table.index < keep),

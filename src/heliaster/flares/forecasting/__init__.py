@@ -1,4 +1,4 @@
-"""From records, summaries, flares and a model to a table of probabilities."""
+"""Flare forecasts: a trained model turns SHARP records, region summaries and flares into probabilities."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,7 +17,7 @@ from heliaster.flares.forecasting.table import Request, forecast_table
 from heliaster.flares.inputs import Inputs, read_inputs
 from heliaster.tables import ColumnChoices, PerFile, TimeLike, iso
 
-_SINGULAR = {"sharp": "record", "summaries": "summary", "flares": "flare"}
+_SINGULAR = {"sharp": "SHARP record", "summaries": "region summary", "flares": "flare"}
 
 
 def forecast(
@@ -47,32 +47,65 @@ def forecast(
     timeout: float | None = None,
     on_inputs: Callable[[Inputs], object] | None = None,
 ) -> pd.DataFrame:
-    """Forecast flares for every region and the full disk, from what was known at each issue time.
+    """Forecast the probability of flares for every active region and for the full disk.
+
+    Each forecast uses only what was known at its issue time. Any mix of `sharp`, `events` and `summaries`
+    will do. With none of the three, the observations are downloaded from the archives.
 
     Parameters
     ----------
-    sharp, series, harps, images, columns, timezone, time_format : the records, as for `read_sharp`.
-    events, summaries : the flares and SWPC's region summaries, as for `read_events` and `read_summaries`.
-        Any mix of the three inputs will do. With none, they come from the archives.
-    reprocessed, covers : as for `read_events`. "summaries:FROM/TO" says what the summaries cover.
-    model : a model or its file. By default, the shipped one.
-    at : the one issue time, in UTC. By default, that of the latest record or summary, or now for the archives.
-    start, end, every : a range of issue times, `end` included. By default they are 24 hours apart.
-    by : "region" for a row for each NOAA region, or "harp". By default, what the model was trained by.
-    flare_class, horizon_h : one or several, from "C1" to "X10" and from 6 to 72 hours. By default, the model's:
-        C, M and X within 24, 48 and 72 hours.
-    days : 1, 2 or 3, in place of `horizon_h`, for the chance on each UTC day apart. Day 1 is the first whole day that
-        begins at or after the issue time, and day 0 is the rest of the present one. The table gains the columns `day`,
-        `window_start` and `window_end`.
-    alert_at : a probability, or the skill whose best threshold in training to take: "hss" (the default) or "tss".
-    offline : take the archives' data from the cache alone.
-    timeout : the seconds to wait for an archive's first answer.
-    on_inputs : is called with the inputs that the forecast used, for example to plot them beside it.
+    sharp
+        SHARP records: files, folders or DataFrames. See `read_sharp`.
+    events
+        A list of past flares. See `read_events`.
+    summaries
+        SWPC's daily region summaries. See `read_summaries`.
+    model
+        A trained model, or the path of its file. The default is the model that ships with Heliaster.
+    at
+        One issue time, in UTC. The default is the time of the latest record or summary, or the present time
+        if the observations come from the archives.
+    start, end, every
+        A range of issue times in UTC, with `end` included, and the step between them. The default step is 24
+        hours.
+    by
+        "region" gives a row for each NOAA region, and "harp" gives a row for each HARP. The default is the
+        kind that the model was trained for.
+    flare_class
+        One class or several, from "C1" to "X10". "M" means a flare of M1.0 or stronger. The default is the
+        model's own classes, which are C, M and X for the shipped model.
+    horizon_h
+        One horizon or several, from 6 to 72 hours after the issue time. The default is the model's own
+        horizons, which are 24, 48 and 72 hours for the shipped model.
+    days
+        1, 2 or 3. Forecast each UTC day separately up to this day, in place of `horizon_h`. Day 1 is the
+        first whole day that begins at or after the issue time, and day 0 is the rest of the present day. The
+        table gains the columns `day`, `window_start` and `window_end`.
+    alert_at
+        The probability at which an alert begins. "hss" takes the threshold that had the best Heidke skill
+        score in training, and "tss" the threshold for the best true skill statistic. The default is "hss" for
+        a model of regions, and the method's own threshold for a model of HARPs.
+    series, harps, images
+        The records' data series, a table of each HARP's NOAA numbers, and magnetograms. See `read_sharp`.
+    reprocessed, covers
+        Whether the flare classes are already on today's GOES scale, and the period that the flare list
+        covers. See `read_events`. ``covers="summaries:FROM/TO"`` states the period of the summaries.
+    columns, timezone, time_format
+        The column names, time zone and time format of your tables, where they are not recognised. See
+        `read_sharp`.
+    offline
+        Use only the cached copies of the archives' data, and download nothing.
+    timeout
+        The number of seconds to wait for an archive's first answer.
+    on_inputs
+        A function that is called once with the observations that the forecast used, for example to plot them.
 
     Returns
     -------
-    One row for each issue time, region, class and horizon, with the full disk (no `harpnum` or `noaa_ars`) first
-    and then the regions by risk. `attrs["descriptions"]` explains each column.
+    pandas.DataFrame
+        One row for each issue time, region, flare class and horizon. At each issue time the full disk comes
+        first, with no `harpnum` or `noaa_ars`. The regions follow, from the most likely to flare to the
+        least. ``attrs["descriptions"]`` explains each column.
 
     Examples
     --------
@@ -84,19 +117,23 @@ def forecast(
     """
     model = load_model(model)
     if days is not None and horizon_h is not None:
-        raise InputError("`days=` sets the windows itself. Give `days=` or `horizon_h=`, and not both.")
-    request = Request(parse_targets(flare_class, horizon_h, model.method.targets), by, alert_at, days=days)
+        raise InputError(
+            "`days=` forecasts whole UTC days, and `horizon_h=` counts hours from the issue time. Give one "
+            "of them, not both."
+        )
+    targets = parse_targets(flare_class, horizon_h, model.method.targets)
+    request = Request(targets, by, alert_at, days=days)
     model.method.check_images(images)
     files = sharp, events, summaries, harps, images
     if offline or any(given is not None for given in files):
-        refuse_without_effect("no archive is asked", timeout=timeout)
+        refuse_without_effect("this forecast downloads nothing from the archives", timeout=timeout)
 
     if all(given is None for given in (*files, start, end, covers)):
         from heliaster.flares.live import forecast_now
         from heliaster.services import Session
 
         refuse_without_effect(
-            "with no files, the forecast reads the archives for one issue time",
+            "no input files were given, so the forecast is made from the archives for a single issue time",
             series=series,
             columns=columns or None,
             reprocessed=reprocessed,
@@ -123,51 +160,68 @@ def forecast(
         )
         if not inputs.given:
             raise InputError(
-                "A range of times needs files: `sharp=`, `summaries=` or both. `heliaster flares fetch` downloads them."
+                "With these options the forecast needs input files, because the archives are read only for "
+                "a single issue time. Give `sharp=`, `summaries=` or both. `heliaster flares fetch` "
+                "downloads such files."
             )
         inputs = model.usable(inputs)
-        known = inputs.times()
-        if not known:
-            raise InputError("The inputs hold no record, summary or flare. Check the files.")
-        times = issue_times(next(iter(known.values())), at, start, end, every)
+        input_times = inputs.times()
+        if not input_times:
+            raise InputError(
+                "The input files hold no usable SHARP record, region summary or flare. Check that they are "
+                "the right files and are not empty."
+            )
+        times_of_main_input = next(iter(input_times.values()))
+        times = issue_times(times_of_main_input, at, start, end, every)
         table = forecast_table(model, inputs, times, request)
-        _report_coverage(table, times, inputs, model)
+        _check_coverage(table, times, inputs, model)
     if on_inputs is not None:
         on_inputs(inputs)
     return table
 
 
-def _report_coverage(table: pd.DataFrame, times: pd.DatetimeIndex, inputs: Inputs, model: FlareModel) -> None:
-    """Refuse a forecast of times that the inputs do not cover at all, and warn of those that they cover in part."""
-    main_input, known = next(iter(inputs.times().items()))
-    one = _SINGULAR[main_input]
-    # Flares alone give the full disk, but beside records or summaries of other dates they would hide a mistake.
-    informed = table["issue_time"][table["inputs" if main_input == "flares" else "series"] != ""]
-    if informed.empty:
+def _check_coverage(table: pd.DataFrame, times: pd.DatetimeIndex, inputs: Inputs, model: FlareModel) -> None:
+    """Raise an error if the inputs cover none of the issue `times`, and warn if they cover only some.
+
+    A further warning is given if any issue time lies in the period that the model was trained on.
+    """
+    main_input, input_times = next(iter(inputs.times().items()))
+    observation = _SINGULAR[main_input]
+    # A flare list alone is enough for a full-disk forecast. But if records or summaries were given and are all
+    # of other dates, that forecast would hide the user's mistake, so the flare list then does not count.
+    evidence = table["inputs"] if main_input == "flares" else table["series"]
+    covered_times = table["issue_time"][evidence != ""]
+    if covered_times.empty:
         name = f"The {main_input}" if inputs.records is None else inputs.records.attrs["name"]
         asked = iso(times[0]) if len(times) == 1 else f"any time from {iso(times[0])} to {iso(times[-1])}"
-        if_spotless = ", or if the Sun was spotless, give `covers=summaries:FROM/TO`" * (
-            main_input == "summaries"
+        message = (
+            f"{name}: there is no {observation} in the 24 hours before {asked}. The data run from "
+            f"{iso(input_times.min())} to {iso(input_times.max())}. Choose an issue time that they cover."
         )
-        raise InputError(
-            f"{name}: no {one} in the 24 hours before {asked}. They run from {iso(known.min())} "
-            f"to {iso(known.max())}; choose a time that they cover{if_spotless}."
-        )
-    if unseen := len(times) - informed.nunique():
+        if main_input == "summaries":
+            message += (
+                " If the Sun was spotless then, state the summaries' period with `covers=summaries:FROM/TO`."
+            )
+        raise InputError(message)
+
+    if uncovered_count := len(times) - covered_times.nunique():
+        effect = "Only the full disk was forecast" if model.by == "region" else "No forecast was made"
         warn(
-            f"{'Gave only the full disk at' if model.by == 'region' else 'Skipped'} {unseen:,} of {len(times):,} "
-            f"issue times, which have no {one} in the 24 hours before."
+            f"{effect} at {uncovered_count:,} of the {len(times):,} issue times, because there is no "
+            f"{observation} in the 24 hours before them."
         )
     if "summaries" in model.takes and main_input != "summaries" and inputs.summaries is not None:
-        uncovered = Spots(inputs.summaries).sun(times.to_numpy())["issued"].isna()
-        if uncovered.any():
+        lacks_summary = Spots(inputs.summaries).sun(times.to_numpy())["issued"].isna()
+        if lacks_summary.any():
             warn(
-                f"The summaries do not cover {uncovered.sum():,} of {len(times):,} issue times, the first "
-                f"{iso(times[uncovered][0])}. Those forecasts do without them."
+                f"The region summaries do not cover {lacks_summary.sum():,} of the {len(times):,} issue "
+                f"times, of which the first is {iso(times[lacks_summary][0])}. Those forecasts were made "
+                "without sunspot data."
             )
     first, last = model.training_span
-    if informed.between(first, last).any():
+    if covered_times.between(first, last).any():
         warn(
-            f"The model was trained on {iso(first)} to {iso(last)}: forecasts in that span are no test of it.",
+            f"The model was trained on {iso(first)} to {iso(last)}, and has already seen the flares of that "
+            "period. Forecasts within that period are no test of its skill.",
             LeakageWarning,
         )

@@ -1,4 +1,4 @@
-"""What a model's card says of its training: the samples, their ranges, the data files and the held-out scores."""
+"""The model card: a record of a model's training samples, keyword ranges, input files and held-out scores."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,10 @@ from heliaster.tables import iso
 def held_out_scores(
     method: Method, samples: Samples, labels: np.ndarray
 ) -> dict[str, dict[str, float | None]]:
-    """Score the method's held-out probabilities of the active samples, if it has any."""
+    """Return the BSS, HSS, TSS and AUC of each target, from the method's held-out forecasts of active regions.
+
+    The result is empty if the method held out no samples. A score that is undefined is None.
+    """
     if method.held_out_ is None:
         return {}
     scored = samples.active & ~np.isnan(method.held_out_).any(axis=1)
@@ -34,16 +37,16 @@ def held_out_scores(
 
 
 def describe_training(method: Method, samples: Samples) -> dict[str, Any]:
-    """Describe the samples that the method learned from."""
+    """Return the model card's description of the training: its period, kinds of input and keyword ranges."""
     with_records = samples[samples.table["record"].to_numpy() >= 0]
     inputs = {
         keyword: {"unit": about(keyword).unit} | values.agg(["min", "median", "max"]).to_dict()
         for keyword, values in with_records.latest(method.keywords if len(with_records) else []).items()
     }
     takes = [name for name in samples.inputs.given if name != "sharp" or len(with_records)]
-    if "flares" in takes and (
-        "history" in method.without or (samples.records_alone and not method.reads_history)
-    ):
+    # The flare list always gives the labels, but it is an input only if the method learns from flare history.
+    ignores_history = "history" in method.without or (samples.records_alone and not method.reads_history)
+    if "flares" in takes and ignores_history:
         takes.remove("flares")
     training = {
         "from": iso(samples.table["issue_time"].min()),
@@ -65,7 +68,7 @@ def describe_training(method: Method, samples: Samples) -> dict[str, Any]:
 
 
 def checksums(*inputs: EventSources | None) -> dict[str, str]:
-    """Return the checksum of each input that is a file, by its name."""
+    """Return the checksum of each input file, by file name. Inputs that are already in memory have none."""
     named = [sources for sources in inputs if not (sources is None or isinstance(sources, FlareList))]
     paths = [source for sources in named for source in each_source(sources) if isinstance(source, Path)]
     return {path.name: checksum(path) for path in paths}

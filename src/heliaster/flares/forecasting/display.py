@@ -1,4 +1,4 @@
-"""A forecast table rearranged for reading: one row a region."""
+"""Helpers that present a forecast table to people: names of regions, percentages, and one row for each region."""
 
 import pandas as pd
 
@@ -6,38 +6,50 @@ from heliaster.flares.features.labels import Target, ranking_target
 
 
 def region_names(table: pd.DataFrame) -> pd.Series:
-    """Name each row's region as a forecaster would: "AR 13664, 13668", "HARP 10036" or "Full disk"."""
+    """Return a name for each row of a forecast table, such as "AR 13664, 13668", "HARP 10036" or "Full disk".
+
+    A region that is due to return from behind the limb is named by its last number, as "Old AR 13664".
+    """
+    numbered = "AR " + table["noaa_ars"].str.replace(",", ", ")
     unnumbered = ("HARP " + table["harpnum"].astype("str")).fillna("Full disk")
-    names = ("AR " + table["noaa_ars"].str.replace(",", ", ")).where(table["noaa_ars"] != "", unnumbered)
-    return names.mask(table["due_time"].notna(), "Old " + names) if "due_time" in table else names
+    names = numbered.where(table["noaa_ars"] != "", unnumbered)
+    if "due_time" in table:
+        names = names.mask(table["due_time"].notna(), "Old " + names)
+    return names
 
 
 def location(latitude: float, longitude: float) -> str:
-    """Spell a position as SWPC does, "S20W09", or give "" if it is not known."""
+    """Return a position in SWPC's notation, such as "S20W09", or "" if the position is unknown.
+
+    The latitude is in degrees north, and the longitude is in degrees west of the central meridian.
+    """
     if pd.isna(latitude) or pd.isna(longitude):
         return ""
-    return f"{'NS'[latitude < 0]}{abs(latitude):02.0f}{'WE'[longitude < 0]}{abs(longitude):02.0f}"
+    north_or_south = "S" if latitude < 0 else "N"
+    east_or_west = "E" if longitude < 0 else "W"
+    return f"{north_or_south}{abs(latitude):02.0f}{east_or_west}{abs(longitude):02.0f}"
 
 
 def main_target(table: pd.DataFrame) -> Target:
-    """Return the class and horizon by which a forecast table's regions are ranked."""
+    """Return the flare class and horizon whose probability orders the regions of a forecast table."""
     table = _of_first_day(table)
     kinds = table[["flare_class", "horizon_h"]].drop_duplicates()
     return ranking_target([Target(*kind) for kind in kinds.itertuples(index=False)])
 
 
 def main_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of the `main_target`."""
+    """Return the rows of a forecast table for the flare class and horizon whose probability orders the regions."""
     flare_class, hours = main_target(table)
     table = _of_first_day(table)
     return table[(table["flare_class"] == flare_class) & (table["horizon_h"] == hours)]
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """Return one row for each issue time and region, in the table's order.
+    """Reshape a forecast table for reading, with one row for each issue time and region, in the same order.
 
-    Each probability is text in a column such as "M 24 h" or "M day 2", starred if it is an alert. `flags` and `drivers`
-    are those of the class and horizon that rank the regions.
+    Each class and horizon becomes a column such as "M 24 h" or "M day 2". A cell holds the probability as a
+    percentage, with a star if it is an alert. The columns `flags` and `drivers` come from the class and
+    horizon that order the regions.
     """
     table = table.assign(region=region_names(table))
     row = table.groupby(["issue_time", "series", "harpnum", "noaa_ars"], dropna=False, sort=False).ngroup()
@@ -59,5 +71,9 @@ def _of_first_day(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def percent(probability: float) -> str:
-    """Never round to certainty."""
-    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+    """Return a probability as a whole percentage. The extremes are "<1%" and ">99%", never 0% or 100%."""
+    if probability < 0.005:
+        return "<1%"
+    if probability >= 0.995:
+        return ">99%"
+    return f"{probability:.0%}"

@@ -1,4 +1,4 @@
-"""Why a forecast is what it is, in a forecaster's words."""
+"""The column `drivers`: phrases that name the inputs which raised or lowered each forecast most."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,18 +23,26 @@ from heliaster.flares.features.samples import Samples, pick
 from heliaster.flares.forecasting.model import FlareModel
 
 SPOT_AREA, FLARE_FLUX = "spots/area", "flares/flux_1d"
-"""Beside the keywords, a driver quotes the percentiles of these two features."""
+"""The two features, other than SHARP keywords, whose percentiles in the training data the drivers quote."""
 
 _MOST_DRIVERS = 3
-# In log odds. The first driver is named however small its move is, unless it moved nothing.
-_LEAST_MOVE, _LEAST_FIRST_MOVE = 0.15, 1e-4
+# A driver is named if it changes the log odds by this much. The strongest is named unless its effect is nil.
+_LEAST_EFFECT = 0.15
+_LEAST_STRONGEST_EFFECT = 1e-4
 _MOST_SAMPLES_FOR_PERCENTILES = 20_000
 _GREEK = {"A": "alpha", "B": "beta", "G": "gamma", "D": "delta"}
-_FIXED_WORDS = {"trend": "the field's change over the last day", "sun": "the whole Sun's activity"}
+_AREA_UNIT = "millionths of a hemisphere"
+_FIXED_WORDS = {
+    "trend": "the change in its magnetic field over the last day",
+    "sun": "the whole Sun's activity",
+}
 
 
 def training_percentiles(samples: Samples, keywords: Sequence[str]) -> dict[str, np.ndarray]:
-    """Return the 101 percentiles, among these samples, of each value that a driver quotes."""
+    """Return the percentiles 0 to 100 of each keyword, of spot area and of recent flare flux in training.
+
+    The drivers quote these percentiles. Quantities that span decades are taken as logarithms.
+    """
     samples = samples[:: 1 + len(samples) // _MOST_SAMPLES_FOR_PERCENTILES]
     values = dict(zip(keywords, log_values(samples.latest(keywords), keywords).T, strict=True))
     if isinstance(samples, RegionSamples):
@@ -50,48 +58,62 @@ def training_percentiles(samples: Samples, keywords: Sequence[str]) -> dict[str,
 
 
 def sample_drivers(samples: Samples, regions: Regions, rows: np.ndarray, model: FlareModel) -> np.ndarray:
-    """Return one text for each sample, which names the inputs that moved its chance of an M flare most."""
+    """Return a text for each sample that names up to three inputs with the largest effect on its flare probability.
+
+    An effect is measured in log odds, against a typical region, for the class and horizon that rank the
+    regions. An example is "raised by flare history (1 X, 3 M in 48 h); lowered by its longitude (80 degrees
+    west)".
+    """
     method = model.method
     typical = {keyword: about["median"] for keyword, about in model.card["inputs"].items()}
     influences = method.influences(samples, typical) if len(samples) else {}
     if not influences:
         return np.full(len(samples), "", object)
     column = method.targets.index(ranking_target(method.targets))
-    moves = np.column_stack([move[:, column] for move in influences.values()])
-    for place, driver in enumerate(influences):
-        moves[_says_nothing(driver, moves[:, place], regions, rows), place] = 0
+    attributions = np.column_stack([influence[:, column] for influence in influences.values()])
+    for index, driver in enumerate(influences):
+        attributions[_would_mislead(driver, attributions[:, index], regions, rows), index] = 0
 
-    ranked = np.argsort(-np.abs(moves), axis=1)[:, :_MOST_DRIVERS]
-    moved = np.take_along_axis(moves, ranked, axis=1)
-    is_named = np.abs(moved) > np.where(np.arange(ranked.shape[1]) == 0, _LEAST_FIRST_MOVE, _LEAST_MOVE)
-    phrases = np.full(ranked.shape, "", object)
-    for place, driver in enumerate(influences):
-        chosen, rank = np.nonzero(is_named & (ranked == place))
+    # These arrays have shape (samples, drivers to name), with the strongest driver first.
+    strongest = np.argsort(-np.abs(attributions), axis=1)[:, :_MOST_DRIVERS]
+    effects = np.take_along_axis(attributions, strongest, axis=1)
+    is_named = np.abs(effects) > _LEAST_EFFECT
+    is_named[:, 0] = np.abs(effects[:, 0]) > _LEAST_STRONGEST_EFFECT
+    phrases = np.full(strongest.shape, "", object)
+    for index, driver in enumerate(influences):
+        chosen, rank = np.nonzero(is_named & (strongest == index))
         if len(chosen):
-            raised = moved[chosen, rank] > 0
-            words = _Words(samples[chosen], regions, rows[chosen], raised, model).of(driver)
+            raised = effects[chosen, rank] > 0
+            words = _DriverPhrases(samples[chosen], regions, rows[chosen], raised, model).of(driver)
             phrases[chosen, rank] = np.where(raised, "raised by ", "lowered by ").astype(object) + words
     return _joined(phrases)
 
 
-def _says_nothing(driver: str, move: np.ndarray, regions: Regions, rows: np.ndarray) -> np.ndarray:
-    """Mark the `rows` for which a driver's words would not explain its `move`, so that the next is named instead."""
+def _would_mislead(driver: str, effect: np.ndarray, regions: Regions, rows: np.ndarray) -> np.ndarray:
+    """Return a boolean for each sample: whether the driver's phrase would fail to explain its `effect`.
+
+    Such a driver is skipped, and the next strongest driver is named in its whole.
+    """
     if driver == "position":
         # Every region that is due to return lies at the east limb.
         return regions["due"][rows]
     if driver == "change":
-        # The words quote the growth in area, which explains nothing if it is zero or runs against the move.
-        # Nor does the last growth of spots that have since gone, or that have been out of sight for two weeks.
+        # The phrase quotes the growth in spot area. That explains nothing if it is zero or opposes the effect,
+        # or if the spots have since vanished or have been behind the limb for two weeks.
         is_past = regions["due"][rows] | ~regions.spotted[rows]
-        return is_past | (_daily_growth(regions, rows) * move <= 0)
+        return is_past | (_daily_growth(regions, rows) * effect <= 0)
     if driver == "spotless":
-        # For a region that has spots, only the hour of the day is left of this driver.
+        # For a region that has spots, this driver reflects only the age of the latest summary.
         return regions.spotted[rows]
     return np.zeros(len(rows), bool)
 
 
 def disk_drivers(samples: Samples, regions: Regions, risk: np.ndarray) -> np.ndarray:
-    """Return one text for each issue time, given each sample's chance of an M flare."""
+    """Return a text for each issue time that describes the whole Sun's activity.
+
+    The text counts the active regions and the recent flares. It also names the regions most likely to flare,
+    one in view and one due to return. `risk` is each sample's probability of a flare.
+    """
     sun, table = regions.sun, samples.table
     names = ("AR " + table["noaa_ars"]).where(samples.numbered, "HARP " + table["harpnum"].astype("str"))
     is_due = table["due"].to_numpy() if "due" in table else np.zeros(len(table), bool)
@@ -115,8 +137,11 @@ def disk_drivers(samples: Samples, regions: Regions, risk: np.ndarray) -> np.nda
 
 
 @dataclass
-class _Words:
-    """Puts one driver into words, for some `samples`, whose `rows` in `regions` it either `raised` or lowered."""
+class _DriverPhrases:
+    """Writes the phrase that describes a driver, for each of the samples whose forecast names that driver.
+
+    `rows` gives each sample's row in `regions`. `raised` is True where the driver raised the probability.
+    """
 
     samples: Samples
     regions: Regions
@@ -125,7 +150,7 @@ class _Words:
     model: FlareModel
 
     def of(self, driver: str) -> np.ndarray:
-        """Return the words for each sample. A driver that is not known here is already in words."""
+        """Return the driver's phrase for each sample. An unknown driver, as from a plugin, is quoted by its name."""
         keywords = kept_keywords(self.model.method.keywords, self.model.method.without)
         describers: dict[str, Callable[[], list[str]]] = {
             "field": lambda: self._keywords([keyword for keyword in keywords if keyword in KEYWORDS]),
@@ -149,24 +174,25 @@ class _Words:
         return self.regions["summary"][self.rows]
 
     def _percentiles(self, name: str, values: np.ndarray) -> np.ndarray:
-        """Return the place of each value among those of training, or NaN if the model does not record them."""
+        """Return the percentile of each value in the training data, or NaN if the model does not record them."""
         if name not in self.model.percentiles:
             return np.full(len(values), np.nan)
         knots = self.model.percentiles[name]
-        return (np.searchsorted(knots, values) + np.searchsorted(knots, values, side="right") - 1) / 2
+        # A value that equals several percentiles, as zero often does, gets the middle one of them.
+        first = np.searchsorted(knots, values)
+        last = np.searchsorted(knots, values, side="right") - 1
+        return (first + last) / 2
 
     def _keywords(self, keywords: list[str]) -> list[str]:
-        """Name the keyword that is most extreme in the direction of the move."""
+        """Describe the keyword with the highest percentile if the probability was raised, or else with the lowest."""
         latest = self.samples.latest(keywords)
-        places = np.column_stack(list(map(self._percentiles, keywords, log_values(latest, keywords).T)))
-        extremes = np.where(self.raised, places.argmax(axis=1), places.argmin(axis=1))
+        percentiles = np.column_stack(list(map(self._percentiles, keywords, log_values(latest, keywords).T)))
+        extremes = np.where(self.raised, percentiles.argmax(axis=1), percentiles.argmin(axis=1))
         texts = []
-        for extreme, values, own_places in zip(extremes, latest.to_numpy(), places, strict=True):
-            keyword, value, percentile = (
-                keywords[extreme],
-                values[extreme],
-                _percentile_words(own_places[extreme]),
-            )
+        for extreme, values, own_percentiles in zip(extremes, latest.to_numpy(), percentiles, strict=True):
+            keyword = keywords[extreme]
+            value = values[extreme]
+            percentile = _percentile_words(own_percentiles[extreme])
             if about := KEYWORDS.get(keyword):
                 texts.append(f"{about.meaning} ({keyword} {value:.3g} {about.unit}{percentile})")
             else:
@@ -175,16 +201,18 @@ class _Words:
 
     def _spots(self) -> list[str]:
         summaries = self.regions.spots.table.reindex(self._summary)
-        places = self._percentiles(SPOT_AREA, _log_area(self.regions, self.rows))
+        percentiles = self._percentiles(SPOT_AREA, _log_area(self.regions, self.rows))
         texts = []
-        for summary, place, spotted in zip(
-            summaries.itertuples(), places, self.regions.spotted[self.rows], strict=True
+        for summary, percentile, spotted in zip(
+            summaries.itertuples(), percentiles, self.regions.spotted[self.rows], strict=True
         ):
             classes = str(summary.spot_class).capitalize()
             if isinstance(summary.mag_class, str):
                 classes += " " + "-".join(_GREEK[letter] for letter in summary.mag_class)
             area = (
-                "" if pd.isna(summary.area) else f", {summary.area:,.0f} millionths{_percentile_words(place)}"
+                ""
+                if pd.isna(summary.area)
+                else f", area {summary.area:,.0f} {_AREA_UNIT}{_percentile_words(percentile)}"
             )
             texts.append(f"its {'' if spotted else 'last '}spots ({classes}{area})")
         return texts
@@ -197,18 +225,21 @@ class _Words:
         return [
             "being newly numbered"
             if np.isnan(change)
-            else f"the change in its spots ({change:+,.0f} millionths in a day)"
+            else f"the change in its spot area ({change:+,.0f} {_AREA_UNIT} in a day)"
             for change in _daily_growth(self.regions, self.rows)
         ]
 
     def _return(self) -> list[str]:
         spots, previous = self.regions.spots, self.regions.previous[self.rows]
         pairs = zip(spots.number[previous], spots.peak_area[previous], strict=True)
-        return [f"its last rotation (AR {number}, {area:,.0f} millionths)" for number, area in pairs]
+        return [
+            f"its previous rotation (as AR {number}, with a spot area of up to {area:,.0f} {_AREA_UNIT})"
+            for number, area in pairs
+        ]
 
     def _position(self) -> list[str]:
         return [
-            f"its place ({abs(degrees):.0f} degrees {'east' if degrees < 0 else 'west'})"
+            f"its longitude ({abs(degrees):.0f} degrees {'east' if degrees < 0 else 'west'})"
             for degrees in self.regions["longitude"][self.rows]
         ]
 
@@ -218,9 +249,9 @@ class _Words:
         shares = np.where(regions.spotted, area_share(regions), np.nan)[self.rows]
         texts = []
         for count, share in zip(counts.tolist(), shares.tolist(), strict=True):
-            of_area = "" if np.isnan(share) else f", {share:.0%} of the spot area"
+            of_area = "" if np.isnan(share) else f", of whose spot area it has {share:.0%}"
             texts.append(
-                "having its HARP to itself"
+                "being the only region in its HARP"
                 if count == 1
                 else f"sharing its HARP ({count:.0f} regions{of_area})"
             )
@@ -231,10 +262,10 @@ class _Words:
         counts = np.where(
             past.count("C", 2) > 0, _counted_flares(past), _counted_flares(past, days=7)
         ).tolist()
-        places = self._percentiles(FLARE_FLUX, _log_flare_flux(past))
+        percentiles = self._percentiles(FLARE_FLUX, _log_flare_flux(past))
         return [
-            f"flare history ({count}{_percentile_words(place)})"
-            for count, place in zip(counts, places, strict=True)
+            f"flare history ({count}{_percentile_words(percentile)})"
+            for count, percentile in zip(counts, percentiles, strict=True)
         ]
 
     def _age(self) -> list[str]:
@@ -242,7 +273,10 @@ class _Words:
 
 
 def _daily_growth(regions: Regions, rows: np.ndarray) -> np.ndarray:
-    """Return the change of spot area in a day, in millionths of a hemisphere, or NaN without the day before."""
+    """Return each region's change in spot area over a day, in millionths of a hemisphere.
+
+    The change is NaN for a region that was not in the previous day's summary.
+    """
     spots, summary = regions.spots, regions["summary"][rows]
     return pick(spots.area, summary) - pick(spots.area, pick(spots.earlier(1), summary, -1))
 
@@ -256,7 +290,7 @@ def _log_flare_flux(past: FlareHistory) -> np.ndarray:
 
 
 def _counted_flares(past: FlareHistory, days: int = 2) -> list[str]:
-    """Count each sample's flares in words, such as "1 X, 3 M in 48 h"."""
+    """Return a phrase for each sample that counts its flares of the last `days`, such as "1 X, 3 M in 48 h"."""
     at_least = np.column_stack([past.count(flare_class, days) for flare_class in "XMC"])
     span = "48 h" if days == 2 else f"{days} days"
     texts = []
@@ -267,13 +301,14 @@ def _counted_flares(past: FlareHistory, days: int = 2) -> list[str]:
 
 
 def _percentile_words(percentile: float) -> str:
-    """Return words such as ", 92nd percentile", or nothing for NaN."""
+    """Return a phrase such as ", 92nd percentile", or "" for NaN."""
     if math.isnan(percentile):
         return ""
-    place = min(max(round(percentile), 1), 99)
-    ending = "th" if 10 < place < 14 else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
-    return f", {place}{ending} percentile"
+    whole = min(max(round(percentile), 1), 99)
+    ending = "th" if 10 < whole < 14 else {1: "st", 2: "nd", 3: "rd"}.get(whole % 10, "th")
+    return f", {whole}{ending} percentile"
 
 
 def _joined(phrases: np.ndarray) -> np.ndarray:
+    """Join the phrases of each row with semicolons, and skip the empty phrases."""
     return np.array(["; ".join(filter(None, row)) for row in phrases.tolist()], object)

@@ -1,4 +1,4 @@
-"""The caveats of a forecast row, as tables with a column of booleans for each flag."""
+"""Flags: the named caveats of each row of a forecast, such as old data or a region near the limb."""
 
 import numpy as np
 import pandas as pd
@@ -14,32 +14,53 @@ from heliaster.flares.forecasting.disk import hazard_of
 from heliaster.flares.forecasting.model import FlareModel
 
 MEANINGS = {
-    "simulated": "The inputs, or those that the model learned from, are simulated. This is no real forecast.",
-    "summaries_only": "There are no fresh SHARP records, so the regions are known only from SWPC's summaries.",
-    "no_noaa_number": "The HARP has no NOAA number yet, so its own flares and spots are not known.",
-    "due_to_return": "The region went over the west limb two weeks ago. If it lasted, it will get a new number.",
-    "no_flare_history": "Recent flares are not known, so the forecast does without them.",
-    "late_flare_list": "SWPC has not yet said which regions made the latest flares, so the chance may be off.",
-    "no_image": "The region has no recent image that can be read, so the forecast does without one.",
-    "other_image_format": "The model saw only FITS files, or only pictures, and their grey scales differ.",
-    "short_history": "The records, summaries or flares begin too recently to show the region's past.",
-    "stale": "The latest record is over 4 hours old, or the latest summary over a day.",
-    "near_limb": "The region is over 70 degrees from the central meridian, where it is hard to measure.",
-    "outside_training": "A keyword, the spot area, the series or the mix of inputs is unlike those of training.",
-    "single_region": "Only one HARP was given. If there are others, the full-disk probability is too low.",
-    "no_regions": "No record or summary covers this time, so the regions on the Sun are not known.",
-    "flagged_regions": "Most of the full disk's risk comes from regions that are flagged.",
-    "regions_missing": "A HARP's latest records could not be had, so the full-disk probability may be low.",
+    "simulated": "The observations, or the model's training data, are simulated. This is not a real forecast.",
+    "summaries_only": "There are no recent SHARP records, so the regions are known only from SWPC's summaries.",
+    "no_noaa_number": "The HARP has no NOAA number yet, so its past flares and its sunspots are not known.",
+    "due_to_return": (
+        "The region went behind the west limb about two weeks ago. If it has survived, it will reappear at "
+        "the east limb with a new NOAA number."
+    ),
+    "no_flare_history": "The recent flares are not known, so the forecast was made without flare history.",
+    "late_flare_list": (
+        "SWPC has not yet assigned the latest flares to regions, so a region's flare history may be "
+        "incomplete."
+    ),
+    "no_image": "The region has no recent, readable magnetogram, so the forecast was made without an image.",
+    "other_image_format": (
+        "The image is a FITS file and the model was trained on picture files, or the reverse. Their grey "
+        "scales differ."
+    ),
+    "short_history": "The SHARP records, summaries or flare list begin too recently to show the region's past.",
+    "stale": "The latest SHARP record is over 4 hours old, or the latest region summary is over a day old.",
+    "near_limb": "The region is over 70 degrees from the central meridian, where its field is hard to measure.",
+    "outside_training": (
+        "A SHARP keyword, the spot area, the data series or the mix of inputs is unlike the model's "
+        "training data."
+    ),
+    "single_region": "Only one HARP was given. If the Sun has other regions, the full-disk probability is too low.",
+    "no_regions": "No SHARP record or region summary covers this time, so the regions on the Sun are not known.",
+    "flagged_regions": "Most of the full-disk probability comes from regions whose own forecasts have flags.",
+    "regions_missing": (
+        "The latest records of at least one HARP could not be downloaded, so the full-disk probability may "
+        "be too low."
+    ),
 }
+"""The explanation of each flag, as the terminal and the reports show it."""
 LIMB_DEGREES = 70
+# A keyword may lie outside its training range by this share of the range before it is flagged.
 _RANGE_MARGIN = 0.05
-_FLARE_DAYS = 6
-# A large HARP whose flux halves within a day is going over the limb. In log10 of Mx.
-_LARGE_FLUX, _COLLAPSE = 22, 0.3
+_FEWEST_FLARE_LIST_DAYS = 6
+# A large HARP whose flux halves within a day is going over the limb. Both values are in log10 of Mx.
+_LARGE_LOG_FLUX = 22
+_LOG_FLUX_DROP = 0.3
 
 
 def sample_flags(samples: Samples, regions: Regions, rows: np.ndarray, model: FlareModel) -> pd.DataFrame:
-    """Return the flags of each sample, whose row in `regions` is given by `rows`."""
+    """Return a table of booleans with a row for each sample and a column for each flag.
+
+    `rows` has shape (samples,), and gives the row of `regions` that belongs to each sample.
+    """
     harp = regions["harp"][rows] if samples.by == "region" else np.arange(len(samples))
     of_records = {name: pick(mask, harp, False) for name, mask in _record_flags(regions.harps, model).items()}
     of_sun = {name: mask[regions["time_index"][rows]] for name, mask in _sun_flags(regions, model).items()}
@@ -52,32 +73,36 @@ def sample_flags(samples: Samples, regions: Regions, rows: np.ndarray, model: Fl
 def disk_flags(
     samples: Samples, regions: Regions, flags: pd.DataFrame, risk: np.ndarray, model: FlareModel
 ) -> pd.DataFrame:
-    """Return the flags of the full disk at each issue time, given the samples' `flags` and their chances of a flare."""
-    sun, times = regions.sun, len(regions.times)
-    of_sun = _sun_flags(regions, model)
-    harp_count = np.bincount(regions.harp_time_index, minlength=times)
-    fresh_count = np.bincount(regions.harp_time_index, regions.harps.record_age <= STALE_AFTER, times)
-    summarised = sun["summaries"].to_numpy() & (model.by == "region")
+    """Return the full disk's flags: a table of booleans with a row for each issue time and a column for each flag.
 
-    # What is said of the whole Sun is not said again of its regions.
+    `flags` is the result of `sample_flags`, and `risk` is each sample's probability of a flare.
+    """
+    sun = regions.sun
+    time_count = len(regions.times)
+    of_sun = _sun_flags(regions, model)
+    harp_count = np.bincount(regions.harp_time_index, minlength=time_count)
+    fresh_count = np.bincount(regions.harp_time_index, regions.harps.record_age <= STALE_AFTER, time_count)
+    has_summary = sun["summaries"].to_numpy() & (model.by == "region")
+
+    # A flag that the full disk already carries, such as "simulated", does not count towards "flagged_regions".
     time_index = np.searchsorted(regions.times, samples.issue_times)
-    already_said = pd.DataFrame(of_sun).reindex(columns=flags.columns, fill_value=False).to_numpy(bool)
-    has_own_flag = (flags.to_numpy(bool) & ~already_said[time_index]).any(axis=1)
+    flagged_for_sun = pd.DataFrame(of_sun).reindex(columns=flags.columns, fill_value=False).to_numpy(bool)
+    has_own_flag = (flags.to_numpy(bool) & ~flagged_for_sun[time_index]).any(axis=1)
     hazard = hazard_of(risk)
-    flagged_hazard = group_sums(hazard * has_own_flag, time_index, times)
+    flagged_hazard = group_sums(hazard * has_own_flag, time_index, time_count)
     of_disk = {
-        "short_history": summarised & (sun["days"] < RETURN_DAYS).to_numpy(),
+        "short_history": has_summary & (sun["days"] < RETURN_DAYS).to_numpy(),
         "stale": (harp_count > 0) & (fresh_count == 0),
-        "single_region": (harp_count == 1) & ~summarised,
-        "no_regions": (harp_count == 0) & ~summarised,
-        "flagged_regions": flagged_hazard > group_sums(hazard, time_index, times) / 2,
+        "single_region": (harp_count == 1) & ~has_summary,
+        "no_regions": (harp_count == 0) & ~has_summary,
+        "flagged_regions": flagged_hazard > group_sums(hazard, time_index, time_count) / 2,
         "regions_missing": (harp_count > 0) & bool(samples.inputs.problems.get("sharp")),
     }
     return _any_of(of_sun, of_disk)
 
 
 def _any_of(*sources: dict[str, np.ndarray]) -> pd.DataFrame:
-    """Raise each flag wherever any of the sources does."""
+    """Merge several sets of flags into one table, in which a flag is set wherever any source sets it."""
     flags: dict[str, np.ndarray] = {}
     for source in sources:
         for name, mask in source.items():
@@ -86,7 +111,7 @@ def _any_of(*sources: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def _record_flags(harps: Samples, model: FlareModel) -> dict[str, np.ndarray]:
-    """Return the flags that each HARP's records raise."""
+    """Return the flags that depend on each HARP's SHARP records, as boolean arrays of shape (harps,)."""
     return {
         "short_history": harps.days_tracked() < 0.99,
         "stale": (harps.record_age > STALE_AFTER).to_numpy(),
@@ -95,7 +120,7 @@ def _record_flags(harps: Samples, model: FlareModel) -> dict[str, np.ndarray]:
 
 
 def _sun_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
-    """Return the flags that hold for every row of an issue time."""
+    """Return the flags that apply to every row of an issue time, as boolean arrays of shape (times,)."""
     sun = regions.sun
     simulated_harps = regions.total(regions.of_harp(regions.harps.simulated, False)) > 0
     flags = {"simulated": simulated_harps | regions.spots.simulated | model.card["training"]["simulated"]}
@@ -105,15 +130,14 @@ def _sun_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
     if "flares" in model.takes:
         has_history = sun["flares"].to_numpy()
         flags["no_flare_history"] = ~has_history
-        flags["short_history"] = has_history & (
-            regions.flares.coverage.days_running(regions.times) < _FLARE_DAYS
-        )
+        days_listed = regions.flares.coverage.days_running(regions.times)
+        flags["short_history"] = has_history & (days_listed < _FEWEST_FLARE_LIST_DAYS)
         flags["late_flare_list"] = regions.list_is_late
     return flags
 
 
 def _region_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
-    """Return the flags of each row of `regions`."""
+    """Return the flags that depend on a region's number, summaries and flares, for each row of `regions`."""
     flags = {"no_noaa_number": ~regions.numbered, "due_to_return": regions["due"]}
     if "flares" in model.takes:
         flags["no_flare_history"] = ~regions.available["flares"].to_numpy()
@@ -125,7 +149,10 @@ def _region_flags(regions: Regions, model: FlareModel) -> dict[str, np.ndarray]:
 
 
 def _near_limb(samples: Samples, regions: Regions, rows: np.ndarray) -> np.ndarray:
-    """Mark the regions near the limb, or the HARPs that lie there or have such a region."""
+    """Return a boolean for each sample: whether its region, or any region of its HARP, is near the limb.
+
+    Where the position is unknown, a large HARP counts as near the limb if its flux has halved within a day.
+    """
     near_limb = (np.abs(regions["longitude"]) > LIMB_DEGREES) & ~regions["due"]
     if samples.by == "region":
         near_limb = near_limb[rows]
@@ -137,12 +164,12 @@ def _near_limb(samples: Samples, regions: Regions, rows: np.ndarray) -> np.ndarr
         log_flux = log_values(samples.records, ["USFLUX"])[:, 0]
         last_day = pick(log_flux, samples[unlocated].window_rows(DAY_OF_STEPS))
         highest = last_day.max(axis=1)
-        near_limb[unlocated] |= (highest > _LARGE_FLUX) & (highest - last_day[:, -1] > _COLLAPSE)
+        near_limb[unlocated] |= (highest > _LARGE_LOG_FLUX) & (highest - last_day[:, -1] > _LOG_FLUX_DROP)
     return near_limb
 
 
 def _outside_training(harps: Samples, model: FlareModel) -> np.ndarray:
-    """Mark the HARPs whose latest record is unlike those of training."""
+    """Return a boolean for each HARP: whether its latest record is unlike the model's training data."""
     ranges = model.card["inputs"]
     keywords = list(ranges)
     low, high = log_values(pd.DataFrame(ranges, ["min", "max"]), keywords)
@@ -150,7 +177,7 @@ def _outside_training(harps: Samples, model: FlareModel) -> np.ndarray:
     latest = harps.latest(keywords)
     values = log_values(latest, keywords)
     out_of_range = ((values < low - margin) | (values > high + margin)).any(axis=1)
-    # This is far below any real flux, as in a table of logarithms or of normalised values.
+    # No real region has so little flux in Mx, so the table must hold logarithms or normalised values.
     rescaled = (harps.latest(["USFLUX"])["USFLUX"] < 1e10).to_numpy()
     other_series = ~harps.table["series"].isin(model.card["training"]["series"]).to_numpy()
     return out_of_range | rescaled | out_of_proportion(latest, harps.issue_times) | other_series

@@ -1,4 +1,4 @@
-"""The columns of the forecast table, and how forecasts are laid out in its rows."""
+"""The columns of the forecast table, and the assembly of its rows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,24 +17,30 @@ from heliaster.flares.forecasting.model import FlareModel
 from heliaster.tables import describe
 
 COLUMNS = {
-    "issue_time": ("", "when the forecast holds from, UTC"),
-    "series": ("", "the source of the records, nrt or definitive; summaries for a region with none"),
-    "harpnum": ("", "HARP number within the series"),
-    "noaa_ars": ("", "NOAA region numbers; the full disk has none, and no HARP number"),
-    "flare_class": ("", "the weakest GOES class that counts"),
-    "horizon_h": ("h", "how long after the issue time the flare may start"),
-    "probability": ("", "chance of at least one such flare"),
-    "alert": ("", "1 if the probability reaches the alert threshold"),
-    "flags": ("", "caveats; empty for a trustworthy row"),
-    "drivers": ("", "the inputs that moved the probability most"),
-    "record_time": ("", "the latest record that the forecast saw, UTC"),
-    "inputs": ("", "which of sharp, summaries and flares the forecast had"),
-    "latitude": ("deg", "heliographic latitude"),
-    "longitude": ("deg", "degrees west of the central meridian at the issue time"),
-    "previous_ar": ("", "the NOAA number that the region had one rotation ago"),
-    "due_time": ("", "when a region that is due to return reaches the east limb, UTC"),
-    "good": ("", "true where the row has no flag"),
-    "in_training_span": ("", "true where the model learned from this time, so that the row is no test of it"),
+    "issue_time": ("", "the time at which the forecast is issued and its horizon starts, UTC"),
+    "series": (
+        "",
+        "the series of the SHARP records, nrt or definitive, or summaries for a region with no record",
+    ),
+    "harpnum": ("", "the HARP number within the series"),
+    "noaa_ars": ("", "the NOAA region numbers; a row with neither these nor a HARP number is the full disk"),
+    "flare_class": ("", "the GOES class; a flare of this class or stronger counts"),
+    "horizon_h": ("h", "the time after the issue time within which the flare must start"),
+    "probability": ("", "the probability of at least one flare of that class within the horizon"),
+    "alert": ("", "1 if the probability reaches the alert threshold, and otherwise 0"),
+    "flags": ("", "the names of the caveats that apply to the row; empty for a trustworthy row"),
+    "drivers": ("", "the inputs that raised or lowered the probability most"),
+    "record_time": ("", "the time of the latest SHARP record that the forecast used, UTC"),
+    "inputs": ("", "the kinds of input that the forecast used, among sharp, summaries and flares"),
+    "latitude": ("deg", "the heliographic latitude"),
+    "longitude": ("deg", "the longitude west of the central meridian at the issue time"),
+    "previous_ar": ("", "the NOAA number that the region had one solar rotation ago"),
+    "due_time": ("", "the time at which a region that is due to return reaches the east limb, UTC"),
+    "good": ("", "true if the row has no flag"),
+    "in_training_span": (
+        "",
+        "true if the model was trained on this time, so that the row cannot test its skill",
+    ),
 }
 DAY_COLUMNS = {
     "horizon_h": ("h", "the length of the window, rounded up to a whole hour"),
@@ -42,19 +48,28 @@ DAY_COLUMNS = {
         "",
         "1 for the first whole UTC day from the issue time on, and 0 for the rest of the present day",
     ),
-    "window_start": ("", "when the day's window opens, UTC"),
-    "window_end": ("", "when the day's window closes, UTC"),
+    "window_start": ("", "the start of the day's forecast window, UTC"),
+    "window_end": ("", "the end of the day's forecast window, UTC"),
 }
-"""What a table of UTC days has besides the `COLUMNS`, or in place of them."""
+"""The unit and description of the columns that a forecast by UTC day adds to `COLUMNS`, or redefines."""
 DECIMALS = 6
 # Beyond this many rows, the columns of text are categorical, to save memory.
 _MOST_PLAIN_ROWS = 1_000_000
 
 
 class Block(NamedTuple):
-    """The forecasts of some regions, HARPs or full disks, with one row for each in every part.
+    """Forecasts of regions, of HARPs or of the full disk, before they are spread to one row for each target.
 
-    `flags` and `inputs` are tables of booleans, and `probability` and `alert` have a column for each target.
+    Every field has one row for each region, HARP or full disk at each issue time.
+
+    Attributes
+    ----------
+    described
+        The columns that identify and locate each row, and its `drivers`.
+    flags, inputs
+        Tables of booleans, with a column for each flag and for each kind of input.
+    probability, alert
+        Arrays of shape (rows, targets).
     """
 
     described: pd.DataFrame
@@ -65,7 +80,10 @@ class Block(NamedTuple):
 
 
 def describe_samples(samples: Samples, regions: Regions, rows: np.ndarray) -> pd.DataFrame:
-    """Return the columns that say which region or HARP each sample is, and where its row of `regions` lies."""
+    """Return the columns of the forecast table that identify and locate each sample's region or HARP.
+
+    `rows` gives the row of `regions` that belongs to each sample.
+    """
     due_summary = np.where(regions["due"], regions["summary"], -1)[rows]
     due_time = pick(regions.spots.reaches(EAST_LIMB), due_summary, NEVER)
     return samples.table[["issue_time", "series", "noaa_ars"]].assign(
@@ -79,13 +97,14 @@ def describe_samples(samples: Samples, regions: Regions, rows: np.ndarray) -> pd
 
 
 def describe_disk(regions: Regions) -> pd.DataFrame:
-    """Return the same for the full disk, whose `series` and `record_time` are those of the newest record."""
+    """Return the columns of the forecast table that identify the full disk at each issue time.
+
+    The `series` and `record_time` are those of the newest SHARP record of any HARP.
+    """
     harps = regions.harps
     records = harps.table[["issue_time", "series"]].assign(record_time=harps.latest(["time"])["time"])
-    newest = (
-        records.sort_values("record_time", kind="stable").groupby("issue_time").last().reindex(regions.times)
-    )
-    newest = newest.reset_index(drop=True)
+    oldest_first = records.sort_values("record_time", kind="stable")
+    newest = oldest_first.groupby("issue_time").last().reindex(regions.times).reset_index(drop=True)
     without_records = pd.Series(np.where(regions.sun["summaries"], SUMMARIES, ""), dtype="str")
     return newest.assign(
         issue_time=regions.times,
@@ -98,24 +117,29 @@ def describe_disk(regions: Regions) -> pd.DataFrame:
 def long_table(
     blocks: Sequence[Block], targets: Sequence[Target], days: np.ndarray | None, model: FlareModel
 ) -> pd.DataFrame:
-    """Spread the blocks to one row for each target: at each time the full disk, and then the regions by risk.
+    """Assemble the forecast table, with one row for each issue time, region and target.
 
-    In a table of UTC days, `days` gives the day that each of the `targets` stands for.
+    At each issue time the full disk comes first, and the regions follow from the most likely to flare. For a
+    forecast by UTC day, `days` gives the day number of each target. Otherwise `days` is None.
     """
     probability = np.concatenate([block.probability for block in blocks])
     alert = np.concatenate([block.alert for block in blocks])
     if not np.isfinite(probability).all():
         raise InputError(
-            f"The model ({model.identity}) gives probabilities that are not numbers. Train it again."
+            f"The model ({model.identity}) gave probabilities that are NaN or infinite, so it cannot be "
+            "used. Train the model again."
         )
-    wide = pd.concat([_with_words(block, model) for block in blocks], ignore_index=True)
+    wide = pd.concat([_with_flags_and_inputs(block, model) for block in blocks], ignore_index=True)
     wide["in_training_span"] = wide["issue_time"].between(*model.training_span)
     text_type = "category" if probability.size > _MOST_PLAIN_ROWS else "str"
     wide = wide.astype(dict.fromkeys(["series", "flags", "inputs", "drivers"], text_type))
 
     is_region = wide["harpnum"].notna() | (wide["noaa_ars"] != "")
-    # In a table of days, day 1 ranks the regions, and its column follows that of day 0.
-    risk = probability[:, targets.index(ranking_target(targets)) + (days is not None)]
+    ranking_column = targets.index(ranking_target(targets))
+    if days is not None:
+        # That column is day 0, and the regions are ordered by day 1.
+        ranking_column += 1
+    risk = probability[:, ranking_column]
     order = np.lexsort([-risk, is_region, wide["issue_time"]])
     row_of_wide = order.repeat(len(targets))
     target_index = np.tile(np.arange(len(targets)), len(wide))
@@ -131,7 +155,7 @@ def long_table(
 
 
 def _with_days(table: pd.DataFrame, day: np.ndarray) -> pd.DataFrame:
-    """Give each row its `day` and window. A forecast that is issued at midnight has no day 0."""
+    """Add the columns `day`, `window_start` and `window_end`. Day 0 of a forecast issued at midnight is dropped."""
     issued = table["issue_time"]
     window_end = issued.dt.ceil("D") + day * np.timedelta64(1, "D")
     window_start = issued.where(day == 0, window_end - np.timedelta64(1, "D"))
@@ -143,21 +167,21 @@ def _with_days(table: pd.DataFrame, day: np.ndarray) -> pd.DataFrame:
     return table[hours > 0].reset_index(drop=True)
 
 
-def _with_words(block: Block, model: FlareModel) -> pd.DataFrame:
-    """Add a block's flags and inputs to its description. Here, and not before, they become text."""
-    names = [
-        *(name for name in MEANINGS if name in block.flags),
-        *(name for name in block.flags if name not in MEANINGS),
-    ]
+def _with_flags_and_inputs(block: Block, model: FlareModel) -> pd.DataFrame:
+    """Return a block's identifying columns with its flags and its kinds of input added as text."""
+    built_in = [name for name in MEANINGS if name in block.flags]
+    of_plugins = [name for name in block.flags if name not in MEANINGS]
     return block.described.assign(
-        flags=_joined_names(block.flags[names]),
+        flags=_joined_names(block.flags[built_in + of_plugins]),
         good=~block.flags.to_numpy(bool).any(axis=1),
         inputs=_joined_names(block.inputs[list(model.takes)]),
     )
 
 
 def _joined_names(masks: pd.DataFrame) -> pd.api.extensions.ExtensionArray:
-    """Name the true columns of each row, with spaces between. Each distinct combination is spelled only once."""
-    codes, combinations = pd.factorize(masks.to_numpy(bool) @ (1 << np.arange(masks.shape[1])))
-    texts = [" ".join(name for bit, name in enumerate(masks) if bits >> bit & 1) for bits in combinations]
+    """Return, for each row of a table of booleans, the names of its true columns joined by spaces."""
+    # Each row is packed into the bits of one integer, so that each distinct combination is joined only once.
+    bit_values = 1 << np.arange(masks.shape[1])
+    codes, combinations = pd.factorize(masks.to_numpy(bool) @ bit_values)
+    texts = [" ".join(masks.columns[(bits & bit_values) > 0]) for bits in combinations]
     return pd.array(texts, "str").take(codes)

@@ -1,4 +1,4 @@
-"""A trained flare model: a method, the steps that every method gets, and the model's file."""
+"""A trained flare model: a fitted method with its calibration, full-disk model and alert thresholds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -42,19 +42,29 @@ _INPUT_WORDS = {"sharp": "SHARP records", "summaries": "region summaries", "flar
 
 @dataclass
 class FlareModel:
-    """What `train` returns and `forecast` uses.
+    """A trained flare model. `train` and `load_model` return one, and `forecast` uses it.
 
     Attributes
     ----------
-    method : the fitted method.
-    disk : how the full disk follows from the regions. It is None if the method forecasts the full disk itself, or
-        if training had no flare list.
-    card : what the model was trained `by`, the inputs that it `takes`, its `inputs` with their units and ranges,
-        the GOES `scale`, the `training` span, the `data` checksums and the held-out `scores`.
-    alerts : the thresholds of the method's `learned_targets`, under names such as "region_hss" and "disk_tss".
-    percentiles : the 101 percentiles in training of each value that a driver quotes.
-    scalings : each target's calibration, for a method that does not calibrate itself.
-    days : how the chance of each UTC day follows from the method's, if training could fit that.
+    method
+        The fitted method, which forecasts regions or HARPs.
+    disk
+        The model that turns the regions' probabilities into that of the full disk. It is None if the method
+        forecasts the full disk itself, or if training had no flare list.
+    card
+        A description of the training. "by" is "region" or "harp", "takes" lists the kinds of input, "inputs"
+        has each keyword's unit and range, "scale" is the GOES scale, "training" has the period and the number
+        of samples, "data" has the checksums of the input files, and "scores" has the skill on held-out
+        samples.
+    alerts
+        The alert thresholds, as probabilities with one value for each of the method's `learned_targets`. A
+        key joins a scope and the score that its thresholds maximise, such as "region_hss" or "disk_tss".
+    percentiles
+        The percentiles 0 to 100, in the training data, of each quantity that the column `drivers` quotes.
+    scalings
+        The Platt scaling of each target, or None if the method calibrates its own probabilities.
+    days
+        The model that forecasts each UTC day separately, or None if training could not fit one.
     """
 
     method: Method
@@ -70,59 +80,66 @@ class FlareModel:
 
     @property
     def identity(self) -> str:
-        """The method and what it learned from, in a line."""
+        """One line that names the method, the number of training samples and the training period."""
         first, last = self.training_span
-        samples = f"{self.card['training']['samples']:,}" + " simulated" * self.card["training"]["simulated"]
-        return f"{self.method.name}, trained on {samples} samples from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
+        training = self.card["training"]
+        noun = "simulated samples" if training["simulated"] else "samples"
+        return f"{self.method.name}, trained on {training['samples']:,} {noun} from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
 
     @property
     def training_span(self) -> tuple[pd.Timestamp, pd.Timestamp]:
-        """The first and last issue time that the model learned from."""
+        """The first and the last issue time of the training samples, in UTC."""
         first, last = (pd.Timestamp(self.card["training"][end]).tz_localize(None) for end in ("from", "to"))
         return first, last
 
     @property
     def by(self) -> str:
-        """What the model forecasts: each "region", or each whole "harp"."""
+        """The unit that the model forecasts: "region" for each NOAA region, or "harp" for each whole HARP."""
         return str(self.card["by"])
 
     @property
     def takes(self) -> tuple[str, ...]:
-        """Which of "sharp", "summaries" and "flares" the method learned from."""
+        """The kinds of input that the model was trained on, among "sharp", "summaries" and "flares"."""
         return tuple(self.card["takes"])
 
     def kept(self, inputs: Inputs) -> Inputs:
-        """Keep the inputs, and the records, that the model can use."""
+        """Return `inputs` without the kinds of input that the model does not use, or records that lack its keywords."""
         # A model of HARPs still takes positions from the summaries, and the full disk's activity from the flares.
         own = inputs if self.by == "harp" else inputs.only(self.takes)
         return with_usable_records(own, self.method.keywords)
 
     def usable(self, inputs: Inputs) -> Inputs:
-        """Return what is `kept` of a user's inputs. Refuse them if that is too little, and warn of any left out."""
-        given, main = set(inputs.given), self.takes[0]
-        others_suffice = (
-            self.by == "region" and given & set(self.takes) and given - {"flares"} <= set(self.takes)
-        )
+        """Check a user's inputs, and return the part of them that the model can use.
+
+        An `InputError` is raised if the model cannot forecast from these inputs. A warning names any kind of
+        input that is ignored because the model was not trained on it.
+        """
+        given, trained_on = set(inputs.given), set(self.takes)
+        main = self.takes[0]
+        # A model of regions can do without its main input, unless the regions come from a kind that it ignores.
+        others_suffice = self.by == "region" and given & trained_on and given - {"flares"} <= trained_on
         if main not in given and not others_suffice:
             raise InputError(
-                f"This {self.method.name} model forecasts from {_INPUT_WORDS[main]}. Give `{main}=`."
+                f"This {self.method.name} model forecasts from {_INPUT_WORDS[main]}, and none were given. "
+                f"Give them with `{main}=`."
             )
         kept = self.kept(inputs)
         if unused := [_INPUT_WORDS[name] for name in inputs.given if name not in kept.given]:
-            warn(f"The model did not learn from {' or '.join(unused)}, so the forecast does without.")
+            warn(f"The model did not learn from {' or '.join(unused)}, so the forecast ignores that input.")
         return kept
 
     def samples(self, regions: Regions) -> Samples:
-        """Return the samples that the model forecasts."""
+        """Return one sample for each region or each HARP that the model forecasts, at each issue time."""
         return regions.samples(self.by)
 
     def predict(self, samples: Samples, targets: Sequence[Target]) -> Chances:
-        """Return the calibrated and consistent probabilities of the samples, of their HARPs and of the full disk."""
+        """Return the calibrated probability of each target for the samples, for their HARPs and for the full disk."""
         self.method.check_targets(targets)
-        # The steps need all of the method's own targets, even if fewer are asked for.
-        known = tuple(dict.fromkeys([*self.method.targets, *targets]))
-        of_samples, of_harps, of_disk = self.completed(samples, self.method.chances(samples, known), known)
-        columns = [known.index(target) for target in targets]
+        # Calibration and the full-disk model need all of the method's own targets, even if fewer are asked for.
+        all_targets = tuple(dict.fromkeys([*self.method.targets, *targets]))
+        raw = self.method.chances(samples, all_targets)
+        of_samples, of_harps, of_disk = self.completed(samples, raw, all_targets)
+        columns = [all_targets.index(target) for target in targets]
         return Chances(
             of_samples[:, columns],
             None if of_harps is None else of_harps[:, columns],
@@ -130,7 +147,12 @@ class FlareModel:
         )
 
     def completed(self, samples: Samples, chances: Chances, targets: Sequence[Target]) -> Chances:
-        """Apply the steps that every method gets to the method's own `chances`."""
+        """Turn the method's raw probabilities into final probabilities for the samples, the HARPs and the full disk.
+
+        The probabilities are calibrated if the model has `scalings`. They are then made consistent, so that a
+        weaker class or a longer horizon is never less likely. HARPs and the full disk are derived from the
+        regions, unless the method forecasts them itself.
+        """
         of_samples, of_harps, of_disk = chances
         if self.scalings is not None:
             of_samples = calibration.scaled(self.scalings, logit(of_samples))
@@ -152,12 +174,17 @@ class FlareModel:
         return Chances(of_samples, of_harps, of_disk)
 
     def thresholds(self, scope: str, rule: str | None, targets: Sequence[Target]) -> np.ndarray:
-        """Return the (targets,) probabilities at which alerts begin.
+        """Return the probability at which an alert begins for each target, with shape (targets,).
 
         Parameters
         ----------
-        scope : "region", "harp" or "disk".
-        rule : the skill to maximise, "hss" or "tss", or None for the model's usual thresholds.
+        scope
+            What is forecast: "region", "harp" or "disk".
+        rule
+            The score that the thresholds maximise: "hss" for the Heidke skill score, or "tss" for the true
+            skill statistic. None takes the model's default thresholds.
+        targets
+            The pairs of flare class and horizon.
         """
         if rule is None and scope == self.by and set(targets) <= set(self.method.targets):
             return self.method.thresholds_[[self.method.targets.index(target) for target in targets]]
@@ -165,31 +192,42 @@ class FlareModel:
             rule = "hss" if self.by == "region" and f"{scope}_hss" in self.alerts else "tss"
         if f"{scope}_{rule}" not in self.alerts:
             raise InputError(
-                f"This {self.method.name} model has no threshold for the Heidke skill. Give `alert_at=` a probability."
+                f"This {self.method.name} model has no alert threshold for the best Heidke skill score, "
+                "because its training held out too few forecasts to choose one. Set `alert_at=` to a "
+                "probability, such as 0.3."
             )
         return interpolated(self.alerts[f"{scope}_{rule}"], self.method.learned_targets, targets)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as one file."""
+        """Write the model to one file, which `load_model` opens.
+
+        Parameters
+        ----------
+        path
+            The file to write, such as "my.model". An existing file is replaced.
+        """
         file = Method.registry.store(self.method)
         file.card |= self.card | {"percentiles_of": list(self.percentiles)}
-        steps = {
+        model_arrays = {
             "thresholds": self.method.thresholds_,
             "percentiles": np.array(list(self.percentiles.values())),
         }
-        steps |= prefixed("alerts.", self.alerts)
+        model_arrays |= prefixed("alerts.", self.alerts)
         if self.disk is not None:
-            steps |= prefixed("disk.", self.disk.dump())
+            model_arrays |= prefixed("disk.", self.disk.dump())
         if self.days is not None:
-            steps |= prefixed("days.", vars(self.days))
+            model_arrays |= prefixed("days.", vars(self.days))
         if self.scalings is not None:
-            steps["scalings"] = calibration.scalings_as_array(self.scalings)
-        file.arrays |= prefixed("model.", steps)
+            model_arrays["scalings"] = calibration.scalings_as_array(self.scalings)
+        file.arrays |= prefixed("model.", model_arrays)
         write_model(path, "flares", file)
 
     @staticmethod
     def load(path: PathLike, method: Method | None = None) -> "FlareModel":
-        """Open a model file. `method` is an unfitted instance, for a method that is not registered by name."""
+        """Open a model file of any format version.
+
+        If the model's method is not registered by name, pass an unfitted instance of that method as `method`.
+        """
         with open_model(path, "flares") as file:
             if file.card["format_version"] == FORMAT_VERSION:
                 return FlareModel.of_file(file, method)
@@ -199,35 +237,51 @@ class FlareModel:
 
     @classmethod
     def of_file(cls, file: ModelFile, method: Method | None = None) -> "FlareModel":
-        """Rebuild a model from the content of a file of the present format."""
-        steps = parts_with_prefix("model.", file.arrays)
-        check_finite(steps)
-        own_arrays = {name: array for name, array in file.arrays.items() if not name.startswith("model.")}
+        """Build a model from the card and arrays of an opened file in the present format."""
+        model_arrays = parts_with_prefix("model.", file.arrays)
+        check_finite(model_arrays)
+        method_arrays = {name: array for name, array in file.arrays.items() if not name.startswith("model.")}
         if method is None:
-            method = Method.registry.restore(ModelFile(file.card, own_arrays, file.weights))
+            method = Method.registry.restore(ModelFile(file.card, method_arrays, file.weights))
         else:
-            method.restore(own_arrays, file.weights)
-        method.thresholds_ = steps["thresholds"].reshape(len(method.targets))
-        disk = parts_with_prefix("disk.", steps)
-        days = parts_with_prefix("days.", steps)
-        scalings = steps.get("scalings")
+            method.restore(method_arrays, file.weights)
+        method.thresholds_ = model_arrays["thresholds"].reshape(len(method.targets))
+        disk = parts_with_prefix("disk.", model_arrays)
+        days = parts_with_prefix("days.", model_arrays)
+        alerts = {
+            name: thresholds.reshape(len(method.learned_targets))
+            for name, thresholds in parts_with_prefix("alerts.", model_arrays).items()
+        }
+        scalings = None
+        if "scalings" in model_arrays:
+            scalings = calibration.scalings_from_array(model_arrays["scalings"], len(method.targets))
         return cls(
-            method,
-            FullDisk(**disk) if disk else None,
-            {part: file.card[part] for part in _CARD},
-            {
-                name: array.reshape(len(method.learned_targets))
-                for name, array in parts_with_prefix("alerts.", steps).items()
-            },
-            dict(zip(file.card["percentiles_of"], steps["percentiles"], strict=True)),
-            None if scalings is None else calibration.scalings_from_array(scalings, len(method.targets)),
-            Days(**days) if days else None,
+            method=method,
+            disk=FullDisk(**disk) if disk else None,
+            card={part: file.card[part] for part in _CARD},
+            alerts=alerts,
+            percentiles=dict(zip(file.card["percentiles_of"], model_arrays["percentiles"], strict=True)),
+            scalings=scalings,
+            days=Days(**days) if days else None,
         )
 
 
 def load_model(model: PathLike | FlareModel | None = None) -> FlareModel:
-    """Open a model file, or the shipped model when none is named.
+    """Open a flare model.
 
+    Parameters
+    ----------
+    model
+        The path of a model file. None opens the model that ships with Heliaster. A `FlareModel` is returned
+        as it is.
+
+    Returns
+    -------
+    FlareModel
+        The trained model, to give to `forecast` as `model=`.
+
+    Examples
+    --------
     >>> load_model().card["inputs"]["USFLUX"]["unit"]
     'Mx'
     """

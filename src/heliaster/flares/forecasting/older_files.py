@@ -1,4 +1,4 @@
-"""Model files of formats 1 and 2. They are converted here when they are opened, and no other module knows of them."""
+"""Flare model files of formats 1 and 2, which are converted to the present format when they are opened."""
 
 from dataclasses import dataclass, fields
 
@@ -26,35 +26,41 @@ _DEGREES_A_DAY = 13.2
 
 
 def open_older_file(file: ModelFile, path: PathLike, method: Method | None) -> FlareModel:
-    """Return the model in a `file` of format 1 or 2, which was read from `path`."""
+    """Convert an opened model `file` of format 1 or 2, which was read from `path`, and return its model."""
     file.card["uses_fragments"] = True
-    built_in = "" if "defined_in" in file.card else file.card["method"]
-    steps = {"thresholds": file.arrays.pop("thresholds")}
-    percentiles = _convert_rate(file, steps) if built_in == "rate" else _convert_other(file, steps, built_in)
-    steps["percentiles"] = np.array(list(percentiles.values()))
+    built_in_method = "" if "defined_in" in file.card else file.card["method"]
+    model_arrays = {"thresholds": file.arrays.pop("thresholds")}
+    percentiles = (
+        _convert_rate(file, model_arrays)
+        if built_in_method == "rate"
+        else _convert_other(file, model_arrays, built_in_method)
+    )
+    model_arrays["percentiles"] = np.array(list(percentiles.values()))
     file.card["percentiles_of"] = list(percentiles)
-    file.arrays |= prefixed("model.", steps)
-    if built_in != "regression":
+    file.arrays |= prefixed("model.", model_arrays)
+    if built_in_method != "regression":
         return FlareModel.of_file(file, method)
 
     file.card |= {"by": "region", "takes": ["summaries", "flares"]}
-    file.arrays["model.alerts.region_tss"] = steps["thresholds"]
+    file.arrays["model.alerts.region_tss"] = model_arrays["thresholds"]
     model = FlareModel.of_file(file, SummaryRegression(**file.card["settings"]))
     parts = {field.name: getattr(model, field.name) for field in fields(model)}
     return SummaryModel(**parts, content=read_bytes(path, MAX_MODEL_BYTES))
 
 
-def _convert_other(file: ModelFile, steps: dict[str, np.ndarray], built_in: str) -> dict[str, np.ndarray]:
-    """Convert a model of any method but the default, and return the percentiles of its keywords."""
-    takes = ["sharp", "flares"] if built_in in ("ensemble", "fusion") else ["sharp"]
+def _convert_other(
+    file: ModelFile, model_arrays: dict[str, np.ndarray], built_in_method: str
+) -> dict[str, np.ndarray]:
+    """Convert the card and arrays of any method other than `rate`, in place. Return its keywords' percentiles."""
+    takes = ["sharp", "flares"] if built_in_method in ("ensemble", "fusion") else ["sharp"]
     file.card |= {"by": "harp", "takes": takes, "disk_alerts_with_regions": False}
-    if built_in in ("resnet34", "inception-v4", "multimodal", "fusion"):
+    if built_in_method in ("resnet34", "inception-v4", "multimodal", "fusion"):
         file.card["settings"]["recipe"] = "paper"
-    steps["alerts.harp_tss"] = steps["thresholds"]
+    model_arrays["alerts.harp_tss"] = model_arrays["thresholds"]
     if "disk_thresholds" in file.arrays:
-        steps["alerts.disk_tss"] = file.arrays.pop("disk_thresholds")
-        steps["disk.with_history"] = file.arrays.pop("disk_with_history")
-        steps["disk.without_history"] = file.arrays.pop("disk_without_history")
+        model_arrays["alerts.disk_tss"] = file.arrays.pop("disk_thresholds")
+        model_arrays["disk.with_history"] = file.arrays.pop("disk_with_history")
+        model_arrays["disk.without_history"] = file.arrays.pop("disk_without_history")
     percentiles = {}
     for keyword, about in file.card["inputs"].items():
         if "deciles" in about:
@@ -63,14 +69,14 @@ def _convert_other(file: ModelFile, steps: dict[str, np.ndarray], built_in: str)
     return percentiles
 
 
-def _convert_rate(file: ModelFile, steps: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Convert a model of the default method, and return the percentiles that its drivers quote."""
+def _convert_rate(file: ModelFile, model_arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Convert the card and arrays of a `rate` model, in place. Return the percentiles that its drivers quote."""
     arrays, keywords = file.arrays, file.card["settings"]["keywords"]
     takes = [name for name, learned in zip(INPUTS, arrays.pop("learned"), strict=True) if learned]
     file.card |= {"by": "region", "takes": takes, "disk_alerts_with_regions": True}
     for scope, by_rule in zip(("region", "harp", "disk"), arrays.pop("alerts"), strict=True):
         for rule, thresholds in zip(("hss", "tss"), by_rule, strict=True):
-            steps[f"alerts.{scope}_{rule}"] = thresholds.ravel()
+            model_arrays[f"alerts.{scope}_{rule}"] = thresholds.ravel()
 
     arrays["classes"] = np.array(["C", "C3", "M", "M3", "X", "X3", "X10"])
     names = _rate_feature_names(keywords)
@@ -83,7 +89,7 @@ def _convert_rate(file: ModelFile, steps: dict[str, np.ndarray]) -> dict[str, np
 
 
 def _rate_feature_names(keywords: list[str]) -> dict[str, list[str]]:
-    """Return the features of each network of the default method, in the order that format 2 took for granted."""
+    """Return the names of the features of each network of `rate`, in order. Format 2 did not store these names."""
 
     def named(driver: str, names: str) -> list[str]:
         return [f"{driver}/{name}" for name in names.split()]
@@ -132,12 +138,16 @@ def _rate_feature_names(keywords: list[str]) -> dict[str, list[str]]:
 
 @dataclass(repr=False)
 class SummaryModel(FlareModel):
-    """Format 1's model of region summaries. Nothing trains one now, so it is saved as the `content` that it had."""
+    """A model of format 1 that forecasts from region summaries.
+
+    The present format cannot hold this kind of model, so `save` writes back the original file's bytes,
+    `content`.
+    """
 
     content: bytes = b""
 
     def samples(self, regions: Regions) -> Samples:
-        """Return the regions that had spots in the last day's summary, which are all that this model knows."""
+        """Return the regions that had spots in a summary of the last 24 hours. This model forecasts no others."""
         age = regions["issue_time"] - pick(regions.spots.issued, regions["summary"], NEVER)
         return regions.samples("region")[age < DAY]
 
@@ -148,7 +158,7 @@ class SummaryModel(FlareModel):
 
 @dataclass
 class SummaryRegression(Method):
-    """Logistic regression on a region's spots and classes, with its flare history where that is known."""
+    """A logistic regression on a region's spot area, McIntosh and magnetic classes, and any known flare history."""
 
     @property
     def name(self) -> str:
@@ -167,7 +177,7 @@ class SummaryRegression(Method):
         self.arrays_ = {name: arrays[name] for name in ("typical", "with_history", "without_history")}
 
     def _features(self, samples: Samples) -> tuple[pd.DataFrame, np.ndarray]:
-        """Return the features, the spots' first, and the mask of the samples whose history is known."""
+        """Return the features of the spots and of the flare history, and whether each sample's history is known."""
         known = region_history_known(samples.table, samples.flares)
         parts = [_spot_features(samples), *([history_features(samples)] if known.any() else [])]
         return pd.concat(parts, axis=1), known
@@ -181,7 +191,7 @@ class SummaryRegression(Method):
 
 
 def _spot_features(samples: Samples) -> pd.DataFrame:
-    """Return the features of each region's summary. The columns are (driver, name)."""
+    """Return the features from each region's summary, as a table whose columns are pairs of driver and name."""
     assert isinstance(samples, RegionSamples)
     spots, summary = samples.regions.spots, samples.regions["summary"][samples.rows]
     region = spots.table.take(summary).reset_index(drop=True)
@@ -211,6 +221,5 @@ def _spot_features(samples: Samples) -> pd.DataFrame:
             "days": days,
         },
     }
-    return pd.concat({driver: pd.DataFrame(part) for driver, part in features.items()}, axis=1).astype(
-        "float64"
-    )
+    by_driver = {driver: pd.DataFrame(part) for driver, part in features.items()}
+    return pd.concat(by_driver, axis=1).astype("float64")

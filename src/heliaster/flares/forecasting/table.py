@@ -1,4 +1,4 @@
-"""The forecast table: what may be asked for, and the one function that makes it."""
+"""`forecast_table`, which makes every flare forecast, and the `Request` that says what to forecast."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,16 +31,17 @@ from heliaster.flares.forecasting.model import FlareModel
 from heliaster.flares.inputs import INPUTS, Inputs
 from heliaster.flares.method import Chances
 
-_TIMES_A_PIECE = 1000
-# A spotless spell is known by the summaries at both of its ends.
+_TIMES_PER_BATCH = 1000
+# A batch keeps the summaries this far around it, because a spotless spell is recognised from both of its ends.
 _SUMMARIES_KEPT = LONGEST_SPOTLESS + MEMORY
 
 
 @dataclass(frozen=True)
 class Request:
-    """What to forecast. See `flares.forecast`; None leaves the choice to the model.
+    """What to forecast. The fields are the arguments of `flares.forecast`, and None takes the model's default.
 
-    With `days`, only the classes of the `targets` count.
+    `drivers=False` leaves the column of drivers empty, which is faster. If `days` is given, only the flare
+    classes of the `targets` are used, and their horizons are ignored.
     """
 
     targets: tuple[Target, ...] | None = None
@@ -52,10 +53,18 @@ class Request:
     def __post_init__(self) -> None:
         check_by(self.by)
         if self.days is not None and self.days not in range(1, MOST_DAYS + 1):
-            raise InputError(f"`days=` cannot be {self.days!r}. Give a whole number from 1 to {MOST_DAYS}.")
+            raise InputError(
+                f"`days=` cannot be {self.days!r}. Give the number of UTC days to forecast, from 1 to "
+                f"{MOST_DAYS}."
+            )
         level = self.alert_at
-        if level not in (None, "hss", "tss") and not (isinstance(level, Real) and 0 < float(level) <= 1):
-            raise InputError(f"`alert_at=` cannot be {level}. Give a probability such as 0.3, or hss or tss.")
+        is_probability = isinstance(level, Real) and 0 < float(level) <= 1
+        if level not in (None, "hss", "tss") and not is_probability:
+            raise InputError(
+                f"`alert_at=` cannot be {level}. Give a probability above 0 and at most 1, such as 0.3. Or "
+                "give hss or tss for the threshold with the best Heidke skill score or the best true skill "
+                "statistic."
+            )
 
 
 def forecast_table(
@@ -65,9 +74,10 @@ def forecast_table(
     request: Request,
     usable_for: pd.Timedelta = USABLE_FOR,
 ) -> pd.DataFrame:
-    """Return the table of `flares.forecast` at the sorted `times`, for inputs that went through `model.usable`.
+    """Forecast every region and the full disk at each of the sorted issue `times`, as `flares.forecast` does.
 
-    A record that is older than `usable_for` at an issue time is left out.
+    The `inputs` must already have been checked by `model.usable`. A HARP whose latest record is older than
+    `usable_for` at an issue time is treated as having no record.
     """
     targets = request.targets or model.method.targets
     if request.days is not None:
@@ -75,14 +85,15 @@ def forecast_table(
     model.method.check_targets(targets)
     if request.by == "region" and model.by == "harp":
         raise InputError(
-            f"This {model.method.name} model forecasts whole HARPs. Leave out `by=`, or train it with `by='region'`."
+            f"This {model.method.name} model forecasts whole HARPs, and cannot forecast single NOAA "
+            "regions. Leave out `by=`, or train a model with `by='region'`."
         )
     request = replace(request, targets=targets, by=request.by or model.by)
     blocks = []
-    for own_inputs, own_times in _pieces(inputs, times):
-        harps = harps_at(own_inputs, own_times, usable_for)
-        # A model of HARPs has nothing to say of a time that has no record.
-        issued = harps.times if model.by == "harp" else own_times.to_numpy("datetime64[us]")
+    for batch_inputs, batch_times in _batches(inputs, times):
+        harps = harps_at(batch_inputs, batch_times, usable_for)
+        # A model of HARPs cannot forecast an issue time that has no SHARP record.
+        issued = harps.times if model.by == "harp" else batch_times.to_numpy("datetime64[us]")
         if len(issued):
             regions = Regions.around(harps, issued, model.card["uses_fragments"])
             blocks += _forecast_blocks(model, regions, request)
@@ -93,22 +104,23 @@ def forecast_table(
 
 
 def _targets_by_day(model: FlareModel, targets: Sequence[Target], last_day: int) -> tuple[Target, ...]:
-    """Return each class's 24-hour target once for every day from 0 to `last_day`, if the model can forecast days."""
+    """Return the targets of a forecast by UTC day: each class's 24-hour target, repeated for days 0 to `last_day`."""
     if model.days is None:
         raise InputError(
-            f"This {model.method.name} model cannot forecast each day apart. Use the shipped model, or train this "
-            "one again with a flare list, for a horizon of 24 hours and `by='region'`."
+            f"This {model.method.name} model cannot forecast each UTC day separately. Use the shipped "
+            "model, or train a model with a flare list, a horizon of 24 hours and `by='region'`."
         )
     classes = dict.fromkeys(target.flare_class for target in targets)
     return tuple(Target(name, DAY_H) for name in classes for _ in range(last_day + 1))
 
 
 def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> list[Block]:
-    """Forecast the regions or HARPs, and then the full disk if the model has one."""
+    """Return the forecasts of the regions or HARPs, followed by those of the full disk if the model gives any."""
     assert request.targets is not None
     assert request.by is not None
     samples = model.samples(regions)
-    # One more column gives each sample's risk, by which a HARP's leading region and the full disk's are chosen.
+    # An extra last column holds the probability that ranks the regions. It picks the region most likely to flare
+    # in each HARP and on the whole disk, and is left out of the table.
     if request.days is None:
         chances = _chances(model, regions, samples, [*request.targets, ranking_target(model.method.targets)])
     else:
@@ -123,7 +135,8 @@ def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> l
         # A HARP takes its flags, drivers and position from its riskiest region.
         assert chances.of_harps is not None
         listed, probability = regions.harps, chances.of_harps
-        chosen = np.searchsorted(rows, regions.leading(np.bincount(rows, risk, len(regions))))
+        risk_of_regions = np.bincount(rows, risk, len(regions))
+        chosen = np.searchsorted(rows, regions.leading(risk_of_regions))
     alert = _alerts(model, probability[:, :-1], listed.issue_times, request.by, request)
     described = describe_samples(listed, regions, rows[chosen]).assign(drivers=drivers[chosen])
     available = regions.available.take(rows[chosen])
@@ -142,9 +155,10 @@ def _forecast_blocks(model: FlareModel, regions: Regions, request: Request) -> l
 
 
 def _chances(model: FlareModel, regions: Regions, samples: Samples, targets: Sequence[Target]) -> Chances:
-    """Return the model's probabilities. While the flare list lags, none is below what it would be with no list.
+    """Return the model's probabilities, allowing for flares that SWPC has not yet assigned to regions.
 
-    To a model, a region whose flares have not been assigned to it yet looks as if it had none.
+    A region whose flares are still unassigned looks quiet to the model. At such issue times, each probability
+    is therefore raised to at least the value that the model gives with no flare list at all.
     """
     chances = model.predict(samples, targets)
     if not regions.list_is_late.any():
@@ -160,7 +174,7 @@ def _chances(model: FlareModel, regions: Regions, samples: Samples, targets: Seq
 
 
 def _chances_by_day(model: FlareModel, regions: Regions, samples: Samples, request: Request) -> Chances:
-    """Return the probabilities of each class on each day, and then the one by which regions are ranked."""
+    """Return the probabilities of each class on each UTC day, with a last column that ranks the regions."""
     assert model.days is not None
     assert request.targets is not None
     assert request.days is not None
@@ -180,36 +194,38 @@ def _chances_by_day(model: FlareModel, regions: Regions, samples: Samples, reque
 def _alerts(
     model: FlareModel, probability: np.ndarray, times: np.ndarray, scope: str, request: Request
 ) -> np.ndarray:
+    """Return a boolean for each probability, of shape (rows, targets): whether it reaches its alert threshold."""
     assert request.targets is not None
+    # An alert must agree with the rounded probability that the table shows.
     written = probability.round(DECIMALS)
     if not (request.alert_at is None or isinstance(request.alert_at, str)):
         return written >= request.alert_at
     thresholds = model.thresholds(scope, request.alert_at, request.targets)
     if request.days is None:
         return written >= thresholds
-    # Day 0 is shorter than 24 hours, so it alerts at the same rate of flares, which is a lower chance.
+    # Day 0 is shorter than 24 hours, so its threshold is lowered to keep the same rate of flares per hour.
     days_long = np.where(_day_numbers(request) == 0, hours_to_midnight(times)[:, None] / DAY_H, 1)
     return probability >= 1 - (1 - thresholds) ** days_long
 
 
 def _day_numbers(request: Request) -> np.ndarray:
-    """Return the day that each of the targets of a request for `days` stands for."""
+    """Return the day number (0, 1, 2 or 3) of each target of a forecast by UTC day."""
     assert request.targets is not None
     assert request.days is not None
     return np.arange(len(request.targets)) % (int(request.days) + 1)
 
 
-def _pieces(inputs: Inputs, times: pd.DatetimeIndex) -> Iterator[tuple[Inputs, pd.DatetimeIndex]]:
-    """Split the sorted `times`, so that memory stays bounded, and yield each piece with the inputs that it needs."""
+def _batches(inputs: Inputs, times: pd.DatetimeIndex) -> Iterator[tuple[Inputs, pd.DatetimeIndex]]:
+    """Split the sorted issue `times` into batches, to limit memory. Yield each batch with the inputs that it needs."""
     records, summaries = inputs.records, inputs.summaries
     harp_of_record = np.empty(0) if records is None else np.cumsum(harp_starts(records))
-    for start in range(0, len(times), _TIMES_A_PIECE):
-        piece, needed = times[start : start + _TIMES_A_PIECE], inputs
+    for start in range(0, len(times), _TIMES_PER_BATCH):
+        batch, needed = times[start : start + _TIMES_PER_BATCH], inputs
         if records is not None:
-            current = records["time"].between(piece[0] - USABLE_FOR, piece[-1]).to_numpy()
+            current = records["time"].between(batch[0] - USABLE_FOR, batch[-1]).to_numpy()
             of_current_harps = np.isin(harp_of_record, harp_of_record[current])
             needed = replace(needed, records=records[of_current_harps].reset_index(drop=True))
         if summaries is not None:
-            near = summaries["valid"].between(piece[0] - _SUMMARIES_KEPT, piece[-1] + _SUMMARIES_KEPT)
+            near = summaries["valid"].between(batch[0] - _SUMMARIES_KEPT, batch[-1] + _SUMMARIES_KEPT)
             needed = replace(needed, summaries=summaries[near])
-        yield needed, piece
+        yield needed, batch

@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 
 MAIN_SCORES = ("bss", "tss", "auc")
-INTERVALS_EXPLAINED = "Brackets hold 95% confidence intervals. They come from scoring again with one region left out at a time, or one solar rotation for the full disk. A score that never changes when a region is left out has no interval."
+INTERVALS_EXPLAINED = (
+    "Brackets hold 95% confidence intervals. They come from scoring again with one region left out at a "
+    "time, or one solar rotation for the full disk. A score that never changes when a region is left out "
+    "has no interval."
+)
 
 _LATEX_SCORES = {"bss": "BSS", "bss_difference": r"$\Delta$BSS", "tss": "TSS", "auc": "AUC"}
 _LATEX_HEADERS = {"flare_class": "Class", "horizon_h": "Hours"}

@@ -73,7 +73,11 @@ def why_no_interval(cases: pd.DataFrame) -> str:
     for outcome, description in ((1, "a flare"), (0, "a forecast that no flare followed")):
         group_count = cases["group"][cases["happened"] == outcome].nunique()
         if group_count < FEWEST_GROUPS:
-            return f"The scores have no confidence intervals. An interval needs at least {FEWEST_GROUPS} regions (or solar rotations, for the full disk) with {description}, and these cases have {group_count}."
+            return (
+                f"The scores have no confidence intervals. An interval needs at least {FEWEST_GROUPS} "
+                f"regions (or solar rotations, for the full disk) with {description}, and these cases have "
+                f"{group_count}."
+            )
     return ""
 
 

@@ -111,7 +111,10 @@ class Verification:
 
     def latex(self) -> str:
         """Return a LaTeX table of the BSS, TSS and AUC with their 95% intervals. The table needs no package."""
-        caption = "Scores of forecasts of a flare of each class or stronger. The difference in BSS is the forecaster's score minus the reference's, on the cases that both forecast."
+        caption = (
+            "Scores of forecasts of a flare of each class or stronger. The difference in BSS is the "
+            "forecaster's score minus the reference's, on the cases that both forecast."
+        )
         return latex_table(self.scores, [*KIND, *self.entry_columns, "reference"], caption)
 
 
@@ -128,7 +131,7 @@ def score_table(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def lead_order(lead: str) -> tuple[int, str]:
-    """Return a sort key that orders the names of leads by their numbers, so that "day 2" precedes "day 10"."""
+    """Return a sort key that orders the names of leads by their numbers, so that "6 h" precedes "24 h"."""
     return len(lead), lead
 
 

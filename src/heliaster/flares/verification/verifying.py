@@ -154,7 +154,10 @@ def _why_unscored(rows: pd.DataFrame, flares: FlareList, scale: str) -> dict[str
         "The HARP had no NOAA number, so no listed flare can be assigned to it.": is_unnumbered,
         "The flare list does not include flares as weak as the forecast class.": is_too_weak,
     }
-    otherwise = "During the forecast window, the flare list has a gap, omits flares of that class, or gives no region numbers."
+    otherwise = (
+        "During the forecast window, the flare list has a gap, omits flares of that class, or gives no "
+        "region numbers."
+    )
     reasons = np.select(list(conditions.values()), list(conditions), otherwise)
     return pd.Series(reasons).value_counts().to_dict()
 
