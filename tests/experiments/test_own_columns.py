@@ -104,7 +104,7 @@ def test_the_command_exports_a_table_and_windows(world, heliaster, tmp_path):
 
 
 def test_folds_of_rows_are_warned_of(trial):
-    with pytest.warns(LeakageWarning, match="24 regions lie on both sides"):
+    with pytest.warns(LeakageWarning, match="put 24 regions in both a training set and its test set"):
         trial.with_folds(KFold(3, shuffle=True, random_state=0).split(trial.table()))
 
 

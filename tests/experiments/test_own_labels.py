@@ -64,7 +64,7 @@ def test_a_row_with_no_label_is_no_case(table):
         ({}, {"label": None, "series": "nrt"}, "HARPNUM"),
         ({}, {"keywords": ["TOTPOT", "flared"]}, "cannot be a feature"),
         ({"part": lambda rows: np.resize(["train", "test", "tset"], len(rows))}, {"folds": "part"}, "'tset'"),
-        ({"part": "a"}, {"folds": "part"}, "1 different values"),
+        ({"part": "a"}, {"folds": "part"}, "has 1 different value,"),
     ],
 )
 def test_unclear_tables_are_refused(table, change, options, message):

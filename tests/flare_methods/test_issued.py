@@ -60,7 +60,7 @@ def test_the_days_summary_knows_a_region_that_was_numbered_that_day():
 
 
 def test_forecasts_outside_the_records_are_refused():
-    with pytest.raises(InputError, match="No record or summary covers the forecasts of 2035"):
+    with pytest.raises(InputError, match="No SHARP record or region summary covers the forecasts of 2035"):
         compare_issued({"late": REGIONAL.assign(issue_time="2035-06-01")}, RECORDS, EVENTS)
 
 

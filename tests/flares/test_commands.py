@@ -49,7 +49,11 @@ def test_train_forecast_and_verify(heliaster, example, tmp_path):
         ("--sharp", lambda content: content.replace(b"HARPNUM", b"OTHER"), "no column HARPNUM"),
         ("--sharp", lambda content: b"", "empty"),
         ("--sharp", lambda content: content[: content.index(b"_TAI", 5000)], "cut off"),
-        ("--sharp", lambda content: content.replace(b"2031.", b"2035."), "no record in the 24 hours before"),
+        (
+            "--sharp",
+            lambda content: content.replace(b"2031.", b"2035."),
+            "no SHARP record in the 24 hours before",
+        ),
         ("--events", lambda content: content.replace(b",C", b",Q"), "not a GOES class"),
         ("--model", lambda content: content[:9000], "damaged"),
     ],

@@ -96,7 +96,10 @@ def test_verify_scores_each_day_against_its_own_window(forecast, simulated):
         ({"days": 0}, "from 1 to 3"),
         ({"days": 4}, "from 1 to 3"),
         ({"days": 3, "horizon_h": 24}, "not both"),
-        ({"days": 3, "model": Path(__file__).parent / "fixtures" / "rate_v2.model"}, "each day apart"),
+        (
+            {"days": 3, "model": Path(__file__).parent / "fixtures" / "rate_v2.model"},
+            "each UTC day separately",
+        ),
     ],
 )
 def test_days_that_cannot_be_forecast_are_refused(forecast, asked, message):

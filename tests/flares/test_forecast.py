@@ -244,7 +244,10 @@ def test_alerts_follow_the_rule_asked_for(inputs):
 
 def test_drivers_give_units_and_a_percentile(inputs):
     drivers = m24(flares.forecast(**inputs, **APRIL))["drivers"]
-    for pattern in (r"\(USFLUX \S+ Mx, \d+\w\w percentile", r"\d+ millionths, \d+\w\w percentile"):
+    for pattern in (
+        r"\(USFLUX \S+ Mx, \d+\w\w percentile",
+        r"\d+ millionths of a hemisphere, \d+\w\w percentile",
+    ):
         assert drivers.str.contains(pattern).any()
     assert not drivers.str.contains("nan").any()
 
@@ -272,10 +275,10 @@ def test_any_numeric_column_can_be_a_feature(simulated):
 
 
 def test_the_full_disk_is_there_at_every_time(simulated, model):
-    with pytest.warns(DataWarning, match="only the full disk at 3 of 6"):
+    with pytest.warns(DataWarning, match="Only the full disk was forecast at 3 of the 6"):
         table = m24(flares.forecast(*simulated, model=model, start="2030-12-29", end="2031-01-03")).loc[""]
     assert table["flags"].str.contains("no_regions").tolist() == [True] * 3 + [False] * 3
-    with pytest.raises(InputError, match="no record in the 24 hours before any time"):
+    with pytest.raises(InputError, match="no SHARP record in the 24 hours before any time"):
         flares.forecast(*simulated, model=model, start="2030-01-01", end="2030-02-01")
 
 

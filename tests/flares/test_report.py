@@ -66,7 +66,7 @@ def test_a_range_opens_with_its_riskiest_region_and_hatches_what_has_no_data(rep
         in page.inner_text(".lead")
     )
     assert page.locator(".gap[title='no data on regions']").count() == 2
-    warnings = re.findall(r"Gave only the full disk at \d+ of \d+", " ".join(said.split()))
+    warnings = re.findall(r"Only the full disk was forecast at \d+ of the \d+", " ".join(said.split()))
     assert warnings
     assert all(warning in page.inner_text("main") for warning in warnings)
     assert layout_faults(page) == []
@@ -90,7 +90,7 @@ def test_a_forecast_of_the_training_span_says_so(report, data):
         "summaries": folder / "regions/srs_regions_1996_2026.csv",
     }
     page, _, _ = report("--at", "2019-12-01", sharp=None, **real)
-    assert "forecasts in that span are no test of it" in page.inner_text(".banner")
+    assert "Forecasts within that period are no test of its skill" in page.inner_text(".banner")
     assert page.inner_text(".lead").startswith("The Sun is spotless. M flares are very unlikely")
 
 

@@ -277,7 +277,7 @@ def test_no_driver_quotes_a_change_that_explains_nothing(record):
     table = flares.forecast(summaries=record.summaries, flare_class="M", horizon_h=24, **year)
     drivers = table["drivers"]
     assert not drivers[table["due_time"].notna()].str.contains("in a day").any()
-    assert drivers.str.contains(r"raised by the change in its spots \(\+[1-9]").any()
+    assert drivers.str.contains(r"raised by the change in its spot area \(\+[1-9]").any()
     assert not drivers.str.contains(
-        r"[+-]0 millionths|raised by the change in its spots \(-|summary's age"
+        r"[+-]0 millionths|raised by the change in its spot area \(-|summary's age"
     ).any()

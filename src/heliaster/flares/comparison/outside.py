@@ -77,7 +77,7 @@ def _calibration_sets(
         flaring = np.unique(cases.groups[rows & (cases.labels == 1)])
         return len(flaring) >= _FEWEST_FLARING_REGIONS and not cases.labels[rows].all()
 
-    # Only what another fold tested is candidates to have been predicted without being learned.
+    # Cases that another fold tested come first, because only their predictions are surely out of sample.
     for candidates in (fold.train & tested, fold.train & predicted):
         if enough(candidates):
             yield fold.test, candidates

@@ -1,9 +1,9 @@
-"""The probability of a flare on each UTC day, derived from a method's regressions_by_class for fixed horizons.
+"""The probability of a flare on each UTC day, derived from a method's forecasts for fixed horizons.
 
 A method's horizons all start at the issue time. The difference between the probabilities of two horizons is
 the probability that the *first* flare falls on the later day, which is small for a region that is likely to
 flare sooner. The probability of any flare on that day is a different quantity. Training therefore fits it to
-the method's held-out regressions_by_class, with the regressions in `day_regressions`.
+the method's held-out forecasts, with the regressions in `day_regressions`.
 
 Each flare class has its own weights for each of the fixed `WINDOWS` of lead time. A UTC day seldom coincides
 with one of those windows. Its hazard, -log(1 - probability), is therefore interpolated between the windows,
@@ -38,7 +38,7 @@ from heliaster.flares.methods.hazard_fit import fit_log_hazard
 
 MOST_DAYS = 3
 WINDOWS = (Window(0, 6), Window(24, 48), Window(48, 72), Window(72, 96))
-"""The windows of lead time that get a regression. The first 24 hours need none: the method regressions_by_class them."""
+"""The windows of lead time that get a regression. The first 24 hours need none: the method forecasts them."""
 
 # The ends of the windows between which a day's hazard is interpolated, in hours after the issue time.
 _WINDOW_ENDS_H = [0, 6, 24, 48, 72, 96]
@@ -163,7 +163,7 @@ class Days:
             )
             of_disk.append(_hazards_by_day(regressions.own.disk_first_day, on_disk, window_weights))
             if isinstance(samples, RegionSamples) and chances.of_harps is not None:
-                column = self.needed_targets(classes).window_index(Target(name, DAY_H))
+                column = self.needed_targets(classes).index(Target(name, DAY_H))
                 first_day = exact_hazard(chances.of_harps[:, column])
                 of_harps.append(
                     _harp_hazards_by_day(samples, first_day, regressions.own.first_day, of_samples[-1])
@@ -202,7 +202,7 @@ class Days:
         def hazards(flare_class: str) -> Hazards:
             assert chances.of_disk is not None
             first_day, longest = self._targets_of(flare_class)
-            columns = [targets.window_index(first_day), targets.window_index(longest)]
+            columns = [targets.index(first_day), targets.index(longest)]
             return Hazards.of(shared, chances.of_samples[:, columns], chances.of_disk[:, columns], longest)
 
         weakest = hazards(str(self.classes[0]))

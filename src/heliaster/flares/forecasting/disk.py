@@ -48,7 +48,7 @@ class FullDisk:
         Shape (targets, regressors + 1). The weights of the logistic regressions with and without the Sun's
         recent flares among their regressors.
     factor
-        Shape (targets,). The constant: the ratio of the all_held Sun's hazard to the regions' hazard in
+        Shape (targets,). The constant: the ratio of the whole Sun's hazard to the regions' hazard in
         training.
     """
 

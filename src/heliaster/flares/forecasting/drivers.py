@@ -92,7 +92,7 @@ def sample_drivers(samples: Samples, regions: Regions, rows: np.ndarray, model: 
 def _would_mislead(driver: str, effect: np.ndarray, regions: Regions, rows: np.ndarray) -> np.ndarray:
     """Return a boolean for each sample: whether the driver's phrase would fail to explain its `effect`.
 
-    Such a driver is skipped, and the next strongest driver is named in its whole.
+    Such a driver is skipped, and the next strongest driver is named in its place.
     """
     if driver == "position":
         # Every region that is due to return lies at the east limb.
@@ -304,9 +304,9 @@ def _percentile_words(percentile: float) -> str:
     """Return a phrase such as ", 92nd percentile", or "" for NaN."""
     if math.isnan(percentile):
         return ""
-    whole = min(max(round(percentile), 1), 99)
-    ending = "th" if 10 < whole < 14 else {1: "st", 2: "nd", 3: "rd"}.get(whole % 10, "th")
-    return f", {whole}{ending} percentile"
+    rounded = min(max(round(percentile), 1), 99)
+    ending = "th" if 10 < rounded < 14 else {1: "st", 2: "nd", 3: "rd"}.get(rounded % 10, "th")
+    return f", {rounded}{ending} percentile"
 
 
 def _joined(phrases: np.ndarray) -> np.ndarray:
