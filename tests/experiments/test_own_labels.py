@@ -81,7 +81,7 @@ def test_a_column_of_folds_by_command(table, heliaster, tmp_path):
     scores = pd.read_csv(tmp_path / "s.csv")
     assert scores["cases"].tolist() == [(table["NOAA_AR"] % 3 == 0).sum()] * 2
     assert scores["auc"].min() > 0.95
-    assert "both sides" not in result.err
+    assert "in both a training set" not in result.err
     assert "--keywords mine" in heliaster("flares", "rank", *options, "--keep", 1).err
 
 
@@ -105,7 +105,7 @@ def test_a_model_is_trained_on_own_labels(world, table, heliaster, tmp_path):
 
 def test_own_folds_with_a_flare_list_and_a_region_on_both_sides(world):
     records = world[0].assign(week=world[0]["T_REC"].dt.day // 16)
-    with pytest.warns(LeakageWarning, match="both sides"):
+    with pytest.warns(LeakageWarning, match="in both a training set and its test set"):
         trial = flares.make_trial(records, world[1], folds="week")
     assert [fold.name for fold in trial.folds] == ["0", "1"]
     assert "week" not in trial.table()
