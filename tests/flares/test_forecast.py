@@ -286,7 +286,7 @@ def test_a_model_does_without_inputs_that_it_never_saw(inputs):
     model = flares.train(events=inputs["events"], summaries=inputs["summaries"])
     with pytest.warns(DataWarning, match="did not learn from SHARP records"):
         assert flares.forecast(**inputs, model=model, at=NOW)["harpnum"].isna().all()
-    with pytest.raises(InputError, match="Give `summaries=`"):
+    with pytest.raises(InputError, match="Give them with `summaries=`"):
         flares.forecast(inputs["sharp"], inputs["events"], model=model, at=NOW)
 
 
