@@ -24,6 +24,7 @@ _HEADERS = {
     "SWPC's solar regions": "observed_date region number_spots spot_class mag_class",
     "SWPC's region summaries": "AR_info_time Nmbr Location Lo Area Z LL NN Mag_Type",
     "SWPC's region summaries as a table": "date region location carrington_longitude spot_class mag_class",
+    "Heliaster's example summaries": "date region location spot_class mag_class simulated",
     "SWPC's flare probabilities": "date c_class_1_day m_class_1_day x_class_1_day",
     "CCMC's Flare Scoreboard": "model noaaID prediction_window_start prediction_window_end CPlus MPlus C M X",
     "SWAN-SF": "Timestamp TOTUSJH TOTBSQ EPSZ SHNARN",

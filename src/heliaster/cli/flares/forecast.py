@@ -177,7 +177,9 @@ def show_forecast(table: "pd.DataFrame") -> None:
     else:
         show(shown, title)
     if "day" in table:
-        print("\nDay 1 is the first whole UTC day from the issue time, and day 0 is the time until then.")
+        has_day_0 = (table["day"] == 0).any()
+        day_0 = " Day 0 is the rest of the present day." if has_day_0 else ""
+        print(f"\nDay 1 is the first whole UTC day from the issue time.{day_0}")
     explain_flags(shown, MEANINGS)
 
 

@@ -37,6 +37,6 @@ def keywords(
         show(shown)
         say("\nWhat the keywords mean:")
         for name in shown.columns.intersection(list(KEYWORDS)):
-            say(f"  {name:<7}  {KEYWORDS[name].meaning} ({KEYWORDS[name].unit})")
+            say(f"  {name:<8}  {KEYWORDS[name].meaning} ({KEYWORDS[name].unit})")
     else:
         save(table, out)

@@ -93,8 +93,8 @@ def with_column_holding(table: Table, role: str, fits: Callable[[pd.Series], pd.
             f"{choice(role)}."
         )
     input_notes.info(
-        f"{table.name}: took {found[0]!r} for {role}, because that column's values look right. If it is the "
-        f"wrong column, choose another with {choice(role)}."
+        f"{table.name}: Heliaster took {found[0]!r} for {role}, because that column's values look right. If it is "
+        f"the wrong column, choose another with {choice(role)}."
     )
     headers = table.headers | dict.fromkeys([role, found[0]], found[0])
     return replace(table.assign(**{role: table.frame[found[0]]}), headers=headers)
