@@ -1,7 +1,7 @@
 """Kernel ridge regression: scikit-learn estimators, and the array functions beneath them.
 
-`Kernel` and `predict` need NumPy alone, so a stored model runs without the wait for scikit-learn.
-The other names are imported when first used.
+`Kernel` and `predict` do not import scikit-learn, so a program that only runs a stored model starts quickly.
+The estimators are imported when they are first used.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Work on an array block by block, on as many threads as BLAS is allowed."""
+"""Helpers that process a large array in blocks, on as many threads as BLAS is allowed to use."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -26,11 +26,12 @@ def as_dense(matrix: Any) -> Array:
 
 
 def slices(length: int, step: int) -> list[slice]:
+    """Cut range(length) into consecutive slices of `step` items. The last slice may be shorter."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def row_blocks(n_rows: int, n_centres: int) -> list[slice]:
-    """Cut rows into blocks whose kernel with the centres takes a few megabytes."""
+    """Cut the rows into blocks, so that the kernel matrix of a block and the centres takes a few megabytes."""
     return slices(n_rows, max(256, 2**19 // n_centres))
 
 
@@ -45,15 +46,15 @@ def _blas_threads() -> int:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS's threads asleep. Once woken they spin for a while, on the cores that `map_blocks` needs."""
+    """Limit BLAS to one thread. Its other threads would busy-wait on the cores that `map_blocks` needs."""
     with _blas_lock, _blas().limit(limits=1):
         yield
 
 
 def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block], threaded: bool) -> Iterator[Result]:
-    """Yield `work` of each block, in order.
+    """Yield work(block) for each block in order, using several threads if `threaded` is true.
 
-    BLAS's own threads would speed up the matrix products alone; these share out the exponentials too.
+    BLAS's own threads would share only the matrix products. These threads also share the kernel's exponentials.
     """
     threads = _blas_threads() if threaded and len(blocks) > 2 else 1
     if threads == 1:

@@ -12,32 +12,39 @@ from heliaster.kernel_ridge.blocks import Array, map_blocks, row_blocks, slices
 NAMES = ("rbf", "matern", "laplacian")
 # exp(-80) is as good as zero. Smaller numbers are subnormal in float32, and slow to compute with.
 LARGEST_EXPONENT = 80.0
-CACHED_ELEMENTS = 2**15
+CACHED_ELEMENTS = 2**15  # This many float64 values fit in a core's cache.
 
 Basis: TypeAlias = Callable[[Array, int], Array]
-"""Takes rows and `first`, and returns their kernel with `centres[first:]` as a new C-ordered float64 array,
-shaped (centres, rows)."""
+"""The kernel functions of fixed centres. basis(rows, first) returns the kernel matrix of `centres[first:]` and the
+rows, as a new C-ordered float64 array of shape (centres, rows)."""
 
 
 class AnyKernel(Protocol):
-    """What the solvers need of a kernel."""
+    """The interface through which the solvers evaluate a kernel."""
 
     @property
-    def thread_safe(self) -> bool: ...
+    def thread_safe(self) -> bool:
+        """Whether several threads may evaluate the kernel at once."""
 
-    def basis(self, centres: Array) -> Basis: ...
+    def basis(self, centres: Array) -> Basis:
+        """Return the kernel functions of the centres (m, features)."""
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel that depends on the distance between two rows, and is 1 where they are equal.
+    """A kernel that falls with the distance between two rows, and is 1 for equal rows.
+
+    Call the kernel with X (n, features) and Y (m, features) to get their kernel matrix (n, m).
 
     Parameters
     ----------
-    name : "rbf" is exp(-gamma |x - y|^2), and "laplacian" is exp(-gamma |x - y|_1). "matern" has the RBF
-        kernel's length scale, 1 / sqrt(2 gamma).
-    gamma : None means 1 / n_features.
-    nu : the Matern kernel's smoothness: 0.5, 1.5 or 2.5.
+    name
+        "rbf" is ``exp(-gamma sum((x - y)^2))``, and "laplacian" is ``exp(-gamma sum(abs(x - y)))``. "matern" is
+        the Matern kernel with the length scale ``1 / sqrt(2 gamma)``, which is also that of "rbf".
+    gamma
+        A larger value gives a narrower kernel. None means 1 divided by the number of features.
+    nu
+        The smoothness of the Matern kernel: 0.5, 1.5 or 2.5.
 
     Examples
     --------
@@ -52,18 +59,23 @@ class Kernel:
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
-            raise InputError(f"unknown kernel {self.name!r}: choose from {', '.join(NAMES)}")
+            raise InputError(f"There is no kernel named {self.name!r}. Choose from {', '.join(NAMES)}.")
         if self.gamma is not None and not 0 <= self.gamma < np.inf:
-            raise InputError(f"gamma must be zero or more, not {self.gamma}")
+            raise InputError(
+                f"The kernel's `gamma=` must be a finite number of zero or more, not {self.gamma}."
+            )
         if self.nu not in (0.5, 1.5, 2.5):
-            raise InputError(f"nu must be 0.5, 1.5 or 2.5, not {self.nu}")
+            raise InputError(f"The Matern kernel's smoothness `nu=` must be 0.5, 1.5 or 2.5, not {self.nu}.")
 
     def __call__(self, X: Array, Y: Array) -> Array:
         """Return the float64 kernel matrix (n, m) of X (n, features) and Y (m, features)."""
         return self.basis(Y)(X, 0).T
 
     def basis(self, centres: Array, *, any_order: bool = False) -> Basis:
-        """Prepare `centres` (m, features) once, for many blocks of rows. Blocks in `any_order` come faster."""
+        """Return the kernel functions of the centres (m, features), to be evaluated on many blocks of rows.
+
+        With `any_order`, the results may be in Fortran order, which is faster to compute.
+        """
         gamma = 1 / centres.shape[1] if self.gamma is None else float(self.gamma)
         if self.name == "laplacian":
             distances = _manhattan_distances(centres, gamma)
@@ -82,13 +94,20 @@ class Kernel:
 
     def _decay(self, z: Array) -> None:
         """Turn scaled distances into kernel values, in place."""
-        if self.name != "matern":
-            np.exp(np.negative(z.clip(0, LARGEST_EXPONENT, out=z), out=z), out=z)
-            return
-        np.sqrt(z.clip(0, LARGEST_EXPONENT**2, out=z), out=z)
-        polynomial = 1 if self.nu == 0.5 else 1 + z if self.nu == 1.5 else 1 + z * (1 + z / 3)
-        np.exp(np.negative(z, out=z), out=z)
-        z *= polynomial
+        polynomial = None
+        if self.name == "matern":
+            z.clip(0, LARGEST_EXPONENT**2, out=z)
+            np.sqrt(z, out=z)
+            if self.nu == 1.5:
+                polynomial = 1 + z
+            elif self.nu == 2.5:
+                polynomial = 1 + z * (1 + z / 3)
+        else:
+            z.clip(0, LARGEST_EXPONENT, out=z)
+        np.negative(z, out=z)
+        np.exp(z, out=z)
+        if polynomial is not None:
+            z *= polynomial
 
 
 def _manhattan_distances(centres: Array, scale: float) -> Basis:
@@ -104,8 +123,11 @@ def _manhattan_distances(centres: Array, scale: float) -> Basis:
 
 
 def _squared_distances(centres: Array, scale: float, any_order: bool) -> Basis:
-    """Get scale |x - y|^2 from one matrix product: scale [-2 x, |x|^2, 1] . [y, 1, |y|^2]."""
-    # The sum cancels badly far from the origin, so move that to a median, which no outlier can drag away.
+    """Return a function that gives the scaled squared distances between the centres x and some rows y.
+
+    One matrix product gives all the distances, because |x - y|^2 = [-2 x, |x|^2, 1] . [y, 1, |y|^2].
+    """
+    # The sum cancels badly far from the origin, so the origin is moved to a median, which no outlier can drag away.
     sample = centres[:: 1 + len(centres) // 16]
     origin = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
 
@@ -131,9 +153,25 @@ def kernel_diagonal(kernel: AnyKernel, X: Array) -> Array:
 
 
 def predict(kernel: AnyKernel, X: Array, centres: Array, dual_coef: Array) -> Array:
-    """Return kernel(X, centres) @ dual_coef, without ever holding that matrix.
+    """Predict from a fitted model's arrays, as ``kernel(X, centres) @ dual_coef``.
 
-    X is (n, features), `centres` is (m, features) and `dual_coef` is (m,) or (m, targets).
+    The kernel matrix is computed in blocks, so the memory needed does not grow with the number of rows.
+
+    Parameters
+    ----------
+    kernel
+        The `Kernel` with which the model was fitted.
+    X
+        The rows (n, features) to predict for.
+    centres
+        The model's ``X_fit_``, of shape (m, features).
+    dual_coef
+        The model's ``dual_coef_``, of shape (m,) or (m, targets).
+
+    Returns
+    -------
+    numpy.ndarray
+        The predictions, of shape (n,) or (n, targets). Add the model's ``intercept_`` if it has one.
 
     Examples
     --------

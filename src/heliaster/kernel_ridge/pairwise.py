@@ -17,7 +17,7 @@ KERNELS = {*NAMES, *kernel_metrics(), "precomputed"}
 
 
 def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKernel:
-    """Return the kernel that an estimator's settings name, for use on these dense or sparse inputs."""
+    """Return the kernel that the estimator `settings` asks for, in a form that suits the dense or sparse inputs."""
     name = settings.kernel
     if callable(name):
         return _Function(partial(pairwise_kernels, metric=name, **(settings.kernel_params or {})))
@@ -28,7 +28,7 @@ def choose_kernel(settings: Any, gamma: float | None, *inputs: Array) -> AnyKern
     if name == "matern":
         matern = Kernel(name, gamma, settings.nu)
         return _Blockwise(lambda centres, rows: matern(as_dense(centres), as_dense(rows)))
-    # On small inputs scikit-learn spends longer checking the rows again than computing these two.
+    # On small inputs scikit-learn spends longer on checks than on a linear or polynomial kernel.
     if name == "linear":
         return _Blockwise(_products)
     if name in ("poly", "polynomial"):
@@ -46,6 +46,8 @@ def _products(centres: Array, rows: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Blockwise:
+    """A kernel given by a function matrix(centres, rows), which returns a whole block of kernel values."""
+
     matrix: Callable[..., Array]
     thread_safe: ClassVar[bool] = True
 
@@ -60,23 +62,26 @@ class _Blockwise:
 
 
 class _Function(_Blockwise):
-    """A user's function of two rows. Each call is slow, so none is spent on the mirror half of a block."""
+    """A kernel given by a user's function of two rows. The function is slow, so each pair is evaluated once."""
 
     thread_safe: ClassVar[bool] = False
 
     def block(self, centres: Array, rows: Array) -> Array:
         if issparse(rows) or not np.array_equal(centres[: len(rows)], rows):
             return self.matrix(rows, centres).T
-        square, rest = self.matrix(rows), centres[len(rows) :]
+        square = self.matrix(rows)
+        rest = centres[len(rows) :]
         return np.vstack([square, self.matrix(rows, rest).T]) if len(rest) else square
 
 
 class _Precomputed:
-    """Each row already holds its kernel with every centre."""
+    """A precomputed kernel, for which each row of X holds its kernel values with every training row."""
 
     thread_safe = True
 
     def basis(self, centres: Array) -> Basis:
         if centres.shape[0] != centres.shape[1]:
-            raise InputError(f"a precomputed kernel must be square, not of shape {centres.shape}")
+            raise InputError(
+                f"A precomputed training kernel must be square, but X has shape {centres.shape}."
+            )
         return lambda rows, first: np.array(as_dense(rows[:, first:]).T, dtype=np.float64, order="C")

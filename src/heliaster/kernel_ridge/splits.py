@@ -1,4 +1,4 @@
-"""Score one estimator on many train and test splits for little more than the price of one."""
+"""The residuals of one kernel ridge model on many splits into training and test rows."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -24,15 +24,24 @@ def hold_out_residuals(
     test_sets: Iterable[ArrayLike],
     sample_weight: ArrayLike | None = None,
 ) -> list[Array]:
-    """For each test set, return y[test] less its prediction by an exact fit of `model` to all other rows.
+    """Return the residuals of each test set, under an exact fit of `model` to all the other rows.
 
-    The features are the same in every split: a step that made them, such as PCA, is not fitted again.
+    All the splits share one factorisation of the kernel matrix, so many splits cost little more than one.
+    The features are the same in every split. A step that made the features, such as PCA, is not fitted again.
 
     Parameters
     ----------
-    model : gives the kernel, penalties and memory limit. It need not be fitted, and is left as it is.
-    X, y, sample_weight : as for `KernelRidge.fit`.
-    test_sets : row numbers or boolean masks. Sets may overlap.
+    model
+        Gives the kernel, the penalties and the memory limit. The model need not be fitted, and is not changed.
+    X, y, sample_weight
+        As for `KernelRidge.fit`.
+    test_sets
+        The test rows of each split, as row numbers or as a boolean mask. Sets may overlap.
+
+    Returns
+    -------
+    list of numpy.ndarray
+        For each test set, ``y[test]`` minus the predictions.
 
     Examples
     --------
@@ -47,25 +56,28 @@ def hold_out_residuals(
     if not checked:
         return []
     require_room(problem.size, 2.5, bytes_allowed(model.memory_limit), "Raise the model's `memory_limit=`.")
-    sets, gram = [distinct for distinct, _ in checked], problem.gram()
+    sets = [distinct for distinct, _ in checked]
+    gram = problem.gram()
     residuals = [np.empty((len(test), problem.y.shape[1])) for test in sets]
     for alpha, columns in problem.penalties(model.alpha):
-        found = split_residuals(replace(problem, y=problem.y[:, columns]), gram, alpha, sets)
-        for whole, part in zip(residuals, found, strict=True):
-            whole[:, columns] = part
+        of_columns = split_residuals(replace(problem, y=problem.y[:, columns]), gram, alpha, sets)
+        for of_set, values in zip(residuals, of_columns, strict=True):
+            of_set[:, columns] = values
     return [
-        whole[order].reshape(-1, *targets.shape[1:])
-        for whole, (_, order) in zip(residuals, checked, strict=True)
+        of_set[given_order].reshape(-1, *targets.shape[1:])
+        for of_set, (_, given_order) in zip(residuals, checked, strict=True)
     ]
 
 
 def _distinct_rows(test: ArrayLike, n_rows: int) -> tuple[Array, Array]:
-    """Return a set's rows in increasing order, and the indices that put them back as they were given."""
+    """Return a test set's distinct row numbers in increasing order, and the indices that restore the given order."""
     try:
         rows = np.arange(n_rows)[np.asarray(test)]
     except (IndexError, ValueError) as error:
-        raise InputError(f"a test set must be row numbers below {n_rows}, or a mask: {error}") from error
-    distinct, order = np.unique(rows, return_inverse=True)
+        raise InputError(
+            f"A test set must be a list of row numbers below {n_rows}, or a mask of {n_rows} booleans ({error})."
+        ) from error
+    distinct, given_order = np.unique(rows, return_inverse=True)
     if rows.ndim != 1 or not 0 < len(distinct) < n_rows:
-        raise InputError("each test set must be a list of rows: at least one, and not all")
-    return distinct, order
+        raise InputError("Each test set must list at least one row, and leave at least one row for training.")
+    return distinct, given_order

@@ -1,1 +1,1 @@
-"""The mathematics, on checked arrays. Nothing here knows scikit-learn."""
+"""The linear algebra of kernel ridge regression, on arrays that are already checked, without scikit-learn."""

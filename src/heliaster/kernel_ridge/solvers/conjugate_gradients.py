@@ -9,6 +9,7 @@ from heliaster.kernel_ridge.blocks import Array
 
 Operator: TypeAlias = Callable[[Array], Array]
 
+# The rate of convergence is judged only after this many steps.
 STEPS_TO_JUDGE = 8
 
 
@@ -19,32 +20,35 @@ def conjugate_gradients(
     tolerance: Array,
     max_iter: int,
     *,
-    impatient: bool = False,
+    stop_if_slow: bool = False,
 ) -> tuple[Array, bool]:
     """Solve A x = rhs (n, k) for a positive definite A. Return x, and whether every column converged.
 
-    `multiply` applies A, and `precondition` applies something near its inverse. A column has converged when
+    `multiply` applies A, and `precondition` applies an approximate inverse of A. A column has converged when
     its error e has sqrt(e^T A e) within `tolerance` (k,), as estimated through the preconditioner.
-    An `impatient` run stops as soon as its pace so far would not converge within `max_iter` steps.
+    With `stop_if_slow`, the iteration stops once its rate so far is too slow to converge in `max_iter` steps.
     """
-    solution, residual = np.zeros_like(rhs), rhs
+    solution = np.zeros_like(rhs)
+    residual = rhs
     direction = correction = precondition(residual)
     energy = first_energy = _dot(residual, correction)
     for done in range(max_iter):
         active = ~(np.abs(energy) <= tolerance**2)
         if not active.any():
             break
-        if impatient and done >= STEPS_TO_JUDGE:
-            share = done / max_iter
-            if np.any(active & (energy > np.abs(first_energy) ** (1 - share) * tolerance ** (2 * share))):
+        if stop_if_slow and done >= STEPS_TO_JUDGE:
+            progress = done / max_iter
+            on_schedule = np.abs(first_energy) ** (1 - progress) * tolerance ** (2 * progress)
+            if np.any(active & (energy > on_schedule)):
                 break
         image = multiply(direction)
         step = _ratio(energy, _dot(direction, image), active)
         solution += step * direction
         residual = residual - step * image
         correction = precondition(residual)
-        # Polak and Ribiere's form, which bears with the rounding in a float32 preconditioner.
-        direction = correction + _ratio(-step * _dot(correction, image), energy, active) * direction
+        # Polak and Ribiere's form, which tolerates the rounding in a float32 preconditioner.
+        beta = _ratio(-step * _dot(correction, image), energy, active)
+        direction = correction + beta * direction
         energy = _dot(residual, correction)
     return solution, bool(np.all(np.abs(energy) <= tolerance**2))
 

@@ -1,4 +1,4 @@
-"""The exact solver: for each distinct penalty, the cheapest factor that its conditioning allows."""
+"""The exact solver. For each distinct penalty, it uses the fastest factorisation that is accurate enough."""
 
 import contextlib
 import warnings
@@ -22,27 +22,35 @@ ROUNDING = 8 * float(np.finfo(float).eps)
 def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf) -> Array:
     """Return the dual coefficients (n, targets).
 
-    The kernel takes 4 n^2 bytes. Where `memory_limit` (bytes) has room for half as much again and the
-    conditioning allows, a float32 copy is factored, in part or whole; otherwise the kernel itself is, in place.
+    The kernel matrix takes 4 n^2 bytes. If `memory_limit` (bytes) has room for half as much again and the
+    penalty is large enough, a float32 copy is factored and the solution is refined in float64. Otherwise the
+    kernel matrix itself is factored in place.
     """
     room_for_copy = has_room(problem.size, 1.5, memory_limit)
-    solution, gram = np.empty_like(problem.y), None
+    solution = np.empty_like(problem.y)
+    gram = None
     for penalty, targets in problem.penalties(alpha):
-        gram, rhs = gram or problem.gram(), problem.rhs[:, targets]
+        gram = gram or problem.gram()
+        rhs = problem.rhs[:, targets]
         if room_for_copy and worth_refining(gram, penalty):
             with contextlib.suppress(np.linalg.LinAlgError):
                 solution[:, targets] = _refine(Refinement(problem, gram, penalty), rhs, targets)
                 continue
         solution[:, targets] = solve_in_place(gram, penalty, rhs, rebuild=problem.gram)
-        gram = None  # Its factor has overwritten it.
+        gram = None  # The Cholesky factor has overwritten the matrix.
     return problem.root_weights * solution
 
 
 def solve_with_intercept(problem: Problem, alpha: ArrayLike) -> tuple[Array, Array]:
-    """Return the dual coefficients (n, targets), and the unpenalised constants that make them sum to zero."""
+    """Return the dual coefficients (n, targets) and the unpenalised intercepts (targets,).
+
+    The fit is linear in y. So it is the fit to y, minus the intercept times the fit to a column of ones. The
+    best intercept is the one for which the dual coefficients sum to zero.
+    """
     alphas = np.broadcast_to(np.asarray(alpha), problem.y.shape[1])
     both = replace(problem, y=np.hstack([problem.y, np.ones_like(problem.y)]))
-    of_targets, of_ones = np.hsplit(solve_exact(both, np.tile(alphas, 2), memory_limit=0), 2)
+    solutions = solve_exact(both, np.tile(alphas, 2), memory_limit=0)  # A limit of zero forces float64.
+    of_targets, of_ones = np.hsplit(solutions, 2)
     intercepts = of_targets.sum(axis=0) / of_ones.sum(axis=0)
     return of_targets - intercepts * of_ones, intercepts
 
@@ -56,16 +64,22 @@ def _refine(refined: Refinement, rhs: Array, targets: Array) -> Array:
 
 
 def solve_in_place(gram: Symmetric, alpha: float, rhs: Array, rebuild: Callable[[], Symmetric]) -> Array:
-    """Solve in float64, overwriting `gram`. As in scikit-learn, least squares is the last resort."""
+    """Solve (gram + alpha I) x = rhs in float64, overwriting `gram`.
+
+    If the matrix is singular, `rebuild` makes `gram` again for a least-squares solution, as in scikit-learn.
+    """
     diagonal = gram.diagonal()
     # Without any penalty, even the rows of least weight would be interpolated.
     shift = max(alpha, LEAST_WEIGHT**0.5 * diagonal.max())
     with contextlib.suppress(np.linalg.LinAlgError):
         factor = gram.factor(shift)
-        # A repeated row leaves a pivot of mere rounding, which is positive half of the time.
+        # A repeated row leaves a pivot that is only rounding error, which is positive half of the time.
         if (factor.diagonal() ** 2 > ROUNDING * diagonal).all():
             return factor.solve(rhs)
-    message = "the kernel plus alpha is singular or indefinite: using the least-squares solution"
+    message = (
+        "The kernel matrix plus the penalty is singular or indefinite, so the least-squares solution is used. "
+        "A larger `alpha=` avoids this."
+    )
     warnings.warn(message, LinAlgWarning, stacklevel=4)
     matrix = rebuild().dense()
     matrix.flat[:: len(matrix) + 1] += alpha

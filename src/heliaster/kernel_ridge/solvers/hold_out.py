@@ -1,7 +1,7 @@
-"""Held-out residuals from one inverse.
+"""The residuals of held-out sets of rows, without refitting.
 
-With B = inv(K + alpha I) over all rows and a = B y, a fit without the rows I misses them by
-solve(B[I, I], a[I]).
+Let B = inv(K + alpha I) over all rows, and a = B y. A fit without the rows I has the residuals
+solve(B[I, I], a[I]) on those rows.
 """
 
 import contextlib
@@ -17,8 +17,9 @@ from heliaster.kernel_ridge.solvers.problem import Problem
 from heliaster.kernel_ridge.solvers.refinement import MAX_ITER, Refinement, rounding_noise, worth_refining
 from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric, add_product
 
-# Unlike a refined solution, the formula passes rounding straight on, so alpha must stand further clear of it.
+# Unlike a refined solution, the formula does not correct rounding errors, so alpha must be this many times those.
 INVERSE_MARGIN = 1e4
+# The relative tolerance and the most steps of the float32 solver that serves as a preconditioner.
 ROUGH_TOLERANCE = 1e-5
 ROUGH_STEPS = 100
 
@@ -39,16 +40,17 @@ def inverse_residuals(
     """
     require_invertible(gram, alpha)
     factor = gram.scaled_copy(1, np.float64).factor(alpha)
-    solution, solved_ones = factor.solve(problem.rhs), factor.solve(problem.root_weights)
+    solution = factor.solve(problem.rhs)
+    solved_ones = factor.solve(problem.root_weights)
     inverse = factor.invert()
     if intercept:
         direction = solved_ones / np.sqrt(problem.root_weights.T @ solved_ones)
         solution -= direction @ (direction.T @ problem.rhs)
         for (columns, _, _), panel in zip(inverse.blocks(), inverse.panels, strict=True):
             add_product(panel, direction[columns.start :], direction[columns].T, -1)
-    alone = solution / inverse.diagonal()[:, None] / problem.root_weights
+    of_single_rows = solution / inverse.diagonal()[:, None] / problem.root_weights
     return [
-        alone[rows]
+        of_single_rows[rows]
         if len(rows) == 1
         else inverse.take(rows).factor().solve(solution[rows]) / problem.root_weights[rows]
         for rows in sets
@@ -56,7 +58,7 @@ def inverse_residuals(
 
 
 def split_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array]) -> list[Array]:
-    """Return the same for a few large sets, by the fastest way that the conditioning allows."""
+    """Return the residuals (rows, targets) of each of a few large sets, by the fastest method that is accurate."""
     # Each target of each set is one more system to refine, and too many cost more than float32 saves.
     if worth_refining(gram, alpha) and len(sets) * problem.y.shape[1] < problem.size / 20:
         with contextlib.suppress(np.linalg.LinAlgError):
@@ -67,7 +69,7 @@ def split_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Seque
 
 
 def _refined_residuals(problem: Problem, refined: Refinement, sets: Sequence[Array]) -> list[Array]:
-    """Solve every set's training system, side by side in the columns of one array."""
+    """Return each set's residuals by solving all the training systems together, as columns of one array."""
     n_targets = problem.y.shape[1]
     places = list(zip(sets, slices(len(sets) * n_targets, n_targets), strict=True))
     rhs = np.tile(problem.rhs, len(sets))
@@ -81,23 +83,28 @@ def _refined_residuals(problem: Problem, refined: Refinement, sets: Sequence[Arr
 
 
 def _solve_without(factor: Cholesky, held: Array, vectors: Array) -> Array:
-    """Apply inv(A[T, T]) = B[T, T] - B[T, I] inv(B[I, I]) B[I, T], where T is all but a column's held rows I.
+    """Multiply each column of `vectors` by the inverse of its own training matrix A[T, T].
 
-    B is applied through the factor. B[I, I] is well conditioned when the kept rows surround the held ones, so
+    `held` marks each column's held-out rows I, and T is the other rows. With B = inv(A), that inverse is
+    B[T, T] - B[T, I] inv(B[I, I]) B[I, T].
+
+    B is applied through the Cholesky factor. B[I, I] is well conditioned when the kept rows surround the held ones, so
     a few steps for all sets at once cost less than a factor for each.
     """
     whole = factor.solve(vectors)
     tolerance = ROUGH_TOLERANCE * np.linalg.norm(whole, axis=0)
     missed, converged = conjugate_gradients(
-        lambda x: held * factor.solve(x), np.copy, held * whole, tolerance, ROUGH_STEPS, impatient=True
+        lambda x: held * factor.solve(x), np.copy, held * whole, tolerance, ROUGH_STEPS, stop_if_slow=True
     )
     if not converged:
-        raise np.linalg.LinAlgError("the held-out rows are too far from the others")
+        raise np.linalg.LinAlgError("The held-out rows are too far from the training rows.")
     return ~held * (whole - factor.solve(missed))
 
 
 def _refitted_residuals(problem: Problem, gram: Symmetric, alpha: float, rows: Array) -> Array:
-    others, solution = np.delete(np.arange(problem.size), rows), np.zeros_like(problem.y)
+    """Return the residuals of these rows by really fitting all the other rows."""
+    others = np.delete(np.arange(problem.size), rows)
+    solution = np.zeros_like(problem.y)
     rebuild = partial(gram.take, others)
     solution[others] = solve_in_place(rebuild(), alpha, problem.rhs[others], rebuild)
     return problem.y[rows] - (gram @ solution / problem.root_weights)[rows]

@@ -1,8 +1,10 @@
-"""The exact solution without a full factor, for large kernels whose spectrum falls off quickly.
+"""The exact solution without a full factorisation, for a large kernel matrix whose eigenvalues fall off quickly.
 
-The leading panels are factored, which gives K = F F^T + remainder. With D the remainder's diagonal plus
+The first columns are factored, which gives K = F F^T + remainder. With D the remainder's diagonal plus
 alpha, F F^T + D is cheap to invert and preconditions conjugate gradients on the whole float64 system.
 """
+
+import math
 
 import numpy as np
 from scipy.linalg import get_blas_funcs
@@ -13,12 +15,16 @@ from heliaster.kernel_ridge.solvers.refinement import Refinement, rounding_noise
 from heliaster.kernel_ridge.solvers.triangle import FEW_VECTORS, Cholesky, Symmetric
 
 FEWEST_ROWS = 3000
-# From here on, a trial that fails costs little beside a full factor.
+# From this many rows, a failed attempt costs little beside a full factorisation.
 ALWAYS_ROWS = 8000
+# F has one column for this many rows.
 ROWS_PER_RANK = 7
-# A full factor costs about as much as one step for each so many rows, and for over twice as many with several targets.
+# A full factorisation costs as much as n / ROWS_PER_STEP conjugate gradient steps for one target.
 ROWS_PER_STEP = 160
+# A step for several targets costs this many times as much.
+SEVERAL_TARGETS_COST = 2.2
 TILE_ELEMENTS = 2**17
+# The largest relative error that float32 may cause in the preconditioner.
 ROUNDING_ALLOWED = 0.25
 
 
@@ -27,11 +33,13 @@ def worth_trying(n_rows: int, n_targets: int) -> bool:
 
 
 def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
-    """Solve for `rhs` (n, k). Raises `LinAlgError` as soon as a full factor looks to be the quicker way."""
-    steps = int(len(rhs) / ROWS_PER_STEP / (1 if rhs.shape[1] == 1 else 2.2))
-    leading = Symmetric(refined.gram.panels[: -(-len(refined.gram.panels) // ROWS_PER_RANK)])
+    """Solve for the right-hand sides (n, k), or raise `LinAlgError` once a full factorisation looks quicker."""
+    step_cost = 1 if rhs.shape[1] == 1 else SEVERAL_TARGETS_COST
+    steps = int(len(rhs) / ROWS_PER_STEP / step_cost)
+    n_leading = math.ceil(len(refined.gram.panels) / ROWS_PER_RANK)
+    leading = Symmetric(refined.gram.panels[:n_leading])
     if len(rhs) < ALWAYS_ROWS and _likely_steps(refined, leading) > steps:
-        raise np.linalg.LinAlgError("the spectrum falls off too slowly")
+        raise np.linalg.LinAlgError("The eigenvalues of the kernel matrix fall off too slowly.")
     factor = _rough_factor(refined, leading).dense()
     remainder = refined.scale * refined.gram.diagonal() - np.einsum("ij,ij->i", factor, factor)
     penalty = refined.scale * refined.alpha
@@ -42,7 +50,10 @@ def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
 
 
 def _likely_steps(refined: Refinement, leading: Symmetric) -> float:
-    """Judge by the leading square alone: its last pivots are what the leading rows leave of any other row."""
+    """Estimate the number of conjugate gradient steps, from the top square of the leading columns alone.
+
+    The last pivots of that square show how much of a typical row the leading columns leave unexplained.
+    """
     rank = sum(panel.shape[1] for panel in leading.panels)
     square = Symmetric([panel[: len(panel) - leading.size + rank] for panel in leading.panels])
     remainder = np.median(_rough_factor(refined, square).diagonal()[-50:]) ** 2
@@ -56,16 +67,16 @@ def _rough_factor(refined: Refinement, panels: Symmetric) -> Cholesky:
 
 
 def _woodbury(factor: Array, diagonal: Array) -> Operator:
-    """Return the product with inv(F F^T + D), overwriting F.
+    """Return a function that multiplies by inv(F F^T + D), by the Woodbury identity. F is overwritten.
 
-    With G = F / sqrt(D), it is (I - G inv(I + G^T G) G^T) between two divisions by sqrt(D).
+    With G = F / sqrt(D), the inverse is (I - G inv(I + G^T G) G^T) between two divisions by sqrt(D).
     """
     root = np.sqrt(diagonal).astype(np.float32)[:, None]
     factor /= root
     upper = get_blas_funcs("syrk", dtype=np.float32)(1, factor.T)
-    # Beyond this the subtraction leaves mere rounding, and the estimate of the error with it.
+    # Beyond this the subtraction leaves only rounding error, which also spoils the estimate of the solution's error.
     if upper.trace() * np.finfo(np.float32).eps > ROUNDING_ALLOWED:
-        raise np.linalg.LinAlgError("the preconditioner is too ill-conditioned for float32")
+        raise np.linalg.LinAlgError("The preconditioner is too ill-conditioned for float32.")
     core = Symmetric([upper.T]).factor(1)
     # A matrix product would copy G first. A tile stays cached while each vector is multiplied with it.
     tiles = slices(len(factor), TILE_ELEMENTS // core.size + 1)

@@ -1,4 +1,4 @@
-"""The memory that the solvers allow themselves."""
+"""The limit on the memory that the solvers' matrices may take."""
 
 from functools import cache
 
@@ -9,20 +9,26 @@ from heliaster.kernel_ridge.solvers.triangle import PANEL_WIDTH
 
 
 def bytes_allowed(memory_limit: float | None) -> float:
-    """Return the limit in bytes. The default follows the machine, not its load, so that results repeat."""
+    """Check `memory_limit` and return it in bytes. None means half of the machine's memory.
+
+    The default ignores how much memory is free, so that the same fit always takes the same solver.
+    """
     if memory_limit is None:
         return _machine_bytes() / 2
     if isinstance(memory_limit, str) or not memory_limit >= 1e6:
-        raise InputError(f"memory_limit is in bytes, 1e6 or more, such as 4e9; not {memory_limit!r}")
+        raise InputError(
+            f"`memory_limit=` must be a size in bytes of 1e6 or more, such as 4e9, not {memory_limit!r}."
+        )
     return memory_limit
 
 
 def has_room(n_rows: int, triangles: float, limit: float) -> bool:
-    """Tell whether so many float64 triangles of the kernel, of 4 n^2 bytes each, fit in `limit`."""
+    """Tell whether this many float64 triangles of the kernel matrix, of 4 n^2 bytes each, fit in `limit` bytes."""
     return triangles * _triangle_bytes(n_rows) <= limit
 
 
 def require_room(n_rows: int, triangles: float, limit: float, remedy: str) -> None:
+    """Raise an `InputError` that ends with the sentence `remedy`, unless the triangles fit in `limit` bytes."""
     if not has_room(n_rows, triangles, limit):
         needed = triangles * _triangle_bytes(n_rows)
         raise InputError(

@@ -34,7 +34,7 @@ def centres_within(memory_limit: float) -> int:
 
 
 class Features:
-    """The Nystrom features of a set of centres (m, features), none of which is redundant."""
+    """The Nystrom features of some centres (m, features), whose kernel matrix has the Cholesky factor `lower`."""
 
     def __init__(self, kernel: AnyKernel, centres: Array, lower: Array) -> None:
         self.centres = centres

@@ -8,7 +8,7 @@ So the matrix is formed from a sample of the rows, and preconditions conjugate g
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -84,7 +84,5 @@ def _project(problem: Problem, features: Features, values: Callable[[Array, slic
         return block @ (problem.root_weights[rows] ** 2 * values(block, rows))
 
     blocks = row_blocks(problem.size, len(features))
-    total = np.zeros(1)
-    for part in map_blocks(block_sum, blocks, problem.kernel.thread_safe):
-        total = total + part
+    total = reduce(np.add, map_blocks(block_sum, blocks, problem.kernel.thread_safe))
     return features.from_kernel(total)

@@ -1,7 +1,7 @@
 """A kernel ridge problem, checked and written as one symmetric system.
 
-With S the square roots of the weights on a diagonal, it is (S K S + alpha I) x = S y, and the dual
-coefficients are S x.
+Let K be the kernel matrix, and S the diagonal matrix of the square roots of the sample weights. The system is
+(S K S + alpha I) x = S y, and the dual coefficients are S x.
 """
 
 from collections.abc import Iterator
@@ -15,13 +15,13 @@ from heliaster.kernel_ridge.blocks import Array, map_blocks
 from heliaster.kernel_ridge.kernels import AnyKernel
 from heliaster.kernel_ridge.solvers.triangle import Symmetric, panel_columns
 
-# Stands in for a weight of zero: too little to move a fit, yet the row's residual can be divided by it.
+# This share of the largest weight replaces a weight of zero. It cannot move a fit, but allows division.
 LEAST_WEIGHT = 1e-120
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows X (n, features), float64 targets y (n, targets), and the square roots of the weights (n, 1)."""
+    """A kernel, the rows X (n, features), float64 targets y (n, targets) and square roots of the weights (n, 1)."""
 
     kernel: AnyKernel
     X: Array
@@ -30,13 +30,19 @@ class Problem:
 
     @classmethod
     def of(cls, kernel: AnyKernel, X: Array, y: Array, sample_weight: ArrayLike | None) -> "Problem":
+        """Check the sample weights, and give the targets two dimensions."""
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
         if weights.shape not in ((), (len(y),)):
-            raise InputError(f"sample_weight has shape {weights.shape}: give one for each of {len(y)} rows")
+            raise InputError(
+                f"`sample_weight=` has shape {weights.shape}. Give one weight for each of {len(y)} rows."
+            )
         if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
-            raise InputError("sample_weight must be finite, never negative and not all zero")
-        roots = np.sqrt(np.maximum(weights, np.full(len(y), LEAST_WEIGHT * weights.max())))
-        return cls(kernel, X, np.asarray(y, dtype=np.float64).reshape(len(y), -1), roots[:, None])
+            raise InputError(
+                "The weights in `sample_weight=` must be finite, never negative and not all zero."
+            )
+        weights = np.broadcast_to(weights, len(y)).clip(min=LEAST_WEIGHT * weights.max())
+        targets = np.asarray(y, dtype=np.float64).reshape(len(y), -1)
+        return cls(kernel, X, targets, np.sqrt(weights)[:, None])
 
     @property
     def size(self) -> int:
@@ -62,13 +68,13 @@ class Problem:
         return np.hstack([self.rhs, self.root_weights])
 
     def spread(self) -> Array:
-        """Return each target's weighted standard deviation, or a trace of its size if it is constant."""
+        """Return each target's weighted standard deviation, or 1e-9 of its mean if that is larger."""
         mean = np.average(self.y, axis=0, weights=self.weights)
         deviation = np.sqrt(np.average((self.y - mean) ** 2, axis=0, weights=self.weights))
         return np.maximum(deviation, 1e-9 * np.abs(mean))
 
     def penalties(self, alpha: ArrayLike) -> Iterator[tuple[float, Array]]:
-        """Yield each distinct penalty, largest first, with a mask of the targets that have it."""
+        """Yield each distinct penalty, largest first, with a mask of the targets that have that penalty."""
         return penalty_groups(alpha, self.y.shape[1])
 
     def take(self, rows: Array) -> "Problem":
@@ -76,8 +82,9 @@ class Problem:
         return Problem(self.kernel, self.X[rows], self.y[rows], self.root_weights[rows])
 
     def gram(self) -> Symmetric:
-        """Build S K S in float64."""
-        basis, weighted = self.kernel.basis(self.X), (self.root_weights != 1).any()
+        """Return the weighted kernel matrix S K S, in float64."""
+        basis = self.kernel.basis(self.X)
+        weighted = (self.root_weights != 1).any()
 
         def panel(columns: slice) -> Array:
             block = basis(self.X[columns], columns.start)
@@ -88,7 +95,7 @@ class Problem:
 
         gram = Symmetric(list(map_blocks(panel, panel_columns(self.size), self.kernel.thread_safe)))
         if not np.isfinite(gram.diagonal()).all():
-            raise InputError("the kernel is not finite on these rows: scale the features")
+            raise InputError("The kernel overflows on these rows. Scale the features to smaller values.")
         return gram
 
 
@@ -106,7 +113,8 @@ def penalty_groups(alpha: ArrayLike, n_targets: int) -> Iterator[tuple[float, Ar
 
 
 def checked_penalties(alpha: ArrayLike) -> Array:
+    """Return the penalties as a flat array, after checking that none is negative or infinite."""
     alphas = np.asarray(alpha, dtype=np.float64).ravel()
     if not (alphas.size and alphas.min() >= 0 and alphas.max() < np.inf):
-        raise InputError(f"alpha must be finite and zero or more, not {alpha!r}")
+        raise InputError(f"Each penalty alpha must be a finite number of zero or more, not {alpha!r}.")
     return alphas

@@ -1,4 +1,4 @@
-"""Float64 answers at float32 speed: a float32 factor preconditions the float64 system."""
+"""Mixed-precision refinement: a fast float32 Cholesky factor preconditions conjugate gradients in float64."""
 
 import numpy as np
 
@@ -9,31 +9,33 @@ from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric
 
 # Below this many rows, refinement costs more than float32 saves.
 FEWEST_ROWS = 1200
-# A bound on the error of any prediction, as a share of the target's spread. True errors are far smaller.
+# A bound on the error of any prediction, as a share of the target's standard deviation. True errors are far smaller.
 TOLERANCE = 2e-4
 MAX_ITER = 12
 
 
 def rounding_noise(dtype: type[np.floating], gram: Symmetric) -> float:
-    """Return how far a factor of this precision may move the eigenvalues. Alpha must stand clear of it."""
+    """Estimate how far rounding in a factorisation of this precision moves the eigenvalues of `gram`."""
     return float(4 * np.finfo(dtype).eps * np.sqrt(gram.size) * gram.diagonal().max())
 
 
 def worth_refining(gram: Symmetric, alpha: float) -> bool:
+    """Tell whether the matrix is large enough, and the penalty far enough above rounding, to use float32."""
     return gram.size >= FEWEST_ROWS and alpha > rounding_noise(np.float32, gram)
 
 
 class Refinement:
-    """Solves with gram + alpha I. Raises `LinAlgError` wherever float32 proves too coarse."""
+    """A solver of (gram + alpha I) x = rhs. Its methods raise `LinAlgError` if float32 proves too coarse."""
 
     def __init__(self, problem: Problem, gram: Symmetric, alpha: float) -> None:
-        self.gram, self.alpha = gram, alpha
+        self.gram = gram
+        self.alpha = alpha
         diagonal = np.abs(gram.diagonal())
         self.scale = 1 / (diagonal.max() + alpha)
         # An error e in the solution moves the prediction at x by at most sqrt(k(x, x)) sqrt(e^T A e).
         weights = problem.weights
-        reach = np.sqrt(np.max(diagonal / weights) + alpha / weights.max())
-        self.tolerance = TOLERANCE * problem.spread() / reach
+        sensitivity = np.sqrt(np.max(diagonal / weights) + alpha / weights.max())
+        self.tolerance = TOLERANCE * problem.spread() / sensitivity
 
     def factor(self) -> Cholesky:
         """Factor a copy of the matrix, scaled into float32's range."""
@@ -45,7 +47,10 @@ class Refinement:
     def solve(
         self, rough_solve: Operator, rhs: Array, tolerance: Array, max_iter: int, kept: Array | bool = True
     ) -> Array:
-        """Solve for `rhs` (n, k) on each column's `kept` rows, given a rough solver of the scaled system."""
+        """Solve for the right-hand sides (n, k), with `rough_solve` as an approximate inverse of the scaled matrix.
+
+        `kept` (n, k) marks the rows that take part in each column's system.
+        """
 
         def precondition(residual: Array) -> Array:
             sizes = np.abs(residual).max(axis=0) + np.finfo(float).tiny
@@ -57,8 +62,8 @@ class Refinement:
             kept * rhs,
             tolerance,
             max_iter,
-            impatient=True,
+            stop_if_slow=True,
         )
         if not converged:
-            raise np.linalg.LinAlgError("refinement did not converge")
+            raise np.linalg.LinAlgError("The refinement did not converge.")
         return solution

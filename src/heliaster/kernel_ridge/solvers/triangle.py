@@ -1,7 +1,7 @@
-"""Symmetric matrices in half the memory, factored and inverted in place.
+"""Symmetric matrices that store only their lower triangle, and are factored and inverted in place.
 
-Large products go through SciPy's BLAS. It accumulates in place, and NumPy's would bring a second pool of
-threads to fight for the same cores. BLAS sees a C-ordered array as its transpose, hence each `.T`.
+Large products go through SciPy's BLAS, which can accumulate in place. NumPy's BLAS would also start a second pool
+of threads on the same cores. BLAS sees a C-ordered array as its transpose, hence each `.T`.
 """
 
 from collections.abc import Iterator
@@ -22,12 +22,12 @@ THREADED_ROWS = 3000  # below this a product is done before threads have started
 
 
 def panel_columns(size: int) -> list[slice]:
-    """Wide panels multiply faster, but both halves of their diagonal blocks are computed."""
+    """Return the columns of each panel. Wide panels multiply faster, but waste work in their diagonal blocks."""
     return slices(size, PANEL_WIDTH if size > 16 * PANEL_WIDTH else PANEL_WIDTH // 2)
 
 
 def add_product(total: Array, left: Array, right: Array, sign: int = 1) -> None:
-    """total += sign left @ right, for a C-ordered total and factors that are contiguous in either order."""
+    """Add sign * left @ right to the C-ordered `total` in place. The factors may be in C or Fortran order."""
     if total.size and left.size:
         a, flip_a = (right.T, False) if right.flags.c_contiguous else (right, True)
         b, flip_b = (left.T, False) if left.flags.c_contiguous else (left, True)
@@ -74,7 +74,7 @@ class Panels:
         return np.concatenate([panel.diagonal() for panel in self.panels])
 
     def dense(self) -> Array:
-        """Return the stored columns as one array, with zeros above the panels."""
+        """Return the stored columns as one two-dimensional array, with zeros above the panels."""
         matrix = np.zeros((self.size, sum(panel.shape[1] for panel in self.panels)), self.dtype)
         for (columns, _, _), panel in zip(self.blocks(), self.panels, strict=True):
             matrix[columns.start :, columns] = panel
@@ -97,6 +97,7 @@ class Symmetric(Panels):
         return matrix
 
     def scaled_copy(self, scale: float, dtype: DTypeLike) -> "Symmetric":
+        """Return a copy of the matrix times `scale`, in the precision `dtype`."""
         return Symmetric([np.multiply(p, scale, out=np.empty(p.shape, dtype)) for p in self.panels])
 
     def take(self, indices: Array) -> "Symmetric":
@@ -105,12 +106,13 @@ class Symmetric(Panels):
         for panel in self.panels:
             start, width = self.size - len(panel), panel.shape[1]
             rows = indices[indices >= start] - start
-            if (columns := rows[rows < width]).size:
+            columns = rows[rows < width]
+            if columns.size:
                 panels.append(panel.take(rows, axis=0).take(columns, axis=1))
         return Symmetric(panels)
 
     def __matmul__(self, vectors: Array) -> Array:
-        if vectors.shape[1] == 3:  # BLAS is quicker with four
+        if vectors.shape[1] == 3:  # BLAS is quicker with four columns than with three.
             return (self @ np.pad(vectors, [(0, 0), (0, 1)]))[:, :3]
         vectors = np.ascontiguousarray(vectors, self.dtype)
         total = np.zeros_like(vectors)
