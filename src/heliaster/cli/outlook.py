@@ -1,4 +1,4 @@
-"""`heliaster outlook`."""
+"""The command `heliaster outlook`."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from heliaster.outlook import Outlook
 
 _LIVE_RECEIVERS = "HELIASTER_NOTIFY"
-# How `--every` hands `--notify` on to its runs, because other users can list a command but not its environment.
+# `--every` passes `--notify` to its runs in this variable, because other users can see a process's arguments.
 _STATED_RECEIVERS = "_HELIASTER_STATED_NOTIFY"
 
 
@@ -27,58 +27,85 @@ def outlook(
     context: typer.Context,
     out: Annotated[Path, typer.Option(help="The folder for the page and its files.")] = Path("outlook"),
     every: Annotated[
-        str | None, typer.Option(help="Run again at this step, such as 1h, until stopped.")
+        str | None, typer.Option(help="Repeat the run at this interval, such as 1h, until stopped.")
     ] = None,
     notify: Annotated[
         list[str] | None,
         typer.Option(
-            help="An Apprise URL to tell of alerts and outages. May be repeated. "
-            f"Without it, live runs use {_LIVE_RECEIVERS}.",
+            help="Send notices of flare alerts and data outages to this Apprise URL, such as json://host/path. "
+            f"May be repeated. By default, live runs use the URLs in the environment variable {_LIVE_RECEIVERS}.",
             envvar=_STATED_RECEIVERS,
             show_envvar=False,
         ),
     ] = None,
     site_url: Annotated[
-        str | None, typer.Option(help="The web address at which --out is served, for the notices' links.")
+        str | None,
+        typer.Option(
+            help="The web address at which the folder --out is served. Notices use this address in their links."
+        ),
     ] = None,
     next_run: Annotated[
         str | None,
         typer.Option(
-            help="How long until your scheduler runs this again, such as 24h, so that the page can tell when it "
-            "is late. By default, --every or the time between earlier runs."
+            help="The time until your scheduler runs this command again, such as 24h. The page shows a warning "
+            "when that run is late. The default is --every, or else the time between earlier runs."
         ),
     ] = None,
     offline: Offline = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Fail if any data is missing or out of date.")
+        bool,
+        typer.Option(
+            "--strict",
+            help="Exit with an error if the forecasts' data is missing or out of date. The page is still written.",
+        ),
     ] = False,
     timeout: options.Timeout = None,
-    at: Annotated[str | None, typer.Option(help="Replay this time, UTC, from the files given.")] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(help="Make the outlook for this UTC time, using only the data known by then."),
+    ] = None,
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
     summaries: Annotated[
-        list[Path] | None, typer.Option(help="SWPC's region summaries. May be repeated.")
+        list[Path] | None,
+        typer.Option(help="A file or folder of SWPC's solar region summaries. May be repeated."),
     ] = None,
-    swpc: Annotated[Path | None, typer.Option(help="SWPC's solar_probabilities.json.")] = None,
+    swpc: Annotated[
+        Path | None,
+        typer.Option(help="SWPC's own flare forecasts (solar_probabilities.json), to compare with."),
+    ] = None,
     issued: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME=FILE",
-            help="Another forecaster's chances for UTC days, to show and score beside ours. May be repeated.",
+            help="Another forecaster's name and table of flare probabilities for whole UTC days. "
+            "They are shown and scored beside Heliaster's. May be repeated.",
         ),
     ] = None,
-    xrays: Annotated[Path | None, typer.Option(help="A file of GOES X-ray flux.")] = None,
-    sunspots: Annotated[Path | None, typer.Option(help="A file of sunspot numbers.")] = None,
-    space_weather: Annotated[Path | None, typer.Option(help="A file of daily F10.7 and Ap.")] = None,
+    xrays: Annotated[
+        Path | None, typer.Option(help="A file of GOES X-ray flux, to use in place of SWPC's.")
+    ] = None,
+    sunspots: Annotated[
+        Path | None, typer.Option(help="A file of sunspot numbers, to use in place of the archive's.")
+    ] = None,
+    space_weather: Annotated[
+        Path | None, typer.Option(help="A file of daily F10.7 and Ap, to use in place of the archive's.")
+    ] = None,
     series: options.Series = None,
     harps: options.Harps = None,
     covers: options.Covers = None,
     column: Column = None,
     timezone: Timezone = None,
     time_format: TimeFormat = None,
-    model: Annotated[Path | None, typer.Option(help="A flare model. By default, the shipped one.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="A flare model's file. By default the shipped model is used.")
+    ] = None,
     log: Annotated[
-        Path | None, typer.Option(help="The log's folder. By default, in your data folder.")
+        Path | None,
+        typer.Option(
+            help="The folder in which forecasts are logged for later scoring. "
+            "The default is HELIASTER_LOG, or else heliaster/log in your data folder."
+        ),
     ] = None,
     plugin: Plugins = None,
 ) -> None:
@@ -95,7 +122,7 @@ def outlook(
     run_plugins(plugin)
     files = [*(sharp or []), *(events or []), *(summaries or []), swpc, harps]
     issued_files = _named_files(issued or [])
-    # What would fail every run is refused before the first.
+    # Options that would make every run fail are checked before `--every` starts its first run.
     is_live = not (at or any(files))
     urls = notify or ([os.environ.get(_LIVE_RECEIVERS, "")] if is_live else [])
     has_receivers = bool(receivers(urls))
@@ -107,7 +134,10 @@ def outlook(
     if every:
         _serve(context.params)
     if covers and not (events or summaries):
-        raise InputError("--covers describes your own --events or --summaries. Give one, or leave it out.")
+        raise InputError(
+            "--covers states the period that your own --events or --summaries cover. "
+            "Give one of those options, or leave out --covers."
+        )
     given = None
     if any(files):
         given = read_observations(
@@ -120,7 +150,6 @@ def outlook(
             covers=covers,
             **reading_options(column, timezone, time_format),
         )
-    inputs: dict[str, Any] = {"xrays": xrays, "sunspots": sunspots, "space_weather": space_weather}
     today = run(
         given,
         at=at,
@@ -128,7 +157,9 @@ def outlook(
         issued=issued_files,
         log=log,
         session=Session.quick(offline, timeout),
-        **inputs,
+        xrays=xrays,
+        sunspots=sunspots,
+        space_weather=space_weather,
     )
     if today.kind != "live":
         # A model that learned from simulated data makes even a run on the archives a simulation.
@@ -143,12 +174,13 @@ def outlook(
         )
     if strict and today.problems:
         raise ServiceError(
-            f"Missing or out of date: {', '.join(today.problems)}. Without --strict, this passes."
+            f"Missing or out of date: {', '.join(today.problems)}. "
+            "The page was written, but --strict makes missing data an error."
         )
 
 
 def _named_files(options: list[str]) -> dict[str, Path]:
-    """Read the values of `--issued`."""
+    """Parse the NAME=FILE values of `--issued` into a file for each forecaster's name."""
     from heliaster.outlook.issued import check_names
 
     pairs = [option.partition("=") for option in options]
@@ -162,7 +194,11 @@ def _named_files(options: list[str]) -> dict[str, Path]:
 
 
 def _check_out(out: Path, inputs: list[Path | None], has_receivers: bool) -> None:
-    """Refuse a folder that cannot take the site, unless receivers are waiting for this run's notices."""
+    """Raise an error if the site cannot be written to `out`, or would overwrite one of the `inputs`.
+
+    If there are receivers of notices, the run goes on despite an unusable folder, so that its alerts are
+    still sent.
+    """
     from heliaster.core.files import writable
     from heliaster.outlook.publishing import FILES
     from heliaster.outlook.publishing.folder import check_folder
@@ -180,27 +216,34 @@ def _check_out(out: Path, inputs: list[Path | None], has_receivers: bool) -> Non
 
 
 def _serve(given: dict[str, Any]) -> None:
-    """Repeat this command without `--every`."""
+    """Run this command, with the same options but `--every`, at each interval until it is stopped."""
     from heliaster.flares.features.issue_times import parse_step
     from heliaster.outlook.service import keep_running
 
     if given["at"]:
-        raise InputError("--at is one time, and --every follows the present. Give one of them.")
+        raise InputError(
+            "--at forecasts one fixed time, and --every keeps forecasting the present. Give only one."
+        )
     # -P keeps a user's own modules in the working folder from standing in for Python's.
-    command, step = [sys.executable, "-P", "-m", "heliaster", "outlook"], parse_step(given["every"])
+    command = [sys.executable, "-P", "-m", "heliaster", "outlook"]
+    step = parse_step(given["every"])
     given = given | {"next_run": given["next_run"] or given["every"], "verbose": is_verbose()}
     for name, value in given.items():
         flag = "--" + name.replace("_", "-")
         if value is True:
             command.append(flag)
         elif value and name not in ("every", "notify"):
-            command += [f"{flag}={part}" for part in (value if isinstance(value, list | tuple) else [value])]
+            values = value if isinstance(value, list | tuple) else [value]
+            command += [f"{flag}={each}" for each in values]
     urls = " ".join(url.replace(" ", "%20") for url in given["notify"] or ())
     say(f"Running every {given['every']} until stopped.")
     keep_running(command, step, {**os.environ, _STATED_RECEIVERS: urls})
 
 
 def _show(today: "Outlook", page: Path, unasked: list[str]) -> None:
+    """Print the forecasts and their problems. `unasked` names the data that was not fetched because of
+    `--offline`.
+    """
     from heliaster.cycle.display import turn_summary
     from heliaster.outlook.page import TRY_EXAMPLES
     from heliaster.outlook.publishing import EXAMPLE
@@ -220,5 +263,5 @@ def _show(today: "Outlook", page: Path, unasked: list[str]) -> None:
         say("There is no flare forecast, because no data is fresh enough for one.")
     say(f"Wrote the page to {page}.")
     if (example := page.with_name(EXAMPLE)).exists():
-        say(f"To see it with simulated regions, open {example}.")
+        say(f"To see the page with simulated regions, open {example}.")
         say(TRY_EXAMPLES)

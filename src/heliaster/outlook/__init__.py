@@ -1,4 +1,8 @@
-"""Today's flares and the sunspot cycle on one page, with a log of what was forecast."""
+"""The outlook: one web page with today's forecasts of flares, F10.7, Ap and the sunspot cycle.
+
+`run` makes the forecasts and logs them, `publish` writes the page and its data files, and `ForecastLog`
+reads the logged forecasts.
+"""
 
 from heliaster.outlook.log import ForecastLog
 from heliaster.outlook.publishing import publish

@@ -1,4 +1,4 @@
-"""Our chances for each UTC day, and how other forecasters' are set beside them."""
+"""Heliaster's flare probabilities for each UTC day, set beside those of other forecasters."""
 
 from collections.abc import Sequence
 
@@ -30,17 +30,21 @@ _BY_DAY_COLUMNS = ["region", "date", "forecaster", "flare_class", "probability"]
 
 
 def forecast_days(current: Nowcast) -> pd.DataFrame | None:
-    """Return the table of `flares.forecast(days=3)`, or None without fresh data or a model that forecasts days."""
+    """Forecast flares for each of the next three UTC days, as `flares.forecast(days=3)` does.
+
+    The result is None if no data is fresh, or if the model cannot forecast single days.
+    """
     if current.table is None or current.model.days is None:
         return None
     return nowcast(current.inputs, current.at, current.model, Request(days=MOST_DAYS)).table
 
 
 def at_midnight(current: Nowcast, others: pd.DataFrame) -> pd.DataFrame:
-    """Forecast today (`day` 1) and the next two days from what was known at 00:00, with SWPC's chance in `swpc`.
+    """Forecast flares for today (`day` 1) and the next two UTC days, from the data known at 00:00 today.
 
-    These are the forecasts that are scored, so `issue_time` is the midnight at which each day begins. HARPs with no
-    number and regions that are due to return are left out, because nobody else forecasts them.
+    These forecasts are the ones that are scored. `issue_time` is the midnight at which each forecast day
+    begins, and `swpc` is SWPC's probability from `others`. HARPs with no NOAA number, and regions that are
+    due to return from the far side, are left out, because no other forecaster covers them.
     """
     midnight = current.at.normalize()
     days = None if current.model.days is None else MOST_DAYS
@@ -57,10 +61,11 @@ def at_midnight(current: Nowcast, others: pd.DataFrame) -> pd.DataFrame:
 
 
 def their_chances(ours: pd.DataFrame, theirs: pd.DataFrame, case: Sequence[str]) -> pd.Series:
-    """Return one forecaster's probability for each of our rows, or NaN. Their first row of each `case` counts.
+    """Return another forecaster's probability for each row of `ours`, or NaN where `theirs` has no match.
 
-    A HARP that holds several NOAA regions gets the chance that any of them flares, taking them as independent,
-    if every one of them was forecast.
+    Rows match if they agree in the columns `case`, and the first match counts. A HARP that holds several
+    NOAA regions gets the probability that any region flares, 1 - (1 - p1)(1 - p2)..., if every region was
+    forecast.
     """
     known = theirs.drop_duplicates(case)[[*case, "probability"]]
     wanted = ours[list(case)].reset_index(drop=True)
@@ -75,13 +80,23 @@ def their_chances(ours: pd.DataFrame, theirs: pd.DataFrame, case: Sequence[str])
 def by_day(
     midnight: pd.DataFrame, days: pd.DataFrame | None, others: pd.DataFrame, at: pd.Timestamp
 ) -> pd.DataFrame:
-    """Return every forecaster's latest chance for each whole UTC day, from today to our day 3.
+    """Return every forecaster's latest flare probability for each UTC day, from today to day 3.
 
-    Our chance for today is that of `midnight`, and those for the later days are from `days`.
+    Parameters
+    ----------
+    midnight : DataFrame
+        The table of `at_midnight`, which gives Heliaster's probabilities for today.
+    days : DataFrame or None
+        The table of `forecast_days`, which gives Heliaster's probabilities for the later days.
+    others : DataFrame
+        Other forecasters' forecasts, from `issued.forecasts_of_others`.
+    at : Timestamp
+        The outlook's issue time.
 
     Returns
     -------
-    The `region`'s name, the `date` (its midnight), `forecaster`, `flare_class` and `probability`.
+    DataFrame
+        The columns `region`, `date`, `forecaster`, `flare_class` and `probability`.
     """
     ours = midnight[midnight["day"] == 1].assign(region=region_names)
     if days is not None:
@@ -107,14 +122,15 @@ def by_day(
         for part in parts
     ]
     table = pd.concat(parts).dropna(subset="probability")
-    # Where two HARPs carry the same numbers, the riskier one speaks for them.
+    # Where two HARPs carry the same numbers, the first row is kept, which has the higher probability.
     return table.drop_duplicates(_BY_DAY_COLUMNS[:-1], ignore_index=True)
 
 
 def blackouts(chances: pd.DataFrame) -> pd.DataFrame:
-    """Return the full disk's rows of `by_day` as `date`, `forecaster`, the blackout's `level` and `probability`.
+    """Convert the full disk's flare probabilities, from `by_day`, into probabilities of radio blackouts.
 
-    As at SWPC, the chance of R1-R2 is that of an M flare, and the chance of R3 or above is that of an X flare.
+    The columns are `date`, `forecaster`, `level` and `probability`. As at SWPC, the probability of R1-R2
+    is the probability of an M flare, and the probability of R3 or above is the probability of an X flare.
     """
     of_disk = chances[chances["region"] == "Full disk"]
     levels = of_disk.assign(level=of_disk["flare_class"].map(BLACKOUT_LEVELS)).dropna(subset="level")

@@ -1,4 +1,4 @@
-"""The solar disc as seen from Earth, with solar north up and west to the right."""
+"""The geometry and plot of the solar disk as seen from Earth, with solar north up and west to the right."""
 
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,11 @@ _INCLINATION = np.radians(7.25)
 
 
 def tilt(at: pd.Timestamp) -> float:
-    """Return B0, the latitude at the centre of the disc, in degrees and to 0.01 of one.
+    """Return B0, the heliographic latitude of the centre of the solar disk, in degrees.
 
-    The elements of the Sun's axis are Carrington's.
+    B0 = arcsin(sin(L - N) sin(I)), where L is the Sun's ecliptic longitude. N and I are Carrington's
+    longitude of the ascending node and inclination of the solar equator. The result is accurate to 0.01
+    degrees.
 
     >>> round(tilt(pd.Timestamp("2024-09-08")), 2)
     7.25
@@ -30,26 +32,44 @@ def tilt(at: pd.Timestamp) -> float:
 
 
 def project(latitude: np.ndarray, longitude: np.ndarray, b0: float) -> np.ndarray:
-    """Return (n, 2) places on the unit disc. Those behind it lie where their parallel meets the limb."""
+    """Project heliographic positions onto the solar disk as seen from Earth.
+
+    A position on the far side is moved along its circle of latitude to the limb.
+
+    Parameters
+    ----------
+    latitude, longitude : ndarray of shape (n,)
+        The positions in degrees. Longitude is measured westwards from the central meridian.
+    b0 : float
+        The latitude of the disk's centre in degrees, from `tilt`.
+
+    Returns
+    -------
+    ndarray of shape (n, 2)
+        The distances west and north of the disk's centre, in solar radii.
+    """
     latitude, tilted = np.radians(latitude), np.radians(b0)
-    limb = np.arccos((-np.tan(latitude) * np.tan(tilted)).clip(-1, 1))
-    longitude = np.radians(longitude).clip(-limb, limb)
+    limb_longitude = np.arccos((-np.tan(latitude) * np.tan(tilted)).clip(-1, 1))
+    longitude = np.radians(longitude).clip(-limb_longitude, limb_longitude)
+    west = np.cos(latitude) * np.sin(longitude)
     north = np.sin(latitude) * np.cos(tilted) - np.cos(latitude) * np.cos(longitude) * np.sin(tilted)
-    return np.column_stack([np.cos(latitude) * np.sin(longitude), north])
+    return np.column_stack([west, north])
 
 
 def graticule(b0: float) -> list[np.ndarray]:
-    """Return the equator, and then parallels and meridians 30 degrees apart, each as from `project`."""
+    """Return the disk's lines of latitude and longitude, 30 degrees apart, with the equator first.
+
+    Each line is an (n, 2) array of points from `project`.
+    """
     sweep = np.linspace(-1, 1, 45)
-    steps = [np.full_like(sweep, degrees) for degrees in (0, -60, -30, 30, 60)]
-    return [
-        *(project(step, 110 * sweep, b0) for step in steps),
-        *(project(89 * sweep, step, b0) for step in steps),
-    ]
+    angles = [np.full_like(sweep, degrees) for degrees in (0, -60, -30, 30, 60)]
+    parallels = [project(latitude, 110 * sweep, b0) for latitude in angles]
+    meridians = [project(89 * sweep, longitude, b0) for longitude in angles]
+    return parallels + meridians
 
 
 def plot_disc(regions: pd.DataFrame, at: pd.Timestamp, ax: Panels = None) -> "Figure":
-    """Draw the regions that have a position, coloured by their probability."""
+    """Draw the solar disk with the regions whose position is known, coloured by their flare probability."""
     from matplotlib import patches, ticker
 
     figure, panel = new_figure(size=(5.2, 5.4), ax=ax)

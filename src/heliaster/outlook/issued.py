@@ -1,8 +1,8 @@
-"""The forecasts that others issue for whole UTC days: SWPC's, and those in the user's own tables.
+"""Read other forecasters' flare probabilities for whole UTC days, from SWPC and from the user's tables.
 
-All of them take one form, with these `COLUMNS`: the `forecaster`, the time at which the forecast was `issued`,
-`issue_time`, the midnight at which its UTC day begins, `noaa_ars` ("" for the full disk), `flare_class` and
-`probability`. From here on, no code asks who the forecaster is.
+Every forecaster's rows get the same `COLUMNS`: the `forecaster`, the time at which the forecast was
+`issued`, `issue_time` (the midnight at which the forecast day begins), `noaa_ars` ("" for the full disk),
+`flare_class` and `probability`. The rest of the outlook can then treat all forecasters alike.
 """
 
 from collections.abc import Mapping
@@ -33,15 +33,15 @@ UNREADABLE = "The file cannot be read, so these forecasts are left out."
 _DAY = pd.Timedelta(days=1)
 # SWPC issues its forecasts at 22:00, for the next day.
 _SWPC_LEAD = pd.Timedelta(hours=2)
-# A time this close to midnight stands for that midnight. The Met Office's days begin at times such as 00:02.
-_GRACE = pd.Timedelta(hours=1)
-# SWPC's flare list reaches back a month, so an older forecast that is still unscored will remain so.
-_LONGEST_WAIT = pd.Timedelta(days=35)
+# A time this close to midnight counts as midnight. The Met Office's days begin at times such as 00:02.
+_MIDNIGHT_TOLERANCE = pd.Timedelta(hours=1)
+# SWPC's flare list reaches back a month, so an older forecast can no longer be scored.
+_OLDEST_FORECAST = pd.Timedelta(days=35)
 _LONGEST_NAME = 30
 
 
 def check_names(names: list[str]) -> None:
-    """Refuse forecasters' names that the page, the bulletin or the log could not tell apart or show."""
+    """Raise an InputError if a forecaster's name is empty, too long, unprintable or already in use."""
     taken = {OURS.lower(), SWPC.lower(), "ours"}
     for name in names:
         if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
@@ -59,22 +59,39 @@ def source_name(forecaster: str) -> str:
 def forecasts_of_others(
     inputs: Inputs, tables: Mapping[str, TableSource], at: pd.Timestamp, live: bool
 ) -> tuple[pd.DataFrame, dict[str, Source]]:
-    """Return what SWPC and the forecasters of the `tables` had issued by `at`, and a source for each table.
+    """Gather the forecasts that SWPC and other forecasters had issued by the time `at`.
 
-    The forecasts have the `COLUMNS` and `day`, which is 1 for the first whole UTC day after they were issued.
-    A table that cannot be read is only a problem, because the alerts must still go out.
+    A table that cannot be read gives a warning and no error, because the run's alerts must still be sent.
+
+    Parameters
+    ----------
+    inputs : Inputs
+        The flare forecast's input data, which includes SWPC's forecasts.
+    tables : dict
+        The other forecasters' tables or files, by the forecaster's name.
+    at : Timestamp
+        The outlook's issue time.
+    live : bool
+        Whether the run is live. In a live run, every row of a table counts as already issued.
+
+    Returns
+    -------
+    forecasts : DataFrame
+        The `COLUMNS`, and `day`, which is 1 for the first whole UTC day after a forecast was issued.
+    sources : dict
+        A row of `Outlook.sources` for each of the `tables`.
     """
-    parts, sources = [_of_swpc(inputs, at)], {}
+    parts, sources = [_swpc_forecasts(inputs, at)], {}
     for name, table in tables.items():
         try:
             rows = read_issued(name, table)
         except InputError as error:
-            # Pages get published, so only the user is told the path.
+            # The page may be public, so the file's path appears only in this warning.
             warn(str(error))
             sources[source_name(name)] = Source(origin_of(table), pd.NaT, UNREADABLE)
             continue
         if live:
-            # Whatever the file holds now has been issued, also where its only time is the day that is forecast.
+            # Every row in the file has been issued by now, even if its only time is the future day that it forecasts.
             rows["issued"] = rows["issued"].clip(upper=at)
         known = rows[rows["issued"] <= at]
         is_current = (known["issue_time"] >= at.normalize()).any()
@@ -82,21 +99,21 @@ def forecasts_of_others(
         sources[source_name(name)] = Source(origin_of(table), known["issued"].max(), problem)
         parts.append(known)
     forecasts = pd.concat(parts, ignore_index=True).astype(COLUMNS)
-    forecasts = forecasts[forecasts["issued"].between(at - _LONGEST_WAIT, at)]
-    first_day = (forecasts["issued"] - _GRACE).dt.ceil("D")
+    forecasts = forecasts[forecasts["issued"].between(at - _OLDEST_FORECAST, at)]
+    first_day = (forecasts["issued"] - _MIDNIGHT_TOLERANCE).dt.ceil("D")
     day = (forecasts["issue_time"] - first_day) // _DAY + 1
     return forecasts.assign(day=day.clip(lower=1)), sources
 
 
 def read_issued(name: str, source: TableSource) -> pd.DataFrame:
-    """Read one forecaster's chances for whole UTC days, from anything that `flares.verify` reads."""
+    """Read the forecaster `name`'s probabilities for whole UTC days, from any table that `flares.verify` reads."""
     classes: list[str | None] = [*_classes_in_columns(source)] or [None]
     parts = [read_forecasts(source, flare_class=each, horizon_h=24, with_issued=True) for each in classes]
     rows = pd.concat(parts, ignore_index=True)
     if (is_named := rows["forecaster"].str.lower() == name.lower()).any():
         rows = rows[is_named]
     midnight = rows["issue_time"].dt.round("D")
-    is_whole_day = (rows["issue_time"] - midnight).abs() <= _GRACE
+    is_whole_day = (rows["issue_time"] - midnight).abs() <= _MIDNIGHT_TOLERANCE
     if not is_whole_day.any():
         raise InputError(
             f"{origin_of(source)}: no forecast is for a whole UTC day, from 00:00 to 24:00. "
@@ -107,32 +124,35 @@ def read_issued(name: str, source: TableSource) -> pd.DataFrame:
     of_one_case = rows.groupby(["issued", "issue_time", "noaa_ars", "flare_class"])
     if (of_one_case[["forecaster", "lead"]].nunique() > 1).any(axis=None):
         raise InputError(
-            f"{origin_of(source)}: has several forecasts for one day. Keep only those of {name}, "
-            "and say in a column issue_time when each was issued."
+            f"{origin_of(source)}: the table has several forecasts for one day. Keep only {name}'s forecasts, "
+            "and give the time at which each was issued in a column issue_time."
         )
     return rows.assign(forecaster=name)[list(COLUMNS)]
 
 
 def _classes_in_columns(source: TableSource) -> list[str]:
-    """Return the classes that have a column of their own, in a table that has no column of probabilities."""
+    """Return the flare classes whose probabilities stand in columns of their own, such as C, M and X.
+
+    The list is empty for Scoreboard messages, and for a table with a single `probability` column.
+    """
     if not isinstance(source, pd.DataFrame) and (
         Path(source).is_dir() or Path(source).suffix.lower() == ".xml"
     ):
         return []
     table = read_table(source, tabular.COLUMNS)
     if "probability" in table:
-        table.require("flare_class", remedy="Add it, or call the column of probabilities C, M or X.")
+        table.require("flare_class", remedy="Add that column, or name the column of probabilities C, M or X.")
         return []
     return [name for name in CLASSES if "probability" in read_table(source, tabular.columns_for(name))]
 
 
-def _of_swpc(inputs: Inputs, at: pd.Timestamp) -> pd.DataFrame:
-    """Return SWPC's chances for the full disk, and those for each region that come with the summaries."""
+def _swpc_forecasts(inputs: Inputs, at: pd.Timestamp) -> pd.DataFrame:
+    """Return SWPC's flare probabilities for the full disk, and for each region of the region summaries."""
     parts = [pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)]
     if inputs.swpc is not None:
         parts.append(inputs.swpc.rename(columns={"day": "issue_time"}).assign(noaa_ars=""))
     if inputs.summaries is not None:
-        recent = inputs.summaries[inputs.summaries["valid"].between(at - _LONGEST_WAIT, at)]
+        recent = inputs.summaries[inputs.summaries["valid"].between(at - _OLDEST_FORECAST, at)]
         for flare_class, column in SWPC_PERCENT.items():
             # SWPC writes zero where it made no forecast.
             forecast = recent[recent[column] > 0]

@@ -1,4 +1,4 @@
-"""Log the forecasts for whole UTC days, ours and others' alike, and find what happened on those days."""
+"""Log every forecaster's probabilities for whole UTC days, and whether flares happened on those days."""
 
 from typing import NamedTuple
 
@@ -17,13 +17,17 @@ _DAY = pd.Timedelta(days=1)
 
 
 class Record(NamedTuple):
-    """What the log says of the UTC days that have closed.
+    """The logged forecasts that are needed to score the UTC days that have ended.
 
     Attributes
     ----------
-    cases : our forecasts, with what `happened` (1, 0, or NaN if that is not known).
-    others : the forecasts of every other `forecaster`.
-    damaged : the number of entries that could not be read.
+    cases : DataFrame
+        Heliaster's forecasts for those days. `happened` is 1 if a flare followed, 0 if no flare followed,
+        and NaN if the outcome is not known.
+    others : DataFrame
+        The forecasts of every other `forecaster`.
+    damaged : int
+        The number of log entries that could not be read.
     """
 
     cases: pd.DataFrame
@@ -31,9 +35,10 @@ class Record(NamedTuple):
     damaged: int
 
     def settled(self) -> pd.DataFrame:
-        """Return the cases whose outcome is known, once for each other `forecaster`, whose chance is `theirs`.
+        """Return Heliaster's forecasts whose outcome is known, paired with other forecasters' forecasts.
 
-        A case that nobody else forecast has one row, whose `forecaster` is "".
+        A forecast has a row for each other `forecaster` of the same case, whose probability is in
+        `theirs`. If nobody else forecast the case, there is one row, in which `forecaster` is "".
         """
         cases = self.cases.dropna(subset="happened")
         is_alone = pd.Series(True, cases.index)
@@ -47,28 +52,47 @@ class Record(NamedTuple):
 
 
 def update_log(log: ForecastLog, current: Nowcast, midnight: pd.DataFrame, others: pd.DataFrame) -> Record:
-    """Log a run's forecasts, the `others`' that are new, and the outcomes that the run can see.
+    """Add a run's forecasts, other forecasters' new forecasts, and newly known outcomes to the log.
 
-    Everyone's first forecast of a day stands, so that running again cannot improve it. `midnight` is from
-    `comparison.at_midnight`, and `others` from `issued.forecasts_of_others`.
+    Each forecaster's first logged forecast of a day is the forecast that is scored, so running again
+    cannot improve a score.
+
+    Parameters
+    ----------
+    log : ForecastLog
+        The log to add to.
+    current : Nowcast
+        The run's flare forecast, whose flare list gives the outcomes.
+    midnight : DataFrame
+        Heliaster's forecasts for whole days, from `comparison.at_midnight`.
+    others : DataFrame
+        Other forecasters' forecasts, from `issued.forecasts_of_others`.
+
+    Returns
+    -------
+    Record
+        The logged forecasts and outcomes of the days that have ended.
     """
     today = current.at.normalize()
     if current.table is not None:
         log.add("forecasts", current.table, current.model.identity)
     ours = log.read("days")
-    if len(midnight) and not ((ours["issue_time"] == today) & (ours["day"] == 1)).any():
+    today_is_logged = ((ours["issue_time"] == today) & (ours["day"] == 1)).any()
+    if len(midnight) and not today_is_logged:
         log.add("days", midnight, current.model.identity)
     theirs = _log_others(log, ours, others, today)
 
     closed = ours[ours["issue_time"] + _DAY <= current.at]
     # Format 1 logged a day again when SWPC's forecast came late, and then that later entry counts.
-    stands = closed["entry"] == closed.groupby(["issue_time", "day"])["entry"].transform("max")
+    last_entry = closed.groupby(["issue_time", "day"])["entry"].transform("max")
+    counted = closed[closed["entry"] == last_entry].drop(columns="swpc").drop_duplicates(CASE)
     outcomes = log.read("outcomes").drop_duplicates(_OUTCOME, keep="last")[[*_OUTCOME, "happened"]]
-    cases = closed[stands].drop(columns="swpc").drop_duplicates(CASE).merge(outcomes, how="left", on=_OUTCOME)
+    cases = counted.merge(outcomes, how="left", on=_OUTCOME)
     flares = current.inputs.flares
     if flares is not None and len(cases):
-        # Flares that have no region yet would leave their regions looking quiet.
-        _settle(log, cases, flares.until(min(current.at, current.inputs.late_since or current.at)))
+        # While SWPC's edited list is late, new flares have no region, and their regions would be scored as quiet.
+        complete_until = min(current.at, current.inputs.late_since or current.at)
+        _update_outcomes(log, cases, flares.until(complete_until))
     damaged = sum(path.parent.parent.name != "forecasts" for path in log.damaged)
     return Record(cases, theirs, damaged)
 
@@ -76,13 +100,14 @@ def update_log(log: ForecastLog, current: Nowcast, midnight: pd.DataFrame, other
 def _log_others(
     log: ForecastLog, ours: pd.DataFrame, others: pd.DataFrame, today: pd.Timestamp
 ) -> pd.DataFrame:
-    """Log those of the `others`' forecasts that the log lacks, and return all that it then holds.
+    """Log other forecasters' forecasts that are not logged yet, and return all their logged forecasts.
 
-    Past days that we forecast are included, so a feed that failed on one day is made good at a later run.
+    Forecasts for past days are logged too if Heliaster forecast those days, so a later run makes up for a
+    failed download.
     """
     key = ["forecaster", *CASE]
     columns = [*key, "probability"]
-    # In format 1, SWPC's forecasts stood only beside ours.
+    # In format 1, SWPC's forecasts were stored only in the column `swpc` of the part "days".
     beside_ours = ours.assign(forecaster=SWPC, probability=ours["swpc"]).dropna(subset="probability")
     issued = log.read("issued")[columns]
     is_scored = (others["issue_time"] >= today) | others["issue_time"].isin(ours["issue_time"])
@@ -93,8 +118,11 @@ def _log_others(
     return pd.concat([beside_ours[columns], issued, new]).drop_duplicates(key)
 
 
-def _settle(log: ForecastLog, cases: pd.DataFrame, flares: FlareList) -> None:
-    """Fill in what `happened`. SWPC's list reaches back a month and is revised, so each change is logged."""
+def _update_outcomes(log: ForecastLog, cases: pd.DataFrame, flares: FlareList) -> None:
+    """Fill in the column `happened` of `cases` from the flare list, and log each outcome that is new or changed.
+
+    The outcomes must be logged because SWPC's flare list reaches back only a month. SWPC also revises the list.
+    """
     seen = with_outcomes(cases.assign(horizon_h=24), flares)["happened"]
     changed = seen.notna() & (seen != cases["happened"])
     if changed.any():

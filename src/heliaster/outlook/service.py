@@ -1,4 +1,4 @@
-"""Run a command again and again, for months."""
+"""Run a command at regular intervals, as `heliaster outlook --every` does."""
 
 import logging
 import subprocess
@@ -13,22 +13,24 @@ LONGEST_RUN = timedelta(minutes=15)
 
 
 def keep_running(command: Sequence[str], every: timedelta, environment: Mapping[str, str]) -> NoReturn:
-    """Run `command` now and at each step from now, until interrupted. Steps that were missed are not made up.
+    """Run `command` now, and again after each interval `every`, until the program is interrupted.
 
-    Each run is a process of its own, so no leak, crash or hang of one reaches the next.
+    A run that falls due while the last run is still going is skipped. Each run is a separate process, so a
+    memory leak, crash or hang in one run does not affect the next.
     """
-    first, step = time.time(), every.total_seconds()
+    first = time.time()
+    step = every.total_seconds()
     while True:
         if failure := _run(command, environment):
             log.warning("This run failed: %s. The next one starts as planned.", failure)
         due = time.time() + step - (time.time() - first) % step
-        # Sleep does not count the time that a machine spends suspended.
+        # `sleep` does not count the time that a machine spends suspended, so the clock is read every minute.
         while 0 < (left := due - time.time()) <= step:
             time.sleep(min(left, 60))
 
 
 def _run(command: Sequence[str], environment: Mapping[str, str]) -> str:
-    """Return how the run failed, or ""."""
+    """Run the command once. Return a phrase that says how the run failed, or "" if the run succeeded."""
     try:
         process = subprocess.Popen(command, env=environment)
     except OSError as error:
@@ -43,7 +45,7 @@ def _run(command: Sequence[str], environment: Mapping[str, str]) -> str:
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Give a run that is still going the time to remove its drafts."""
+    """End the process if it is still running. It gets 10 seconds to remove its half-written files."""
     process.terminate()
     try:
         process.wait(10)

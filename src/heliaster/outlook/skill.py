@@ -1,4 +1,4 @@
-"""How our logged forecasts and other forecasters' have done, on the UTC days that have closed."""
+"""Score the logged forecasts of Heliaster and of other forecasters, on the UTC days that have ended."""
 
 from collections.abc import Iterable
 
@@ -23,37 +23,51 @@ _MOST_DATES = 4
 
 
 def running_skill(settled: pd.DataFrame | None) -> pd.DataFrame:
-    """Score the cases of `Record.settled` against each other forecaster, on the cases that both forecast.
+    """Compare Heliaster's Brier skill score with each other forecaster's, on the cases that both forecast.
+
+    Parameters
+    ----------
+    settled : DataFrame or None
+        The logged forecasts with their outcomes, from `Record.settled`.
 
     Returns
     -------
-    One row for each other `forecaster`, `day` ahead, `scope` and `flare_class`. Where nobody else forecast a kind
-    of case, `forecaster` is "" and ours are scored alone. A row has the `first_day`, `last_day` and number of `days`
-    scored, the number of `cases` and of those that `flared`, our Brier skill `bss` and `their_bss` against the cases'
-    own rate, and the 95% interval of ours less theirs, from `lead_low` to `lead_high`. Until enough regions or
-    rotations have flared, `interval_note` says why there is no interval.
+    DataFrame
+        A row for each other `forecaster`, `day` ahead, `scope` (regions or full disk) and `flare_class`.
+        Where nobody else made forecasts, `forecaster` is "" and Heliaster is scored alone.
+
+        - `first_day`, `last_day`, `days`: the span and the number of days that were scored.
+        - `cases`, `flared`: the number of forecasts, and the number that a flare followed.
+        - `bss`, `their_bss`: Heliaster's and the other forecaster's Brier skill scores, against the flare
+        rate of the same cases.
+        - `lead_low`, `lead_high`: the 95% interval of `bss - their_bss`.
+        - `interval_note`: why there is no interval, while too few regions or solar rotations have had a flare.
     """
     if settled is None or settled.empty:
         return pd.DataFrame(columns=COLUMNS)
     cases = settled.assign(scope=_scopes(settled), group=interval_groups(settled))
     rows = []
     for kind, of_kind in cases.groupby(_KIND):
-        for name, part in _compared(of_kind).groupby("forecaster", sort=False):
+        for name, part in _shared_cases(of_kind).groupby("forecaster", sort=False):
             rows.append((name, *kind, *_counts(part), *_scores(part)))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def reliability(settled: pd.DataFrame | None) -> pd.DataFrame:
-    """Bin the day 1 cases of all classes and scopes by probability, on those that others also forecast if any did.
+    """Return the points of a reliability diagram: how often flares followed the forecasts in each probability bin.
+
+    The day 1 forecasts of all classes, for regions and the full disk, are pooled. If other forecasters
+    made forecasts, only the cases that they share with Heliaster are used.
 
     Returns
     -------
-    One row for each `forecaster` and bin: the number of `cases`, their mean `probability` and the share that
-    `flared`. Heliaster is called "Ours".
+    DataFrame
+        A row for each `forecaster` and bin, with the number of `cases`, their mean `probability`, and the
+        share that `flared`. Heliaster is called "Ours".
     """
     if settled is None:
         return pd.DataFrame(columns=["forecaster", "cases", "probability", "flared"])
-    cases = _compared(settled[settled["day"] == 1])
+    cases = _shared_cases(settled[settled["day"] == 1])
     ours = cases.drop_duplicates(["issue_time", "noaa_ars", "flare_class"]).assign(forecaster="Ours")
     theirs = cases.assign(probability=cases["theirs"]).dropna(subset="probability")
     each = pd.concat([ours, theirs], ignore_index=True)
@@ -65,7 +79,7 @@ def reliability(settled: pd.DataFrame | None) -> pd.DataFrame:
 
 
 def skill_notes(record: Record | None, at: pd.Timestamp) -> list[str]:
-    """Say which days the running skill rests on, and account for every day that it leaves out."""
+    """Return sentences that say which days the running skill covers, and why each other day is left out."""
     if record is None:
         return ["The forecast log cannot be used, so nothing is scored."]
     logged = record.cases[record.cases["day"] == 1]
@@ -81,7 +95,7 @@ def skill_notes(record: Record | None, at: pd.Timestamp) -> list[str]:
         if never_logged := set(closed_days) - set(logged["issue_time"]):
             notes.append(f"The log holds no forecast of ours for {_dates(never_logged)}.")
     if unknown := set(logged["issue_time"][logged["happened"].isna()]):
-        notes.append(f"The flare list does not settle all the forecasts for {_dates(unknown)}.")
+        notes.append(f"The flare list does not give every outcome for {_dates(unknown)}.")
     notes += _missing_forecasters(record.settled())
     if record.damaged:
         entries = "1 log entry is" if record.damaged == 1 else f"{record.damaged:,} log entries are"
@@ -90,7 +104,7 @@ def skill_notes(record: Record | None, at: pd.Timestamp) -> list[str]:
 
 
 def _missing_forecasters(settled: pd.DataFrame) -> list[str]:
-    """Name the scored days on which a forecaster has no forecast of a scope that it has on other days."""
+    """Return a sentence for each other forecaster whose forecasts are missing on some of the scored days."""
     notes = []
     first_day = settled[settled["day"] == 1]
     for scope, cases in first_day.groupby(_scopes(first_day)):
@@ -111,21 +125,24 @@ def _dates(days: Iterable[pd.Timestamp]) -> str:
 
 
 def _scopes(cases: pd.DataFrame) -> pd.Series:
+    """Label each case as a forecast for the full disk or for a region."""
     return (cases["noaa_ars"] == "").map({True: FULL_DISK, False: REGIONS})
 
 
-def _compared(cases: pd.DataFrame) -> pd.DataFrame:
-    """Keep the cases that another forecaster has too, or all of them if there are none such."""
+def _shared_cases(cases: pd.DataFrame) -> pd.DataFrame:
+    """Return the cases that another forecaster also forecast, or all the cases if nobody else forecast any."""
     is_paired = cases["forecaster"] != ""
     return cases[is_paired] if is_paired.any() else cases
 
 
 def _counts(cases: pd.DataFrame) -> tuple[object, ...]:
+    """Return the first day, the last day, and the numbers of days, of cases and of cases with a flare."""
     days = cases["issue_time"]
     return days.min(), days.max(), days.nunique(), len(cases), int(cases["happened"].sum())
 
 
 def _scores(cases: pd.DataFrame) -> tuple[object, ...]:
+    """Return both forecasters' Brier skill scores, the 95% interval of their difference, and the interval's note."""
     ours = cases.assign(alert=0)
     scores = scores_with_intervals(ours)
     their_bss = lead_low = lead_high = np.nan

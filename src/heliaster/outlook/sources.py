@@ -16,7 +16,19 @@ SPACE_WEATHER, XRAYS, PICTURE = "F10.7 and Ap", "X-ray flux", "Picture of the Su
 
 
 class Source(NamedTuple):
-    """A row of `Outlook.sources`. The `problem` of data that is not `needed` counts for nothing."""
+    """The origin and state of one kind of data, which make one row of `Outlook.sources`.
+
+    Attributes
+    ----------
+    origin : str
+        The archive or file that the data came from.
+    newest : Timestamp
+        The time of the newest value, or NaT if there is no data.
+    problem : str
+        Why the data is missing or out of date, or "".
+    needed : bool
+        Whether the forecasts need the data. If they do not, a problem causes no notice and passes `--strict`.
+    """
 
     origin: str
     newest: pd.Timestamp
@@ -25,12 +37,14 @@ class Source(NamedTuple):
 
 
 def flare_sources(current: Nowcast) -> dict[str, Source]:
-    """Describe the four sources of the flare forecast."""
+    """Describe the SHARP records, the flare list, the region summaries and SWPC's forecasts."""
     inputs, at = current.inputs, current.at
     sun = Spots(inputs.summaries).sun(np.array([at.to_datetime64()])).iloc[0]
     known_flares = None if inputs.flares is None else inputs.flares.table[inputs.flares.known_at <= at]
-    is_overdue = inputs.summaries is not None and not at - sun["issued"] <= OVERDUE
-    why_overdue = f"The summary for {at:%Y-%m-%d} is missing." if is_overdue else ""
+    has_recent_summary = at - sun["issued"] <= OVERDUE
+    why_overdue = ""
+    if inputs.summaries is not None and not has_recent_summary:
+        why_overdue = f"SWPC's region summary for {at:%Y-%m-%d} is missing."
 
     def source(name: str, latest: pd.Timestamp, other_problem: str = "") -> Source:
         return Source(inputs.origins.get(name, ""), latest, inputs.problems.get(name) or other_problem)
@@ -46,12 +60,14 @@ def flare_sources(current: Nowcast) -> dict[str, Source]:
 
 
 def newest(table: pd.DataFrame | None, column: str, at: pd.Timestamp) -> pd.Timestamp:
+    """Return the latest time in `column` that is not after `at`, or NaT if there is no such time."""
     return pd.NaT if table is None else table[column][table[column] <= at].max()
 
 
 def _why_stale(current: Nowcast) -> str:
+    """Return a sentence on why recent flares are not known, or "" if the flare list is up to date."""
     if (flares := current.inputs.flares) is None:
         return "No flare list was given."
     if flares.coverage.days_running(np.array([current.at.to_datetime64()]))[0] >= 0:
         return ""
-    return f"The list does not cover C flares at {iso(current.at)}, so recent flares are not known."
+    return f"The flare list does not cover C flares at {iso(current.at)}, so recent flares are not known."

@@ -1,4 +1,4 @@
-"""What the forecasts of Ap and geomagnetic storms cannot know."""
+"""Warnings that the forecasts of Ap and geomagnetic storms take no account of coronal mass ejections."""
 
 import pandas as pd
 
@@ -15,11 +15,14 @@ STRONG_FLARE = "M5"
 TRAVEL_DAYS = 4
 """A coronal mass ejection takes up to this many days to reach Earth."""
 STORM_RATES = {"G1": 0.23, "G3": 0.06}
-"""The share of the days of 1997 to 2024 that reached each level, among those soon after a strong flare."""
+"""The share of days with a storm of each level or above, among the days of 1997-2024 soon after a strong flare."""
 
 
 def ejection_caution(flares: FlareList | None, at: pd.Timestamp) -> str:
-    """Return sentences on the strong flares whose ejections may be on their way, or "" if none is listed."""
+    """Return a warning that Ap may exceed its forecast, if an M5 or stronger flare occurred in the last 4 days.
+
+    The result is "" if the flare list has no such flare.
+    """
     recent = flares_between(flares, at - pd.Timedelta(days=TRAVEL_DAYS), at)
     count = int(reaches(recent["flux"].to_numpy(), STRONG_FLARE).sum())
     if not count:

@@ -1,4 +1,4 @@
-"""How the chances have changed since yesterday's forecast."""
+"""Compare today's flare probabilities with yesterday's."""
 
 from typing import NamedTuple
 
@@ -14,9 +14,15 @@ _COLUMNS = ["region", "flare_class", "probability", "before"]
 
 
 class Yesterday(NamedTuple):
-    """The `time` of the forecast that today's is compared with, and whether that was really `issued`.
+    """The earlier flare forecast that today's forecast is compared with.
 
-    If it was not, it is computed again with today's model, from the data up to that time.
+    Attributes
+    ----------
+    time : Timestamp
+        The earlier forecast's issue time.
+    issued : bool
+        True if the forecast comes from the log. False if the log has no forecast for that time, and the
+        forecast is computed with today's model from the data known then.
     """
 
     time: pd.Timestamp
@@ -24,19 +30,24 @@ class Yesterday(NamedTuple):
 
 
 def issued_yesterday(log: ForecastLog, at: pd.Timestamp) -> pd.DataFrame | None:
-    """Return the logged forecast that was issued nearest to 24 hours before `at`, if one is within 12 hours of that."""
+    """Return the logged forecast that was issued nearest to 24 hours before `at`.
+
+    The result is None if no forecast was issued between 12 and 36 hours before `at`.
+    """
     return log.forecast_nearest(at - _DAY, _TOLERANCE)
 
 
 def yesterday(logged: pd.DataFrame | None, at: pd.Timestamp) -> Yesterday:
-    """Describe the forecast from `issued_yesterday`, or the one that stands in for it."""
+    """Describe yesterday's forecast: the `logged` forecast if there is one, or else a forecast for 24 hours ago."""
     return Yesterday(at - _DAY, False) if logged is None else Yesterday(logged["issue_time"].iloc[0], True)
 
 
 def changes(table: pd.DataFrame | None, logged: pd.DataFrame | None, history: pd.DataFrame) -> pd.DataFrame:
-    """Return each `region`'s `probability` of each `flare_class` beside the one `before`, for the main horizon.
+    """Return each region's flare probabilities in today's `table`, beside yesterday's in the column `before`.
 
-    `before` is from the `logged` forecast, or without one from `history`. It is NaN for a region that is new.
+    Only the main horizon is compared, which is usually 24 hours. Yesterday's probabilities come from the
+    `logged` forecast, or from the recomputed `history` if none was logged. `before` is NaN for a new
+    region.
     """
     if table is None:
         return pd.DataFrame(columns=_COLUMNS)
@@ -51,13 +62,12 @@ def changes(table: pd.DataFrame | None, logged: pd.DataFrame | None, history: pd
 
 
 def _logged_chances(today: pd.DataFrame, logged: pd.DataFrame) -> pd.Series:
-    """Find each of today's rows in the `logged` forecast."""
+    """Return the `logged` forecast's probability for each row of `today`, or NaN for a new region."""
 
     def matched(candidates: pd.DataFrame, *keys: str) -> pd.Series:
         columns = [*keys, "flare_class", "horizon_h"]
-        return today[columns].merge(candidates.drop_duplicates(columns), how="left", on=columns)[
-            "probability"
-        ]
+        matches = today[columns].merge(candidates.drop_duplicates(columns), how="left", on=columns)
+        return matches["probability"]
 
     is_numbered = logged["noaa_ars"] != ""
     by_number = matched(logged[is_numbered], "noaa_ars")

@@ -1,4 +1,4 @@
-"""The outlook as one HTML file: templates draw a `View` with the parts of the page kit."""
+"""Render the outlook as one HTML file, from a `View` and the templates in this package."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ TRY_EXAMPLES = (
 
 _HOUR = pd.Timedelta(hours=1)
 _USUAL_STEP = _HOUR
-"""When the next run is taken to be due, if that is not known."""
+"""The time until the next run that is assumed if no other is known."""
 _GRACE = 2 * _HOUR
 """A live page says that it is old once the next run is this late."""
 _NEAR_YESTERDAY = 12 * _HOUR
@@ -30,15 +30,20 @@ _FEED_LINK = Markup('<link rel="alternate" type="application/atom+xml" href="fee
 
 @dataclass(frozen=True)
 class Links:
-    """Where a page leads, as addresses relative to it.
+    """The links of one copy of the page. Addresses are relative to that copy.
 
     Attributes
     ----------
-    latest : the current page, if this is not it.
-    example : the simulated example's page.
-    earlier : the pages of earlier issue times.
-    files : the data files beside it.
-    next_due : when the run that replaces this page is due, if that is known.
+    latest : str
+        The address of the current page, or "" if this copy is the current page.
+    example : str
+        The address of the example page with simulated regions, or "".
+    earlier : dict
+        The addresses of earlier pages, by their issue times.
+    files : sequence of str
+        The names of the data files beside the page.
+    next_due : Timestamp or None
+        When the run that replaces the page is due, if that time is known.
     """
 
     latest: str = ""
@@ -49,7 +54,11 @@ class Links:
 
 
 class OutlookPage:
-    """An outlook, drawn once, to be written to places whose links differ."""
+    """The outlook's HTML page.
+
+    The charts and tables are rendered once. `html` then adds the links, which differ between the current
+    page and its archived copy.
+    """
 
     def __init__(self, outlook: Outlook) -> None:
         self._view = View(outlook)
@@ -58,12 +67,12 @@ class OutlookPage:
         )
 
     def anchor(self, region: str) -> str:
-        """Return the id of the panel of a region, such as "AR 13664", or "" if the page has none for it."""
+        """Return the HTML id of the panel of a region such as "AR 13664", or "" if the region has no panel."""
         regions = [] if self._view.flares is None else self._view.flares.regions
         return next((subject.anchor for subject in regions if subject.name == region), "")
 
     def html(self, links: Links) -> str:
-        """Return the whole page."""
+        """Return the complete HTML document, with the given links."""
         outlook = self._view.outlook
         next_due = links.next_due or outlook.at + _USUAL_STEP
         body = self._render(
@@ -90,7 +99,7 @@ class OutlookPage:
         )
 
     def _yesterday(self, links: Links) -> pd.Timestamp | None:
-        """Return the time of the earlier page that is nearest to the forecast that the changes compare with."""
+        """Return the issue time of the earlier page that the link "Yesterday" opens, or None if there is none."""
         wanted = self._view.outlook.yesterday.time
         near = [time for time in links.earlier if abs(time - wanted) <= _NEAR_YESTERDAY]
         return min(near, key=lambda time: abs(time - wanted), default=None)

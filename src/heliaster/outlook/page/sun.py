@@ -1,4 +1,7 @@
-"""What the page draws on the Sun, in pixels from its centre with y downwards."""
+"""Lay out the regions' rings and labels on the page's picture of the Sun.
+
+Positions are in pixels from the centre of the disk, with y increasing downwards.
+"""
 
 import base64
 from typing import NamedTuple
@@ -11,24 +14,37 @@ from heliaster.outlook.disc import graticule, project, tilt
 from heliaster.outlook.result import Outlook
 from heliaster.reports.flare_forecast.words import risk
 
+# The radius of the Sun, and half the width of the drawing.
 RADIUS, EDGE = 228, 262
 
 _PIXELS = np.array([RADIUS, -RADIUS])
 _LETTER_WIDTH, _LABEL_HEIGHT = 8.8, 20
+# The boxes of the letters E and W, which labels must avoid: x, y, width and height.
 _COMPASS = np.array([[-RADIUS - 17, 0, 16, 18], [RADIUS + 17, 0, 16, 18]])
-_TURNS = np.radians([270, 90, 315, 225, 45, 135, 0, 180])
-_DIRECTIONS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
+# The directions in which a label may stand from its ring, in order of preference.
+_LABEL_ANGLES = np.radians([270, 90, 315, 225, 45, 135, 0, 180])
+_DIRECTIONS = np.column_stack([np.cos(_LABEL_ANGLES), np.sin(_LABEL_ANGLES)])
 
 
 class Mark(NamedTuple):
-    """A region's ring and label.
+    """The ring and label that mark one region on the Sun.
 
     Attributes
     ----------
-    row : its place in `Outlook.regions`, or None if it has no forecast.
-    spot : the radius of a round spot with the group's area.
-    slant, turn : how perspective squeezes that spot, and along which angle in degrees.
-    label : the centre and width of its name and chance, or None if it is minor or there is no room.
+    row : int or None
+        The region's row in `Outlook.regions`, or None if the region has no forecast.
+    title, style : str
+        The region's full name, and the ring's CSS classes.
+    x, y, radius : float
+        The centre and radius of the ring.
+    spot : float
+        The radius of a round sunspot with the area of the whole sunspot group.
+    slant, turn : float
+        The factor by which that sunspot is foreshortened, and the direction of the foreshortening in degrees.
+    name, chance : str
+        The label's two texts.
+    label : tuple or None
+        The label's x, y and width. None if the region is minor, or if there is no room for a label.
     """
 
     row: int | None
@@ -46,6 +62,8 @@ class Mark(NamedTuple):
 
 
 class Sun(NamedTuple):
+    """The drawing of the Sun: B0 in degrees, SDO's JPEG in base64 or "", the grid's SVG paths, and the marks."""
+
     tilt: float
     picture: str
     grid: list[str]
@@ -53,7 +71,11 @@ class Sun(NamedTuple):
 
 
 def sun(outlook: Outlook, prominent: list[bool]) -> Sun:
-    """Lay out the disc. The `prominent` regions show their chance, and other spotted ones their name."""
+    """Lay out the Sun and its regions.
+
+    `prominent` has a value for each row of `outlook.regions`. Prominent regions are labelled with their
+    name and flare probability, and other regions with sunspots only with their name.
+    """
     b0 = tilt(outlook.at)
     grid = ["M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line * _PIXELS) for line in graticule(b0)]
     picture = "" if outlook.picture is None else base64.b64encode(outlook.picture).decode()
@@ -64,39 +86,63 @@ def sun(outlook: Outlook, prominent: list[bool]) -> Sun:
 
 
 def _marks(regions: pd.DataFrame, b0: float) -> list[Mark]:
-    due, numbered = regions["due_time"].notna().to_numpy(), (regions["noaa_ars"] != "").to_numpy()
-    places = project(regions["latitude"].to_numpy(float), regions["longitude"].to_numpy(float), b0)
-    slants = np.sqrt((1 - (places**2).sum(axis=1)).clip(0))
-    places = places * _PIXELS * np.where(due, 1.07, 1)[:, None]
-    # Areas are in millionths of a hemisphere.
-    spots = RADIUS * np.sqrt(2e-6 * np.nan_to_num(regions["area"].to_numpy(float))) * ~due
-    # Without summaries, nothing says which regions have lost their spots.
-    spotted = regions["spot_class"].notna().to_numpy() | regions["spot_class"].isna().all()
-    major = regions["prominent"].to_numpy(bool)
-    named = major | (numbered & spotted & ~due)
-    radii = np.where(named, np.maximum(np.where(major, 9, 7), 1.3 * spots + 5), 5)
+    """Return a mark for each region. Earlier regions get the first choice of a place for their label."""
+    is_due = regions["due_time"].notna().to_numpy()
+    is_numbered = (regions["noaa_ars"] != "").to_numpy()
+    is_prominent = regions["prominent"].to_numpy(bool)
+    # Without region summaries, nothing says which regions have lost their spots.
+    has_spots = regions["spot_class"].notna().to_numpy() | regions["spot_class"].isna().all()
+    is_named = is_prominent | (is_numbered & has_spots & ~is_due)
+
+    on_unit_disk = project(regions["latitude"].to_numpy(float), regions["longitude"].to_numpy(float), b0)
+    foreshortening = np.sqrt((1 - (on_unit_disk**2).sum(axis=1)).clip(0))
+    # Regions that are due to return from the far side are drawn just outside the limb.
+    places = on_unit_disk * _PIXELS * np.where(is_due, 1.07, 1)[:, None]
+    # Areas are in millionths of the solar hemisphere, so pi r² = area * 1e-6 * 2 pi R².
+    areas = np.nan_to_num(regions["area"].to_numpy(float))
+    spot_radii = RADIUS * np.sqrt(2e-6 * areas) * ~is_due
+    smallest_radii = np.where(is_prominent, 9, 7)
+    radii = np.where(is_named, np.maximum(smallest_radii, 1.3 * spot_radii + 5), 5)
+
     taken = np.vstack([_COMPASS, np.column_stack([places, 2 * radii, 2 * radii])])
     marks: list[Mark] = []
     for index, region in enumerate(regions.itertuples()):
-        (x, y), label = places[index], None
-        name = region.region.replace("AR ", "").partition(",")[0] + "+" * ("," in region.region)
+        x, y = places[index]
+        first_name, comma, _ = region.region.replace("AR ", "").partition(",")
+        name = f"{first_name}+" if comma else first_name
         chance = percent(region.probability) if region.prominent else ""
-        if named[index]:
-            width = _LETTER_WIDTH * len(f"{name} {chance}".strip()) + 12 if chance else 7.4 * len(name)
+        label = None
+        if is_named[index]:
+            width = _LETTER_WIDTH * len(f"{name} {chance}") + 12 if chance else 7.4 * len(name)
             centre = _free_place(places[index], radii[index], width, taken)
             if not any(_cover_each_other((*centre, width), mark.label) for mark in marks if mark.label):
                 taken = np.vstack([taken, [*centre, width, _LABEL_HEIGHT]])
                 label = (*centre.round(), round(width))
-        styles = {"due": due[index], "blank": region.row < 0, "minor": not chance}
-        style = " ".join([risk(region.probability), *(name for name, holds in styles.items() if holds)])
-        shape = np.round([x, y, radii[index], spots[index], slants[index], np.degrees(np.arctan2(y, x))], 2)
-        row = None if region.row < 0 else region.row
-        marks.append(Mark(row, region.region, style, *shape, name, chance, label))  # type: ignore[call-arg]
+        styles = {"due": is_due[index], "blank": region.row < 0, "minor": not chance}
+        classes = [risk(region.probability), *(style for style, applies in styles.items() if applies)]
+        mark = Mark(
+            row=None if region.row < 0 else region.row,
+            title=region.region,
+            style=" ".join(classes),
+            x=round(x, 2),
+            y=round(y, 2),
+            radius=round(radii[index], 2),
+            spot=round(spot_radii[index], 2),
+            slant=round(foreshortening[index], 2),
+            turn=round(np.degrees(np.arctan2(y, x)), 2),
+            name=name,
+            chance=chance,
+            label=label,
+        )
+        marks.append(mark)
     return marks
 
 
 def _free_place(ring: np.ndarray, radius: float, width: float, taken: np.ndarray) -> np.ndarray:
-    """Return the nearest centre for a label that covers least of the boxes `taken`: x, y, width and height."""
+    """Return the centre for a label beside a ring: the nearest of the places that overlap other boxes least.
+
+    Each row of `taken` is the x, y, width and height of a ring or label that is already drawn.
+    """
     half = np.array([width, _LABEL_HEIGHT]) / 2
     steps = [_DIRECTIONS * (radius + gap) + np.sign(_DIRECTIONS.round(3)) * half for gap in (3, 14, 30, 50)]
     centres = (ring + np.concatenate(steps)).clip(half - EDGE, EDGE - half)

@@ -1,4 +1,4 @@
-"""An outlook, arranged as the templates show it."""
+"""The titles, tables and charts of an outlook, in the form that the page's templates need."""
 
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ _CYCLE_MONTHS_BEFORE = 17 * 12
 
 
 class Index(NamedTuple):
-    """F10.7 or Ap, with a row for each day: its date, forecast and 90% range."""
+    """The page's card for F10.7 or Ap. Each row holds a date, the forecast, and the ends of its 90% range."""
 
     title: str
     unit: str
@@ -35,7 +35,11 @@ class Index(NamedTuple):
 
 
 class DayTable(NamedTuple):
-    """The full disk's chance of one class: for each forecaster a row, with a value or NaN for each UTC day."""
+    """The table of the full disk's daily probabilities for one flare class.
+
+    `rows` maps each forecaster to a probability for each of the `dates`, with NaN for a day that was not
+    forecast.
+    """
 
     flare_class: str
     blackout: str
@@ -44,12 +48,15 @@ class DayTable(NamedTuple):
 
 
 class View:
-    """What the outlook's templates draw.
+    """The values that the outlook's templates show.
 
     Attributes
     ----------
-    flares : the sections of the flare forecast, or None if there is none.
-    problems : all sources that have a problem. A spotless Sun has no SHARP records, which is no problem.
+    flares : FlareSections or None
+        The page's sections on flares, or None if there is no flare forecast.
+    problems : list of str
+        The names of the data sources that have a problem. Missing SHARP records are not listed if the Sun
+        is spotless.
     """
 
     def __init__(self, outlook: Outlook) -> None:
@@ -79,25 +86,28 @@ class View:
 
     @property
     def opening(self) -> str:
-        """What is said of a spotless Sun before the headline."""
+        """The sentence that precedes the headline if the Sun is spotless, or else ""."""
         if not self.outlook.spotless:
             return ""
         return "The Sun is spotless and quiet." if self.outlook.quiet else "The Sun is spotless."
 
     @property
     def if_no_region(self) -> str:
-        """What stands in place of an empty table of regions."""
+        """The sentence that replaces the table of regions if that table is empty."""
         return (
             "No region has sunspots." if self.outlook.spotless else "No numbered region is known on the disc."
         )
 
     @property
     def since(self) -> str:
-        """A sentence on the forecast that the changes compare with."""
+        """A sentence that names the earlier forecast from which the 24-hour changes are measured."""
         time, was_issued = self.outlook.yesterday
         if was_issued:
-            return f"Changes in a day are from the forecast issued on {words.moment(time)}."
-        return f"Changes in a day are from a forecast for {words.moment(time)} computed again, as the log has none."
+            return f"Changes in a day are measured from the forecast issued on {words.moment(time)}."
+        return (
+            f"Changes in a day are measured from a forecast for {words.moment(time)}. "
+            "That forecast was computed again, as the log has none."
+        )
 
     @property
     def flare_in_progress(self) -> str:
@@ -106,7 +116,7 @@ class View:
 
     @property
     def others_today(self) -> list[tuple[pd.Timestamp, str]]:
-        """Today's date with each other forecaster who has forecast regions for it."""
+        """A pair of today's date and a name for each other forecaster who has forecast single regions for today."""
         days, today = self.outlook.by_day, self.outlook.at.normalize()
         theirs = days[
             (days["date"] == today) & (days["forecaster"] != OURS) & (days["region"] != "Full disk")
@@ -137,7 +147,7 @@ class View:
 
     @property
     def sun(self) -> Sun:
-        """The disc, on which the prominent regions and the notable ones that are due show their chance."""
+        """The drawing of the Sun. Prominent regions, and notable returning regions, show their probability."""
         assert self.flares is not None
         prominent = {region.name for region in self.flares.prominent}
         prominent |= {region.name for region in self.flares.due if is_notable(region)}
@@ -145,12 +155,12 @@ class View:
 
     @property
     def unplaced(self) -> int:
-        """The number of regions that have no position to be drawn at."""
+        """The number of regions that are not drawn on the Sun because their position is unknown."""
         return int(self.outlook.regions["longitude"].isna().sum())
 
     @cached_property
     def indices(self) -> list[Index]:
-        """F10.7 and Ap for a solar rotation before and after today."""
+        """The cards of F10.7 and Ap, which cover the 27 days before today and the 27 days from today."""
         daily, observed = self.outlook.daily, self.outlook.cycle.space_weather
         if daily is None or observed is None:
             return []
@@ -177,7 +187,7 @@ class View:
 
     @property
     def reliability(self) -> Chart:
-        """The chart of how often flares followed each chance, for each forecaster."""
+        """The reliability diagram: each forecaster's probabilities against how often flares followed."""
         x, y = axes.chances("Chance that was forecast"), axes.chances("Share of cases that flared")
         chart = Chart("Reliability: how often flares followed each chance", x, y, 150)
         chart.line([0, 1], [0, 1], "faint dashed")

@@ -1,4 +1,4 @@
-"""Write an outlook's page, data files and feed, and tell of what changed."""
+"""Write an outlook's page, data files and feed, and send notices of alerts and outages."""
 
 import os
 import re
@@ -37,19 +37,37 @@ def publish(
     site_url: str | None = None,
     next_run: str | pd.Timedelta | None = None,
 ) -> Path:
-    """Replace the `FILES` in `folder` as a set, send the notices, and return the page's path.
+    """Write an outlook's web page and data files to a folder, and send notices of alerts and outages.
 
-    A file that this outlook has no content for is removed, or it would pass for today's. A folder that holds
-    a user's own file of one of these names is refused. If the files cannot be written, the notices are sent
-    before the error is raised.
-
-    If `folder` holds a live site, a replay or a simulation goes to a folder within it, and sends nothing.
+    The previous run's files are replaced together. A file for which this outlook has no content is
+    removed, so that an old forecast cannot be mistaken for today's. If `folder` holds a live site, a
+    replay or a simulation is written to a subfolder, and sends no notices.
 
     Parameters
     ----------
-    notify : Apprise URLs, each of which is sent the notices that it has not taken yet.
-    site_url : the address at which `folder` is served. Without it, the notices' links are relative.
-    next_run : how long until the next run, such as "24h". By default, it is judged from the earlier pages.
+    outlook : Outlook
+        The result of `run`.
+    folder : path
+        The folder for the page and its files. It is created if needed.
+    notify : str or list of str, optional
+        Apprise URLs of services such as mail or Slack. Each service is sent the recent notices that it has
+        not received yet.
+    site_url : str, optional
+        The web address at which `folder` is served. Without it, the links in notices are relative to `folder`.
+    next_run : str or Timedelta, optional
+        The time until the next run, such as "24h". The page shows a warning once that run is two hours
+        late. By default the time is estimated from the intervals between earlier runs.
+
+    Returns
+    -------
+    Path
+        The path of the page, `index.html`.
+
+    Raises
+    ------
+    OutputError
+        If the folder cannot be written, or if a file of your own there would be overwritten. The notices
+        are sent before the error is raised.
 
     Examples
     --------
@@ -68,7 +86,7 @@ def publish(
         folder, services = folder / outlook.kind, {}
 
     state = folder / state_name(outlook.kind)
-    # While the folder cannot be written, the state is kept in the cache.
+    # While the folder cannot be written, the record of alerts and sent notices is kept in the cache.
     spare_state = cache_folder() / "notices" / f"{digest(ascii(state.absolute()))}.json"
     with ExitStack() as lock:
         try:
@@ -79,7 +97,7 @@ def publish(
             update_notices(notices, outlook, lambda place: _link(page, outlook.at, place))
             replace_files(folder, outlook, page, notices, step)
         except Exception:
-            # Whatever has stopped the page, the notices are now all that reaches anyone.
+            # Without a page, only the notices can warn anyone, so they are sent whatever the error was.
             if services:
                 notices = _latest_notices(state, spare_state)
                 update_notices(notices, outlook, None)
@@ -93,7 +111,7 @@ def publish(
 
 
 def site_address(site_url: str | None) -> str:
-    """Return the address that the names of a site's files are added to, or "" if none is given.
+    """Return the site's base address, with a final slash, or "" if `site_url` is not given.
 
     >>> site_address("https://example.org/outlook/index.html")
     'https://example.org/outlook/'
@@ -106,18 +124,21 @@ def site_address(site_url: str | None) -> str:
 
 
 def _latest_notices(state: Path, spare_state: Path) -> Notices:
-    """Read the spare state if there is one. Each run that writes the site removes it, so it is the newer."""
+    """Read the saved notices from the cache's `spare_state` if that file exists, and otherwise from `state`.
+
+    A successful run removes `spare_state`, so whenever that file exists it is the newer of the two.
+    """
     return Notices.read(spare_state if os.path.exists(spare_state) else state)  # noqa: PTH110 (pathlib may raise)
 
 
 def _link(page: OutlookPage, at: pd.Timestamp, place: str) -> str:
-    """Return the address of a `News.place` on the copy of the page that is kept."""
+    """Return a notice's link: the archived page of the time `at`, at the region or section that `place` names."""
     anchor = place if place == "sources" else page.anchor(place)
     return f"{earlier_name(at)}#{anchor}" if anchor else earlier_name(at)
 
 
 def _send(notices: Notices, state: Path, services: dict[str, Any], at: pd.Timestamp, address: str) -> None:
-    """Deliver the notices, and save who has taken which, even if the run is interrupted."""
+    """Send the notices, and save which receiver got which notice, even if the run is interrupted."""
     try:
         deliver(notices.notices, services, at, address)
     finally:

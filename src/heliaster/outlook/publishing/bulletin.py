@@ -1,4 +1,4 @@
-"""The bulletin: a short forecast of flares, F10.7 and Ap in plain text, which can be sent as it stands."""
+"""The bulletin: a short plain-text forecast of flares, F10.7 and Ap, ready to be sent to readers."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -22,15 +22,15 @@ from heliaster.reports.flare_forecast.listed_flares import OLD_SCALE, flares_bet
 _WIDTH, _LABEL_WIDTH, _CELL_WIDTH = 72, 28, 11
 _DAY = pd.Timedelta(days=1)
 _MOST_REGIONS = 3
-# A region is named from this chance of an M flare on.
-_NOTABLE = 0.1
+# The bulletin names a region if its chance of an M flare is at least this high.
+_NOTABLE_PROBABILITY = 0.1
 _NO_INDICES = "There is no forecast of F10.7 and Ap, because their record is missing or too old."
 _NO_AP = "There is no forecast of Ap, because its record is too old."
 _NOT_LIVE = {
     "replay": "REPLAY. This forecast was made afterwards, from archived data.",
-    "simulated": "SIMULATED. This is an example, and no real forecast.",
+    "simulated": "SIMULATED. This is an example, and not a real forecast.",
 }
-# Flags of the full disk that the bulletin says in its own words.
+# These flags of the full disk get no sentence, because other parts of the bulletin cover them.
 _SAID_ELSEWHERE = ("simulated", "flagged_regions")
 
 
@@ -55,17 +55,17 @@ def bulletin_text(outlook: Outlook) -> str:
 
 
 def _missing_data(outlook: Outlook) -> list[str]:
-    """Name the data that is missing, and say what that means for the chances of flares."""
+    """Return sentences that name the missing data, and warn that the flare probabilities may be too low."""
     if not outlook.problems:
         return []
     sentences = [f"Missing or out of date: {listed(list(outlook.problems))}."]
     if outlook.flares is not None and outlook.lacking:
-        sentences.append("The chances of flares rest on the data that is left, and may be too low.")
+        sentences.append("The chances of flares use only the remaining data, and may be too low.")
     return sentences
 
 
 def _recent_flares(outlook: Outlook) -> list[str]:
-    """Say what the flare list has for the last 24 hours."""
+    """Return sentences that count the flares of the last 24 hours and name the strongest."""
     sentences = []
     if sources.FLARES in outlook.problems:
         sentences.append("The flare list is not up to date, so there may have been flares that it lacks.")
@@ -75,7 +75,7 @@ def _recent_flares(outlook: Outlook) -> list[str]:
     if counts:
         flare = recent.loc[recent["flux"].idxmax()]
         origin = "" if pd.isna(flare["noaa_ar"]) else f", from AR {int(flare['noaa_ar'])}"
-        strongest = f"{flare['goes_class']} on {_moment(flare['time'])}{origin}"
+        strongest = f"{flare['goes_class']} on {_day_and_time(flare['time'])}{origin}"
         if sum(counts.values()) == 1:
             sentences.append(f"The last 24 hours had one flare of class C or stronger: {strongest}.")
         else:
@@ -87,7 +87,7 @@ def _recent_flares(outlook: Outlook) -> list[str]:
 
 
 def _flare_forecast(outlook: Outlook) -> list[str]:
-    """Return the blocks of text on the regions and on the chances of the full disk."""
+    """Return the flare forecast's blocks of text: a summary, the full disk's table, and any caveats."""
     if outlook.flares is None:
         return [
             _paragraph(
@@ -97,29 +97,33 @@ def _flare_forecast(outlook: Outlook) -> list[str]:
     rows = main_rows(outlook.flares)
     flags = " ".join(rows["flags"][is_full_disk(rows)]).split()
     caveats = [MEANINGS.get(flag, "") for flag in flags if flag not in _SAID_ELSEWHERE]
-    return [_paragraph(*_sun(outlook), *_regions(outlook)), _flare_table(outlook), _paragraph(*caveats)]
+    return [_paragraph(*_full_disk(outlook), *_regions(outlook)), _flare_table(outlook), _paragraph(*caveats)]
 
 
-def _sun(outlook: Outlook) -> list[str]:
-    """Give the full disk's chance in the main horizon, with yesterday's if that was really issued."""
+def _full_disk(outlook: Outlook) -> list[str]:
+    """Return sentences on the full disk's flare probability, with yesterday's probability if that was logged."""
     assert outlook.flares is not None
     flare_class, hours = main_target(outlook.flares)
-    states = ["spotless"] * outlook.spotless + ["quiet"] * outlook.quiet
+    states = []
+    if outlook.spotless:
+        states.append("spotless")
+    if outlook.quiet:
+        states.append("quiet")
     sentences = [f"The Sun is {listed(states)}."] if states else []
     for disk in outlook.changes.query("region == 'Full disk' and flare_class == @flare_class").itertuples():
         chance = f"The chance of a flare of class {flare_class} or stronger in the next {hours} hours is"
         before = ""
         # A fall that missing data has caused must not read as a calmer Sun.
         if outlook.yesterday.issued and pd.notna(disk.before) and not outlook.lacking:
-            before = f" (it was {percent(disk.before)} on {_moment(outlook.yesterday.time)})"
+            before = f" (it was {percent(disk.before)} on {_day_and_time(outlook.yesterday.time)})"
         sentences.append(f"{chance} {percent(disk.probability)}{before}.")
     return sentences
 
 
 def _regions(outlook: Outlook) -> list[str]:
-    """Name the riskiest regions, and those that have just set or that have no forecast."""
+    """Return sentences on the regions likeliest to flare, the regions that have just set, and those without data."""
     sentences = []
-    notable = outlook.regions[outlook.regions["probability"] >= _NOTABLE].head(_MOST_REGIONS)
+    notable = outlook.regions[outlook.regions["probability"] >= _NOTABLE_PROBABILITY].head(_MOST_REGIONS)
     described = [f"{percent(row.probability)} for {_region(row, outlook.at)}" for row in notable.itertuples()]
     if described:
         first = notable.iloc[0]
@@ -137,7 +141,7 @@ def _regions(outlook: Outlook) -> list[str]:
 
 
 def _region(region: Any, at: pd.Timestamp) -> str:
-    """Name a row of `Outlook.regions` and say where it is."""
+    """Return the name and position of one row of `Outlook.regions`, such as "AR 13664 (S19W10)"."""
     if pd.notna(region.due_time):
         when = "on" if region.due_time >= at.normalize() else "since"
         return f"old AR {region.noaa_ars} (due at the east limb {when} {_day(region.due_time)})"
@@ -149,17 +153,19 @@ def _region(region: Any, at: pd.Timestamp) -> str:
 
 
 def _flare_table(outlook: Outlook) -> str:
-    """Tabulate the full disk's chance on each day or, for a model that cannot forecast days, within each horizon."""
+    """Return the text table of the full disk's probabilities of flares and radio blackouts.
+
+    The columns are UTC days, or horizons if the model cannot forecast single days.
+    """
     assert outlook.flares is not None
     if outlook.days is None:
         disk = outlook.flares[is_full_disk(outlook.flares)]
-        title, windows = "Chance within", disk["horizon_h"].astype("str") + " h"
+        title = "Chance within"
+        windows = disk["horizon_h"].astype("str") + " h"
     else:
         disk = outlook.days[is_full_disk(outlook.days)]
-        title, windows = (
-            "Chance on each day",
-            disk["window_start"].map(_day).mask(disk["day"] == 0, "Rest of day"),
-        )
+        title = "Chance on each day"
+        windows = disk["window_start"].map(_day).mask(disk["day"] == 0, "Rest of day")
     if disk.empty:
         return _paragraph("This model gives no chance for the full disk.")
     columns = list(windows.unique())
@@ -177,7 +183,7 @@ def _flare_table(outlook: Outlook) -> str:
 
 
 def _other_forecasters(outlook: Outlook) -> list[str]:
-    """Give each other forecaster's chances of M and X flares for the first day that is still wholly to come."""
+    """Return a sentence for each other forecaster, with the chances of M and X flares on the next whole UTC day."""
     first_day = outlook.at.ceil("D")
     chances = outlook.by_day
     theirs = chances[(chances["region"] == "Full disk") & (chances["date"] == first_day)]
@@ -208,7 +214,7 @@ def _indices(outlook: Outlook) -> list[str]:
             rows[f"  90% range of {label.partition(',')[0]}"] = [
                 f"{low:.0f}-{high:.0f}" for low, high in bands
             ]
-    # The storm chances know nothing of ejections. After strong flares they would mislead, and are withheld.
+    # The storm chances ignore coronal mass ejections. After strong flares they would be too low, so they are left out.
     if "Ap" in rows and not outlook.ejection_caution:
         rows["Storm, G1 or above"] = list(coming["chance_g1"].map(percent))
         rows["Storm, G3 or above"] = list(coming["chance_g3"].map(percent))
@@ -221,7 +227,7 @@ def _indices(outlook: Outlook) -> list[str]:
 
 
 def _last_observed(outlook: Outlook) -> list[str]:
-    """Describe the last day that the forecast of F10.7 and Ap saw."""
+    """Return sentences on F10.7, Ap and any geomagnetic storm on the last day with observations."""
     assert outlook.daily is not None
     day = outlook.daily.as_of
     observed = outlook.daily.space_weather.observed.loc[day]
@@ -239,7 +245,7 @@ def _last_observed(outlook: Outlook) -> list[str]:
 
 
 def _storm_caution(outlook: Outlook) -> str:
-    """Return the paragraph that stands in for the storm chances after strong flares, or else ""."""
+    """Return the paragraph that replaces the storm probabilities after a strong flare, or else ""."""
     if not outlook.ejection_caution:
         return ""
     return _paragraph(
@@ -251,6 +257,7 @@ def _storm_caution(outlook: Outlook) -> str:
 
 
 def _table(title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]) -> str:
+    """Return a plain-text table with `title` in its corner. `rows` maps each row's label to its cells."""
     lines = [
         label.ljust(_LABEL_WIDTH) + "".join(cell.rjust(_CELL_WIDTH) for cell in cells)
         for label, cells in [(title, columns), *rows.items()]
@@ -259,6 +266,7 @@ def _table(title: str, columns: Sequence[str], rows: Mapping[str, Sequence[str]]
 
 
 def _paragraph(*sentences: str) -> str:
+    """Join the sentences that are not empty, and wrap them to the bulletin's width."""
     return textwrap.fill(" ".join(filter(None, sentences)), _WIDTH, break_on_hyphens=False)
 
 
@@ -266,5 +274,5 @@ def _day(time: pd.Timestamp) -> str:
     return f"{time.day} {time:%b}"
 
 
-def _moment(time: pd.Timestamp) -> str:
+def _day_and_time(time: pd.Timestamp) -> str:
     return f"{_day(time)} at {time:%H:%M}"

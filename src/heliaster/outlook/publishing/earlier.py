@@ -1,4 +1,4 @@
-"""The copies of the pages that were issued: their names, which of them stay, and when the next is due."""
+"""The archive of earlier pages: their file names, which pages are kept, and the usual time between runs."""
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
@@ -15,14 +15,16 @@ _DAY = pd.Timedelta(days=1)
 
 
 def earlier_name(time: pd.Timestamp) -> str:
-    """Return the address of the page of an issue time, relative to the site."""
+    """Return the address of the archived page for an issue time, relative to the site's folder."""
     return f"{EARLIER}/{time:{_PAGE_NAME}}"
 
 
 def earlier_pages(folder: Path, links: Collection[str] = ()) -> tuple[list[pd.Timestamp], list[str]]:
-    """Return the issue times of the pages to keep, newest first, and the names of the others.
+    """Return the issue times of the archived pages to keep, newest first, and the addresses of the pages to
+    delete.
 
-    The latest pages stay, the first of each of the latest hours and days, and any that one of `links` leads to.
+    The pages to keep are the last 48, the first page of each of the last 48 hours and 30 days that had a
+    run, and any page that one of the notices' `links` points to.
     """
     names = sorted(path.name for path in (folder / EARLIER).glob(_PAGE_PATTERN))
     times = pd.to_datetime(names, format=_PAGE_NAME, errors="coerce").dropna()
@@ -35,9 +37,10 @@ def earlier_pages(folder: Path, links: Collection[str] = ()) -> tuple[list[pd.Ti
 
 
 def usual_step(earlier: Sequence[pd.Timestamp], at: pd.Timestamp) -> pd.Timedelta:
-    """Return how long the next run may take to come: the longest wait that ended in the last day, up to a day.
+    """Estimate the time until the next run, from the issue times of `earlier` runs.
 
-    The longest is taken so that a job with uneven hours is not called late every night.
+    The estimate is the longest interval between runs that ended in the 24 hours before `at`, and at most a
+    day. The longest is used so that a job that pauses at night is not reported as late every night.
 
     >>> at = pd.Timestamp("2024-05-09T09:00")
     >>> usual_step([at - pd.Timedelta(hours=hours) for hours in (3, 24, 27)], at) / pd.Timedelta(hours=1)

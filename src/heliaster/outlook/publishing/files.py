@@ -1,4 +1,4 @@
-"""The files of a site, and what each holds."""
+"""Write the files of the outlook's site: the page, tables, bulletin, feed and Scoreboard messages."""
 
 import tempfile
 from pathlib import Path
@@ -42,7 +42,7 @@ FILES = (
 def replace_files(
     folder: Path, outlook: Outlook, page: OutlookPage, notices: Notices, next_run: pd.Timedelta | None
 ) -> None:
-    """Write the `FILES`, the state of the notices and a copy of the page to keep, as one set."""
+    """Replace the site's files together: the `FILES`, the saved notices, and an archived copy of the page."""
     daily = None if outlook.daily is None else outlook.daily.table
     tables = dict(zip(_TABLES, (outlook.flares, outlook.days, outlook.cycle.table, daily), strict=True))
     texts = {name: scoreboard_xml(outlook, hours) for hours, name in _SCOREBOARD_FILES.items()}
@@ -75,16 +75,17 @@ def replace_files(
 
 def _example() -> str:
     """Return the page of the simulated regions, for a newcomer who has no data yet."""
-    # Notes on these inputs would read as if they were the user's.
     tables = example_tables()
     for table in tables:
         table.attrs["name"] = "a simulation"
+    # Notes on how the simulated tables were read would be mistaken for notes on the user's files.
     with without_input_notes(), tempfile.TemporaryDirectory() as log:
         simulated = run(read_observations(*tables), log=log)
     return OutlookPage(simulated).html(Links(latest=PAGE))
 
 
 def _summary(outlook: Outlook, files: list[str]) -> dict[str, object]:
+    """Return the content of outlook.json. `files` names the files that this run writes."""
     places = ["harpnum", "noaa_ars", "latitude", "longitude"]
     return {
         "written_by": __version__,

@@ -1,4 +1,4 @@
-"""The ISES XML that CCMC's Flare Scoreboard takes: one message for each forecast window."""
+"""Write flare forecasts as the ISES XML messages that CCMC's Flare Scoreboard accepts, one for each window."""
 
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -15,14 +15,17 @@ _TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def scoreboard_xml(outlook: Outlook, hours: int) -> str | None:
-    """Return the message for the `hours` from the issue time on, if they were forecast."""
+    """Return the Scoreboard message for the `hours` after the issue time, or None if they were not forecast."""
     if outlook.flares is None or (rows := outlook.flares[outlook.flares["horizon_h"] == hours]).empty:
         return None
     return _message(outlook, rows, outlook.at, outlook.at + pd.Timedelta(hours=hours))
 
 
 def scoreboard_day_xml(outlook: Outlook, day: int) -> str | None:
-    """Return the message for one UTC day alone, if the model forecasts days. Day 1 is the first whole one."""
+    """Return the Scoreboard message for one UTC day, or None if the model cannot forecast single days.
+
+    Day 1 is the first whole UTC day from the issue time on.
+    """
     if outlook.days is None:
         return None
     rows = outlook.days[outlook.days["day"] == day]
@@ -30,11 +33,13 @@ def scoreboard_day_xml(outlook: Outlook, day: int) -> str | None:
 
 
 def _message(outlook: Outlook, rows: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> str:
-    """Spell the forecast `rows` of one window. HARPs with no NOAA number are left out."""
-    issued, message = outlook.at.strftime(_TIME), Element("message")
+    """Return the XML message for the forecast `rows` of one window. HARPs with no NOAA number are left out."""
+    issued = outlook.at.strftime(_TIME)
+    message = Element("message")
     forecast = SubElement(message, "forecast")
     basis = "SRS" if outlook.nowcast.why_no_sharp else "SHARP"
-    SubElement(forecast, "method").text = f"Heliaster_{basis}" + f"_{outlook.kind}" * (outlook.kind != "live")
+    suffix = "" if outlook.kind == "live" else f"_{outlook.kind}"
+    SubElement(forecast, "method").text = f"Heliaster_{basis}{suffix}"
     SubElement(forecast, "issuetime").text = issued
     window = SubElement(forecast, "predictionwindow")
     SubElement(window, "starttime").text = start.strftime(_TIME)
@@ -44,15 +49,14 @@ def _message(outlook: Outlook, rows: pd.DataFrame, start: pd.Timestamp, end: pd.
         chances[row.noaa_ars].setdefault(row.flare_class, row.probability)
     if "" in chances:
         _add_entries(_add_group(forecast, "Full Disk"), chances[""])
-    # Where two HARPs carry a number, the riskier one speaks for it. A region that is due has no number yet.
+    # If two HARPs share a NOAA number, the higher probability is sent. A returning region has no new number yet.
     regions = outlook.regions[(outlook.regions["noaa_ars"] != "") & outlook.regions["due_time"].isna()]
     numbered = regions.assign(number=regions["noaa_ars"].str.split(",")).explode("number")
     for region in numbered.drop_duplicates("number").itertuples():
         group = _add_group(forecast, "Region")
         source = SubElement(group, "sourceregion")
-        SubElement(
-            source, "id", scheme="NOAA_AR_numbering_scheme"
-        ).text = f"{int(region.number) % 10_000:04d}"
+        last_four_digits = f"{int(region.number) % 10_000:04d}"
+        SubElement(source, "id", scheme="NOAA_AR_numbering_scheme").text = last_four_digits
         if place := location(region.latitude, region.longitude):
             SubElement(source, "location", time=issued).text = place
         _add_entries(group, chances[region.noaa_ars])
@@ -61,12 +65,14 @@ def _message(outlook: Outlook, rows: pd.DataFrame, start: pd.Timestamp, end: pd.
 
 
 def _add_group(forecast: Element, kind: str) -> Element:
+    """Add and return the XML element for the "Full Disk" or for one "Region"."""
     group = SubElement(forecast, "group")
     SubElement(group, "forecasttype").text = kind
     return group
 
 
 def _add_entries(group: Element, chances: dict[str, float]) -> None:
+    """Add an XML entry to `group` for each flare class in `chances`, with the class's probability."""
     for flare_class, name in _BINS.items():
         if flare_class in chances:
             entry = SubElement(group, "entry")

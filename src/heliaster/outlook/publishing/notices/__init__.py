@@ -1,7 +1,7 @@
-"""Notices: short messages about what has changed since the last run.
+"""Notices: short messages that a flare alert or a data outage has begun or ended.
 
-`alerts` and `outages` decide what is worth telling, `state` remembers it between runs, and `feed` and `sending`
-take it to readers.
+`alerts` and `outages` decide which notices are due, `state` saves them between runs, `feed` writes them as
+an Atom feed, and `sending` sends them to services such as mail.
 """
 
 from collections.abc import Callable
@@ -17,11 +17,10 @@ _LABELS = {"live": "", "replay": "Replay: ", "simulated": "Simulated: "}
 
 
 def update_notices(notices: Notices, outlook: Outlook, link_to: Callable[[str], str] | None) -> None:
-    """Add a notice for each change that `outlook` brings.
+    """Add a notice to `notices` for each alert or outage that begins or ends with this outlook.
 
-    Parameters
-    ----------
-    link_to : gives the address of a `News.place` on this outlook's page. None if the page could not be written.
+    `link_to` turns a region's name, or "sources", into a link to that part of the outlook's page.
+    `link_to` is None if the page could not be written.
     """
     notices.has_forecast |= outlook.flares is not None
     changes: list[News] = update_alerts(notices, outlook)

@@ -1,7 +1,8 @@
-"""When an alert begins and ends, and the sentences that tell of it.
+"""Decide when a flare alert begins and ends, and write the text of its notices.
 
-An alert begins when a chance reaches the model's alert level. It ends at the first run that has all the data that
-the alert rested on, once the last forecast that reached the level has run out.
+An alert begins when the probability of an M or X flare reaches the model's alert level. The alert ends
+once the window of the last forecast that reached the level has passed, but never while data that the alert
+used is missing.
 """
 
 import re
@@ -28,7 +29,9 @@ _SOURCES = {"sharp": sources.SHARP, "summaries": sources.SUMMARIES, "flares": so
 
 
 def update_alerts(notices: Notices, outlook: Outlook) -> list[News]:
-    """Begin and end the alerts in `notices`. Return the new alerts, strongest class first, and then the ends."""
+    """Update the standing alerts in `notices`. Return the alerts that begin, X before M, and then the alerts
+    that end.
+    """
     if outlook.flares is None:
         return []
     hours = main_target(outlook.flares).horizon_h
@@ -36,9 +39,9 @@ def update_alerts(notices: Notices, outlook: Outlook) -> list[News]:
     rows = _watched_rows(outlook.flares, hours)
     lacking = {name for name in INPUTS if _SOURCES[name] in outlook.problems}
 
-    # A replay of an earlier date drops the alerts of later ones without a word.
+    # A replay of an earlier date drops the alerts of later dates, and sends no notice of that.
     alerts = [alert for alert in notices.alerts if stored_time(alert.last_reached) <= outlook.at + hold]
-    alerts = _followed(alerts, rows)
+    alerts = _renamed_alerts(alerts, rows)
 
     changes = []
     for row in rows:
@@ -47,9 +50,9 @@ def update_alerts(notices: Notices, outlook: Outlook) -> list[News]:
         alert = _alert_of(row, alerts)
         if alert is None:
             alert = Alert(row.flare_class, row.region, row.region, iso(outlook.at))
-            _follow(alert, row)
+            _update_region(alert, row)
             alerts.append(alert)
-            changes.append(_beginning(alert, row, rows))
+            changes.append(_alert_notice(alert, row, rows))
         alert.last_reached = iso(outlook.at)
         alert.inputs = sorted({*alert.inputs, *row.inputs.split()})
 
@@ -57,18 +60,18 @@ def update_alerts(notices: Notices, outlook: Outlook) -> list[News]:
     for alert in alerts:
         has_run_out = outlook.at - stored_time(alert.last_reached) >= hold
         if has_run_out and lacking.isdisjoint(alert.inputs):
-            changes.append(_end(alert, _row_of(alert, rows), outlook.at))
+            changes.append(_cleared_notice(alert, _row_of(alert, rows), outlook.at))
         else:
             notices.alerts.append(alert)
     return changes
 
 
-def _followed(alerts: list[Alert], rows: list[Any]) -> list[Alert]:
-    """Return the alerts under their regions' present names. Two that turn out to be of one region become one."""
+def _renamed_alerts(alerts: list[Alert], rows: list[Any]) -> list[Alert]:
+    """Rename the alerts after their regions' present names, and merge alerts that now belong to the same region."""
     by_name: dict[tuple[str, str], Alert] = {}
     for alert in alerts:
         if (row := _row_of(alert, rows)) is not None:
-            _follow(alert, row)
+            _update_region(alert, row)
         first = by_name.setdefault((alert.flare_class, alert.region), alert)
         first.last_reached = max(first.last_reached, alert.last_reached)
         first.inputs = sorted({*first.inputs, *alert.inputs})
@@ -76,7 +79,11 @@ def _followed(alerts: list[Alert], rows: list[Any]) -> list[Alert]:
 
 
 def _alert_of(row: Any, alerts: list[Alert]) -> Alert | None:
-    """Return the standing alert that covers a row. JSOC sometimes drops a HARP's NOAA number for a few records."""
+    """Return the standing alert for a forecast row's region and flare class, or None.
+
+    The HARP's name also counts as a match, because JSOC sometimes omits a HARP's NOAA number from a few
+    records.
+    """
     for alert in alerts:
         if alert.flare_class == row.flare_class and row.region in (alert.region, alert.harp):
             return alert
@@ -84,16 +91,16 @@ def _alert_of(row: Any, alerts: list[Alert]) -> Alert | None:
 
 
 def _watched_rows(table: pd.DataFrame, hours: int) -> list[Any]:
-    """Return the rows that can alert, with their `region`: the strongest class first, and the likeliest within it."""
+    """Return the forecast rows for M and X flares within `hours`, strongest class first and then likeliest first."""
     rows = table[table["horizon_h"] == hours]
     rows = rows.assign(region=region_names(rows), flux=rows["flare_class"].map(least_flux))
-    # C flares are near certain for years on end.
+    # C flares get no notices, because they are nearly certain for years around a solar maximum.
     rows = rows[rows["flux"] >= least_flux("M")]
     return list(rows.sort_values(["flux", "probability"], ascending=False, kind="stable").itertuples())
 
 
 def _row_of(alert: Alert, rows: list[Any]) -> Any:
-    """Return the row that an alert belongs to, by its name or else by a name that the row's region had before."""
+    """Return the forecast row of an alert's region, even if the region has been renamed, or None if it is gone."""
     of_class = [row for row in rows if row.flare_class == alert.flare_class]
     same_name = [row for row in of_class if row.region == alert.region]
     renamed = [row for row in of_class if _single_names(alert.region) & _possible_names(row)]
@@ -112,7 +119,9 @@ def _single_names(region: str) -> set[str]:
 
 
 def _possible_names(row: Any) -> set[str]:
-    """Return a row's names, with those of its HARP and of the returning region that it was expected as."""
+    """Return every name that a row's region may have had: its NOAA numbers, its HARP, and its last rotation's
+    number.
+    """
     names = _single_names(row.region)
     if pd.notna(row.harpnum):
         names.add(f"HARP {row.harpnum}")
@@ -121,8 +130,10 @@ def _possible_names(row: Any) -> set[str]:
     return names
 
 
-def _follow(alert: Alert, row: Any) -> None:
-    """Take a region's name, HARP and time of setting from its row of the latest forecast."""
+def _update_region(alert: Alert, row: Any) -> None:
+    """Update an alert from its region's forecast row: the name, the HARP, and when the region reaches the
+    west limb.
+    """
     alert.region = row.region
     if pd.notna(row.harpnum):
         alert.harp = f"HARP {row.harpnum}"
@@ -131,8 +142,9 @@ def _follow(alert: Alert, row: Any) -> None:
         alert.sets_at = iso((row.issue_time + pd.Timedelta(days=days_to_the_limb)).round("h"))
 
 
-def _beginning(alert: Alert, row: Any, rows: list[Any]) -> News:
-    sentences = [_chance(row)]
+def _alert_notice(alert: Alert, row: Any, rows: list[Any]) -> News:
+    """Write the notice that an alert has begun, with its probability, its causes and any caveats."""
+    sentences = [_chance_sentence(row)]
     if row.region == _FULL_DISK:
         regions = [each for each in rows if each.flare_class == row.flare_class and each is not row]
         if regions:
@@ -145,7 +157,8 @@ def _beginning(alert: Alert, row: Any, rows: list[Any]) -> News:
     return _news("alert", alert, sentences)
 
 
-def _end(alert: Alert, row: Any, at: pd.Timestamp) -> News:
+def _cleared_notice(alert: Alert, row: Any, at: pd.Timestamp) -> News:
+    """Write the notice that an alert is cleared. `row` is the region's forecast, or None if the region is gone."""
     name = _in_words(alert.region)
     name = name[0].upper() + name[1:]
     sentences = []
@@ -156,18 +169,20 @@ def _end(alert: Alert, row: Any, at: pd.Timestamp) -> News:
     elif row is None:
         sentences.append(f"{name} is no longer among the regions that are forecast.")
     if row is not None:
-        sentences.append(_chance(row))
+        sentences.append(_chance_sentence(row))
     last_reached = spelled_time(stored_time(alert.last_reached))
     sentences.append(f"The last forecast to reach the alert level was that of {last_reached}.")
     return _news("cleared", alert, sentences)
 
 
 def _news(topic: str, alert: Alert, sentences: list[str]) -> News:
+    """Give an alert's notice its title. The `topic` is "alert" or "cleared"."""
     title = f"{topic.capitalize()}: {alert.flare_class} flares from {_in_words(alert.region)}"
     return News(topic, f"{alert.flare_class} {alert.first_name}", title, " ".join(sentences), alert.region)
 
 
-def _chance(row: Any) -> str:
+def _chance_sentence(row: Any) -> str:
+    """Return a sentence that gives a forecast row's region, flare class, probability and window."""
     source = _in_words(row.region)
     if pd.notna(row.due_time):
         source += f" (due at the east limb on {row.due_time.day} {row.due_time:%B})"
@@ -180,12 +195,12 @@ def _chance(row: Any) -> str:
 
 
 def _in_words(region: str) -> str:
-    """Return a region's name as it stands within a sentence."""
+    """Return a region's name for use within a sentence, such as "the Sun" for "Full disk"."""
     return "the Sun" if region == _FULL_DISK else region.replace("Old", "old")
 
 
 def _reasons(drivers: str) -> list[str]:
-    """Turn a row's drivers into sentences. Their figures are left to the page.
+    """Turn the text of a forecast's `drivers` column into sentences, without the details in brackets.
 
     >>> _reasons("raised by its spots (Fkc); lowered by its position; raised by flare history (2 M in 48 h)")
     ['The risk is raised by its spots and flare history.', 'The risk is lowered by its position.']

@@ -1,4 +1,4 @@
-"""The notices that data is missing or that the page cannot be written, and that either is over."""
+"""Notices of outages: that data is missing or the page cannot be written, and that the outage has ended."""
 
 import pandas as pd
 
@@ -8,7 +8,7 @@ from heliaster.outlook.result import Outlook
 from heliaster.tables import iso
 
 MISSING_AFTER = pd.Timedelta(hours=3)
-"""How long data must be missing before it is told of, so that one failed request wakes nobody."""
+"""How long data must be missing before a notice is sent, so that a single failed request causes no notice."""
 
 _PAGE = "The page"
 _NAMES_IN_SENTENCES = {
@@ -21,7 +21,7 @@ _NAMES_IN_SENTENCES = {
 
 
 def update_outages(notices: Notices, outlook: Outlook, page_is_written: bool) -> list[News]:
-    """Bring `notices.missing` and `notices.reported` up to date, and return what is new in them."""
+    """Update the outages in `notices`, and return the news of each outage that has ended or is due to be reported."""
     lacking = list(outlook.problems)
     if not page_is_written:
         lacking.append(_PAGE)
@@ -31,7 +31,7 @@ def update_outages(notices: Notices, outlook: Outlook, page_is_written: bool) ->
     notices.reported = [name for name in notices.reported if name in lacking]
     for name, text in notices.missing.items():
         since = stored_time(text)
-        # The page is told of at once, because a full disk may not even hold the time at which it first failed.
+        # A failed page is reported at once, because a full disk drive may not even store when the failure began.
         is_due = name == _PAGE or outlook.at - since >= MISSING_AFTER
         if is_due and name not in notices.reported:
             notices.reported.append(name)
@@ -40,13 +40,14 @@ def update_outages(notices: Notices, outlook: Outlook, page_is_written: bool) ->
 
 
 def _missing(name: str, since: pd.Timestamp, outlook: Outlook) -> News:
+    """Write the notice that the data `name`, or the page, has been missing `since` that time."""
     if name == _PAGE:
         sentences = [
             f"The page could not be written at {spelled_time(outlook.at)}, so the site is out of date.",
             "Check its folder and the disk's free space. Notices are still sent.",
         ]
     else:
-        # This advice is for someone at the command line. The runs do try again.
+        # "Try again later" is advice for someone at the command line. A service tries again by itself.
         problem = outlook.problems[name].replace(" Try again later.", "")
         sentences = [
             f"Every run since {spelled_time(since)} has had a problem with {_NAMES_IN_SENTENCES.get(name, name)}.",
@@ -56,12 +57,15 @@ def _missing(name: str, since: pd.Timestamp, outlook: Outlook) -> News:
         if outlook.flares is None:
             sentences.append("There is no flare forecast, which does not mean a calm Sun.")
         else:
-            sentences.append("The flare forecast rests on the data that is left.")
-        sentences.append("No alert that rested on the missing data will be cleared until that data is back.")
+            sentences.append("The flare forecast uses only the remaining data.")
+        sentences.append(
+            "No alert that was based on the missing data will be cleared until that data is back."
+        )
     return News("missing", name, f"Missing: {name}", " ".join(sentences), "sources")
 
 
 def _restored(name: str, outlook: Outlook) -> News:
+    """Write the notice that the data `name`, or the page, is back."""
     time = spelled_time(outlook.at)
     if name == _PAGE:
         text = f"The page was written again at {time}."

@@ -1,4 +1,8 @@
-"""Send notices through Apprise, at least once each. Its URLs hold tokens, so no message, log or file gets one."""
+"""Send notices to services such as mail or Slack through the Apprise library.
+
+Each receiver gets each notice at least once. Receivers' URLs contain secret tokens, so they must never
+appear in a message, log or file.
+"""
 
 import hashlib
 import logging
@@ -18,25 +22,25 @@ from heliaster.errors import InputError, warn
 from heliaster.outlook.publishing.notices.state import Notice, stored_time
 
 TRIED_FOR = pd.Timedelta(days=2)
-"""How long a notice waits for a receiver that is down."""
+"""How long later runs keep trying to send a notice to a receiver that is down."""
 LAST_START_SECONDS, DEADLINE_SECONDS = 40.0, 50.0
-"""A run starts no notice after the first of these times, and waits for no answer after the second."""
+"""Seconds after which a run stops sending further notices, and after which it stops waiting for replies."""
 
-# Apprise's users join URLs with commas. Read as one, the later tokens would go to the first host.
+# Apprise's users join URLs with commas. Unless they are split, the later URLs' tokens go to the first host.
 _BETWEEN_URLS = re.compile(r"[\s,;]+(?=\w+://)")
 _TYPES = {"alert": "warning", "cleared": "success", "missing": "failure", "restored": "success"}
 _THREAD_NAME = "heliaster-notices"
 
 
 def receivers(urls: Sequence[str]) -> dict[str, Any]:
-    """Return an Apprise service for each URL, under a key that is too short to betray its token."""
+    """Return an Apprise object for each URL. Its key is a hash of the URL, too short to reveal the URL's token."""
     urls = [url.strip() for given in urls for url in _BETWEEN_URLS.split(given) if url.strip()]
     if not urls:
         return {}
     require_extra("notify", "Sending notices")
     from apprise import Apprise, AppriseAsset
 
-    # Apprise keeps its own time limit with threads that the program must wait for at its end. `deliver` has ours.
+    # Apprise's own time limit uses threads that delay the program's exit, so `deliver` enforces the limit instead.
     settings = AppriseAsset(service_timeout=0)
     found = {}
     for place, url in enumerate(urls, 1):
@@ -44,7 +48,8 @@ def receivers(urls: Sequence[str]) -> dict[str, Any]:
             service = Apprise.instantiate(url, asset=settings)
         if service is None:
             raise InputError(
-                f"URL {place} of `notify=` is none that Apprise knows. See Apprise's list of services."
+                f"URL {place} of `notify=` is not a notification URL that Apprise recognises. "
+                "See Apprise's list of services for the right form."
             )
         if "rto=" not in url:
             # By itself Apprise waits 4 s, and takes a later answer for a failure.
@@ -54,9 +59,9 @@ def receivers(urls: Sequence[str]) -> dict[str, Any]:
 
 
 def deliver(notices: Sequence[Notice], services: dict[str, Any], at: pd.Timestamp, site_url: str) -> None:
-    """Send each receiver the recent notices that it lacks, and mark those that it takes as `sent`.
+    """Send each receiver the notices of the last two days that it has not received, and record them as `sent`.
 
-    Receivers are served side by side, so a slow one delays no other.
+    Each receiver has its own thread, so a slow receiver does not delay the others.
     """
     recent = [notice for notice in notices if abs(at - stored_time(notice.time)) <= TRIED_FOR]
     senders = [_Sender(key, service, recent, site_url) for key, service in services.items()]
@@ -72,11 +77,13 @@ def deliver(notices: Sequence[Notice], services: dict[str, Any], at: pd.Timestam
                 sender.give_up()
     for place, key in enumerate(services, 1):
         if any(key not in notice.sent for notice in recent):
-            warn(f"URL {place} of `notify=` has not taken all its notices. The next run tries again.")
+            warn(
+                f"Some notices could not be delivered to URL {place} of `notify=`. The next run tries again."
+            )
 
 
 class _Sender(threading.Thread):
-    """Sends one receiver its notices. As a daemon, it keeps neither a signal nor the program's end waiting."""
+    """The thread that sends one receiver its notices. It is a daemon, so it never delays the program's exit."""
 
     def __init__(self, key: str, service: Any, notices: list[Notice], site_url: str) -> None:
         super().__init__(name=_THREAD_NAME, daemon=True)
@@ -88,6 +95,7 @@ class _Sender(threading.Thread):
         self._under_way: Notice | None = None
 
     def run(self) -> None:
+        """Send the notices that are due, in order, until the time for sending is over."""
         refused_subjects = set()
         for notice in self._due:
             if time.monotonic() > self._last_start:
@@ -103,7 +111,7 @@ class _Sender(threading.Thread):
             self._under_way = None
 
     def give_up(self) -> None:
-        """Start no further notice."""
+        """Stop sending further notices, and count a stall for the notice that is still awaiting a reply."""
         self._last_start = -math.inf
         if (notice := self._under_way) is not None:
             notice.stalls += 1
@@ -112,6 +120,7 @@ class _Sender(threading.Thread):
                 handler.addFilter(_is_not_from_a_sender)
 
     def _send(self, notice: Notice) -> bool:
+        """Send one notice with its link and id, and return whether the receiver accepted the notice."""
         lines = [notice.text]
         if notice.link:
             lines.append(f"Page: {self._site_url}{notice.link}")
@@ -121,7 +130,7 @@ class _Sender(threading.Thread):
 
 
 def _in_order(notices: list[Notice]) -> list[Notice]:
-    """Keep the order of time, but put last the subjects that have used up earlier runs' time for sending."""
+    """Order the notices for sending: oldest first, but with the subjects that stalled earlier runs last."""
     stalls: Counter[str] = Counter()
     for notice in notices:
         stalls[notice.subject] += notice.stalls
@@ -134,7 +143,7 @@ def _is_not_from_a_sender(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def _unlogged() -> Iterator[None]:
-    """Silence all logs, because Apprise and the HTTP libraries under it quote URLs in theirs."""
+    """Turn off all logging, because Apprise and its HTTP libraries write the secret URLs to their logs."""
     earlier = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:

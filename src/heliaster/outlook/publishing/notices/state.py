@@ -1,4 +1,4 @@
-"""The notices so far and what the next ones depend on, as they are stored between runs."""
+"""The notices, standing alerts and outages that are saved from one run to the next."""
 
 import json
 import uuid
@@ -16,19 +16,24 @@ from heliaster.tables import iso
 
 KEPT_NOTICES = 100
 
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_DAMAGE_ERRORS = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 Entry = TypeVar("Entry")
 
 
 class News(NamedTuple):
-    """A change that is worth a notice.
+    """The content of a new notice, before the notice gets its time, id and link.
 
     Attributes
     ----------
-    topic : "alert", "cleared", "missing" or "restored".
-    subject : is the same for an alert or an outage and for its end.
-    place : what the notice links to: a region's name, "sources", or "" for the top of the page.
+    topic : str
+        "alert", "cleared", "missing" or "restored".
+    subject : str
+        A key that is the same in the notices of the beginning and the end of one alert or outage.
+    title, text : str
+        The notice's title and body.
+    place : str
+        The part of the page to link to: a region's name, "sources", or "" for the top of the page.
     """
 
     topic: str
@@ -40,13 +45,16 @@ class News(NamedTuple):
 
 @dataclass
 class Notice:
-    """One message. `topic` and `subject` are as for `News`.
+    """One saved notice. Its `topic`, `subject`, `title` and `text` are as in `News`.
 
     Attributes
     ----------
-    link : the address of the page that it was issued with, relative to the site. Empty if there is none.
-    sent : the keys of the receivers that have taken it.
-    stalls : how often a receiver has kept a run waiting on it until the deadline.
+    link : str
+        The address of the page that the notice was issued with, relative to the site, or "".
+    sent : list of str
+        The keys of the receivers that have accepted the notice.
+    stalls : int
+        The number of times that a run's deadline passed while a receiver had not replied to this notice.
     """
 
     time: str
@@ -68,16 +76,22 @@ class Notice:
 
 @dataclass
 class Alert:
-    """An alert that has been told and not yet cleared.
+    """A flare alert that has been announced and has not been cleared yet.
 
     Attributes
     ----------
-    region : its present name, such as "AR 13664" or "Full disk".
-    first_name : the name under which it was told. A HARP can get a NOAA number later.
-    last_reached : the last issue time at which the chance reached the alert level.
-    inputs : those of "sharp", "summaries" and "flares" that the alert has rested on.
-    sets_at : when the region crosses the west limb, or "" if that is not known.
-    harp : the name of the HARP that the region last lay in, such as "HARP 9997", or "".
+    region : str
+        The region's present name, such as "AR 13664" or "Full disk".
+    first_name : str
+        The region's name when the alert began. The name changes if a HARP gets a NOAA number.
+    last_reached : str
+        The last issue time at which the flare probability reached the alert level.
+    inputs : list of str
+        The data that the alert's forecasts used: any of "sharp", "summaries" and "flares".
+    sets_at : str
+        When the region crosses the west limb, or "" if that time is not known.
+    harp : str
+        The HARP that last contained the region, such as "HARP 9997", or "".
     """
 
     flare_class: str
@@ -97,15 +111,22 @@ class Alert:
 
 @dataclass
 class Notices:
-    """The latest notices of one kind of run, oldest first, and what the next ones depend on.
+    """The recent notices of one kind of run, with the alerts and outages that are still open.
 
     Attributes
     ----------
-    id : of the feed.
-    alerts : the standing alerts.
-    missing : for each kind of data that is missing, since when.
-    reported : those kinds that a notice has told of.
-    has_forecast : whether any run has had a flare forecast.
+    id : str
+        The Atom feed's id.
+    notices : list of Notice
+        The last 100 notices, oldest first.
+    alerts : list of Alert
+        The alerts that have not been cleared.
+    missing : dict
+        For each kind of data that is missing, the time at which its outage began.
+    reported : list of str
+        The kinds of missing data for which a notice has been issued.
+    has_forecast : bool
+        Whether any run so far has made a flare forecast.
     """
 
     id: str = field(default_factory=lambda: uuid.uuid4().urn)
@@ -117,27 +138,33 @@ class Notices:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Read the file, if there is one. A damaged entry costs only itself."""
+        """Read the saved notices from `path`, or start with none if the file is missing. Damaged entries are
+        skipped.
+        """
         try:
             return cls._from_json(json.loads(path.read_bytes()), path)
         except (FileNotFoundError, NotADirectoryError):
             return cls()
-        except (OSError, *_DAMAGE):
-            warn(f"{path}: cannot be read, so the notices start afresh and standing alerts are told again.")
+        except (OSError, *_DAMAGE_ERRORS):
+            warn(
+                f"{path}: this record of earlier notices cannot be read, so the notices start afresh. "
+                "Alerts that still stand will be announced again."
+            )
             return cls()
 
     @classmethod
     def _from_json(cls, stored: dict[str, Any], path: Path) -> Self:
         if isinstance(stored["alerts"], dict):
-            alerts = _whole_entries(stored["alerts"].items(), _alert_from_title, path)
+            alerts = _readable_entries(stored["alerts"].items(), _alert_from_title, path)
         else:
-            alerts = _whole_entries(stored["alerts"], lambda fields: Alert(**fields), path)
-        notices = _whole_entries(stored["notices"], lambda fields: Notice(**fields), path)
-        missing = _whole_entries(stored["missing"].items(), _outage, path)
+            alerts = _readable_entries(stored["alerts"], lambda fields: Alert(**fields), path)
+        notices = _readable_entries(stored["notices"], lambda fields: Notice(**fields), path)
+        missing = _readable_entries(stored["missing"].items(), _outage, path)
         reported = list(map(str, stored["reported"]))
         return cls(str(stored["id"]), notices, alerts, dict(missing), reported, bool(stored["has_forecast"]))
 
     def json(self) -> str:
+        """Return the text of the file that `read` reads."""
         return json.dumps(asdict(self), indent=1) + "\n"
 
     def add(self, news: News, at: pd.Timestamp, link: str) -> None:
@@ -152,12 +179,12 @@ class Notices:
 
 
 def stored_time(text: str) -> pd.Timestamp:
-    """Read a time such as "2024-05-09T10:00Z". Raises ValueError or TypeError for anything else."""
+    """Parse a saved time such as "2024-05-09T10:00Z". Any other value raises ValueError or TypeError."""
     return pd.Timestamp(datetime.fromisoformat(text).replace(tzinfo=None))
 
 
 def spelled_time(time: pd.Timestamp) -> str:
-    """Spell a time for a sentence.
+    """Format a time for use in a sentence.
 
     >>> spelled_time(pd.Timestamp("2024-05-09T10:00"))
     '10:00 UTC on 9 May 2024'
@@ -165,13 +192,14 @@ def spelled_time(time: pd.Timestamp) -> str:
     return f"{time:%H:%M} UTC on {time.day} {time:%B %Y}"
 
 
-def _whole_entries(entries: Iterable[Any], read: Callable[[Any], Entry], path: Path) -> list[Entry]:
+def _readable_entries(entries: Iterable[Any], read: Callable[[Any], Entry], path: Path) -> list[Entry]:
+    """Convert each saved entry with `read`, and skip damaged entries with a warning."""
     whole = []
     for entry in entries:
         try:
             whole.append(read(entry))
-        except _DAMAGE:
-            warn(f"{path}: a damaged entry is left out.")
+        except _DAMAGE_ERRORS:
+            warn(f"{path}: a damaged entry in this record of earlier notices is left out.")
     return whole
 
 
@@ -183,10 +211,11 @@ def _alert_from_title(entry: tuple[str, str]) -> Alert:
 
 
 def _outage(entry: tuple[str, str]) -> tuple[str, str]:
+    """Check a saved outage, which is a pair of the data's name and the time at which the outage began."""
     name, since = entry
     return name, iso(stored_time(since))
 
 
 def _check_texts(*values: object) -> None:
     if not all(isinstance(value, str) for value in values):
-        raise TypeError("A stored text is not text.")
+        raise TypeError("A saved notice or alert has a value that should be text and is not.")
