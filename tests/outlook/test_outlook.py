@@ -161,7 +161,7 @@ def test_with_jsoc_down_the_forecast_is_the_labelled_fallback(today):
 def test_the_fallback_exits_0_unless_strict(today, heliaster):
     today.on("jsoc_info", 500)
     assert heliaster("outlook").code == 0
-    assert "Missing or out of date: SHARP records. The chances rest on the data that is left" in page_text()
+    assert "Missing or out of date: SHARP records. The chances use only the remaining data" in page_text()
     assert "Heliaster_SRS<" in Path("outlook/scoreboard_24h.xml").read_text()
     strict = heliaster("outlook", "--strict", "--out", "strict")
     assert (strict.code, strict.err.splitlines()[-1][:45]) == (

@@ -121,7 +121,7 @@ def test_the_notes_account_for_every_day_that_is_left_out():
     assert skill_notes(Record(cases, others, 0), pd.Timestamp("2024-05-10T06:00")) == [
         "The scores of day 1 rest on 2 forecasts for 2 UTC days (2024-05-06 to 2024-05-07).",
         "The log holds no forecast of ours for 1 day (2024-05-08).",
-        "The flare list does not settle all the forecasts for 1 day (2024-05-09).",
+        "The flare list does not give every outcome for 1 day (2024-05-09).",
         "The comparison with SWPC for the full disk leaves out 1 day (2024-05-07), "
         "for which the log has no forecast by SWPC.",
     ]
