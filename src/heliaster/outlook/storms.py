@@ -7,10 +7,6 @@ from heliaster.flares.data.events import FlareList
 from heliaster.flares.data.events.classes import reaches
 from heliaster.reports.flare_forecast.listed_flares import flares_between
 
-LIMITS = (
-    "The forecasts of Ap and storms rest on the indices of earlier days. They take no account of coronal mass "
-    "ejections, nor of a storm that began after the last day observed."
-)
 STRONG_FLARE = "M5"
 TRAVEL_DAYS = 4
 """A coronal mass ejection takes up to this many days to reach Earth."""

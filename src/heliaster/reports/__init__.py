@@ -1,1 +1,1 @@
-"""Self-contained HTML pages, built from each subject's own plots."""
+"""The HTML reports that the option `--report` writes. Each report is one file that needs no network."""

@@ -1,4 +1,4 @@
-"""The page of a comparison of flare methods, and the headings and tables of its scores on the terminal."""
+"""The report of `flares compare`, and the headings and score tables that the command prints."""
 
 import pandas as pd
 
@@ -8,11 +8,11 @@ from heliaster.flares.verification.display import MAIN_SCORES, explain_intervals
 from heliaster.reports.flare_scores import charts, tables, words
 from heliaster.reports.page import Page
 
-SIMULATED = "The records are simulated, so nothing on this page says anything about real skill."
+SIMULATED = "The records are simulated, so nothing on this page says anything about skill on real flares."
 
 
 def score_table(comparison: Comparison, names: tuple[str, ...] = MAIN_SCORES) -> pd.DataFrame:
-    """Return each method's scores with their intervals, as text, for a comparison of one target."""
+    """Return a text table of each method's scores and 95% intervals, for one flare class and horizon."""
     scores = comparison.scores
     table = scores[["method"]].join(with_intervals(scores, names))
     if "bss" in names and "bss_seed_std" in scores:
@@ -21,19 +21,19 @@ def score_table(comparison: Comparison, names: tuple[str, ...] = MAIN_SCORES) ->
 
 
 def difference_table(comparison: Comparison) -> pd.DataFrame:
-    """Return the other methods' main scores less the reference's, with their intervals, as text."""
+    """Return a text table of each method's main scores minus the reference method's, with 95% intervals."""
     table = score_table(comparison, tuple(f"{name}_difference" for name in MAIN_SCORES))
     return table.set_axis(["method", *MAIN_SCORES], axis=1).iloc[1:]
 
 
 def target_heading(comparison: Comparison) -> str:
-    """Name the class and horizon of a comparison of one target."""
+    """Return a heading such as "M or stronger within 24 h" for a comparison of one flare class and horizon."""
     case = comparison.cases.iloc[0]
     return words.target(case["flare_class"], case["horizon_h"])
 
 
 def extent(comparison: Comparison) -> str:
-    """Say how much a comparison of one target rests on."""
+    """Return a sentence that counts the test cases and regions, and how many of them were followed by a flare."""
     cases = comparison.cases[comparison.cases["method"] == comparison.reference]
     if "seed" in cases:
         cases = cases[cases["seed"] == cases["seed"].iloc[0]]
@@ -45,12 +45,12 @@ def extent(comparison: Comparison) -> str:
 
 
 def named_scores(comparison: Comparison) -> pd.DataFrame:
-    """Return the scores as the tables and charts of `flare_scores` take them."""
+    """Return the comparison's scores with each method in a column `name`, as the `flare_scores` package needs."""
     return comparison.scores.assign(name=comparison.scores["method"])
 
 
 def comparison_page(comparison: Comparison) -> Page:
-    """Return the finding for the main class and horizon, and then the details of each."""
+    """Build the report of a comparison of flare methods. It opens with the main flare class and horizon."""
     page = Page("Comparison of flare methods", f"{comparison.description}.")
     if comparison.simulated:
         page.warn([SIMULATED])
@@ -58,8 +58,8 @@ def comparison_page(comparison: Comparison) -> Page:
     main = targets[words.main_place([part.cases for part in targets])] if len(targets) > 1 else comparison
     _add_finding(page, main, len(targets) > 1)
     page.text(
-        f"{words.MAIN_SCORES_EXPLAINED} {explain_intervals(main.scores)} The intervals leave out the luck of a "
-        "method's own random seed."
+        f"{words.MAIN_SCORES_EXPLAINED} {explain_intervals(main.scores)} The intervals do not include "
+        "the variation between a method's random seeds."
     )
     _add_details(page, main, level=2)
     for part in targets:
@@ -73,6 +73,7 @@ def comparison_page(comparison: Comparison) -> Page:
 
 
 def _add_finding(page: Page, comparison: Comparison, names_target: bool) -> None:
+    """Add the main result and the table of scores. With `names_target`, the result names the class and horizon."""
     scores = named_scores(comparison)
     subject = "these cases"
     if names_target:
@@ -92,15 +93,17 @@ def _add_details(page: Page, comparison: Comparison, level: int) -> None:
     if len(others):
         page.heading(f"Differences from {comparison.reference}", level)
         page.text(
-            "The methods share the luck of the regions, so these intervals are narrower than those above "
-            "suggest. An interval that spans zero leaves open which method is better."
+            "All methods are tested on the same regions, so a difference is known more precisely than the "
+            "separate scores above. If an interval includes zero, the test does not show which method is better."
         )
         page.table(tables.difference_table(others, "Method"))
         defined = [name for name in MAIN_SCORES if others[f"{name}_difference"].notna().any()]
         page.chart(*(charts.difference_chart(others, name) for name in defined))
 
     page.heading("Alerts and reliability", level)
-    page.text("All folds are taken together. Each fold's threshold for alerts came from its training cases.")
+    page.text(
+        "The test cases of all folds are pooled. Each fold's alert threshold was chosen on its training cases."
+    )
     charts.add_skill_charts(page, skill_curves(comparison.cases, "method"))
     with page.folded("Every score"):
         page.table(tables.every_score(scores))

@@ -1,4 +1,4 @@
-"""The page of a keyword ranking."""
+"""The report of `flares rank`, which ranks SHARP keywords by their importance for forecasting flares."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ _ROW_PIXELS = 20
 
 
 def ranking_page(ranking: Ranking) -> Page:
-    """Return the selected keywords, and then the three measures of all keywords."""
+    """Build the report of a keyword ranking: the selected keywords, and three importance measures for all
+    keywords.
+    """
     first, last = map(iso, ranking.span)
     page = Page("Keyword ranking", f"{ranking.outcome}, learned from {first} to {last}.")
     if ranking.simulated:
@@ -24,16 +26,16 @@ def ranking_page(ranking: Ranking) -> Page:
 
 
 def add_keyword_ranking(page: Page, ranking: Ranking) -> None:
-    """Add the finding, a table of the selected keywords and a chart for each measure."""
+    """Add a keyword ranking to `page`: the result, the selected keywords, and a chart for each importance measure."""
     table = ranking.table
     page.finding(
         f"{ranking.selected[0]} ranks first of {len(table)} keywords. Selected: {', '.join(ranking.selected)}."
     )
     _add_table(page, table[table["selected"]])
     page.text(
-        "Keywords are ordered by their best place in any of XGBoost's three measures, then by their mean place. "
-        "Most SHARP keywords rise and fall together, so a low place may only mean that others carry the same "
-        "information."
+        "Keywords are ordered by their best rank in any of XGBoost's three measures of importance, and then by "
+        "their mean rank. Most SHARP keywords are strongly correlated, so a low rank may only mean that other "
+        "keywords carry the same information."
     )
     page.chart(*(_measure_chart(table, measure) for measure in MEASURES))
     with page.folded(f"All {len(table)} keywords"):
@@ -47,7 +49,7 @@ def _add_table(page: Page, keywords: pd.DataFrame) -> None:
 
 
 def _measure_chart(table: pd.DataFrame, measure: str) -> Chart:
-    """Draw a bar for each keyword, longest first, with the selected ones in colour."""
+    """Draw one importance measure as a bar for each keyword, longest first, with the selected keywords in colour."""
     rows = table.sort_values(measure, ascending=False)
     names, values = rows["keyword"].tolist(), rows[measure].to_numpy()
     chart = Chart(

@@ -1,4 +1,4 @@
-"""The page of a flare verification, and the headings and tables of its scores on the terminal."""
+"""The report of `flares verify`, and the headings and score tables that the command prints."""
 
 import pandas as pd
 
@@ -16,14 +16,17 @@ _COUNT_FORMATS = {"Cases": ",", "Cases that flared": ",", "Shared cases": ",", "
 
 
 def heading(scores: pd.DataFrame) -> str:
-    """Say what the rows of one scope, class and horizon forecast, and how many of those cases flared."""
+    """Return the heading for the scores of one scope, class and horizon, with how many cases had a flare."""
     climatology = scores[scores["forecaster"] == "climatology"].iloc[-1]
     flared = climatology["hits"] + climatology["misses"]
     return f"{_kind(scores)}: {flared:,} of {climatology['cases']:,} cases flared"
 
 
 def difference_table(verification: Verification, scores: pd.DataFrame) -> pd.DataFrame:
-    """Return the main scores of each later forecaster or lead less those of its reference, as text."""
+    """Return a text table of each forecaster's main scores minus its reference's, with 95% intervals.
+
+    The first forecaster and the baselines have no row.
+    """
     others = _later_entries(scores)
     differences = with_intervals(others, [f"{name}_difference" for name in MAIN_SCORES])
     names = others[[*verification.entry_columns, "reference", "paired_cases"]]
@@ -31,7 +34,11 @@ def difference_table(verification: Verification, scores: pd.DataFrame) -> pd.Dat
 
 
 def verification_page(verification: Verification) -> Page:
-    """Return the finding for the main class and horizon, the rows that were not scored, and then all others."""
+    """Build the report of a flare verification.
+
+    It gives the result for the main class and horizon, the reasons why any rows were not scored, and then
+    the other classes and horizons.
+    """
     times = verification.cases["issue_time"]
     page = Page(
         "Flare forecast verification",
@@ -39,10 +46,9 @@ def verification_page(verification: Verification) -> Page:
     )
     scores, cases = (_named(verification, table) for table in (verification.scores, verification.cases))
     kinds = [rows for _, rows in scores.groupby(KIND, sort=False)]
-    # The kinds of one scope come first, so a place among those is also a place among all.
-    main = kinds[
-        words.main_place([rows for rows in kinds if rows["scope"].iloc[0] == scores["scope"].iloc[0]])
-    ]
+    first_scope = scores["scope"].iloc[0]
+    of_first_scope = [rows for rows in kinds if rows["scope"].iloc[0] == first_scope]
+    main = of_first_scope[words.main_place(of_first_scope)]
     _add_finding(page, main, verification)
 
     if verification.unscored:
@@ -64,18 +70,20 @@ def verification_page(verification: Verification) -> Page:
 
 
 def _named(verification: Verification, rows: pd.DataFrame) -> pd.DataFrame:
-    """Add each row's `name`: its forecaster, and its lead if there are several."""
+    """Add a column `name` with each row's forecaster, followed by the lead time if there are several lead times."""
     if "lead" not in verification.entry_columns:
         return rows.assign(name=rows["forecaster"])
     return rows.assign(name=(rows["forecaster"] + ", " + rows["lead"]).str.removesuffix(", "))
 
 
 def _kind(scores: pd.DataFrame) -> str:
+    """Describe what a group of scores is for, such as "Full disk, M or stronger within 24 h"."""
     scope, flare_class, hours = scores[KIND].iloc[0]
     return f"{scope.capitalize()}, {words.target(flare_class, hours)}"
 
 
 def _later_entries(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return the scores that are compared with a reference: all but the first row and the baselines."""
     return scores[~scores["forecaster"].isin(BASELINES)].iloc[1:]
 
 
@@ -89,8 +97,9 @@ def _add_finding(page: Page, scores: pd.DataFrame, verification: Verification) -
     page.finding(words.finding(subject, first, others))
     _add_main_scores(page, scores)
     page.text(
-        f"{words.MAIN_SCORES_EXPLAINED} Climatology always gives the share of these cases that flared. Persistence "
-        f"says that the next window will be like the last. {explain_intervals(scores)}"
+        f"{words.MAIN_SCORES_EXPLAINED} Two baselines are shown. Climatology always forecasts the share of these "
+        "cases that flared. Persistence forecasts a flare if the previous window had a flare. "
+        f"{explain_intervals(scores)}"
     )
     if verification.unscored:
         rows = len(verification.cases) + verification.unscored
@@ -113,7 +122,7 @@ def _add_overview(page: Page, kinds: list[pd.DataFrame]) -> None:
         )
     _add_main_scores(page, firsts.assign(name=labels), "What is forecast")
     if (firsts["interval_note"] != "").any():
-        page.text("Scores with no interval rest on too few regions or solar rotations to judge by.")
+        page.text("A score with no interval comes from too few regions or solar rotations to be reliable.")
 
 
 def _add_details(page: Page, scores: pd.DataFrame, cases: pd.DataFrame) -> None:
@@ -122,7 +131,7 @@ def _add_details(page: Page, scores: pd.DataFrame, cases: pd.DataFrame) -> None:
     if len(others):
         page.text(
             "Forecasters may have forecast different cases, so compare them by these differences. Each is a "
-            "forecaster's score less that of its reference, on the cases that both forecast."
+            "forecaster's score minus its reference's score, on the cases that both forecast."
         )
         pairing = {"Reference": others["reference"], "Shared cases": others["paired_cases"]}
         page.table(tables.difference_table(others, "Forecaster").assign(**pairing), _COUNT_FORMATS)

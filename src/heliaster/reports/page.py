@@ -1,4 +1,4 @@
-"""A report: one HTML file, built from top to bottom out of the kit's parts. All text is escaped."""
+"""`Page`, which builds a one-file HTML report from headings, text, tables and charts. All text is escaped."""
 
 import base64
 import io
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class _Section:
-    """A card of the page or, if it is not `framed`, markup that brings its own cards."""
+    """One section of a page. A `framed` section is drawn as a card, and any other holds its own cards' markup."""
 
     title: str = ""
     anchor: str = ""
@@ -31,7 +31,18 @@ class _Section:
 
 
 class Page:
-    """A report. Each heading of level 2 starts a card, and what comes before the first is the opening card.
+    """An HTML report, which is built from top to bottom by calling its methods.
+
+    The page is a column of cards, which are boxes that hold text, tables and charts. Each heading of level
+    2 starts a new card. Anything that is added before the first heading goes into an opening card with no
+    title.
+
+    Parameters
+    ----------
+    title : str
+        The page's title.
+    subtitle : str, optional
+        A line under the title, such as the source of the data.
 
     Examples
     --------
@@ -55,7 +66,7 @@ class Page:
         self._parts = macros("reports/kit/templates/report.html")
 
     def heading(self, text: str, level: int = 2) -> None:
-        """Start a card or, with level 3, a part of the present card."""
+        """Add a heading. Level 2 starts a new card, and level 3 starts a subsection within the current card."""
         if level > 2:
             self.add(Markup("<h3>{}</h3>").format(text))
             return
@@ -65,7 +76,7 @@ class Page:
         self._sections.append(_Section(text, anchor))
 
     def finding(self, text: str) -> None:
-        """Add the sentence that answers the reader's question, in large type."""
+        """Add the report's main result as a sentence in large type."""
         self.add(Markup('<p class="lead">{}</p>').format(text))
 
     def text(self, text: str) -> None:
@@ -73,24 +84,31 @@ class Page:
         self.add(Markup("<p>{}</p>").format(text))
 
     def notice(self, text: str) -> None:
-        """Add, at this place, a caveat that the reader must not miss."""
+        """Add a highlighted caveat at the current place on the page."""
         self._notices.append(text)
         self.add(Markup('<p class="banner">{}</p>').format(text))
 
     def warn(self, warnings: Iterable[str], notes: Iterable[str] = ()) -> None:
-        """Put `warnings` at the top of the page, unless a notice repeats them, and `notes` on the inputs at its end."""
+        """Show `warnings` at the top of the page, and `notes` on how the inputs were read at the bottom.
+
+        A warning is left out if the page has a notice with the same text.
+        """
         self._warnings += warnings
         self._notes += notes
 
     def table(
         self, frame: pd.DataFrame, formats: Mapping[str, str] | None = None, *, bars: Collection[str] = ()
     ) -> None:
-        """Add the columns of `frame`. A missing value is drawn as a dash that says "Not known".
+        """Add a table. A missing value is shown as a dash.
 
         Parameters
         ----------
-        formats : maps a column to a format specification such as ".0%".
-        bars : the columns whose values are also drawn as bars.
+        frame : DataFrame
+            The table. Its column names are the headings, and its index is not shown.
+        formats : dict, optional
+            A format specification, such as ".0%", for each column that needs one.
+        bars : collection of str, optional
+            The columns whose values are also drawn as bars.
         """
         self.add(self._parts.table(table_of(frame, formats, bars)))
 
@@ -104,15 +122,24 @@ class Page:
         filters: Sequence[str] = (),
         rows_shown: int = 10,
     ) -> None:
-        """Add a long table that can be searched, sorted and paged. It adds 0.8 MB to the page, for DataTables.
+        """Add a long table that the reader can search, sort and page through.
 
-        A click on a row, or Enter, sends the row's index label in a `choose` event.
+        The DataTables library draws the table, and adds 0.8 MB to the page. Choosing a row with a click or
+        Enter sends a JavaScript `choose` event with the row's index label.
 
         Parameters
         ----------
-        name : the id of the table's element.
-        hidden : columns that are searched but not shown.
-        filters : columns of words, with spaces between. Each gets a menu that keeps the rows with one word.
+        frame, formats
+            As for `table`.
+        name : str
+            The HTML id of the table.
+        hidden : collection of str, optional
+            The columns that are searched but not shown.
+        filters : sequence of str, optional
+            Columns whose cells hold words separated by spaces, such as flags. Each column gets a menu that
+            keeps only the rows with a chosen word.
+        rows_shown : int
+            The number of rows on each page of the table.
         """
         self._imports["datatables"] = library("itables", "itables/html/dt_bundle.js")
         self.script(asset(KIT, "searching.js"))
@@ -120,24 +147,24 @@ class Page:
         self.add(self._parts.searchable_table(name, settings))
 
     def chart(self, *charts: Chart, caption: str = "") -> None:
-        """Add charts under their titles. Several stand side by side where there is room."""
+        """Add one or more charts with their titles. They are placed side by side if the window is wide enough."""
         self.add(self._parts.charts(charts, caption))
 
     def zoom_chart(self, name: str) -> None:
-        """Add an empty element with the id `name`, into which the page's script draws with `zoomChart`."""
+        """Add an empty element with the HTML id `name`, in which the page's script can draw a `zoomChart`."""
         self.script(library("mpld3", "mpld3/js/d3.v5.min.js"))
         self.script(asset(KIT, "zooming.js"))
         self.add(Markup('<div class="zoom" id="{}"></div>').format(name))
 
     def figure(self, figure: "Figure", caption: str) -> None:
-        """Add a Matplotlib figure as a picture. This is for images, such as magnetograms: values go in a `chart`."""
+        """Add a Matplotlib figure as a PNG image. Use this for images such as magnetograms, and `chart` for plots."""
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", dpi=130)
         self.add(self._parts.picture(base64.b64encode(buffer.getvalue()).decode(), caption))
 
     @contextmanager
     def folded(self, summary: str) -> Iterator[None]:
-        """Fold what is added within the `with` block away, behind one line that opens it."""
+        """Put everything that is added within the `with` block into a collapsed section, labelled `summary`."""
         blocks = self._card().blocks
         start = len(blocks)
         yield
@@ -145,35 +172,41 @@ class Page:
 
     @contextmanager
     def within(self, cards: Callable[[list[Markup]], Markup]) -> Iterator[None]:
-        """Hand what is added within the `with` block to a macro that lays it out in cards of its own."""
+        """Lay out everything that is added within the `with` block by the template macro `cards`.
+
+        The macro receives the list of added HTML blocks, and returns the HTML of one or more cards.
+        """
         self._sections.append(_Section())
         yield
         self.add_cards(cards(self._sections.pop().blocks))
 
     def add(self, markup: Markup) -> None:
-        """Add markup of your own to the present card."""
+        """Add raw HTML to the current card."""
         self._card().blocks.append(markup)
 
     def add_cards(self, markup: Markup) -> None:
-        """Add markup that brings its own cards."""
+        """Add raw HTML that consists of complete cards."""
         self._sections.append(_Section(blocks=[markup], framed=False))
 
     def data(self, name: str, content: object) -> None:
-        """Embed `content` as JSON, which the page's script reads with `pageData(name)`. It must hold no NaN."""
+        """Embed `content` as JSON, which the page's script reads with `pageData(name)`. NaN is not allowed."""
         self.add(self._parts.data(name, content))
 
     def script(self, code: str) -> None:
-        """Add JavaScript, once. It runs before the body is read, so wait for DOMContentLoaded."""
+        """Add JavaScript, unless the page already has the same code.
+
+        The code runs before the page's body is parsed, so it should wait for DOMContentLoaded.
+        """
         if code not in self._scripts:
             self._scripts.append(code)
 
     def style(self, rules: str) -> None:
-        """Add CSS, once."""
+        """Add CSS, unless the page already has the same rules."""
         if rules not in self._styles:
             self._styles.append(rules)
 
     def html(self) -> str:
-        """Return the whole page."""
+        """Return the complete HTML document."""
         warnings = [text for text in dict.fromkeys(self._warnings) if text not in self._notices]
         sections = [section for section in self._sections if section.title or section.blocks]
         body = self._parts.report(self.title, self.subtitle, warnings, sections, dict.fromkeys(self._notes))
@@ -184,6 +217,7 @@ class Page:
         write_text(path, self.html())
 
     def _card(self) -> _Section:
+        """Return the card that new content goes into, and start a card if the last section is not one."""
         if not self._sections[-1].framed:
             self._sections.append(_Section())
         return self._sections[-1]

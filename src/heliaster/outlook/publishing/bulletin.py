@@ -17,6 +17,7 @@ from heliaster.outlook import sources, storms
 from heliaster.outlook.comparison import BLACKOUT_LEVELS
 from heliaster.outlook.issued import OURS
 from heliaster.outlook.result import Outlook
+from heliaster.reports.cycle.words import STORM_LIMITS
 from heliaster.reports.flare_forecast.listed_flares import OLD_SCALE, flares_between
 
 _WIDTH, _LABEL_WIDTH, _CELL_WIDTH = 72, 28, 11
@@ -222,7 +223,7 @@ def _indices(outlook: Outlook) -> list[str]:
         _paragraph(*_last_observed(outlook), outlook.daily.staleness),
         _storm_caution(outlook),
         _table("Forecast", list(coming["date"].map(_day)), rows),
-        _paragraph(storms.LIMITS if "Ap" in rows else _NO_AP),
+        _paragraph(STORM_LIMITS if "Ap" in rows else _NO_AP),
     ]
 
 

@@ -1,1 +1,1 @@
-"""The pages of the cycle commands, and the charts that they share with the outlook."""
+"""The reports of the `cycle` commands, and the charts that they share with the outlook."""

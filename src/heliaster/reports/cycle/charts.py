@@ -17,7 +17,7 @@ _YEARS_FROM_MINIMUM = 14
 
 
 def starts(index: pd.Index) -> pd.DatetimeIndex:
-    """Return where each month or day stands on a time axis."""
+    """Return the start time of each month or day in `index`, for plotting on a time axis."""
     return index.to_timestamp() if isinstance(index, pd.PeriodIndex) else pd.DatetimeIndex(index)
 
 
@@ -29,13 +29,22 @@ def fan_chart(
     names_axis: bool = True,
     until: pd.Timestamp | None = None,
 ) -> Chart:
-    """Draw a quantity as it was observed, and its forecast with the 90% band.
+    """Draw the observations of one quantity, followed by its forecast with the 90% band.
 
     Parameters
     ----------
-    also : values that the caller will draw, for which the y axis leaves room.
-    names_axis : write the quantity and its unit above the y axis.
-    until : the end of the x axis, if that is later than the forecast's end.
+    fan : Fan
+        The observations and the forecast.
+    title : str, optional
+        The chart's title. By default it is the quantity's description.
+    height : int
+        The chart's height in pixels.
+    also : tuple of Series, optional
+        Further values that the y axis must cover, because the caller will draw them.
+    names_axis : bool
+        Whether the y axis is titled with the quantity and its unit.
+    until : Timestamp, optional
+        A time to which the x axis extends, if that time is after the forecast's end.
     """
     quantity, forecast = fan.quantity, fan.forecast
     shown_times = starts(fan.observed.index).append(starts(forecast.index))
@@ -62,12 +71,12 @@ def fan_chart(
     if fan.today is not None and fan.today <= chart.x.high:
         chart.stems([fan.today], [chart.y.high], "plain dashed")
         chart.label([fan.today], [chart.y.high], ["today"], "plain beside")
-    _read_out(chart, fan)
+    _add_tooltips(chart, fan)
     return chart
 
 
 def cycle_chart(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None) -> Chart:
-    """Draw the sunspot number with the 90% ranges of the next turns, and with NOAA's prediction if it is given."""
+    """Draw the sunspot forecast, with the 90% ranges of the next minimum and maximum, and any prediction by NOAA."""
     last_month = fan.forecast.index[-1]
     turns = turns[turns["month"] <= str(last_month)]
     noaa_shown = pd.Series() if noaa is None else noaa.loc[fan.observed.index[0] : last_month]
@@ -77,7 +86,7 @@ def cycle_chart(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None) -> Chart:
         chart.segments(early, turns["ssn"], late, turns["ssn"], "X thin")
         chart.segments(middle, turns["ssn_p05"], middle, turns["ssn_p95"], "X thin")
         chart.dot(middle, turns["ssn"], "X")
-        chart.legend = {**chart.legend, "X dot": "next turns, 90% ranges"}
+        chart.legend = {**chart.legend, "X dot": "minimum or maximum, 90% ranges"}
     if len(noaa_shown):
         chart.line(starts(noaa_shown.index), noaa_shown, "M")
         chart.legend = {**chart.legend, "M": "NOAA's prediction"}
@@ -85,7 +94,7 @@ def cycle_chart(fan: Fan, turns: pd.DataFrame, noaa: pd.Series | None) -> Chart:
 
 
 def earlier_cycles_chart(record: Record, fan: Fan) -> Chart:
-    """Draw each cycle of the record from its minimum, and the present one with its forecast."""
+    """Draw all past sunspot cycles and the present cycle's forecast, against the years since each cycle's minimum."""
     smoothed = record.smoothed
     minima, _ = find_turns(smoothed.to_numpy())
     months_shown = 12 * _YEARS_FROM_MINIMUM
@@ -102,7 +111,7 @@ def earlier_cycles_chart(record: Record, fan: Fan) -> Chart:
     def draw(values: pd.Series, first_month: int, style: str) -> np.ndarray:
         years = (first_month + np.arange(len(values))) / 12
         chart.line(years, values, style)
-        # Every third month is enough to name a curve, and keeps the page small.
+        # A tooltip every third month is enough to identify a curve, and keeps the page small.
         texts = map("{}\nSmoothed {:.0f}".format, words.times(values.index[::3]), values.iloc[::3])
         chart.read_out_points(years[::3], values.iloc[::3], texts)
         return years
@@ -116,7 +125,7 @@ def earlier_cycles_chart(record: Record, fan: Fan) -> Chart:
 
 
 def record_chart(record: Record) -> Chart:
-    """Draw the whole record, and its confirmed minima."""
+    """Draw the whole record of monthly and smoothed sunspot numbers, with a dot at each confirmed minimum."""
     months, smoothed = starts(record.monthly.index), record.smoothed
     chart = Chart(
         f"The record, {words.month(record.start)} to {words.month(record.as_of)}",
@@ -135,7 +144,7 @@ def record_chart(record: Record) -> Chart:
 
 
 def _draw_observed(chart: Chart, fan: Fan) -> dict[str, str]:
-    """Draw the observations, and return their entries of the legend."""
+    """Draw the observed values on `chart`, and return their legend entries."""
     if fan.smoothed is None:
         chart.line(starts(fan.observed.index), fan.observed, "plain")
         return {"plain": "observed"}
@@ -144,8 +153,8 @@ def _draw_observed(chart: Chart, fan: Fan) -> dict[str, str]:
     return {"faint": "monthly", "plain": "smoothed"}
 
 
-def _read_out(chart: Chart, fan: Fan) -> None:
-    """Give each month or day one reading, with all that is drawn at that time."""
+def _add_tooltips(chart: Chart, fan: Fan) -> None:
+    """Add a tooltip for each month or day, which lists all the observed and forecast values at that time."""
     lines: dict[object, list[str]] = {}
     for row in fan.forecast.dropna().itertuples():
         lines[row.Index] = [

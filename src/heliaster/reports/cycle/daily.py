@@ -1,4 +1,4 @@
-"""The page of a daily forecast of F10.7 and Ap, or of its hindcast."""
+"""The report of `cycle daily`: a daily forecast of F10.7 and Ap, or a hindcast of many such forecasts."""
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ _STORMS = {
 
 
 def daily_page(forecast: DailyForecast) -> Page:
-    """Return the latest forecast day by day. A hindcast's page opens with its scores."""
+    """Build the report of a daily forecast of F10.7 and Ap. For a hindcast, the scores precede the last forecast."""
     page = Page("F10.7 and Ap forecast", f"From {forecast.source}.")
     origins, scores = forecast.table["as_of"].nunique(), forecast.scores()
     if origins == 1:
@@ -36,7 +36,9 @@ def daily_page(forecast: DailyForecast) -> Page:
 
 
 def add_days(page: Page, forecast: DailyForecast) -> None:
-    """Add the finding, the charts and the table of the latest forecast's 45 days."""
+    """Add the latest daily forecast to `page`: a summary sentence, charts of F10.7 and Ap, and a table of the
+    days.
+    """
     days, fans = forecast.latest(), forecast.fans()
     bands = {fan.quantity: fan.forecast for fan in fans}
     if forecast.staleness:
@@ -51,13 +53,16 @@ def add_days(page: Page, forecast: DailyForecast) -> None:
     table = table.join(days[list(_STORMS)].rename(columns=_STORMS))
     page.table(table, {_STORMS["chance_g1"]: ".0%", _STORMS["chance_g3"]: ".1%"})
     page.text(
-        "Each value is the mean of all possible futures, and nine days in ten should fall within the range. "
-        "G1 is a minor geomagnetic storm, in which Kp reaches 5-, and G3 a strong one, in which Kp reaches 7-."
+        "Each value is the mean of the forecast distribution, and nine days in ten should fall within the range. "
+        "G1 is a minor geomagnetic storm, in which Kp reaches 5-, and G3 a strong one, in which Kp reaches 7-. "
+        f"{words.STORM_LIMITS}"
     )
 
 
 def _finding(days: pd.DataFrame, flux: pd.DataFrame, ap: pd.DataFrame) -> str:
-    """Give the first day that is still to come, and the range of F10.7 from then on."""
+    """Return sentences with the forecast for the first day that has not passed, and the range of F10.7 after
+    that day.
+    """
     first_day, last_day = map(words.day, days["date"].iloc[[0, -1]])
     if days["past"].all():
         return (
@@ -76,6 +81,9 @@ def _finding(days: pd.DataFrame, flux: pd.DataFrame, ap: pd.DataFrame) -> str:
 
 
 def _hindcast_finding(scores: pd.DataFrame, origins: int) -> str:
+    """Return sentences with F10.7's RMS error at the shortest leads, and the coverage of its 90% range at all
+    leads.
+    """
     flux = scores[scores["index"] == FLUX.column]
     nearest = flux.iloc[0]
     coverage = (flux["coverage"] * flux["cases"]).sum() / flux["cases"].sum()
@@ -86,7 +94,7 @@ def _hindcast_finding(scores: pd.DataFrame, origins: int) -> str:
 
 
 def _add_scores(page: Page, scores: pd.DataFrame) -> None:
-    """Add one row for each group of leads, with both indices side by side."""
+    """Add a table of the RMS error and coverage of F10.7 and Ap, with a row for each range of days ahead."""
     parts = []
     formats: dict[str, str] = {}
     for quantity in INDICES:

@@ -1,4 +1,4 @@
-"""The page of an ensemble of possible futures."""
+"""The report of `cycle ensemble`, which draws many possible futures (members) of daily F10.7 and Ap."""
 
 from typing import NamedTuple
 
@@ -17,21 +17,21 @@ from heliaster.reports.page import Page
 _MOST_MEMBERS = 200
 """Percentiles are taken over at most this many members, which bounds the page's time and memory."""
 _FEWEST_MEMBERS = 20
-"""With fewer members, none lies beyond either end of a true 90% range on average."""
+"""With fewer members, less than one member is expected in each 5% tail, so the 90% ranges are too narrow."""
 _MOST_DAYS_DRAWN = 400
 _MOST_DAYS_LISTED, _MOST_MONTHS_LISTED = 92, 36
 
 
 class _Step(NamedTuple):
-    """The span of time that a row of the table averages over."""
+    """The period that each table row averages over: its name, its pandas frequency and its date format."""
 
     name: str
     frequency: str
-    spelling: str
+    date_format: str
 
 
 def ensemble_page(ensemble: Ensemble) -> Page:
-    """Return the spread of the latest origin's members, and some of the members themselves."""
+    """Build the report of an ensemble: the members' median and 90% range, and a few members, for the last origin."""
     page = Page(
         "Possible futures of F10.7 and Ap",
         f"{counted(ensemble.samples, 'member')} of {counted(ensemble.days, 'day')}, with seed {ensemble.seed}, "
@@ -44,7 +44,7 @@ def ensemble_page(ensemble: Ensemble) -> Page:
     if ensemble.samples < _FEWEST_MEMBERS:
         page.notice(f"With fewer than {_FEWEST_MEMBERS} members, the 90% ranges on this page are too narrow.")
     if ensemble.samples > _MOST_MEMBERS:
-        page.text(f"Its medians and ranges are those of the first {_MOST_MEMBERS} members.")
+        page.text(f"The medians and ranges on this page come from the first {_MOST_MEMBERS} members.")
     charts = [_members_chart(ensemble, index, paths[index.column]) for index in INDICES]
     page.chart(*charts, caption=words.UNITS_EXPLAINED)
 
@@ -52,7 +52,7 @@ def ensemble_page(ensemble: Ensemble) -> Page:
     page.heading(f"{step.name} by {step.name.lower()}")
     means = {index: _means(paths[index.column], step.frequency) for index in INDICES}
     table = words.band_table({index: _spread(own) for index, own in means.items()})
-    table.insert(0, step.name, means[FLUX].index.strftime(step.spelling).str.lstrip("0"))
+    table.insert(0, step.name, means[FLUX].index.strftime(step.date_format).str.lstrip("0"))
     if step.frequency != "D":
         periods = paths[FLUX.column].index.to_period(step.frequency)
         table["Days in the run"] = periods.value_counts().sort_index().to_numpy()
@@ -65,6 +65,7 @@ def ensemble_page(ensemble: Ensemble) -> Page:
 
 
 def _finding(ensemble: Ensemble, paths: dict[str, pd.DataFrame]) -> str:
+    """Return a sentence with the median and 90% range of the members' average F10.7 and Ap over the whole run."""
     days = paths[FLUX.column].index
     flux, ap = (_spread(paths[index.column].mean().to_frame().T).iloc[0] for index in INDICES)
     finding = (
@@ -95,6 +96,7 @@ def _members_chart(ensemble: Ensemble, index: Quantity, paths: pd.DataFrame) -> 
 
 
 def _table_step(days: int) -> _Step:
+    """Choose whether the table lists days, months or years, for a run of this many days."""
     if days <= _MOST_DAYS_LISTED:
         return _Step("Day", "D", "%d %b %Y")
     if days <= 31 * _MOST_MONTHS_LISTED:
@@ -103,10 +105,13 @@ def _table_step(days: int) -> _Step:
 
 
 def _means(daily: pd.DataFrame | pd.Series, frequency: str) -> pd.DataFrame | pd.Series:
+    """Average daily values over each day ("D"), month ("M") or year ("Y")."""
     return daily.groupby(daily.index.to_period(frequency)).mean()
 
 
 def _spread(paths: pd.DataFrame) -> pd.DataFrame:
-    """Return the 5th, 50th and 95th percentile of each row, over the members in the columns."""
+    """Return the 5th, 50th and 95th percentiles of the members, for a table with a row per time and a column
+    per member.
+    """
     percentiles = np.percentile(paths, [5, 50, 95], axis=1)
     return pd.DataFrame(percentiles.T, paths.index, columns=["low", "middle", "high"])

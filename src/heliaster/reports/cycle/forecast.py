@@ -1,4 +1,4 @@
-"""The page of a forecast of the sunspot cycle, F10.7 and Ap."""
+"""The report of `cycle forecast`: the coming years of the sunspot number, F10.7 and Ap."""
 
 import pandas as pd
 
@@ -12,7 +12,11 @@ _MIDDLE_OF_YEAR = 6
 
 
 def forecast_page(forecast: Forecast, noaa: pd.Series | None = None) -> Page:
-    """Return the next turns, the values of each year and of the next 45 days, and the earlier cycles."""
+    """Build the report of a cycle forecast: the next minimum and maximum, each year, the next days, and past
+    cycles.
+
+    `noaa` is NOAA's prediction of the monthly sunspot number, which is drawn for comparison.
+    """
     page = Page("Sunspot cycle forecast", f"The {forecast.method} forecast, from {forecast.source}.")
     fans = [sunspot_fan(forecast.record, forecast.table, forecast.today)]
     if forecast.space_weather is not None:
@@ -23,7 +27,7 @@ def forecast_page(forecast: Forecast, noaa: pd.Series | None = None) -> Page:
     page.text(_present_values(forecast, fans))
     page.chart(
         charts.cycle_chart(fans[0], forecast.turns, noaa),
-        caption="The band is that of the 13-month smoothed sunspot number. Single months scatter beyond it.",
+        caption="The band is for the 13-month smoothed sunspot number. Single months often lie outside the band.",
     )
     if len(forecast.turns):
         page.table(_turn_table(forecast.turns))
@@ -39,6 +43,7 @@ def forecast_page(forecast: Forecast, noaa: pd.Series | None = None) -> Page:
 
 
 def _turns_finding(forecast: Forecast) -> str:
+    """Return a sentence with the month and sunspot number of the next minimum and maximum."""
     if forecast.turns.empty:
         return "This forecast shows no clear minimum or maximum ahead."
     clauses = [
@@ -49,7 +54,7 @@ def _turns_finding(forecast: Forecast) -> str:
 
 
 def _present_values(forecast: Forecast, fans: list[Fan]) -> str:
-    """Give the values of the month of issue, which still hold when the record is old."""
+    """Return a sentence with the smoothed values expected for the first month that has not passed."""
     to_come = forecast.table["month"][~forecast.table["past"]]
     if to_come.empty:
         return f"This forecast ended in {words.month(forecast.last_month)}, so it says nothing about today."
@@ -62,13 +67,13 @@ def _present_values(forecast: Forecast, fans: list[Fan]) -> str:
 
 
 def _turn_table(turns: pd.DataFrame) -> pd.DataFrame:
+    """Return the table of the next minimum and maximum, with 90% ranges of their months and sunspot numbers."""
+    earliest, latest = turns["month_p05"].map(words.month), turns["month_p95"].map(words.month)
     table = pd.DataFrame(
         {
             "Next turn": turns["event"].str.capitalize(),
             "Month": turns["month"].map(words.month),
-            "90% range of month": turns["month_p05"].map(words.month)
-            + " to "
-            + turns["month_p95"].map(words.month),
+            "90% range of month": earliest + " to " + latest,
             "Smoothed sunspot number": turns["ssn"].round().astype("int64"),
             "90% range of number": list(map("{:.0f} to {:.0f}".format, turns["ssn_p05"], turns["ssn_p95"])),
         }
@@ -79,7 +84,7 @@ def _turn_table(turns: pd.DataFrame) -> pd.DataFrame:
 
 
 def _add_years(page: Page, forecast: Forecast, fans: list[Fan]) -> None:
-    """Add the charts of F10.7 and Ap, a row for each year, and folded away, a row for each month."""
+    """Add the charts of F10.7 and Ap, a table with a row for each year, and a collapsed table of all months."""
     if len(fans) > 1:
         page.chart(*map(charts.fan_chart, fans[1:]), caption=words.UNITS_EXPLAINED)
     months = fans[0].forecast.index

@@ -1,4 +1,4 @@
-"""The page of a hindcast of the sunspot cycle."""
+"""The report of `cycle hindcast`, which scores sunspot forecasts made from past months (the origins)."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from heliaster.reports.page import Page
 
 _ONE_YEAR = SMOOTHING_LAG + 12
 _FEWEST_OUTCOMES = 10
-"""With fewer outcomes at a lead, a share or a curve of them says nothing."""
+"""A lead time with fewer known outcomes is left out of the charts, because its scores would be mostly noise."""
 _MOST_FORECASTS_DRAWN = 12
 _MONTHS_BEFORE = 60
 _AHEAD = "Months after the last observed one"
@@ -26,7 +26,9 @@ _COVERAGE = "Outcomes within the 90% band"
 
 
 def hindcast_page(hindcast: Hindcast) -> Page:
-    """Return the error and coverage by lead, and the forecasts beside what happened."""
+    """Build the report of a hindcast: the error and the 90% band's coverage by lead time, and charts of the
+    forecasts.
+    """
     origins, record = hindcast.table["as_of"].unique(), hindcast.record
     first, last = words.month(origins[0]), words.month(origins[-1])
     extent = f"One origin, {first}" if len(origins) == 1 else f"{len(origins):,} origins, {first} to {last}"
@@ -49,7 +51,8 @@ def hindcast_page(hindcast: Hindcast) -> Page:
 
 
 def _add_scores(page: Page, hindcast: Hindcast, verified: pd.DataFrame) -> None:
-    # A hindcast of the last months has reached none of the usual leads, so the longest that it has is shown.
+    """Add the main result, and the tables and charts of error and coverage. `verified` has the rows with outcomes."""
+    # A hindcast of recent months has no outcome at the usual leads, so its longest scored lead is shown.
     longest = verified["lead"].max()
     leads = [lead for lead in USUAL_LEADS if lead <= longest] or [longest]
     scores = hindcast.scores(leads)
@@ -75,6 +78,7 @@ def _add_scores(page: Page, hindcast: Hindcast, verified: pd.DataFrame) -> None:
 
 
 def _finding(scores: pd.Series) -> str:
+    """Return a sentence with the error and the 90% band's coverage at one lead time."""
     months = scores["months_ahead"]
     distance = counted(abs(months), "month")
     when = f"{distance} {'after' if months > 0 else 'before'} the" if months else "In the"
@@ -103,7 +107,7 @@ def _add_table(page: Page, scores: pd.DataFrame) -> None:
 
 
 def _skill_charts(scores: pd.DataFrame) -> tuple[Chart, Chart]:
-    """Draw the error and the coverage by lead, with a curve for each group of origins."""
+    """Draw the RMS error and the 90% band's coverage against lead time, with a curve for each group of origins."""
     x = axes.numbers(scores["months_ahead"].clip(lower=0), title=_AHEAD)
     x = axes.Axis(min(x.low, scores["months_ahead"].min()), x.high, x.ticks, title=_AHEAD)
     error = Chart("Error by lead", x, axes.numbers(0, scores["rmse"], title=_ERROR))
@@ -125,7 +129,7 @@ def _skill_charts(scores: pd.DataFrame) -> tuple[Chart, Chart]:
 
 
 def _forecasts_chart(hindcast: Hindcast) -> Chart:
-    """Draw the last forecast with its band, some of the forecasts before it, and the record."""
+    """Draw the observed sunspot number, the last forecast with its 90% band, and up to 11 earlier forecasts."""
     table, smoothed = hindcast.table, hindcast.record.smoothed
     origins = table["as_of"].unique()
     stride = int(np.ceil(len(origins) / _MOST_FORECASTS_DRAWN))
@@ -146,7 +150,7 @@ def _forecasts_chart(hindcast: Hindcast) -> Chart:
 
 
 def _lead_chart(hindcast: Hindcast, verified: pd.DataFrame) -> Chart:
-    """Draw what all origins forecast at one lead."""
+    """Draw the forecasts of all origins at one lead time, against the observed smoothed sunspot number."""
     band = monthly_band(SUNSPOTS, verified)
     observed = hindcast.record.smoothed.loc[band.index]
     title = f"Forecast {verified['months_ahead'].iloc[0]} months ahead"

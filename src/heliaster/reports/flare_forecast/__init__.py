@@ -1,1 +1,1 @@
-"""The sections of a flare forecast, which the outlook and `flares forecast --report` share."""
+"""The page sections that show a flare forecast, which the outlook and `flares forecast --report` share."""

@@ -1,4 +1,4 @@
-"""The charts of the last week: forecasts, flares, sunspots, keywords and X-ray flux."""
+"""The charts of the flare pages: probabilities, flares, sunspots, SHARP keywords and X-ray flux."""
 
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ _NOT_LISTED = "no flare list"
 
 
 class KeywordChart(NamedTuple):
-    """A keyword's chart, with its latest value and unit as text."""
+    """The chart of one SHARP keyword, with its name, its meaning, and its latest value and unit as text."""
 
     name: str
     meaning: str
@@ -34,7 +34,7 @@ class KeywordChart(NamedTuple):
 
 
 def chance_chart(title: str, week: Axis, chances: pd.DataFrame, height: int) -> Chart:
-    """Draw probabilities that have issue times as rows and classes as columns."""
+    """Draw flare probabilities over time. `chances` has a row for each issue time and a column for each class."""
     chart = Chart(title, week, _CHANCE, height)
     names = list(chances)
     times = chances.index.to_numpy("datetime64[s]")
@@ -55,7 +55,7 @@ def chance_chart(title: str, week: Axis, chances: pd.DataFrame, height: int) -> 
 def flare_chart(
     title: str, week: Axis, flares: pd.DataFrame, gaps: Spans, height: int = 72, named: int = 2
 ) -> Chart:
-    """Draw a stem for each flare, label up to `named` of them, and hatch the `gaps` in the flare list."""
+    """Draw a vertical line for each flare, label the `named` strongest, and hatch the `gaps` in the flare list."""
     chart = Chart(title, week, _FLARE_AXIS, height)
     _add_flares(chart, flares, stems=True, named=named)
     for start, end in gaps:
@@ -64,7 +64,7 @@ def flare_chart(
 
 
 def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame, gaps: Spans) -> Chart:
-    """Draw the flux with a dot on each flare or, where there is no flux, a stem for each."""
+    """Draw the GOES X-ray flux with a dot at each flare. Without flux data, each flare is a vertical line."""
     is_faint = (flares if xrays is None else xrays)["flux"].quantile(0.05) < 1e-7
     ticks = _CLASS_TICKS if is_faint else _CLASS_TICKS[1:]
     chart = Chart(
@@ -73,7 +73,7 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame, gap
     if xrays is not None:
         peaks = xrays.set_index("time")["flux"].resample(_FLUX_STEP).max()
         chart.line(peaks.index, peaks, "plain thin")
-        # Near a flare, the pointer finds the flare.
+        # The flux gets no tooltip within 40 minutes of a flare, so that the flare's own tooltip is shown.
         calm = peaks[::3].dropna()
         apart = np.abs(calm.index.to_numpy()[:, None] - flares["time"].to_numpy()) > np.timedelta64(40, "m")
         calm = calm[apart.all(axis=1)]
@@ -87,7 +87,7 @@ def xray_chart(week: Axis, xrays: pd.DataFrame | None, flares: pd.DataFrame, gap
 
 
 def _add_flares(chart: Chart, flares: pd.DataFrame, stems: bool, named: int) -> None:
-    """Draw the flares, and label up to `named` of the strongest that stand apart."""
+    """Draw the flares as lines or dots, and label up to `named` of the strongest whose labels do not overlap."""
     if flares.empty:
         return
     times = flares["time"].to_numpy("datetime64[s]")
@@ -116,7 +116,7 @@ def _flare_text(flare: Any) -> str:
 
 
 def spot_chart(title: str, week: Axis, summaries: pd.DataFrame) -> Chart:
-    """Draw one region's daily area, with its classes above."""
+    """Draw one region's daily sunspot area as bars, labelled with the McIntosh and magnetic classes."""
     noons, areas = summaries["time"], summaries["area"].fillna(0)
     chart = Chart(title, week, Axis(0, 2.2 * max(float(areas.max()), 50)), 58)
     spots = [words.mcintosh(name) for name in summaries["spot_class"]]
@@ -125,7 +125,7 @@ def spot_chart(title: str, week: Axis, summaries: pd.DataFrame) -> Chart:
     chart.label(noons, areas, spots, "above")
     chart.label(noons, areas, fields, "plain")
     texts = (
-        f"{words.day(noon)}\n{spot or 'No spots'} {field}\nArea {area:,.0f} millionths"
+        f"{words.day(noon)}\n{spot or 'No spots'} {field}\nArea {area:,.0f} millionths of a hemisphere"
         for noon, spot, field, area in zip(noons, spots, fields, areas, strict=True)
     )
     chart.read_out(noons, texts)
@@ -133,22 +133,30 @@ def spot_chart(title: str, week: Axis, summaries: pd.DataFrame) -> Chart:
 
 
 def keyword_charts(week: Axis, records: pd.DataFrame) -> list[KeywordChart]:
-    """Draw each keyword of one HARP's records from zero, so that its growth is seen in proportion."""
-    # The last record of each step, and the first step of each gap, which breaks the line.
+    """Draw up to six SHARP keywords of one HARP. Each y axis includes zero, so that growth is seen in proportion."""
+    # The records are thinned to the last one in each time step, to keep the page small.
     times = records["time"].to_numpy("datetime64[s]")
     steps = times.astype(_KEYWORD_STEP)
-    rows = np.flatnonzero(np.append(steps[1:] != steps[:-1], True))
-    gaps = np.flatnonzero(np.diff(steps[rows]).astype(int) > 1) + 1
-    times, charts = np.insert(times[rows], gaps, times[rows][gaps]), list[KeywordChart]()
-    moments = np.array(list(map(words.moment, times.tolist())))
-    for name in filter(records.__contains__, KEYWORDS):
-        series, keyword = np.insert(records[name].to_numpy(float)[rows], gaps, np.nan), KEYWORDS[name]
-        if len(charts) == _MOST_KEYWORDS or not (known := ~np.isnan(series)).any():
+    is_last_of_step = np.append(steps[1:] != steps[:-1], True)
+    kept = np.flatnonzero(is_last_of_step)
+    # A NaN is inserted wherever a step has no record, which breaks the line there.
+    gaps = np.flatnonzero(np.diff(steps[kept]).astype(int) > 1) + 1
+    times = np.insert(times[kept], gaps, times[kept][gaps])
+    time_texts = np.array([words.moment(time) for time in times.tolist()])
+
+    charts: list[KeywordChart] = []
+    for name, keyword in KEYWORDS.items():
+        if name not in records or len(charts) == _MOST_KEYWORDS:
             continue
-        low, high = min(0.0, float(series[known].min())), max(0.0, float(series[known].max()))
+        values = np.insert(records[name].to_numpy(float)[kept], gaps, np.nan)
+        known = ~np.isnan(values)
+        if not known.any():
+            continue
+        low = min(0.0, float(values[known].min()))
+        high = max(0.0, float(values[known].max()))
         chart = Chart(f"{name} in the last week", week, Axis(low, high if high > low else 1), 38)
-        chart.line(times, series, "plain")
-        texts = [f"{words.quantity(value)} {keyword.unit}" for value in series[known]]
-        chart.read_out(times[known], map("{}\n{}".format, moments[known], texts))
+        chart.line(times, values, "plain")
+        texts = [f"{words.quantity(value)} {keyword.unit}" for value in values[known]]
+        chart.read_out(times[known], map("{}\n{}".format, time_texts[known], texts))
         charts.append(KeywordChart(name, keyword.meaning, texts[-1], chart))
     return charts

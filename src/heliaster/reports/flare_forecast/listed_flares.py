@@ -1,4 +1,4 @@
-"""The listed flares of a span of time, and the parts of the span for which they are not known."""
+"""Select and count the flares of a period, and find the times that the flare list does not cover."""
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,10 @@ _NO_FLARES = pd.DataFrame(
 
 
 def flares_between(flares: FlareList | None, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
-    """Return the flares that peaked after `start` and by `end`, with the `time` of each peak.
+    """Return the flares that peaked after `start` and no later than `end`, with the peak in the column `time`.
 
-    `goes_class` is on today's scale, which the forecasts use. `listed_as` is the class in the list if that is on
-    the scale of before 2020, and otherwise "".
+    `goes_class` is the class on today's GOES scale, which the forecasts use. For a flare that was listed
+    on the scale used before 2020, `listed_as` is the original class. Otherwise `listed_as` is "".
     """
     if flares is None:
         return _NO_FLARES
@@ -36,25 +36,34 @@ def flares_between(flares: FlareList | None, start: pd.Timestamp, end: pd.Timest
 def gaps_between(
     flares: FlareList | None, start: pd.Timestamp, end: pd.Timestamp, flare_class: str, regions: bool = False
 ) -> Spans:
-    """Return the spans, to the hour, in which the list does not hold all flares of a class, or their `regions`."""
+    """Return the periods, to the hour, in which the flare list may lack flares of `flare_class`.
+
+    With `regions`, a period in which the list does not give the flares' regions also counts as a gap.
+    """
     if flares is None:
         return [(start, end)]
     hours = pd.date_range(start, end, freq="h")
     is_gap = np.isnan(flares.coverage.days_running(hours.to_numpy(), flare_class, regions))
     if is_gap[-1]:
-        # A list counts as current for a day after its end. This one has stopped, so that day is unknown too.
+        # A list is assumed complete for a day after its end. This list has stopped, so that day is a gap too.
         is_gap |= hours > flares.coverage.periods["end"].max()
     return spans_of(hours, is_gap)
 
 
 def spans_of(times: pd.DatetimeIndex, is_marked: np.ndarray) -> Spans:
-    """Return each run of marked times, from its first time to the time that follows it, if one does."""
+    """Return the start and end of each run of consecutive marked times.
+
+    A run ends at the next unmarked time, or at the last time if no unmarked time follows.
+    """
     edges = np.flatnonzero(np.diff(is_marked, prepend=False, append=False))
     return [(times[first], times[min(after, len(times) - 1)]) for first, after in edges.reshape(-1, 2)]
 
 
 def flare_count(flares: pd.DataFrame, is_complete: bool, period: str) -> str:
-    """Count the flares from `flares_between` in a sentence. `period` is words such as "this week"."""
+    """Return a sentence that counts the X, M and C `flares`, and warns if the list is not complete.
+
+    `period` is a phrase such as "this week".
+    """
     letters = [name[0] for name in flares["goes_class"]]
     counts = ", ".join(f"{letters.count(letter):,} {letter}" for letter in "XMC" if letter in letters)
     if is_complete:

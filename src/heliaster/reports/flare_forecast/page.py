@@ -1,4 +1,4 @@
-"""The page of `flares forecast`. Its last issue time is shown by the same sections as in the outlook."""
+"""The report of `flares forecast`. Its last issue time is shown with the same sections as the outlook."""
 
 from typing import Any
 
@@ -26,9 +26,10 @@ _DAY = pd.Timedelta(days=1)
 
 
 def forecast_page(table: pd.DataFrame, inputs: Inputs, model: FlareModel, by: str | None = None) -> Page:
-    """Return the page of a forecast table: the course of its chances if it is of a range, and its last issue time.
+    """Build the report of a flare forecast table.
 
-    `inputs`, `model` and `by` are those that made the table.
+    The report shows the last issue time in detail. If the table has several issue times, the report opens
+    with charts of the whole period. `inputs`, `model` and `by` must be the arguments that made the table.
     """
     first, last = table["issue_time"].min(), table["issue_time"].max()
     times = " to ".join(words.moment(time, year=True) for time in dict.fromkeys([first, last]))
@@ -60,20 +61,21 @@ def forecast_page(table: pd.DataFrame, inputs: Inputs, model: FlareModel, by: st
 
 
 def _sections(current: Nowcast, by: str | None) -> FlareSections:
+    """Build the sections for the last issue time. The previous week's forecasts are computed for the charts."""
     assert current.table is not None
 
     def forecast(inputs: Inputs, times: pd.DatetimeIndex, targets: tuple[Target, ...]) -> pd.DataFrame:
         return forecast_table(current.model, inputs, times, Request(targets, by, drivers=False))
 
     history = past_chances(current, forecast)
-    # The history is of the next 24 hours, so it says nothing of how the chance on a UTC day has changed.
+    # The history holds probabilities within 24 hours, which cannot be compared with a UTC day's probability.
     before = None if "day" in current.table else history.loc[current.at - _DAY].to_dict()
     week = Week(current.inputs, current.at)
     return FlareSections(current.table, describe_regions(current), history, week, before)
 
 
 def _add_images(page: Page, flares: FlareSections, current: Nowcast) -> None:
-    """Add the magnetograms of the riskiest regions, with the networks' maps of where they looked."""
+    """Add the magnetograms of the regions likeliest to flare, with the image networks' attention maps."""
     samples = samples_at(current.inputs, pd.DatetimeIndex([current.at]), current.model.by)
     with_image = samples.table.assign(image=samples.images).dropna(subset="image")
     images = [
@@ -89,7 +91,9 @@ def _add_images(page: Page, flares: FlareSections, current: Nowcast) -> None:
 
 
 def _images_of(row: Any, samples: pd.DataFrame) -> list[str]:
-    """Return the images behind a row of a forecast. A HARP of several regions may have several."""
+    """Return the locations of the magnetograms that a forecast row used. A HARP with several regions may have
+    several.
+    """
     own = samples[samples["noaa_ars"] == row.noaa_ars] if row.noaa_ars else samples[:0]
     if own.empty and pd.notna(row.harpnum):
         own = samples[(samples["series"] == row.series) & (samples["harpnum"] == row.harpnum)]

@@ -1,4 +1,4 @@
-"""A range of issue times: how the chances went, which regions were riskiest, and which flares were listed."""
+"""The report's overview of a period of issue times: the flare probabilities, the main regions and the flares."""
 
 import math
 
@@ -25,12 +25,12 @@ from heliaster.reports.page import Page
 # These limits bound the page's size, however long the range is.
 _MOST_POINTS, _MOST_FLARES = 800, 1000
 _REGIONS_SHOWN, _MOST_REGIONS = 8, 200
-# In a longer range, a region's two weeks in view are too narrow to be drawn.
+# In a longer period, a region's two weeks on the disk would be too narrow to see in a chart.
 _LONGEST_WITH_REGIONS = pd.Timedelta(days=120)
 
 
 def add_period(page: Page, table: pd.DataFrame, flares: FlareList | None) -> None:
-    """Add the finding, the charts and the riskiest regions of a forecast table of two or more issue times."""
+    """Add the overview of a forecast table with several issue times: a summary, charts, and a table of regions."""
     flare_class, hours = main_target(table)
     window = "on the next whole UTC day" if "day" in table else f"within {hours} hours"
     rows = main_window(table)
@@ -59,21 +59,23 @@ def add_period(page: Page, table: pd.DataFrame, flares: FlareList | None) -> Non
         title = f"The riskiest regions' chance of {flare_class} or stronger {window}"
         page.chart(_chance_chart(title, axis, chances, styles, unknown))
     if len(times) > _MOST_POINTS:
-        page.text(f"Each point is the highest chance among {_times_a_point(times)} issue times in a row.")
+        page.text(f"Each point is the highest chance among {_times_per_point(times)} issue times in a row.")
     _add_flares(page, axis, flares, times[0], times[-1])
     if len(peaks):
         _add_peaks(page, peaks, flare_class)
 
 
 def _issue_times(rows: pd.DataFrame) -> pd.DatetimeIndex:
-    """Return every issue time of the range, with those that were skipped for lack of data."""
+    """Return all the issue times of the period, including the times that were skipped for lack of data."""
     issued = pd.DatetimeIndex(rows["issue_time"].unique()).sort_values()
     step = (issued[1:] - issued[:-1]).min()
     return pd.date_range(issued[0], issued[-1], freq=step).union(issued)
 
 
 def _peaks(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return each region's row of the highest chance, by risk, with its numbers of `forecasts` and `alerts`."""
+    """Return each region's row with its highest probability, highest first, with counts of `forecasts` and
+    `alerts`.
+    """
     alerted = rows.groupby(["region", "issue_time"])["alert"].max()
     counts = alerted.groupby("region").agg(forecasts="size", alerts="sum")
     highest = rows.sort_values("probability", ascending=False, kind="stable").drop_duplicates("region")
@@ -81,7 +83,9 @@ def _peaks(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _finding(disk: pd.DataFrame, peaks: pd.DataFrame, event: str) -> str:
-    """Say when the chance of the `event`, such as "M or stronger within 24 hours", was highest."""
+    """Return sentences on when and where the probability of `event`, such as "M or stronger within 24 hours",
+    peaked.
+    """
     sentences = []
     if len(disk):
         peak = disk.iloc[disk["probability"].argmax()]
@@ -99,19 +103,23 @@ def _finding(disk: pd.DataFrame, peaks: pd.DataFrame, event: str) -> str:
     return " ".join(sentences)
 
 
-def _times_a_point(times: pd.DatetimeIndex) -> int:
+def _times_per_point(times: pd.DatetimeIndex) -> int:
+    """Return how many consecutive issue times each point of a chart stands for."""
     return math.ceil(len(times) / _MOST_POINTS)
 
 
 def _chances(rows: pd.DataFrame, column: str, times: pd.DatetimeIndex) -> pd.DataFrame:
-    """Return the probabilities with at most `_MOST_POINTS` times as rows, and the values of `column` as columns."""
+    """Return the probabilities to plot, with a row for each time and a column for each value of `column`.
+
+    A long period is reduced to 800 rows, each of which is the maximum over consecutive issue times.
+    """
     chances = rows.groupby(["issue_time", column], sort=False)["probability"].max().unstack().reindex(times)
-    step = _times_a_point(times)
+    step = _times_per_point(times)
     return chances.groupby(times[::step].repeat(step)[: len(times)]).max()
 
 
 def _chance_chart(title: str, axis: Axis, chances: pd.DataFrame, styles: list[str], unknown: Spans) -> Chart:
-    """Draw a line for each column of `chances`, and hatch the spans in which the regions are `unknown`."""
+    """Draw a line for each column of `chances`, and hatch the `unknown` periods, which have no data on regions."""
     chart = Chart(title, axis, axes.chances(), 160, legend=dict(zip(styles, chances, strict=True)))
     for name, style in zip(chances, styles, strict=True):
         chart.line(chances.index, chances[name], style)
@@ -129,6 +137,7 @@ def _chance_chart(title: str, axis: Axis, chances: pd.DataFrame, styles: list[st
 def _add_flares(
     page: Page, axis: Axis, flares: FlareList | None, first: pd.Timestamp, last: pd.Timestamp
 ) -> None:
+    """Add a chart of the flares that were listed between `first` and `last`."""
     if flares is None:
         page.notice("The flares of this period are not known, because the forecast had no flare list.")
         return
@@ -145,6 +154,7 @@ def _add_flares(
 
 
 def _add_peaks(page: Page, peaks: pd.DataFrame, flare_class: str) -> None:
+    """Add a table of the regions with the highest flare probabilities."""
     peaks = peaks.head(_MOST_REGIONS)
     shown = pd.DataFrame(
         {

@@ -1,4 +1,4 @@
-"""Where the regions are, what their spots look like, how their chances have gone, and which have none."""
+"""Describe the regions of a flare forecast: their positions, sunspots, past probabilities and missing data."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ from heliaster.flares.live.harps import NO_HARPS
 HISTORY = pd.Timedelta(days=7)
 
 Forecaster = Callable[[Inputs, pd.DatetimeIndex, tuple[Target, ...]], pd.DataFrame]
-"""Makes the forecast table of some issue times and targets from the inputs."""
+"""A function that returns the forecast table for given inputs, issue times and targets."""
 
 _POSITION = ["latitude", "longitude"]
 _SPOTS = ["spot_class", "mag_class", "area"]
@@ -27,7 +27,7 @@ _DAY = pd.Timedelta(days=1)
 _NOTES = ["limb", "shares_with", "may_be"]
 # Longitudes, in degrees from the central meridian.
 _LIMB, _AT_THE_LIMB = 90, 80
-# SWPC's last summary of a group that sets puts it at least this far west.
+# A sunspot group that was last reported east of this longitude decayed before it reached the west limb.
 _SEEN_SETTING = 65
 _SET_RECENTLY = pd.Timedelta(days=3)
 # The centre of a HARP's field can lie this many degrees from its spots.
@@ -35,30 +35,38 @@ _NEARBY = 15
 
 
 def describe_regions(current: Nowcast) -> pd.DataFrame:
-    """Return the forecast's row of the ranking class and horizon for each region, by risk.
+    """Return a row for each forecast region, likeliest to flare first, with its position and sunspots.
 
-    It has the `region`'s name, its `latitude` and `longitude` at the issue time (degrees, west positive; missing
-    if unknown) and any `due_time` at the east limb. `spot_class`, `mag_class` and `area` are those of the `main`
-    NOAA region, the largest if the row has several, in the summary in force or, for one that is due, its last.
+    Returns
+    -------
+    DataFrame
+        The forecast table's rows for the main flare class and horizon. The columns include:
 
-    Three more columns are text, and "" where they do not apply. `limb` says that the region is at or behind a limb.
-    `shares_with` names the other regions of its HARP, whose keywords are the same. For a HARP with no number,
-    `may_be` names a listed region nearby that has no HARP.
+        - `region`: the region's name, such as "AR 13664".
+        - `latitude`, `longitude`: the position at the issue time in degrees, with west positive.
+        - `due_time`: when a region on the far side is due at the east limb.
+        - `main`: the NOAA number of the row's largest sunspot group.
+        - `spot_class`, `mag_class`, `area`: that group's entries in the current region summary, or in its
+        last summary if the region is on the far side.
+        - `limb`: a phrase such as "at the west limb", or "".
+        - `shares_with`: the other regions in the same HARP, which have the same SHARP keywords, or "".
+        - `may_be`: for a HARP with no NOAA number, a nearby numbered region that has no HARP, or "".
     """
     if current.table is None:
         columns = ["region", "harpnum", "noaa_ars", "probability", "due_time", *_POSITION, *_NOTES]
         return pd.DataFrame(columns=columns)
     rows = main_rows(current.table)
     regions = rows[~is_full_disk(rows)].reset_index(drop=True)
-    regions = _described(regions, current)
+    regions = _with_sunspots(regions, current)
     return regions.assign(limb=_limb(regions), shares_with=_shares_with(regions), may_be=_may_be(regions))
 
 
 def regions_just_set(current: Nowcast, shown: pd.Series) -> pd.DataFrame:
-    """Return the regions that took their spots over the west limb in the last three days, latest first.
+    """Return the regions with sunspots that rotated behind the west limb in the last three days, latest first.
 
-    Those among the `shown` NOAA numbers are left out. The columns are `region`, `noaa_ars`, `set_time`, at which
-    it crossed 90 degrees west, and the `spot_class`, `mag_class` and `area` with which it was last seen.
+    Regions whose NOAA numbers are in `shown` are left out. The columns are `region`, `noaa_ars`,
+    `set_time` (when the region crossed 90 degrees west), and the last reported `spot_class`, `mag_class`
+    and `area`.
     """
     last = _last_summaries(current)
     since_setting = pd.to_timedelta((last["longitude"] - _LIMB) / DEGREES_A_DAY, unit="D")
@@ -71,21 +79,23 @@ def regions_just_set(current: Nowcast, shown: pd.Series) -> pd.DataFrame:
 
 
 def is_spotless(current: Nowcast) -> bool:
-    """Tell whether the region summary in force lists no sunspots."""
-    return bool(
-        Spots(current.inputs.summaries).sun(np.array([current.at.to_datetime64()]))["spotless"].iloc[0]
-    )
+    """Tell whether SWPC's current region summary lists no sunspots."""
+    times = np.array([current.at.to_datetime64()])
+    whole_sun = Spots(current.inputs.summaries).sun(times)
+    return bool(whole_sun["spotless"].iloc[0])
 
 
 def regions_without_data(current: Nowcast) -> pd.DataFrame:
-    """Return the HARPs and spotted regions on the disc that got no forecast, with the `reason` and position."""
+    """Return the HARPs and sunspot regions on the disk that got no forecast, each with its position and the
+    `reason`.
+    """
     harps = NO_HARPS if current.inputs.current_harps is None else current.inputs.current_harps
     summary = _last_summaries(current)
     forecast = harps[:0] if current.table is None else current.table
     rows, numbers = explode_regions(harps["noaa_ars"])
-    reasons = harps["problem"].replace("", "JSOC has no usable record of it from the last 4 hours.")
+    reasons = harps["problem"].replace("", "JSOC has no usable record of this region from the last 4 hours.")
     reason_of = dict.fromkeys(
-        summary.index[summary["in_force"]], "No usable SHARP record carries its number."
+        summary.index[summary["in_force"]], "No usable SHARP record carries this region's number."
     )
     reason_of |= zip(numbers, reasons.iloc[rows], strict=True)
     known = set(explode_regions(forecast["noaa_ars"])[1])
@@ -96,13 +106,16 @@ def regions_without_data(current: Nowcast) -> pd.DataFrame:
         for harp, reason in zip(harps["harpnum"][unnumbered], reasons[unnumbered], strict=True)
     ]
     table = pd.DataFrame(missing, columns=["harpnum", "noaa_ars", "reason"])
-    return _described(table.astype({"harpnum": "Int64", "noaa_ars": "str"}).assign(due_time=pd.NaT), current)
+    return _with_sunspots(
+        table.astype({"harpnum": "Int64", "noaa_ars": "str"}).assign(due_time=pd.NaT), current
+    )
 
 
 def past_chances(current: Nowcast, forecast: Forecaster) -> pd.DataFrame:
-    """Return the probabilities for the ranking horizon as they would have been issued every 6 hours for a week.
+    """Compute the flare probabilities that would have been issued every 6 hours during the last week.
 
-    Rows are issue times, and columns pairs of a region's name and a class.
+    Only the main horizon is computed. The result has a row for each issue time, and a column for each pair
+    of a region's name and a flare class.
     """
     times = pd.date_range(current.at - HISTORY, current.at, freq="6h")
     if current.table is None:
@@ -111,7 +124,7 @@ def past_chances(current: Nowcast, forecast: Forecaster) -> pd.DataFrame:
     present = main_window(current.table)
     targets = tuple(Target(flare_class, hours) for flare_class in present["flare_class"].unique())
     table = forecast(current.inputs.since(times[0]), times[:-1], targets)
-    # The chance on a UTC day is another quantity than the chance within 24 hours, so it cannot end the line.
+    # A UTC day's probability differs from the probability within 24 hours, so the last point is forecast again.
     if "day" in present:
         present = forecast(current.inputs.since(times[0]), times[-1:], targets)
     table = pd.concat([table, present], ignore_index=True)
@@ -120,10 +133,10 @@ def past_chances(current: Nowcast, forecast: Forecaster) -> pd.DataFrame:
 
 
 def latest_names(table: pd.DataFrame) -> pd.Series:
-    """Name each row's region, so that a HARP keeps one name over time although its NOAA numbers change.
+    """Return a region name for each row, such that a HARP keeps one name although its NOAA numbers change.
 
-    A row takes the name of its HARP's last row if it has no number or shares one with that row. The names within
-    a HARP that ends with a row for each of several regions stay as they are.
+    A row gets the name of its HARP's last row if it has no NOAA number, or shares a number with that last
+    row. If a HARP ends with separate rows for several regions, its rows keep their own names.
     """
     harp = ["series", "harpnum"]
     rows = table[["issue_time", *harp, "noaa_ars"]].assign(name=region_names(table))
@@ -140,16 +153,20 @@ def latest_names(table: pd.DataFrame) -> pd.Series:
 
 
 def main_window(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of every class for the horizon or the UTC day by which the regions are ranked."""
+    """Return the forecast's rows for the window by which regions are ranked: the main horizon, or else UTC day 1."""
     if "day" in table:
         return table[table["day"] == 1]
     return table[table["horizon_h"] == main_target(table).horizon_h]
 
 
-def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
+def _with_sunspots(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
+    """Add each region's name, and the classes and area of its largest sunspot group from the region summaries."""
     rows, numbers = explode_regions(regions["noaa_ars"])
     spots = _last_summaries(current).reindex(numbers).assign(main=pd.array(numbers, "Int64")).set_axis(rows)
-    spots[_SPOTS] = spots[_SPOTS].where(spots.pop("in_force").eq(True) | regions["due_time"].notna()[rows])
+    # An older summary describes a region only while the region is on the far side.
+    is_current = spots.pop("in_force").eq(True)
+    is_due = regions["due_time"].notna()[rows]
+    spots[_SPOTS] = spots[_SPOTS].where(is_current | is_due)
     largest = spots.sort_values("area", ascending=False, kind="stable")
     main = largest[~largest.index.duplicated()].reindex(regions.index)
     # A region that got no forecast has no position yet.
@@ -159,6 +176,7 @@ def _described(regions: pd.DataFrame, current: Nowcast) -> pd.DataFrame:
 
 
 def _limb(regions: pd.DataFrame) -> list[str]:
+    """Return a phrase such as "behind the west limb" for each region at or behind a limb, and "" for the others."""
     texts = []
     for longitude, due_time in zip(regions["longitude"].round(), regions["due_time"], strict=True):
         if pd.notna(due_time) or not abs(longitude) >= _AT_THE_LIMB:
@@ -171,6 +189,7 @@ def _limb(regions: pd.DataFrame) -> list[str]:
 
 
 def _shares_with(regions: pd.DataFrame) -> list[str]:
+    """Return for each region the names of the other regions in the same HARP, or ""."""
     names_in_harp = regions.groupby("harpnum")["region"].agg(list).to_dict()
     return [
         listed([other for other in names_in_harp.get(harp, []) if other != name])
@@ -179,6 +198,9 @@ def _shares_with(regions: pd.DataFrame) -> list[str]:
 
 
 def _may_be(regions: pd.DataFrame) -> list[str]:
+    """Return for each unnumbered HARP the nearest numbered region without a HARP, if within 15 degrees, or
+    else "".
+    """
     without_harp = regions[regions["harpnum"].isna() & regions["due_time"].isna()]
     texts = []
     for region in regions.itertuples():
@@ -191,22 +213,24 @@ def _may_be(regions: pd.DataFrame) -> list[str]:
 
 
 def _last_summaries(current: Nowcast) -> pd.DataFrame:
-    """Return how each region with spots was last summarised, by NOAA number, and if that is still `in_force`.
+    """Return each sunspot region's last summary of the past 30 days, indexed by NOAA number.
 
-    `seen_longitude` is the summary's, and `longitude` is where the region has turned to by the issue time.
+    `in_force` tells whether the region is in the current summary. `seen_longitude` is the reported
+    longitude, and `longitude` is that longitude rotated forward to the issue time.
     """
     columns = [*_POSITION, "seen_longitude", *_SPOTS]
     if (summaries := current.inputs.summaries) is None:
         return pd.DataFrame(columns=columns, dtype="float64").assign(in_force=False)
     age = current.at - ISSUED_AFTER - summaries["valid"]
-    known = summaries.assign(in_force=age < _DAY)[
-        age.between(0 * _DAY, 30 * _DAY) & summaries["spot_class"].notna()
-    ]
+    is_recent = age.between(0 * _DAY, 30 * _DAY)
+    has_spots = summaries["spot_class"].notna()
+    known = summaries.assign(in_force=age < _DAY)[is_recent & has_spots]
     last = known.drop_duplicates("noaa_ar", keep="last").set_index("noaa_ar")
     last["seen_longitude"] = last["longitude"]
-    last["longitude"] = _turned(last["longitude"], last["valid"], current.at)
+    last["longitude"] = _rotated(last["longitude"], last["valid"], current.at)
     return last[[*columns, "in_force"]]
 
 
-def _turned(longitude: pd.Series, seen: pd.Series, at: pd.Timestamp) -> pd.Series:
+def _rotated(longitude: pd.Series, seen: pd.Series, at: pd.Timestamp) -> pd.Series:
+    """Return the longitudes, in degrees, after the Sun has rotated from the times `seen` to the time `at`."""
     return longitude + DEGREES_A_DAY * ((at - seen) / _DAY)

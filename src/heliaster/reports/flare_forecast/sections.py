@@ -1,4 +1,4 @@
-"""A flare forecast, arranged as the templates show it."""
+"""`FlareSections`, which arranges one issue time's flare forecast for the templates."""
 
 import re
 from collections import defaultdict
@@ -18,14 +18,14 @@ STYLE = asset(__package__, "flares.css")
 SCRIPT = asset(__package__, "flares.js")
 
 MOST_PANELS = 40
-"""Further regions get a panel only if they alert, which keeps the page small."""
+"""The number of regions that get a panel. Further regions get one only with an alert, to keep the page small."""
 
 _ALWAYS_SHOWN = 3
 _DUE_ALWAYS_SHOWN = 2
 
 environment().filters |= {
-    spell.__name__: spell
-    for spell in (
+    formatter.__name__: formatter
+    for formatter in (
         words.age,
         words.day,
         words.magnetic,
@@ -39,20 +39,35 @@ environment().filters["percent"] = percent
 
 
 class FlareSections:
-    """The full disk and the regions of one issue time.
+    """The flare forecast of one issue time, arranged by region for the templates.
 
     Parameters
     ----------
-    table : the forecast table of that time.
-    regions : as from `describe_regions`.
-    history : as from `past_chances`.
-    before : yesterday's probability, by region and class. None if there is nothing to compare with.
-    by_day : forecasters' chances for whole UTC days: `region`, `date`, `forecaster`, `flare_class`, `probability`.
+    table : DataFrame
+        The forecast table for that issue time.
+    regions : DataFrame
+        The table of `describe_regions`.
+    history : DataFrame
+        The last week's probabilities, from `past_chances`.
+    week : Week
+        The last week's flares, sunspots and SHARP keywords.
+    before : dict or None
+        Yesterday's probabilities, by region and flare class. None if there is nothing to compare with.
+    by_day : DataFrame, optional
+        Forecasters' probabilities for whole UTC days: `region`, `date`, `forecaster`, `flare_class` and
+        `probability`.
 
     Attributes
     ----------
-    regions : a subject for each region, by risk. Each is also in one of `prominent`, `due` to return, and `folded`.
-    window : the name of the window that ranks the regions, and `period` the same as part of a sentence.
+    disk : Subject or None
+        The full disk, if it was forecast.
+    regions : list of Subject
+        All the regions, likeliest to flare first.
+    prominent, due, folded : list of Subject
+        The same regions in three groups: the main table, the regions due to return from the far side, and
+        the collapsed table of quiet or unnumbered regions.
+    window, period : str
+        The window by which the regions are ranked, such as "24 hours", and its phrase, "in the next 24 hours".
     """
 
     def __init__(
@@ -95,12 +110,12 @@ class FlareSections:
 
     @property
     def headline(self) -> str:
-        """The forecast in one or two sentences."""
+        """One or two sentences that say how likely flares are, and which regions to watch."""
         whole = self.disk or self.regions[0]
         text = f"{self.flare_class} flares are {words.likelihood(whole.row.probability)} {self.period}"
         if self.flare_class != "X" and "X" in self.classes and whole.cell("X").alert:
             text += f", and the chance of X is {percent(whole.cell('X').probability)}"
-        # The riskiest region is named from the first step of risk on, and the next from the second.
+        # The likeliest region is named if its probability is at least 5%, and the second if its own is at least 20%.
         watched = [
             region.name.replace("Old", "the returning")
             for region, step in zip(self.regions, words.RISK_STEPS[:2], strict=False)
@@ -109,6 +124,7 @@ class FlareSections:
         return f"{text}. Watch {' and '.join(watched)}." if watched else f"{text}."
 
     def _give_anchors(self) -> None:
+        """Choose the regions that get a panel, and give each panel its HTML id."""
         taken = set()
         for place, region in enumerate(self.regions):
             anchor = "region-" + re.sub(r"\W+", "-", region.name.replace("AR ", ""))
@@ -118,6 +134,7 @@ class FlareSections:
                 taken.add(anchor)
 
     def _sort_by_prominence(self) -> None:
+        """Divide the regions into `prominent`, `due` and `folded`."""
         self.prominent: list[Subject] = []
         self.folded: list[Subject] = []
         self.due = [region for region in self.regions if region.is_due]
@@ -135,17 +152,19 @@ class FlareSections:
 
 
 def is_notable(region: Subject) -> bool:
-    """Tell whether a region alerts, or has reached the first step of risk."""
+    """Tell whether a region has an alert, or a probability of at least 5%, for the main flare class."""
     return bool(region.row.probability >= words.RISK_STEPS[0] or region.row.alert)
 
 
 def _window_name(row: Any) -> str:
+    """Name a forecast row's window, such as "24 hours", "8 May" or "the rest of 8 May"."""
     if not hasattr(row, "day"):
         return f"{row.horizon_h} hours"
     return ("the rest of " if row.day == 0 else "") + words.day(row.window_start)
 
 
 def _windows_by_region(table: pd.DataFrame) -> dict[str, dict[str, dict[str, Any]]]:
+    """Index the forecast's rows by region, then by the window's name, and then by flare class."""
     windows: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
     in_order = table.assign(region=region_names).sort_values(
         "day" if "day" in table else "horizon_h", kind="stable"
@@ -158,6 +177,7 @@ def _windows_by_region(table: pd.DataFrame) -> dict[str, dict[str, dict[str, Any
 def _days_by_region(
     by_day: pd.DataFrame | None,
 ) -> dict[str, dict[tuple[pd.Timestamp, str], dict[str, float]]]:
+    """Index the daily probabilities by region, then by date and forecaster, and then by flare class."""
     days: dict[str, dict[tuple[pd.Timestamp, str], dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     if by_day is not None:
         for row in by_day.dropna(subset="probability").sort_values("date", kind="stable").itertuples():

@@ -1,4 +1,4 @@
-"""All that was forecast for the full disk or one region, gathered from the tables."""
+"""`Subject`, which gathers all the forecasts for the full disk or for one region, for the templates."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,17 +11,26 @@ from heliaster.reports.flare_forecast import words
 
 @dataclass
 class Subject:
-    """The full disk or a region.
+    """The full disk or one region, with all its forecasts.
 
     Attributes
     ----------
-    row : its row of `describe_regions`, or the full disk's row of the main class and window.
-    anchor : the id of its panel on the page, or "" if it has none.
-    windows : its rows of the forecast table, by the name of the window, such as "24 hours", and then by class.
-    main_window : the name of the window that ranks the regions.
-    history : its probabilities of the last week, with issue times as rows and classes as columns.
-    before : yesterday's probability of each class, which is NaN or absent if it had no forecast then.
-    by_day : each forecaster's probability of each class, by UTC day and forecaster.
+    name : str
+        A name such as "AR 13664" or "Full disk".
+    row : namedtuple
+        The region's row of `describe_regions`, or the full disk's forecast row for the main class and window.
+    anchor : str
+        The HTML id of the region's panel, or "" if the region has no panel.
+    windows : dict
+        The forecast table's rows, by the window's name, such as "24 hours", and then by flare class.
+    main_window : str
+        The name of the window by which the regions are ranked.
+    history : DataFrame
+        The last week's probabilities, with a row for each issue time and a column for each flare class.
+    before : dict
+        Yesterday's probability for each flare class. A class that was not forecast then is NaN or absent.
+    by_day : dict
+        The probability for each flare class, by UTC day and forecaster.
     """
 
     name: str
@@ -34,11 +43,11 @@ class Subject:
     by_day: dict[tuple[pd.Timestamp, str], dict[str, float]]
 
     def cell(self, flare_class: str) -> Any:
-        """Return the forecast table's row for a class in the main window."""
+        """Return the forecast table's row for one flare class in the main window."""
         return self.windows[self.main_window][flare_class]
 
     def change(self, flare_class: str) -> int | None:
-        """Return the percentage points gained since yesterday, or None if there was no forecast then."""
+        """Return the rise in a class's probability since yesterday in percentage points, or None for a new region."""
         before = self.before.get(flare_class)
         if before is None or pd.isna(before):
             return None
@@ -46,7 +55,7 @@ class Subject:
 
     @property
     def alerts(self) -> bool:
-        """Whether any class from M up alerts in the main window."""
+        """Whether there is an alert for M or X flares in the main window."""
         return any(cell.alert for name, cell in self.windows[self.main_window].items() if name[0] != "C")
 
     @property
@@ -56,24 +65,24 @@ class Subject:
 
     @property
     def caveats(self) -> list[str]:
-        """The meanings of the flags."""
+        """A sentence that explains each of the forecast's flags."""
         return words.caveats(self.row.flags)
 
     @property
     def place(self) -> str:
-        """The region's position, such as "S20W09", or the day on which it is due."""
+        """The region's position, such as "S20W09", or the day on which a far-side region is due at the east limb."""
         if self.is_due:
             return words.day(self.row.due_time)
         return location(self.row.latitude, self.row.longitude)
 
     @property
     def spots(self) -> str:
-        """The McIntosh and the magnetic class."""
+        """The region's McIntosh sunspot class and Mount Wilson magnetic class."""
         return f"{words.mcintosh(self.row.spot_class)} {words.magnetic(self.row.mag_class)}".strip()
 
     @property
     def remarks(self) -> list[str]:
-        """What the region's row of the table must say beside its name."""
+        """Short cautions that the table shows beside the region's name, such as "at the west limb"."""
         remarks = [self.row.limb] if self.row.limb else []
         if self.row.may_be:
             remarks.append(f"may be {self.row.may_be}")
@@ -81,7 +90,9 @@ class Subject:
 
     @property
     def facts(self) -> list[str]:
-        """What the region's panel says beside its name."""
+        """The phrases in the heading of the region's panel: its position, sunspot classes, area and earlier
+        number.
+        """
         row = self.row
         facts = [f"Due at the east limb on {self.place}" if self.is_due else self.place, row.limb, self.spots]
         if pd.notna(row.area):
@@ -93,7 +104,7 @@ class Subject:
 
     @property
     def keyword_source(self) -> str:
-        """A sentence on whose magnetic field the keywords measure, or "" if that goes without saying."""
+        """A sentence that names the HARP whose SHARP keywords the panel shows, or "" if no sentence is needed."""
         row = self.row
         if row.shares_with:
             return f"The keywords are those of HARP {row.harpnum}, and are shared with {row.shares_with}."
@@ -101,6 +112,6 @@ class Subject:
             return (
                 f"This HARP has no NOAA number. It may be {row.may_be}, which is listed near the same place."
             )
-        return (
-            f"The keywords are those of HARP {row.harpnum}." if row.noaa_ars and pd.notna(row.harpnum) else ""
-        )
+        if row.noaa_ars and pd.notna(row.harpnum):
+            return f"The keywords are those of HARP {row.harpnum}."
+        return ""

@@ -1,4 +1,4 @@
-"""The week before the issue time, for the Sun and for each region."""
+"""The charts and flare counts of the week before the issue time, for the full disk and for each region."""
 
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ _THIS_WEEK = "this week"
 
 
 class RegionCharts(NamedTuple):
-    """The charts of a region's panel. Those that the inputs cannot give are None."""
+    """The charts in one region's panel, with a sentence that counts its flares. A chart without data is None."""
 
     chances: Chart
     flares: Chart | None
@@ -35,12 +35,14 @@ class RegionCharts(NamedTuple):
 
 
 class Week:
-    """The flares, spots and keywords of the week before `at`.
+    """The flares, sunspots and SHARP keywords of the seven days before the issue time `at`.
 
     Attributes
     ----------
-    xrays : the chart of X-ray flux and flares, or None if there is neither a flux nor a flare list.
-    has_flux : whether that chart shows the flux.
+    xrays : Chart or None
+        The chart of X-ray flux and flares. None if there is neither flux data nor a flare list.
+    has_flux : bool
+        Whether that chart shows the X-ray flux.
     """
 
     def __init__(self, inputs: Inputs, at: pd.Timestamp, xrays: pd.DataFrame | None = None) -> None:
@@ -67,7 +69,7 @@ class Week:
 
     @property
     def flare_count(self) -> str:
-        """Sentences that count the whole Sun's flares, and say on which scale."""
+        """Sentences that count the week's flares, with a note if their classes were converted to today's scale."""
         if self._list is None:
             return "There is no flare list."
         count = flare_count(self._flares, self._has_c_flares, _THIS_WEEK)
@@ -77,7 +79,7 @@ class Week:
 
     @property
     def strong_flares(self) -> list[Any]:
-        """The M and X flares, newest first."""
+        """The week's M and X flares, newest first."""
         return [flare for flare in self._flares[::-1].itertuples() if flare.goes_class[0] in "MX"]
 
     @property
@@ -87,12 +89,12 @@ class Week:
         return next(recent.nlargest(1, "flux").itertuples(), None)
 
     def disk_chart(self, disk: Subject, flare_class: str) -> Chart:
-        """Return the small chart of the full disk's chance of one class."""
+        """Return the small chart of the full disk's probability of one flare class during the week."""
         title = f"The full disk's chance of {flare_class} in the last week"
         return charts.chance_chart(title, self._axis, disk.history[[flare_class]], 30)
 
     def charts(self, region: Subject) -> RegionCharts:
-        """Return the charts of a region's panel."""
+        """Return the week's charts of one region's probabilities, flares, sunspots and SHARP keywords."""
         name, row = region.name, region.row
         chances = charts.chance_chart(f"{name}: chances in the last week", self._axis, region.history, 110)
 

@@ -1,4 +1,4 @@
-"""Numbers and codes as a forecaster says them."""
+"""Format probabilities, times, sunspot classes and keyword values for the flare pages."""
 
 import re
 from bisect import bisect
@@ -17,7 +17,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def risk(probability: float) -> str:
-    """Return the style of a region's colour."""
+    """Return the CSS class of a region's colour, from "risk-0" to "risk-3", for its flare probability."""
     return f"risk-{0 if pd.isna(probability) else bisect(RISK_STEPS, round(probability, 2))}"
 
 
@@ -27,17 +27,17 @@ def likelihood(probability: float) -> str:
 
 
 def moment(time: datetime, year: bool = False) -> str:
-    """Spell a time as "8 May 10:00" or, with its `year`, as "8 May 2024 10:00"."""
+    """Format a time, such as "8 May 10:00", or "8 May 2024 10:00" if `year` is true."""
     return f"{time.day} {time:%b %Y %H:%M}" if year else f"{time.day} {time:%b %H:%M}"
 
 
 def day(time: pd.Timestamp) -> str:
-    """Spell a day as "8 May"."""
+    """Format a date, such as "8 May"."""
     return f"{time.day} {time:%b}"
 
 
 def age(time: pd.Timedelta) -> str:
-    """Spell a length of time in minutes, hours or days."""
+    """Format a duration in minutes, hours or days, such as "5 hours"."""
     minutes = time / pd.Timedelta(minutes=1)
     if minutes < 120:
         return f"{minutes:.0f} min"
@@ -45,17 +45,17 @@ def age(time: pd.Timedelta) -> str:
 
 
 def mcintosh(spot_class: str) -> str:
-    """Spell a McIntosh class as "Fkc", or give "" if it is not known."""
+    """Format a McIntosh sunspot class, such as "Fkc". A missing class gives ""."""
     return "" if pd.isna(spot_class) else spot_class.capitalize()
 
 
 def magnetic(mag_class: str) -> str:
-    """Spell a Mount Wilson class in Greek letters, or give "" if it is not known."""
+    """Format a Mount Wilson magnetic class in Greek letters. A missing class gives ""."""
     return "" if pd.isna(mag_class) else mag_class.translate(_GREEK)
 
 
 def quantity(value: float) -> str:
-    """Spell a value to three digits, with a power of ten if it is large."""
+    """Format a number to three significant digits, with a power of ten from 100,000 up."""
     if abs(value) < 1e5:
         return f"{float(f'{value:.3g}'):,g}"
     digits, power = f"{value:.2e}".split("e")
@@ -63,10 +63,10 @@ def quantity(value: float) -> str:
 
 
 def with_quantities(text: str) -> str:
-    """Spell the numbers such as 1.19e+04 in a sentence as `quantity` does."""
+    """Reformat each number such as 1.19e+04 in `text` with `quantity`."""
     return re.sub(r"\d(\.\d+)?e\+\d+", lambda number: quantity(float(number[0])), text)
 
 
 def caveats(flags: str) -> list[str]:
-    """Return the meaning of each flag."""
+    """Return a sentence that explains each flag in a string of flags separated by spaces."""
     return [MEANINGS.get(flag, flag.replace("_", " ")) for flag in flags.split()]

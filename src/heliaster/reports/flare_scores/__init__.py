@@ -1,1 +1,1 @@
-"""The sentences, tables and charts that every page about the skill of flare forecasts shares."""
+"""The sentences, tables and charts that all reports on the skill of flare forecasts share."""

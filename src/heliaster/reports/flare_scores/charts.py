@@ -1,4 +1,4 @@
-"""The charts of skill: ROC curves, reliability, and differences between forecasters."""
+"""Charts of forecast skill: ROC curves, reliability diagrams, and score differences between forecasters."""
 
 from collections.abc import Sequence
 
@@ -21,23 +21,26 @@ _HEIGHT = 240
 
 
 def add_skill_charts(page: Page, curves: Sequence[SkillCurves]) -> None:
-    """Add the ROC curves and the reliability diagram, and say how to read them."""
+    """Add the forecasters' ROC curves and reliability diagram to `page`, with a caption on how to read them."""
     drawn = curves[:_MOST_CURVES]
     caption = (
-        "A reliable forecast lies on the dotted line of the reliability diagram. Its bars are 95% intervals, and a "
+        "A reliable forecast lies on the dotted line of the reliability diagram. The bars are 95% intervals, and a "
         "bin in which no case flared lies on the bottom edge."
     )
     charts = [reliability_chart(drawn)]
     if any(len(curve.roc) for curve in drawn):
         charts.insert(0, roc_chart(drawn))
-        caption = f"The nearer a ROC curve comes to the top left, the better. Its dot is the alert. {caption}"
+        caption = (
+            "The nearer a ROC curve comes to the top left, the better. "
+            f"The dot on each curve marks the forecaster's alert threshold. {caption}"
+        )
     if len(curves) > len(drawn):
         caption += f" Only the first {len(drawn)} of {len(curves)} forecasters are drawn."
     page.chart(*charts, caption=caption)
 
 
 def roc_chart(curves: Sequence[SkillCurves]) -> Chart:
-    """Draw the recall against the false-alarm rate, over all thresholds of the probability."""
+    """Draw each forecaster's ROC curve: the recall against the false-alarm rate, as the alert threshold varies."""
     x = axes.chances("False-alarm rate: share of quiet cases with an alert")
     chart = Chart("ROC curve", x, axes.chances("Recall: share of flaring cases with an alert"), _HEIGHT)
     chart.line([0, 1], [0, 1], "faint dashed")
@@ -59,16 +62,21 @@ def roc_chart(curves: Sequence[SkillCurves]) -> Chart:
 
 
 def reliability_chart(curves: Sequence[SkillCurves]) -> Chart:
-    """Draw how often flares followed each probability. Both axes are in log odds, which keeps rare events apart."""
+    """Draw the reliability diagram: the observed flare rate against the forecast probability.
+
+    Both axes are in log odds, log(p / (1 - p)), which spreads out the small probabilities.
+    """
     limits = probability_limits(curves)
 
-    def place(probability: npt.ArrayLike) -> np.ndarray:
+    def log_odds(probability: npt.ArrayLike) -> np.ndarray:
         shown = np.clip(np.asarray(probability, float), *limits)
         return np.log(shown / (1 - shown))
 
-    ends = place(limits).tolist()
+    ends = log_odds(limits).tolist()
     ticks = [
-        (float(place(tick)), _percent(tick)) for tick in PROBABILITY_TICKS if limits[0] <= tick <= limits[1]
+        (float(log_odds(tick)), _percent(tick))
+        for tick in PROBABILITY_TICKS
+        if limits[0] <= tick <= limits[1]
     ]
     x = axes.Axis(ends[0], ends[1], ticks, title="Forecast probability")
     y = axes.Axis(ends[0], ends[1], ticks, title="Share of cases that flared")
@@ -76,9 +84,9 @@ def reliability_chart(curves: Sequence[SkillCurves]) -> Chart:
     chart.line(ends, ends, "faint dashed")
     for style, curve in zip(chart.legend, curves, strict=True):
         bins = curve.bins
-        forecast, observed = place(bins["probability"]), place(bins["observed"])
+        forecast, observed = log_odds(bins["probability"]), log_odds(bins["observed"])
         is_on_axis = bins["observed"].between(0, 1, "neither")
-        chart.segments(forecast, place(bins["low"]), forecast, place(bins["high"]), f"{style} thin")
+        chart.segments(forecast, log_odds(bins["low"]), forecast, log_odds(bins["high"]), f"{style} thin")
         chart.line(forecast[is_on_axis], observed[is_on_axis], style)
         chart.dot(forecast, observed, style)
         texts = (
@@ -90,7 +98,7 @@ def reliability_chart(curves: Sequence[SkillCurves]) -> Chart:
 
 
 def difference_chart(others: pd.DataFrame, name: str) -> Chart:
-    """Draw each row's difference from the reference in the score `name`, with its 95% interval."""
+    """Draw each forecaster's difference from the reference in one score, such as "bss", with its 95% interval."""
     low, middle, high = (others[f"{name}_difference{end}"] for end in ("_low", "", "_high"))
     x = axes.numbers(0, low, middle, high, title="Difference; right of the line is better")
     chart = rows_chart(SCORES[name].title, x, others["name"].tolist())
@@ -103,19 +111,19 @@ def difference_chart(others: pd.DataFrame, name: str) -> Chart:
 
 
 def rows_chart(title: str, x: axes.Axis, names: Sequence[str]) -> Chart:
-    """Return an empty chart with a row for each name, at 0, 1, 2 and so on from the top."""
-    # The ends of long names tell them apart, as in "logistic without history".
+    """Return an empty chart with a labelled row for each name. The rows are at y = 0, 1, 2 and so on from the top."""
+    # Long names are shortened in the middle, because their ends tell them apart, as in "logistic without history".
     half = _LONGEST_NAME // 2
     labels = [name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}" for name in names]
     return Chart(title, x, axes.categories(labels, reverse=True), _ROW_PIXELS * (len(names) + 1))
 
 
 def _legend(curves: Sequence[SkillCurves]) -> dict[str, str]:
-    return {f"series-{place}": curve.name for place, curve in enumerate(curves)}
+    return {f"series-{index}": curve.name for index, curve in enumerate(curves)}
 
 
 def _thinned(roc: pd.DataFrame) -> pd.DataFrame:
-    """Keep the first point of each short step along the curve, which bounds the page's size."""
+    """Reduce a ROC curve to about 100 evenly spread points, to keep the page small."""
     share_of_the_way = (roc["false_alarm_rate"] + roc["recall"]) / 2
     return roc[~np.floor(_ROC_STEPS * share_of_the_way).duplicated()]
 

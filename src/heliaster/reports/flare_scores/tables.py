@@ -1,4 +1,4 @@
-"""Tables of scores with their full names. Each takes rows of scores that have the `name` of their forecaster."""
+"""Report tables of flare scores. Each function takes a table of scores whose column `name` names the forecaster."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,16 @@ from heliaster.reports.flare_scores.words import SCORES
 
 
 def score_table(scores: pd.DataFrame, heading: str, names: Sequence[str] = MAIN_SCORES) -> pd.DataFrame:
-    """Return a row for each forecaster under `heading`, and a column for each named score with its interval."""
+    """Return a table with a row for each forecaster, and a column for each score in `names` with its 95% interval.
+
+    `heading` is the title of the first column, such as "Method".
+    """
     columns = {SCORES[name].title: _cells(scores, name, SCORES[name].format) for name in names}
     return pd.DataFrame({heading: scores["name"], **columns})
 
 
 def difference_table(scores: pd.DataFrame, heading: str, names: Sequence[str] = MAIN_SCORES) -> pd.DataFrame:
-    """Return `score_table` for the differences from the reference."""
+    """Return a table like `score_table`, of each forecaster's scores minus the reference's scores."""
     columns = {
         f"{SCORES[name].title}, difference": _cells(scores, f"{name}_difference", f"+{SCORES[name].format}")
         for name in names
@@ -24,7 +27,9 @@ def difference_table(scores: pd.DataFrame, heading: str, names: Sequence[str] = 
 
 
 def every_score(scores: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each score with its meaning, and a column for each forecaster."""
+    """Return a table with a row for each score, a column for each forecaster, and a column that explains the
+    score.
+    """
     rows = [
         [score.title, *_cells(scores, name, score.format), score.meaning] for name, score in SCORES.items()
     ]
@@ -32,13 +37,13 @@ def every_score(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def case_counts(scores: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns that say how much each row rests on."""
+    """Return each forecaster's number of cases, and the number of those cases that a flare followed."""
     flared = (scores["hits"] + scores["misses"]).round().astype("int64")
     return pd.DataFrame({"Cases": scores["cases"], "Cases that flared": flared})
 
 
 def _cells(scores: pd.DataFrame, column: str, spec: str) -> list[str | None]:
-    """Spell each value as "0.52 [0.45, 0.58]", or alone if it has no interval, or as None if it is undefined."""
+    """Format each score as "0.52 [0.45, 0.58]", or as "0.52" if it has no interval. An undefined score is None."""
     cells: list[str | None] = []
     for value, low, high in scores.reindex(columns=[column, f"{column}_low", f"{column}_high"]).to_numpy():
         if pd.isna(value):

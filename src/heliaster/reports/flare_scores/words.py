@@ -1,4 +1,4 @@
-"""The scores of flare forecasts, spelt out."""
+"""The names and meanings of flare scores, and the sentence that sums up a forecaster's skill."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _MOST_NAMES = 3
 
 
 class Score(NamedTuple):
-    """A score's full name, the format of its values, and what it means."""
+    """A score's full name, the format specification for its values, and a sentence that explains the score."""
 
     title: str
     format: str
@@ -21,16 +21,26 @@ class Score(NamedTuple):
 
 SCORES = {
     "bss": Score(
-        "Brier skill score", "z.2f", "It rates the probabilities: 0 is climatology, and 1 is perfect."
+        "Brier skill score",
+        "z.2f",
+        "The accuracy of the probabilities: 0 is no better than climatology, and 1 is perfect.",
     ),
-    "tss": Score("True skill statistic", "z.2f", "It rates the alerts: 0 is no skill, and 1 is perfect."),
+    "tss": Score(
+        "True skill statistic",
+        "z.2f",
+        "The recall minus the false-alarm rate: 0 is no skill, and 1 is perfect.",
+    ),
     "auc": Score(
         "Area under the ROC curve",
         "z.2f",
-        "It rates the order of the cases: 0.5 is no skill, and 1 is perfect.",
+        "The chance that a flaring case got a higher probability than a quiet case: 0.5 is no skill, and 1 is perfect.",
     ),
     "brier": Score("Brier score", "z.4f", "The mean squared error of the probabilities. Lower is better."),
-    "hss": Score("Heidke skill score", "z.2f", "The share of correct alerts beyond chance: 0 is no skill."),
+    "hss": Score(
+        "Heidke skill score",
+        "z.2f",
+        "The gain in accuracy over random alerts: 0 is no skill, and 1 is perfect.",
+    ),
     "f1": Score("F1 score", "z.2f", "The harmonic mean of recall and precision."),
     "recall": Score("Recall", "z.1%", "The share of flaring cases that had an alert."),
     "precision": Score("Precision", "z.0%", "The share of alerts that a flare followed."),
@@ -45,34 +55,41 @@ SCORES = {
     "correct_negatives": Score("Correct negatives", ",.0f", "Cases with no alert and no flare."),
 }
 MAIN_SCORES_EXPLAINED = (
-    "The Brier skill score rates the probabilities, and the true skill statistic the alerts: 0 is no skill, and 1 is "
-    "perfect. The area under the ROC curve rates the order of the cases: 0.5 is no skill, and 1 is perfect."
+    "The Brier skill score rates the probabilities, and the true skill statistic rates the alerts. For both, 0 is no "
+    "skill and 1 is perfect. The area under the ROC curve is the chance that a flaring case got a higher probability "
+    "than a quiet case: 0.5 is no skill, and 1 is perfect."
 )
 
 
 def target(flare_class: str, horizon_h: int) -> str:
-    """Spell what is forecast, as "M or stronger within 24 h"."""
+    """Describe a flare class and horizon for a heading, such as "M or stronger within 24 h"."""
     return f"{flare_class} or stronger within {horizon_h} h"
 
 
 def subject(flare_class: str, horizon_h: int, where: str = "") -> str:
-    """Spell what is forecast for a sentence, as "M or stronger flares in a region within 24 h"."""
+    """Describe a flare class and horizon for a sentence, such as "M or stronger flares in a region within 24 h"."""
     return " ".join(filter(None, [f"{flare_class} or stronger flares", where, f"within {horizon_h} h"]))
 
 
 def main_place(parts: Sequence[pd.DataFrame]) -> int:
-    """Return the place of the table of scores that a page opens with: M within 24 hours, or the nearest to that."""
+    """Return the index of the score table that a report shows first: M flares within 24 hours, or the nearest
+    target.
+    """
     targets = [Target(part["flare_class"].iloc[0], part["horizon_h"].iloc[0]) for part in parts]
     return targets.index(ranking_target(targets))
 
 
 def finding(forecast: str, reference: pd.Series, others: pd.DataFrame) -> str:
-    """Say how skilful the reference is, and which of the others are clearly better or worse.
+    """Return a report's main result: the reference's Brier skill score, and who is clearly better or worse.
 
     Parameters
     ----------
-    forecast : what is forecast, as `subject` spells it.
-    reference, others : rows of scores, each with the `name` of its forecaster.
+    forecast : str
+        What is forecast, from `subject`.
+    reference : Series
+        The scores of the reference forecaster, with its `name`.
+    others : DataFrame
+        A row of scores for each other forecaster, with its `name` and its differences from the reference.
     """
     if pd.isna(reference["bss"]):
         flared = reference["hits"] + reference["misses"]
@@ -93,6 +110,11 @@ def finding(forecast: str, reference: pd.Series, others: pd.DataFrame) -> str:
 
 
 def _verdicts(others: pd.DataFrame) -> str:
+    """Return a clause that sorts the forecasters by whether their Brier skill is clearly above or below the
+    reference's.
+
+    A difference is clear if its 95% interval excludes zero.
+    """
     better, worse = others["bss_difference_low"] > 0, others["bss_difference_high"] < 0
     verdicts = {
         "clearly better": better,

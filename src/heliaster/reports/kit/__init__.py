@@ -1,1 +1,1 @@
-"""The page kit that the outlook and all reports share: one theme, one table and one set of charts."""
+"""The building blocks that the outlook and all reports share: the theme, the HTML frame, tables and charts."""

@@ -1,4 +1,4 @@
-"""The axes of charts, with round ticks."""
+"""Chart axes for numbers, probabilities, times and categories, with ticks at round values."""
 
 import math
 from collections.abc import Sequence
@@ -16,12 +16,18 @@ _DAY = pd.Timedelta(days=1)
 
 @dataclass(frozen=True)
 class Axis:
-    """The numbers or times from `low`, at the left or the bottom, to `high`.
+    """One axis of a chart, for numbers or times.
 
     Attributes
     ----------
-    ticks : pairs of a value and its label.
-    title : the name of the quantity, with its unit.
+    low, high : float or Timestamp
+        The value at the left or bottom end, and the value at the right or top end.
+    ticks : sequence of tuple
+        The value and the label of each tick.
+    logarithmic : bool
+        Whether the scale is logarithmic.
+    title : str
+        The name of the quantity, with its unit.
     """
 
     low: Any
@@ -31,19 +37,20 @@ class Axis:
     title: str = ""
 
     def percent(self, values: npt.ArrayLike) -> np.ndarray:
-        """Return how far along the axis each value lies. Values beyond the axis are put at its ends."""
+        """Return each value's position along the axis, from 0 at `low` to 100 at `high`, clipped to that range."""
         low, high = self._ends
-        return np.minimum(np.maximum(100 * (self._linear(values) - low) / (high - low), 0), 100)
+        positions = 100 * (self._linear(values) - low) / (high - low)
+        return np.minimum(np.maximum(positions, 0), 100)
 
     @cached_property
     def marks(self) -> list[tuple[float, str]]:
-        """Each tick's place in percent, and its label. Many charts share an axis, so this is kept."""
+        """Each tick's position in percent and its label. The list is cached, because many charts share an axis."""
         places = self.percent([value for value, _ in self.ticks]).round(2).tolist()
         return [(place, text) for place, (_, text) in zip(places, self.ticks, strict=True)]
 
     @cached_property
     def longest_label(self) -> int:
-        """The number of characters in the longest label."""
+        """The number of characters in the longest tick label."""
         return max((len(text) for _, text in self.ticks), default=0)
 
     @cached_property
@@ -51,6 +58,9 @@ class Axis:
         return self._linear([self.low, self.high])
 
     def _linear(self, values: npt.ArrayLike) -> np.ndarray:
+        """Convert values to numbers that are evenly spaced along the axis: seconds, logarithms or the values
+        themselves.
+        """
         if not isinstance(self.low, Real):
             return (np.asarray(values, "datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         numbers = np.asarray(values, float)
@@ -58,9 +68,10 @@ class Axis:
 
 
 def numbers(*values: npt.ArrayLike, title: str = "", reverse: bool = False, spec: str = ",g") -> Axis:
-    """Return an axis with a few round ticks that holds all finite `values`, even if there is only one, or none.
+    """Return a linear axis that covers all the finite `values`, with a few ticks at round numbers.
 
-    `spec` is the format of the labels, such as ".0%".
+    Without any finite value, the axis runs from 0 to 1. `reverse` puts the highest value at the left or
+    the bottom, and `spec` is the format of the tick labels, such as ".0%".
 
     >>> [label for _, label in numbers([0.13, 0.72], 0, spec=".0%").ticks]
     ['0%', '20%', '40%', '60%', '80%']
@@ -70,9 +81,12 @@ def numbers(*values: npt.ArrayLike, title: str = "", reverse: bool = False, spec
     lowest, highest = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
     if lowest == highest:
         margin = abs(lowest) / 10 or 1
-        lowest, highest = lowest - margin * (lowest != 0), highest + margin
+        highest += margin
+        if lowest != 0:
+            lowest -= margin
     span = highest - lowest
     power = 10.0 ** math.floor(math.log10(span / 4))
+    # The step is the smallest round number that divides the span into at most five parts.
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if span / (power * factor) <= 5)
     ticks = [step * count for count in range(math.floor(lowest / step), math.ceil(highest / step) + 1)]
     low, high = (ticks[-1], ticks[0]) if reverse else (ticks[0], ticks[-1])
@@ -86,7 +100,7 @@ def chances(title: str = "") -> Axis:
 
 
 def times(first: pd.Timestamp, last: pd.Timestamp, title: str = "") -> Axis:
-    """Return a time axis with ticks at days, months or years, as suits its length.
+    """Return a time axis from `first` to `last`, with ticks at days, months or years according to its length.
 
     >>> [label for _, label in times(pd.Timestamp("2008-06-01"), pd.Timestamp("2031-01-01")).ticks]
     ['2010', '2015', '2020', '2025', '2030']
@@ -105,7 +119,9 @@ def times(first: pd.Timestamp, last: pd.Timestamp, title: str = "") -> Axis:
 
 
 def categories(names: Sequence[str], title: str = "", reverse: bool = False) -> Axis:
-    """Return an axis on which the `names` stand at 0, 1, 2 and so on. Reversed, a y axis reads downwards."""
+    """Return an axis with the `names` at the positions 0, 1, 2 and so on. With `reverse`, a y axis reads
+    downwards.
+    """
     low, high = -0.5, max(len(names), 1) - 0.5
     if reverse:
         low, high = high, low

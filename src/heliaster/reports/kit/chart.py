@@ -1,4 +1,7 @@
-"""A chart as places in percent of its frame, which a template draws as SVG that fits any width."""
+"""`Chart`, which collects lines, bands, bars and labels for a template to draw as SVG.
+
+Positions are stored in percent of the chart's frame, so that the chart fits any width.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +15,7 @@ from heliaster.reports.kit.axes import Axis
 
 
 class Mark(NamedTuple):
-    """A dot or a label, in percent from the frame's left and top."""
+    """A dot or a text label. `x` and `y` are in percent from the left and the top of the chart's frame."""
 
     x: float
     y: float
@@ -21,7 +24,7 @@ class Mark(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """A stretch of the x axis, in percent, for which the values are not known."""
+    """A hatched range of the x axis in which there is no data. `start` and `width` are in percent of the axis."""
 
     start: float
     width: float
@@ -30,18 +33,25 @@ class Gap(NamedTuple):
 
 @dataclass
 class Chart:
-    """Shapes over two axes. Points with a missing coordinate are left out.
+    """A chart with an x axis and a y axis, to which the methods add lines, bands, bars, dots and labels.
 
-    Each `style` names classes of the theme: one colour (`plain`, `faint`, `ahead`, `alarm`, `good`, `C`, `M`, `X`
-    or `series-0` to `series-7`), and optionally `thin`, `dashed`, `wide` or `small`.
+    Points with a missing coordinate are left out. Each method's `style` is a string of the theme's CSS
+    classes: one colour (`plain`, `faint`, `ahead`, `alarm`, `good`, `C`, `M`, `X`, or `series-0` to
+    `series-7`), and optionally `thin`, `dashed`, `wide` or `small`.
 
     Attributes
     ----------
-    title : what the chart shows. It is also read out to those who cannot see the chart.
-    height : of the frame in pixels, at the usual size of text.
-    legend : what each style stands for.
-    readings : what pointing at the chart shows: a place along x, a text, and for `read_out_points` also the
-        place along y and a key.
+    title : str
+        What the chart shows. Screen readers announce the title too.
+    x, y : Axis
+        The horizontal and the vertical axis.
+    height : int
+        The height of the frame in pixels, at the default text size.
+    legend : dict
+        The legend's text for each style.
+    readings : list of tuple
+        The tooltips. Each has an x position and a text. A tooltip from `read_out_points` also has a y
+        position and a key.
     """
 
     title: str
@@ -56,14 +66,14 @@ class Chart:
     readings: list[tuple[float, str] | tuple[float, str, float, str]] = field(default_factory=list)
 
     def line(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
-        """Join the points, but not across missing values."""
+        """Draw a line through the points, with a break at each missing value."""
         steps = []
         starts_anew = True
         for across, down in self._places(x, y):
             if isnan(down):
                 starts_anew = True
             elif starts_anew:
-                # A step of no length lets a point with no neighbour show as a dot.
+                # "h0" draws a line of zero length, so that an isolated point shows as a dot.
                 steps.append(f"M{across:g} {down:g}h0")
                 starts_anew = False
             else:
@@ -71,7 +81,7 @@ class Chart:
         self.paths.append(("".join(steps), f"line {style}"))
 
     def band(self, x: npt.ArrayLike, low: npt.ArrayLike, high: npt.ArrayLike, style: str) -> None:
-        """Shade between `low` and `high`, but not across missing values."""
+        """Shade the area between the curves `low` and `high`, with a break at each missing value."""
         pieces: list[list[tuple[float, float, float]]] = [[]]
         for (across, bottom), (_, top) in zip(self._places(x, low), self._places(x, high), strict=True):
             if isnan(bottom) or isnan(top):
@@ -94,7 +104,7 @@ class Chart:
         self.paths.append(("".join(steps), style))
 
     def stems(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
-        """Draw a line from the bottom up to each point."""
+        """Draw a vertical line from the bottom of the chart up to each point."""
         self.segments(x, self.y.low, x, y, style)
 
     def bars(
@@ -108,14 +118,16 @@ class Chart:
         self.paths.append(("".join(steps), f"bars {style}"))
 
     def dot(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
-        """Draw an outlined dot at each of a few points."""
+        """Draw an outlined dot at each point. For many points, use `scatter`."""
         self.dots += self._marks(x, y, style)
 
     def scatter(self, x: npt.ArrayLike, y: npt.ArrayLike, style: str) -> None:
-        """Draw a cloud of points. Points within 0.5% of each other are drawn once, which bounds the page's size."""
+        """Draw a scatter plot. Points within 0.5% of the frame of each other are merged, to keep the page small."""
         places = np.array(self._places(x, y)).reshape(-1, 2)
         places = places[~np.isnan(places[:, 1])]
-        _, distinct = np.unique(np.round(2 * places) @ [1000, 1], return_index=True)
+        # Each cell of a grid with steps of 0.5% gets one number, and keeps its first point.
+        cell_numbers = np.round(2 * places) @ [1000, 1]
+        _, distinct = np.unique(cell_numbers, return_index=True)
         steps = (f"M{across:g} {down:g}h0" for across, down in places[distinct].tolist())
         self.paths.append(("".join(steps), f"scatter {style}"))
 
@@ -124,13 +136,13 @@ class Chart:
         self.labels += self._marks(x, y, style, texts)
 
     def unknown(self, start: object, end: object, text: str = "not known") -> None:
-        """Hatch a stretch of the x axis for which there is no data, so that it is not read as "none"."""
+        """Hatch the x range from `start` to `end` to show that it has no data, so that it is not read as zero."""
         left, right = sorted(self.x.percent(np.array([start, end])).round(2).tolist())
         if right > left:
             self.gaps.append(Gap(left, round(right - left, 2), text))
 
     def read_out(self, x: npt.ArrayLike, texts: Iterable[str]) -> None:
-        """Show each text while the pointer or the arrow keys are at its place along x."""
+        """Add tooltips: each text appears while the pointer or the keyboard's focus is at its x position."""
         places = self.x.percent(x).round(2).tolist()
         added = [(place, text) for place, text in zip(places, texts, strict=True) if not isnan(place)]
         self.readings = sorted([*self.readings, *added])
@@ -138,7 +150,10 @@ class Chart:
     def read_out_points(
         self, x: npt.ArrayLike, y: npt.ArrayLike, texts: Iterable[str], keys: Iterable[object] | None = None
     ) -> None:
-        """Show the text of the nearest point. With `keys`, a click or Enter sends its key in a `choose` event."""
+        """Add tooltips: each text appears while its point is the nearest to the pointer.
+
+        With `keys`, a click or Enter sends a JavaScript `choose` event with that point's key.
+        """
         places = self._places(x, y)
         names = [""] * len(places) if keys is None else map(str, keys)
         added = [
@@ -149,7 +164,9 @@ class Chart:
         self.readings = sorted([*self.readings, *added])
 
     def _places(self, x: npt.ArrayLike, y: npt.ArrayLike) -> list[tuple[float, float]]:
-        """Return each point in percent from the left and the top. If either is missing, the second is NaN."""
+        """Return each point's position in percent from the left and the top. A missing x or y makes the
+        second NaN.
+        """
         across, up = np.broadcast_arrays(np.atleast_1d(self.x.percent(x)), self.y.percent(y))
         down = np.where(np.isnan(across), np.nan, 100 - up)
         return list(zip(across.round(2).tolist(), down.round(1).tolist(), strict=True))
@@ -157,7 +174,7 @@ class Chart:
     def _pairs(
         self, x0: npt.ArrayLike, y0: npt.ArrayLike, x1: npt.ArrayLike, y1: npt.ArrayLike
     ) -> list[list[float]]:
-        """Return the places of the two ends of each shape that has no missing coordinate."""
+        """Return [x0, y0, x1, y1] in percent from the left and the top, for each shape with no missing coordinate."""
         ends = self.x.percent(x0), 100 - self.y.percent(y0), self.x.percent(x1), 100 - self.y.percent(y1)
         pairs = np.column_stack(np.broadcast_arrays(*ends))
         return pairs[~np.isnan(pairs).any(axis=1)].round(2).tolist()

@@ -1,4 +1,4 @@
-"""The frame of every page: one HTML file that holds its styles and scripts, and asks no server for anything."""
+"""The HTML document around every page. Styles and scripts are embedded, so the page needs no server."""
 
 import base64
 import hashlib
@@ -21,7 +21,7 @@ KIT = "heliaster.reports.kit"
 
 @cache
 def environment() -> jinja2.Environment:
-    """Return the one template environment. Templates are named by their path within the package."""
+    """Return the shared Jinja environment. Templates are named by their path within the `heliaster` package."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("heliaster", ""),
         autoescape=True,
@@ -36,19 +36,21 @@ def environment() -> jinja2.Environment:
 
 
 def macros(template: str) -> Any:
-    """Return the macros of a template, each of which returns markup."""
+    """Load a Jinja template, and return an object whose methods are the template's macros."""
     return environment().get_template(template).module
 
 
 @cache
 def asset(package: str, name: str) -> str:
-    """Return a style sheet or a script from the `templates` folder of one of our packages."""
+    """Return the text of a CSS or JavaScript file in the `templates` folder of a Heliaster subpackage."""
     return (files(package) / "templates" / name).read_text(encoding="utf-8")
 
 
 @cache
 def library(package: str, path: str) -> str:
-    """Return a JavaScript library that an installed Python package carries, without importing the package."""
+    """Return the text of a JavaScript file that comes with an installed Python package, without importing the
+    package.
+    """
     return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")
 
 
@@ -62,14 +64,21 @@ def document(
     head: str = "",
     attributes: Mapping[str, object] | None = None,
 ) -> str:
-    """Return a whole page in the kit's theme.
+    """Return a complete HTML document in Heliaster's theme.
 
     Parameters
     ----------
-    body, head : markup. Plain strings are escaped.
-    styles, scripts : CSS and JavaScript, after the kit's own. The page's security policy lets no other script run.
-    imports : the source of JavaScript modules, by the name under which scripts may `import()` them.
-    attributes : of the body element.
+    title : str
+        The title for the browser's tab.
+    body, head : Markup or str
+        The content of the body, and extra elements for the head. Plain strings are escaped.
+    styles, scripts : sequence of str
+        CSS and JavaScript to add after the theme's own. The page's content security policy blocks all
+        other scripts.
+    imports : dict, optional
+        The source code of JavaScript modules, by the name under which scripts can `import()` them.
+    attributes : dict, optional
+        The HTML attributes of the body element.
     """
     all_scripts = [asset(KIT, "kit.js"), *scripts]
     import_map = ""
@@ -78,9 +87,9 @@ def document(
             name: f"data:text/javascript;base64,{_base64(code.encode())}" for name, code in imports.items()
         }
         import_map = json.dumps({"imports": addresses})
-    allowed = [f"'sha256-{_base64(hashlib.sha256(code.encode()).digest())}'" for code in all_scripts]
+    allowed = [_script_hash(code) for code in all_scripts]
     if import_map:
-        allowed += [f"'sha256-{_base64(hashlib.sha256(import_map.encode()).digest())}'", "data:"]
+        allowed += [_script_hash(import_map), "data:"]
     frame = environment().get_template("reports/kit/templates/document.html")
     return frame.render(
         title=title,
@@ -93,6 +102,12 @@ def document(
         allowed_scripts=Markup(" ".join(allowed)),
         version=__version__,
     )
+
+
+def _script_hash(code: str) -> str:
+    """Return the entry of a content security policy that allows exactly this script to run."""
+    digest = hashlib.sha256(code.encode()).digest()
+    return f"'sha256-{_base64(digest)}'"
 
 
 def _base64(content: bytes) -> str:

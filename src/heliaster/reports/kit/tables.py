@@ -1,4 +1,4 @@
-"""A DataFrame as the rows and columns that the table template draws."""
+"""Convert a DataFrame into the text cells and column styles that the HTML tables need."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ _LONG_TEXT = 28
 
 
 class Column(NamedTuple):
-    """A column's heading and style. `bars` holds each row's bar in percent of the longest, if it has bars."""
+    """A table column's heading and CSS class, and optionally each row's bar length in percent of the longest bar."""
 
     title: str
     style: str
@@ -20,7 +20,7 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Cells as text. A value that is not known is None."""
+    """A table's columns, and its rows of formatted cells. A missing value is None."""
 
     columns: list[Column]
     rows: list[list[str | None]]
@@ -29,18 +29,18 @@ class Table(NamedTuple):
 def table_of(
     frame: pd.DataFrame, formats: Mapping[str, str] | None = None, bars: Collection[str] = ()
 ) -> Table:
-    """Spell the cells of `frame`, and choose how each column is aligned."""
-    spelt = display_cells(frame, formats)
+    """Format the cells of `frame` as text, and choose each column's alignment from its content."""
+    formatted = display_cells(frame, formats)
     is_missing = frame.isna().to_numpy().tolist()
     rows = [
         [None if missing else cell for cell, missing in zip(cells, missing_cells, strict=True)]
-        for cells, missing_cells in zip(spelt, is_missing, strict=True)
+        for cells, missing_cells in zip(formatted, is_missing, strict=True)
     ]
     columns = []
     for place, (name, values) in enumerate(frame.items()):
         if pd.api.types.is_numeric_dtype(values):
             style = "number"
-        elif max((len(cells[place]) for cells in spelt), default=0) > _LONG_TEXT:
+        elif max((len(cells[place]) for cells in formatted), default=0) > _LONG_TEXT:
             style = "prose"
         else:
             style = "text"
@@ -55,7 +55,7 @@ def search_settings(
     filters: Sequence[str],
     rows_shown: int,
 ) -> dict[str, Any]:
-    """Return the rows and columns of a table that `searching.js` draws in the browser."""
+    """Return the data and settings from which `searching.js` draws a searchable table in the browser."""
     table = table_of(frame, formats)
     columns = [
         {"title": column.title, "style": column.style, "hidden": name in hidden, "filter": name in filters}

@@ -1,1 +1,1 @@
-"""The pages of the spectra commands: the browser of a catalogue, and the scores of an evaluation."""
+"""The reports of the `spectra` commands: a browser of measured stars, and the scores of an evaluation."""

@@ -1,4 +1,4 @@
-"""The browser of a catalogue: a table and a Kiel diagram, from which a star is chosen, and that star's spectrum."""
+"""The star browser of a report: a table, a Kiel diagram, and the spectrum of the star that the reader chooses."""
 
 from collections.abc import Sequence
 
@@ -31,15 +31,25 @@ def add_browser(
     chosen: Sequence[str] = (),
     misfit: pd.Series | None = None,
 ) -> None:
-    """Add the cards of the browser, and one that explains the flags.
+    """Add the star browser to `page`, followed by a card that explains the flags.
 
     Parameters
     ----------
-    rows : measured rows, with a distinct index label for each.
-    read : reads the spectra again. Without it, the page holds none.
-    chosen : the names of the stars that come first.
-    misfit : for each row. After the chosen and the flagged spectra, the page holds those with the largest.
-        By default it is `chi2`.
+    page : Page
+        The report to add to.
+    rows : DataFrame
+        The measurements, with a distinct index label for each spectrum.
+    model : StellarModel
+        The model that made the measurements.
+    names : StarNames
+        The names of the spectra.
+    read : Reader or None
+        A function that reads the spectra again. If it is None, no spectra are embedded in the page.
+    chosen : sequence of str, optional
+        The names of the stars to list first.
+    misfit : Series, optional
+        How badly each spectrum was fitted, by default `chi2`. The page embeds the chosen spectra, then the
+        flagged spectra, and then those with the largest misfit.
     """
     chosen_rows = rows.index[:0].append([names.rows_called(name) for name in chosen]).unique()
     interesting = by_interest(rows, chosen_rows, rows["chi2"] if misfit is None else misfit)
@@ -79,7 +89,7 @@ def add_browser(
 
 
 def _listed(interesting: pd.Index, names: StarNames) -> pd.Index:
-    """Return as many of the first rows as the table may list."""
+    """Return the leading rows of `interesting` that fit within the table's limits on rows and on text."""
     first = interesting[:MOST_ROWS]
     lengths = pd.concat([column.str.len() for column in (names.shown, *names.others.values())], axis=1)
     characters = lengths.sum(axis=1).loc[first].cumsum()
@@ -87,7 +97,7 @@ def _listed(interesting: pd.Index, names: StarNames) -> pd.Index:
 
 
 def _add_table(page: Page, rows: pd.DataFrame, labels: Sequence[str], names: StarNames) -> None:
-    """Add the table. Its hidden columns are what the card of the chosen star shows besides."""
+    """Add the searchable table of stars. Its hidden columns hold the further values that a star's card shows."""
     shown = {"Star": names.shown}
     hidden = {f"name: {kind}": others for kind, others in names.others.items()}
     hidden["Problem"] = rows["problem"]
@@ -107,7 +117,7 @@ def _add_table(page: Page, rows: pd.DataFrame, labels: Sequence[str], names: Sta
 
 
 def _marks() -> list[dict[str, object]]:
-    """Return the marked lines, each with the range that its button zooms to."""
+    """Return the spectral lines to label: each name, its wavelengths, and the range in Å that its button zooms to."""
     return [
         {
             "name": name,
@@ -119,7 +129,7 @@ def _marks() -> list[dict[str, object]]:
 
 
 def _limits(rows: int, listed: int, measured: int, held: int) -> str:
-    """Say what the page leaves out, and how to see that. Return "" if it leaves out nothing."""
+    """Return sentences on the rows and spectra that the page leaves out and how to see them, or "" if it has all."""
     sentences = []
     if listed < rows:
         sentences.append(
@@ -135,6 +145,7 @@ def _limits(rows: int, listed: int, measured: int, held: int) -> str:
 
 
 def _add_flags(page: Page, rows: pd.DataFrame) -> None:
+    """Add a card that counts and explains each flag, if any spectrum is flagged."""
     counts = rows["flags"][~rows["good"]].str.split().explode().value_counts()
     if counts.empty:
         return

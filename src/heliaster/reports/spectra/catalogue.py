@@ -1,4 +1,4 @@
-"""The page of `spectra measure`."""
+"""The report of `spectra measure`."""
 
 from collections.abc import Sequence
 
@@ -22,13 +22,20 @@ def catalogue_page(
     chosen: Sequence[str] = (),
     catalogue: Catalogue | None = None,
 ) -> Page:
-    """Return the browser of the `rows` that `model` measured.
+    """Build the report of measured stellar parameters, in which the reader can browse the stars and their spectra.
 
     Parameters
     ----------
-    read : reads the spectra again.
-    chosen : the names of the stars that the page opens with.
-    catalogue : a table with more names for the stars.
+    rows : DataFrame
+        The measurements, with a row for each spectrum.
+    model : StellarModel
+        The model that made the measurements.
+    read : Reader
+        A function that reads the spectra again, so that they can be embedded in the page.
+    chosen : sequence of str, optional
+        The names of the stars to show first.
+    catalogue : Catalogue, optional
+        A table that gives further names for the stars.
     """
     names = StarNames.of(rows, catalogue)
     page = Page("Stellar parameters", f"{_tally(rows)} {how_measured(model)}")
@@ -38,13 +45,13 @@ def catalogue_page(
 
 
 def how_measured(model: StellarModel) -> str:
-    """Name the method and the scale of the labels, in a sentence."""
+    """Return a sentence that names the model's method, and the catalogue whose scale its parameters are on."""
     scale = model.card.get("scale", "its training labels")
     return f"Measured with the {model.card['method']} method, on the scale of {scale}."
 
 
 def add_problems(page: Page, rows: pd.DataFrame, names: StarNames) -> None:
-    """Add a card that says why each unreadable file could not be read, if there is any."""
+    """Add a card that lists the unreadable files with the reason for each, if there are such files."""
     problems = rows["problem"][rows["problem"] != ""]
     if problems.empty:
         return
@@ -59,7 +66,7 @@ def add_problems(page: Page, rows: pd.DataFrame, names: StarNames) -> None:
 
 
 def _tally(rows: pd.DataFrame) -> str:
-    """Count the spectra with no flag, with a flag, and with no estimate, in a sentence."""
+    """Return a sentence that counts the unflagged, flagged and unmeasured spectra."""
     good, unmeasured = int(rows["good"].sum()), int(rows["chi2"].isna().sum())
     counts = {"with no flag": good, "flagged": len(rows) - good - unmeasured, "not measured": unmeasured}
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)

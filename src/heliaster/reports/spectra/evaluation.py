@@ -1,9 +1,12 @@
-"""The pages of `spectra evaluate` and `spectra train`."""
+"""The reports of `spectra evaluate` and `spectra train`, which compare measured stellar parameters with known
+values.
+"""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
+from heliaster.core.wording import listed
 from heliaster.reports.kit import axes
 from heliaster.reports.kit.chart import Chart
 from heliaster.reports.page import Page
@@ -32,15 +35,16 @@ _REPEAT_TITLES = {
     "within_1sigma": "Within one sigma",
 }
 _FORMATS = {"Spectra": ",", "Pairs of visits": ",", "Within one sigma": ".0%", "Flagged": ".0%"}
-_MOST_READINGS = 1000
+_MOST_TOOLTIPS = 1000
 
 
 def evaluation_page(
     evaluation: Evaluation, model: StellarModel, read: Reader, *, chosen: Sequence[str] = ()
 ) -> Page:
-    """Return the scores overall, by group and between visits, and then the browser of the scored stars.
+    """Build the report of an evaluation: the errors overall, by group and between repeat visits, and a star
+    browser.
 
-    `read` and `chosen` are as for `catalogue_page`.
+    `read` is a function that reads the spectra again, and `chosen` names the stars to show first.
     """
     page = Page("Accuracy of stellar parameters", how_measured(model))
     _add_all(page, evaluation, model, read, chosen)
@@ -48,7 +52,11 @@ def evaluation_page(
 
 
 def training_page(evaluation: Evaluation, model: StellarModel) -> Page:
-    """Return the same for the training stars. It holds no spectra, because each was measured by another fit."""
+    """Build the report of a trained model's errors on held-out training stars.
+
+    No spectra are embedded, because each star was measured by a fit that left it out, and not by the final
+    model.
+    """
     page = Page(
         "Accuracy of the trained model",
         f"Each star was held out of the fit that scored it. {how_measured(model)}",
@@ -58,7 +66,7 @@ def training_page(evaluation: Evaluation, model: StellarModel) -> Page:
 
 
 def amount(value: float, label: str) -> str:
-    """Spell an error of `label` with its unit.
+    """Format an error in the stellar parameter `label`, with its unit.
 
     >>> amount(112.6, "teff"), amount(0.07612, "logg")
     ('113 K', '0.076 dex')
@@ -67,19 +75,15 @@ def amount(value: float, label: str) -> str:
     return f"{digits} {unit(label)}".strip()
 
 
-def spelt_list(parts: Sequence[str]) -> str:
-    """Join words as "a, b and c"."""
-    *first, last = parts
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def comparison_charts(rows: pd.DataFrame, label: str, names: pd.Series | None = None) -> list[Chart]:
-    """Draw `label` against `<label>_true`: one to one, the errors against the measured value, and their histogram.
+    """Return three charts that compare a measured stellar parameter with its known value, `<label>_true`.
 
-    With the rows' `names`, a point can be chosen. Of very many points, those with the largest errors can be.
+    The charts are the measured against the known value, the error against the measured value, and a
+    histogram of the errors. The 1,000 points with the largest errors get tooltips. If the spectra's
+    `names` are given, a click on one of those points opens its star in the browser.
     """
     values = comparison(rows, label)
-    error_title = with_unit("Measured less known", label)
+    error_title = with_unit("Measured minus known", label)
     versus = Chart(
         f"{symbol(label)}, measured against known",
         x=axes.numbers(values.known, values.measured, title=f"Known {title(label)}"),
@@ -94,7 +98,7 @@ def comparison_charts(rows: pd.DataFrame, label: str, names: pd.Series | None = 
     residuals.segments(residuals.x.low, 0, residuals.x.high, 0, "plain dashed")
 
     is_flagged = ~rows.get("good", pd.Series(True, rows.index)).loc[values.error.index]
-    worst = values.error.abs().nlargest(_MOST_READINGS).index
+    worst = values.error.abs().nlargest(_MOST_TOOLTIPS).index
     style = label_format(label)
     texts = [
         f"Measured {measured:{style}}, known {known:{style}} {unit(label)}"
@@ -102,7 +106,7 @@ def comparison_charts(rows: pd.DataFrame, label: str, names: pd.Series | None = 
     ]
     if names is not None:
         texts = list(map("{}\n{}".format, names.loc[worst], texts))
-    size = "small" if len(rows) > _MOST_READINGS / 2 else ""
+    size = "small" if len(rows) > _MOST_TOOLTIPS / 2 else ""
     for chart, x, y in ((versus, values.known, values.measured), (residuals, values.measured, values.error)):
         chart.scatter(x[is_flagged], y[is_flagged], f"M {size}")
         chart.scatter(x[~is_flagged], y[~is_flagged], f"C {size}")
@@ -127,6 +131,7 @@ def comparison_charts(rows: pd.DataFrame, label: str, names: pd.Series | None = 
 def _add_all(
     page: Page, evaluation: Evaluation, model: StellarModel, read: Reader | None, chosen: Sequence[str]
 ) -> None:
+    """Add everything that the two reports share: the scores, their charts, the star browser and unreadable files."""
     rows, overall, repeats = evaluation.rows, evaluation.overall(), evaluation.repeats()
     names = StarNames.of(rows, evaluation.catalogue)
     if len(overall):
@@ -156,22 +161,24 @@ def _add_overall(page: Page, overall: pd.DataFrame, rows: pd.DataFrame) -> None:
     is_measured = rows["chi2"].notna()
     scored = int((has_known & is_measured).sum())
     page.finding(
-        f"On {scored:,} {'spectrum' if scored == 1 else 'spectra'}, the mean absolute error is {spelt_list(errors)}."
+        f"On {scored:,} {'spectrum' if scored == 1 else 'spectra'}, the mean absolute error is {listed(errors)}."
     )
     _add_scores(page, overall, _TITLES)
     page.text(
-        "An error is the measured value less the known one, and the bias is the mean error. Flagged spectra are "
-        "scored too. Where the stated errors are honest, about 68% of the errors lie within one sigma."
+        "An error is the measured value minus the known value, and the bias is the mean error. Flagged spectra are "
+        "scored too. If the stated uncertainties are right, about 68% of the errors lie within one sigma."
     )
     if scored < len(rows):
         reasons = {"no measurement": (~is_measured).sum(), "no known label": (is_measured & ~has_known).sum()}
         counts = [f"{count:,} with {reason}" for reason, count in reasons.items() if count]
-        page.text(f"Not scored, of the {len(rows):,} spectra: {spelt_list(counts)}.")
+        page.text(f"Not scored, of the {len(rows):,} spectra: {listed(counts)}.")
 
 
 def _add_groups(page: Page, by_group: pd.DataFrame) -> None:
     page.heading("By group")
-    page.text("Types and metallicities are those of the known labels. Giants have log g below 3.5.")
+    page.text(
+        "Stars are grouped by their known labels, not their measured labels. Giants have log g below 3.5."
+    )
     for by, table in by_group[by_group["by"] != "all"].groupby("by", sort=False):
         with page.folded(f"By {by}"):
             _add_scores(page, table, {"group": "Group", **_TITLES})
@@ -182,15 +189,15 @@ def _add_repeats(page: Page, repeats: pd.DataFrame) -> None:
         f"{amount(scatter, label)} in {symbol(label)}"
         for label, scatter in zip(repeats["label"], repeats["scatter"], strict=True)
     ]
-    page.finding(f"Visits of one star scatter by {spelt_list(scatters)}.")
+    page.finding(f"Visits of one star scatter by {listed(scatters)}.")
     _add_scores(page, repeats, _REPEAT_TITLES)
     page.text(
-        "The scatter is a robust standard deviation. The stated errors also cover what repeats on every visit, "
-        "so the scatter may be somewhat smaller."
+        "The scatter is a robust standard deviation. The stated errors also include systematic errors, which are "
+        "the same on every visit, so the scatter may be somewhat smaller than the stated errors."
     )
 
 
 def _add_scores(page: Page, scores: pd.DataFrame, titles: dict[str, str]) -> None:
-    """Add the columns that have `titles`. A row's scores are in the unit that stands after its label."""
+    """Add a table of the `scores` columns that have `titles`. Each row's first cell gives its parameter and unit."""
     table = scores.assign(label=scores["label"].map(title))[list(titles)].rename(columns=titles)
     page.table(table, _FORMATS)

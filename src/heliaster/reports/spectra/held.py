@@ -1,4 +1,4 @@
-"""Which spectra a page holds, and their pixels in a form that is small enough to embed."""
+"""Choose the spectra to embed in a report, and compress their pixels."""
 
 import base64
 import warnings
@@ -15,22 +15,24 @@ from heliaster.spectra import Spectrum, StellarModel
 
 MOST_SPECTRA = 300
 _MOST_PIXELS = 1_200_000
-"""Of all the spectra together. A pixel takes at most 8 bytes of the page, and usually 3."""
+"""The limit on the pixels of all embedded spectra together. A pixel adds about 3 bytes to the page, at most 8."""
 _STEPS_PER_CONTINUUM = 1000
 _MASKED = np.iinfo(np.int16).min
 
 
 class Reader(Protocol):
-    """Reads again the spectra that were measured: `read_spectra`, with its sources and options filled in."""
+    """A function that reads the measured spectra again: `read_spectra` with its sources and options filled in."""
 
     def __call__(self, *, files: Collection[str]) -> list[Spectrum]:
         """Return the spectra whose `file` is among `files`."""
 
 
 def by_interest(rows: pd.DataFrame, chosen: pd.Index, misfit: pd.Series) -> pd.Index:
-    """Order the rows: the chosen ones, the flagged ones, and then the others, by falling `misfit`.
+    """Return the row labels in the order in which their spectra are embedded: chosen, flagged, and then all
+    others.
 
-    The flagged rows take turns by their flags, so that a common flag does not crowd out a rare one.
+    Within each group, the largest `misfit` comes first. The flagged rows alternate between the different
+    flags, so that a common flag does not crowd out a rare flag.
     """
     worst_first = rows.loc[misfit.sort_values(ascending=False, kind="stable").index, ["flags", "good"]]
     flags = worst_first["flags"][~worst_first["good"]]
@@ -39,15 +41,23 @@ def by_interest(rows: pd.DataFrame, chosen: pd.Index, misfit: pd.Series) -> pd.I
 
 
 def held_spectra(files: pd.Series, wanted: pd.Index, model: StellarModel, read: Reader) -> dict[str, Any]:
-    """Return the data, errors and model spectra of as many of the first `wanted` rows as a page may hold.
+    """Return the flux, errors and model spectra to embed in a page, for as many `wanted` rows as fit.
 
     Parameters
     ----------
-    files : the `file` of every row, in the order in which they were measured.
+    files : Series
+        The column `file` of all measured rows, in the order in which they were measured.
+    wanted : Index
+        The labels of the rows to embed, most important first.
+    model : StellarModel
+        The model that computes the model spectra.
+    read : Reader
+        A function that reads the spectra again.
 
     Returns
     -------
-    A mapping for `browser.js`. Its `pixels` maps the index label of each held row to the output of `_packed`.
+    dict
+        The data for `browser.js`. Its `pixels` maps each embedded row's label to the output of `_packed`.
     """
     held = wanted[: min(MOST_SPECTRA, max(_MOST_PIXELS // len(model.window), 1))]
     spectra = _spectra_of(held, files, read)
@@ -61,7 +71,7 @@ def held_spectra(files: pd.Series, wanted: pd.Index, model: StellarModel, read: 
 
 
 def _spectra_of(keys: pd.Index, files: pd.Series, read: Reader) -> dict[Hashable, Spectrum]:
-    """Read some rows again. Rows of one table may share a name, and are then told apart by their order."""
+    """Read the spectra of the rows `keys` again. Spectra with the same `file` are told apart by their order."""
     by_file = defaultdict(list)
     # The first reading has given these warnings already.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
@@ -76,9 +86,11 @@ def _spectra_of(keys: pd.Index, files: pd.Series, read: Reader) -> dict[Hashable
 
 
 def _packed(values: np.ndarray) -> str:
-    """Return values as 16-bit steps, each less the one before, deflated and in base64.
+    """Compress normalised fluxes to base64 text, in steps of 0.001 of the continuum.
 
-    The differences are small, so they compress well. They wrap around on overflow, and so does their sum.
+    The values become 16-bit integers, and the differences between neighbours are deflated, because small
+    differences compress well. A difference may overflow, but the browser's running sum overflows in the
+    same way and restores the value.
     """
     steps = np.round(values.ravel() * _STEPS_PER_CONTINUUM).clip(_MASKED + 1, -_MASKED - 1)
     whole_steps = np.nan_to_num(steps, nan=_MASKED).astype("<i2")

@@ -1,4 +1,4 @@
-"""The Kiel diagram of a page, or the nearest thing to it for a model with other labels."""
+"""The Kiel diagram (log g against Teff) of a report, or a similar scatter plot for a model with other labels."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ _MANY_POINTS = 1000
 
 
 def _diagram_columns(labels: Sequence[str]) -> tuple[str, str]:
-    """Return the columns along x and y: Teff and log g, or else the first two labels, or one label and S/N."""
+    """Return the columns for the x and y axes: Teff and log g, or else the first two labels, or one label and S/N."""
     if {"teff", "logg"} <= set(labels):
         return "teff", "logg"
     across, up, *_ = [*labels, "snr"]
@@ -30,7 +30,7 @@ def _diagram_columns(labels: Sequence[str]) -> tuple[str, str]:
 
 
 def kiel_chart(rows: pd.DataFrame, labels: Sequence[str]) -> Chart:
-    """Draw every measured row: the flagged ones in grey, and the others coloured by [Fe/H] if it was measured."""
+    """Draw the Kiel diagram of the measured stars. Flagged stars are grey, and others are coloured by [Fe/H]."""
     across, up = _diagram_columns(labels)
     is_flagged = ~rows["good"]
     groups = {"faint": ("flagged", is_flagged)}
@@ -53,7 +53,10 @@ def kiel_chart(rows: pd.DataFrame, labels: Sequence[str]) -> Chart:
 
 
 def _axis(values: pd.Series, label: str) -> Axis:
-    """Return an axis that runs as is customary. A wide range of Teff is logarithmic, to spread the cool stars."""
+    """Return the axis for one label. Teff and log g are reversed, as is customary.
+
+    A range of Teff that is wider than a factor of 2 is logarithmic, to spread out the cool stars.
+    """
     if label == "teff" and 0 < 2 * values.min() < values.max():
         hottest, coolest = 1.05 * float(values.max()), float(values.min()) / 1.05
         ticks = [(tick, f"{tick:,}") for tick in _TEMPERATURE_TICKS if coolest < tick < hottest]

@@ -1,4 +1,4 @@
-"""The names by which the spectra of a catalogue are shown, searched for and chosen."""
+"""The names under which a report shows and finds each spectrum: its file, its obsid, and any catalogue names."""
 
 import re
 from dataclasses import dataclass
@@ -17,15 +17,20 @@ _EXTENSION = f"(?:{'|'.join(map(re.escape, SUFFIXES))})$"
 
 @dataclass(frozen=True)
 class StarNames:
-    """The names of each measured row.
+    """All the names of each measured spectrum.
 
     Attributes
     ----------
-    folder : the start of the path that all the files share, with its last slash.
-    extension : the one that all the files share, or "".
-    files : each file's path, without that folder and that extension.
-    obsids : as text.
-    catalogue_names : a column of text for each of the catalogue's columns that could name a star.
+    folder : str
+        The folder that all the files share, with its final slash.
+    extension : str
+        The extension that all the files share, or "".
+    files : Series
+        Each file's path, without that folder and that extension.
+    obsids : Series
+        Each spectrum's observation id, as text.
+    catalogue_names : DataFrame
+        The catalogue's columns that could name a star, as text.
     """
 
     folder: str
@@ -36,7 +41,8 @@ class StarNames:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, catalogue: Catalogue | None = None) -> Self:
-        """Gather the names of measured `rows`, and those that a `catalogue` gives them."""
+        """Collect the names of the measured `rows`, with any names that a `catalogue` gives their stars."""
+        # A prefix of the first and the last path in sorted order is a prefix of all the paths.
         first, last = rows["file"].min(), rows["file"].max()
         folders = [first[: slash.end()] for slash in re.finditer(r"[/\\]", first)]
         folder = max(filter(last.startswith, folders), key=len, default="")
@@ -49,7 +55,9 @@ class StarNames:
 
     @cached_property
     def shown(self) -> pd.Series:
-        """The name that stands in the table: the catalogue's `name` or `object` if it has one, else the file."""
+        """Each spectrum's name in the table: the catalogue's name for the star if there is one, or else the
+        file's name.
+        """
         for column in _NAME_COLUMNS:
             if column in self.catalogue_names:
                 return self.catalogue_names[column].fillna(self.files)
@@ -57,15 +65,17 @@ class StarNames:
 
     @cached_property
     def others(self) -> dict[str, pd.Series]:
-        """The other names, by their kind. A name that is already shown is missing here."""
+        """Each spectrum's further names by kind, such as "obsid". A name that equals the shown name is left
+        missing.
+        """
         every_kind = {"file": self.files, "obsid": self.obsids, **dict(self.catalogue_names.items())}
         others = {kind: names.where(names != self.shown) for kind, names in every_kind.items()}
         return {kind: names for kind, names in others.items() if names.notna().any()}
 
     def rows_called(self, name: str) -> pd.Index:
-        """Return the rows that have exactly this name, but for letter case, spaces and underscores.
+        """Return the labels of the rows with this name, ignoring letter case, spaces and underscores.
 
-        A file may be named with or without its folders and its extension. A star's visits all have its name.
+        A file matches with or without its folders and extension. A star's name matches all its spectra.
         """
         wanted = _comparable(pd.Series([name])).iloc[0]
         paths = _comparable(self.folder + self.files + self.extension)
@@ -84,4 +94,5 @@ class StarNames:
 
 
 def _comparable(names: pd.Series) -> pd.Series:
+    """Normalise names for matching: lower case, no spaces or underscores, and forward slashes."""
     return names.astype("str").str.lower().str.replace(r"[\s_]", "", regex=True).str.replace("\\", "/")
