@@ -221,6 +221,15 @@ def test_the_bulletin_of_a_storm_day_says_what_it_cannot_know(record, tmp_path):
     assert not found.quiet
 
 
+def test_without_a_forecast_of_ap_the_page_and_the_bulletin_say_so(record, tmp_path):
+    found = outlook.run(record, at="2019-12-01T06:00", log=tmp_path)
+    unknown = dict.fromkeys(["ap", "ap_p05", "ap_p95", "chance_g1", "chance_g3"], np.nan)
+    found = replace(found, daily=replace(found.daily, table=found.daily.table.assign(**unknown)))
+    for text in (OutlookPage(found).html(Links()), words(bulletin_text(found))):
+        assert "There is no forecast of Ap, because its record is too old." in text
+        assert not re.search(r"\bnan\b", text)
+
+
 def test_the_rates_of_storms_after_strong_flares_are_those_of_the_record(data):
     lists = [data / f"flares/events/swpc_flares_{years}.csv" for years in ("1996_2009", "2010_2024")]
     listed = flares.read_events(lists).table

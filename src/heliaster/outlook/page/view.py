@@ -172,9 +172,11 @@ class View:
         for quantity, unit in ((FLUX, "radio flux, sfu"), (AP, "geomagnetic index")):
             index, title = quantity.column, quantity.name
             chart = fan_chart(daily_fan(quantity, past, ahead, today), title, height=150, names_axis=False)
-            rows = ahead[["date", index, f"{index}_p05", f"{index}_p95"]].itertuples(index=False)
-            if len(past):
-                unit += f"; {past[index].iloc[-1]:.0f} on {words.day(past.index[-1])}"
+            # A record whose Ap ends before its F10.7 gives no forecast of Ap.
+            rows = ahead[["date", index, f"{index}_p05", f"{index}_p95"]].dropna().itertuples(index=False)
+            known = past[index].dropna()
+            if len(known):
+                unit += f"; {known.iloc[-1]:.0f} on {words.day(known.index[-1])}"
             indices.append(Index(title, unit, chart, list(rows)))
         return indices
 
