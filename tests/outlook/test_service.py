@@ -87,7 +87,9 @@ def test_a_users_own_files_are_never_replaced_or_removed(usual, heliaster):
     for name in ("index.html", "flares.csv", "outlook.json"):
         Path("site", name).write_text("{}")
         result = heliaster("outlook", "--out", "site")
-        assert (result.code, "will not be overwritten" in result.err, Path("site", name).read_text()) == (1, True, "{}")
+        assert result.code == 1
+        assert "will not be overwritten" in result.err
+        assert Path("site", name).read_text() == "{}"
         Path("site", name).unlink()
     outlook.publish(found, "site")
     Path("site/outlook.json").write_text("{")
