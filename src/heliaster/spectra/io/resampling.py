@@ -192,7 +192,7 @@ def resample(
         The sigma, in grid pixels, of the Gaussian by which the lines remain broader than the grid's.
     """
     matrices = _matrices(wavelength.tobytes(), np.ascontiguousarray(fwhm, float).tobytes(), grid)
-    good = (ivar > 0).astype(np.float32)
+    good: np.ndarray = (ivar > 0).astype(np.float32)
     if matrices.bin_starts is not None:
         counts = np.diff(matrices.bin_starts, append=len(wavelength)).astype(np.float32)
         flux = np.add.reduceat(flux, matrices.bin_starts, axis=1) / counts
