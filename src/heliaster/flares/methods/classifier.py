@@ -155,7 +155,7 @@ class Classifier(Method):
         return inputs
 
     def scores(self, samples: Samples) -> np.ndarray:
-        """Return the main estimator's score for each sample, before calibration. A higher score means more risk."""
+        """Return each sample's uncalibrated risk score for `main_target`, which is usually M within 24 hours."""
         return estimators.estimator_scores(self.estimator_, self.features_.transform(samples))
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
@@ -221,7 +221,10 @@ class Classifier(Method):
         return columns
 
     def _target_scores(self, inputs: Any) -> np.ndarray:
-        """Return the (samples, targets) scores. A flare class with no estimator of its own takes the main scores."""
+        """Return each sample's uncalibrated risk score for each flare class and horizon, as (samples, targets).
+
+        A class with no estimator of its own is scored by the estimator of `main_target`, usually M within 24 hours.
+        """
         main = estimators.estimator_scores(self.estimator_, inputs)
         others = {
             name: estimators.estimator_scores(each, inputs) for name, each in self.other_estimators_.items()

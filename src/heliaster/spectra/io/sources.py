@@ -67,12 +67,15 @@ class Chunk:
     working_folder: str = field(default_factory=os.getcwd)
 
     def names(self) -> list[str]:
-        """Return the file name of each item, without reading any spectrum."""
+        """Return the names of the files that the chunk's spectra come from, without reading any spectrum.
+
+        A spectrum in memory gives the name that it carries, and a run of Parquet rows gives its table's name once.
+        """
         return [item if isinstance(item, str) else item.file for item in self.items]
 
     @property
     def in_memory(self) -> bool:
-        """Whether the chunk holds flux arrays, which take as long to send to another process as to measure."""
+        """Whether the chunk holds flux arrays, not file names. Arrays are not worth sending to another process."""
         return not isinstance(self.items[-1], str)
 
     @property
@@ -212,7 +215,7 @@ def read_spectra(
 def count_spectra(sources: Sources) -> int:
     """Estimate the number of spectra without reading them: one for each file, or for each row of a Parquet table.
 
-    Spectra in memory are not counted. Neither are the items of an iterator, because counting would use them up.
+    Spectra in memory are not counted. Nor are files that an iterator yields, because counting would exhaust it.
     """
     paths = _each_once(_flatten(sources, list | tuple), _files_in)
     return sum(count_flux_arrays(path) or 1 for path in paths if isinstance(path, str))
@@ -228,7 +231,7 @@ def _spectra_named(all_chunks: Iterable[Chunk], files: set[str]) -> Iterator[Spe
 
 
 def _items(sources: Sources, instrument: Instrument) -> Iterator[str | Spectrum | _TableRows]:
-    """Yield the items that chunks are made of: file paths, spectra in memory, and rows of Parquet tables."""
+    """Yield the sources one by one, as file paths, spectra in memory, or runs of rows of a Parquet table."""
     has_options = instrument.states_optics or instrument.states_layout
     for source in _each_once(_flatten(sources, Iterable), partial(_spectra_in, instrument=instrument)):
         if isinstance(source, str):
@@ -270,7 +273,7 @@ def _from_specutils(source: Any, instrument: Instrument) -> Iterator[Spectrum]:
 
 
 def _flatten(source: Sources, containers: Any) -> Iterator[Any]:
-    """Yield the items of nested `containers`, such as lists. Paths become strings, and arrays are not unpacked."""
+    """Flatten nested lists, or other `containers`, of sources. Paths become strings, and arrays stay whole."""
     if isinstance(source, str | os.PathLike):
         yield os.fspath(source)
     elif isinstance(source, containers) and not hasattr(source, "shape"):

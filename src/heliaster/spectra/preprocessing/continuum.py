@@ -1,4 +1,7 @@
-"""Shift spectra to the rest frame and divide them by a pseudo-continuum, which removes reddening and calibration."""
+"""Shift spectra to the rest frame and divide them by a pseudo-continuum, which removes reddening and calibration.
+
+Throughout, `window` is the wavelength range that a model reads, with its pixels.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -23,7 +26,7 @@ _PIXELS_AT_ONCE = 2**20
 
 @dataclass(frozen=True)
 class NormalisedFlux:
-    """Continuum-normalised spectra in the rest frame, on the pixels of a window.
+    """Continuum-normalised spectra in the rest frame, over the wavelength range that a model reads.
 
     Attributes
     ----------
@@ -129,10 +132,10 @@ def continuum_of(flux: np.ndarray, ivar: np.ndarray, window: Window) -> np.ndarr
 
 
 def smoothed(values: np.ndarray, window: Window) -> np.ndarray:
-    """Smooth spectra of shape (spectra, pixels) on the scale of the continuum.
+    """Smooth spectra of shape (spectra, pixels) so strongly that only their broad shape remains.
 
-    The spectra are projected on Gaussian basis functions and back. This is done one band of the window at a time,
-    because most basis functions are zero in any one band.
+    `window` gives the pixels' wavelengths. The spectra are projected on broad Gaussian basis functions and back. The
+    wavelength range is handled in a few equal parts, because most of the Gaussians are zero in any one part.
     """
     bands = _basis_by_band(window)
     heights, smooth = np.zeros((len(values), bands[-1][1].stop), np.float32), np.empty_like(values)
@@ -146,7 +149,7 @@ def smoothed(values: np.ndarray, window: Window) -> np.ndarray:
 def smoothing_width(window: Window) -> float:
     """Return the Gaussian sigma of the continuum's smoothing, in pixels.
 
-    The sigma is 2,800 km/s or a tenth of the window, whichever is less, but at least 40 pixels.
+    The sigma is 2,800 km/s or a tenth of the wavelength range, whichever is less, but at least 40 pixels.
     """
     return max(_SMOOTHING_PIXELS, min(_SMOOTHING_PIXELS * window.oversampling, len(window) / 10))
 
@@ -165,9 +168,9 @@ def blurred(values: np.ndarray, sigma: float) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _basis_by_band(window: Window) -> list[tuple[slice, slice, np.ndarray]]:
-    """Return, for each band of the window, the Gaussian basis functions that `smoothed` uses.
+    """Return the Gaussian basis functions that `smoothed` uses, for each equal part of the wavelength range.
 
-    Each item holds the band's pixels, the slice of the functions that reach the band, and their values with shape
+    Each tuple holds the part's pixels, the slice of the functions that reach the part, and their values with shape
     (pixels, functions). On LAMOST's grid the functions are half as wide where the blue and red arms join, because the
     flux often has a hump there.
     """
@@ -215,5 +218,5 @@ def _mask_straight_runs(flux: np.ndarray, ivar: np.ndarray) -> None:
 
 @lru_cache(maxsize=8)
 def _near_emission_lines(window: Window) -> np.ndarray:
-    """Return a mask of the window's pixels around the hydrogen and calcium lines, where a peak may be real emission."""
+    """Return a mask of the pixels around the hydrogen and calcium lines, where a peak may be real emission."""
     return window.line_profiles([*HYDROGEN, *CALCIUM], 1).max(axis=0) > 0

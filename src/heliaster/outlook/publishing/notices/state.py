@@ -199,7 +199,10 @@ def _readable_entries(entries: Iterable[Any], read: Callable[[Any], Entry], path
         try:
             whole.append(read(entry))
         except _DAMAGE_ERRORS:
-            warn(f"{path}: a damaged entry in this record of earlier notices is left out.")
+            warn(
+                f"{path}: a damaged entry in this record of earlier notices is left out. One notice may be "
+                "repeated or lost."
+            )
     return whole
 
 
