@@ -53,7 +53,7 @@ def shifted_rate(table: pd.DataFrame, scores: np.ndarray) -> np.ndarray:
     result = np.empty(len(table))
     for name in table["fold"].unique():
         own = (table["fold"] == name).to_numpy()
-        weights = fit_shift(scores[~own, None], logit(rate[~own]), happened[~own], worth=1)
+        weights = fit_shift(scores[~own, None], logit(rate[~own]), happened[~own], sample_weight=1)
         result[own] = shifted(rate[own, None], scores[own, None], weights)[:, 0]
     return result
 

@@ -32,7 +32,7 @@ POSITIVE_WEIGHT = 10.0
 class PapersTraining(PapersRecipe):
     """The paper's recipe on one image of each region and day, so that every variant sees as many images."""
 
-    epoch = DefaultRecipe.epoch
+    epoch_order = DefaultRecipe.epoch_order
 
 
 class PapersGreyScale(DefaultRecipe):
@@ -40,7 +40,7 @@ class PapersGreyScale(DefaultRecipe):
 
 
 class PapersOptimiser(DefaultRecipe):
-    prepare = PapersRecipe.prepare
+    initialise_last_layer = PapersRecipe.initialise_last_layer
     optimisation = PapersRecipe.optimisation
 
 

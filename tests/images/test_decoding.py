@@ -110,5 +110,5 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, suffix, damage, kep
     path = tmp_path_factory.mktemp("damaged") / f"a{suffix}"
     path.write_bytes(content[: int(kept * len(content))])
     with suppress(InputError):
-        for location in locations.find(path):
+        for location in locations.find_images(path):
             assert read_grey(location, 8).shape == (8, 8)

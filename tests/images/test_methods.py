@@ -229,8 +229,8 @@ def test_the_shift_recovers_a_planted_weight_and_ignores_noise():
     generator = np.random.default_rng(0)
     scores, log_odds = generator.normal(3, 2, (20_000, 2)), generator.normal(-1, 1, 20_000)
     flared = generator.random(20_000) < sigmoid(log_odds + 0.5 * scores[:, 0] - 1.5)
-    np.testing.assert_allclose(fit_shift(scores, log_odds, flared, worth=1), [0.5, 0, -1.5], atol=0.1)
-    assert abs(fit_shift(scores[:6], log_odds[:6], flared[:6], worth=1 / 6)[0]) < 0.25
+    np.testing.assert_allclose(fit_shift(scores, log_odds, flared, sample_weight=1), [0.5, 0, -1.5], atol=0.1)
+    assert abs(fit_shift(scores[:6], log_odds[:6], flared[:6], sample_weight=1 / 6)[0]) < 0.25
 
 
 def test_contrary_held_out_regions_never_turn_a_network_upside_down(later, small_networks):

@@ -91,7 +91,7 @@ def test_all_four_flips_occur():
 
 def test_the_default_recipe_shows_one_image_of_each_region_and_day_and_in_time_all_of_them():
     days = np.array([7, 7, 7, 3, 3, 5])
-    epochs = [RECIPES["default"].epoch(days, np.random.default_rng(seed)) for seed in range(20)]
+    epochs = [RECIPES["default"].epoch_order(days, np.random.default_rng(seed)) for seed in range(20)]
     assert all(sorted(days[rows]) == [3, 5, 7] for rows in epochs)
     assert set(np.concatenate(epochs)) == set(range(6))
 

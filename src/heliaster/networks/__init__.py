@@ -1,4 +1,4 @@
-"""The one PyTorch training loop and device choice. Importing this needs the `deep` extra."""
+"""What all of Heliaster's PyTorch networks share: training, devices and stored weights. It needs the `deep` extra."""
 
 from heliaster.core.extras import require_extra
 

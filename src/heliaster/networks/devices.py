@@ -1,4 +1,4 @@
-"""Where networks run, and in which precision."""
+"""Choose the device on which networks run, and their floating-point precision."""
 
 import torch
 
@@ -11,7 +11,7 @@ def choose_device() -> torch.device:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Tell whether the hardware computes in bfloat16. Emulating it is slower than float32."""
+    """Return whether the device has hardware for bfloat16. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

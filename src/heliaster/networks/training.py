@@ -25,13 +25,14 @@ Batch: TypeAlias = Sequence[torch.Tensor]
 
 @dataclass
 class History:
-    """The mean loss of each epoch that ran."""
+    """The mean training loss and the mean validation loss of each epoch that has run."""
 
     training: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)
 
     @property
     def epochs_since_best(self) -> int:
+        """The number of epochs that have run since the lowest validation loss."""
         return len(self.validation) - 1 - int(np.argmin(self.validation)) if self.validation else 0
 
 
@@ -62,15 +63,20 @@ def train(
 
     Parameters
     ----------
-    loss : takes a batch's tensors, runs the network and returns their mean loss.
-    batches : yields one epoch, shuffled with the generator that it is given.
-    validation : yields held-out batches. With it, the weights of the best epoch are kept.
-    patience : stop after this many epochs without a better validation loss.
-    schedule : stepped after each epoch.
-    bfloat16 : use it where the hardware makes it faster.
-    checkpoint : a file that is saved after each epoch and removed at the end. A killed run resumes from it
-        and ends with the same weights, so its name must stand for the data and the settings.
-    description : the progress bar's text, or None for no bar.
+    loss : a function that takes a batch's tensors, runs the network and returns the batch's mean loss.
+    batches : a function that takes a random generator and yields the shuffled batches of one epoch.
+    validation : a function that yields held-out batches. If it is given, the network ends with the weights of the
+        epoch that had the lowest validation loss.
+    patience : training stops after this many epochs without a lower validation loss.
+    schedule : a learning-rate schedule, which advances after each epoch.
+    bfloat16 : whether to compute in bfloat16 on hardware where that is faster.
+    checkpoint : a file that is saved after each epoch and removed at the end. A killed run resumes from this file,
+        and ends with the same weights as an unbroken run. Its name must be unique to the data and the settings.
+    description : the text of the progress bar, or None for no bar.
+
+    Returns
+    -------
+    The losses of each epoch.
     """
     keep_freed_memory()
     device = next(network.parameters()).device
@@ -97,12 +103,14 @@ def train(
     for epoch in track(remaining, description) if description else remaining:
         if patience is not None and history.epochs_since_best >= patience:
             break
-        # Seeding each epoch apart makes a resumed run equal to an unbroken one.
+        # Each epoch has its own seed, so that a resumed run equals an unbroken run.
         generator = np.random.default_rng([seed, epoch])
         with seeded(int(generator.integers(2**63))):
             history.training.append(mean_loss(batches(generator), learn=True))
         if not math.isfinite(history.training[-1]):
-            raise InputError(f"Training diverged in epoch {epoch + 1}. Lower the learning rate.")
+            raise InputError(
+                f"Training diverged in epoch {epoch + 1}: the loss is not finite. Lower the learning rate."
+            )
         if schedule is not None:
             schedule.step()
         if validation is not None:

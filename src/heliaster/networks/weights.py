@@ -1,17 +1,17 @@
-"""A network's weights as safetensors bytes, for the model file."""
+"""Convert a network's weights to and from the safetensors format, in which model files store them."""
 
 import safetensors.torch
 import torch
 
 
 def dump_weights(network: torch.nn.Module) -> bytes:
-    """Return the network's parameters and buffers."""
+    """Return the network's parameters and buffers as the bytes of a safetensors file."""
     state = network.state_dict()
     return safetensors.torch.save({name: value.cpu().contiguous().clone() for name, value in state.items()})
 
 
 def load_weights(network: torch.nn.Module, content: bytes) -> None:
-    """Fill a network of the same shape from `dump_weights`. It may be an empty one, on the meta device."""
+    """Load the bytes from `dump_weights` into a network of the same shape, which may be on the meta device."""
     try:
         state = safetensors.torch.load(content)
     except safetensors.SafetensorError as error:

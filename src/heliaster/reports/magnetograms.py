@@ -1,4 +1,4 @@
-"""A magnetogram on a page, with where the networks looked."""
+"""Add an image of an active region to a page, with maps of the pixels that the image networks relied on."""
 
 from typing import Any
 

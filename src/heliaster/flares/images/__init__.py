@@ -1,1 +1,1 @@
-"""Magnetograms: their files, the SHARP keywords in their pixels, and the networks that look at them."""
+"""Images of active regions: finding and decoding their files, and measuring SHARP keywords in magnetograms."""

@@ -1,4 +1,4 @@
-"""Read many images on all cores, and report those that are damaged."""
+"""Read many image files in parallel, and warn of each file that cannot be read."""
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -14,21 +14,23 @@ from heliaster.errors import warn
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Outcome: TypeAlias = tuple[Result, list[str]]
-"""What could be read, and a message for each file that could not."""
+"""The result of reading one item, and a message for each of the item's files that could not be read."""
 
-_WORTH_PROCESSES = 250  # fewer FITS files are read before processes have made up for their start
-_PORTION = 8
+# Reading fewer FITS files than this takes less time than starting worker processes.
+_FEWEST_FILES_FOR_PROCESSES = 250
+_ITEMS_PER_TASK = 8
 
 
 def read_each(
     read: Callable[[Item], Outcome[Result]], items: Sequence[Item], description: str, fits_files: int
 ) -> Iterator[Result]:
-    """Yield what `read` gives for each item, in order. `fits_files` says how many of those the items hold.
+    """Call `read` on each item in parallel, warn of the files that it skipped, and yield its results in order.
 
-    Pillow lets other threads run while it decodes, but CFITSIO does not.
+    `description` labels the progress bar, and `fits_files` is the number of FITS files in all the items. Many FITS
+    files are read in processes, because CFITSIO holds the GIL. Pillow releases the GIL, so pictures use threads.
     """
-    spread = _in_processes if fits_files >= _WORTH_PROCESSES else _in_threads
-    for result, problems in track(spread(read, items), description, len(items)):
+    read_in_parallel = _in_processes if fits_files >= _FEWEST_FILES_FOR_PROCESSES else _in_threads
+    for result, problems in track(read_in_parallel(read, items), description, len(items)):
         for problem in problems:
             warn(f"Skipped {problem}")
         yield result
@@ -40,7 +42,7 @@ def _in_threads(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
 
 
 def _in_processes(read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    portions = (items[start : start + _PORTION] for start in range(0, len(items), _PORTION))
+    portions = (items[start : start + _ITEMS_PER_TASK] for start in range(0, len(items), _ITEMS_PER_TASK))
     return chain.from_iterable(in_processes(partial(_read_portion, read), portions, usual_jobs()))
 
 
@@ -51,7 +53,7 @@ def _read_portion(read: Callable[[Item], Result], portion: Sequence[Item]) -> li
 
 @contextmanager
 def _without_size_warnings() -> Iterator[None]:
-    """A picture past our own limit is refused anyway. The filter holds for all of a process's threads."""
+    """Silence Pillow's warnings of huge pictures, in all threads. Heliaster refuses such pictures itself."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="PIL")
         yield

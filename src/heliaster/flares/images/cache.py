@@ -1,7 +1,7 @@
-"""Decode and resize each image once, into a file that is then mapped into memory.
+"""A cache on disk in which each image is decoded and resized only once.
 
-For each size there are two files that only grow: the pixels, and one key per image. A key is written after
-its pixels, so a killed run loses nothing and leaves nothing wrong.
+Each image size has two files, which only grow. One holds the pixels, and is mapped into memory. The other holds a
+key for each image. A key is written after its pixels, so a killed run never leaves a key without its image.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from filelock import FileLock
 from heliaster.errors import InputError, OutputError
 from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_grey
-from heliaster.flares.images.locations import FITS_SUFFIXES, version
+from heliaster.flares.images.locations import FITS_SUFFIXES, file_version
 from heliaster.services.settings import cache_folder
 
 _KEY_BYTES = 16
@@ -25,12 +25,12 @@ _reported_damaged: set[bytes] = set()
 
 @dataclass(frozen=True)
 class Pixels:
-    """Images of one size. Indexing reads uint8 of shape (images, size, size) from the disk.
+    """A sequence of cached images of one size. Indexing reads them from disk as uint8 (images, size, size).
 
     Attributes
     ----------
-    readable : for each location asked for, whether it is among these images.
-    keys : for each of these images, bytes that change when its file does.
+    readable : for each requested location, whether its image could be read and is in this sequence.
+    keys : for each image in this sequence, a hash that changes when the image's file changes.
     """
 
     _store: np.ndarray
@@ -46,7 +46,7 @@ class Pixels:
 
 
 def cached_pixels(locations: Iterable[str], size: int) -> Pixels:
-    """Return the images at `locations`, decoding those that are new or changed.
+    """Return the images at `locations`, stretched to (size, size). New or changed files are first added to the cache.
 
     Damaged images, and locations that are NaN, are left out.
     """
@@ -60,8 +60,8 @@ def cached_pixels(locations: Iterable[str], size: int) -> Pixels:
             rows = _extend(stem, size, {key: location for location, key in key_of.items()})
     except OSError as error:
         raise OutputError(
-            f"{stem.parent}: cannot hold the image cache ({error.strerror}). Set HELIASTER_CACHE to a "
-            f"folder with {len(key_of) * size**2 / 1e9:.1f} GB free."
+            f"{stem.parent}: the image cache cannot be written in this folder ({error.strerror}). Set "
+            f"HELIASTER_CACHE to a folder with {len(key_of) * size**2 / 1e9:.1f} GB free."
         ) from error
     shape = (len(rows), size, size)
     store = np.memmap(stem.with_suffix(".pixels"), np.uint8, "r", shape=shape) if rows else np.empty(shape)
@@ -70,19 +70,24 @@ def cached_pixels(locations: Iterable[str], size: int) -> Pixels:
 
 
 def _key(location: str) -> bytes:
+    """Return the image's key in the cache, which is a hash of its file's name and version."""
     try:
-        text = version(location)
-    except InputError:  # Decoding reports it.
+        text = file_version(location)
+    except InputError:  # The fault is reported when the image is decoded.
         text = location
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=_KEY_BYTES).digest()
 
 
 def _extend(stem: Path, size: int, wanted: dict[bytes, str]) -> dict[bytes, int]:
-    """Append the `wanted` images that the cache lacks, and return the row of every key in it."""
+    """Append the images that the cache lacks, and return the row number of every key in the cache.
+
+    `wanted` maps keys to locations, and `stem` is the path of the cache's files without their suffix.
+    """
     with (
         stem.with_suffix(".pixels").open("ab") as pixel_file,
         stem.with_suffix(".keys").open("a+b") as key_file,
     ):
+        # A killed run may have left part of an image or a key at the end of a file.
         count = min(pixel_file.tell() // size**2, key_file.tell() // _KEY_BYTES)
         for file, length in ((pixel_file, count * size**2), (key_file, count * _KEY_BYTES)):
             if file.tell() > length:

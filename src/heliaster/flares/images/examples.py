@@ -1,4 +1,4 @@
-"""The magnetogram examples: one simulated vector record, and pictures for the simulated SHARP records."""
+"""The example images: one simulated vector magnetogram, and pictures that match the simulated SHARP records."""
 
 import shlex
 import tempfile
@@ -13,11 +13,10 @@ from heliaster.flares.images.simulated import write_pictures_of, write_vector_re
 
 
 def write_examples(folder: Path) -> list[str]:
-    """Write simulated images, and return commands to try on them."""
+    """Write the simulated images under `folder`, and return command lines that use them."""
     records, _ = simulate(30)
-    segments, archive = (
-        folder / "magnetograms" / name for name in ("simulated_fits", "simulated_pictures.zip")
-    )
+    segments = folder / "magnetograms" / "simulated_fits"
+    archive = folder / "magnetograms" / "simulated_pictures.zip"
     write_vector_record(segments, FIRST_HARP, records["T_REC"].min())
     daily = records[records["T_REC"] == records["T_REC"].dt.floor(pd.Timedelta(days=1))]
     with (

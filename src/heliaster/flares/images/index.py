@@ -1,4 +1,4 @@
-"""List images, and pair them with SHARP records by HARP and time."""
+"""List image files with their regions and times, and pair the images with SHARP records."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ from heliaster.flares.data.series import series_of
 from heliaster.flares.data.sharp import COLUMNS, HARP, STEP, record_times
 from heliaster.flares.data.sharp.keys import has_times
 from heliaster.flares.data.sources import Sources
-from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find
+from heliaster.flares.images.locations import IMAGE_SUFFIXES, file_name, find_images
 from heliaster.flares.images.names import parse_names
 from heliaster.tables import Choices, Table, TableSource, read_table
 from heliaster.tables.zones import tai_to_utc
@@ -29,8 +29,9 @@ def list_images(sources: Sources, choices: Choices | None = None) -> pd.DataFram
 
     Returns
     -------
-    `image` (its location), `series` (NaN if nothing says), `harpnum` (NA if the image names no HARP),
-    `noaa_ars` ("13664,13668", or "" if it names no NOAA region) and `time` (UTC).
+    A table with one row for each image, and the columns `image` (its location), `series` (NaN if unknown),
+    `harpnum` (NA if the image names no HARP), `noaa_ars` (such as "13664,13668", or "" if it names no NOAA region)
+    and `time` (UTC).
     """
     several = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else sources
     if not len(several):
@@ -41,12 +42,13 @@ def list_images(sources: Sources, choices: Choices | None = None) -> pd.DataFram
 def read_images(
     records: pd.DataFrame | None, sources: Sources, choices: Choices | None = None
 ) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-    """List the images, and sort them into those of HARPs and those of NOAA regions. An image may be both.
+    """List the images, and assign each to its HARP's records, to its NOAA regions, or to both.
 
     Returns
     -------
-    records : with the column `image`, if any image belongs to one of their HARPs.
-    region_images : `image`, `noaa_ars` (one number) and `time`, sorted by time. None if no image names a region.
+    records : the SHARP records, with a column `image` added if any image belongs to one of their HARPs.
+    region_images : one row for each image and NOAA region, sorted by time, with the columns `image`, `noaa_ars`
+        and `time`. It is None if no image names a NOAA region.
     """
     images = list_images(sources, choices)
     rows, numbers = explode_regions(images["noaa_ars"])
@@ -64,58 +66,61 @@ def read_images(
 
 
 def attach_images(records: pd.DataFrame, sources: Sources, choices: Choices | None = None) -> pd.DataFrame:
-    """Add the column `image` to `read_sharp`'s records: the HARP's latest image, or NaN.
+    """Add the column `image` to SHARP records. It holds the location of the HARP's latest image, or NaN.
 
-    An image may be less than 96 minutes older than its record, and never newer.
+    A record gets an image only if the image is less than 96 minutes older than the record, and not newer.
     """
     return _with_harp_images(records, list_images(sources, choices), required=True)
 
 
 def _with_harp_images(records: pd.DataFrame, listed: pd.DataFrame, required: bool) -> pd.DataFrame:
-    """Pair the records with the `listed` images. If none pairs, that is an error only if some are `required`."""
+    """Give each record its image from the table `listed`. If `required`, finding no pair at all is an error."""
     images = listed.loc[listed["harpnum"].notna(), ["image", *HARP, "time"]]
     if images["series"].isna().any():
         if records["series"].nunique() > 1:
             raise InputError(
-                "The records are of both SHARP series, whose HARP numbers collide, and the images' index does "
-                "not say which it means. Add a column `series` to it, with nrt or definitive."
+                "The records come from both SHARP series, which number their HARPs differently, and the index of "
+                "the images names no series. Add a column `series` to the index, with nrt or definitive."
             )
         images["series"] = images["series"].fillna(records["series"].iloc[0])
     wanted = records[[*HARP, "time"]].reset_index(drop=True).sort_values("time")
     images = images.astype(wanted.dtypes.to_dict()).sort_values("time", kind="stable")
-    oldest = STEP - pd.Timedelta(minutes=1)
-    found = pd.merge_asof(wanted, images, on="time", by=HARP, tolerance=oldest)["image"]
+    greatest_age = STEP - pd.Timedelta(minutes=1)
+    found = pd.merge_asof(wanted, images, on="time", by=HARP, tolerance=greatest_age)["image"]
     if found.notna().any():
         log.info(f"Paired {found.nunique():,} of {len(listed):,} images with {found.count():,} records.")
         return records.assign(image=found.set_axis(wanted.index).sort_index().set_axis(records.index))
     if required:
         raise InputError(
-            f"{listed['image'].iloc[0]}: neither this image nor any other has a SHARP record of the same "
-            "series and HARP within 96 minutes after it. Give the records of these images."
+            f"{listed['image'].iloc[0]}: no image, such as this one, has a SHARP record of the same "
+            "series and HARP within the 96 minutes after the image. Give the SHARP records of these images."
         )
     return records
 
 
 def _list_source(source: TableSource, choices: Choices | None) -> pd.DataFrame:
+    """List the images of one folder, zip file, image file or index table."""
     if isinstance(source, pd.DataFrame):
         return _list_table(read_table(source, _INDEX_COLUMNS, choices), Path())
     if Path(source).is_file() and not str(source).lower().endswith((*IMAGE_SUFFIXES, ".zip")):
         return _list_table(read_table(source, _INDEX_COLUMNS, choices), Path(source).parent)
-    return _identify(pd.Series(find(source), dtype="str"), str(source))
+    return _list_by_file_name(pd.Series(find_images(source), dtype="str"), str(source))
 
 
-def _identify(locations: pd.Series, name: str) -> pd.DataFrame:
-    """Take regions and times from file names, and keep the line-of-sight magnetograms."""
+def _list_by_file_name(locations: pd.Series, name: str) -> pd.DataFrame:
+    """List the line-of-sight magnetograms among `locations`, with the HARP and time that their file names give."""
     names = parse_names(locations)
     named = names["T_REC"].notna()
     wanted = named & _is_magnetogram(names)
     if not wanted.any():
         raise InputError(
-            f"{name}: no image with a name like hmi.sharp_cea_720s.377.20110215_020000_TAI.magnetogram.fits. "
+            f"{name}: no image has a name like hmi.sharp_cea_720s.377.20110215_020000_TAI.magnetogram.fits. "
             "For other names, give an index table with the columns file, time, and HARPNUM or noaa_ar."
         )
     if not named.all():
-        warn(f"{name}: skipped {(~named).sum():,} images whose names give no HARP and time.")
+        warn(
+            f"{name}: {(~named).sum():,} images were skipped, because their file names give no HARP and time."
+        )
     names = names[wanted]
     return pd.DataFrame(
         {
@@ -133,21 +138,23 @@ def _is_magnetogram(names: pd.DataFrame) -> pd.Series:
 
 
 def _list_table(table: Table, folder: Path) -> pd.DataFrame:
-    table.require("file", remedy="An index table names an image in each row.")
-    table = Table(
-        table.name, table.frame[table.text("file").notna()].reset_index(drop=True), choices=table.choices
-    )
+    """List the images that an index table names. Their paths are relative to `folder`."""
+    table.require("file", remedy="An index table must name an image file in each row.")
+    rows_with_file = table.frame[table.text("file").notna()].reset_index(drop=True)
+    table = Table(table.name, rows_with_file, choices=table.choices)
     if not len(table):
-        raise InputError(f"{table.name}: names no image. Check the file.")
+        raise InputError(f"{table.name}: the index table names no image. Fill in its column `file`.")
     locations = locate(table.text("file"), folder)
     names = parse_names(locations)
     names_regions = "NOAA_ARS" in table
     identifies_images = ("HARPNUM" in table or names_regions) and has_times(table)
     if names["T_REC"].notna().any() and not identifies_images:
-        named = _identify(locations, table.name)
+        named = _list_by_file_name(locations, table.name)
         return named.assign(noaa_ars=region_lists(table, "NOAA_ARS")) if names_regions else named
     if not names_regions:
-        table.require("HARPNUM", remedy="Name each image's HARP in it, or its NOAA region in noaa_ar.")
+        table.require(
+            "HARPNUM", remedy="Give each image's HARP in that column, or its NOAA region in a column noaa_ar."
+        )
     times = record_times(table)
     harps = table.integers("HARPNUM") if "HARPNUM" in table else names["HARPNUM"]
     regions = region_lists(table, "NOAA_ARS", times) if names_regions else ""
@@ -162,19 +169,20 @@ def _list_table(table: Table, folder: Path) -> pd.DataFrame:
         "time": times,
     }
     if "time" in table:
-        # An image made after the T_REC beside it was not known then. A minute allows for TAI.
+        # An image taken after its row's T_REC was not yet available at T_REC, so the later time counts.
+        # The minute allows for the difference between TAI and UTC.
         images["time"] = images["time"].clip(lower=table.times("time") - pd.Timedelta(minutes=1))
     return pd.DataFrame(images)[_is_magnetogram(names)]
 
 
 def locate(files: pd.Series, folder: Path) -> pd.Series:
-    """Return the locations of `files`, which lie relative to `folder` or in a zip file in it."""
+    """Return the locations of `files`, which are paths relative to `folder` or members of a zip file in `folder`."""
     paths = pd.Series([str(folder / file.replace("\\", "/")) for file in files], files.index, dtype="str")
     absent = ~paths.map(os.path.exists) & ~paths.str.contains(r"(?i)\.zip/")
     if not absent.any():
         return paths
     members = pd.Series(
-        [member for archive in sorted(folder.glob("*.zip")) for member in find(archive)], dtype="str"
+        [member for archive in sorted(folder.glob("*.zip")) for member in find_images(archive)], dtype="str"
     )
     # A file name that several members share does not say which of them is meant.
     by_name = members.set_axis(members.map(file_name))

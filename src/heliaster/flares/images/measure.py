@@ -1,4 +1,4 @@
-"""Measure SHARP keywords from FITS files: gather each record's segments and tabulate the results."""
+"""Measure SHARP keywords in FITS files: gather the segments of each record, and make a table of the results."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from heliaster.errors import InputError, warn
 from heliaster.flares.data.series import named_series
 from heliaster.flares.images.bulk import Outcome, read_each
 from heliaster.flares.images.decoding import read_fits
-from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find
+from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find_images
 from heliaster.flares.images.physics import SEGMENTS_NEEDED, PixelScale, sharp_keywords
 from heliaster.flares.images.potential import POTENTIALS
 
@@ -25,6 +25,8 @@ _SEGMENT_FILE = re.compile(rf"(?i)(|.*[._-])({'|'.join(_SEGMENTS)})\.f[\w.]+")
 
 
 class _Segment(NamedTuple):
+    """One FITS image of a SHARP record, such as its radial field Br, with the values from its header."""
+
     pixels: np.ndarray
     header: Any
     harpnum: int
@@ -33,22 +35,24 @@ class _Segment(NamedTuple):
 
     @property
     def identity(self) -> tuple[int, str, tuple[int, ...]]:
-        """What the segments of one record share."""
+        """The HARP, time and shape, which are the same for all the segments of one record."""
         return self.harpnum, self.t_rec, self.pixels.shape
 
 
 def measure_keywords(sources: PathLike | Sequence[PathLike], potential: str = "jsoc") -> pd.DataFrame:
-    """Compute the papers' ten SHARP keywords from `hmi.sharp_cea_720s` FITS files, folders or zip files.
+    """Compute ten SHARP keywords from the pixels of `hmi.sharp_cea_720s` magnetograms.
 
     Parameters
     ----------
-    potential : "jsoc" gives TOTPOT, MEANPOT and SHRGT45 as JSOC does, which is what forecasters are trained
-        on. "physical" solves Laplace's equation instead.
+    sources : FITS files, or folders or zip files of them. Each name must end in its segment, as in `.Br.fits`.
+    potential : the potential field behind TOTPOT, MEANPOT and SHRGT45. "jsoc" gives JSOC's values, on which
+        forecasting models are trained. "physical" solves Laplace's equation instead.
 
     Returns
     -------
-    One row a record: `HARPNUM`, `T_REC` as JSOC spells it, the keywords in JSOC's units (NaN where a segment
-    is absent), `missing_segments`, `series`, and the header's NOAA_ARS, QUALITY, LAT_FWT and LON_FWT.
+    A table with one row for each record. It has `HARPNUM`, `T_REC` in JSOC's format, the keywords in JSOC's units,
+    `missing_segments`, `series`, and the header's NOAA_ARS, QUALITY, LAT_FWT and LON_FWT. A keyword is NaN if a
+    segment that it needs is missing.
 
     Examples
     --------
@@ -57,24 +61,28 @@ def measure_keywords(sources: PathLike | Sequence[PathLike], potential: str = "j
     True
     """
     if potential not in POTENTIALS:
-        raise InputError(f"There is no potential field {potential!r}. Choose from: {', '.join(POTENTIALS)}.")
+        raise InputError(
+            f"There is no potential field called {potential!r}. Choose one of {', '.join(POTENTIALS)}."
+        )
     sources = [sources] if isinstance(sources, str | os.PathLike) else sources
-    records = _group([location for source in sources for location in find(source, FITS_SUFFIXES)])
+    records = _group_by_record(
+        [location for source in sources for location in find_images(source, FITS_SUFFIXES)]
+    )
     measured = read_each(partial(_measure, potential=potential), records, "Measuring", sum(map(len, records)))
     rows = [row for row in measured if row]
     if not rows:
         raise InputError(
-            f"{', '.join(map(str, sources[:3]))}: no readable SHARP segment. Export hmi.sharp_cea_720s as FITS, "
-            "with names that end in .Br.fits, .magnetogram.fits and so on."
+            f"{', '.join(map(str, sources[:3]))}: no readable SHARP segment was found. Export hmi.sharp_cea_720s "
+            "as FITS, with names that end in .Br.fits, .magnetogram.fits and so on."
         )
     table = pd.DataFrame(rows).sort_values(["HARPNUM", "T_REC"], ignore_index=True)
-    _report_gaps(table)
+    _warn_of_missing_segments(table)
     # An empty column would keep `read_sharp` from taking the series from the file's name.
     return table.drop(columns="series") if table["series"].isna().all() else table
 
 
-def _group(locations: list[str]) -> list[list[tuple[str, str]]]:
-    """Return each record's (segment, location) pairs. Its files' names differ only in the segment."""
+def _group_by_record(locations: list[str]) -> list[list[tuple[str, str]]]:
+    """Group files into records, as lists of (segment, location). A record's file names differ only in the segment."""
     records = defaultdict(list)
     for location in locations:
         if parts := _SEGMENT_FILE.fullmatch(file_name(location)):
@@ -85,7 +93,7 @@ def _group(locations: list[str]) -> list[list[tuple[str, str]]]:
 
 
 def _measure(files: list[tuple[str, str]], potential: str) -> Outcome[dict[str, Any] | None]:
-    """Return a record's row, from those of its segments that can be read."""
+    """Measure a record's keywords in its readable segments. Return its row, and a message for each bad file."""
     segments: dict[str, _Segment] = {}
     problems = []
     for name, location in files:
@@ -93,7 +101,8 @@ def _measure(files: list[tuple[str, str]], potential: str) -> Outcome[dict[str, 
             segment = _read_segment(location)
             if any(segment.identity != other.identity for other in segments.values()):
                 raise InputError(
-                    f"{location}: its HARP, time or shape is not that of its fellows. Rename it."
+                    f"{location}: the HARP, time or shape of this image differs from that of the other segments "
+                    "with the same file name. Rename the file."
                 )
             segments[name] = segment
         except InputError as error:
@@ -115,6 +124,7 @@ def _measure(files: list[tuple[str, str]], potential: str) -> Outcome[dict[str, 
 
 
 def _read_segment(location: str) -> _Segment:
+    """Read a segment, and check that it is a cylindrical equal-area map with a usable header."""
     pixels, header = read_fits(location)
     pixels[np.isinf(pixels)] = np.nan
     try:
@@ -123,25 +133,31 @@ def _read_segment(location: str) -> _Segment:
     except (KeyError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(
             f"{location}: the header lacks a usable HARPNUM, T_REC, CDELT1, RSUN_REF, RSUN_OBS or DSUN_OBS. "
-            "Export it from hmi.sharp_cea_720s with protocol FITS, not as-is."
+            "Export the file from hmi.sharp_cea_720s with JSOC's protocol FITS, because as-is leaves those cards out."
         ) from error
     if header.get("CTYPE1") != "CRLN-CEA" or min(pixels.shape) < 3 or not 1e3 < scale.metres < 1e8:
-        raise InputError(f"{location}: not a cylindrical equal-area map. Export it from hmi.sharp_cea_720s.")
+        raise InputError(
+            f"{location}: the image is not a cylindrical equal-area map. Export it from hmi.sharp_cea_720s."
+        )
     return segment
 
 
 def _copied_cards(header: Any) -> dict[str, Any]:
-    """Give each card one type: exports differ, and spell an unknown number as the text nan."""
-    return {
-        **{name: str(header[name]) for name in ("NOAA_ARS", "QUALITY") if header.get(name) is not None},
-        **{
-            name: header[name] for name in ("LAT_FWT", "LON_FWT") if isinstance(header.get(name), int | float)
-        },
-        **({"simulated": True} if header.get("SIMULATE") else {}),
-    }
+    """Return the header cards that the table repeats, with the same type whichever way the file was exported."""
+    cards: dict[str, Any] = {}
+    for name in ("NOAA_ARS", "QUALITY"):
+        if header.get(name) is not None:
+            cards[name] = str(header[name])
+    for name in ("LAT_FWT", "LON_FWT"):
+        # JSOC writes an unknown number as the text "nan".
+        if isinstance(header.get(name), int | float):
+            cards[name] = header[name]
+    if header.get("SIMULATE"):
+        cards["simulated"] = True
+    return cards
 
 
-def _report_gaps(table: pd.DataFrame) -> None:
+def _warn_of_missing_segments(table: pd.DataFrame) -> None:
     for missing, count in table["missing_segments"].value_counts().drop("", errors="ignore").items():
         lost = [keyword for keyword, needed in SEGMENTS_NEEDED.items() if set(needed) & set(missing.split())]
         warn(

@@ -1,4 +1,7 @@
-"""What a JSOC file name says: hmi.sharp_cea_720s.377.20110215_020000_TAI.magnetogram.fits."""
+"""Read the series, HARP, time and segment from the name of a JSOC file.
+
+An example of such a name is hmi.sharp_cea_720s.377.20110215_020000_TAI.magnetogram.fits.
+"""
 
 import pandas as pd
 
@@ -14,10 +17,11 @@ _NAME = (
 
 
 def parse_names(names: pd.Series) -> pd.DataFrame:
-    """Return `series`, `HARPNUM`, `T_REC` (TAI) and `segment` of each name or location, NA where it is silent.
+    """Return the `series`, `HARPNUM`, `T_REC` (TAI) and `segment` in each file name or path, or NA if it has none.
 
-    SOLAR-STORM2's test names hide the region and count days from its first image. They become HARPs from
-    900,001 on, in January 2016: placeholders that keep order and spacing, and meet no real HARP.
+    The names in SOLAR-STORM2's test set are anonymous: they renumber the regions, and count days from each region's
+    first image. Such regions become HARPs from 900,001 on, and their days count from 2016-01-01. These placeholders
+    keep the order and spacing of the images, and cannot be confused with a real HARP.
     """
     parts = names.astype("str").str.extract(_NAME)
     day = parts["day"].astype("float64")

@@ -1,8 +1,8 @@
-"""The SHARP keywords from arrays, after Bobra et al. (2014) and, for R, Schrijver (2007).
+"""The formulas of the SHARP keywords, after Bobra et al. (2014) and, for R_VALUE, Schrijver (2007).
 
 Arrays have shape (rows, columns) on the cylindrical equal-area grid, with x to the west and y to the north.
-Where the pipeline that makes JSOC's values departs from those papers, it is followed, because forecasters
-are trained on its values.
+Where JSOC's pipeline departs from those papers, this module follows the pipeline, because forecasting models are
+trained on JSOC's values.
 """
 
 from collections.abc import Callable, Mapping
@@ -38,7 +38,7 @@ _R_SIGMA_PIXELS = 10 / 2.3548  # a full width at half maximum of ten MDI pixels,
 
 @dataclass(frozen=True)
 class PixelScale:
-    """The side of a pixel: in degrees on the Sun, in arcseconds at the disc's centre, and in metres."""
+    """The length of a pixel's side in heliographic degrees, in arcseconds at the disc's centre, and in metres."""
 
     degrees: float
     arcsec: float
@@ -46,12 +46,14 @@ class PixelScale:
 
     @classmethod
     def from_header(cls, header: Mapping[str, float]) -> "PixelScale":
+        """Compute the scale from the cards CDELT1, RSUN_REF, RSUN_OBS and DSUN_OBS of a SHARP FITS header."""
         degrees, radius = float(header["CDELT1"]), float(header["RSUN_REF"])
         arcsec = 3600 * np.degrees(np.arctan(radius * np.radians(degrees) / float(header["DSUN_OBS"])))
         return cls(degrees, arcsec, arcsec * radius / float(header["RSUN_OBS"]))
 
     @property
     def square_cm(self) -> float:
+        """The area of a pixel in square centimetres."""
         return (100 * self.metres) ** 2
 
 
@@ -60,7 +62,14 @@ def sharp_keywords(
     scale: PixelScale,
     potential: Callable[[np.ndarray], Horizontal] = jsoc_potential,
 ) -> dict[str, float]:
-    """Return the keywords that `segments` (by JSOC's names, fields in gauss) suffice for, in JSOC's units."""
+    """Compute each SHARP keyword whose segments are present, in JSOC's units.
+
+    Parameters
+    ----------
+    segments : the images of one record, by JSOC's segment names. Fields are in gauss.
+    scale : the size of a pixel.
+    potential : a function that returns the potential field (Bx, By) of a vertical field.
+    """
 
     def possible(keyword: str) -> bool:
         return all(name in segments for name in SEGMENTS_NEEDED[keyword])
@@ -83,7 +92,11 @@ def sharp_keywords(
 
 
 def r_value(line_of_sight: np.ndarray, scale: PixelScale) -> float:
-    """Return log10 of the unsigned field, summed near strong polarity inversion lines; 0 without any."""
+    """Compute Schrijver's R from a line-of-sight magnetogram in gauss.
+
+    R_VALUE is log10 of the sum of the unsigned field, weighted by nearness to a strong polarity inversion line.
+    A region that has no such line gets 0.
+    """
     step = max(round(_MDI_PIXEL_ARCSEC / scale.arcsec), 1)
     rows, columns = (length // step for length in line_of_sight.shape)
     field = np.nan_to_num(line_of_sight[::step, ::step][:rows, :columns])
@@ -99,6 +112,10 @@ def r_value(line_of_sight: np.ndarray, scale: PixelScale) -> float:
 def _currents(
     b_x: np.ndarray, b_y: np.ndarray, b_z: np.ndarray, trusted: np.ndarray, scale: PixelScale
 ) -> dict[str, float]:
+    """Compute the keywords of vertical current and current helicity, summed over the mask `trusted`.
+
+    The vertical current density is Jz = (dBy/dx - dBx/dy) / mu0, and the helicity density is Bz (dBy/dx - dBx/dy).
+    """
     curl = (np.gradient(b_y, axis=1) - np.gradient(b_x, axis=0))[trusted] / scale.metres  # G/m
     amperes = curl * _TESLA_PER_GAUSS / _MU_0 * scale.metres**2
     vertical = b_z[trusted]
@@ -115,7 +132,11 @@ def _currents(
 def _non_potentiality(
     field: tuple[np.ndarray, ...], potential: Horizontal, trusted: np.ndarray, scale: PixelScale
 ) -> dict[str, float]:
-    """Compare the three components of `field` with the potential field of the same vertical component."""
+    """Compute the keywords that compare the observed `field` (Bx, By, Bz) with the potential field.
+
+    The excess energy density is |B - B_potential|^2 / (8 pi). TOTPOT is its integral over the mask `trusted`, and
+    MEANPOT is its mean. SHRGT45 is the percentage of pixels in which the two fields differ by more than 45 degrees.
+    """
     trusted = trusted & np.isfinite(sum(field))
     if not trusted.any():
         return {"TOTPOT": 0.0, "MEANPOT": np.nan, "SHRGT45": np.nan}

@@ -15,26 +15,32 @@ from heliaster.flares.images.potential import physical_potential
 def bipolar_region(
     generator: np.random.Generator, inversion_line: bool, shape: tuple[int, int]
 ) -> np.ndarray:
-    """Return the field of two opposite spots, one with a satellite at its edge, in gauss.
+    """Simulate the vertical field, in gauss, of two spots of opposite polarity and a small satellite spot.
 
-    With `inversion_line`, the satellite opposes the spot that it touches. Otherwise it has the same sign.
-    Positions, sizes and strengths do not depend on that.
+    The satellite touches one of the spots. If `inversion_line` is true, the satellite has the opposite polarity to
+    that spot, and otherwise the same. Positions, sizes and strengths do not depend on `inversion_line`.
+    The result has the given `shape`, (rows, columns).
     """
     y, x = np.mgrid[-1 : 1 : shape[0] * 1j, -1 : 1 : shape[1] * 1j]
-    place = x + 1j * y
+    # Positions are complex numbers, so that a rotation is a multiplication.
+    position = x + 1j * y
 
     def spot(centre: complex, radius: float) -> np.ndarray:
-        return generator.uniform(700, 1500) * np.exp(-((np.abs(place - centre) / radius) ** 4))
+        return generator.uniform(700, 1500) * np.exp(-((np.abs(position - centre) / radius) ** 4))
 
     def direction(spread: float) -> complex:
         return np.exp(1j * generator.uniform(-spread, spread))
 
     middle = complex(*generator.uniform(-0.1, 0.1, 2))
-    arm = generator.choice([-1, 1]) * generator.uniform(0.4, 0.5) * direction(0.5)
-    host, partner, satellite = generator.uniform([0.15, 0.15, 0.1], [0.25, 0.25, 0.15])
-    field = spot(middle + arm, host) - spot(middle - arm, partner)
-    beside = middle + arm + (host + satellite) * arm / abs(arm) * direction(2.0)
-    field += (-1 if inversion_line else 1) * spot(beside, satellite)
+    half_separation = generator.choice([-1, 1]) * generator.uniform(0.4, 0.5) * direction(0.5)
+    host_radius, partner_radius, satellite_radius = generator.uniform([0.15, 0.15, 0.1], [0.25, 0.25, 0.15])
+    field = spot(middle + half_separation, host_radius) - spot(middle - half_separation, partner_radius)
+    satellite_centre = (
+        middle
+        + half_separation
+        + (host_radius + satellite_radius) * half_separation / abs(half_separation) * direction(2.0)
+    )
+    field += (-1 if inversion_line else 1) * spot(satellite_centre, satellite_radius)
     return generator.choice([-1, 1]) * field + generator.normal(0, 30, shape)
 
 
@@ -46,8 +52,13 @@ def write_pictures_of(
     suffix: str = ".png",
     seed: int = 0,
 ) -> list[str]:
-    """Draw a new region for each `HARPNUM` and `T_REC` of near-real-time records, and return the paths."""
-    generator, paths = np.random.default_rng(seed), []
+    """Write a picture of a newly simulated region for each record, and return the paths of the pictures.
+
+    Each file is named as JSOC would name the near-real-time magnetogram of the record's `HARPNUM` and `T_REC`.
+    `inversion_lines` has one value for each record: see `bipolar_region`.
+    """
+    generator = np.random.default_rng(seed)
+    paths = []
     folder.mkdir(parents=True, exist_ok=True)
     for harpnum, time, line in zip(records["HARPNUM"], records["T_REC"], inversion_lines, strict=True):
         paths.append(str(folder / _file_name(harpnum, time, f"magnetogram{suffix}")))
@@ -58,7 +69,7 @@ def write_pictures_of(
 def write_vector_record(
     folder: Path, harpnum: int, time: pd.Timestamp, shape: tuple[int, int] = (96, 192), seed: int = 0
 ) -> None:
-    """Write the FITS segments of one record at `time` (TAI): a bipolar region whose field is twisted."""
+    """Simulate a bipolar region with a twisted field, and write its SHARP segments at `time` (TAI) as FITS files."""
     from astropy.io import fits
 
     vertical = bipolar_region(np.random.default_rng(seed), True, shape)

@@ -1,4 +1,4 @@
-"""The text files of the SOLAR-STORM2 data set: one line an image, its name and then numbers."""
+"""Read the text files of the SOLAR-STORM2 data set. Each line has an image's file name and then numbers."""
 
 import re
 
@@ -12,19 +12,25 @@ from heliaster.tables import parse_table
 
 
 def read_solar_storm2(path: PathLike) -> pd.DataFrame:
-    """Read a parameter file (`*_para_input.txt`) or a label file (`*_output.txt`), gzipped or not.
+    """Read one text file of the SOLAR-STORM2 data set.
+
+    Parameters
+    ----------
+    path : a file of keywords (`*_para_input.txt`) or of labels (`*_output.txt`). It may be gzipped.
 
     Returns
     -------
-    `file`, `series`, `HARPNUM` and `T_REC` (TAI), then the papers' ten keywords or `label` (1: an M1.0+ flare
-    within 48 hours). Anonymised names get the placeholders that `parse_names` describes.
+    A table with one row for each image, and the columns `file`, `series`, `HARPNUM` and `T_REC` (TAI). A file of
+    keywords adds ten SHARP keywords. A file of labels adds `label`, which is 1 if a flare of M1.0 or more followed
+    within 48 hours. The test set's anonymous regions become HARPs from 900,001 on, with days counted from 2016-01-01.
     """
     text = read_text(path).strip()
     width = len(text.partition("\n")[0].split())
     values = {2: ["label"], 11: list(PAPER_KEYWORDS)}.get(width)
     if values is None:
         raise InputError(
-            f"{path}: the first line is not an image's name and then a label or ten keywords. Check the file."
+            f"{path}: the first line must hold an image's name and then either a label or ten keywords. "
+            "Check that this is a file of SOLAR-STORM2."
         )
     columns = ["file", *values]
     lines = re.sub(r"[^\S\n]+", " ", text)

@@ -1,1 +1,1 @@
-"""Flares from keywords and magnetograms together: the protocol, its data and its page."""
+"""Reproduce Ma et al.'s multimodal flare forecast, which fuses networks on images and on SHARP keywords."""

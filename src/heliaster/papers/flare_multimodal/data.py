@@ -1,4 +1,4 @@
-"""The labelled images and keywords on which the multimodal paper can be reproduced."""
+"""Read the labelled images and SHARP keywords on which the multimodal paper is reproduced."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +28,14 @@ _EUV_FLARES = "flares/events/swpc_flares_2010_2024.csv"
 
 
 class DataSet(NamedTuple):
-    """`cases` that all have an image and the paper's ten keywords. No fold has a region on both of its sides."""
+    """The data of a reproduction.
+
+    Attributes
+    ----------
+    cases : labelled samples, each with an image and the paper's ten keywords.
+    folds : splits into training and test cases. No region is on both sides of a split.
+    description : the data set and its split, in words.
+    """
 
     cases: Cases
     folds: list[Fold]
@@ -37,10 +44,10 @@ class DataSet(NamedTuple):
 
 @without_input_notes()
 def read_data_set(folder: PathLike, size: int, folds: int) -> DataSet:
-    """Read SOLAR-STORM2, or else the EUV patches of 2012, from anywhere in `folder`.
+    """Find and read a data set under `folder`: SOLAR-STORM2 if it is there, and otherwise the EUV patches of 2012.
 
-    Images are cached at `size` pixels. The patches are split into `folds` folds of whole regions, and SOLAR-STORM2
-    has one split of its own.
+    The images are cached at `size` pixels a side. The EUV patches are split into `folds` folds of whole regions.
+    SOLAR-STORM2 has a single split of its own.
     """
     folder = Path(folder)
     if _find(folder, "train_para_input*") and _find(folder, "train_output*"):
@@ -48,8 +55,8 @@ def read_data_set(folder: PathLike, size: int, folds: int) -> DataSet:
     if patches := (folder if folder.resolve().name == _EUV_FOLDER else _find(folder, _EUV_FOLDER)):
         return _euv_patches(patches, size, folds)
     raise InputError(
-        f"{folder}: holds neither SOLAR-STORM2's train_para_input and train_output files nor the folder "
-        f"{_EUV_FOLDER}. Give the folder of one of those data sets."
+        f"{folder}: this folder holds neither SOLAR-STORM2's train_para_input and train_output files "
+        f"nor the folder {_EUV_FOLDER}. Give the folder of one of those data sets."
     )
 
 
@@ -58,10 +65,12 @@ def _find(folder: Path, pattern: str) -> Path | None:
 
 
 def _euv_patches(folder: Path, size: int, folds: int) -> DataSet:
-    """Pair the patches with SHARP records, and label them by the classes as listed, as the paper's data set does."""
-    records = read_sharp(_above(folder, _EUV_RECORDS), images=folder / "index.csv")
+    """Pair the EUV patches with SHARP records and label them. As in the paper, flare classes are not rescaled."""
+    records = read_sharp(_find_upwards(folder, _EUV_RECORDS), images=folder / "index.csv")
     samples = _with_images(records, size)
-    labels = region_labels(samples.table, read_events(_above(folder, _EUV_FLARES)), [M48], LISTED)[:, 0]
+    labels = region_labels(samples.table, read_events(_find_upwards(folder, _EUV_FLARES)), [M48], LISTED)[
+        :, 0
+    ]
     cases = Cases(samples, labels, M48)[~np.isnan(labels)]
     description = (
         f"EUV images of 2012 (AIA 94 A), which are not magnetograms, in {folds} folds of whole regions"
@@ -69,8 +78,8 @@ def _euv_patches(folder: Path, size: int, folds: int) -> DataSet:
     return DataSet(cases, region_folds(cases, folds), description)
 
 
-def _above(folder: Path, name: str) -> Path:
-    """Return the file `name`, as seen from `folder` or from the nearest folder above it that has it."""
+def _find_upwards(folder: Path, name: str) -> Path:
+    """Return the file at the relative path `name`, looking in `folder` and then in each folder above it."""
     for parent in (folder.absolute(), *folder.absolute().parents):
         if (parent / name).is_file():
             return parent / name
@@ -78,29 +87,32 @@ def _above(folder: Path, name: str) -> Path:
 
 
 def _solar_storm2(folder: Path, size: int) -> DataSet:
-    """Its test labels were never published. Without them, the last fifth of the training regions stands in."""
-    parameters, answers = [], []
+    """Read SOLAR-STORM2. If its unpublished test labels are absent, test on the last fifth of the training regions."""
+    parameters = []
+    label_tables = []
     for part in ("train", "test"):
         parameter_file = _find(folder, f"{part}_para_input*")
-        answer_file = _find(folder, f"{part}_output*")
-        if parameter_file and answer_file:
+        label_file = _find(folder, f"{part}_output*")
+        if parameter_file and label_file:
             parameters.append(read_solar_storm2(parameter_file))
-            answers.append(read_solar_storm2(answer_file))
+            label_tables.append(read_solar_storm2(label_file))
     records = read_sharp(parameters, images=[folder, *sorted(folder.rglob("*.zip"))], clean=False)
     samples = _with_images(records, size)
-    label_of_file = pd.concat(answers).drop_duplicates("file").set_index("file")["label"]
+    label_of_file = pd.concat(label_tables).drop_duplicates("file").set_index("file")["label"]
     labels = samples.images.map(file_name).map(label_of_file).to_numpy(np.float32)
     cases = Cases(samples, labels, M48)[np.isin(labels, [0, 1])]
 
-    if len(answers) == 2:
-        test = cases.samples.table["harpnum"].isin(answers[1]["HARPNUM"]).to_numpy()
+    if len(label_tables) == 2:
+        test = cases.samples.table["harpnum"].isin(label_tables[1]["HARPNUM"]).to_numpy()
         description = "SOLAR-STORM2, tested on its own test set"
     else:
         first_seen = cases.samples.table.groupby("harpnum")["issue_time"].transform("min")
         test = (first_seen >= first_seen.drop_duplicates().quantile(0.8)).to_numpy()
         description = "SOLAR-STORM2's training set, tested on its last fifth of regions"
     if not (cases.labels[test].any() and cases.labels[~test].any()):
-        raise InputError(f"{description}: training and test each need a flare. Give the whole data set.")
+        raise InputError(
+            f"{description}: the training and test cases must each include a flare. Give the whole data set."
+        )
     return DataSet(cases, [Fold("test", ~test, test)], description)
 
 

@@ -1,4 +1,4 @@
-"""The page that sets the reproduced multimodal paper beside its claim."""
+"""The report of the multimodal paper's reproduction, which compares the measured gain with the paper's claim."""
 
 import numpy as np
 import pandas as pd
@@ -66,7 +66,7 @@ def trainings_table(comparison: Comparison) -> pd.DataFrame:
 
 
 def size_note(size: str) -> str:
-    """Say how much of the paper's work a run of this size does."""
+    """Return sentences that state the image sizes, epochs and cases of a run, beside the paper's own."""
     networks = SIZES[size].networks
     note = (
         f"ResNet34 ran at {networks.resnet_size} pixels and Inception V4 at {networks.inception_size}, from random "
@@ -82,7 +82,7 @@ def size_note(size: str) -> str:
 
 
 def finding(comparison: Comparison) -> str:
-    """Say whether fusion raised F1 as the paper claims, judged by the interval of its gain."""
+    """Return sentences that say whether fusion raised F1 as the paper claims, judged by the gain's interval."""
     best = _best_single_model(comparison)
     gain, low, high = _gain_of_fusion(best)
     claimed = _CLAIMED_GAIN * best["f1"]
@@ -99,7 +99,7 @@ def finding(comparison: Comparison) -> str:
 
 
 def gains(comparison: Comparison) -> str:
-    """Give the fusion's gain in F1 with its interval, and say how much is owed to reading later frames."""
+    """Return sentences that give the fusion's gain in F1, and the part of it that comes from looking ahead."""
     best = _best_single_model(comparison)
     causal = comparison.scores.set_index("method").loc[CAUSAL_FUSION]
     return (
@@ -110,7 +110,7 @@ def gains(comparison: Comparison) -> str:
 
 
 def page(result: Reproduction) -> Page:
-    """Return the finding, the scores, each training's own scores, and where the networks looked."""
+    """Build the report: the finding, the scores, the scores of each training, and where the networks looked."""
     comparison = result.comparison
     report = Page("The multimodal flare forecast, reproduced", f"{result.data.description}.")
     report.finding(finding(comparison))
@@ -202,7 +202,7 @@ def _best_single_model(comparison: Comparison) -> pd.Series:
 
 
 def _gain_of_fusion(other: pd.Series) -> tuple[float, float, float]:
-    """Return the published fusion's F1 less that in another model's row of scores, and the ends of its interval."""
+    """Return the published fusion's F1 minus the F1 in the row of scores `other`, and the 95% interval's ends."""
     return -other["f1_difference"], -other["f1_difference_high"], -other["f1_difference_low"]
 
 

@@ -1,4 +1,4 @@
-"""Ma et al.'s multimodal flare forecast: two convolutional networks, a keyword network and their fusion."""
+"""Train and test the models of Ma et al.: two image networks, a keyword network, and their fusion by rules."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -42,14 +42,14 @@ PAPERS_NETWORKS = Multimodal(
 
 
 class Size(NamedTuple):
-    """How much of the paper's work a run does.
+    """The size of a reproduction: the paper's own, or a smaller size that runs on a CPU.
 
     Attributes
     ----------
     networks : the settings of the three networks.
     folds : the number of folds of whole regions, for a data set that has no split of its own.
-    lstm_epochs : those of the other flare paper's LSTM, which that paper sets beside convolutional networks.
-    training_hours, test_hours : keep only the first case of each HARP in every so many hours. None keeps all.
+    lstm_epochs : the epochs of the LSTM from the other flare paper, which is scored beside the image networks.
+    training_hours, test_hours : each HARP keeps one case in this many hours. With None, it keeps every case.
     """
 
     networks: Multimodal
@@ -78,13 +78,14 @@ SIZES = {
 
 @dataclass(frozen=True)
 class Reproduction:
-    """Every model's answers on the test cases, for each seed.
+    """The result of a reproduction.
 
     Attributes
     ----------
-    comparison : its reference is the paper's fusion.
+    comparison : every model's forecast of every test case, for each seed. The reference is the paper's fusion.
+    data : the data set and its folds.
     size : a key of `SIZES`.
-    networks, their_test_cases : the three networks of the last fold and seed, and the cases that tested them.
+    networks, their_test_cases : the three networks of the last fold and seed, and that fold's test cases.
     """
 
     comparison: Comparison
@@ -136,7 +137,7 @@ def _thinned(cases: Cases, hours: int | None) -> Cases:
 
 
 def _groups(data: DataSet, test: Cases) -> np.ndarray:
-    """Number the test cases' groups of regions as the whole data set does, so that no two folds share a number."""
+    """Return each test case's group of regions, numbered over the whole data set so that folds share no number."""
     group_of_harp = pd.Series(data.cases.groups).groupby(data.cases.samples.table["harpnum"]).first()
     return test.samples.table["harpnum"].map(group_of_harp).to_numpy()
 

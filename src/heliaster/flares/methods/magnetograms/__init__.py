@@ -1,1 +1,1 @@
-"""The multimodal paper's networks, and their fusion."""
+"""Flare forecasts from images of active regions: the networks of Ma et al., and two ways to fuse them."""

@@ -1,4 +1,4 @@
-"""A picture of what the networks responded to in a magnetogram."""
+"""Plot which pixels of an image weighed most in the scores of the convolutional networks."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 
 def plot_attention(networks: Sequence["ImageNetwork"], location: str, ax: Panels = None) -> "Figure":
-    """Draw a magnetogram and, beside it, where each network looked."""
+    """Draw the image at `location`, and beside it a map of each network's integrated gradients."""
     from scipy.ndimage import gaussian_filter
 
-    grey, count = read_grey(location), 1 + len(networks)
+    grey = read_grey(location)
+    count = 1 + len(networks)
     height = 3 * min(grey.shape[0] / grey.shape[1], 1) + 0.4
     figure, panels = new_figure(1, count, size=(3 * count, height), ax=ax)
     for panel in panels:
@@ -26,7 +27,7 @@ def plot_attention(networks: Sequence["ImageNetwork"], location: str, ax: Panels
         panel.set_axis_off()
     panels[0].set_title("The image", fontsize=10)
     for panel, network in zip(panels[1:], networks, strict=True):
-        # The sign of single pixels is noise; their size shows what the network responds to.
+        # The sign of one pixel's attribution is noise. Its magnitude shows what the network responds to.
         weight = gaussian_filter(np.abs(network.attribution(location)), network.size / 64)
         panel.imshow(weight, cmap="inferno", vmin=0, alpha=0.7, extent=picture.get_extent())
         panel.set_title(f"Where {network.architecture} looked", fontsize=10)

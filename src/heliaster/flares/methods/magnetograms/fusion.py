@@ -1,4 +1,4 @@
-"""The ensemble, corrected by what the image networks see."""
+"""The method `fusion`: the forecast of the method `ensemble`, corrected by networks that look at images."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -12,21 +12,21 @@ from heliaster.flares.features.samples import Samples
 from heliaster.flares.methods.calibration import expand_to_all_rows
 from heliaster.flares.methods.ensemble.forecaster import HarpEnsemble
 from heliaster.flares.methods.logistic_fit import logit, logits_of
-from heliaster.flares.methods.magnetograms.image_classifier import held_out_for_images, pictured
+from heliaster.flares.methods.magnetograms.image_classifier import held_out_for_images, require_images
 from heliaster.flares.methods.magnetograms.shift import fit_shift, shifted
 from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
 
 
 @dataclass
 class Fusion(ThreeNetworks):
-    """The ensemble's log odds, shifted by a weighted sum of the networks'. Without an image, the ensemble's.
+    """The method `ensemble`, with a weighted sum of the networks' scores added to its log odds.
 
-    The weights are fitted on regions that neither the networks nor the ensemble's folds learned from, and are
-    drawn towards zero: networks that show no skill there change little. One shift serves every class and
-    horizon, which keeps them consistent.
+    A sample that has no image gets the ensemble's own forecast. The weights are fitted on regions that the networks
+    did not learn from, and are shrunk towards zero, so a network without skill changes little. The same shift serves
+    every flare class and horizon, which keeps their probabilities consistent.
 
-    By default the only network is ResNet34. Inception V4 takes several times as long, and the ensemble already
-    reads the keywords. `inception=True` and `keyword_epochs` above 0 add the paper's other two networks.
+    By default the only network is ResNet34, because Inception V4 takes several times as long and the ensemble already
+    reads the keywords. Set `inception=True` and `keyword_epochs` above 0 to add the paper's other two networks.
     """
 
     targets: tuple[Target, ...] = ALL_TARGETS
@@ -41,23 +41,28 @@ class Fusion(ThreeNetworks):
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
         main = main_column(self.targets)
-        flared, seen = labels[:, main], pictured(samples, self.resnet_size)
-        coarse = samples.first_in_period(HarpEnsemble.sample_every)
+        flared = labels[:, main]
+        with_image = require_images(samples, self.resnet_size)
+        for_ensemble = samples.first_in_period(HarpEnsemble.sample_every)
         # Where images are rare, the first sample of a period seldom has one.
-        coarse = coarse | _first_with_image(samples, seen)
-        self.ensemble_ = self._make_ensemble().fit(samples[coarse], labels[coarse])
+        for_ensemble = for_ensemble | _first_with_image(samples, with_image)
+        self.ensemble_ = self._make_ensemble().fit(samples[for_ensemble], labels[for_ensemble])
         self.thresholds_ = self.ensemble_.thresholds_
-        held = held_out_for_images(samples, flared, seen, self.seed)
-        self.fit_networks(samples[seen], flared[seen], held[seen])
+        held = held_out_for_images(samples, flared, with_image, self.seed)
+        self.fit_networks(samples[with_image], flared[with_image], held[with_image])
 
         assert self.ensemble_.held_out_ is not None
-        unshifted = self.ensemble_.held_out_[held[coarse]]
-        scores = self.network_scores(samples[held & coarse])
-        # Samples within one horizon of each other are close to one piece of evidence.
-        worth = min(HarpEnsemble.sample_every / pd.Timedelta(hours=self.targets[main].horizon_h), 1)
-        self.weights_ = fit_shift(scores, logit(unshifted[:, main]), flared[held & coarse], worth)
+        unshifted = self.ensemble_.held_out_[held[for_ensemble]]
+        scores = self.network_scores(samples[held & for_ensemble])
+        # Samples within one forecast horizon share their flares, so together they count as one observation.
+        sample_weight = min(HarpEnsemble.sample_every / pd.Timedelta(hours=self.targets[main].horizon_h), 1)
+        self.weights_ = fit_shift(
+            scores, logit(unshifted[:, main]), flared[held & for_ensemble], sample_weight
+        )
         if not samples.records_alone:
-            self.held_out_ = expand_to_all_rows(shifted(unshifted, scores, self.weights_), held & coarse)
+            self.held_out_ = expand_to_all_rows(
+                shifted(unshifted, scores, self.weights_), held & for_ensemble
+            )
         return self
 
     def predict_proba(self, samples: Samples) -> np.ndarray:
@@ -73,23 +78,22 @@ class Fusion(ThreeNetworks):
         return self.ensemble_.flags(samples) | super().flags(samples)
 
     def dump(self) -> State:
-        (arrays, weights), (ensemble_arrays, ensemble_weights) = super().dump(), self.ensemble_.dump()
+        arrays, weights = super().dump()
+        ensemble_arrays, ensemble_weights = self.ensemble_.dump()
         return arrays | ensemble_arrays | {"shift": self.weights_}, weights | ensemble_weights
 
     def restore(self, arrays: dict[str, np.ndarray], weights: dict[str, bytes]) -> None:
         super().restore(arrays, weights)
-        self.weights_, self.ensemble_ = (
-            arrays["shift"].reshape(len(self.networks_) + 1),
-            self._make_ensemble(),
-        )
+        self.weights_ = arrays["shift"].reshape(len(self.networks_) + 1)
+        self.ensemble_ = self._make_ensemble()
         self.ensemble_.restore(arrays, weights)
 
     def _make_ensemble(self) -> HarpEnsemble:
         return HarpEnsemble(self.keywords, self.targets, self.seed, without=self.without)
 
 
-def _first_with_image(samples: Samples, seen: np.ndarray) -> np.ndarray:
-    """Mark the first sample that has an image, for each region in each of the ensemble's periods."""
+def _first_with_image(samples: Samples, with_image: np.ndarray) -> np.ndarray:
+    """Return a mask of each region's first sample with an image in each of the ensemble's sampling periods."""
     first = np.zeros(len(samples), bool)
-    first[seen] = samples[seen].first_in_period(HarpEnsemble.sample_every)
+    first[with_image] = samples[with_image].first_in_period(HarpEnsemble.sample_every)
     return first

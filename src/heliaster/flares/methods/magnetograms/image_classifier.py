@@ -1,4 +1,4 @@
-"""ResNet34 and Inception V4 on images of active regions, such as magnetograms."""
+"""The methods `resnet34` and `inception-v4`, which forecast flares from the latest image of an active region."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -22,22 +22,25 @@ from heliaster.flares.methods.magnetograms.shift import ShiftedBaseline, pooled_
 if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
-RESNET_SIZE, INCEPTION_SIZE = (48, 32, 1024), (75, 75, 1024)
-"""In pixels: the default, the smallest and the largest."""
+RESNET_SIZE = (48, 32, 1024)
+INCEPTION_SIZE = (75, 75, 1024)
+"""The default, smallest and largest side of each network's input image, in pixels."""
 
-# A network learns these classes beside its own. The weaker ones are many times as common as M flares.
+# A network learns these classes of flare as well as its target. C flares are many times as common as M flares.
 _CLASSES_TO_LEARN_FROM = ("C", "C5", "M")
 
 
 @dataclass
 class ImageTraining:
-    """The settings of the methods with convolutional networks.
+    """The training settings of every method that has a convolutional network.
 
     Attributes
     ----------
-    learning_rate : the rate at the start. The recipe lowers it.
-    pretrained : start from timm's ImageNet weights, which are downloaded from the Hugging Face hub.
-    recipe : "default", or "paper" for the multimodal paper's way of training. See `recipes.py`.
+    epochs : the number of passes over the training images.
+    batch_size : the number of images in one step of the optimiser.
+    learning_rate : the learning rate at the start of training. The recipe lowers it later.
+    pretrained : whether to start from timm's ImageNet weights, which are downloaded from the Hugging Face hub.
+    recipe : "default", or "paper" to train as in Ma et al.'s multimodal paper. See `recipes.py`.
     """
 
     epochs: int = setting(12, 1, 10_000)
@@ -49,7 +52,7 @@ class ImageTraining:
 
 @dataclass
 class LatestImage(Features):
-    """The location of each sample's latest image, NaN where it has none."""
+    """The input of an image network: the location of each sample's latest image, or NaN if it has no image."""
 
     without: tuple[str, ...] = ()
 
@@ -59,10 +62,10 @@ class LatestImage(Features):
 
 @dataclass
 class ImageClassifier(ImageTraining, Classifier):
-    """One network, on each sample's latest image stretched to `size` x `size` pixels.
+    """A method that runs one convolutional network on each sample's latest image, stretched to `size` pixels a side.
 
-    A sample without one is flagged, and gets the rate of flares in training. By region, or with summaries, the
-    network shifts a baseline instead: see `shift.py`.
+    A sample that has no image is flagged, and its probability is the flare rate in training. In forecasts by NOAA
+    region or with region summaries, the network corrects a logistic regression on the other inputs: see `shift.py`.
     """
 
     steps: int = field(default=1, init=False)
@@ -88,7 +91,10 @@ class ImageClassifier(ImageTraining, Classifier):
         return ImageNetwork(self.architecture, self.size, *training)
 
     def fit_estimator(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> np.ndarray:
-        """Train the network outside the mask `held`, also on other classes of flare if there is a flare list."""
+        """Train the network on the samples outside the mask `held`, and return the image locations of all samples.
+
+        If the samples have a flare list, the network also learns the other classes of flare.
+        """
         self.features_ = self.make_features()
         self.estimator_ = self.make_estimator()
         locations = self.features_.transform(samples)
@@ -101,12 +107,12 @@ class ImageClassifier(ImageTraining, Classifier):
         return locations
 
     def fit(self, samples: Samples, labels: np.ndarray, held_out: np.ndarray | None = None) -> Self:
-        seen = pictured(samples, self.size)
+        with_image = require_images(samples, self.size)
         flared = labels[:, self.main_column]
-        held = held_out_for_images(samples, flared, seen, self.seed) if held_out is None else held_out
-        self.fit_to_images(samples[seen], labels[seen], held[seen])
+        held = held_out_for_images(samples, flared, with_image, self.seed) if held_out is None else held_out
+        self.fit_to_images(samples[with_image], labels[with_image], held[with_image])
         assert self.held_out_ is not None
-        self.held_out_ = expand_to_all_rows(self.held_out_, seen)
+        self.held_out_ = expand_to_all_rows(self.held_out_, with_image)
         if not samples.records_alone:
             scores = self.scores(samples[held])
             self.baseline_, self.held_out_ = ShiftedBaseline.fit(self, samples, labels, held, scores)
@@ -117,6 +123,7 @@ class ImageClassifier(ImageTraining, Classifier):
         """Fit the network alone to samples that all have an image, and calibrate it on the mask `held`."""
         super().fit(samples, pooled_labels(samples, labels, samples.images.to_numpy()), held)
         self.rate_ = labels.mean(axis=0)
+        # Whether training saw pictures, and whether it saw FITS files. Their grey levels may differ.
         self.formats_seen_ = np.isin([0, 1], _is_fits(samples))
         self.baseline_ = None
 
@@ -132,8 +139,11 @@ class ImageClassifier(ImageTraining, Classifier):
         return {"the image": logit(self.predict_proba(samples)) - logit(self.rate_)}
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
-        seen = has_image(samples, self.size)
-        flags = {"no_image": ~seen, "other_image_format": seen & ~self.formats_seen_[_is_fits(samples)]}
+        with_image = has_image(samples, self.size)
+        flags = {
+            "no_image": ~with_image,
+            "other_image_format": with_image & ~self.formats_seen_[_is_fits(samples)],
+        }
         return flags if self.baseline_ is None else flags | self.baseline_.baseline.flags(samples)
 
     def image_networks(self) -> list["ImageNetwork"]:
@@ -155,6 +165,8 @@ class ImageClassifier(ImageTraining, Classifier):
 
 @dataclass
 class ResNet34(ImageClassifier):
+    """The residual network of He et al. (2016), with 34 layers, as a flare forecasting method."""
+
     size: int = setting(*RESNET_SIZE)
 
     architecture: ClassVar = "resnet34"
@@ -162,20 +174,22 @@ class ResNet34(ImageClassifier):
 
 @dataclass
 class InceptionV4(ImageClassifier):
+    """The Inception V4 network of Szegedy et al. (2017) as a flare forecasting method."""
+
     size: int = setting(*INCEPTION_SIZE)
 
     architecture: ClassVar = "inception_v4"
 
 
 def has_image(samples: Samples, size: int) -> np.ndarray:
-    """Mark the samples whose image can be read. It is then in the cache, at `size` pixels."""
+    """Return a mask of the samples whose image can be read, and cache those images at `size` pixels a side."""
     return cached_pixels(samples.images, size).readable
 
 
-def pictured(samples: Samples, size: int) -> np.ndarray:
-    """Return `has_image` for training, which cannot do without images."""
-    # Said now, and not after the wait for an archive to be decoded.
-    require_extra("deep", "Learning from magnetograms")
+def require_images(samples: Samples, size: int) -> np.ndarray:
+    """Return a mask of the samples whose image can be read. Raise an error if there is none to train on."""
+    # A missing PyTorch is reported now, before the long wait for the images to be decoded.
+    require_extra("deep", "Learning from images")
     found = has_image(samples, size)
     if not found.any():
         raise InputError(
@@ -184,12 +198,14 @@ def pictured(samples: Samples, size: int) -> np.ndarray:
     return found
 
 
-def held_out_for_images(samples: Samples, flared: np.ndarray, seen: np.ndarray, seed: int) -> np.ndarray:
-    """Mark the samples to hold out, so that the flares of those that are `seen` in an image lie on both sides."""
+def held_out_for_images(
+    samples: Samples, flared: np.ndarray, with_image: np.ndarray, seed: int
+) -> np.ndarray:
+    """Return a mask of samples to hold out from training. Both sides get flaring samples that have an image."""
     if not samples.records_alone:
-        return regions_to_hold_out(samples, flared * seen, seed)
+        return regions_to_hold_out(samples, flared * with_image, seed)
     held = np.zeros(len(samples), bool)
-    held[seen] = regions_to_hold_out(samples[seen], flared[seen], seed)
+    held[with_image] = regions_to_hold_out(samples[with_image], flared[with_image], seed)
     return held
 
 
@@ -200,4 +216,5 @@ def _region_days(samples: Samples) -> np.ndarray:
 
 
 def _is_fits(samples: Samples) -> np.ndarray:
+    """Return 1 for each sample whose image is a FITS file, and 0 for every other sample."""
     return samples.images.astype("str").str.lower().str.endswith(FITS_SUFFIXES).to_numpy(int)

@@ -1,4 +1,4 @@
-"""The keyword network of the multimodal paper of Ma et al."""
+"""The method `keyword-network`: the small network on SHARP keywords from Ma et al.'s multimodal paper."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from heliaster.flares.methods.magnetograms.perceptron import Perceptron
 
 EPOCHS = (100, 1, 10_000)
-"""The paper's, the fewest and the most."""
+"""The default number of epochs, which is the paper's, and the smallest and largest number allowed."""
 
 
 @dataclass
 class KeywordNetwork(Classifier):
-    """One hidden layer on the latest record's keywords, trained on rows that SMOTE has balanced."""
+    """A network with one hidden layer that forecasts flares from the keywords of the latest SHARP record.
+
+    Before training, SMOTE adds synthetic flaring samples until they are as many as the quiet samples.
+    """
 
     steps: int = field(default=1, init=False)
     step_minutes: int = field(default=96, init=False)

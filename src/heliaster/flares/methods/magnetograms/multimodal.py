@@ -1,4 +1,4 @@
-"""The multimodal paper's fusion of three networks by rules, in the form that reads no later frame."""
+"""The method `multimodal`: Ma et al.'s three networks, fused by rules that use no later data."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +16,7 @@ from heliaster.flares.methods.calibration import (
     scalings_as_array,
     scalings_from_array,
 )
-from heliaster.flares.methods.magnetograms.image_classifier import held_out_for_images, pictured
+from heliaster.flares.methods.magnetograms.image_classifier import held_out_for_images, require_images
 from heliaster.flares.methods.magnetograms.rules import fuse, post_process
 from heliaster.flares.methods.magnetograms.shift import ShiftedBaseline
 from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
@@ -24,11 +24,12 @@ from heliaster.flares.methods.magnetograms.three_networks import ThreeNetworks
 
 @dataclass
 class Multimodal(ThreeNetworks):
-    """The alert is the rules' answer. The probability is the rate of flares after that answer in held-out regions.
+    """Three networks whose yes-or-no forecasts are fused by the causal rules of `rules.py`.
 
-    The rules count a HARP's frames, 96 minutes apart, from its first record on. In a frame without an image,
-    the keyword network answers for the convolutional ones. By region, or with summaries, the answer shifts a
-    baseline instead: see `shift.py`.
+    The alert is the rules' answer. The probability is how often a flare followed that answer in held-out regions.
+    The rules count a HARP's frames, 96 minutes apart, from its first record on. In a frame without an image, the
+    keyword network stands in for the image networks. In forecasts by NOAA region or with region summaries, the
+    answer corrects a logistic regression on the other inputs: see `shift.py`.
     """
 
     def fit(self, samples: Samples, labels: np.ndarray) -> Self:
@@ -36,13 +37,13 @@ class Multimodal(ThreeNetworks):
             raise InputError(
                 f"By HARP, the method {self.name} forecasts one class at one horizon. Give one target."
             )
-        seen = pictured(samples, self.resnet_size)
+        with_image = require_images(samples, self.resnet_size)
         flared = labels[:, self.targets.index(self.network_target)]
-        held = held_out_for_images(samples, flared, seen, self.seed)
-        check_both_outcomes(self.name, flared[seen], held[seen])
-        self.fit_networks(samples[seen], flared[seen], held[seen])
-        self.scaling_ = PlattScaling.fit(self.scores(samples[held & seen]), flared[held & seen])
-        # Yes must alert and no must not, even if the held-out regions did not tell them apart.
+        held = held_out_for_images(samples, flared, with_image, self.seed)
+        check_both_outcomes(self.name, flared[with_image], held[with_image])
+        self.fit_networks(samples[with_image], flared[with_image], held[with_image])
+        self.scaling_ = PlattScaling.fit(self.scores(samples[held & with_image]), flared[held & with_image])
+        # The threshold lies between the probabilities of no (0) and yes (1), so the alert is always the rules' answer.
         self.thresholds_ = self.scaling_.probability(np.array([0.5]))
         self.baseline_ = None
         if not samples.records_alone:
@@ -65,11 +66,15 @@ class Multimodal(ThreeNetworks):
         return answers
 
     def _answers(self, samples: Samples) -> np.ndarray:
+        """Apply the rules to each HARP's frames so far, and return the answer of each sample's latest frame."""
         frames = _frames_until(samples)
         log_odds = self.network_scores(frames)
-        keyword, image = log_odds[:, -1], log_odds[:, :-1].max(axis=1)
-        regions, times = frames.first_records(), frames.table["issue_time"].to_numpy()
-        fused = fuse(np.where(np.isnan(image), keyword, image) > 0, keyword > 0, regions, causal=True)
+        keyword = log_odds[:, -1]
+        image = log_odds[:, :-1].max(axis=1)
+        image = np.where(np.isnan(image), keyword, image)
+        regions = frames.first_records()
+        times = frames.table["issue_time"].to_numpy()
+        fused = fuse(image > 0, keyword > 0, regions, causal=True)
         latest = np.searchsorted(frames.table["record"], samples.table["record"], side="right") - 1
         return post_process(fused, regions, times, causal=True)[latest].astype(np.float64)
 
@@ -93,6 +98,6 @@ class Multimodal(ThreeNetworks):
 def _frames_until(samples: Samples) -> Samples:
     """Return the frames of each HARP in `samples`, from its first record to the latest that a sample sees."""
     last = samples.table["record"].groupby(samples.first_records()).max()
-    _, seen = expand_ranges(last.index.to_numpy(), last.to_numpy() + 1)
-    frames = Samples(samples_of_records(samples.records).table, samples.inputs)[seen]
+    _, record_rows = expand_ranges(last.index.to_numpy(), last.to_numpy() + 1)
+    frames = Samples(samples_of_records(samples.records).table, samples.inputs)[record_rows]
     return frames[frames.first_in_period(STEP)]

@@ -1,4 +1,4 @@
-"""The multimodal paper's network on one record's keywords: one hidden layer of 200 ReLU units."""
+"""The estimator behind the keyword network: a perceptron with one hidden layer of 200 ReLU units."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,10 @@ _SMOTE_NEIGHBOURS = 5
 
 
 class Perceptron(torch.nn.Module):
-    """Holds its inputs' mean and spread beside its weights. It stays on the CPU, being too small for a GPU."""
+    """A perceptron that standardises its inputs, and stores their mean and standard deviation with its weights.
+
+    It always runs on the CPU, because it is too small to gain from a GPU.
+    """
 
     mean: torch.Tensor
     spread: torch.Tensor
@@ -25,7 +28,10 @@ class Perceptron(torch.nn.Module):
         self, inputs: int, epochs: int, batch_size: int, learning_rate: float, seed: int = 0
     ) -> None:
         super().__init__()
-        self.epochs, self.batch_size, self.learning_rate, self.seed = epochs, batch_size, learning_rate, seed
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.seed = seed
         # Squaring an energy of 1e23 overflows float32.
         self.register_buffer("mean", torch.zeros(inputs, dtype=torch.float64))
         self.register_buffer("spread", torch.ones(inputs, dtype=torch.float64))
@@ -38,11 +44,10 @@ class Perceptron(torch.nn.Module):
         """Balance (rows, keywords) `values` with SMOTE, standardise them, and train by plain SGD."""
         values, labels = _balance(values, labels.astype(np.int64), self.seed)
         spread = values.std(axis=0)
-        self.mean, self.spread = (
-            torch.tensor(values.mean(axis=0)),
-            torch.tensor(np.where(spread > 0, spread, 1)),
-        )
-        inputs, targets = self._standardise(values), torch.from_numpy(labels)
+        self.mean = torch.tensor(values.mean(axis=0))
+        self.spread = torch.tensor(np.where(spread > 0, spread, 1))
+        inputs = self._standardise(values)
+        targets = torch.from_numpy(labels)
 
         def batches(generator: np.random.Generator) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
             order = generator.permutation(len(targets))
@@ -62,7 +67,7 @@ class Perceptron(torch.nn.Module):
 
     @torch.inference_mode()
     def decision_function(self, values: np.ndarray) -> np.ndarray:
-        """Return each row's log-odds of a flare, in a world where half of all rows flare."""
+        """Return each row's log odds of a flare. They assume that half of all rows flare, as after SMOTE."""
         return self.layers(self._standardise(values)).diff()[:, 0].double().numpy()
 
     def dump(self) -> State:
@@ -76,11 +81,15 @@ class Perceptron(torch.nn.Module):
 
 
 def _balance(values: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Add synthetic rows of the rarer outcome, by SMOTE, until both outcomes are equally common."""
     from imblearn.over_sampling import SMOTE
 
     rarer = np.bincount(labels, minlength=2).min()
     if rarer < 2:
-        raise InputError("SMOTE needs at least two samples with a flare and two without. Give more records.")
+        raise InputError(
+            "The keyword network balances its training set by SMOTE, which needs at least two samples with a flare "
+            "and two without. Give more records."
+        )
     return SMOTE(k_neighbors=min(_SMOTE_NEIGHBOURS, rarer - 1), random_state=seed).fit_resample(
         values, labels
     )

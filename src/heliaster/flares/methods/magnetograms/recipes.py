@@ -1,4 +1,4 @@
-"""The two ways in which a convolutional network can be trained: the multimodal paper's, and the default."""
+"""Two recipes for training a convolutional network: that of Ma et al.'s multimodal paper, and the default."""
 
 import math
 from typing import NamedTuple
@@ -18,87 +18,87 @@ _LARGEST_SHIFT = 1 / 8
 
 
 class GreyScale(NamedTuple):
-    """A network's input is (grey level - `centre`) / `spread`."""
+    """The scaling of an image for a network: input = (grey level - `centre`) / `spread`."""
 
     centre: float
     spread: float
 
 
 PAPERS_GREY_SCALE = GreyScale(ZERO_FIELD_GREY, 32)
-"""The paper gives no scaling. This one is 0 where a magnetogram has no field, and 1 at about 250 G."""
+"""The paper states no scaling. This scaling gives 0 where a magnetogram has no field, and 1 at about 250 G."""
 
 
 class PapersRecipe:
-    """Stochastic gradient descent on the cross-entropy, with every image once an epoch and flipped at random."""
+    """The paper's training: stochastic gradient descent on the cross-entropy, with images flipped at random."""
 
     def grey_scale(self, pixels: Pixels) -> GreyScale:
         """Return the scaling of the inputs, given the training images."""
         return PAPERS_GREY_SCALE
 
-    def prepare(self, classifier: torch.nn.Linear) -> None:
-        """Change the random weights of a new network's last layer. The paper does not."""
+    def initialise_last_layer(self, classifier: torch.nn.Linear) -> None:
+        """Set the starting weights of a new network's last layer. The paper's recipe leaves them random."""
 
     def optimisation(
         self, network: torch.nn.Module, learning_rate: float, epochs: int
     ) -> tuple[torch.optim.Optimizer, LRScheduler]:
-        """The learning rate falls tenfold after half, and again after three quarters, of the epochs."""
+        """Return SGD, and a schedule that divides its rate by ten after half and three quarters of the epochs."""
         optimizer = torch.optim.SGD(network.parameters(), learning_rate, _MOMENTUM, fused=True)
         cuts = [math.ceil(epochs * fraction) for fraction in (0.5, 0.75)]
         return optimizer, MultiStepLR(optimizer, cuts, gamma=0.1)
 
-    def epoch(self, region_days: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """Return the positions of the images that one epoch shows, in the order in which it shows them."""
+    def epoch_order(self, region_days: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """Return the indices of the training images in the order of one epoch. Every image appears once."""
         return generator.permutation(len(region_days))
 
     def augmented(self, images: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """Flip each of the (images, size, size) at random, from top to bottom and from left to right."""
+        """Flip each image vertically and horizontally at random. `images` has shape (images, size, size)."""
         for axis in (1, 2):
             chosen = generator.random(len(images)) < 0.5
             images[chosen] = np.flip(images[chosen], axis)
         return images
 
     def loss(self, scores: torch.Tensor, labels: torch.Tensor, base_log_odds: torch.Tensor) -> torch.Tensor:
-        """Return the cross-entropy of the (images,) scores for the first column of (images, classes) labels."""
+        """Return the mean cross-entropy of (images,) log odds, for the first column of (images, classes) labels."""
         return torch.nn.functional.binary_cross_entropy_with_logits(scores, labels[:, 0])
 
 
 class DefaultRecipe(PapersRecipe):
-    """A recipe for what real archives hold: few independent regions, and fewer flares.
+    """The default training, which suits archives that hold few independent regions and even fewer flares.
 
-    The network gives one score for every class of flare, as in ordinal regression:
+    As in ordinal regression, the network gives a single score that serves every class of flare:
 
         log odds of class k = score + log odds of class k in the training set
 
-    So the common C flares teach the same score as the rare M flares, and a score of 0 is the average region.
+    The common C flares thus help to train the score that forecasts the rare M flares. The average image scores 0.
     """
 
     def grey_scale(self, pixels: Pixels) -> GreyScale:
-        """Standardise by the training images, because grey is no field only in a magnetogram."""
+        """Return the mean and standard deviation of the training pixels. Mid-grey is zero only in magnetograms."""
         sample = pixels[:: math.ceil(len(pixels) / _IMAGES_FOR_GREY_SCALE)]
         return GreyScale(float(sample.mean()), max(float(sample.std()), 1))
 
-    def prepare(self, classifier: torch.nn.Linear) -> None:
-        """Start from a score of 0, so that the first steps are not spent on unlearning random scores."""
+    def initialise_last_layer(self, classifier: torch.nn.Linear) -> None:
+        """Set the last layer to zero, so that training need not begin by unlearning random scores."""
         torch.nn.init.zeros_(classifier.weight)
         torch.nn.init.zeros_(classifier.bias)
 
     def optimisation(
         self, network: torch.nn.Module, learning_rate: float, epochs: int
     ) -> tuple[torch.optim.Optimizer, LRScheduler]:
-        """AdamW, with a learning rate that falls towards 0 along a cosine."""
+        """Return AdamW, and a schedule that lowers its learning rate towards 0 along a cosine."""
         optimizer = torch.optim.AdamW(
             network.parameters(), learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
         )
         return optimizer, CosineAnnealingLR(optimizer, epochs)
 
-    def epoch(self, region_days: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """Draw one image of each region and day. The others are near-copies, which a network would memorise."""
+    def epoch_order(self, region_days: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """Draw one image of each region and day, in random order. A network would memorise a day's near-copies."""
         order = generator.permutation(len(region_days))
         drawn = order[~pd.Index(region_days[order]).duplicated()]
         return generator.permutation(drawn)
 
     def augmented(self, images: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """Flip, transpose and shift each of the (images, size, size) at random."""
+        """Flip, transpose and shift each image at random. `images` has shape (images, size, size)."""
         images = super().augmented(images, generator)
         transposed = generator.random(len(images)) < 0.5
         images[transposed] = images[transposed].swapaxes(1, 2)
@@ -110,7 +110,7 @@ class DefaultRecipe(PapersRecipe):
         return windows[np.arange(len(images)), top, left]
 
     def loss(self, scores: torch.Tensor, labels: torch.Tensor, base_log_odds: torch.Tensor) -> torch.Tensor:
-        """Return the mean cross-entropy over the (images, classes) labels that are known, which are not NaN."""
+        """Return the mean cross-entropy over all the (images, classes) labels, leaving out labels that are NaN."""
         log_odds = scores[:, None] + base_log_odds
         known = ~labels.isnan()
         return torch.nn.functional.binary_cross_entropy_with_logits(log_odds[known], labels[known])

@@ -1,4 +1,4 @@
-"""The two convolutional networks and the keyword network, which both fusions are made of."""
+"""ResNet34, Inception V4 and the keyword network together: the base of the methods `multimodal` and `fusion`."""
 
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, ClassVar
@@ -31,11 +31,13 @@ if TYPE_CHECKING:
 
 @dataclass
 class ThreeNetworks(ImageTraining, Method):
-    """Settings without a prefix are those of the convolutional networks.
+    """A method that trains up to three networks. The settings of `ImageTraining` apply to both image networks.
 
     Attributes
     ----------
-    inception : False leaves out Inception V4, which takes nearly all of the time.
+    resnet_size, inception_size : the side of each network's input image, in pixels.
+    inception : whether to train Inception V4, which takes most of the time.
+    keyword_epochs : the number of epochs for the keyword network. At 0, that network is left out.
     """
 
     resnet_size: int = setting(*RESNET_SIZE)
@@ -49,11 +51,11 @@ class ThreeNetworks(ImageTraining, Method):
 
     @property
     def network_target(self) -> Target:
-        """The target that the networks learn."""
+        """The flare class and horizon that the networks learn."""
         return ranking_target(self.targets)
 
     def make_networks(self) -> list[Classifier]:
-        """Return the networks unfitted, the keyword network last."""
+        """Return the untrained networks, in the order ResNet34, Inception V4, keyword network."""
         shared = {field.name: getattr(self, field.name) for field in fields(ImageTraining)}
         shared |= {"targets": (self.network_target,), "seed": self.seed}
         networks: list[Classifier] = [ResNet34(size=self.resnet_size, **shared)]
@@ -65,7 +67,7 @@ class ThreeNetworks(ImageTraining, Method):
         return networks
 
     def fit_networks(self, samples: Samples, flared: np.ndarray, held: np.ndarray) -> None:
-        """Train each network on the samples outside the mask `held`, all of which have an image."""
+        """Train each network on the samples outside the mask `held`. Every sample must have an image."""
         self.networks_ = self.make_networks()
         for network in self.networks_:
             if isinstance(network, ImageClassifier):
@@ -79,7 +81,7 @@ class ThreeNetworks(ImageTraining, Method):
             network.fit(samples[has_record].records_only(), labels[has_record], held[has_record])
 
     def network_scores(self, samples: Samples) -> np.ndarray:
-        """Return (samples, networks) log odds, NaN for a convolutional network without an image."""
+        """Return the (samples, networks) scores. An image network gives NaN for a sample that has no image."""
         return np.column_stack([network.scores(samples) for network in self.networks_])
 
     def flags(self, samples: Samples) -> dict[str, np.ndarray]:
