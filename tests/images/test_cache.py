@@ -48,7 +48,7 @@ def test_damaged_and_absent_images_are_reported_and_skipped(images, recwarn):
     Path(images[3]).unlink()
     assert cached_pixels(images, 8).readable.tolist() == [True, False, True, False, True]
     assert levels(images) == [0, 2, 4]
-    assert "1.png: damaged" in warned(recwarn)
+    assert "1.png: the file is damaged" in warned(recwarn)
     assert "3.png: No such file" in warned(recwarn)
 
 

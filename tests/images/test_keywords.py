@@ -100,7 +100,7 @@ def test_absent_and_damaged_segments_cost_only_their_keywords(record, recwarn):
     kept = partial[list(PAPER_KEYWORDS)].dropna(axis=1)
     pd.testing.assert_frame_equal(kept, whole[["USFLUX", "AREA_ACR"]])
     assert partial["missing_segments"][0] == "Bt magnetogram"
-    assert "Bt.fits: damaged" in warned(recwarn)
+    assert "Bt.fits: the file is damaged" in warned(recwarn)
     assert "no TOTUSJH, TOTPOT" in warned(recwarn)
 
 
@@ -108,7 +108,7 @@ def test_a_segment_of_another_record_is_not_mixed_in(record, tmp_path, recwarn):
     write_vector_record(tmp_path / "other", 8, NOON, (24, 48))
     segment(tmp_path / "other", "magnetogram").replace(segment(record, "magnetogram"))
     assert np.isnan(measure_keywords(record)["R_VALUE"][0])
-    assert "not that of its fellows" in warned(recwarn)
+    assert "differs from that of the other segments" in warned(recwarn)
 
 
 @pytest.mark.parametrize(

@@ -62,9 +62,9 @@ class Size(NamedTuple):
 SIZES = {
     "full": Size(PAPERS_NETWORKS, folds=5),
     "reduced": Size(
-        replace(PAPERS_NETWORKS, resnet_size=48, inception_size=75, epochs=4),
+        replace(PAPERS_NETWORKS, resnet_size=48, inception_size=75, epochs=8),
         folds=2,
-        training_hours=8,
+        training_hours=12,
     ),
     "quick": Size(
         replace(PAPERS_NETWORKS, resnet_size=32, inception_size=75, epochs=1, keyword_epochs=2),
@@ -147,12 +147,16 @@ def _probabilities(networks: Multimodal, training: Cases, test: Cases) -> dict[s
 
     As in the paper, a model learns from all the training cases and is not calibrated.
     """
+    from heliaster.networks import choose_device, mixed_precision
+
     networks.networks_ = networks.make_networks()
     models: list[Classifier] = [*networks.networks_, Logistic(PAPER_KEYWORDS, steps=1, penalty=1)]
     probabilities = {}
     for model in models:
         model.fit_estimator(training.samples, training.labels, np.zeros(len(training), bool))
-        probabilities[model.name] = sigmoid(model.scores(test.samples))
+        # The image networks are tested in the precision of their training, which can halve the time of the test.
+        with mixed_precision(choose_device(), wanted=model.reads_images):
+            probabilities[model.name] = sigmoid(model.scores(test.samples))
     return probabilities
 
 
