@@ -78,7 +78,7 @@ def main(data: Path) -> None:
     samples = trial.cases.samples
     first_use = ~samples.images.take(np.argsort(samples.issue_times, kind="stable")).duplicated().sort_index()
     folds = [fold._replace(test=fold.test & first_use.to_numpy()) for fold in trial.folds]
-    forecasts = pd.concat(in_processes(partial(forecast_fold, trial.cases), folds, jobs=3))
+    forecasts = pd.concat(in_processes(partial(forecast_fold, trial.cases), folds, jobs=len(folds)))
     for flare_class, table in forecasts.groupby("flare_class"):
         print(f"{flare_class} flares within 48 hours follow {table['happened'].sum():.0f} of the cases.")
         # A shift by scores of 0 only moves the mean, which is not the images' doing.

@@ -151,7 +151,7 @@ def test_processes_give_the_rows_and_warnings_of_threads(record, monkeypatch, re
     monkeypatch.chdir(record)
     by_threads, said = measure_keywords("."), [str(caught.message) for caught in recwarn][:]
     recwarn.clear()
-    monkeypatch.setattr(bulk, "_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(bulk, "_FEWEST_FILES_FOR_PROCESSES", 1)
     pd.testing.assert_frame_equal(measure_keywords("."), by_threads)
     assert [str(caught.message) for caught in recwarn] == said
     assert damaged.name in said[0]

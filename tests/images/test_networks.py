@@ -52,7 +52,7 @@ def test_one_class_is_refused(resnet, images):
 
 def test_recomputing_inceptions_activations_gives_the_same_gradients(monkeypatch):
     network, inputs, gradients = ImageNetwork("inception_v4", 75, 1, 3, 0.01), torch.randn(3, 1, 75, 75), []
-    network._use(cnn._create("inception_v4"))
+    network._set_module(cnn._create("inception_v4"))
     first = next(network.module_.train().parameters())
     for limit in (2**22, 0):
         monkeypatch.setattr(cnn, "_RECOMPUTE_ABOVE_PIXELS", limit)
