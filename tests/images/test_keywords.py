@@ -122,6 +122,12 @@ def test_other_projections_and_bare_headers_are_refused(record, recwarn, card, v
     assert cause in warned(recwarn)
 
 
+def test_a_missing_header_keyword_is_named(record, recwarn):
+    fits.delval(segment(record, "Br"), "DSUN_OBS", ext=1)
+    measure_keywords(record)
+    assert "Br.fits: the FITS header lacks DSUN_OBS. Export the file again from JSOC" in warned(recwarn)
+
+
 @pytest.fixture(scope="module")
 def beside_jsoc(data):
     folder = data / "magnetograms" / "sharp_fits"

@@ -20,6 +20,7 @@ from heliaster.flares.images.locations import FITS_SUFFIXES, file_name, find_ima
 from heliaster.flares.images.physics import SEGMENTS_NEEDED, PixelScale, sharp_keywords
 from heliaster.flares.images.potential import POTENTIALS
 
+_CARDS_NEEDED = ("HARPNUM", "T_REC", "CDELT1", "RSUN_REF", "RSUN_OBS", "DSUN_OBS")
 _SEGMENTS = {name.lower(): name for names in SEGMENTS_NEEDED.values() for name in names}
 _SEGMENT_FILE = re.compile(rf"(?i)(|.*[._-])({'|'.join(_SEGMENTS)})\.f[\w.]+")
 
@@ -127,13 +128,18 @@ def _read_segment(location: str) -> _Segment:
     """Read a segment, and check that it is a cylindrical equal-area map with a usable header."""
     pixels, header = read_fits(location)
     pixels[np.isinf(pixels)] = np.nan
+    if missing := [card for card in _CARDS_NEEDED if header.get(card) is None]:
+        raise InputError(
+            f"{location}: the FITS header lacks {', '.join(missing)}. Export the file again from JSOC's series "
+            'hmi.sharp_cea_720s with the protocol "FITS", because the protocol "as-is" leaves out such keywords.'
+        )
     try:
         scale = PixelScale.from_header(header)
         segment = _Segment(pixels, header, int(header["HARPNUM"]), str(header["T_REC"]), scale)
-    except (KeyError, TypeError, ValueError, ArithmeticError) as error:
+    except (TypeError, ValueError, ArithmeticError) as error:
         raise InputError(
-            f"{location}: the header lacks a usable HARPNUM, T_REC, CDELT1, RSUN_REF, RSUN_OBS or DSUN_OBS. "
-            "Export the file from hmi.sharp_cea_720s with JSOC's protocol FITS, because as-is leaves those cards out."
+            f"{location}: one of the FITS header's keywords {', '.join(_CARDS_NEEDED)} has an impossible value. "
+            "Export the file again from JSOC's series hmi.sharp_cea_720s."
         ) from error
     if header.get("CTYPE1") != "CRLN-CEA" or min(pixels.shape) < 3 or not 1e3 < scale.metres < 1e8:
         raise InputError(
