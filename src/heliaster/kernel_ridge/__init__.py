@@ -11,12 +11,12 @@ from heliaster.kernel_ridge.kernels import Kernel, predict
 
 if TYPE_CHECKING:
     from heliaster.kernel_ridge.estimator import KernelRidge
-    from heliaster.kernel_ridge.splits import hold_out_residuals
+    from heliaster.kernel_ridge.many_splits import hold_out_residuals
     from heliaster.kernel_ridge.tuning import KernelRidgeCV
 
 __all__ = ["Kernel", "KernelRidge", "KernelRidgeCV", "hold_out_residuals", "predict"]
 
-_MODULES = {"KernelRidge": "estimator", "KernelRidgeCV": "tuning", "hold_out_residuals": "splits"}
+_MODULES = {"KernelRidge": "estimator", "KernelRidgeCV": "tuning", "hold_out_residuals": "many_splits"}
 
 
 def __getattr__(name: str) -> Any:

@@ -29,10 +29,12 @@ class ParameterError(InputError, InvalidParameterError):
 
 
 def at_least(least: float, kind: type = Real) -> Interval:
+    """Return scikit-learn's constraint that a parameter is a number of `least` or more."""
     return Interval(kind, least, None, closed="left")
 
 
 def one_of(names: Iterable[str]) -> StrOptions:
+    """Return scikit-learn's constraint that a parameter is one of these names."""
     return StrOptions(set(names))
 
 
@@ -111,7 +113,10 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return posterior_variance(problem, alpha, rows, intercept=intercept)
 
     def _choose_solver(self, n_rows: int, *, triangles: int, most_exact_rows: float = np.inf) -> str:
-        """Return "exact" or "nystrom". The exact solver would hold this many `triangles` of the kernel matrix."""
+        """Return "exact" or "nystrom", and warn if "auto" turns to the Nystrom approximation.
+
+        `triangles` is the number of copies of the kernel matrix's lower triangle that an exact fit would hold.
+        """
         limit = bytes_allowed(self.memory_limit)
         if self.kernel == "precomputed":
             if self.solver == "nystrom":

@@ -8,15 +8,15 @@ import numpy as np
 from heliaster.errors import InputError
 from heliaster.kernel_ridge.blocks import Array, one_blas_thread
 from heliaster.kernel_ridge.descent import descend
-from heliaster.kernel_ridge.search import Splits
 from heliaster.kernel_ridge.solvers.cells import cell_residuals, cells_of
 from heliaster.kernel_ridge.solvers.hold_out import inverse_residuals
 from heliaster.kernel_ridge.solvers.leave_one_out import leave_one_out_residuals
 from heliaster.kernel_ridge.solvers.nystrom_hold_out import nystrom_residuals
 from heliaster.kernel_ridge.solvers.problem import Problem
 from heliaster.kernel_ridge.solvers.triangle import Symmetric
+from heliaster.kernel_ridge.splits import Splits
 
-# The estimates that start a descent use one in this many of the rows, or of the Nystrom centres, as centres.
+# The cheap Nystrom fits that start a descent keep one in this many of the possible centres.
 THINNING = 8
 
 
@@ -103,7 +103,8 @@ class Grid:
         """Return the index of the best width, and the index (targets,) of each target's penalty at that width."""
         if not np.isfinite(self.losses).any():
             raise InputError(
-                "The kernel matrix is singular or indefinite with every penalty. Try larger `alphas=`."
+                "No setting could be scored, because the kernel matrix is singular or indefinite with every penalty. "
+                "Try larger `alphas=`."
             )
         scores = self._scores(self.losses)
         width = int(scores.min(axis=1).sum(axis=1).argmin())

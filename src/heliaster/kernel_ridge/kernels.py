@@ -125,13 +125,14 @@ def _manhattan_distances(centres: Array, scale: float) -> Basis:
 def _squared_distances(centres: Array, scale: float, any_order: bool) -> Basis:
     """Return a function that gives the scaled squared distances between the centres x and some rows y.
 
-    One matrix product gives all the distances, because |x - y|^2 = [-2 x, |x|^2, 1] . [y, 1, |y|^2].
+    One matrix product gives all the distances, because ``|x - y|^2 = [-2 x, |x|^2, 1] . [y, 1, |y|^2]``.
     """
     # The sum cancels badly far from the origin, so the origin is moved to a median, which no outlier can drag away.
     sample = centres[:: 1 + len(centres) // 16]
     origin = np.sort(sample, axis=0)[len(sample) // 2].astype(np.float64)
 
     def extended(rows: Array, norm_column: int) -> Array:
+        """Return the moved rows with two more columns: the squared length in `norm_column`, and 1 in the other."""
         result = np.empty((len(rows), len(origin) + 2))
         moved = np.subtract(rows, origin, out=result[:, :-2])
         result[:, -2:] = 1
@@ -140,7 +141,8 @@ def _squared_distances(centres: Array, scale: float, any_order: bool) -> Basis:
         return result
 
     left = extended(centres, -2)
-    left *= np.r_[np.full(len(origin), -2 * scale), scale, scale]
+    left[:, :-2] *= -2 * scale
+    left[:, -2:] *= scale
     if any_order:
         return lambda rows, first: (extended(rows, -1) @ left[first:].T).T
     return lambda rows, first: left[first:] @ extended(rows, -1).T

@@ -1,83 +1,72 @@
-"""The residuals of one kernel ridge model on many splits into training and test rows."""
+"""The splits into training and test rows on which `KernelRidgeCV` scores its settings."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_X_y
+from sklearn.model_selection import GroupKFold, check_cv
 
 from heliaster.errors import InputError
-from heliaster.kernel_ridge.base import ACCEPTED
 from heliaster.kernel_ridge.blocks import Array
-from heliaster.kernel_ridge.estimator import KernelRidge
-from heliaster.kernel_ridge.pairwise import choose_kernel
-from heliaster.kernel_ridge.solvers.hold_out import split_residuals
-from heliaster.kernel_ridge.solvers.memory import bytes_allowed, require_room
-from heliaster.kernel_ridge.solvers.problem import Problem
 
 
-def hold_out_residuals(
-    model: KernelRidge,
-    X: ArrayLike,
-    y: ArrayLike,
-    test_sets: Iterable[ArrayLike],
-    sample_weight: ArrayLike | None = None,
-) -> list[Array]:
-    """Return the residuals of each test set, under an exact fit of `model` to all the other rows.
+@dataclass(frozen=True)
+class Splits:
+    """The splits of a cross-validation.
 
-    All the splits share one factorisation of the kernel matrix, so many splits cost little more than one.
-    The features are the same in every split. A step that made the features, such as PCA, is not fitted again.
-
-    Parameters
+    Attributes
     ----------
-    model
-        Gives the kernel, the penalties and the memory limit. The model need not be fitted, and is not changed.
-    X, y, sample_weight
-        As for `KernelRidge.fit`.
-    test_sets
-        The test rows of each split, as row numbers or as a boolean mask. Sets may overlap.
-
-    Returns
-    -------
-    list of numpy.ndarray
-        For each test set, ``y[test]`` minus the predictions.
-
-    Examples
-    --------
-    >>> X, y = [[1.0], [2.0], [3.0]], [2.0, 4.0, 7.0]
-    >>> hold_out_residuals(KernelRidge(alpha=1e-6), X, y, [[2]])[0].round(3)
-    array([1.])
+    left_out
+        For each split, the increasing numbers of the rows that are not used for training.
+    scored
+        The positions, in all of `left_out` laid end to end, of the test rows. A split may leave out rows that
+        it does not test, as a split of a time series leaves out the far future.
     """
-    model._check_settings()
-    rows, targets = check_X_y(X, y, multi_output=True, y_numeric=True, **ACCEPTED)
-    problem = Problem.of(choose_kernel(model, model.gamma, rows), rows, targets, sample_weight)
-    checked = [_distinct_rows(test, problem.size) for test in test_sets]
-    if not checked:
-        return []
-    require_room(problem.size, 2.5, bytes_allowed(model.memory_limit), "Raise the model's `memory_limit=`.")
-    sets = [distinct for distinct, _ in checked]
-    gram = problem.gram()
-    residuals = [np.empty((len(test), problem.y.shape[1])) for test in sets]
-    for alpha, columns in problem.penalties(model.alpha):
-        of_columns = split_residuals(replace(problem, y=problem.y[:, columns]), gram, alpha, sets)
-        for of_set, values in zip(residuals, of_columns, strict=True):
-            of_set[:, columns] = values
-    return [
-        of_set[given_order].reshape(-1, *targets.shape[1:])
-        for of_set, (_, given_order) in zip(residuals, checked, strict=True)
-    ]
 
+    left_out: list[Array]
+    scored: Array
 
-def _distinct_rows(test: ArrayLike, n_rows: int) -> tuple[Array, Array]:
-    """Return a test set's distinct row numbers in increasing order, and the indices that restore the given order."""
-    try:
-        rows = np.arange(n_rows)[np.asarray(test)]
-    except (IndexError, ValueError) as error:
-        raise InputError(
-            f"A test set must be a list of row numbers below {n_rows}, or a mask of {n_rows} booleans ({error})."
-        ) from error
-    distinct, given_order = np.unique(rows, return_inverse=True)
-    if rows.ndim != 1 or not 0 < len(distinct) < n_rows:
-        raise InputError("Each test set must list at least one row, and leave at least one row for training.")
-    return distinct, given_order
+    @classmethod
+    def of(cls, cv: Any, X: Array, y: Array, groups: ArrayLike | None) -> Self:
+        """Check the arguments `cv` and `groups` of `KernelRidgeCV`, and return their splits."""
+        rows = np.arange(len(y))
+        labels = rows if groups is None else np.asarray(groups)
+        if labels.shape != rows.shape:
+            raise InputError(f"`groups=` has shape {labels.shape}. Give one label for each of {len(y)} rows.")
+        _, group_numbers, group_sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(group_sizes) < 2:
+            raise InputError(
+                "Cross-validation needs two or more rows, or groups of rows, but there is only one sample or group."
+            )
+        if cv is None:
+            rows_by_group = np.argsort(group_numbers, kind="stable")
+            return cls(np.split(rows_by_group, np.cumsum(group_sizes)[:-1]), rows)
+
+        splitter = GroupKFold(int(cv)) if isinstance(cv, Integral) and groups is not None else check_cv(cv)
+        left_out, scored = [], []
+        for train, test in splitter.split(X, y, groups):
+            not_trained = np.delete(rows, train)
+            is_tested = np.isin(not_trained, rows[test])
+            has_training_rows = len(not_trained) < len(rows)
+            training_rows_differ = len(rows[train]) + len(not_trained) == len(rows)
+            test_rows_differ = is_tested.sum() == len(rows[test])
+            if not (has_training_rows and is_tested.any() and training_rows_differ and test_rows_differ):
+                raise InputError("Each split of `cv=` needs training rows and test rows, with no row twice.")
+            left_out.append(not_trained)
+            scored.append(is_tested)
+        if not scored:
+            raise InputError("`cv=` gives no splits. Give a number of folds, a splitter or a list of splits.")
+        return cls(left_out, np.flatnonzero(np.concatenate(scored)))
+
+    @cached_property
+    def tested(self) -> Array:
+        """The row numbers of the test rows of all splits, laid end to end."""
+        return np.concatenate(self.left_out)[self.scored]
+
+    @cached_property
+    def leave_one_out(self) -> bool:
+        """Whether every split leaves out a single row."""
+        return all(len(rows) == 1 for rows in self.left_out)

@@ -13,10 +13,11 @@ from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.grid import Grid
 from heliaster.kernel_ridge.kernels import AnyKernel
 from heliaster.kernel_ridge.pairwise import choose_kernel
-from heliaster.kernel_ridge.search import Splits, default_gammas
 from heliaster.kernel_ridge.solvers.exact import solve_exact, solve_with_intercept
 from heliaster.kernel_ridge.solvers.nystrom import Features, Moments, likeliest_variance
 from heliaster.kernel_ridge.solvers.problem import Problem, checked_penalties
+from heliaster.kernel_ridge.splits import Splits
+from heliaster.kernel_ridge.widths import default_gammas
 
 LOSSES = {"squared": np.square, "absolute": np.abs}
 # Up to this many rows, scoring every default setting costs little more than a descent.
@@ -154,7 +155,7 @@ class KernelRidgeCV(KernelRegressor):
         gammas = self._candidate_gammas(rows)
         splits = Splits.of(self.cv, rows, targets, groups)
         problem = Problem.of(choose_kernel(self, None, rows), rows, targets, sample_weight)
-        # The intercept would remove the mean too, but only after a large mean had cost digits.
+        # The targets are centred first, because a large mean would cost digits before the intercept removed it.
         mean = np.average(problem.y, axis=0, weights=problem.weights) * self.fit_intercept
         problem = replace(problem, y=problem.y - mean)
         problems = [replace(problem, kernel=choose_kernel(self, gamma, rows)) for gamma in gammas]

@@ -12,7 +12,8 @@ from heliaster.kernel_ridge.solvers.leave_one_out import residuals_from_inverse
 from heliaster.kernel_ridge.solvers.problem import Problem
 
 ROWS_PER_CELL = 128
-CELLS_WANTED = 32  # Half of the cells are used, and fewer when that is many more than this.
+# Every second cell is used, or about this many cells if the rows fill more than twice as many.
+CELLS_WANTED = 32
 
 
 def cells_of(X: Array) -> list[Array]:

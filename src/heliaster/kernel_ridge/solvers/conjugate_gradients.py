@@ -31,6 +31,7 @@ def conjugate_gradients(
     solution = np.zeros_like(rhs)
     residual = rhs
     direction = correction = precondition(residual)
+    # The energy of each column is the estimate of e^T A e.
     energy = first_energy = _dot(residual, correction)
     for done in range(max_iter):
         active = ~(np.abs(energy) <= tolerance**2)
@@ -54,8 +55,10 @@ def conjugate_gradients(
 
 
 def _dot(left: Array, right: Array) -> Array:
+    """Return the dot product (k,) of each column of `left` (n, k) with the same column of `right`."""
     return np.einsum("ij,ij->j", left, right)
 
 
 def _ratio(top: Array, bottom: Array, active: Array) -> Array:
+    """Return top / bottom, with zero for the columns that have converged, so that they stop moving."""
     return np.divide(top, bottom, out=np.zeros_like(top), where=active & (bottom != 0))

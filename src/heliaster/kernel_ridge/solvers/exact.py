@@ -16,11 +16,12 @@ from heliaster.kernel_ridge.solvers.problem import LEAST_WEIGHT, Problem
 from heliaster.kernel_ridge.solvers.refinement import MAX_ITER, Refinement, worth_refining
 from heliaster.kernel_ridge.solvers.triangle import Symmetric
 
+# A pivot or singular value below this share of the diagonal counts as zero.
 ROUNDING = 8 * float(np.finfo(float).eps)
 
 
 def solve_exact(problem: Problem, alpha: ArrayLike, memory_limit: float = np.inf) -> Array:
-    """Return the dual coefficients (n, targets).
+    """Return the dual coefficients (n, targets) of an exact kernel ridge fit with the penalty `alpha`.
 
     The kernel matrix takes 4 n^2 bytes. If `memory_limit` (bytes) has room for half as much again and the
     penalty is large enough, a float32 copy is factored and the solution is refined in float64. Otherwise the
@@ -56,6 +57,7 @@ def solve_with_intercept(problem: Problem, alpha: ArrayLike) -> tuple[Array, Arr
 
 
 def _refine(refined: Refinement, rhs: Array, targets: Array) -> Array:
+    """Solve by refinement, with a partial factor as the preconditioner if that converges, or else a full factor."""
     tolerance = refined.tolerance[targets]
     if worth_trying(*rhs.shape):
         with contextlib.suppress(np.linalg.LinAlgError):

@@ -17,7 +17,7 @@ from heliaster.kernel_ridge.solvers.problem import Problem
 from heliaster.kernel_ridge.solvers.refinement import MAX_ITER, Refinement, rounding_noise, worth_refining
 from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric, add_product
 
-# Unlike a refined solution, the formula does not correct rounding errors, so alpha must be this many times those.
+# The formula does not correct rounding errors, so alpha must be this many times as large as those errors.
 INVERSE_MARGIN = 1e4
 # The relative tolerance and the most steps of the float32 solver that serves as a preconditioner.
 ROUGH_TOLERANCE = 1e-5
@@ -27,7 +27,7 @@ ROUGH_STEPS = 100
 def require_invertible(gram: Symmetric, alpha: float) -> None:
     """Raise `LinAlgError` if the penalty is too small for inv(gram + alpha I) to be trusted in float64."""
     if alpha <= INVERSE_MARGIN * rounding_noise(np.float64, gram):
-        raise np.linalg.LinAlgError("The penalty is lost in rounding errors.")
+        raise np.linalg.LinAlgError("The penalty alpha is too small to invert the kernel matrix accurately.")
 
 
 def inverse_residuals(
@@ -49,12 +49,14 @@ def inverse_residuals(
         for (columns, _, _), panel in zip(inverse.blocks(), inverse.panels, strict=True):
             add_product(panel, direction[columns.start :], direction[columns].T, -1)
     of_single_rows = solution / inverse.diagonal()[:, None] / problem.root_weights
-    return [
-        of_single_rows[rows]
-        if len(rows) == 1
-        else inverse.take(rows).factor().solve(solution[rows]) / problem.root_weights[rows]
-        for rows in sets
-    ]
+    residuals = []
+    for rows in sets:
+        if len(rows) == 1:
+            residuals.append(of_single_rows[rows])
+        else:
+            weighted = inverse.take(rows).factor().solve(solution[rows])
+            residuals.append(weighted / problem.root_weights[rows])
+    return residuals
 
 
 def split_residuals(problem: Problem, gram: Symmetric, alpha: float, sets: Sequence[Array]) -> list[Array]:
@@ -77,7 +79,8 @@ def _refined_residuals(problem: Problem, refined: Refinement, sets: Sequence[Arr
     for place in places:
         held[place] = True
     rough_solve = partial(_solve_without, refined.factor(), held)
-    solution = refined.solve(rough_solve, rhs, np.tile(refined.tolerance, len(sets)), MAX_ITER, ~held)
+    tolerance = np.tile(refined.tolerance, len(sets))
+    solution = refined.solve(rough_solve, rhs, tolerance, MAX_ITER, kept=~held)
     residuals = (rhs - refined.multiply(solution)) / problem.root_weights
     return [residuals[place] for place in places]
 
@@ -97,7 +100,9 @@ def _solve_without(factor: Cholesky, held: Array, vectors: Array) -> Array:
         lambda x: held * factor.solve(x), np.copy, held * whole, tolerance, ROUGH_STEPS, stop_if_slow=True
     )
     if not converged:
-        raise np.linalg.LinAlgError("The held-out rows are too far from the training rows.")
+        raise np.linalg.LinAlgError(
+            "The held-out rows are too far from the training rows for the float32 solver to converge."
+        )
     return ~held * (whole - factor.solve(missed))
 
 

@@ -44,7 +44,7 @@ def leave_one_out_residuals(
 
 
 def residuals_from_inverse(problem: Problem, solved: Array, diagonal: Array, *, intercept: bool) -> Array:
-    """Return the leave-one-out residuals (..., n, targets), given two things about the inverse B.
+    """Return the leave-one-out residuals (..., n, targets), from products with B = inv(K + alpha I).
 
     `solved` (..., n, targets + 1) is B times `problem.rhs_and_ones`, and `diagonal` (..., n, 1) is B's diagonal.
     With `intercept`, each fit has an unpenalised constant, and B becomes B - B 1 1^T B / (1^T B 1).

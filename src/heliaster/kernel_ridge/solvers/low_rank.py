@@ -14,6 +14,7 @@ from heliaster.kernel_ridge.solvers.conjugate_gradients import Operator
 from heliaster.kernel_ridge.solvers.refinement import Refinement, rounding_noise
 from heliaster.kernel_ridge.solvers.triangle import FEW_VECTORS, Cholesky, Symmetric
 
+# Below this many rows, a full factorisation is quicker.
 FEWEST_ROWS = 3000
 # From this many rows, a failed attempt costs little beside a full factorisation.
 ALWAYS_ROWS = 8000
@@ -23,12 +24,13 @@ ROWS_PER_RANK = 7
 ROWS_PER_STEP = 160
 # A step for several targets costs this many times as much.
 SEVERAL_TARGETS_COST = 2.2
-TILE_ELEMENTS = 2**17
+TILE_ELEMENTS = 2**17  # This many float32 values fit in a core's cache.
 # The largest relative error that float32 may cause in the preconditioner.
 ROUNDING_ALLOWED = 0.25
 
 
 def worth_trying(n_rows: int, n_targets: int) -> bool:
+    """Tell whether there are enough rows, and few enough targets, for this method to be the fastest."""
     return n_rows >= FEWEST_ROWS and n_targets <= FEW_VECTORS
 
 
@@ -39,12 +41,14 @@ def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
     n_leading = math.ceil(len(refined.gram.panels) / ROWS_PER_RANK)
     leading = Symmetric(refined.gram.panels[:n_leading])
     if len(rhs) < ALWAYS_ROWS and _likely_steps(refined, leading) > steps:
-        raise np.linalg.LinAlgError("The eigenvalues of the kernel matrix fall off too slowly.")
+        raise np.linalg.LinAlgError(
+            "The kernel matrix's eigenvalues fall off too slowly for a low-rank preconditioner."
+        )
     factor = _rough_factor(refined, leading).dense()
     remainder = refined.scale * refined.gram.diagonal() - np.einsum("ij,ij->i", factor, factor)
     penalty = refined.scale * refined.alpha
     diagonal = remainder.clip(min=0) + penalty
-    # D overstates the system where the remainder is large, and the error is understated as much.
+    # D overstates the system where the remainder is large, so the error is understated and the tolerance is tightened.
     caution = min(2, 5 * np.sqrt(penalty / diagonal.max()))
     return refined.solve(_woodbury(factor, diagonal), rhs, caution * tolerance, steps * 3 // 2)
 
@@ -74,7 +78,7 @@ def _woodbury(factor: Array, diagonal: Array) -> Operator:
     root = np.sqrt(diagonal).astype(np.float32)[:, None]
     factor /= root
     upper = get_blas_funcs("syrk", dtype=np.float32)(1, factor.T)
-    # Beyond this the subtraction leaves only rounding error, which also spoils the estimate of the solution's error.
+    # With a larger trace the subtraction in `solve` leaves only rounding error, and convergence is misjudged.
     if upper.trace() * np.finfo(np.float32).eps > ROUNDING_ALLOWED:
         raise np.linalg.LinAlgError("The preconditioner is too ill-conditioned for float32.")
     core = Symmetric([upper.T]).factor(1)

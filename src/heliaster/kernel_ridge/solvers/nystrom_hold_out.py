@@ -16,7 +16,7 @@ from heliaster.kernel_ridge.blocks import Array, slices
 from heliaster.kernel_ridge.solvers.nystrom import ROWS_AT_ONCE, Features, Moments
 from heliaster.kernel_ridge.solvers.problem import Problem
 
-# For a held-out set of more rows than this, the normal equations are solved again instead.
+# For a held-out set of more rows than this, solving the normal equations again is cheaper than the hat matrix.
 SMALL_SET = 512
 
 
@@ -54,7 +54,10 @@ def _batches(sets: Sequence[Array]) -> Iterator[list[Array]]:
 
 
 class _RidgeFits:
-    """The fits to all rows, one for each penalty. Every residual here is multiplied by sqrt(sample weight)."""
+    """Ridge regressions of all rows on their Nystrom features, one for each penalty.
+
+    Every residual in this class is multiplied by the square root of its row's sample weight.
+    """
 
     def __init__(self, problem: Problem, features: Features, moments: Moments, alphas: Array) -> None:
         self.problem = problem
@@ -62,7 +65,8 @@ class _RidgeFits:
         self.moments = moments
         self.rhs = problem.rhs
         eigenvalues, eigenvectors = eigh(moments.scatter, lower=True, driver="evd", check_finite=False)
-        self.rotation = features.dual_coef(eigenvectors)  # from kernel values straight to rotated features
+        # This matrix turns kernel values straight into rotated features.
+        self.rotation = features.dual_coef(eigenvectors)
         self.rotated_mean = moments.mean @ eigenvectors
         # The intercept's column has length 1 and no penalty. Its product with the centred targets is zero.
         self.diagonals = np.column_stack([eigenvalues + alphas[:, None], np.ones(len(alphas))])
@@ -83,7 +87,7 @@ class _RidgeFits:
             return self._refitted(rows)
         design = self.design(rows)
         residuals = self.rhs[rows] - design @ self.coefficients
-        if len(rows) == len(batch):
+        if len(rows) == len(batch):  # Every set is a single row.
             leverage = np.square(design) @ (1 / self.diagonals.T)
             return residuals / (1 - leverage.T[:, :, None])
         start = 0

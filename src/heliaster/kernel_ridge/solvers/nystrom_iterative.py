@@ -19,7 +19,7 @@ from heliaster.kernel_ridge.solvers.conjugate_gradients import conjugate_gradien
 from heliaster.kernel_ridge.solvers.nystrom import Features, Moments
 from heliaster.kernel_ridge.solvers.problem import Problem
 
-# The rows in the sample, at the least and for each centre. A larger sample saves passes over all the rows.
+# The sample has at least this many rows in all, and for each centre. A larger sample saves passes over the rows.
 LEAST_SAMPLE_ROWS = 20_000
 SAMPLE_ROWS_PER_CENTRE = 13
 # The root mean square error allowed in the fitted values, as a share of the target's standard deviation.
@@ -29,7 +29,11 @@ MAX_PASSES = 100
 
 @dataclass(frozen=True)
 class NystromFit:
-    """The centres (m, features), their dual coefficients (m, targets), and the moments from the sample of rows."""
+    """The result of a Nystrom fit.
+
+    It holds the centres (m, features), their dual coefficients (m, targets), and the moments of the sample of
+    rows, from which `return_std` is computed.
+    """
 
     centres: Array
     dual_coef: Array
@@ -51,7 +55,10 @@ def solve_nystrom(problem: Problem, alpha: ArrayLike, shuffled_rows: Array, n_ce
             multiply, precondition, rhs[:, targets], tolerance[targets], MAX_PASSES
         )
         if not converged:
-            message = f"The Nystrom solver has not converged in {MAX_PASSES} passes. Try a larger `alpha=`."
+            message = (
+                f"The Nystrom solver has not converged after {MAX_PASSES} passes over the rows, so the fit may "
+                "be inaccurate. Try a larger `alpha=`."
+            )
             warnings.warn(message, LinAlgWarning, stacklevel=3)
     return NystromFit(features.centres, features.dual_coef(coefficients), moments)
 

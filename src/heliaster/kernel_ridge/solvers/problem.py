@@ -30,7 +30,7 @@ class Problem:
 
     @classmethod
     def of(cls, kernel: AnyKernel, X: Array, y: Array, sample_weight: ArrayLike | None) -> "Problem":
-        """Check the sample weights, and give the targets two dimensions."""
+        """Build a problem from an estimator's input. The sample weights are checked, and y gets two dimensions."""
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
         if weights.shape not in ((), (len(y),)):
             raise InputError(
@@ -46,10 +46,12 @@ class Problem:
 
     @property
     def size(self) -> int:
+        """The number of training rows."""
         return len(self.y)
 
     @property
     def weights(self) -> Array:
+        """The sample weights, of shape (n,)."""
         return self.root_weights[:, 0] ** 2
 
     @property

@@ -11,6 +11,7 @@ from heliaster.kernel_ridge.solvers.triangle import Cholesky, Symmetric
 FEWEST_ROWS = 1200
 # A bound on the error of any prediction, as a share of the target's standard deviation. True errors are far smaller.
 TOLERANCE = 2e-4
+# After this many steps, float32 is given up for a float64 factor.
 MAX_ITER = 12
 
 
@@ -25,7 +26,10 @@ def worth_refining(gram: Symmetric, alpha: float) -> bool:
 
 
 class Refinement:
-    """A solver of (gram + alpha I) x = rhs. Its methods raise `LinAlgError` if float32 proves too coarse."""
+    """A solver of (gram + alpha I) x = rhs, where `gram` is the problem's weighted kernel matrix.
+
+    Its methods raise `LinAlgError` if float32 proves too coarse, and the caller then solves in float64.
+    """
 
     def __init__(self, problem: Problem, gram: Symmetric, alpha: float) -> None:
         self.gram = gram
@@ -42,6 +46,7 @@ class Refinement:
         return self.gram.scaled_copy(self.scale, np.float32).factor(self.scale * self.alpha)
 
     def multiply(self, vectors: Array) -> Array:
+        """Return (gram + alpha I) @ vectors (n, k), in float64."""
         return self.gram @ vectors + self.alpha * vectors
 
     def solve(
@@ -65,5 +70,5 @@ class Refinement:
             stop_if_slow=True,
         )
         if not converged:
-            raise np.linalg.LinAlgError("The refinement did not converge.")
+            raise np.linalg.LinAlgError("Conjugate gradients with a float32 preconditioner did not converge.")
         return solution

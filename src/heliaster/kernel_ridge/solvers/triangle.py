@@ -15,10 +15,14 @@ from scipy.linalg.lapack import strtri
 
 from heliaster.kernel_ridge.blocks import Array, map_blocks, slices
 
+# The number of columns in a panel of a large matrix. A smaller matrix has panels half as wide.
 PANEL_WIDTH = 512
+# This many rows of a panel fit in a core's cache.
 CACHED_ROWS = 128
+# With up to this many vectors, a product takes longer to read the matrix than to do the arithmetic.
 FEW_VECTORS = 4
-THREADED_ROWS = 3000  # below this a product is done before threads have started
+# With fewer rows, a product is done before threads would have started.
+THREADED_ROWS = 3000
 
 
 def panel_columns(size: int) -> list[slice]:
@@ -43,7 +47,7 @@ def _divide(rows: Array, lower: Array, *, side: int, transposed: bool) -> None:
 
 
 def _tiled_product(vectors: Array, panel: tuple[slice, Array, Array]) -> Array:
-    """Return one panel's share of a symmetric product.
+    """Return one panel's share (n, k) of the product of a symmetric matrix and `vectors` (n, k).
 
     With few vectors the time goes in reading the matrix, so each tile is used twice while it is cached.
     """
@@ -71,6 +75,7 @@ class Panels:
         self.dtype = panels[0].dtype
 
     def diagonal(self) -> Array:
+        """Return the matrix's diagonal, with one value for each stored column."""
         return np.concatenate([panel.diagonal() for panel in self.panels])
 
     def dense(self) -> Array:
@@ -91,6 +96,7 @@ class Symmetric(Panels):
     """A symmetric matrix. Its diagonal blocks are stored whole."""
 
     def dense(self) -> Array:
+        """Return the whole matrix (n, n), with both of its triangles."""
         matrix = super().dense()
         for columns, _, below in self.blocks():
             matrix[columns, columns.stop :] = below.T
@@ -98,7 +104,9 @@ class Symmetric(Panels):
 
     def scaled_copy(self, scale: float, dtype: DTypeLike) -> "Symmetric":
         """Return a copy of the matrix times `scale`, in the precision `dtype`."""
-        return Symmetric([np.multiply(p, scale, out=np.empty(p.shape, dtype)) for p in self.panels])
+        return Symmetric(
+            [np.multiply(panel, scale, out=np.empty(panel.shape, dtype)) for panel in self.panels]
+        )
 
     def take(self, indices: Array) -> "Symmetric":
         """Return the submatrix of these rows and columns, which must be in increasing order."""
@@ -129,7 +137,7 @@ class Symmetric(Panels):
     def factor(self, shift: float = 0.0) -> "Cholesky":
         """Overwrite the matrix with the Cholesky factor of itself + shift I.
 
-        Raises `LinAlgError` if that is not positive definite.
+        Raises `LinAlgError` if that sum is not positive definite.
         """
         for place in range(len(self.panels)):
             self.eliminate(place, shift)
@@ -146,7 +154,7 @@ class Symmetric(Panels):
         potrf = get_lapack_funcs("potrf", dtype=panel.dtype)
         _, failed = potrf(block.T, overwrite_a=True)
         if failed:
-            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+            raise np.linalg.LinAlgError("The matrix is not positive definite, so it has no Cholesky factor.")
         pivots = block.diagonal()
         if panel.dtype == np.float32 and below.size and pivots.max() < 10 * pivots.min():
             # Multiplying by the inverse is three times as fast as solving, and is safe with such even pivots.
@@ -159,7 +167,7 @@ class Symmetric(Panels):
 
 
 class Cholesky(Panels):
-    """The lower triangular L of a matrix A = L L^T."""
+    """The lower triangular Cholesky factor L of a matrix A = L L^T."""
 
     def solve(self, vectors: Array) -> Array:
         """Return inv(A) @ vectors (n, k)."""
