@@ -27,7 +27,10 @@ ROUGH_STEPS = 100
 def require_invertible(gram: Symmetric, alpha: float) -> None:
     """Raise `LinAlgError` if the penalty is too small for inv(gram + alpha I) to be trusted in float64."""
     if alpha <= INVERSE_MARGIN * rounding_noise(np.float64, gram):
-        raise np.linalg.LinAlgError("The penalty alpha is too small to invert the kernel matrix accurately.")
+        raise np.linalg.LinAlgError(
+            "The penalty alpha is too small to invert the kernel matrix accurately, so tuning skips this penalty "
+            "and `hold_out_residuals` refits each split instead."
+        )
 
 
 def inverse_residuals(
@@ -101,7 +104,7 @@ def _solve_without(factor: Cholesky, held: Array, vectors: Array) -> Array:
     )
     if not converged:
         raise np.linalg.LinAlgError(
-            "The held-out rows are too far from the training rows for the float32 solver to converge."
+            "The fast float32 solver did not converge on the held-out rows, so a float64 solver takes over."
         )
     return ~held * (whole - factor.solve(missed))
 

@@ -42,7 +42,7 @@ def solve_low_rank(refined: Refinement, rhs: Array, tolerance: Array) -> Array:
     leading = Symmetric(refined.gram.panels[:n_leading])
     if len(rhs) < ALWAYS_ROWS and _likely_steps(refined, leading) > steps:
         raise np.linalg.LinAlgError(
-            "The kernel matrix's eigenvalues fall off too slowly for a low-rank preconditioner."
+            "A low-rank solver would be slow on this kernel matrix, so a full Cholesky factorisation takes over."
         )
     factor = _rough_factor(refined, leading).dense()
     remainder = refined.scale * refined.gram.diagonal() - np.einsum("ij,ij->i", factor, factor)
@@ -80,7 +80,9 @@ def _woodbury(factor: Array, diagonal: Array) -> Operator:
     upper = get_blas_funcs("syrk", dtype=np.float32)(1, factor.T)
     # With a larger trace the subtraction in `solve` leaves only rounding error, and convergence is misjudged.
     if upper.trace() * np.finfo(np.float32).eps > ROUNDING_ALLOWED:
-        raise np.linalg.LinAlgError("The preconditioner is too ill-conditioned for float32.")
+        raise np.linalg.LinAlgError(
+            "Float32 rounding would spoil the low-rank solver here, so a full Cholesky factorisation takes over."
+        )
     core = Symmetric([upper.T]).factor(1)
     # A matrix product would copy G first. A tile stays cached while each vector is multiplied with it.
     tiles = slices(len(factor), TILE_ELEMENTS // core.size + 1)

@@ -70,5 +70,7 @@ class Refinement:
             stop_if_slow=True,
         )
         if not converged:
-            raise np.linalg.LinAlgError("Conjugate gradients with a float32 preconditioner did not converge.")
+            raise np.linalg.LinAlgError(
+                "The fast float32 solver did not converge, so a slower and more precise solver takes over."
+            )
         return solution

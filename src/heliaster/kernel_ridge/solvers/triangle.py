@@ -154,7 +154,10 @@ class Symmetric(Panels):
         potrf = get_lapack_funcs("potrf", dtype=panel.dtype)
         _, failed = potrf(block.T, overwrite_a=True)
         if failed:
-            raise np.linalg.LinAlgError("The matrix is not positive definite, so it has no Cholesky factor.")
+            raise np.linalg.LinAlgError(
+                "The kernel matrix plus the penalty is not positive definite, so it has no Cholesky factor. "
+                "The caller turns to another solver, or skips this penalty."
+            )
         pivots = block.diagonal()
         if panel.dtype == np.float32 and below.size and pivots.max() < 10 * pivots.min():
             # Multiplying by the inverse is three times as fast as solving, and is safe with such even pivots.
