@@ -172,7 +172,7 @@ def test_the_command_writes_the_table_and_a_file_for_each_member(heliaster, tmp_
 @pytest.mark.parametrize(("name", "read"), [("e.csv", pd.read_csv), ("e.parquet", pd.read_parquet)])
 def test_a_run_too_long_for_one_table_is_written_in_pieces(weather, month, tmp_path, monkeypatch, name, read):
     expected = month.table
-    monkeypatch.setattr(ensembles, "MOST_ROWS_IN_MEMORY", 1000)
+    monkeypatch.setattr(ensembles, "MAX_ROWS_IN_MEMORY", 1000)
     result = cycle.ensemble(weather, as_of="2024-05-11", days=30, samples=60)
     result.write(tmp_path / name)
     pd.testing.assert_frame_equal(read(tmp_path / name), expected, check_dtype=False)

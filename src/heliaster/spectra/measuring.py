@@ -7,9 +7,9 @@ from itertools import chain, islice
 from typing import TypeAlias
 
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from heliaster.cluster import workers
+from heliaster.core.blas import one_blas_thread
 from heliaster.core.files import PathLike
 from heliaster.core.parallel import cluster_client, in_threads, keep_freed_memory, spread, usual_jobs
 from heliaster.core.progress import track
@@ -150,13 +150,8 @@ def join_chunks(frames: list[pd.DataFrame], catalogue: Catalogue | None) -> pd.D
 def measure_chunk(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
     """Measure one chunk of spectra in a worker. BLAS gets one thread, so that every worker rounds alike."""
     keep_freed_memory()
-    with _thread_pools().limit(limits=1):
+    with one_blas_thread():
         return _measure_rows(model, chunk)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _measure_rows(model: StellarModel, chunk: Chunk) -> pd.DataFrame:
@@ -194,7 +189,7 @@ def measure_chunks(
     jobs = (jobs or usual_jobs()) if has_several_chunks else 1
     is_local = scheduler is None and cluster_client.get() is None
     if use_threads and jobs > 1 and is_local:
-        with _thread_pools().limit(limits=1):
+        with one_blas_thread():
             yield from in_threads(partial(_measure_rows, model), chunks, jobs)
     else:
         with workers(scheduler):

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from heliaster.core.blas import one_blas_thread
 from heliaster.core.methods import setting
 from heliaster.cycle.method import HORIZON, Forecaster
 from heliaster.cycle.methods import gaussian_process
@@ -37,6 +38,7 @@ class Blend(Forecaster):
     seed: int = setting(0, 0, 2**32 - 1)
     precursor: bool = True
 
+    @one_blas_thread()
     def fit(self, monthly: np.ndarray) -> Self:
         self.restore({"real": monthly, "resampled": resampled(monthly, np.random.default_rng(self.seed))}, {})
         return self
@@ -49,6 +51,7 @@ class Blend(Forecaster):
     def with_precursors(self, central: np.ndarray, monthly: np.ndarray, ap: np.ndarray) -> np.ndarray:
         return with_ap_precursor(central, monthly, ap) if self.precursor else central
 
+    @one_blas_thread()
     def predict(self, monthly: np.ndarray) -> np.ndarray:
         from_record = gaussian_process.extend(monthly)
         early = from_record[:_HANDOVER_MONTHS]
