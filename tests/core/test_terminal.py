@@ -124,3 +124,13 @@ def test_the_list_of_commands_has_whole_summaries(heliaster, group):
     summaries = heliaster(*group, "--help").out.partition("Commands:")[2]
     assert summaries.rstrip().endswith(".")
     assert "..." not in summaries
+
+
+def test_help_names_each_value_in_the_users_terms_and_not_by_its_python_type():
+    def unnamed(command):
+        values = [each for each in command.params if not getattr(each, "is_flag", False)]
+        yield from (f"{command.name} {each.name}" for each in values if not each.metavar)
+        for below in getattr(command, "commands", {}).values():
+            yield from unnamed(below)
+
+    assert list(unnamed(get_command(app))) == []

@@ -9,7 +9,9 @@ from heliaster.cli.messages import say
 
 
 def examples(
-    folder: Annotated[Path, typer.Argument(help="The folder to write the example files into.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The folder to write the example files into.")
+    ],
 ) -> None:
     """Write small example inputs, and print the commands that use them."""
     from heliaster.cycle.io import examples as cycle

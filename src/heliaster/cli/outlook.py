@@ -25,13 +25,17 @@ _STATED_RECEIVERS = "_HELIASTER_STATED_NOTIFY"
 
 def outlook(
     context: typer.Context,
-    out: Annotated[Path, typer.Option(help="The folder for the page and its files.")] = Path("outlook"),
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="The folder for the page and its files.")
+    ] = Path("outlook"),
     every: Annotated[
-        str | None, typer.Option(help="Repeat the run at this interval, such as 1h, until stopped.")
+        str | None,
+        typer.Option(metavar="STEP", help="Repeat the run at this interval, such as 1h, until stopped."),
     ] = None,
     notify: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="URL",
             help="Send notices of flare alerts and data outages to this Apprise URL, such as json://host/path. "
             f"May be repeated. By default, live runs use the URLs in the environment variable {_LIVE_RECEIVERS}.",
             envvar=_STATED_RECEIVERS,
@@ -41,14 +45,16 @@ def outlook(
     site_url: Annotated[
         str | None,
         typer.Option(
-            help="The web address at which the folder --out is served. Notices use this address in their links."
+            metavar="URL",
+            help="The web address at which the folder --out is served. Notices use this address in their links.",
         ),
     ] = None,
     next_run: Annotated[
         str | None,
         typer.Option(
+            metavar="STEP",
             help="The time until your scheduler runs this command again, such as 24h. The page shows a warning "
-            "when that run is late. The default is --every, or else the time between earlier runs."
+            "when that run is late. The default is --every, or else the time between earlier runs.",
         ),
     ] = None,
     offline: Offline = False,
@@ -62,17 +68,23 @@ def outlook(
     timeout: options.Timeout = None,
     at: Annotated[
         str | None,
-        typer.Option(help="Make the outlook for this UTC time, using only the data known by then."),
+        typer.Option(
+            metavar="TIME", help="Make the outlook for this UTC time, using only the data known by then."
+        ),
     ] = None,
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
     summaries: Annotated[
         list[Path] | None,
-        typer.Option(help="A file or folder of SWPC's solar region summaries. May be repeated."),
+        typer.Option(
+            metavar="PATH", help="A file or folder of SWPC's solar region summaries. May be repeated."
+        ),
     ] = None,
     swpc: Annotated[
         Path | None,
-        typer.Option(help="SWPC's own flare forecasts (solar_probabilities.json), to compare with."),
+        typer.Option(
+            metavar="FILE", help="SWPC's own flare forecasts (solar_probabilities.json), to compare with."
+        ),
     ] = None,
     issued: Annotated[
         list[str] | None,
@@ -83,13 +95,16 @@ def outlook(
         ),
     ] = None,
     xrays: Annotated[
-        Path | None, typer.Option(help="A file of GOES X-ray flux, to use in place of SWPC's.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A file of GOES X-ray flux, to use in place of SWPC's."),
     ] = None,
     sunspots: Annotated[
-        Path | None, typer.Option(help="A file of sunspot numbers, to use in place of the archive's.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A file of sunspot numbers, to use in place of the archive's."),
     ] = None,
     space_weather: Annotated[
-        Path | None, typer.Option(help="A file of daily F10.7 and Ap, to use in place of the archive's.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A file of daily F10.7 and Ap, to use in place of the archive's."),
     ] = None,
     series: options.Series = None,
     harps: options.Harps = None,
@@ -98,13 +113,15 @@ def outlook(
     timezone: Timezone = None,
     time_format: TimeFormat = None,
     model: Annotated[
-        Path | None, typer.Option(help="A flare model's file. By default the shipped model is used.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A flare model's file. By default the shipped model is used."),
     ] = None,
     log: Annotated[
         Path | None,
         typer.Option(
+            metavar="FOLDER",
             help="The folder in which forecasts are logged for later scoring. "
-            "The default is HELIASTER_LOG, or else heliaster/log in your data folder."
+            "The default is HELIASTER_LOG, or else heliaster/log in your data folder.",
         ),
     ] = None,
     plugin: Plugins = None,

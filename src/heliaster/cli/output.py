@@ -33,12 +33,15 @@ def known_format(path: Path | None) -> Path | None:
 Out = Annotated[
     Path | None,
     typer.Option(
+        metavar="FILE",
         help="Write the result to this file. Its extension sets the format: .csv, .parquet, .json, .ecsv, .fits "
         "or .vot.",
         callback=known_format,
     ),
 ]
-Report = Annotated[Path | None, typer.Option(help="Also write a report with charts to this HTML file.")]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also write a report with charts to this HTML file.")
+]
 Offline = Annotated[
     bool,
     typer.Option(
@@ -70,7 +73,10 @@ TimeFormat = Annotated[
     ),
 ]
 Scheduler = Annotated[
-    str | None, typer.Option(help="Run the work on the Dask cluster whose scheduler has this address.")
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Run the work on the Dask cluster whose scheduler has this address."
+    ),
 ]
 
 

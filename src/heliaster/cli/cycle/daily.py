@@ -27,7 +27,8 @@ def daily(
     start: FirstOrigin = None,
     end: LastOrigin = None,
     every: Annotated[
-        str | None, typer.Option(help="The days between a hindcast's forecasts. The default is 7d.")
+        str | None,
+        typer.Option(metavar="STEP", help="The days between a hindcast's forecasts. The default is 7d."),
     ] = None,
     offline: Offline = False,
     column: Column = None,

@@ -27,18 +27,27 @@ def ensemble(
     start: FirstOrigin = None,
     end: LastOrigin = None,
     every: Annotated[
-        str | None, typer.Option(help="The days between a hindcast's ensembles. The default is 28d.")
+        str | None,
+        typer.Option(metavar="STEP", help="The days between a hindcast's ensembles. The default is 28d."),
     ] = None,
     days: Annotated[
-        int | None, typer.Option(help="The length of each future in days. The default is 45.")
+        int | None, typer.Option(metavar="N", help="The length of each future in days. The default is 45.")
     ] = None,
-    years: Annotated[int | None, typer.Option(help="The length of each future in years, up to 100.")] = None,
-    samples: Annotated[int, typer.Option(min=1, max=10_000, help="How many futures to draw.")] = 100,
+    years: Annotated[
+        int | None, typer.Option(metavar="N", help="The length of each future in years, up to 100.")
+    ] = None,
+    samples: Annotated[
+        int, typer.Option(min=1, max=10_000, metavar="N", help="How many futures to draw.")
+    ] = 100,
     seed: Annotated[
-        int, typer.Option(min=0, help="The random seed. The same seed and --samples give the same futures.")
+        int,
+        typer.Option(
+            min=0, metavar="N", help="The random seed. The same seed and --samples give the same futures."
+        ),
     ] = 0,
     sunspots: Annotated[
-        Path | None, typer.Option(help=f"{SUNSPOTS_HELP} Only futures of over 45 days need it.")
+        Path | None,
+        typer.Option(metavar="FILE", help=f"{SUNSPOTS_HELP} Only futures of over 45 days need it."),
     ] = None,
     offline: Offline = False,
     column: Column = None,
@@ -48,8 +57,9 @@ def ensemble(
     cssi: Annotated[
         Path | None,
         typer.Option(
+            metavar="FILE",
             help="Write a space-weather file for each future. sw.txt gives sw_000.txt and so on in the CSSI layout, "
-            "and sw.csv gives CelesTrak's CSV."
+            "and sw.csv gives CelesTrak's CSV.",
         ),
     ] = None,
     report: Report = None,

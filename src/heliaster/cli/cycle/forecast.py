@@ -27,7 +27,7 @@ from heliaster.errors import InputError
 
 def forecast(
     sunspots: Annotated[
-        Path | None, typer.Option(help=f"{SUNSPOTS_HELP} By default they are downloaded.")
+        Path | None, typer.Option(metavar="FILE", help=f"{SUNSPOTS_HELP} By default they are downloaded.")
     ] = None,
     space_weather: SpaceWeather = None,
     as_of: Annotated[
@@ -39,7 +39,8 @@ def forecast(
     years: Annotated[
         int,
         typer.Option(
-            help="The number of years to forecast, up to 100. After ten, values only describe typical cycles."
+            metavar="N",
+            help="The number of years to forecast, up to 100. After ten, values only describe typical cycles.",
         ),
     ] = 10,
     offline: Offline = False,
@@ -49,13 +50,16 @@ def forecast(
     out: Out = None,
     msafe: Annotated[
         Path | None,
-        typer.Option(help="Write the smoothed F10.7 and Ap to this file, in NASA's MSAFE layout."),
+        typer.Option(
+            metavar="FILE", help="Write the smoothed F10.7 and Ap to this file, in NASA's MSAFE layout."
+        ),
     ] = None,
     cssi: Annotated[
         Path | None,
         typer.Option(
+            metavar="FILE",
             help="Write observed and predicted F10.7 and Ap to this file for orbit tools, in the CSSI layout. "
-            "A name that ends in .csv gives CelesTrak's CSV."
+            "A name that ends in .csv gives CelesTrak's CSV.",
         ),
     ] = None,
     percentile: Annotated[
@@ -67,16 +71,21 @@ def forecast(
     ] = None,
     trajectories: Annotated[
         Path | None,
-        typer.Option(help="Write equally likely monthly futures of all three quantities to this file."),
+        typer.Option(
+            metavar="FILE", help="Write equally likely monthly futures of all three quantities to this file."
+        ),
     ] = None,
     samples: Annotated[
         int | None,
-        typer.Option(min=1, max=1000, help="The number of futures for --trajectories. The default is 100."),
+        typer.Option(
+            min=1, max=1000, metavar="N", help="The number of futures for --trajectories. The default is 100."
+        ),
     ] = None,
     noaa: Annotated[
         Path | None,
         typer.Option(
-            help="Draw NOAA's prediction from this predicted-solar-cycle.json in the --report page."
+            metavar="FILE",
+            help="Draw NOAA's prediction from this predicted-solar-cycle.json in the --report page.",
         ),
     ] = None,
     report: Report = None,

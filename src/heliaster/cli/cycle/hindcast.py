@@ -25,7 +25,7 @@ from heliaster.core.plugins import run_plugins
 
 
 def hindcast(
-    sunspots: Annotated[Path, typer.Option(help=SUNSPOTS_HELP)],
+    sunspots: Annotated[Path, typer.Option(metavar="FILE", help=SUNSPOTS_HELP)],
     start: Annotated[
         str, typer.Option("--from", metavar="YYYY-MM", help="The first month from which to forecast.")
     ],

@@ -8,13 +8,16 @@ import typer
 SUNSPOTS_HELP = "A file of daily, monthly or smoothed sunspot numbers, such as SILSO's."
 SpaceWeather = Annotated[
     Path | None,
-    typer.Option(help="A file of daily F10.7 and Ap, from CelesTrak or GFZ, or a table of your own."),
+    typer.Option(
+        metavar="FILE", help="A file of daily F10.7 and Ap, from CelesTrak or GFZ, or a table of your own."
+    ),
 ]
 Method = Annotated[
     str,
     typer.Option(
+        metavar="NAME",
         help="The method that forecasts the sunspot number: blend, mcnish-lincoln, hathaway, persistence, lstm, "
-        "or one from a plugin."
+        "or one from a plugin.",
     ),
 ]
 AsOfDay = Annotated[

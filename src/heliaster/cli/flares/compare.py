@@ -36,23 +36,31 @@ def compare(
     method: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="NAMES",
             help="The methods to compare, separated by commas. The default is rate,logistic. To test a method without "
-            "one group of features, write it like rate:without=spots."
+            "one group of features, write it like rate:without=spots.",
         ),
     ] = None,
     reference: Annotated[
         str | None,
-        typer.Option(help="The method that the others are compared with. The default is the first method."),
+        typer.Option(
+            metavar="NAME",
+            help="The method that the others are compared with. The default is the first method.",
+        ),
     ] = None,
     without: options.Without = None,
     seeds: Annotated[
-        int, typer.Option(help="Run each method with this many random seeds, and give the mean scores.")
+        int,
+        typer.Option(
+            metavar="N", help="Run each method with this many random seeds, and give the mean scores."
+        ),
     ] = 1,
     predictions: Annotated[
         list[Path] | None,
         typer.Option(
+            metavar="FILE",
             help="A table of your own model's probabilities for the cases that --export wrote, to score beside the "
-            f"methods. {options.REPEAT}"
+            f"methods. {options.REPEAT}",
         ),
     ] = None,
     recalibrate: Annotated[
@@ -62,36 +70,44 @@ def compare(
     split: Annotated[
         str | None,
         typer.Option(
+            metavar="KIND",
             help="How to split the cases for testing. With years (the default), each year is tested on a model of the "
-            "earlier years. With regions, whole regions are split into cross-validation folds."
+            "earlier years. With regions, whole regions are split into cross-validation folds.",
         ),
     ] = None,
-    years: Annotated[str | None, typer.Option(help="The years to test on, such as 2013-2015,2023.")] = None,
+    years: Annotated[
+        str | None, typer.Option(metavar="YEARS", help="The years to test on, such as 2013-2015,2023.")
+    ] = None,
     folds: Annotated[
         str | None,
         typer.Option(
+            metavar="N|COLUMN",
             help="The number of folds to split the regions into, 5 by default, or the name of your table's own column "
-            "of folds."
+            "of folds.",
         ),
     ] = None,
     flare_class: options.Classes = None,
     horizon: Annotated[
         list[int] | None,
         typer.Option(
-            help=f"Forecast flares that start within this many hours. The default is 48. {options.REPEAT}"
+            metavar="HOURS",
+            help=f"Forecast flares that start within this many hours. The default is 48. {options.REPEAT}",
         ),
     ] = None,
     every: Annotated[
         str | None,
         typer.Option(
+            metavar="STEP",
             help="The time between the issue times of a region's cases. The default is 24h for regions, and 96min for "
-            "HARPs."
+            "HARPs.",
         ),
     ] = None,
     keywords: options.Keywords = None,
     select: Annotated[
         int | None,
-        typer.Option(help="Use only this many keywords: the most important in each fold's training data."),
+        typer.Option(
+            metavar="N", help="Use only this many keywords: the most important in each fold's training data."
+        ),
     ] = None,
     settings: Settings = None,
     images: options.Images = None,
@@ -103,19 +119,24 @@ def compare(
     export: Annotated[
         Path | None,
         typer.Option(
+            metavar="FILE",
             help="Write the labelled cases to this file for your own model, and compare nothing. A .npz file gets each "
-            "case's time series of keywords, and a table format such as .csv gets one row for each case."
+            "case's time series of keywords, and a table format such as .csv gets one row for each case.",
         ),
     ] = None,
     steps: Annotated[
         int | None,
         typer.Option(
-            help="The number of records in each time series that --export writes to a .npz file. The default is 16."
+            metavar="N",
+            help="The number of records in each time series that --export writes to a .npz file. The default is 16.",
         ),
     ] = None,
     cadence: Annotated[
         str | None,
-        typer.Option(help="The time between the records of each exported time series. The default is 96min."),
+        typer.Option(
+            metavar="STEP",
+            help="The time between the records of each exported time series. The default is 96min.",
+        ),
     ] = None,
     scheduler: Scheduler = None,
     column: Column = None,

@@ -10,12 +10,15 @@ from heliaster.cli.messages import say
 
 
 def fetch(
-    start: Annotated[str, typer.Option("--from", help="The first day to download, such as 2014-10-01.")],
-    end: Annotated[str, typer.Option("--to", help="The last day to download.")],
+    start: Annotated[
+        str, typer.Option("--from", metavar="DATE", help="The first day to download, such as 2014-10-01.")
+    ],
+    end: Annotated[str, typer.Option("--to", metavar="DATE", help="The last day to download.")],
     out: Annotated[
         Path,
         typer.Option(
-            help="The folder to download into. If you run the command again, it resumes where it stopped."
+            metavar="FOLDER",
+            help="The folder to download into. If you run the command again, it resumes where it stopped.",
         ),
     ],
     nrt: Annotated[
@@ -30,8 +33,9 @@ def fetch(
     segment: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="NAME",
             help="Also download this image of each record, by its JSOC segment name, such as Br for the radial field. "
-            "You may repeat this option."
+            "You may repeat this option.",
         ),
     ] = None,
 ) -> None:

@@ -34,25 +34,32 @@ def forecast(
     model: Annotated[
         Path | None,
         typer.Option(
-            help="A model file from heliaster flares train. The default is the model that comes with Heliaster."
+            metavar="FILE",
+            help="A model file from heliaster flares train. The default is the model that comes with Heliaster.",
         ),
     ] = None,
     at: Annotated[
         str | None,
         typer.Option(
+            metavar="TIME",
             help="The issue time in UTC, at which the forecast window opens. The default is the time of the latest "
-            "data in your files or, without files, the present."
+            "data in your files or, without files, the present.",
         ),
     ] = None,
     start: Annotated[
         str | None,
-        typer.Option("--from", help="Forecast at a range of issue times, which begins at this time."),
+        typer.Option(
+            "--from", metavar="TIME", help="Forecast at a range of issue times, which begins at this time."
+        ),
     ] = None,
-    end: Annotated[str | None, typer.Option("--to", help="The last issue time of the range.")] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="The last issue time of the range.")
+    ] = None,
     every: Annotated[
         str | None,
         typer.Option(
-            help="The step between the issue times of the range, such as 96min or 6h. The default is 24h."
+            metavar="STEP",
+            help="The step between the issue times of the range, such as 96min or 6h. The default is 24h.",
         ),
     ] = None,
     by: Annotated[
@@ -67,7 +74,8 @@ def forecast(
     days: Annotated[
         int | None,
         typer.Option(
-            help="Give a separate probability for each of the next 1, 2 or 3 UTC days, in place of --horizon."
+            metavar="N",
+            help="Give a separate probability for each of the next 1, 2 or 3 UTC days, in place of --horizon.",
         ),
     ] = None,
     alert_at: Annotated[

@@ -13,14 +13,16 @@ def keywords(
     files: Annotated[
         list[Path],
         typer.Argument(
-            help="FITS files of JSOC's series hmi.sharp_cea_720s, or folders or zip files of them."
+            metavar="FILE_OR_FOLDER",
+            help="FITS files of JSOC's series hmi.sharp_cea_720s, or folders or zip files of them.",
         ),
     ],
     potential: Annotated[
         str,
         typer.Option(
+            metavar="NAME",
             help="How to compute the potential field for TOTPOT, MEANPOT and SHRGT45. With jsoc, it is computed as "
-            "JSOC does, which is what flare models are trained on. With physical, Laplace's equation is solved."
+            "JSOC does, which is what flare models are trained on. With physical, Laplace's equation is solved.",
         ),
     ] = "jsoc",
     out: Out = None,

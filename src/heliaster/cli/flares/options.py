@@ -11,15 +11,18 @@ from heliaster.errors import InputError
 REPEAT = "You may repeat this option."
 
 SHARP = typer.Option(
+    metavar="PATH",
     help="SHARP records, which are JSOC's magnetic field parameters for each active region patch (HARP). Give a CSV "
-    f"or Parquet file, a JSON reply from JSOC, or a folder. {REPEAT}"
+    f"or Parquet file, a JSON reply from JSOC, or a folder. {REPEAT}",
 )
 EVENTS = typer.Option(
-    help=f"A list of GOES X-ray flares. Give a file from SWPC, NGDC or HEK, your own table, or a folder. {REPEAT}"
+    metavar="PATH",
+    help=f"A list of GOES X-ray flares. Give a file from SWPC, NGDC or HEK, your own table, or a folder. {REPEAT}",
 )
 SUMMARIES = typer.Option(
+    metavar="PATH",
     help="SWPC's daily Solar Region Summaries, which describe each sunspot group. Give an SRS text file, SWPC's "
-    f"JSON feed, a table, or a folder. {REPEAT}"
+    f"JSON feed, a table, or a folder. {REPEAT}",
 )
 
 Sharp = Annotated[list[Path], SHARP]
@@ -28,29 +31,33 @@ Summaries = Annotated[list[Path] | None, SUMMARIES]
 Series = Annotated[
     str | None,
     typer.Option(
+        metavar="nrt|definitive",
         help="The SHARP series that the records come from, if the files do not say: nrt (near-real-time) or "
-        "definitive."
+        "definitive.",
     ),
 ]
 Harps = Annotated[
     Path | None,
     typer.Option(
+        metavar="FILE",
         help="JSOC's table of the NOAA regions in each HARP. It is needed if the SHARP records have no column "
-        "NOAA_ARS."
+        "NOAA_ARS.",
     ),
 ]
 Images = Annotated[
     list[Path] | None,
     typer.Option(
+        metavar="PATH",
         help="Images of the regions, such as magnetograms. Give a folder or zip file of FITS, JPEG or PNG images, "
-        f"or a table that lists the images. {REPEAT}"
+        f"or a table that lists the images. {REPEAT}",
     ),
 ]
 Scale = Annotated[
     str,
     typer.Option(
+        metavar="NAME",
         help="The GOES scale on which flare classes are judged. With modern, classes from before 2020 are converted "
-        "to today's scale. With listed, they are taken as the flare list gives them."
+        "to today's scale. With listed, they are taken as the flare list gives them.",
     ),
 ]
 Reprocessed = Annotated[
@@ -72,25 +79,31 @@ Covers = Annotated[
 FlareClass = Annotated[
     str,
     typer.Option(
-        "--class", help="Predict flares of this class or stronger, from C1 to X10, such as M or M5."
+        "--class",
+        metavar="CLASS",
+        help="Predict flares of this class or stronger, from C1 to X10, such as M or M5.",
     ),
 ]
 Classes = Annotated[
     list[str] | None,
     typer.Option(
         "--class",
+        metavar="CLASS",
         help=f"Forecast flares of this class or stronger, from C1 to X10, such as M or M5. {REPEAT}",
     ),
 ]
 Horizons = Annotated[
     list[int] | None,
-    typer.Option(help=f"Forecast flares that start within this many hours of the issue time. {REPEAT}"),
+    typer.Option(
+        metavar="HOURS", help=f"Forecast flares that start within this many hours of the issue time. {REPEAT}"
+    ),
 ]
 Label = Annotated[
     str | None,
     typer.Option(
+        metavar="COLUMN",
         help="The column of the SHARP table that says whether a flare followed each record. Use it in place of "
-        "--events."
+        "--events.",
     ),
 ]
 By = Annotated[
@@ -112,13 +125,17 @@ Without = Annotated[
 Keywords = Annotated[
     str | None,
     typer.Option(
-        help="The SHARP keywords, or other columns of numbers, to use. Separate the names with commas."
+        metavar="NAMES",
+        help="The SHARP keywords, or other columns of numbers, to use. Separate the names with commas.",
     ),
 ]
 Timeout = Annotated[
     float | None,
     typer.Option(
-        min=0.1, max=3600, help="How many seconds to wait for an archive's first answer. The default is 7."
+        min=0.1,
+        max=3600,
+        metavar="SECONDS",
+        help="How many seconds to wait for an archive's first answer. The default is 7.",
     ),
 ]
 

@@ -37,14 +37,18 @@ def rank(
     until: Annotated[
         str | None,
         typer.Option(
-            help="Use no data after this time, so that later data remains a fair test of the selection."
+            metavar="TIME",
+            help="Use no data after this time, so that later data remains a fair test of the selection.",
         ),
     ] = None,
-    keep: Annotated[int, typer.Option(help="How many keywords to select.")] = 6,
+    keep: Annotated[int, typer.Option(metavar="N", help="How many keywords to select.")] = 6,
     keywords: options.Keywords = None,
     flare_class: options.FlareClass = "M",
     horizon: Annotated[
-        int | None, typer.Option(help="Predict flares that start within this many hours. The default is 48.")
+        int | None,
+        typer.Option(
+            metavar="HOURS", help="Predict flares that start within this many hours. The default is 48."
+        ),
     ] = None,
     series: options.Series = None,
     harps: options.Harps = None,

@@ -50,6 +50,7 @@ def _is_latex(path: Path) -> bool:
 ScoresOut = Annotated[
     Path | None,
     typer.Option(
+        metavar="FILE",
         help="Write all the scores to this file, as .csv, .parquet, .json, .ecsv or .fits. A .tex file gets a LaTeX "
         "table of the main scores.",
         callback=_known_format,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
     sharp: Annotated[list[Path] | None, options.SHARP] = None,
     summaries: options.Summaries = None,
     events: Annotated[list[Path] | None, options.EVENTS] = None,
@@ -26,14 +26,16 @@ def train(
     until: Annotated[
         str | None,
         typer.Option(
-            help="Use no data after this time, so that later data remains a fair test of the model."
+            metavar="TIME",
+            help="Use no data after this time, so that later data remains a fair test of the model.",
         ),
     ] = None,
     method: Annotated[
         str | None,
         typer.Option(
+            metavar="NAME",
             help="The method to train, such as rate (the default), ensemble, logistic or lstm. If you give an unknown "
-            "name, all methods are listed."
+            "name, all methods are listed.",
         ),
     ] = None,
     flare_class: options.Classes = None,

@@ -32,8 +32,9 @@ def verify(
     forecasts: Annotated[
         list[Path],
         typer.Argument(
+            metavar="FILE_OR_FOLDER",
             help="The forecasts to score, from any forecaster. Give tables, XML files of CCMC's Flare Scoreboard, "
-            "SWPC's JSON feeds, or folders of these."
+            "SWPC's JSON feeds, or folders of these.",
         ),
     ],
     events: options.Events,
@@ -41,6 +42,7 @@ def verify(
         str | None,
         typer.Option(
             "--class",
+            metavar="CLASS",
             help="Score only the forecasts of this flare class, such as M or M5. If the table has no column of "
             "classes, this states its class.",
         ),
@@ -48,35 +50,40 @@ def verify(
     horizon: Annotated[
         int | None,
         typer.Option(
+            metavar="HOURS",
             help="Score only the forecasts whose window is this many hours long. If the table does not give that "
-            "length, this states it."
+            "length, this states it.",
         ),
     ] = None,
     forecaster: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="NAME",
             help="Score only this forecaster, or this column of probabilities. You may repeat this option. The "
-            "first forecaster is the reference that the others are compared with."
+            "first forecaster is the reference that the others are compared with.",
         ),
     ] = None,
     threshold: Annotated[
         float | None,
         typer.Option(
+            metavar="P",
             help="Count a forecast as an alert if its probability is at least this. By default the table's own alerts "
-            "are used, or else 0.5."
+            "are used, or else 0.5.",
         ),
     ] = None,
     sharp: Annotated[
         list[Path] | None,
         typer.Option(
-            help=f"SHARP records, from which Heliaster forecasts the same cases for comparison. {options.REPEAT}"
+            metavar="PATH",
+            help=f"SHARP records, from which Heliaster forecasts the same cases for comparison. {options.REPEAT}",
         ),
     ] = None,
     summaries: Annotated[
         list[Path] | None,
         typer.Option(
+            metavar="PATH",
             help="SWPC's region summaries, from which Heliaster forecasts the same cases for comparison. "
-            f"{options.REPEAT}"
+            f"{options.REPEAT}",
         ),
     ] = None,
     same_day_summaries: Annotated[

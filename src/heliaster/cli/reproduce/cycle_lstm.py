@@ -14,12 +14,16 @@ _TABLES = ("summary", "fits", "cycles", "curves")
 def cycle_lstm(
     data: Annotated[
         Path,
-        typer.Option(help="SILSO's file of smoothed or monthly sunspot numbers, or a folder that holds it."),
+        typer.Option(
+            metavar="PATH",
+            help="SILSO's file of smoothed or monthly sunspot numbers, or a folder that holds it.",
+        ),
     ],
     out: Annotated[
         Path,
         typer.Option(
-            help="The folder for the tables and the report. An interrupted run resumes from this folder."
+            metavar="FOLDER",
+            help="The folder for the tables and the report. An interrupted run resumes from this folder.",
         ),
     ],
     quick: Annotated[

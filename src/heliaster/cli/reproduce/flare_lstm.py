@@ -13,12 +13,16 @@ def flare_lstm(
     data: Annotated[
         Path,
         typer.Option(
+            metavar="FOLDER",
             help="The folder of flare data. It must hold the benchmark SOLAR-STORM2 in papers_split/, SHARP records in "
-            "sharp/ and a flare list in events/."
+            "sharp/ and a flare list in events/.",
         ),
     ],
     out: Annotated[
-        Path, typer.Option(help="The folder to write the tables, the plots and the HTML report to.")
+        Path,
+        typer.Option(
+            metavar="FOLDER", help="The folder to write the tables, the plots and the HTML report to."
+        ),
     ],
     quick: Annotated[
         bool,

@@ -14,10 +14,13 @@ def flare_multimodal(
     data: Annotated[
         Path,
         typer.Option(
-            help="The folder of images: either the benchmark SOLAR-STORM2, or the extreme-ultraviolet patches of 2012."
+            metavar="FOLDER",
+            help="The folder of images: either the benchmark SOLAR-STORM2, or the extreme-ultraviolet patches of 2012.",
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The folder to write the tables and the HTML report to.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="The folder to write the tables and the HTML report to.")
+    ],
     quick: Annotated[
         bool, typer.Option("--quick", help="Train the networks briefly, only to check that the command runs.")
     ] = False,

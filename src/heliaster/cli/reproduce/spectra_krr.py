@@ -13,11 +13,15 @@ def spectra_krr(
     data: Annotated[
         Path,
         typer.Option(
+            metavar="FOLDER",
             help="A folder of FITS spectra with a table labels.csv of their teff, logg and feh. The folder may instead "
-            "hold LAMOST DR10 spectra packed in lamost_dr10_afg.npz, with lamost_dr10_afg.csv."
+            "hold LAMOST DR10 spectra packed in lamost_dr10_afg.npz, with lamost_dr10_afg.csv.",
         ),
     ],
-    out: Annotated[Path, typer.Option(help="Write the tables of results and report.html to this folder.")],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FOLDER", help="Write the tables of results and report.html to this folder."),
+    ],
     quick: Annotated[
         bool,
         typer.Option(

@@ -13,18 +13,20 @@ def fetch(
     targets: Annotated[
         list[str],
         typer.Argument(
+            metavar="ID",
             help="The spectra to download: LAMOST obsids, SDSS ids of the form PLATE-MJD-FIBRE such as 266-51602-31, "
-            "or catalogue files that list either kind of id."
+            "or catalogue files that list either kind of id.",
         ),
     ],
     out: Annotated[
         Path,
         typer.Option(
-            help="The folder to save the spectra in. Spectra that are already there are not downloaded again."
+            metavar="FOLDER",
+            help="The folder to save the spectra in. Spectra that are already there are not downloaded again.",
         ),
     ],
     release: Annotated[
-        str, typer.Option(help="The LAMOST data release and version to download from.")
+        str, typer.Option(metavar="NAME", help="The LAMOST data release and version to download from.")
     ] = "dr10/v2.0",
 ) -> None:
     """Download spectra from the LAMOST or SDSS archive.

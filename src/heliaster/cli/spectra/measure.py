@@ -30,6 +30,7 @@ def measure(
     per_star: Annotated[
         Path | None,
         typer.Option(
+            metavar="FILE",
             help="Write a table with one row for each star to this file. Repeated observations of a star are combined.",
             callback=known_format,
         ),
@@ -39,8 +40,9 @@ def measure(
     parts: Annotated[
         Path | None,
         typer.Option(
+            metavar="FOLDER",
             help="For a large survey, write the results to this folder as a set of Parquet files, in place of --out. "
-            "If the run is interrupted, repeat the command to resume it."
+            "If the run is interrupted, repeat the command to resume it.",
         ),
     ] = None,
     catalogue: Annotated[
@@ -48,6 +50,7 @@ def measure(
         typer.Option(
             "--catalogue",
             "--catalog",
+            metavar="FILE",
             help="A table whose columns are added to the results. Its rows are matched to the spectra by a column "
             "filename or obsid.",
         ),

@@ -23,19 +23,22 @@ Spectra = Annotated[
 Labels = Annotated[
     Path,
     typer.Option(
+        metavar="FILE",
         help="A table of known stellar parameters (labels), such as teff, logg and feh. Its rows are matched to the "
-        "spectra by a column filename or obsid."
+        "spectra by a column filename or obsid.",
     ),
 ]
 Model = Annotated[
     Path | None,
     typer.Option(
-        help="A model file from `heliaster spectra train`. By default, the model that comes with Heliaster is used."
+        metavar="FILE",
+        help="A model file from `heliaster spectra train`. By default, the model that comes with Heliaster is used.",
     ),
 ]
 Medium = Annotated[
     Literal["air", "vacuum"] | None,
     typer.Option(
+        metavar="air|vacuum",
         help="Whether the wavelengths are in air or in vacuum. By default, this is read from each file.",
         case_sensitive=False,
     ),
@@ -43,8 +46,9 @@ Medium = Annotated[
 Fwhm = Annotated[
     float | None,
     typer.Option(
+        metavar="ANGSTROMS",
         help="The spectral resolution, as the full width at half maximum of an unresolved line in angstroms. "
-        "By default, the resolution is read from each file, or else estimated from the flux."
+        "By default, the resolution is read from each file, or else estimated from the flux.",
     ),
 ]
 ResolvingPower = Annotated[
@@ -52,11 +56,12 @@ ResolvingPower = Annotated[
     typer.Option(
         "--resolving-power",
         "-R",
+        metavar="R",
         help="The spectral resolution as R = wavelength / FWHM. Give this option or --fwhm, not both.",
     ),
 ]
 WavelengthUnit = Annotated[
-    str | None, typer.Option(help="The unit of the wavelengths, such as angstrom, nm or um.")
+    str | None, typer.Option(metavar="UNIT", help="The unit of the wavelengths, such as angstrom, nm or um.")
 ]
 Column = Annotated[
     list[str] | None,
@@ -78,6 +83,7 @@ Stars = Annotated[
     list[str] | None,
     typer.Option(
         "--show",
+        metavar="NAME",
         help="Show this star's spectrum first in the --report page. Give its file name, its obsid or its name in the "
         "catalogue. You may repeat this option.",
     ),
@@ -86,6 +92,7 @@ Jobs = Annotated[
     int | None,
     typer.Option(
         min=1,
+        metavar="N",
         help="The number of processes to run on this computer. The default is one for each core, up to four.",
     ),
 ]

@@ -15,12 +15,13 @@ from heliaster.core.plugins import run_plugins
 def train(
     sources: options.Spectra,
     labels: options.Labels,
-    out: Annotated[Path, typer.Option(help="Write the trained model to this file.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Write the trained model to this file.")],
     target: Annotated[
         list[str] | None,
         typer.Option(
+            metavar="COLUMN",
             help="A column of the --labels table for the model to learn. You may repeat this option. By default, the "
-            "model learns those of teff, logg, feh and mg_fe that the table has."
+            "model learns those of teff, logg, feh and mg_fe that the table has.",
         ),
     ] = None,
     wavelength_range: Annotated[
@@ -35,8 +36,9 @@ def train(
     method: Annotated[
         str,
         typer.Option(
+            metavar="NAME",
             help="The method to train: ensemble (kernel ridge with neural networks), paper (the published kernel ridge "
-            "method), svr (support vector regression), or a method of your own."
+            "method), svr (support vector regression), or a method of your own.",
         ),
     ] = "ensemble",
     settings: Settings = None,
