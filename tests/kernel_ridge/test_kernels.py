@@ -39,7 +39,7 @@ def test_one_wild_row_does_not_spoil_the_others(simulate):
 
 @pytest.mark.parametrize("n_rows", [0, 1, 3000])
 def test_prediction_in_blocks_is_the_whole_product(simulate, monkeypatch, n_rows):
-    monkeypatch.setattr(blocks, "_blas_threads", lambda: 2)
+    monkeypatch.setattr(blocks, "blas_threads", lambda: 2)
     (centres, coefficients, _), X = simulate(700), simulate(n_rows, seed=1)[0]
     expected = Kernel()(X, centres) @ coefficients
     np.testing.assert_allclose(predict(Kernel(), X, centres, coefficients), expected)

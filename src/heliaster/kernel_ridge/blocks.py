@@ -1,23 +1,17 @@
 """Helpers that process a large array in blocks, on as many threads as BLAS is allowed to use."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
+from heliaster.core.blas import blas_threads, one_blas_thread
 from heliaster.core.parallel import in_threads
 
 Array: TypeAlias = NDArray[Any]
 Block = TypeVar("Block")
 Result = TypeVar("Result")
-
-# BLAS's thread count belongs to the process, so only one caller at a time may change and restore it.
-_blas_lock = threading.Lock()
 
 
 def as_dense(matrix: Any) -> Array:
@@ -35,30 +29,14 @@ def row_blocks(n_rows: int, n_centres: int) -> list[slice]:
     return slices(n_rows, max(256, 2**19 // n_centres))
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _blas_threads() -> int:
-    return min((library["num_threads"] for library in _blas().info()), default=1)
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Limit BLAS to one thread. Its other threads would busy-wait on the cores that `map_blocks` needs."""
-    with _blas_lock, _blas().limit(limits=1):
-        yield
-
-
 def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block], threaded: bool) -> Iterator[Result]:
     """Yield work(block) for each block in order, using several threads if `threaded` is true.
 
     BLAS's own threads would share only the matrix products. These threads also share the kernel's exponentials.
     """
-    threads = _blas_threads() if threaded and len(blocks) > 2 else 1
+    threads = blas_threads() if threaded and len(blocks) > 2 else 1
     if threads == 1:
         yield from map(work, blocks)
         return
-    with one_blas_thread():
+    with one_blas_thread():  # BLAS's other threads would busy-wait on the cores that these threads need.
         yield from in_threads(work, blocks, threads)

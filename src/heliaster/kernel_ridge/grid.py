@@ -5,8 +5,9 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from heliaster.core.blas import one_blas_thread
 from heliaster.errors import InputError
-from heliaster.kernel_ridge.blocks import Array, one_blas_thread
+from heliaster.kernel_ridge.blocks import Array
 from heliaster.kernel_ridge.descent import descend
 from heliaster.kernel_ridge.solvers.cells import cell_residuals, cells_of
 from heliaster.kernel_ridge.solvers.hold_out import inverse_residuals

@@ -9,7 +9,8 @@ import math
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
-from heliaster.kernel_ridge.blocks import Array, one_blas_thread, slices
+from heliaster.core.blas import one_blas_thread
+from heliaster.kernel_ridge.blocks import Array, slices
 from heliaster.kernel_ridge.solvers.conjugate_gradients import Operator
 from heliaster.kernel_ridge.solvers.refinement import Refinement, rounding_noise
 from heliaster.kernel_ridge.solvers.triangle import FEW_VECTORS, Cholesky, Symmetric
