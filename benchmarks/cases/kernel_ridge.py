@@ -206,10 +206,7 @@ CASES = [
         "kernel-ridge-tuning-nystrom",
         "rows",
         {"large": 50_000},
-        {
-            "Python, 300 features": partial(tune, default_search, simulate),
-            "Python, friedman": partial(tune, default_search, friedman),
-        },
+        {"Python": partial(tune, default_search, simulate)},
         has_peer=False,
     ),
     Case(
