@@ -1,4 +1,4 @@
-"""Score the default way of training ResNet34 beside variants that each change one thing.
+"""Score the default way of training ResNet34 beside two other ways.
 
     python scripts/score_image_recipes.py $HELIASTER_DATA [VARIANT]...
 
@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.metrics import roc_auc_score
+from timm.models.resnet import BasicBlock
+from torch.optim.lr_scheduler import LRScheduler
 
 from heliaster.core.parallel import in_processes
 from heliaster.flares.comparison.trial import make_trial
@@ -26,62 +28,43 @@ from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 from heliaster.flares.methods.magnetograms.recipes import DefaultRecipe, PapersRecipe
 
 TARGETS = [Target("M", 48), Target("C", 48), Target("C5", 48)]
-POSITIVE_WEIGHT = 10.0
+SIZE = 48
+EPOCHS = 12
 
 
-class PapersTraining(PapersRecipe):
+class ZeroResiduals(PapersRecipe):
+    """A part of a recipe that starts each residual branch at zero, as timm does by default."""
+
+    def optimisation(
+        self, network: torch.nn.Module, learning_rate: float, epochs: int
+    ) -> tuple[torch.optim.Optimizer, LRScheduler]:
+        for block in network.modules():
+            if isinstance(block, BasicBlock):
+                block.zero_init_last()
+        return super().optimisation(network, learning_rate, epochs)
+
+
+class DefaultFromZero(ZeroResiduals, DefaultRecipe):
+    """The default recipe, from residual branches of zero."""
+
+
+class PapersFromZero(ZeroResiduals):
     """The paper's recipe on one image of each region and day, so that every variant sees as many images."""
 
     epoch_order = DefaultRecipe.epoch_order
 
 
-class PapersGreyScale(DefaultRecipe):
-    grey_scale = PapersRecipe.grey_scale
-
-
-class PapersOptimiser(DefaultRecipe):
-    initialise_last_layer = PapersRecipe.initialise_last_layer
-    optimisation = PapersRecipe.optimisation
-
-
-class FlipsOnly(DefaultRecipe):
-    augmented = PapersRecipe.augmented
-
-
-class MFlaresOnly(DefaultRecipe):
-    def loss(self, scores: torch.Tensor, labels: torch.Tensor, base_log_odds: torch.Tensor) -> torch.Tensor:
-        return super().loss(scores, labels[:, :1], base_log_odds[:1])
-
-
-class WeightedMFlares(DefaultRecipe):
-    def loss(self, scores: torch.Tensor, labels: torch.Tensor, base_log_odds: torch.Tensor) -> torch.Tensor:
-        weight = torch.tensor(POSITIVE_WEIGHT)
-        log_odds = scores + base_log_odds[0] + weight.log()
-        return torch.nn.functional.binary_cross_entropy_with_logits(log_odds, labels[:, 0], pos_weight=weight)
-
-
 @dataclass(frozen=True)
 class Variant:
-    recipe: type[PapersRecipe] = DefaultRecipe
-    size: int = 48
-    epochs: int = 12
+    recipe: type[PapersRecipe]
     batch_size: int = 32
     learning_rate: float = 3e-4
-    pretrained: bool = False
 
 
 VARIANTS = {
-    "default": Variant(),
-    "paper": Variant(PapersTraining, batch_size=64, learning_rate=0.01),
-    "papers-grey-scale": Variant(PapersGreyScale),
-    "papers-optimiser": Variant(PapersOptimiser, learning_rate=0.01),
-    "m-only": Variant(MFlaresOnly),
-    "m-only-weighted": Variant(WeightedMFlares),
-    "flips-only": Variant(FlipsOnly),
-    "imagenet": Variant(pretrained=True),
-    "4-epochs": Variant(epochs=4),
-    "batch-16": Variant(batch_size=16),
-    "96-pixels": Variant(size=96),
+    "default": Variant(DefaultRecipe),
+    "default-from-zero": Variant(DefaultFromZero),
+    "paper-from-zero": Variant(PapersFromZero, batch_size=64, learning_rate=0.01),
 }
 
 
@@ -90,8 +73,9 @@ def fit_and_score(variant: Variant, fold: tuple[Cases, Cases]) -> dict[str, floa
     training, test = fold
     start = time.process_time()
     recipes.RECIPES["variant"] = variant.recipe()
-    settings = (variant.size, variant.epochs, variant.batch_size, variant.learning_rate, variant.pretrained)
-    network = ImageNetwork("resnet34", *settings, recipe="variant")
+    network = ImageNetwork(
+        "resnet34", SIZE, EPOCHS, variant.batch_size, variant.learning_rate, recipe="variant"
+    )
     table = training.samples.table
     region_days = table.groupby(["harpnum", table["issue_time"].dt.floor("D")]).ngroup().to_numpy()
     network.fit(training.samples.images, labels_of(training.samples, TARGETS), region_days)

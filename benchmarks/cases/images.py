@@ -138,7 +138,7 @@ def plain_timm_loop(folder: Path, count: int) -> Job:
 
     def job() -> dict[str, float]:
         torch.manual_seed(0)
-        network = timm.create_model("resnet34", in_chans=1, num_classes=2)
+        network = timm.create_model("resnet34", in_chans=1, num_classes=2, zero_init_last=False)
         optimizer = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9)
         schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [2, 3])
         for epoch in range(EPOCHS):
@@ -179,9 +179,7 @@ def convolutions_alone(folder: Path, count: int) -> Job:
 def training(
     folder: Path, count: int, architecture: str, size: int, epochs: int = EPOCHS, bfloat16: bool = True
 ) -> Job:
-    """Learn from `count` pictures, and give the AUC on any others."""
-    from sklearn.metrics import roc_auc_score
-
+    """Train a network on `count` pictures by the paper's recipe."""
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
     from heliaster.networks import devices
 
@@ -194,15 +192,10 @@ def training(
         start = time.perf_counter()
         network = ImageNetwork(architecture, size, epochs, BATCH_SIZE, 0.01, recipe="paper")
         network.fit(paths[:count], labels[:count])
-        notes = {
+        return {
             "last loss": network.history_.training[-1],
             "images/s": count * epochs / (time.perf_counter() - start),
         }
-        if len(paths) > count:
-            notes["AUC on unseen regions"] = float(
-                roc_auc_score(labels[count:], network.decision_function(paths[count:]))
-            )
-        return notes
 
     return job
 
@@ -293,18 +286,6 @@ CASES = [
         {"usual": 3 * BATCH_SIZE},
         {"Python": partial(training, architecture="inception_v4", size=512, epochs=1)},
         write_pictures,
-        has_peer=False,
-    ),
-    Case(
-        "images-inversion-line",
-        "regions",
-        {"usual": 1024},
-        {
-            "resnet34 at 32": partial(training, architecture="resnet34", size=32, epochs=10),
-            "resnet34 at 64": partial(training, architecture="resnet34", size=64, epochs=30),
-            "inception-v4 at 75": partial(training, architecture="inception_v4", size=75, epochs=4),
-        },
-        lambda folder, count: write_pictures(folder, count + 400, (64, 64), ".png"),
         has_peer=False,
     ),
     Case(

@@ -32,10 +32,19 @@ def resnet(images):
 
 def test_attributions_add_up_to_the_change_from_a_blank_sun(resnet, images):
     blank = resnet.module_(torch.zeros(1, 1, 32, 32)).diff().item()
-    evidence = resnet.attribution(images[0], steps=32)
+    evidence = resnet.attribution(images[0], steps=128)
     assert evidence.sum() == pytest.approx(
         resnet.decision_function(images)[0] - blank, abs=0.01 * float(np.abs(evidence).sum())
     )
+
+
+def test_a_briefly_trained_resnet_sees_every_part_of_a_small_image(images):
+    network = ImageNetwork("resnet34", 32, epochs=1, batch_size=4, learning_rate=1e-4, recipe="paper")
+    network.fit(images, LABELS)
+    blank = torch.zeros(1, 1, 32, 32, device=network.device_, requires_grad=True)
+    (sensitivity,) = torch.autograd.grad(network.module_(blank + 1).diff().sum(), blank)
+    quadrants = sensitivity.abs().reshape(2, 16, 2, 16).sum(dim=(1, 3))
+    assert quadrants.min() > 0.05 * quadrants.sum()
 
 
 def test_absent_images_have_no_score_and_move_no_other(resnet, images):

@@ -187,7 +187,10 @@ def _log_odds(logits: torch.Tensor) -> torch.Tensor:
 
 def _create(architecture: str, pretrained: bool = False) -> Any:
     """Return timm's network for one channel and two classes: no flare and flare."""
-    return timm.create_model(architecture, pretrained, in_chans=1, num_classes=2)
+    # By default, timm starts each residual branch of a ResNet at zero. Only the strided shortcuts are then left, and
+    # they skip most pixels. In a short training on small images, the network stays blind to those pixels.
+    options: dict[str, Any] = {"zero_init_last": False} if architecture == "resnet34" else {}
+    return timm.create_model(architecture, pretrained, in_chans=1, num_classes=2, **options)
 
 
 def _untrained(architecture: str, pretrained: bool) -> Any:
