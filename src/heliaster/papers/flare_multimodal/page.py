@@ -175,17 +175,16 @@ def _add_trainings(report: Page, comparison: Comparison) -> None:
 
 
 def _add_riskiest_images(report: Page, result: Reproduction) -> None:
-    report.heading("Where the networks looked")
     test = result.their_test_cases
     risk = result.networks.networks_[0].scores(test.samples)
     cases = test.samples.table.assign(risk=risk, image=test.samples.images)
+    images = []
     for flared, rows in cases.groupby(test.labels == 1):
         case = rows.loc[rows["risk"].idxmax()]
-        title = (
-            f"HARP {case['harpnum']} at {iso(case['issue_time'])}, ResNet34's riskiest test case "
-            f"that {'a' if flared else 'no'} flare followed"
-        )
-        add_attention(report, result.networks, case["image"], title)
+        outcome = "a flare" if flared else "no flare"
+        images.append((f"HARP {case['harpnum']}: {outcome}\n{iso(case['issue_time'])}", case["image"]))
+    subject = "the test images that ResNet34 found riskiest, with and without a flare in the next 48 hours"
+    add_attention(report, result.networks, images, subject)
 
 
 def _table(comparison: Comparison, methods: tuple[str, ...], headings: dict[str, str]) -> pd.DataFrame:

@@ -85,9 +85,8 @@ def _add_images(page: Page, flares: FlareSections, current: Nowcast) -> None:
         for location in _images_of(region.row, with_image)
     ]
     if images:
-        page.heading("Where the networks looked")
-    for name, location in images[:_REGIONS_WITH_IMAGES]:
-        add_attention(page, current.model.method, location, name)
+        subject = "the latest images of the riskiest regions"
+        add_attention(page, current.model.method, images[:_REGIONS_WITH_IMAGES], subject)
 
 
 def _images_of(row: Any, samples: pd.DataFrame) -> list[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from heliaster.core.plotting import Panels, new_figure
+from heliaster.core.plotting import literal, new_figure
 from heliaster.flares.images.decoding import ZERO_FIELD_GREY, read_grey
 
 if TYPE_CHECKING:
@@ -13,22 +13,31 @@ if TYPE_CHECKING:
 
     from heliaster.flares.methods.magnetograms.cnn import ImageNetwork
 
+_PANEL_INCHES = 1.6
+_LABEL_INCHES = 0.3
 
-def plot_attention(networks: Sequence["ImageNetwork"], location: str, ax: Panels = None) -> "Figure":
-    """Draw the image at `location`, and beside it a map of each network's integrated gradients."""
+
+def plot_attention(networks: Sequence["ImageNetwork"], images: Sequence[tuple[str, str]]) -> "Figure":
+    """Draw the images in a row, and below them one row of integrated gradients for each network.
+
+    `images` holds a title and a file location for each image.
+    """
     from scipy.ndimage import gaussian_filter
 
-    grey = read_grey(location)
-    count = 1 + len(networks)
-    height = 3 * min(grey.shape[0] / grey.shape[1], 1) + 0.4
-    figure, panels = new_figure(1, count, size=(3 * count, height), ax=ax)
-    for panel in panels:
-        picture = panel.imshow(grey, cmap="gray", vmin=0, vmax=2 * ZERO_FIELD_GREY)
-        panel.set_axis_off()
-    panels[0].set_title("The image", fontsize=10)
-    for panel, network in zip(panels[1:], networks, strict=True):
-        # The sign of one pixel's attribution is noise. Its magnitude shows what the network responds to.
-        weight = gaussian_filter(np.abs(network.attribution(location)), network.size / 64)
-        panel.imshow(weight, cmap="inferno", vmin=0, alpha=0.7, extent=picture.get_extent())
-        panel.set_title(f"Where {network.architecture} looked", fontsize=10)
+    rows = 1 + len(networks)
+    size = (_PANEL_INCHES * len(images) + _LABEL_INCHES, _PANEL_INCHES * rows + _LABEL_INCHES)
+    figure, grid = new_figure(rows, len(images), size=size, squeeze=False)
+    for (title, location), panels in zip(images, grid.T, strict=True):
+        grey = read_grey(location)
+        for panel in panels:
+            picture = panel.imshow(grey, cmap="gray", vmin=0, vmax=2 * ZERO_FIELD_GREY)
+            panel.set(xticks=[], yticks=[])
+        panels[0].set_title(literal(title), fontsize=8)
+        for panel, network in zip(panels[1:], networks, strict=True):
+            # The sign of one pixel's attribution is noise. Its magnitude shows what the network responds to.
+            weight = gaussian_filter(np.abs(network.attribution(location)), network.size / 64)
+            panel.imshow(weight, cmap="inferno", vmin=0, alpha=0.7, extent=picture.get_extent())
+    row_names = ["image", *(network.architecture for network in networks)]
+    for panel, name in zip(grid[:, 0], row_names, strict=True):
+        panel.set_ylabel(name, fontsize=8)
     return figure
