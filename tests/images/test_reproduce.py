@@ -26,7 +26,7 @@ def test_every_model_is_scored_on_the_same_later_regions(storm, small_networks, 
     assert scores.set_index("method")["f1"].to_dict() == pytest.approx(expected)
     page = (tmp_path / "report.html").read_text()
     assert "ResNet34 ran at 32 pixels" in page
-    assert "7.8%" in page
+    assert "A quick run is too short to test" in page
 
 
 def test_a_test_set_with_labels_is_used(storm, tmp_path):

@@ -16,7 +16,7 @@ def add_attention(page: Page, method: Any, images: Sequence[tuple[str, str]], su
     page.heading("Where the networks looked")
     page.figure(
         plot_attention(method.image_networks(), images),
-        f"The top row shows {subject}. In a magnetogram, white is field towards the observer, and black is field "
-        "away from the observer. In the maps below, brighter pixels weighed more in the network's answer, for or "
-        "against a flare (integrated gradients).",
+        f"The top row shows {subject}. In the maps below, brighter pixels weighed more in the network's answer, for "
+        "or against a flare (integrated gradients). If the images are magnetograms, white is field towards the "
+        "observer, and black is field away from the observer.",
     )

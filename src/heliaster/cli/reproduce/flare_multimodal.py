@@ -63,4 +63,4 @@ def flare_multimodal(
     save(trainings_table(result.comparison), out / "trainings.csv")
     save_page(page(result), out / "report.html")
     show(papers_table(result.comparison), result.data.description)
-    say(f"{size_note(result.size)}\n{finding(result.comparison)} {gains(result.comparison)}")
+    say(f"{size_note(result.size)}\n{finding(result.comparison, result.size)} {gains(result.comparison)}")

@@ -81,12 +81,14 @@ def size_note(size: str) -> str:
     return note + "That is a reduced size: the paper has 128 and 512 pixels, 40 epochs, and every case."
 
 
-def finding(comparison: Comparison) -> str:
+def finding(comparison: Comparison, size: str) -> str:
     """Return sentences that say whether fusion raised F1 as the paper claims, judged by the gain's interval."""
     best = _best_single_model(comparison)
     gain, low, high = _gain_of_fusion(best)
     claimed = _CLAIMED_GAIN * best["f1"]
-    if high < claimed:
+    if size == "quick":
+        answer = "A quick run is too short to test the paper's gain of 7.8% in F1."
+    elif high < claimed:
         answer = "Fusion did not raise F1 by the paper's 7.8%."
     elif low > claimed:
         answer = "Fusion raised F1 by at least the paper's 7.8%."
@@ -113,7 +115,7 @@ def page(result: Reproduction) -> Page:
     """Build the report: the finding, the scores, the scores of each training, and where the networks looked."""
     comparison = result.comparison
     report = Page("The multimodal flare forecast, reproduced", f"{result.data.description}.")
-    report.finding(finding(comparison))
+    report.finding(finding(comparison, result.size))
     report.text(gains(comparison))
     if comparison.simulated:
         report.notice(SIMULATED)

@@ -31,7 +31,7 @@ def plot_attention(networks: Sequence["ImageNetwork"], images: Sequence[tuple[st
         grey = read_grey(location)
         for panel in panels:
             picture = panel.imshow(grey, cmap="gray", vmin=0, vmax=2 * ZERO_FIELD_GREY)
-            panel.set(xticks=[], yticks=[])
+            panel.set(xticks=[], yticks=[], frame_on=False)
         panels[0].set_title(literal(title), fontsize=8)
         for panel, network in zip(panels[1:], networks, strict=True):
             # The sign of one pixel's attribution is noise. Its magnitude shows what the network responds to.
