@@ -138,4 +138,4 @@ def test_days_since_an_old_record_are_marked_as_not_observed(written, tmp_path):
         days = written(cycle.forecast(later, at="2027-01-02"))
     assert (set(days["Q"]["2025-07-21":"2027-01-01"]), set(days["Q"]["2027-01-02":])) == ({3}, {0})
     assert days.index.to_series().diff().max().days == 31
-    assert "estimates of the past" in (tmp_path / "cssi.txt").read_text()
+    assert "are forecasts, not observations" in (tmp_path / "cssi.txt").read_text()

@@ -246,7 +246,7 @@ def test_an_option_with_no_effect_is_an_error(heliaster, arguments):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda days: days.resample("MS").mean(), "no row for most days"),
+        (lambda days: days.resample("MS").mean(), "most days have no row"),
         (lambda days: days.assign(f107_obs=days["f107_obs"] * 1e-22), "in sfu"),
         (lambda days: days.drop(columns="f107_obs"), "no column f107_obs"),
         (lambda days: pd.concat([days, days + 1]), "two different rows"),

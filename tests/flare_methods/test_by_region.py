@@ -93,4 +93,4 @@ def test_command_compares_summaries_alone_and_writes_latex(heliaster, tmp_path, 
     assert (tmp_path / "t.tex").read_text().count("& logistic without history &") == 2
     assert heliaster(*command, "--export", "cases.npz").code == 0
     assert set(np.load("cases.npz")["harpnum"]) == {-1}
-    assert "Give --sharp" in heliaster(*command, "--by", "harp").err
+    assert "Give SHARP records with --sharp" in heliaster(*command, "--by", "harp").err

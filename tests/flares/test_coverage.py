@@ -148,7 +148,7 @@ def test_one_area_that_is_far_too_large_is_flagged():
 def test_old_summaries_are_a_problem_of_the_outlook(simulated, summaries, tmp_path):
     old = summaries.assign(date=pd.to_datetime(summaries["date"]) - 365 * DAY)
     today = outlook.run(read_observations(*simulated, old), at="2031-02-20T06:00", log=tmp_path)
-    assert today.problems["Region summaries"] == "The summary for 2031-02-20 is missing."
+    assert today.problems["Region summaries"] == "SWPC's region summary for 2031-02-20 is missing."
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_a_target_is_the_same_whatever_else_is_asked_for(inputs):
 
 
 def test_a_range_in_pieces_equals_its_single_times(inputs, monkeypatch):
-    monkeypatch.setattr("heliaster.flares.forecasting.table._TIMES_A_PIECE", 7)
+    monkeypatch.setattr("heliaster.flares.forecasting.table._TIMES_PER_BATCH", 7)
     table = flares.forecast(**inputs, **APRIL)
     for time in table["issue_time"].unique()[::13]:
         own = table[table["issue_time"] == time].reset_index(drop=True)

@@ -184,7 +184,7 @@ def test_recent_days_come_from_swpcs_feed_and_are_fetched_again(today, sun):
     [
         (["--from", "2020-02-01", "--to", "2020-01-01"], "Swap them"),
         (["--from", "2001-01-01", "--to", "2001-02-01"], "run from 2010-05-01"),
-        (["--from", "2015-01-01", "--to", "2015-01-02"], "no records"),
+        (["--from", "2015-01-01", "--to", "2015-01-02"], "no SHARP records"),
         ([*SPAN, "--segment", "../x"], "no segment"),
     ],
 )

@@ -45,7 +45,7 @@ def test_runs_only_add_and_skill_appears_once_a_day_has_closed(today, travel, su
     assert 0 < skill["flared"] == flared.sum() < skill["cases"] == len(day)
     for name, column in (("bss", "probability"), ("their_bss", "swpc")):
         assert skill[name] == pytest.approx(1 - ((day[column] - flared) ** 2).mean() / flared.var(ddof=0))
-    assert "Brier skill over the logged" in outlook.publish(second, "outlook").read_text()
+    assert "Both forecasters are scored on the same cases" in outlook.publish(second, "outlook").read_text()
 
     # By now SWPC's list has forgotten that day, but the log has not.
     travel(AT + 35 * DAY)

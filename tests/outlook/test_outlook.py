@@ -294,7 +294,7 @@ def test_a_distant_time_needs_files(today):
     [
         (["--at", "01/02/2024"], "could be swapped"),
         (["--every", "soon"], "--every soon"),
-        (["--every", "1h", "--at", "2024-05-08"], "Give one of them"),
+        (["--every", "1h", "--at", "2024-05-08"], "Give only one"),
         (["--sharp", "absent.csv"], "absent.csv"),
         (["--sharp", "outlook/flares.csv"], "already reads"),
         (["--offline", "--out", "file"], "cannot be written"),

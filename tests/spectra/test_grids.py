@@ -82,7 +82,7 @@ def test_a_range_keeps_the_rest_of_the_spectrum_out(stars, unseen):
 
 @pytest.mark.parametrize(
     ("wanted", "message"),
-    [("15000-17000", "outside the spectra"), ("5000-5010", "wider"), ("red", "no range")],
+    [("15000-17000", "outside the spectra"), ("5000-5010", "wider"), ("red", "not a range")],
 )
 def test_a_bad_range_is_blamed_and_not_the_labels(stars, wanted, message):
     with pytest.raises(InputError, match=message):

@@ -73,7 +73,7 @@ def test_a_flagged_star_among_300_is_found_opened_and_zoomed(visit, tmp_path, sa
     assert f"{rows['teff'][EMITTER]:.0f} ± {rows['teff_err'][EMITTER]:.0f} K" in page.inner_text(
         "#star-values"
     )
-    assert "emission in the hydrogen or calcium lines" in page.inner_text("#star-flags")
+    assert "hydrogen or calcium lines are in emission" in page.inner_text("#star-flags")
     page.get_by_role("button", name="H-alpha").click()
     assert page.get_attribute("#spectrum", "data-span") == "6499.6 6629.6"
     page.locator("#spectrum .chart").first.hover()
