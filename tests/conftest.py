@@ -1,3 +1,5 @@
+import compileall
+import gc
 import os
 import socket
 from pathlib import Path
@@ -9,6 +11,7 @@ from hypothesis import settings
 from heliaster import cycle, flares, spectra
 from heliaster.cli import main
 from tests.browser import browser, visit  # noqa: F401
+from tests.reuse import reused_steps  # noqa: F401
 
 # Test processes run side by side, and spinning thread pools would starve each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -17,6 +20,18 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.register_profile("fuzz", max_examples=2000, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_sessionstart(session):
+    """Compile the package once. Where Python writes no bytecode, every process that a test starts would do it."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(Path(flares.__file__).parents[1], quiet=2)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from searching the libraries and the collected tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
