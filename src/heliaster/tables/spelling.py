@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 Converted = TypeVar("Converted", pd.Series, pd.DataFrame)
 
@@ -39,7 +40,8 @@ def cell_text(cells: pd.Series) -> pd.Series:
     if len(text) and str(text.iloc[0]).startswith("b'"):
         text = text.str.replace(r"^b'(.*)'$", r"\1", regex=True)
     text = text.str.strip()
-    missing = text.str.lower().isin(_MISSING)
+    # Arrow's own test is several times as fast as pandas' `isin`, and every column of text comes through here.
+    missing = pc.is_in(pc.utf8_lower(pa.array(text)), pa.array(_MISSING)).to_numpy(zero_copy_only=False)
     return text.mask(missing) if missing.any() else text
 
 

@@ -117,7 +117,8 @@ def _marks(regions: pd.DataFrame, b0: float) -> list[Mark]:
             centre = _free_place(places[index], radii[index], width, taken)
             if not any(_cover_each_other((*centre, width), mark.label) for mark in marks if mark.label):
                 taken = np.vstack([taken, [*centre, width, _LABEL_HEIGHT]])
-                label = (*centre.round(), round(width))
+                label_x, label_y = centre.round()
+                label = (label_x, label_y, round(width))
         styles = {"due": is_due[index], "blank": region.row < 0, "minor": not chance}
         classes = [risk(region.probability), *(style for style, applies in styles.items() if applies)]
         mark = Mark(

@@ -62,11 +62,13 @@ class Coverage:
             Count only the periods in which flares are assigned to NOAA regions.
         """
         periods = self.periods
+        counted = np.ones(len(periods), bool)
         if flare_class is not None:
-            periods = periods[periods[scale] <= least_flux(flare_class) * (1 + 1e-6)]
+            counted &= periods[scale].to_numpy() <= least_flux(flare_class) * (1 + 1e-6)
         if regions:
-            periods = periods[periods["regions"]]
-        return join_spans(periods[["start", "end"]].to_numpy())
+            counted &= periods["regions"].to_numpy(bool)
+        starts_and_ends = np.column_stack([periods["start"].to_numpy(), periods["end"].to_numpy()])
+        return join_spans(starts_and_ends[counted])
 
     def days_running(self, times: np.ndarray, flare_class: str = "C", regions: bool = False) -> np.ndarray:
         """Return, for each time, the number of days for which the input had been complete without a break.

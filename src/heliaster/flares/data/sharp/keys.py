@@ -135,4 +135,8 @@ def _time_column(table: Table) -> str:
 
 def harp_starts(records: pd.DataFrame) -> np.ndarray:
     """Return True for the first record of each HARP, in a table of records that is sorted by HARP."""
-    return (records[HARP] != records[HARP].shift()).any(axis=1).to_numpy()
+    starts = np.arange(len(records)) == 0
+    for column in HARP:
+        values = records[column].array
+        starts[1:] |= np.asarray(values[1:] != values[:-1])
+    return starts
