@@ -184,7 +184,7 @@ def evaluate(
     ----------
     sources : path, Spectrum, specutils spectrum, or a list of these
         The spectra. A path may name a file or a folder.
-    labels : path or table
+    labels : path or DataFrame
         The known labels, with a column `obsid` or `filename` that matches each row to its spectrum.
     model : StellarModel or path, optional
         The model to score. By default, the model that ships with Heliaster.

@@ -40,7 +40,7 @@ def fetch(
 
     Parameters
     ----------
-    targets : int, str, path or table, or a list of these
+    targets : int, str, path or DataFrame, or a list of these
         The spectra to download: LAMOST obsids, SDSS ids of the form plate-mjd-fibre such as "266-51602-31", or
         catalogues with a column `obsid` or with the columns `plate`, `mjd` and `fiberid`.
     out : str or Path

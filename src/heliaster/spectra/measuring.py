@@ -52,7 +52,7 @@ def measure(
         The spectra. A path may name a file or a folder.
     model : StellarModel or path, optional
         The model to measure with. By default, the model that ships with Heliaster.
-    catalogue : path or table, optional
+    catalogue : path or DataFrame, optional
         Your own table, whose columns are copied into the result. Its column `obsid` or `filename` matches each
         row to a spectrum.
     medium : {"air", "vacuum"}, optional

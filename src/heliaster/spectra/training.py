@@ -104,7 +104,7 @@ def train(
     ----------
     sources : path, Spectrum, specutils spectrum, or a list of these
         The training spectra. A path may name a file or a folder.
-    labels : path or table
+    labels : path or DataFrame
         The known labels, with a column `obsid` or `filename` that matches each row to its spectrum.
     targets : list of str, optional
         The columns of `labels` to learn. By default, whichever of `teff`, `logg`, `feh` and `mg_fe` the table
