@@ -85,7 +85,10 @@ def per_star(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _distinct_visits(rows: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
-    """Return the rows that have labels, with their star's number in `star`. A duplicate observation is dropped."""
+    """Keep the catalogue's spectra for which any of the parameters in `labels` was measured, each only once.
+
+    The new column `star` is a running index, which is the same for all the spectra of one star.
+    """
     ids = star_ids(Table.of("the catalogue", rows, spellings_of(STAR_IDS))).to_numpy()
     visits = rows.assign(star_id=ids, flags=rows["flags"].fillna("")).dropna(subset=labels, how="all")
     visits = visits[visits["obsid"].isna() | ~visits.duplicated(["obsid", "mjd", "snr"])]

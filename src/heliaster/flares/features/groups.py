@@ -161,12 +161,18 @@ def as_table(groups: dict[str, Columns], without: Collection[str]) -> pd.DataFra
 
 
 def feature_names(table: pd.DataFrame) -> np.ndarray:
-    """Return the names under which a model stores a feature table's columns, such as "spots/area"."""
+    """Return the name that each column of a feature table has in a model file.
+
+    The name joins the driver, which is the cause that a forecast reports, and the feature, as in "spots/area".
+    """
     return np.array([f"{driver}/{name}" for _, driver, name in table.columns.tolist()], str)
 
 
 def select_features(table: pd.DataFrame, names: np.ndarray) -> pd.DataFrame:
-    """Return the columns of a feature table that have the stored `names`, such as "spots/area", in that order."""
+    """Pick from a table the features that a model was trained on, in the order of training.
+
+    `names` comes from the model file, and is what `feature_names` gave for the training table.
+    """
     places = {name: place for place, name in enumerate(feature_names(table))}
     return table.take([places[name] for name in names], axis=1)
 

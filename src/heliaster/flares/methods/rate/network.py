@@ -64,7 +64,9 @@ class Network:
     ) -> Self:
         """Return `members` networks with random weights, each with `hidden` hidden units.
 
-        The mean and the scale of each feature come from the rows of the (n, features) values that `usable` marks.
+        `grid` holds the flare classes and the bins of lead time for which the networks give rates. `features` is the
+        training data, with a row for each case and a column for each feature. The rows that the mask `usable` marks
+        set the mean and the scale by which each feature is standardised.
         """
         feature_count, terms = features.shape[1], len(grid.basis)
         centre = np.zeros(feature_count, np.float32)
@@ -93,7 +95,7 @@ class Network:
         return [self.first, self.first_bias, self.second, self.linear, self.bias]
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
-        """Standardise (n, features) values and clip them to the range from -6 to 6. A missing value becomes 0."""
+        """Standardise an array of shape (cases, features), and clip it to -6 to 6. A missing value becomes 0."""
         scores = features - self.centre
         scores *= self.scale
         np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores)
@@ -101,7 +103,7 @@ class Network:
         return scores
 
     def rates(self, scores: np.ndarray, offsets: np.ndarray, members: slice = slice(None)) -> np.ndarray:
-        """Return the (n, classes, bins) flare rates from the mean output of the chosen `members`, by default all.
+        """Return flare rates of shape (cases, classes, bins), from the mean of the `members`, by default all.
 
         `scores` holds the (n, features) standardised features. The `offsets` are added to the log rates.
         """

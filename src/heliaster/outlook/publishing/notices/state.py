@@ -221,4 +221,6 @@ def _outage(entry: tuple[str, str]) -> tuple[str, str]:
 
 def _check_texts(*values: object) -> None:
     if not all(isinstance(value, str) for value in values):
-        raise TypeError("A saved notice or alert has a value that should be text and is not.")
+        raise TypeError(
+            "An entry in the file of earlier notices has a number or list in place of text, so it is skipped."
+        )

@@ -55,7 +55,7 @@ class Hdu:
         """The lengths of the data's axes in NumPy's order, which is the reverse of FITS's order."""
         lengths = [int(self.text(f"NAXIS{axis}")) for axis in range(int(self.text("NAXIS")), 0, -1)]
         if min(lengths, default=0) < 0:
-            raise ValueError("an axis has a negative length")
+            raise ValueError("the FITS header gives an axis a negative length")
         return lengths
 
     @property
@@ -76,7 +76,7 @@ class Hdu:
         rows, row_bytes = self.shape
         layout = _row_layout(self.header)
         if layout.itemsize != row_bytes:
-            raise ValueError("the columns do not fill the row")
+            raise ValueError("the widths of the FITS table's columns do not add up to its row length, NAXIS1")
         return np.frombuffer(self.rest, layout, rows)
 
     def columns(self, *names: str) -> list[np.ndarray]:
