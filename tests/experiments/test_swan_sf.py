@@ -162,3 +162,15 @@ def test_whole_series_are_labelled_by_their_own_flare_counts(tmp_path):
     assert hours.max() == 23
     assert table["label"].tolist() == ((table["harpnum"] % 2 == 1) & (hours >= 22)).tolist()
     assert "MFLARE" not in table
+
+
+def test_instances_with_fewer_keywords_are_read_with_those_that_they_have(tmp_path):
+    write_instances(tmp_path, range(8))
+    for path in tmp_path.rglob("*.csv"):
+        pd.read_csv(path, sep="\t").drop(columns=["TOTBSQ", "EPSZ"]).to_csv(path, sep="\t", index=False)
+    table = flares.make_trial(tmp_path, split="regions", folds=2).table()
+    assert len(table) == 32
+    assert "TOTFZ" in table
+    assert "TOTBSQ" not in table
+    with pytest.raises(InputError, match="no column TOTBSQ"):
+        flares.make_trial(tmp_path, keywords=["TOTBSQ"], split="regions", folds=2)

@@ -98,10 +98,15 @@ def _name_parts(path: str) -> tuple[str, ...] | None:
 
 
 def instance_table(instances: pd.DataFrame, keywords: Sequence[str] | None) -> pd.DataFrame:
-    """Read the instances into one table of records for `read_sharp`, with `keywords` or else all 24 magnetic ones."""
+    """Read the instances into one table of records for `read_sharp`, with the `keywords`.
+
+    Without `keywords`, it reads those of SWAN-SF's 24 magnetic keywords that the files have.
+    """
     first = instances["path"][0]
     header = read_bytes(first).partition(b"\n")[0].decode(errors="replace").strip().split("\t")
-    asked = MAGNETIC_KEYWORDS if keywords is None else [keyword.upper() for keyword in keywords]
+    if keywords is None:
+        keywords = [keyword for keyword in MAGNETIC_KEYWORDS if keyword in header] or MAGNETIC_KEYWORDS
+    asked = [keyword.upper() for keyword in keywords]
     if missing := [column for column in ("Timestamp", *asked) if column not in header]:
         raise InputError(
             f"{first}: there is no column {', '.join(missing)} in the file's tab-separated header. Check the file."
