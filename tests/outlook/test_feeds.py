@@ -30,7 +30,7 @@ def test_the_picture_is_found_by_its_time(archives):
         ("image_times", {"last": "99991231_000000"}, "latest picture is of 9999"),
         ("image_times", {"last": None}, "no time"),
         ("jpg", lambda _: replies.picture(cut_off=200), "whole disc"),
-        ("jpg", lambda _: replies.picture(pixels=4100), "larger than expected"),
+        ("jpg", lambda _: replies.picture(pixels=4100), "more pixels than expected"),
         ("jpg", b"\xff\xd8", "damaged"),
         ("jpg", b"<html>", "error page"),
     ],

@@ -47,8 +47,8 @@ class Chances(NamedTuple):
     of_samples
         The probabilities of the samples, with one row for each sample.
     of_harps
-        If the samples are NOAA regions, the probabilities of the HARPs in `samples.regions`, with one row for each
-        HARP. It is None if the method does not forecast HARPs itself.
+        The probabilities of the whole HARPs that hold the samples' NOAA regions, with one row for each HARP and
+        issue time. It is None if the samples are themselves HARPs, or if the method gives no such probabilities.
     of_disk
         The probabilities of a flare anywhere on the Sun, with one row for each issue time in `samples.times`. It is
         None if the method does not forecast the full disk itself.

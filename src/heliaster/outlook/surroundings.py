@@ -49,7 +49,7 @@ def latest_picture(session: Session, at: pd.Timestamp) -> tuple[Fetched[bytes], 
         if abs(at - taken) > _PICTURE_FRESH_FOR:
             raise ServiceError(
                 f"SDO's latest picture is of {iso(taken)}, which is too far from the issue time, "
-                "so the Sun is drawn instead."
+                "so the page shows a plain disk."
             )
         return Fetched(_cropped(sdo.continuum(session, taken)), "SDO/HMI, in white light"), taken
     except ServiceError as error:
@@ -63,12 +63,14 @@ def _cropped(content: bytes) -> bytes:
     try:
         jpeg_file = Image.open(io.BytesIO(content), formats=["JPEG"])
         if max(jpeg_file.size) > _LARGEST_PICTURE_PIXELS:
-            raise ServiceError("SDO's latest picture is larger than expected, so the Sun is drawn instead.")
+            raise ServiceError(
+                "SDO's latest picture has more pixels than expected, so the page shows a plain disk."
+            )
         # A JPEG is decoded much faster at a fraction of its size.
         jpeg_file.draft("RGB", (_PICTURE_PIXELS, _PICTURE_PIXELS))
         picture = jpeg_file.convert("RGB")
     except (OSError, Image.DecompressionBombError):
-        raise ServiceError("SDO's latest picture is damaged, so the Sun is drawn instead.") from None
+        raise ServiceError("SDO's latest picture is damaged, so the page shows a plain disk.") from None
     # The limb is found in the picture itself, because the disk's apparent size changes through the year.
     bright = np.asarray(picture.getchannel("R")) > _DISK_BRIGHTNESS
     # SDO prints a caption in a corner, so only the middle row and the middle column are searched.
@@ -78,7 +80,9 @@ def _cropped(content: bytes) -> bytes:
     is_round = min(diameters) > 0.98 * max(diameters)
     fills_picture = min(diameters) > 0.8 * picture.width
     if not (is_round and fills_picture):
-        raise ServiceError("SDO's latest picture does not show the whole disc, so the Sun is drawn instead.")
+        raise ServiceError(
+            "SDO's latest picture does not show the whole disc, so the page shows a plain disk."
+        )
     limb_box = (across[0], down[0], across[-1] + 1, down[-1] + 1)
     jpeg = io.BytesIO()
     picture.resize((_PICTURE_PIXELS, _PICTURE_PIXELS), box=limb_box).save(jpeg, "JPEG", quality=80)

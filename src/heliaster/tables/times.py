@@ -163,7 +163,7 @@ def _from_format(text: pd.Series, time_format: str) -> pd.Series:
     clocks = [] if re.search("%[HI]", layout) else [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
     try:
         if not re.search("%[Yy]", layout):
-            raise ValueError("the format has no year")
+            raise ValueError("it has no code for the year, such as %Y")
         times = _convert(text, layout)
         for clock in clocks:
             times = times.fillna(_convert(text[times.isna()], layout + clock))

@@ -51,7 +51,10 @@ def open_older_file(file: ModelFile, path: PathLike, method: Method | None) -> F
 def _convert_other(
     file: ModelFile, model_arrays: dict[str, np.ndarray], built_in_method: str
 ) -> dict[str, np.ndarray]:
-    """Convert the card and arrays of any method other than `rate`, in place. Return its keywords' percentiles."""
+    """Upgrade an older model file's card and arrays to today's format, in place, for any method but `rate`.
+
+    The result holds the percentiles that each SHARP keyword had in the model's training data.
+    """
     takes = ["sharp", "flares"] if built_in_method in ("ensemble", "fusion") else ["sharp"]
     file.card |= {"by": "harp", "takes": takes, "disk_alerts_with_regions": False}
     if built_in_method in ("resnet34", "inception-v4", "multimodal", "fusion"):

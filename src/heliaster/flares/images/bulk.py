@@ -32,7 +32,7 @@ def read_each(
     read_in_parallel = _in_processes if fits_files >= _FEWEST_FILES_FOR_PROCESSES else _in_threads
     for result, problems in track(read_in_parallel(read, items), description, len(items)):
         for problem in problems:
-            warn(f"Skipped {problem}")
+            warn(f"A file is left out. {problem}")
         yield result
 
 
